@@ -1,0 +1,1 @@
+"""The emulator, rocm and cuda behind one protocol."""

@@ -1,0 +1,86 @@
+"""The tape: everything that one call of a host wrapper did to device memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from irguard.program import Launch, Program
+
+
+@dataclass(frozen=True)
+class TensorRef:
+    """A view of a storage. It keeps the memory alive, but no tensor object, so `retained-tensor` can count those."""
+
+    storage: torch.UntypedStorage
+    dtype: torch.dtype
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tensor: torch.Tensor) -> "TensorRef":
+        offset = int(tensor.storage_offset())
+        return cls(tensor.untyped_storage(), tensor.dtype, offset, tuple(tensor.shape), tensor.stride())
+
+    def tensor(self) -> torch.Tensor:
+        empty = torch.empty(0, dtype=self.dtype, device=self.storage.device)
+        return empty.set_(self.storage, self.offset, self.shape, self.strides)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a FlyDSL launcher: its packed arguments, and the launches that it made of them."""
+
+    program: Program
+    args: tuple[bytes, ...]
+    launches: tuple[Launch, ...]
+
+
+@dataclass(frozen=True)
+class TorchOp:
+    """One ATen operation on device tensors, with each tensor as a `TensorRef`."""
+
+    op: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    created: dict[int, TensorRef]
+    """The results that are new memory, by their place among the flattened results."""
+    mutated: tuple[TensorRef, ...]
+    stream: int
+
+    @property
+    def written(self) -> tuple[TensorRef, ...]:
+        return (*self.created.values(), *self.mutated)
+
+    @property
+    def operands(self) -> list[TensorRef]:
+        return [leaf for leaf in tree_leaves((self.args, self.kwargs)) if isinstance(leaf, TensorRef)]
+
+    def play(self) -> None:
+        """Run it again on the current stream, into the same memory."""
+        args, kwargs = tree_map_only(TensorRef, TensorRef.tensor, (self.args, self.kwargs))
+        results = tree_leaves(self.op(*args, **kwargs))
+        for place, target in self.created.items():
+            target.tensor().copy_(results[place])
+
+
+@dataclass(frozen=True)
+class Join:
+    """Every stream waits for every other. Between two joins, streams run concurrently."""
+
+
+Step = Call | TorchOp | Join
+
+
+@dataclass
+class Tape:
+    steps: list[Step] = field(default_factory=list)
+    storages: list[torch.UntypedStorage] = field(default_factory=list)
+    """What the wrapper allocated, kept so that the tape's addresses stay valid."""
+
+    @property
+    def calls(self) -> list[Call]:
+        return [step for step in self.steps if isinstance(step, Call)]

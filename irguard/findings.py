@@ -1,0 +1,70 @@
+"""What can be wrong with an entry, and the exceptions that end a launch."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(str, Enum):
+    # The numeric gate.
+    WRONG_OUTPUT = "wrong-output"
+    WRONG_STATE = "wrong-state"
+    UNWRITTEN_OUTPUT = "unwritten-output"
+    STRAY_WRITE = "stray-write"
+    WEAK_CHECK = "weak-check"
+    REPLAY = "replay"
+    RETAINED_TENSOR = "retained-tensor"
+    # The sanitizers.
+    OUT_OF_BOUNDS = "out-of-bounds"
+    OFFSET_OVERFLOW = "offset-overflow"
+    MISALIGNED = "misaligned"
+    UNINITIALIZED = "uninitialized"
+    RACE = "race"
+    MISSING_WAIT = "missing-wait"
+    BARRIER_DIVERGENCE = "barrier-divergence"
+    DEADLOCK = "deadlock"
+    # Lowering.
+    NONDETERMINISTIC = "nondeterministic"
+    NAME_COLLISION = "name-collision"
+    RESOURCE_LIMIT = "resource-limit"
+    # A waiver that waived nothing.
+    STALE_WAIVER = "stale-waiver"
+    # The cause of the status of the same name.
+    DRIFT = "drift"
+    MISSING = "missing"
+    ORPHAN = "orphan"
+    ERROR = "error"
+    UNSUPPORTED = "unsupported"
+    UNVALIDATED = "unvalidated"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One defect. The message's first line is printed beside `file:line`, the others under it."""
+
+    kind: Kind
+    message: str
+    file: str | None = None
+    line: int | None = None
+    case: str | None = None
+
+
+class LaunchError(Exception):
+    """A launch that could not finish. `earlier` holds what had been found by then."""
+
+    def __init__(self, finding: Finding, earlier: tuple[Finding, ...] = ()) -> None:
+        super().__init__(finding, earlier)
+        self.finding = finding
+        self.earlier = earlier
+
+    def __str__(self) -> str:
+        where = f"{self.finding.file}:{self.finding.line}: " if self.finding.file else ""
+        return f"{self.finding.kind.value}: {where}{self.finding.message}"
+
+
+class Unsupported(LaunchError):
+    """An instruction that a device cannot run faithfully."""
+
+    def __init__(self, instruction: str, file: str | None = None, line: int | None = None, reason: str = "") -> None:
+        super().__init__(Finding(Kind.UNSUPPORTED, f"{instruction}\n{reason}".rstrip(), file, line))
+        self.args = (instruction, file, line, reason)
+        self.instruction = instruction

@@ -1,0 +1,1 @@
+"""Buffers, poison and comparison: the numeric gate, the same for every device."""

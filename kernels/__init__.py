@@ -1,0 +1,1 @@
+"""FlyDSL kernels, each family with the suite that pins it."""
