@@ -1,6 +1,18 @@
 """Golden LLVM IR, numeric gates and sanitizers for FlyDSL kernels."""
 
-from irguard.case import Case, Input, Output, Scratch, State
-from irguard.suites import suite
+import contextlib
 
-__all__ = ["Case", "Input", "Output", "Scratch", "State", "suite"]
+from irguard.case import Case, Input, Output, Scratch, State
+from irguard.findings import LaunchError, Unsupported
+
+__all__ = ["Case", "Input", "LaunchError", "Output", "Scratch", "State", "Unsupported", "emulate", "suite", "table"]
+
+
+def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextManager[None]:
+    """Run FlyDSL launches on CPU tensors, as a card of this architecture would run them.
+
+    A fault, an unsupported instruction or a sanitizer's finding raises `LaunchError`.
+    """
+    from irguard.emulation import emulating  # imports torch, which the command line never does
+
+    return emulating(arch, sanitize)

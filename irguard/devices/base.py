@@ -32,6 +32,11 @@ class Device(ABC):
         self.target = target
         self.sampled = sampled
 
+    @property
+    def computes_results(self) -> bool:
+        """Whether every workgroup runs, so that buffers are worth filling and comparing."""
+        return True
+
     @abstractmethod
     def allocate(self, size: int) -> torch.Tensor:
         """`size` bytes with a storage of their own, aligned to 256."""
@@ -50,14 +55,11 @@ class Device(ABC):
 
     # Silicon orders torch's operations by itself and keeps no shadow memory, so it needs none of these.
 
-    def flush(self) -> None:  # noqa: B027
-        """Finish everything queued, since torch is about to use the results."""
+    def flush(self, stream: int | None = None) -> None:  # noqa: B027
+        """Torch is about to use what this stream, or with None any stream, has queued."""
 
-    def map(self, region: Region) -> None:  # noqa: B027
-        """Let kernels use this memory."""
-
-    def unmap(self, region: Region) -> None:  # noqa: B027
-        """The memory is about to be freed."""
+    def describe(self, region: Region) -> None:  # noqa: B027
+        """Say what the memory that was just allocated holds."""
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:  # noqa: B027
         """The host wrote data to these bytes, or poison."""

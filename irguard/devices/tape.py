@@ -14,7 +14,7 @@ from irguard.program import Launch, Program
 class TensorRef:
     """A view of a storage. It keeps the memory alive, but no tensor object, so `retained-tensor` can count those."""
 
-    storage: torch.UntypedStorage
+    storage: torch.UntypedStorage = field(repr=False)
     dtype: torch.dtype
     offset: int
     shape: tuple[int, ...]
@@ -24,6 +24,13 @@ class TensorRef:
     def of(cls, tensor: torch.Tensor) -> "TensorRef":
         offset = int(tensor.storage_offset())
         return cls(tensor.untyped_storage(), tensor.dtype, offset, tuple(tensor.shape), tensor.stride())
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The address of the first element, and the bytes from there to the end of the last."""
+        last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
+        elements = 0 if 0 in self.shape else last + 1
+        return self.storage.data_ptr() + self.offset * self.dtype.itemsize, elements * self.dtype.itemsize
 
     def tensor(self) -> torch.Tensor:
         empty = torch.empty(0, dtype=self.dtype, device=self.storage.device)
@@ -37,6 +44,10 @@ class Call:
     program: Program
     args: tuple[bytes, ...]
     launches: tuple[Launch, ...]
+
+    @property
+    def streams(self) -> set[int]:
+        return {int.from_bytes(self.args[index], "little") for index in self.program.stream_parameters} or {0}
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ Step = Call | TorchOp | Join
 @dataclass
 class Tape:
     steps: list[Step] = field(default_factory=list)
-    storages: list[torch.UntypedStorage] = field(default_factory=list)
+    storages: list[torch.UntypedStorage] = field(default_factory=list, repr=False)
     """What the wrapper allocated, kept so that the tape's addresses stay valid."""
 
     @property

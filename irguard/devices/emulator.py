@@ -1,0 +1,92 @@
+"""The emulator as a device. Launches wait in a queue, so that those on different streams run together."""
+
+import weakref
+
+import torch
+
+from irguard.devices import virtual
+from irguard.devices.base import Device
+from irguard.devices.tape import Call, Join, Tape
+from irguard.emulator import Machine
+from irguard.findings import Finding, LaunchError
+from irguard.memory import Region
+from irguard.program import Launch
+from irguard.targets import Target
+
+
+class Emulator(Device):
+    name = "emulator"
+    torch_device = "cpu"
+
+    def __init__(self, target: Target, sampled: bool = False, sanitize: bool = True) -> None:
+        super().__init__(target, sampled)
+        self._machine = Machine(target, sanitize=sanitize)
+        self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
+        self._queue: list[Launch] = []
+        self._in_use: list[torch.UntypedStorage] = []
+        self._findings: list[Finding] = []
+
+    @property
+    def computes_results(self) -> bool:
+        return not self.sampled
+
+    def allocate(self, size: int) -> torch.Tensor:
+        return virtual.lazy_bytes(size)
+
+    def describe(self, region: Region) -> None:
+        self._map_live_storages(region)
+
+    def mark(self, address: int, size: int, *, initialized: bool) -> None:
+        self._map_live_storages()
+        if size:
+            self._machine.mark(address, size, initialized=initialized)
+
+    def launch(self, call: Call) -> None:
+        self._in_use += self._map_live_storages()
+        self._queue += call.launches
+
+    def flush(self, stream: int | None = None) -> None:
+        if not any(stream in (None, launch.stream) for launch in self._queue):
+            return
+        launches, self._queue = self._queue, []
+        try:
+            self._findings += self._machine.run(launches, sampled=self.sampled)
+        except LaunchError as error:
+            error.earlier, self._findings = (*self._findings, *error.earlier), []
+            raise
+        finally:
+            self._in_use = []
+
+    def synchronize(self) -> list[Finding]:
+        self.flush()
+        findings, self._findings = self._findings, []
+        return findings
+
+    def replay(self, tape: Tape) -> list[Finding]:
+        for step in tape.steps:
+            if isinstance(step, Call):
+                self.launch(step)
+            elif isinstance(step, Join):
+                self.flush()
+            else:
+                self.flush(step.stream)
+                step.play()
+                for written in step.written:
+                    self.mark(*written.span, initialized=True)
+        return self.synchronize()
+
+    def _map_live_storages(self, described: Region | None = None) -> list[torch.UntypedStorage]:
+        """Make the machine's memory exactly that of the device tensors now alive."""
+        live = {storage.data_ptr(): storage for storage in list(virtual.storages.values()) if storage.nbytes()}
+        for address, (storage, region) in list(self._mapped.items()):
+            if storage() is None or storage() is not live.get(address) or region.size != live[address].nbytes():
+                self._machine.unmap(region)
+                del self._mapped[address]
+        for address in live.keys() - self._mapped.keys():
+            size = live[address].nbytes()
+            region = Region("a tensor", f"{size} bytes", address, size, address, address + size)
+            if described is not None and described.address == address:
+                region = described
+            self._machine.map(region)
+            self._mapped[address] = (weakref.ref(live[address]), region)
+        return list(live.values())

@@ -1,0 +1,42 @@
+"""Temporary changes to torch, in this thread and in those that it starts."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_ABSENT = object()
+
+
+@contextlib.contextmanager
+def patched(owner: object, **substitutes: Any) -> Iterator[None]:
+    originals = {name: vars(owner).get(name, _ABSENT) for name in substitutes}
+    for name, substitute in substitutes.items():
+        setattr(owner, name, substitute)
+    try:
+        yield
+    finally:
+        for name, original in originals.items():
+            if original is _ABSENT:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)
+
+
+@contextlib.contextmanager
+def in_every_thread(mode: Callable[[], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
+    """Enter one of torch's modes, which are thread-local, here and in each thread started meanwhile."""
+    start = threading.Thread.start
+
+    def start_in_mode(thread: threading.Thread) -> None:
+        run = thread.run
+
+        def run_in_mode() -> None:
+            with mode():
+                run()
+
+        thread.run = run_in_mode  # type: ignore[method-assign]
+        start(thread)
+
+    with mode(), patched(threading.Thread, start=start_in_mode):
+        yield

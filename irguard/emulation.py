@@ -1,0 +1,40 @@
+"""The emulator for ordinary tests and scripts."""
+
+import contextlib
+from collections.abc import Iterator
+
+from irguard.devices.emulator import Emulator
+from irguard.devices.recording import Recorder, unobserved
+from irguard.devices.tape import Call
+from irguard.devices.virtual import virtual_gpu
+from irguard.findings import LaunchError
+from irguard.targets import target_for
+from irguard.toolchain import capture
+
+
+class _Raising(Emulator):
+    """Raises what it finds as early as it can, so that the traceback leads to the launch."""
+
+    def launch(self, call: Call) -> None:
+        super().launch(call)
+        if all(launch.stream == 0 for launch in self._queue):
+            self.flush()
+
+    def flush(self, stream: int | None = None) -> None:
+        super().flush(stream)
+        findings, self._findings = self._findings, []
+        if findings:
+            raise LaunchError(findings[-1], tuple(findings[:-1]))
+
+
+@contextlib.contextmanager
+def emulating(arch: str, sanitize: bool) -> Iterator[None]:
+    device = _Raising(target_for(arch), sanitize=sanitize)
+    with (
+        capture.capturing(capture.Session(arch)),
+        virtual_gpu(device.target, owns_every_tensor=True),
+        Recorder(device, keep_tape=False).recording(),
+    ):
+        yield
+        with unobserved():
+            device.flush()

@@ -1,0 +1,53 @@
+"""Looks up FlyDSL's private names, and says which one has moved when a release lacks it."""
+
+import importlib
+import re
+from pathlib import Path
+from typing import Any
+
+from irguard.toolchain.identity import Toolchain
+
+TESTED_RELEASES = "0.3.0, 0.4.2 and 0.5.0"
+
+
+class InternalsMoved(Exception):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"FlyDSL {_release()} has no {what}, which irguard needs; irguard is tested with FlyDSL {TESTED_RELEASES}"
+        )
+
+
+def internal(module: str, name: str = "") -> Any:
+    """The object `name` (dots allowed) of `flydsl.<module>`, or that module itself."""
+    full_name = f"flydsl.{module}.{name}".rstrip(".")
+    importlib.import_module("flydsl")
+    try:
+        found = importlib.import_module(f"flydsl.{module}")
+        for part in filter(None, name.split(".")):
+            found = getattr(found, part)
+    except (ModuleNotFoundError, AttributeError) as error:
+        raise InternalsMoved(f"`{full_name}`") from error
+    return found
+
+
+def replace(module: str, name: str, substitute: Any) -> None:
+    """Put `substitute` in the place of an internal that must exist."""
+    internal(module, name)
+    owner, _, attribute = name.rpartition(".")
+    setattr(internal(module, owner), attribute, substitute)
+
+
+def native_libraries() -> list[Path]:
+    return sorted(Path(internal("_mlir._mlir_libs").__file__).parent.glob("*.so*"))
+
+
+def probe() -> Toolchain:
+    """The versions of the FlyDSL that this process imports. Its LLVM shows only in a library's name."""
+    for library in native_libraries():
+        if match := re.fullmatch(r"libFlyPythonCAPI\.so\.(\d.*)", library.name):
+            return Toolchain(flydsl=_release(), llvm=match[1])
+    raise InternalsMoved("`libFlyPythonCAPI.so.<LLVM version>`")
+
+
+def _release() -> str:
+    return str(getattr(importlib.import_module("flydsl"), "__version__", "of unknown version"))

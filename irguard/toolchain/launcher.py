@@ -1,0 +1,80 @@
+"""Runs FlyDSL's real host launcher with no HIP, and collects the launches that it makes."""
+
+import contextlib
+import ctypes
+import functools
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from irguard.findings import Unsupported
+from irguard.program import Launch, Program
+from irguard.toolchain.internals import internal
+
+_HOST_MODULE = """module attributes {{gpu.container_module}} {{
+  gpu.binary @kernels [#gpu.object<#rocdl.target, "none">]
+{launcher}
+}}"""
+
+_current = threading.local()
+_pointer, _size = ctypes.c_void_p, ctypes.c_int64
+
+
+@contextlib.contextmanager
+def packed(args: Sequence[bytes]) -> Iterator[Any]:
+    """An array of pointers to copies of the arguments, as MLIR's packed entry points take them."""
+    copies = [ctypes.create_string_buffer(arg) for arg in args]
+    yield (_pointer * len(copies))(*map(ctypes.addressof, copies))
+
+
+def launches_of(program: Program, args: Sequence[bytes]) -> tuple[Launch, ...]:
+    _, entry = _engine(program.launcher, program.name)
+    _current.program, _current.launches, _current.error = program, [], None
+    with packed(args) as pointers:
+        entry(pointers)
+    if _current.error is not None:
+        raise _current.error
+    return tuple(_current.launches)
+
+
+@ctypes.CFUNCTYPE(_pointer, _pointer, _pointer)
+def _get_function(module: int, name: int) -> int:
+    # The name is a constant of the engine, so its address serves as the function's handle.
+    return name
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, ctypes.c_int32, _pointer, ctypes.POINTER(_pointer), _pointer)
+def _launch_kernel(name: bytes, *rest: Any) -> None:
+    grid, block, (dynamic_lds, stream, pointers, _) = rest[:3], rest[3:6], rest[6:]
+    try:
+        sizes = _current.program.kernel_parameter_sizes[name.decode()]
+        args = tuple(ctypes.string_at(pointers[index], size) for index, size in enumerate(sizes))
+        launch = Launch(_current.program, name.decode(), grid, block, dynamic_lds, args, stream or 0)
+        _current.launches.append(launch)
+    except BaseException as error:  # ctypes would swallow it
+        _current.error = error
+
+
+@functools.lru_cache(maxsize=32)
+def _engine(launcher: str, name: str) -> tuple[Any, Any]:
+    # An unbound symbol would abort the process.
+    if call := re.search(r"llvm\.call @(mgpu\w+)", launcher):
+        raise Unsupported(call[1], reason="a host launcher may only launch kernels")
+    if " clusters in " in launcher:
+        raise Unsupported("a cluster launch")
+    with internal("compiler.jit_function", "_create_mlir_context")():
+        module = internal("_mlir.ir", "Module").parse(_HOST_MODULE.format(launcher=launcher))
+        engine = internal("_mlir.execution_engine", "ExecutionEngine")(module, opt_level=0)
+    # These also run when the engine is destroyed, which may be after Python has gone: so any harmless C function.
+    harmless = ctypes.CDLL(None).getpid
+    for symbol, function in {
+        "mgpuModuleLoad": harmless,
+        "mgpuModuleLoadJIT": harmless,
+        "mgpuModuleUnload": harmless,
+        "mgpuModuleGetFunction": _get_function,
+        "mgpuLaunchKernel": _launch_kernel,
+    }.items():
+        engine.raw_register_runtime(symbol, ctypes.cast(function, _pointer))
+    engine.initialize()
+    return engine, ctypes.CFUNCTYPE(None, _pointer)(engine.raw_lookup(name))
