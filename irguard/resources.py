@@ -1,0 +1,42 @@
+"""What a kernel's machine code takes of the GPU."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Resources:
+    vgprs: int
+    """Architectural vector registers, without the accumulators."""
+    agprs: int
+    sgprs: int
+    spills: int
+    """Spilled VGPRs and SGPRs together."""
+    scratch: int
+    """Bytes per lane."""
+    lds: int
+    """Static bytes per workgroup."""
+    occupancy: int
+    """Waves per SIMD, as the back end works it out: dynamic LDS can only lower it."""
+    instructions: int
+    classes: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """Instruction counts by class. Goldens do not record them."""
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    isa: str = field(repr=False)
+    kernels: dict[str, Resources]
+
+
+FIGURES = {
+    "vgprs": "VGPRs",
+    "agprs": "AGPRs",
+    "sgprs": "SGPRs",
+    "spills": "spills",
+    "scratch": "scratch bytes",
+    "lds": "LDS bytes",
+    "occupancy": "occupancy",
+    "instructions": "instructions",
+}
+"""The fields of `Resources` that goldens record, and what reports call them."""
