@@ -1,0 +1,1 @@
+"""What the kernel families share: host-side checks and launching, and a few device operations."""
