@@ -1,0 +1,100 @@
+"""Reads each kernel's resources out of AMDGPU assembly."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from irguard.resources import Resources
+from irguard.targets import KIB, target_for
+
+# The first class that matches takes the instruction.
+_CLASSES = re.compile(
+    r"(?P<matrix>v_(?:mfma|smfmac|wmma|swmmac))"
+    r"|(?P<VALU>v_)"
+    r"|(?P<LDS>ds_)"
+    r"|(?P<scratch>scratch_)"
+    r"|(?P<VMEM>t?buffer_|global_|flat_|image_|tensor_|cluster_)"
+    r"|(?P<SMEM>s_(?:buffer_|scratch_)?(?:load|store|atomic|prefetch)|s_dcache)"
+    r"|(?P<wait>s_(?:wait|barrier|nop|sleep|delay_alu))"
+    r"|(?P<branch>s_(?:c?branch|endpgm|setpc|swappc|set_pc|swap_pc|call))"
+    r"|(?P<SALU>s_)"
+)
+_SIMDS = 4
+
+
+@dataclass(frozen=True)
+class _ComputeUnit:
+    """The four SIMDs that share one LDS: a CU on CDNA, a WGP on RDNA."""
+
+    waves_per_simd: int
+    vgprs: int
+    vgpr_granule: int
+    lds_bytes: int
+    lds_granule: int
+    sgprs_limit_occupancy: bool = False
+
+
+_CDNA3 = _ComputeUnit(8, 512, 8, 64 * KIB, 512, sgprs_limit_occupancy=True)
+_RDNA = _ComputeUnit(16, 1536, 24, 128 * KIB, 512)
+_COMPUTE_UNITS = {
+    "gfx90a": _CDNA3,
+    "gfx942": _CDNA3,
+    "gfx950": _ComputeUnit(8, 512, 8, 160 * KIB, 1280, sgprs_limit_occupancy=True),
+    "gfx1100": _RDNA,
+    "gfx1151": _RDNA,
+    "gfx1200": _RDNA,
+    "gfx1201": _RDNA,
+    "gfx1250": _ComputeUnit(16, 1024, 16, 320 * KIB, 2048),
+}
+
+
+def kernel_resources(isa: str, arch: str) -> dict[str, Resources]:
+    metadata = isa.partition("amdhsa.kernels:\n")[2].partition("\namdhsa.")[0]
+    records = [dict(re.findall(r"^(?:    )?\.(\w+): +(.+)$", text, re.M)) for text in re.split(r"(?m)^  - ", metadata)]
+    # A name that YAML would misread is quoted or tagged.
+    named = {re.sub(r"^(!str )?'?|'$", "", record["name"]): record for record in records if record}
+    return {name: _resources(isa, name, record, arch) for name, record in sorted(named.items())}
+
+
+def _resources(isa: str, kernel: str, record: dict[str, str], arch: str) -> Resources:
+    def figure(name: str) -> int:
+        return int(record.get(name, 0))
+
+    body, _, descriptor = re.split(rf'(?m)^"?{re.escape(kernel)}"?:', isa)[1].partition(".amdhsa_kernel ")
+    statements = (line.strip() for line in body.splitlines() if not line.endswith(":"))
+    classes = Counter(str(match.lastgroup) for match in map(_CLASSES.match, statements) if match)
+    # To cap a kernel's waves per SIMD, the back end reserves registers that it does not use.
+    reserved = re.match(r"(?s).*?\.amdhsa_next_free_vgpr (\d*)", descriptor)
+    allocated = max(figure("vgpr_count"), int(reserved[1] or 0) if reserved else 0)
+    lds = figure("group_segment_fixed_size")
+    return Resources(
+        vgprs=figure("vgpr_count") - figure("agpr_count"),
+        agprs=figure("agpr_count"),
+        sgprs=figure("sgpr_count"),
+        spills=figure("vgpr_spill_count") + figure("sgpr_spill_count"),
+        scratch=figure("private_segment_fixed_size"),
+        lds=lds,
+        occupancy=occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
+        instructions=sum(classes.values()),
+        classes=dict(sorted(classes.items())),
+    )
+
+
+def occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
+    """Waves per SIMD. LLVM gives this only in comments, which MLIR turns off."""
+    unit = _COMPUTE_UNITS[arch]
+    waves = _divide_up(threads, target_for(arch).wave_size)
+    workgroups = unit.waves_per_simd * _SIMDS // waves
+    if lds:
+        workgroups = min(workgroups, unit.lds_bytes // _round_up(lds, unit.lds_granule))
+    by_vgprs = unit.vgprs // _round_up(max(vgprs, 1), unit.vgpr_granule)
+    by_sgprs = 7 if unit.sgprs_limit_occupancy and sgprs > 100 else unit.waves_per_simd
+    return max(1, min(_divide_up(workgroups * waves, _SIMDS), by_vgprs, by_sgprs))
+
+
+def _divide_up(amount: int, unit: int) -> int:
+    return -(-amount // unit)
+
+
+def _round_up(amount: int, unit: int) -> int:
+    return _divide_up(amount, unit) * unit
