@@ -1,0 +1,188 @@
+"""CSV and YAML files as rows of typed cells, however a spreadsheet or a person saved them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+_DELIMITERS = ",;\t|"
+_BOOLEANS = {"true": True, "false": False}
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+_FLOAT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.'\u2019\s][0-9]{3})+([.,][0-9]+)?")
+_ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
+
+_Line = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: dict[str, Any]
+    fault: str = ""
+    """Why the row has no cells, if it has none."""
+
+
+def read_records(path: Path, key: str | None) -> list[Record]:
+    """The rows of a file. A fault that is not one row's raises ValueError, which names the line."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8; save the table as UTF-8") from None
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return _yaml_records(text, key)
+    if key is not None:
+        raise ValueError(f"key={key!r} names a list in a YAML file, but this is read as CSV")
+    return _csv_records(text)
+
+
+def _yaml_records(text: str, key: str | None) -> list[Record]:
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
+    try:
+        return [_yaml_record(loader, node) for node in _yaml_list(loader.get_single_node(), key)]
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).replace('in "<unicode string>",', "at").split())) from None
+
+
+def _yaml_list(node: yaml.Node | None, key: str | None) -> list[yaml.Node]:
+    members = node.value if isinstance(node, yaml.MappingNode) else []
+    names = ", ".join(str(name.value) for name, _ in members) or "none"
+    if key is not None:
+        found = [value for name, value in members if name.value == key]
+        if len(found) != 1:
+            raise ValueError(f"the key {key!r} occurs {len(found)} times at the top level (keys: {names})")
+        node = found[0]
+    elif members:
+        raise ValueError(f"the file is a mapping (keys: {names}); name its list of rows with key=")
+    if not isinstance(node, yaml.SequenceNode):
+        raise ValueError(f"line {node.start_mark.line + 1 if node else 1} does not start a list of rows")
+    return list(node.value)
+
+
+def _yaml_record(loader: yaml.SafeLoader, node: yaml.Node) -> Record:
+    line = node.start_mark.line + 1
+    if not isinstance(node, yaml.MappingNode):
+        return Record(line, {}, "the row is not a mapping of names to values")
+    if repeated := _repeated(str(name.value) for name, _ in node.value):
+        return Record(line, {}, f"the row gives {repeated} twice")
+    return Record(line, {str(name): cell for name, cell in loader.construct_mapping(node, deep=True).items()})
+
+
+def _csv_records(text: str) -> list[Record]:
+    sample = [line for line in text.split("\n", 100)[:100] if line.strip()]
+    delimiter = max(_DELIMITERS, key=lambda mark: (sum(mark in line for line in sample), text.count(mark, 0, 10_000)))
+    lines = _split(text, delimiter)
+    if not lines:
+        return []
+    start = _header_index(lines)
+    header, body = lines[start][1], lines[start + 1 :]
+    _check_header(*lines[start])
+    names = [name for name in header if name]
+    faults = {number: fault for number, cells in body if (fault := _ragged(cells, header))}
+    whole = [line for line in body if line[0] not in faults]
+    columns = [_column(whole, index, name, delimiter) for index, name in enumerate(header) if name]
+    rows = zip(*columns, strict=True)
+    return [
+        Record(number, {}, faults[number])
+        if number in faults
+        else Record(number, dict(zip(names, next(rows), strict=True)))
+        for number, _ in body
+    ]
+
+
+def _split(text: str, delimiter: str) -> list[_Line]:
+    """Each row that is not empty, with the line that it starts on."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines, number = [], 1
+    try:
+        for row in reader:
+            if any(cells := list(map(str.strip, row))):
+                lines.append((number, cells))
+            # An unclosed quote in the last column would swallow the rows below it without making any ragged.
+            if reader.line_num > number and any(cell.count(delimiter) >= len(row) - 1 > 0 for cell in row):
+                raise csv.Error("a quoted cell runs on into the rows below; close its quote")
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {number}: {error}") from None
+    return lines
+
+
+def _header_index(lines: list[_Line]) -> int:
+    """Titles and notes above the header are told from it by being narrower than the table."""
+    widths = [_width(cells) for _, cells in lines[:100]]
+    counts = Counter(widths)
+    usual = max(counts, key=lambda width: (counts[width], width))
+    for index, (_, cells) in enumerate(lines[:100]):
+        if any(not isinstance(_typed(cell), str) for cell in cells) and widths[index] >= usual:
+            return max(index - 1, 0)  # already data, so a header that is too narrow shows as ragged rows
+        if widths[index] >= usual and sum(map(bool, cells)) * 2 > usual:
+            return index
+    return 0
+
+
+def _width(cells: list[str]) -> int:
+    return max(index for index, cell in enumerate(cells) if cell) + 1
+
+
+def _check_header(number: int, header: list[str]) -> None:
+    if values := [name for name in header if not isinstance(_typed(name), str)]:
+        raise ValueError(f"line {number} should name the columns, but holds the value {values[0]}; add a header row")
+    if repeated := _repeated(filter(None, header)):
+        raise ValueError(f"line {number} names the column {repeated} twice")
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def _ragged(cells: list[str], header: list[str]) -> str:
+    if cells == header:
+        return "the row repeats the header"
+    if len(cells) == len(header) and header[-1]:
+        return ""
+    wanted = _width(header)
+    if len(cells) < wanted or _width(cells) > wanted:
+        return f"the row has {max(_width(cells), min(len(cells), wanted))} cells, but the header has {wanted}"
+    return ""
+
+
+def _column(lines: list[_Line], index: int, name: str, delimiter: str) -> list[Any]:
+    """A column's values. What a comma or a point in a number means is settled for the whole column, or refused."""
+    texts = [cells[index] for _, cells in lines]
+    values = {text: _typed(text) for text in texts}
+    commas = [text for text in values if "," in text and _DECIMAL_COMMA.fullmatch(text)]
+    if delimiter == ";" and not all(map(_ONE_GROUP.fullmatch, commas)):
+        values.update({text: float(text.replace(",", ".")) for text in commas})
+        doubtful = [text for text in values if text not in commas and _GROUPED.fullmatch(text)]
+    else:
+        doubtful = _doubtful(values, delimiter)
+    if doubtful:
+        raise ValueError(
+            f"line {lines[texts.index(doubtful[0])][0]}: {name} is {doubtful[0]!r}, which could be read two ways; "
+            "write numbers with a decimal point and no thousands separator"
+        )
+    return [values[text] for text in texts]
+
+
+def _doubtful(values: dict[str, Any], delimiter: str) -> list[str]:
+    """Cells such as `1,024` among numbers. With no numbers beside them they are text, such as the tile `64,128`."""
+    kinds = set(map(type, values.values()))
+    if str in kinds and (delimiter == ";" or kinds & {int, float}):
+        words = [text for text, value in values.items() if isinstance(value, str)]
+        return [text for text in words if _GROUPED.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text)]
+    points = [text for text, value in values.items() if isinstance(value, float)]
+    return points if delimiter == ";" and int in kinds and all(map(_ONE_GROUP.fullmatch, points)) else []
+
+
+def _typed(text: str) -> int | float | bool | str:
+    if _FLOAT.fullmatch(text):
+        return int(text) if _INTEGER.fullmatch(text) else float(text)
+    return _BOOLEANS.get(text.lower(), text)
