@@ -25,6 +25,14 @@ def butterfly_sum(value: Value, lanes: int, wave_size: int) -> Value:
     return value
 
 
+def minimum(left: Value, right: Value) -> Value:
+    return (left < right).select(left, right)
+
+
+def maximum(left: Value, right: Value) -> Value:
+    return (left > right).select(left, right)
+
+
 def load_relaxed(pointer: Value) -> Value:
     """An atomic load that sees what other workgroups of this device have published."""
     element = pointer.element_type
@@ -48,17 +56,32 @@ def store_relaxed(pointer: Value, value: Value) -> None:
     )
 
 
-def atomic_add(pointer: Value, value: Value) -> Value:
-    """Adds a scalar or a pair of 16-bit floats, relaxed and device-wide. Returns the old value."""
-    element = pointer.element_type
+def _read_modify_write(operation: Any, pointer: Value, value: Value) -> Value:
     return llvm.atomicrmw(
-        llvm.AtomicBinOp.fadd if element.is_float else llvm.AtomicBinOp.add,
+        operation,
         fx.to_llvm_ptr(pointer),
         value.ir_value(),
         llvm.AtomicOrdering.monotonic,
         syncscope="agent",
-        alignment=max(4, element.width // 8),
+        alignment=max(4, pointer.element_type.width // 8),
     )
+
+
+def atomic_add(pointer: Value, value: Value) -> Value:
+    """A relaxed, device-wide integer add. Returns the old value."""
+    return pointer.element_type(_read_modify_write(llvm.AtomicBinOp.add, pointer, value))
+
+
+def atomic_exchange(pointer: Value, value: Value) -> Value:
+    return pointer.element_type(_read_modify_write(llvm.AtomicBinOp.xchg, pointer, value))
+
+
+def atomic_add_floats(pointer: Value, values: Value) -> None:
+    """Adds a vector a dword at a time: one f32, or a packed pair of 16-bit floats."""
+    per_dword = 32 // pointer.element_type.width
+    for start in range(0, values.numel, per_dword):
+        dword = values[start] if per_dword == 1 else values.shuffle(values, [start, start + 1])
+        _read_modify_write(llvm.AtomicBinOp.fadd, pointer + start, dword)
 
 
 def release_fence() -> None:
@@ -67,3 +90,13 @@ def release_fence() -> None:
 
 def acquire_fence() -> None:
     llvm.fence(llvm.AtomicOrdering.acquire, syncscope="agent")
+
+
+def dispatch_id() -> Value:
+    """The index of this launch's packet in its hardware queue. Each replay of a graph gets a new one."""
+    return fx.Int64(llvm.call_intrinsic(fx.Int64.ir_type, "llvm.amdgcn.dispatch.id", [], [], []))
+
+
+def pause() -> None:
+    """Leaves the SIMD to other waves for a moment, between polls."""
+    fx.rocdl.s_sleep(1)

@@ -63,6 +63,10 @@ def pointer(tensor: torch.Tensor) -> Any:
     return flyc.from_c_void_p(ELEMENT_TYPES[tensor.dtype], tensor.data_ptr())
 
 
+def null_pointer(dtype: torch.dtype) -> Any:
+    return flyc.from_c_void_p(ELEMENT_TYPES[dtype], None)
+
+
 class CompiledLauncher:
     """A `flyc.jit` function that is traced on its first call only.
 
@@ -74,6 +78,10 @@ class CompiledLauncher:
         self._function = function
         self._variant = variant
         self._compiled: Callable[..., None] | None = None
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._compiled is not None
 
     def __call__(self, *args: Any) -> None:
         if self._compiled is None:

@@ -12,7 +12,7 @@ from irguard import Case, Input, Output, State
 
 from ..common.host import DTYPES
 from . import host
-from .dispatch import TABLE, select_tile, tile_of
+from .dispatch import bands, select_tile
 from .reference import gdn_decode_reference
 from .spec import ARCHS, Tile
 
@@ -21,13 +21,13 @@ DEFAULT_HEADS = (16, 32)
 FIRST_PAGE_PAST_I32 = 2**31 // (DEFAULT_HEADS[1] * DIM * DIM)
 BUDGET = {"spills": 0, "scratch": 0, "lds": 0}
 
-TILES = irguard.table(TABLE, config=lambda row: tile_of(row)._asdict(), id=lambda c: "w{}k{}v{}".format(*c.values()))
+TILES = {"w{}k{}v{}".format(*tile): tile._asdict() for _, tile in bands()}
 PRECISIONS = {
     "bf16": {"dtype": "bf16", "state_dtype": "bf16"},
     "f16": {"dtype": "f16", "state_dtype": "f16"},
     "f32state": {"dtype": "bf16", "state_dtype": "f32"},
 }
-CONFIGS = {f"{band}-{name}": {**tile, **dtypes} for band, tile in TILES.items() for name, dtypes in PRECISIONS.items()}
+CONFIGS = {f"{band}-{name}": tile | dtypes for band, tile in TILES.items() for name, dtypes in PRECISIONS.items()}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,101 @@
+"""What irguard pins and checks of gemm_a16w16: every row of the tuned table, with a contiguous and a strided `out`."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+import irguard
+from irguard import Case, Input, Output, Scratch
+
+from ..common.host import DTYPES
+from . import host
+from .dispatch import TABLE, Layer, tile_of, tuned_gemm, tuned_tiles
+from .reference import gemm_reference
+from .spec import ARCHS, Spec, Tile
+from .splitk import SEMAPHORE_WORDS
+
+BUDGET = {"spills": 0, "scratch": 0, "vgprs": 192}
+ROWS = irguard.table(
+    TABLE,
+    config=lambda row: {"arch": row["arch"], "row": row},
+    id=lambda config: "{dtype}-{out_dtype}{0}-n{n}k{k}-m{m}".format("-bias" * config["row"]["bias"], **config["row"]),
+)
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """Makes cases for one build. Sizes are run-time arguments, so a small case exercises the code that ships."""
+
+    tile: Tile
+    dtype: torch.dtype = torch.bfloat16
+    out_dtype: torch.dtype = torch.bfloat16
+    bias: bool = False
+
+    def arguments(self, m: int, n: int, k: int, margin: int = 0) -> dict[str, Any]:
+        """With a margin, each matrix is the middle columns of a wider one, as little aligned as is allowed."""
+
+        def inset(columns: int, by: int) -> Callable[[torch.Tensor], torch.Tensor] | None:
+            return (lambda parent: parent[:, by : by + columns]) if margin else None
+
+        arguments: dict[str, Any] = {
+            "a": Input((m, k + 2 * margin), self.dtype, view=inset(k, margin)),
+            "b": Input((n, k + 3 * margin), self.dtype, view=inset(k, margin)),
+            "out": Output((m, n + 2 * margin), self.out_dtype, view=inset(n, 2), atol=self._atol(k)),
+        }
+        return arguments | ({"bias": Input((n,), self.dtype)} if self.bias else {})
+
+    def _atol(self, k: int) -> float | None:
+        """Split-K rounds a 16-bit C once for each split, at the size of a partial sum: about sqrt(K)."""
+        if self.tile.split_k == 1 or self.out_dtype == torch.float32:
+            return None
+        return float(max(2, self.tile.split_k) * torch.finfo(self.out_dtype).eps * k**0.5)
+
+    def case(self, name: str, arguments: dict[str, Any], **options: Any) -> Case:
+        return Case(name, arguments, functools.partial(host.gemm_a16w16, tile=self.tile), _reference, **options)
+
+    def ragged(self, name: str, margin: int = 0) -> Case:
+        """Two tiles each way, the lower ones nearly empty, and three steps of K so that a stage is used again."""
+        tile = self.tile
+        k = 3 * tile.tile_k * tile.split_k
+        return self.case(name, self.arguments(tile.tile_m + 3, 2 * tile.tile_n, k, margin))
+
+    def one_step(self) -> Case:
+        """One row and one step of K. The semaphores hold what an aborted launch might leave."""
+        arguments = self.arguments(1, self.tile.tile_n, self.tile.tile_k * self.tile.split_k)
+        if self.tile.split_k > 1:
+            arguments["semaphores"] = Scratch(torch.full((SEMAPHORE_WORDS,), 0x5A5A5A5A5A5A))
+        return self.case("one-step", arguments)
+
+    def production(self, name: str, m: int, n: int, k: int) -> Case:
+        return self.case(name, self.arguments(m, n, k), sampled=True, chunks={"a": 0, "out": 0})
+
+
+def _reference(semaphores: torch.Tensor | None = None, **operands: torch.Tensor) -> None:
+    gemm_reference(**operands)
+
+
+def _multiplier(row: dict[str, Any]) -> Multiplier:
+    return Multiplier(tile_of(row), DTYPES[row["dtype"]], DTYPES[row["out_dtype"]], row["bias"])
+
+
+@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET)
+def gemm_a16w16(arch: str, row: dict[str, Any]) -> Iterator[Case]:
+    gemm = _multiplier(row)
+    yield gemm.ragged("ragged")
+    yield gemm.one_step()
+
+    m, n, k = row["m"], row["n"], row["k"]
+    serves_larger_m = m == max(tuned_tiles()[Layer(arch, gemm.dtype, gemm.out_dtype, gemm.bias, n, k)])
+    if serves_larger_m:
+        m = Spec(arch, gemm.tile, gemm.dtype, gemm.out_dtype).largest_m(n, k)
+    yield Case("largest", gemm.arguments(m, n, k), tuned_gemm, _reference, sampled=True, chunks={"a": 0, "out": 0})
+    if serves_larger_m and k == 1280:
+        yield gemm.production("c-past-2^31", 360_448, 6144, k)
+
+
+@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET)
+def gemm_a16w16_strided(row: dict[str, Any]) -> Case:
+    return _multiplier(row).ragged("inset", margin=8)

@@ -1,0 +1,43 @@
+"""What irguard pins and checks of rank_step: four ranks, traced in threads and run at the same time."""
+
+import torch
+
+import irguard
+from irguard import Case, Input, Output, Scratch, State
+
+from . import host
+from .reference import rank_step_reference
+from .spec import ARCHS, RANKS, Phase
+
+BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 64}
+
+
+def _launch(x: torch.Tensor, weights: torch.Tensor, out: torch.Tensor, **mailbox: torch.Tensor) -> None:
+    host.rank_step(x, weights, out, host.Mailbox(**mailbox))
+
+
+def _reference(x: torch.Tensor, weights: torch.Tensor, out: torch.Tensor, **mailbox: torch.Tensor) -> None:
+    """It leaves `timeouts` alone, so a single one fails the case."""
+    rank_step_reference(x, weights, out)
+    mailbox["stamps"].fill_(Phase.SUMMED)
+
+
+@irguard.suite(archs=ARCHS, budget=BUDGET, threaded=True)
+def rank_step() -> Case:
+    rows, k = 64, 128
+    layout = host.Mailbox.layout(rows)
+    return Case(
+        "three-steps",
+        args={
+            "x": Input((RANKS, k), torch.bfloat16),
+            "weights": Input((RANKS, rows, k), torch.bfloat16),
+            "out": Output((RANKS, rows), torch.bfloat16),
+            "partials": Scratch(*layout["partials"]),
+            "flags": Scratch(torch.zeros(layout["flags"][0]), torch.int32),
+            "timeouts": State(torch.zeros(RANKS), torch.int32),
+            "stamps": Output(*layout["stamps"]),
+        },
+        launch=_launch,
+        reference=_reference,
+        steps=3,
+    )
