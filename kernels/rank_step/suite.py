@@ -22,9 +22,8 @@ def _reference(x: torch.Tensor, weights: torch.Tensor, out: torch.Tensor, **mail
     mailbox["stamps"].fill_(Phase.SUMMED)
 
 
-@irguard.suite(archs=ARCHS, budget=BUDGET, threaded=True)
-def rank_step() -> Case:
-    rows, k = 64, 128
+def step_case(rows: int, k: int) -> Case:
+    """Three steps, so that a slot of partials is used again."""
     layout = host.Mailbox.layout(rows)
     return Case(
         "three-steps",
@@ -41,3 +40,8 @@ def rank_step() -> Case:
         reference=_reference,
         steps=3,
     )
+
+
+@irguard.suite(archs=ARCHS, budget=BUDGET, threaded=True)
+def rank_step() -> Case:
+    return step_case(rows=64, k=128)
