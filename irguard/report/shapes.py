@@ -1,0 +1,46 @@
+"""What an edit is, apart from where it is: the same edit has the same shape in every configuration and flavor."""
+
+import functools
+import re
+import struct
+from collections import Counter
+from collections.abc import Hashable
+
+WORD = re.compile(r"[-+\w.%@$]+|\s+|.")
+
+# LLVM 23 and 24 spell float constants differently.
+_FLOAT = re.compile(r"\b(?:0x[HR]|f0x)([0-9A-F]{4})\b|\bf?0x([0-9A-F]{16}|[0-9A-F]{8})\b|\b\d+\.\d*(?:e[-+]?\d+)?")
+_VECTOR = re.compile(r"<\d+ x ([^<>]+)>")
+_SPLAT = re.compile(r"splat \(\w+ ([^()]+)\)")
+_FLOAT_TYPE = re.compile(r"\b(?:half|bfloat|float|double)\b|\.(?:v\d+)?(?:bf|f|i)\d+\b")
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def of_line(template: str) -> str:
+    """An added or removed line, less its vector widths and float types, which vary from one config to the next."""
+    return _FLOAT_TYPE.sub("T", _SPLAT.sub(r"\1", _VECTOR.sub(r"\1", _respelled(template))))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def of_replacement(old_template: str, new_template: str) -> Hashable:
+    """The words that went and the words that came; or both lines, if words only changed places."""
+    old, new = (tuple(_respelled(template).replace(",", " ").split()) for template in (old_template, new_template))
+    if old == new:
+        return "respelled"
+    went, came = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    return (frozenset(went), frozenset(came)) if went or came else (old, new)
+
+
+def _respelled(template: str) -> str:
+    return _FLOAT.sub(_by_value, template)
+
+
+def _by_value(constant: re.Match[str]) -> str:
+    if constant[1]:
+        return f"0x{constant[1]}"
+    digits = constant[2]
+    value = (
+        struct.unpack(">d" if len(digits) == 16 else ">f", bytes.fromhex(digits))[0] if digits else float(constant[0])
+    )
+    # The shortest decimal of a float is not the float itself, so both are rounded to one.
+    return repr(struct.unpack("f", struct.pack("f", value))[0] if 1e-38 < abs(value) < 3e38 else value)
