@@ -5,11 +5,15 @@ alignment, is every operand. The heuristics here decide only how short that diff
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import filterfalse
 
 from irguard.report.listing import Listing
 from irguard.report.sequences import Pairs, common_pairs, unique_pairs
 
 _ROUNDS = 3
+_WORTH_ANOTHER_ROUND = 0.9
+_AROUND = 24
+_LONG = 20_000
 _SHORT_ENOUGH = 3
 
 # A key describes each unpaired line of one side. `known` gives its paired lines the numbers of the new side.
@@ -91,22 +95,32 @@ def align(old: Listing, new: Listing) -> Alignment:
     """Text order suits one small edit, and data flow several edits in unrolled code. The shorter diff wins."""
     by_text = Alignment(old, new)
     by_text.pair_prefix()
+    if len(old) > _LONG:
+        by_text.pair_by(_passage, unique_pairs)
     length = by_text.finish().changed_lines()
     if length <= _SHORT_ENOUGH:
         return by_text
     by_flow = Alignment(old, new)
+    by_flow.pair_by(_ancestry, unique_pairs)
+    by_flow.pair_by(_passage, unique_pairs)
     for _ in range(_ROUNDS):
-        paired = len(by_flow.lines)
-        for key in (_ancestry, _inputs, _text_and_use, _ancestry_of_operations):
+        unpaired = len(old) - len(by_flow.lines)
+        for key in (_inputs, _text_and_use, _ancestry, _ancestry_of_operations):
             by_flow.pair_by(key, unique_pairs)
-        if len(by_flow.lines) == paired:
+        if len(old) - len(by_flow.lines) >= _WORTH_ANOTHER_ROUND * unpaired:
             break
     by_flow.pair_by(_inputs, common_pairs)
     return by_flow if by_flow.finish().changed_lines() < length else by_text
 
 
 def _unpaired(listing: Listing, known: dict[int, int]) -> Iterator[int]:
-    return (line for line in range(len(listing)) if line not in known)
+    return filterfalse(known.__contains__, range(len(listing)))
+
+
+def _passage(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
+    """The text around the line."""
+    text = list(map(hash, listing.templates))
+    return {line: hash(tuple(text[max(0, line - _AROUND) : line + _AROUND])) for line in _unpaired(listing, known)}
 
 
 def _text(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
@@ -145,8 +159,7 @@ def _ancestry_of_operations(listing: Listing, known: dict[int, int]) -> dict[int
 
 def _number_expressions(listing: Listing, known: dict[int, int], labels: list[str]) -> dict[int, Hashable]:
     """A hash of the whole expression behind each line, back to paired values. It stops at a phi's later operands."""
-    hashes: dict[int, Hashable] = {}
+    numbers: dict[int, Hashable] = dict(known)
     for line in _unpaired(listing, known):
-        operands = (known[value] if value in known else hashes.get(value, -1) for value in listing.operands[line])
-        hashes[line] = hash((labels[line], *operands))
-    return hashes
+        numbers[line] = hash((labels[line], *map(numbers.get, listing.operands[line])))
+    return numbers
