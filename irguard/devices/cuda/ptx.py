@@ -1,0 +1,42 @@
+"""PTX for a kernel of a program. Needs no GPU."""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+
+from irguard.devices.cuda.retarget import Retargeting
+from irguard.findings import Unsupported
+from irguard.program import Dim3, Program
+from irguard.targets import target_for
+from irguard.toolchain.nvptx import compile_to_ptx
+
+
+@dataclass(frozen=True)
+class Kernel:
+    ptx: str = field(repr=False)
+    """Its entry is `irguard_kernel`."""
+    static_lds: int
+    """Bytes to add to a launch's dynamic LDS, since NVIDIA's static shared memory ends at 48 KiB."""
+    reads_dispatch_id: bool
+    """If so it takes one more argument, the address of its id."""
+    refusals: tuple[Unsupported, ...] = field(repr=False)
+    """What a run may turn out to need. The kernel then leaves its place here, from 1, in `irguard_refusal`."""
+
+
+def build(program: Program, name: str, block: Dim3, chip: str) -> Kernel:
+    """Raises `Unsupported` for what cannot be run faithfully."""
+    retargeting = Retargeting(program.annotated_ir, name, target_for(program.arch), block)
+    llvm_ir = "\n".join([retargeting.llvm_ir(), _source("wave.ll"), _source("math.ll")])
+    return Kernel(
+        compile_to_ptx(llvm_ir, chip),
+        retargeting.lds.static_bytes,
+        retargeting.reads_dispatch_id,
+        tuple(retargeting.refusals),
+    )
+
+
+def dispatcher(chip: str) -> str:
+    return compile_to_ptx(_source("dispatch.ll"), chip)
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")

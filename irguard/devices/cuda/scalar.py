@@ -1,0 +1,66 @@
+"""Ids, barriers, hints and math."""
+
+from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
+from irguard.ir import Instruction, types
+from irguard.targets import Target
+
+_WORKGROUP_BARRIER = 0xFFFFFFFF
+
+
+@routine(r"llvm\.amdgcn\.work(item|group)\.id\.[xyz]")
+def _id(call: Instruction, target: Target) -> Routine:
+    register = "tid" if "workitem" in str(call.callee) else "ctaid"
+    return Routine(f"%r = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{str(call.callee)[-1]}()")
+
+
+@routine("__ockl_get_(num_groups|local_size)")
+def _size(call: Instruction, target: Target) -> Routine:
+    register = "nctaid" if "groups" in str(call.callee) else "ntid"
+    return Routine(f"""
+        %size = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{"xyz"[immediate(call, 0)]}()
+        %r = zext i32 %size to i64""")
+
+
+@routine(r"llvm\.amdgcn\.s\.barrier(\.wait)?")
+def _barrier(call: Instruction, target: Target) -> Routine:
+    if call.operands and immediate(call, 0) != _WORKGROUP_BARRIER & 0xFFFF:
+        raise Refusal("only the workgroup's barrier is translated")
+    return Routine("call void @wave.barrier(i64 %mask, i32 %site)", refuses_when="only some lanes of a wave reach it")
+
+
+@routine(r"llvm\.amdgcn\.s\.barrier\.signal")
+def _signal(call: Instruction, target: Target) -> Routine:
+    """A wave both arrives and waits at the `wait` that follows."""
+    if immediate(call, 0) != _WORKGROUP_BARRIER:
+        raise Refusal("only the workgroup's barrier is translated")
+    return Routine()
+
+
+@routine(r"llvm\.amdgcn\.(sched\.(group\.)?barrier|wave\.barrier|s\.(setprio|waitcnt|wait\.(ds|load|store)cnt))")
+def _hint(call: Instruction, target: Target) -> Routine:
+    """Nothing here is asynchronous, and a wave's accesses are kept in order anyway."""
+    return Routine()
+
+
+@routine(r"llvm\.amdgcn\.s\.sleep")
+def _sleep(call: Instruction, target: Target) -> Routine:
+    return Routine(f'call void asm sideeffect "nanosleep.u32 {32 * (immediate(call, 0) & 127)};", ""()')
+
+
+@routine(r"llvm\.(exp|exp2|log|log2)")
+def _transcendental(call: Instruction, target: Target) -> Routine:
+    if types.element_of(call.type) != types.F32:
+        raise Refusal("only f32 is translated")
+    function = f"@math.{str(call.callee).split('.')[1]}"
+    if not isinstance(call.type, types.Vector):
+        return Routine(f"%r = call float {function}(float %a0)")
+    names = ["poison", *(f"%v{index}" for index in range(1, call.type.count)), "%r"]
+    return Routine(
+        "".join(
+            f"""
+            %x{index} = extractelement {call.type} %a0, i32 {index}
+            %y{index} = call float {function}(float %x{index})
+            {names[index + 1]} = insertelement {call.type} {names[index]}, float %y{index}, i32 {index}"""
+            for index in range(call.type.count)
+        )
+    )

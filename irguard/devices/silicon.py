@@ -1,0 +1,102 @@
+"""What real GPUs share: torch's memory and streams, and replay as a captured graph."""
+
+import contextlib
+import itertools
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+
+import torch
+
+from irguard.devices.base import Device
+from irguard.devices.tape import Call, Join, Tape, TorchOp
+from irguard.findings import Finding, Kind, LaunchError, Unsupported
+
+_FAULTS = {"illegal memory access": Kind.OUT_OF_BOUNDS, "misaligned address": Kind.MISALIGNED}
+
+
+class Silicon(Device):
+    torch_device = "cuda"
+
+    @abstractmethod
+    def enqueue(self, call: Call, streams: Mapping[int, int]) -> None:
+        """Give the driver a call's kernels, each on the stream that stands for its own."""
+
+    def allocate(self, size: int) -> torch.Tensor:
+        with self.reporting_faults():
+            return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
+
+    def synchronize(self) -> list[Finding]:
+        self.wait()
+        return []
+
+    def wait(self) -> None:
+        with self.reporting_faults():
+            # Not `torch.cuda.synchronize`, which the recorder takes for a wait of the wrapper's.
+            torch.accelerator.synchronize()
+
+    def replay(self, tape: Tape) -> list[Finding]:
+        self.wait()
+        graph = self._capture(tape)
+        with self.reporting_faults():
+            graph.replay()
+        return self.synchronize()
+
+    @contextlib.contextmanager
+    def reporting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            kind = next((kind for words, kind in _FAULTS.items() if words in cause), Kind.ERROR)
+            raise LaunchError(Finding(kind, f"the {self.name} device failed\n{cause}")) from error
+
+    def _capture(self, tape: Tape) -> torch.cuda.CUDAGraph:
+        # The null stream cannot be captured, so every stream has a stand-in.
+        origin = torch.cuda.Stream()
+        branches = {handle: torch.cuda.Stream() for handle in _streams_of(tape)}
+        graph = torch.cuda.CUDAGraph()
+        try:
+            with _capturing(graph, origin):
+                for is_join, steps in itertools.groupby(tape.steps, lambda step: isinstance(step, Join)):
+                    if not is_join:
+                        self._fork_and_join([step for step in steps if not isinstance(step, Join)], origin, branches)
+        except RuntimeError as error:
+            cause = str(error.__context__ or error).partition("\n")[0]
+            raise Unsupported("a wrapper that a graph cannot capture", reason=cause) from error
+        return graph
+
+    def _fork_and_join(
+        self, steps: list[Call | TorchOp], origin: torch.cuda.Stream, branches: Mapping[int, torch.cuda.Stream]
+    ) -> None:
+        handles = {handle: branch.cuda_stream for handle, branch in branches.items()}
+        for branch in branches.values():
+            branch.wait_stream(origin)
+        try:
+            for step in steps:
+                if isinstance(step, Call):
+                    self.enqueue(step, handles)
+                else:
+                    with torch.cuda.stream(branches[step.stream]):
+                        step.play()
+        finally:
+            for branch in branches.values():
+                origin.wait_stream(branch)
+
+
+@contextlib.contextmanager
+def _capturing(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> Iterator[None]:
+    with torch.cuda.stream(stream), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The CUDA Graph is empty")  # a case may rightly launch nothing
+        graph.capture_begin(capture_error_mode="relaxed")
+        try:
+            yield
+        finally:
+            graph.capture_end()
+
+
+def _streams_of(tape: Tape) -> set[int]:
+    streams = {step.stream for step in tape.steps if isinstance(step, TorchOp)}
+    for call in tape.calls:
+        streams |= call.streams | {launch.stream for launch in call.launches}
+    return streams
