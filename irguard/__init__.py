@@ -4,6 +4,8 @@ import contextlib
 
 from irguard.case import Case, Input, Output, Scratch, State
 from irguard.findings import LaunchError, Unsupported
+from irguard.suites import suite
+from irguard.tables import table
 
 __all__ = ["Case", "Input", "LaunchError", "Output", "Scratch", "State", "Unsupported", "emulate", "suite", "table"]
 

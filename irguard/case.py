@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from irguard.findings import Kind
+from irguard.findings import Finding, Kind
 
 if TYPE_CHECKING:
     import torch
@@ -107,8 +108,12 @@ class Case:
     sampled: bool = False
     chunks: Mapping[str, int] | None = None
     waive: Mapping[str, str] = field(default_factory=dict)
+    origin: tuple[str, int] = field(init=False, repr=False, compare=False)
+    """The file and line that made the case."""
 
     def __post_init__(self) -> None:
+        caller = sys._getframe(2)
+        object.__setattr__(self, "origin", (caller.f_code.co_filename, caller.f_lineno))
         if not isinstance(self.name, str) or not self.name:
             raise ValueError(f"a case is named {self.name!r}; its name is a string that is not empty")
         if not isinstance(self.steps, int) or self.steps < 1:
@@ -127,3 +132,8 @@ class Case:
     @property
     def tensors(self) -> dict[str, TensorSpec]:
         return {name: value for name, value in self.args.items() if isinstance(value, TensorSpec)}
+
+    def placed(self, finding: Finding) -> Finding:
+        """The finding as this case's. With no line of its own, it points at the line that made the case."""
+        file, line = (finding.file, finding.line) if finding.file else self.origin
+        return replace(finding, case=self.name, file=file, line=line)

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ Config = Mapping[str, Any]
 @dataclass(frozen=True)
 class Suite:
     function: SuiteFunction
+    module: str
+    """The module whose import declares it."""
     builds: Mapping[tuple[str, str], Config]
     """Each config, by its id and architecture."""
     budget: Mapping[str, int]
@@ -86,7 +89,10 @@ def suite(
             raise ValueError(f"a suite is named {function.__name__!r}; its name must be an identifier")
         if not builds and not (table and any(row.fate.value == "failed" for row in table.rows)):
             raise ValueError(f"suite {function.__name__} has no configs; a suite that pins nothing is not a pass")
-        declared.append(Suite(function, builds, dict(budget or {}), threaded, dict(expected_errors or {}), table))
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        module = next((f.f_globals["__name__"] for f in frames if f.f_code.co_name == "<module>"), function.__module__)
+        errors = dict(expected_errors or {})
+        declared.append(Suite(function, module, builds, dict(budget or {}), threaded, errors, table))
         return declared[-1]
 
     return declare

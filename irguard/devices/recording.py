@@ -53,6 +53,7 @@ class Recorder:
         self._keep_tape = keep_tape
         self._steps: list[Step] = []
         self._storages: dict[int, torch.UntypedStorage] = {}
+        self._threads = {threading.get_ident()}
         self._busy: set[int] = set()
         self._lock = threading.RLock()
 
@@ -63,7 +64,7 @@ class Recorder:
         returned = returned if isinstance(returned, dict) else {}
         with unobserved():
             self._forget_making_of_workspaces(returned)
-        return Tape(self._steps, list(self._storages.values())), returned
+        return Tape(self._steps, list(self._storages.values()), len(self._threads) > 1), returned
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
@@ -85,6 +86,7 @@ class Recorder:
     def _add(self, step: Step) -> None:
         if self._keep_tape:
             self._steps.append(step)
+            self._threads.add(threading.get_ident())
 
     def _wait_for(self, stream: int | None) -> None:
         """Something now waits for this stream, or with None for all of them."""

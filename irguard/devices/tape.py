@@ -1,7 +1,7 @@
 """The tape: everything that one call of a host wrapper did to device memory."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -91,7 +91,38 @@ class Tape:
     steps: list[Step] = field(default_factory=list)
     storages: list[torch.UntypedStorage] = field(default_factory=list, repr=False)
     """What the wrapper allocated, kept so that the tape's addresses stay valid."""
+    threaded: bool = False
+    """Several threads wrote it, so its order is one of many."""
 
     @property
     def calls(self) -> list[Call]:
         return [step for step in self.steps if isinstance(step, Call)]
+
+    def without_checks(self, results: Iterable[torch.UntypedStorage]) -> "Tape":
+        """Drop temporaries that reach neither a launch nor `results`. They are a wrapper's checks of its arguments,
+        which the host read once and a graph never repeats.
+        """
+        operations = [step for step in self.steps if isinstance(step, TorchOp)]
+        temporaries = {
+            ref.storage._cdata: ref.storage for op in operations if op.operands for ref in op.created.values()
+        }
+        unneeded = temporaries.keys() - {storage._cdata for storage in results}
+        for word in (word for call in self.calls for arg in call.args for word in words(arg)):
+            unneeded -= {key for key in unneeded if contains(temporaries[key], word)}
+        kept: list[Step] = []
+        for step in reversed(self.steps):
+            if isinstance(step, TorchOp):
+                if all(ref.storage._cdata in unneeded for ref in step.written):
+                    continue
+                unneeded -= {ref.storage._cdata for ref in step.operands}
+            kept.append(step)
+        return replace(self, steps=kept[::-1])
+
+
+def words(arg: bytes) -> list[int]:
+    """An argument in 64-bit words, any of which may be an address."""
+    return [int.from_bytes(arg[start : start + 8], "little") for start in range(0, len(arg), 8)]
+
+
+def contains(storage: torch.UntypedStorage, address: int) -> bool:
+    return 0 <= address - storage.data_ptr() < storage.nbytes()

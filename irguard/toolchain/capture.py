@@ -81,6 +81,11 @@ def replace_user_location(substitute: Callable[[], Any]) -> None:
         replace(module, "capture_user_location", substitute)
 
 
+def drop_source_locations() -> None:
+    """Finding each operation's source line is much of the cost of tracing, and the hashed text has no use for it."""
+    replace_user_location(internal("_mlir.ir", "Location.unknown"))
+
+
 def accept_as_stream(stream_type: type) -> None:
     registry = internal("compiler.jit_argument", "JitArgumentRegistry.registry")
     stream = internal("expr", "Stream")

@@ -1,6 +1,7 @@
 """Looks up FlyDSL's private names, and says which one has moved when a release lacks it."""
 
 import importlib
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,29 @@ def replace(module: str, name: str, substitute: Any) -> None:
     internal(module, name)
     owner, _, attribute = name.rpartition(".")
     setattr(internal(module, owner), attribute, substitute)
+
+
+def import_for_any_architecture() -> None:
+    """Import FlyDSL before the architecture is known, which is sound only while its import does not ask."""
+    environ: Any = type(os.environ)
+    get, asked = environ.__getitem__, set()
+
+    def noting(self: Any, name: str) -> Any:
+        asked.add(name)
+        return get(self, name)
+
+    environ.__getitem__ = noting
+    try:
+        for module in ("compiler", "expr", "_mlir.execution_engine", "_mlir._mlir_libs._mlirDialectsLLVM"):
+            internal(module)
+    finally:
+        environ.__getitem__ = get
+    if asked & {"ARCH", "FLYDSL_GPU_ARCH"}:
+        raise InternalsMoved("import that is the same for every architecture")
+
+
+def package_folder() -> str:
+    return str(importlib.import_module("flydsl").__path__[0])
 
 
 def native_libraries() -> list[Path]:

@@ -1,0 +1,5 @@
+import sys
+
+from irguard.cli import main
+
+sys.exit(main())

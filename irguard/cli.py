@@ -1,0 +1,121 @@
+"""The command line."""
+
+import argparse
+import dataclasses
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from irguard import matrix, printing, progress, settings
+from irguard.bless import bless
+from irguard.check import check
+from irguard.errors import CannotStart
+from irguard.listing import listing
+from irguard.project import Project
+from irguard.results import Outcome, Status
+from irguard.run import DEVICE_CHOICES, choose_device, run
+from irguard.selection import EntryId, Selection
+
+_COMMANDS = {
+    "check": "lower every entry and compare it with its golden",
+    "run": "run the cases under the numeric gate and, on the emulator, the sanitizers",
+    "bless": "prove each entry and say what would be recorded; with --write, record it",
+    "diff": "explain drift to a reviewer",
+    "list": "show the matrix, and what is validated where",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(with_diff="diff" in argv).parse_args(argv)
+    try:
+        return _execute(args)
+    except CannotStart as error:
+        print(f"irguard: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("irguard: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _execute(args: argparse.Namespace) -> int:
+    if args.command == "init":
+        from irguard.scaffold import initialize
+
+        print(initialize(args.project))
+        return 0
+    resolved = settings.load(args.project)
+    if args.timeout is not None:
+        resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
+    selection = Selection(*(tuple(getattr(args, part)) for part in EntryId._fields), shard=args.shard)
+    cached = not args.no_cache and args.command != "bless"
+    with Project(resolved, progress.for_standard_error(), jobs=args.jobs, cached=cached) as project:
+        if args.command == "diff":
+            from irguard import diff
+
+            return diff.main(project, selection, args)
+        outcome = _outcome(project, selection, args)
+    print((printing.as_json if args.json else printing.as_text)(outcome, resolved.root), flush=True)
+    if args.command == "list":
+        return int(any(result.status is Status.ERROR for result in outcome.results))
+    if args.command == "run" and all(r.status in (Status.NOT_RUN, Status.EXPECTED_ERROR) for r in outcome.results):
+        raise CannotStart("nothing was run: no selected entry builds for this device")
+    return int(outcome.failed)
+
+
+def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -> Outcome:
+    selected = matrix.build(project, selection)
+    if args.command == "check":
+        return check(project, selected)
+    if args.command == "run":
+        return run(project, selected, choose_device(project, selected, args.device))
+    if args.command == "bless":
+        return bless(project, selected, selection, write=args.write, device=args.device)
+    return listing(project, selected)
+
+
+def _parser(with_diff: bool) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="irguard", description="Gate FlyDSL kernels on their LLVM IR and numerics.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
+    for command in commands.values():
+        _add_common_arguments(command)
+    commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
+    for name in ("run", "bless"):
+        commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
+    if with_diff:  # slow to import
+        from irguard import diff
+
+        diff.add_arguments(commands["diff"])
+    commands["init"] = subparsers.add_parser("init", help="write the settings and an example suite")
+    for command in commands.values():
+        command.add_argument("--project", type=Path, default=Path(), metavar="DIR", help="start here, not in ./")
+    return parser
+
+
+def _add_common_arguments(command: argparse.ArgumentParser) -> None:
+    for part in EntryId._fields:
+        command.add_argument(f"--{part}", action="append", default=[], metavar="GLOB", help=f"select by {part}")
+    command.add_argument("--shard", type=_shard, metavar="I/N", help="take the I-th of N parts of the selection")
+    command.add_argument("--json", action="store_true", help="print only JSON on standard output")
+    command.add_argument("--no-cache", action="store_true", help="neither read nor write cached results")
+    command.add_argument("-j", "--jobs", type=_positive, metavar="N", help="workers at a time (default: all cores)")
+    command.add_argument("--timeout", type=_positive, metavar="SECONDS", help="for each case, in place of the settings")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,90 @@
+"""A digest of what a case checks. Evidence holds only while it stays the same."""
+
+import hashlib
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from irguard.case import WrittenSpec
+from irguard.devices import virtual
+from irguard.devices.tape import Call, Step, Tape, TensorRef, TorchOp, contains, words
+from irguard.numerics.bench import Bench
+from irguard.numerics.buffers import Buffer
+from irguard.program import Fingerprint
+
+
+def describe_case(bench: Bench, tapes: list[Tape]) -> list[Any]:
+    """Plain data with no addresses in it: a pointer is named by the tensor that it points into."""
+    case = bench.case
+    known = {buffer.argument.storage._cdata: name for name, buffer in bench.buffers.items()}
+    return [
+        [case.name, case.steps, case.sampled, case.reference is not None],
+        sorted(case.waive.items()),
+        None if case.chunks is None else sorted(case.chunks.items()),
+        [_describe_buffer(bench.buffers[name]) for name in sorted(bench.buffers)],
+        [_describe_tape(tape, known) for tape in tapes],
+    ]
+
+
+class _Names:
+    def __init__(self, known: dict[int, str]) -> None:
+        self._storages = dict(known)
+        self._streams = {0: 0}
+
+    def stream(self, handle: int) -> int:
+        return self._streams.setdefault(handle, len(self._streams))
+
+    def storage(self, storage: torch.UntypedStorage) -> str:
+        return self._storages.setdefault(storage._cdata, f"#{len(self._storages)}")
+
+    def word(self, word: int) -> int | str:
+        for storage in list(virtual.storages.values()):
+            if contains(storage, word):
+                return f"{self.storage(storage)}+{word - storage.data_ptr()}"
+        return word
+
+
+def _describe_buffer(buffer: Buffer) -> list[Any]:
+    spec, argument = buffer.spec, buffer.argument
+    contents = None
+    if spec.value is not None and spec.value.numel():
+        octets = spec.value.detach().cpu().contiguous().view(-1).view(torch.uint8)
+        contents = hashlib.sha256(octets.numpy().data).hexdigest()
+    return [
+        [buffer.name, type(spec).__name__, spec.shape, str(spec.dtype), contents, spec.init is not None],
+        [argument.offset, argument.shape, argument.strides, str(argument.dtype)],
+        [spec.rtol, spec.atol] if isinstance(spec, WrittenSpec) else None,
+    ]
+
+
+def _describe_tape(tape: Tape, known: dict[int, str]) -> list[Any]:
+    if tape.threaded:
+        return sorted({repr(_describe_step(step, _Names(known))) for step in tape.steps})
+    names = _Names(known)
+    return [_describe_step(step, names) for step in tape.steps]
+
+
+def _describe_step(step: Step, names: _Names) -> Any:
+    if isinstance(step, Call):
+        fingerprint = Fingerprint.of([step.program])
+        return [
+            [fingerprint.device_ir, fingerprint.launcher, fingerprint.options],
+            [
+                [(names.stream if index in step.program.stream_parameters else names.word)(word) for word in words(arg)]
+                for index, arg in enumerate(step.args)
+            ],
+        ]
+    if isinstance(step, TorchOp):
+        # Keyword arguments are left out: which defaults torch spells out differs between its releases.
+        operands = [_describe_operand(leaf, names) for leaf in (*tree_leaves(step.args), *step.written)]
+        return [step.op.__name__, operands, names.stream(step.stream)]
+    return "join"
+
+
+def _describe_operand(operand: Any, names: _Names) -> Any:
+    if isinstance(operand, TensorRef):
+        return [names.storage(operand.storage), operand.offset, operand.shape, operand.strides, str(operand.dtype)]
+    if isinstance(operand, int):
+        return names.word(operand)
+    return repr(operand) if isinstance(operand, float | str | torch.dtype) else None

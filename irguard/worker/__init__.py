@@ -1,0 +1,1 @@
+"""What the tasks do, inside a worker. The parent never imports these modules."""

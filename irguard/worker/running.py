@@ -1,0 +1,81 @@
+"""Runs one entry's cases on a device, under the numeric gate."""
+
+import contextlib
+import functools
+import gc
+import math
+from collections.abc import Iterator
+
+import torch
+
+from irguard.case import Case
+from irguard.devices.base import Device
+from irguard.files import locked
+from irguard.findings import Finding, Kind
+from irguard.numerics.gate import judge
+from irguard.program import Fingerprint
+from irguard.targets import target_for
+from irguard.tasks import Ran, Run
+from irguard.toolchain import blame, capture, hosts
+from irguard.worker.entries import begin, cases_of, kernel_names, require_programs_since
+
+_LARGE_CASE_BYTES = 1 << 29
+
+
+def run(task: Run) -> Ran:
+    session = capture.current()
+    findings: list[Finding] = []
+    notes = []
+    validated = False
+    for case in cases_of(task.suite, task.config):
+        already_pinned = len(session.programs)
+        try:
+            with _room_for(case, task.device):
+                begin(case)
+                device = _device_class(task.device)(target_for(session.arch), case.sampled)
+                computes_results = device.computes_results
+                verdict = judge(case, device, functools.partial(begin, case, replaying=True))
+                del device
+            if not verdict.findings:
+                require_programs_since(already_pinned)
+        except Exception as error:
+            findings.append(case.placed(blame.from_exception(error)))
+            continue
+        findings += verdict.findings
+        validated |= verdict.validated
+        if not computes_results:
+            notes.append(f"case {case.name} was sampled: address checks at the edges of the grid, and no numerics")
+        notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in sorted(verdict.waived)]
+    return Ran(
+        fingerprint=Fingerprint.of(session.programs),
+        names=kernel_names(session.programs),
+        findings=tuple(findings),
+        notes=tuple(notes),
+        validated=validated and not findings,
+        compiled=all(finding.kind is not Kind.ERROR for finding in findings),
+    )
+
+
+def _device_class(name: str) -> type[Device]:
+    if name == "emulator":
+        from irguard.devices.emulator import Emulator
+
+        return Emulator
+    from irguard.devices.detect import device_class
+
+    return device_class(name)
+
+
+@contextlib.contextmanager
+def _room_for(case: Case, device: str) -> Iterator[None]:
+    """Workers share a GPU's memory, so production-size cases take turns."""
+    size = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in case.tensors.values())
+    if device == "emulator" or size < _LARGE_CASE_BYTES:
+        yield
+        return
+    with locked(hosts.folders.scratch):
+        try:
+            yield
+        finally:
+            gc.collect()
+            torch.cuda.empty_cache()

@@ -1,0 +1,12 @@
+"""`irguard bless` for this repository, from any folder. On a GPU node: `python tools/bless.py --write`."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    root = str(Path(__file__).resolve().parents[1])
+    sys.path.insert(0, root)  # a GPU node need not have irguard installed
+
+    from irguard.cli import main
+
+    sys.exit(main(["bless", "--project", root, *sys.argv[1:]]))
