@@ -1,0 +1,113 @@
+"""Scalar statements: waits, barriers, hints, branches round a barrier, and `m0`."""
+
+import numpy as np
+
+from irguard.emulator import features
+from irguard.emulator.arrays import Array
+from irguard.emulator.context import Context
+from irguard.emulator.instructions.assembly.block import Block, mnemonic
+from irguard.emulator.operations import Counter, Value
+from irguard.ir import types
+
+INTEGER_COMPARISONS = {
+    f"{name}_{kind}32": predicate if predicate in ("eq", "ne") else sign + predicate
+    for name, predicate in {"eq": "eq", "ne": "ne", "lt": "lt", "le": "le", "gt": "gt", "ge": "ge"}.items()
+    for kind, sign in (("i", "s"), ("u", "u"))
+}
+_SCALAR_COMPARISONS = {f"s_cmp_{name.replace('ne', 'lg')}": code for name, code in INTEGER_COMPARISONS.items()}
+
+
+@mnemonic("s_nop", "s_setprio", "s_sleep")
+def hint(block: Block) -> None:
+    block.expect(1)
+
+
+@mnemonic("s_waitcnt")
+def wait(block: Block) -> None:
+    if block.statement.operands:
+        block.expect(1)
+        block.b.emit("llvm.amdgcn.s.waitcnt", types.VOID, block.read(0, types.I32))
+        return
+    block.expect(0, "vmcnt", "lgkmcnt", "expcnt")
+    if "vmcnt" in block.statement.modifiers:
+        block.b.wait(Counter.VM, block.number("vmcnt"))
+
+
+@mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt")
+def wait_for_one_counter(block: Block) -> None:
+    block.expect(1)
+    name = block.statement.mnemonic.replace("_", ".")
+    block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I16))
+
+
+@mnemonic("s_barrier")
+def barrier(block: Block) -> None:
+    block.expect(0)
+    features.require(block.b, features.CDNA + features.RDNA3)
+    when = block.skip[1] if block.skip else None
+    block.b.arrive(when)
+    block.b.depart(when)
+
+
+@mnemonic("s_barrier_signal", "s_barrier_wait")
+def split_barrier(block: Block) -> None:
+    block.expect(1)
+    half = block.statement.mnemonic.rpartition("_")[2]
+    barrier = block.read(0, types.I32 if half == "signal" else types.I16)
+    block.b.emit(f"llvm.amdgcn.s.barrier.{half}", types.VOID, barrier)
+
+
+@mnemonic(*_SCALAR_COMPARISONS)
+def compare(block: Block) -> None:
+    block.expect(2)
+    operands = block.read(0, types.I32), block.read(1, types.I32)
+    predicate = _SCALAR_COMPARISONS[block.statement.mnemonic]
+    block.named["scc"] = block.b.emit("icmp", types.I1, *operands, flags=(predicate,))
+
+
+@mnemonic("s_cbranch_scc0", "s_cbranch_scc1")
+def branch(block: Block) -> None:
+    block.expect(1)
+    runs = block.named.get("scc") or block.refuse("no comparison before it sets scc")
+    if block.statement.mnemonic.endswith("1"):
+        runs = block.b.emit("xor", types.I1, runs, block.b.constant(types.I1, 1))
+    label = block.statement.operands[0]
+    block.skip = (label[:-1] if label[:-1].isdigit() and label.endswith("f") else label), runs
+
+
+def read_m0(block: Block) -> Value:
+    def read(context: Context) -> Array:
+        if "m0" not in context.registers:
+            context.unsupported("it reads m0, which no inline assembly has set")
+        return context.registers["m0"]
+
+    return block.named.get("m0") or block.b.compute(read, type=types.I32, contextual=True)
+
+
+def _write(block: Block, value: Value) -> None:
+    def keep(context: Context, x: Array) -> None:
+        waves = context.active.any(axis=2, keepdims=True)
+        context.registers["m0"] = np.where(waves, x, context.registers.get("m0", np.uint32(0)))
+
+    if block.statement.operands[0] == "m0":
+        block.named["m0"] = value
+        block.b.effect(keep, value)
+    else:
+        block.write(value)
+
+
+def _read(block: Block, position: int) -> Value:
+    return read_m0(block) if block.statement.operands[position] == "m0" else block.read(position, types.I32)
+
+
+@mnemonic("s_mov_b32")
+def move(block: Block) -> None:
+    block.expect(2)
+    _write(block, _read(block, 1))
+
+
+@mnemonic("s_add_u32", "s_add_i32")
+def add(block: Block) -> None:
+    block.expect(3)
+    block.named.pop("scc", None)
+    _write(block, block.b.emit("add", types.I32, _read(block, 1), _read(block, 2)))

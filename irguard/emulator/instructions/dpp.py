@@ -1,0 +1,75 @@
+"""Data-parallel primitives: fixed patterns of lanes.
+
+From LLVM's AMDGPUModifierSyntax.rst and SIDefines.h, and dpp_lane.h in AMD's rocjitsu.
+"""
+
+import numpy as np
+
+from irguard.emulator import features
+from irguard.emulator.arrays import Array
+from irguard.emulator.builder import Builder
+from irguard.emulator.context import Context
+from irguard.emulator.instructions.lanes import fetch, lane_ids
+from irguard.emulator.operations import Moves, Value
+from irguard.emulator.registry import instruction
+
+NOWHERE = -1
+
+
+def _sources(b: Builder, control: int, lane: Array) -> Array:
+    """The lane that each lane reads, or `NOWHERE`."""
+    row, column, n = lane & ~15, lane & 15, control & 15
+    if control < 0x100:
+        return lane & ~3 | control >> 2 * (lane & 3) & 3
+    match control >> 4:
+        case 0x10 if n:  # row_shl
+            return np.where(column + n < 16, lane + n, NOWHERE)
+        case 0x11 if n:  # row_shr
+            return np.where(column >= n, lane - n, NOWHERE)
+        case 0x12 if n:  # row_ror
+            return row | (column - n) & 15
+        case 0x14 if n < 2:  # row_mirror, row_half_mirror
+            return lane ^ 15 >> n
+        case 0x15:  # row_share, row_newbcast
+            return row | n
+        case 0x16:  # row_xmask
+            features.require(b, features.GFX11_AND_UP)
+            return lane ^ n
+    across_rows: dict[int, Array] = {
+        0x130: np.where(lane < 63, lane + 1, NOWHERE),  # wave_shl
+        0x134: (lane + 1) % 64,  # wave_rol
+        0x138: np.where(lane > 0, lane - 1, NOWHERE),  # wave_shr
+        0x13C: (lane - 1) % 64,  # wave_ror
+        0x142: np.where(lane >= 16, row - 1, lane),  # row_bcast:15
+        0x143: np.where(lane >= 32, 31, lane),  # row_bcast:31
+    }
+    if control not in across_rows:
+        b.unsupported(f"{control:#x} is not a DPP control")
+    features.require(b, features.CDNA)
+    return across_rows[control]
+
+
+@instruction("llvm.amdgcn.update.dpp")
+def update(b: Builder) -> Value:
+    control, row_mask, bank_mask, zero_fill = map(b.immediate, range(2, 6))
+    lane = lane_ids(b.target.wave_size).astype(np.intp)
+    source = _sources(b, control, lane)
+    written = row_mask >> (lane >> 4) & bank_mask >> (lane >> 2 & 3) & 1 != 0
+    fetched = written & (source != NOWHERE)
+    everywhere = fetched.all()
+
+    def move(context: Context, old: Array, x: Array) -> Array:
+        moved = fetch(context, x, source, None if zero_fill else old)
+        if everywhere:
+            return moved
+        return np.where(fetched, moved, np.where(written, np.zeros((), old.dtype), old) if zero_fill else old)
+
+    return b.compute(move, *b.args[:2], flow=Moves((0, 1)), contextual=True)
+
+
+@instruction("llvm.amdgcn.mov.dpp8")
+def permute_eights(b: Builder) -> Value:
+    features.require(b, features.GFX11_AND_UP)
+    lane = lane_ids(b.target.wave_size)
+    source = lane & 56 | b.immediate(1) >> 3 * (lane & 7) & 7
+    return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)

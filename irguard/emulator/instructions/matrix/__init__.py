@@ -1,0 +1,1 @@
+"""Matrix instructions, each run as one batched matmul over all waves."""

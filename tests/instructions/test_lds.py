@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from irguard.findings import Unsupported
+from tests.instructions.support import LANE, THREADS, evaluate, execute, lds, rng, words
+
+DATA = words(4)
+LDS = {"prologue": lds(4096)}
+WAIT = "call void @llvm.amdgcn.s.waitcnt(i32 0)"
+
+
+@pytest.mark.parametrize("assembly", [False, True])
+@pytest.mark.parametrize("bits", [16, 8])
+def test_a_transposed_read_gives_each_lane_a_column(bits, assembly):
+    rows = 64 // bits
+    matrices = rng.integers(0, 2**bits, (THREADS // 16, rows, 16)).astype(f"u{bits // 8}")
+    read = f"call <2 x i32> @llvm.amdgcn.ds.read.tr{bits}.b64.v2i32(ptr addrspace(3) %p)"
+    if assembly:
+        read = f'call <2 x i32> asm sideeffect "ds_read_b64_tr_b{bits} $0, $1 offset:64", "=v,v"(i32 %n)'
+    body = f"""%base = getelementptr i64, ptr addrspace(3) @lds, i32 %thread
+        %n = ptrtoint ptr addrspace(3) %base to i32
+        %p = getelementptr i8, ptr addrspace(3) %base, i32 64
+        store i64 %a, ptr addrspace(3) %p, align 8
+        %r = {read}"""
+    operand, shape = ("i64", matrices.reshape(THREADS, -1)), {"dtype": matrices.dtype, "count": rows}
+    got = evaluate(body, "<2 x i32>", operand, **shape, **LDS)
+    assert_array_equal(got, [matrices[t // 16, :, t % 16] for t in range(THREADS)])
+    with pytest.raises(Unsupported, match="only some lanes"):
+        evaluate(body, "<2 x i32>", operand, active=LANE > 0, **shape, **LDS)
+
+
+def copy(instruction, size, *, wait=WAIT, records=2048, **options):
+    """Thread t copies row 127 - t of DATA, 16 bytes on at both ends, and reads back where it should land."""
+    stride, type = 4 if size == 4 else 16, f"<{size // 4} x i32>"
+    body = f"""%rsrc = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(\
+ptr addrspace(1) %a.all, i16 0, i64 {records}, i32 159744)
+        %row = sub i32 126, %thread
+        %offset = mul i32 %row, 16
+        %source = getelementptr i8, ptr addrspace(1) %a.all, i32 %offset
+        %own = getelementptr [{stride} x i8], ptr addrspace(3) @lds, i32 %thread
+        %m0 = ptrtoint ptr addrspace(3) %own to i32
+        %landing = getelementptr i8, ptr addrspace(3) %own, i32 16
+        {instruction}
+        {wait}
+        %r = load {type}, ptr addrspace(3) %landing, align 4"""
+    active = np.arange(THREADS) < 127
+    got, findings = execute(body, type, ("<4 x i32>", DATA), count=size // 4, active=active, **LDS, **options)
+    return got.reshape(THREADS, -1)[:127], findings
+
+
+def from_buffer(name, size):
+    operands = f"ptr addrspace(8) %rsrc, ptr addrspace(3) %own, i32 {size}, i32 %offset, i32 0, i32 16, i32 0"
+    return f"call void @llvm.amdgcn.raw.ptr.buffer.{name}({operands})"
+
+
+def from_pointer(name, size):
+    return f"call void @llvm.amdgcn.{name}(ptr addrspace(1) %source, ptr addrspace(3) %own, i32 {size}, i32 16, i32 0)"
+
+
+def in_assembly(name, size):
+    load = f"buffer_load_dword{'' if size == 4 else f'x{size // 4}'} $0, $1, 0 offen offset:16 lds"
+    return f"""%early = sub i32 %m0, 32
+        call void asm sideeffect "s_mov_b32 m0, $0", "s"(i32 %early)
+        call void asm sideeffect "s_add_u32 m0, 32, m0\\0A{load}", "v,s"(i32 %offset, ptr addrspace(8) %rsrc)"""
+
+
+COPIES = [
+    (from_buffer, "load.lds"),
+    (from_buffer, "load.async.lds"),
+    (from_pointer, "global.load.lds"),
+    (from_pointer, "global.load.async.lds"),
+    (from_pointer, "load.to.lds.p1"),
+    (from_pointer, "load.async.to.lds.p1"),
+    (in_assembly, "asm"),
+]
+
+
+@pytest.mark.parametrize("size", [4, 12, 16])
+@pytest.mark.parametrize(("form", "name"), COPIES)
+def test_lanes_land_side_by_side(form, name, size):
+    got, findings = copy(form(name, size), size)
+    assert findings == []
+    assert_array_equal(got, DATA[:0:-1, : size // 4])
+
+
+def test_only_the_first_lanes_lds_address_counts():
+    instruction = from_buffer("load.lds", 4).replace("%own", "%wave")
+    first = "%first = icmp eq i32 %lane, 0\n%wave = select i1 %first, ptr addrspace(3) %own, ptr addrspace(3) @lds"
+    assert_array_equal(copy(f"%lane = and i32 %thread, 63\n{first}\n{instruction}", 4)[0], DATA[:0:-1, :1])
+
+
+def test_a_clipped_copy_writes_zeros():
+    got, findings = copy(from_buffer("load.lds", 16), 16, records=1024)
+    assert findings == []
+    assert_array_equal(got, np.vstack([0 * DATA[:64], DATA[63:0:-1]]))
+
+
+@pytest.mark.parametrize(("form", "name"), [(from_buffer, "load.async.lds"), (in_assembly, "asm")])
+def test_a_copy_lands_only_when_it_is_waited_for(form, name):
+    def wait(count):
+        return f'call void asm sideeffect "s_waitcnt vmcnt({count}) & lgkmcnt(0)", ""()'
+
+    early, _ = copy(form(name, 16), 16, wait=wait(1), sanitize=False)
+    assert not (early == DATA[:0:-1]).any()
+    assert "missing-wait" in copy(form(name, 16), 16, wait=wait(1))[1]
+    assert_array_equal(copy(form(name, 16), 16, wait=wait(0))[0], DATA[:0:-1])
+
+
+@pytest.mark.parametrize(
+    "wait",
+    ["call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", 'call void asm sideeffect "s_wait_asynccnt 0x0", ""()'],
+)
+def test_gfx1250_copies_to_each_lanes_own_address(wait):
+    operands = "ptr addrspace(1) %source, ptr addrspace(3) %own, i32 16, i32 0"
+    instruction = f"call void @llvm.amdgcn.global.load.async.to.lds.b128({operands})"
+    assert_array_equal(copy(instruction, 16, wait=wait, arch="gfx1250")[0], DATA[:0:-1])
+
+
+def test_wide_copies_need_gfx950():
+    with pytest.raises(Unsupported, match="not for gfx942"):
+        copy(from_buffer("load.lds", 16), 16, arch="gfx942")

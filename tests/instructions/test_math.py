@@ -1,0 +1,109 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from irguard.emulator.registry import entries
+from irguard.findings import Unsupported
+from tests.emulator.harness import run
+from tests.instructions.support import THREADS, call
+
+X = np.linspace(0.05, 0.95, THREADS, dtype=np.float32)
+INF, NAN = math.inf, math.nan
+
+
+def floats(*values):
+    return "float", np.resize(np.float32(values), THREADS)
+
+
+def on(name, *columns):
+    return call(f"{name}.f32", "float", *(floats(*column) for column in columns), dtype="f4")[: len(columns[0])]
+
+
+@pytest.mark.parametrize(("type", "dtype", "rtol"), [("float", "f4", 3e-7), ("half", "f2", 1e-3)])
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("rcp", lambda x: 1 / x),
+        ("rsq", lambda x: x**-0.5),
+        ("sqrt", math.sqrt),
+        ("exp2", lambda x: 2**x),
+        ("log", math.log2),
+        ("sin", lambda x: math.sin(math.tau * x)),
+        ("cos", lambda x: math.cos(math.tau * x)),
+    ],
+)
+def test_transcendentals(name, function, type, dtype, rtol):
+    x = X.astype(dtype)
+    got = call(f"{name}.f{8 * x.itemsize}", type, (type, x), dtype=dtype)
+    assert_allclose(got, [function(float(value)) for value in x], rtol=rtol, atol=1e-12)
+
+
+def test_denormals_are_flushed_on_the_way_in_and_out():
+    assert_array_equal(on("exp2", [-126, -127, -INF]), [2.0**-126, 0, 0])
+    assert_array_equal(on("rcp", [1e-38, -1e-38, 2.0**127]), [INF, -INF, 0])
+    assert_array_equal(on("log", [1e-40]), [-INF])
+
+
+def test_fract_stays_below_one():
+    assert_array_equal(on("fract", [2.25, -0.25, -1e-20]), [0.25, 0.75, 1 - 2.0**-24])
+
+
+def test_frexp():
+    assert_array_equal(on("frexp.mant", [12, -0.25, 0, INF]), [0.75, -0.5, 0, INF])
+    assert_array_equal(call("frexp.exp.i32.f32", "i32", floats(12, -0.25, 0, INF), dtype="i4")[:4], [4, -1, 0, 0])
+
+
+def test_median_is_the_minimum_when_one_is_nan():
+    assert_array_equal(on("fmed3", [1, 9, 5, NAN], [5, 1, 9, 448], [9, 5, 1, -448]), [5, 5, 5, -448])
+
+
+def test_class():
+    ten = [0x7F800001, 0x7FC00000, 0xFF800000, 0xBF800000, 0x80000001, 0x80000000, 0, 1, 0x3F800000, 0x7F800000]
+    value, bit = np.arange(THREADS) % 10, np.arange(THREADS) // 10
+    got = call("class.f32", "i1", ("float", np.uint32(ten)[value]), ("i32", np.uint32(1 << bit)), dtype="u1")
+    assert_array_equal(got, value == bit)
+
+
+LIBRARY = [name.split("_")[3] for name in entries() if name.startswith("__ocml_") and "pown" not in name]
+TORCH = {"exp10": lambda x: 10**x, "cbrt": lambda x: x ** (1 / 3), "rint": torch.round, "fabs": torch.abs}
+
+
+@pytest.mark.parametrize("name", LIBRARY)
+def test_ocml_agrees_with_torch(name):
+    operands = [X * 3 + 1 if name in ("acosh", "ceil", "floor", "rint", "trunc") else X]
+    if name in ("atan2", "pow", "hypot", "copysign", "fmax", "fmin", "fmod"):
+        operands.append(X[::-1] - np.float32(0.3))
+    want = (TORCH.get(name) or getattr(torch, name))(*(torch.from_numpy(x).double() for x in operands))
+    assert_allclose(call(f"__ocml_{name}_f32", "float", *(("float", x) for x in operands), dtype="f4"), want, rtol=1e-7)
+
+
+def test_ocml_pown_and_an_unknown_function():
+    assert_allclose(call("__ocml_pown_f32", "float", ("float", X), "i32 -2", dtype="f4"), X**-2.0, rtol=2e-7)
+    with pytest.raises(Unsupported, match="__ocml_j0_f32"):
+        call("__ocml_j0_f32", "float", ("float", X))
+
+
+@pytest.mark.parametrize(
+    ("name", "want"),
+    [
+        ("num_groups", [3] * 6),
+        ("local_size", [2] * 6),
+        ("global_size", [6] * 6),
+        ("group_id", [0, 0, 1, 1, 2, 2]),
+        ("local_id", [0, 1] * 3),
+    ],
+)
+def test_ockl_describes_the_launch(name, want):
+    out = np.zeros(6, np.uint64)
+    text = f"""define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+  %i = call i64 @__ockl_get_global_id(i32 1)
+  %x = call i64 @__ockl_get_{name}(i32 1)
+  %at = getelementptr i64, ptr addrspace(1) %out, i64 %i
+  store i64 %x, ptr addrspace(1) %at, align 8
+  ret void
+}}"""
+    run(text, out, grid=(1, 3, 1), block=(1, 2, 1))
+    assert out.tolist() == want
