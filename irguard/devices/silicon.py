@@ -53,8 +53,8 @@ class Silicon(Device):
 
     def _capture(self, tape: Tape) -> torch.cuda.CUDAGraph:
         # The null stream cannot be captured, so every stream has a stand-in.
-        origin = torch.cuda.Stream()
-        branches = {handle: torch.cuda.Stream() for handle in _streams_of(tape)}
+        origin = _new_stream()
+        branches = {handle: _new_stream() for handle in _streams_of(tape)}
         graph = torch.cuda.CUDAGraph()
         try:
             with _capturing(graph, origin):
@@ -93,6 +93,10 @@ def _capturing(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> Iterat
             yield
         finally:
             graph.capture_end()
+
+
+def _new_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()  # type: ignore[no-untyped-call]
 
 
 def _streams_of(tape: Tape) -> set[int]:

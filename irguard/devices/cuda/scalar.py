@@ -1,5 +1,7 @@
 """Ids, barriers, hints and math."""
 
+import re
+
 from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
 from irguard.targets import Target
@@ -47,11 +49,11 @@ def _sleep(call: Instruction, target: Target) -> Routine:
     return Routine(f'call void asm sideeffect "nanosleep.u32 {32 * (immediate(call, 0) & 127)};", ""()')
 
 
-@routine(r"llvm\.(exp|exp2|log|log2)")
+@routine(r"llvm\.(exp2?|log2?)|__ocml_(exp2?|log2?)_f32")
 def _transcendental(call: Instruction, target: Target) -> Routine:
     if types.element_of(call.type) != types.F32:
         raise Refusal("only f32 is translated")
-    function = f"@math.{str(call.callee).split('.')[1]}"
+    function = "@math." + re.findall("exp2?|log2?", str(call.callee))[0]
     if not isinstance(call.type, types.Vector):
         return Routine(f"%r = call float {function}(float %a0)")
     names = ["poison", *(f"%v{index}" for index in range(1, call.type.count)), "%r"]

@@ -1,0 +1,90 @@
+"""What can be shown of the cuda device with no GPU."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from irguard import matrix, settings
+from irguard.devices.cuda.ptx import Kernel, dispatcher
+from irguard.findings import Unsupported
+from irguard.lowering import job_for, lower
+from irguard.progress import Progress
+from irguard.project import Project
+from irguard.selection import Selection
+from irguard.tasks import Lowered, programs_key
+from tests.silicon.jobs import BuildPtx
+from tests.silicon.support import REFUSALS, marked_line, project_of
+from tests.support import FLAVORS, REPOSITORY
+
+
+def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
+    """Each entry's kernels. Without lines, the IR is what `irguard check` leaves in the cache."""
+    with Project(settings.load(root), Progress()) as project:
+        entries = matrix.build(project, Selection(flavor=(flavor,))).entries
+        lowered = lower(project, entries, lines=lines, return_programs=lines)
+        assert {name: found for name, found in lowered.items() if not isinstance(found, Lowered)} == {}
+        jobs = []
+        for entry in entries:
+            found = lowered[entry.id]
+            programs = found.programs or project.workers.store.get(programs_key(found.fingerprint))
+            jobs.append(job_for(entry, BuildPtx(programs, chip), cacheable=False))
+        return dict(zip(lowered, project.workers.map(jobs, "building PTX"), strict=True))
+
+
+def assert_all_built(built):
+    for entry, kernels in built.items():
+        assert isinstance(kernels, list) and kernels, (entry, kernels)
+        for kernel in kernels:
+            assert isinstance(kernel, Kernel), (entry, str(kernel))
+            assert ".entry irguard_kernel(" in kernel.ptx
+            assert ".extern .func" not in kernel.ptx, f"{entry} calls a function that nothing defines"
+
+
+@pytest.mark.parametrize("flavor", FLAVORS)
+def test_every_shipped_entry_builds(flavor):
+    built = build_all(REPOSITORY, flavor=flavor)
+    assert {entry.suite for entry in built} >= {"gdn_decode", "gemm_a16w16", "scale_swizzle", "rank_step"}
+    assert_all_built(built)
+
+
+@pytest.mark.parametrize("chip", ["sm_90", pytest.param("sm_80", marks=pytest.mark.slow)])
+def test_nvidias_assembler_takes_every_instruction(tmp_path, chip):
+    if shutil.which("ptxas") is None:
+        pytest.skip("there is no ptxas")
+    built = build_all(project_of(tmp_path, "instructions").root, chip=chip)
+    assert_all_built(built)
+    for ptx in [dispatcher(chip), *(kernel.ptx for kernels in built.values() for kernel in kernels)]:
+        (tmp_path / "kernel.ptx").write_text(ptx)
+        done = subprocess.run(["ptxas", f"-arch={chip}", "kernel.ptx"], cwd=tmp_path, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.fixture(scope="module")
+def refused(tmp_path_factory):
+    built = build_all(project_of(tmp_path_factory.mktemp("refusals"), "refusals").root, lines=True)
+    return {entry.config: kernel for entry, (kernel,) in built.items()}
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("unknown_intrinsic", "llvm.amdgcn.ds.permute"),
+        ("swizzle_mode", "only the bit-mask mode"),
+        ("inline_asm", "s_nop 0"),
+        ("library_math", "sin"),
+        ("absolute_lds", "does not start at address 0"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_the_line(refused, config, words):
+    assert isinstance(refused[config], Unsupported)
+    finding = refused[config].finding
+    assert words in finding.message
+    assert (finding.file, finding.line) == (str(REFUSALS), marked_line(config))
+
+
+@pytest.mark.parametrize("config", ["divergent_barrier", "divergent_mfma"])
+def test_what_needs_a_whole_wave_is_checked_as_it_runs(refused, config):
+    (refusal,) = refused[config].refusals
+    assert refusal.finding.line == marked_line(config)
+    assert "[irguard_refusal]" in refused[config].ptx or ", irguard_refusal;" in refused[config].ptx
