@@ -1,6 +1,6 @@
 """What a kernel's machine code takes of the GPU."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -40,3 +40,13 @@ FIGURES = {
     "instructions": "instructions",
 }
 """The fields of `Resources` that goldens record, and what reports call them."""
+
+
+def by_kernel(programs: Iterable[MachineCode]) -> dict[str, Resources]:
+    """Two specialisations of one launcher give their kernels the same names, so later ones are `name#2` and so on."""
+    kernels: dict[str, Resources] = {}
+    for program in programs:
+        for name, resources in program.kernels.items():
+            repeats = sum(known.partition("#")[0] == name for known in kernels)
+            kernels[f"{name}#{repeats + 1}" if repeats else name] = resources
+    return kernels

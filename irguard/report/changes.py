@@ -1,9 +1,9 @@
-"""Compares the programs of entries, and groups the entries whose change is the same."""
+"""Compares the programs of an entry, and groups the entries whose change is the same."""
 
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -11,6 +11,8 @@ from irguard.program import Program
 from irguard.report.difference import Difference
 from irguard.report.listing import MODULE, Listing, isa_lines, launcher_listing, llvm_listings, options_listing
 from irguard.report.model import Hunk, Part, Section
+from irguard.resources import MachineCode
+from irguard.selection import EntryId
 
 Sources = Callable[[Program], Mapping[str, Sequence[str | None]]]
 """The `file:line` of each line of each function of a new program, as far as it is known."""
@@ -36,18 +38,19 @@ class Change:
     """All that differs between the old programs of an entry and the new."""
 
     def __init__(self, old: Sequence[Program], new: Sequence[Program]) -> None:
-        self._pairs = list(_paired(old, new))
+        self._pairs = list(paired(old, new))
         self._pieces: dict[Part, list[_Piece]] = {}
         for was, now in self._pairs:
             for part, field in ((Part.DEVICE_IR, "device_ir"), (Part.LAUNCHER, "launcher"), (Part.OPTIONS, "options")):
                 if (before := getattr(was, field, "")) != (after := getattr(now, field, "")):
-                    self._compare(part, before, after, now, (now or was or new[0]).name)
+                    self._compare(part, before, after, was, now)
 
-    def _compare(self, part: Part, before: str, after: str, program: Program | None, name: str) -> None:
+    def _compare(self, part: Part, before: str, after: str, was: Program | None, now: Program | None) -> None:
+        name = next(program.name for program in (now, was) if program)
         pieces = self._pieces.setdefault(part, [])
         for title, difference in _differences(part, before, after):
             if difference.edits:
-                pieces.append(_Piece(part, title or name, difference, program))
+                pieces.append(_Piece(part, title or name, difference, now))
 
     @property
     def signature(self) -> Hashable:
@@ -57,28 +60,32 @@ class Change:
         return frozenset(self._pieces), shapes or frozenset(e.shape for piece in pieces for e in piece.difference.edits)
 
     @property
+    def is_empty(self) -> bool:
+        return not self._pieces
+
+    @property
+    def touches_device_ir(self) -> bool:
+        return bool(self._pieces.get(Part.DEVICE_IR))
+
+    @property
     def size(self) -> int:
         return sum(len(piece.difference.edits) for pieces in self._pieces.values() for piece in pieces)
 
-    def add_isa(self, isa_of: Callable[[Program, bool], str]) -> None:
-        """`isa_of` is given a program, and whether it is of the new side."""
+    def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
         for was, now in self._pairs:
-            before, after = isa_of(was, False) if was else "", isa_of(now, True) if now else ""
+            before, after = old[was].isa if was else "", new[now].isa if now else ""
             if isa_lines(before) != isa_lines(after):
-                self._compare(Part.ISA, before, after, now, next(each.name for each in (now, was) if each))
+                self._compare(Part.ISA, before, after, was, now)
 
     def sections(self, sources: Sources, fold: bool) -> tuple[Section, ...]:
         return tuple(_section(part, self._pieces[part], sources, fold) for part in Part if part in self._pieces)
 
 
-def grouped(changes: Iterator[tuple[str, Change]]) -> list[tuple[list[str], str, Change]]:
-    """The entries of each distinct change, and the shortest as its example. The most widespread comes first."""
-    groups: dict[Hashable, tuple[list[str], str, Change]] = {}
+def grouped(changes: Iterable[tuple[EntryId, Change]]) -> list[tuple[list[EntryId], Change]]:
+    """The entries of each distinct change, and that change as it is in the first. The most widespread comes first."""
+    groups: dict[Hashable, tuple[list[EntryId], Change]] = {}
     for entry, change in changes:
-        entries, _, shortest = groups.setdefault(signature := change.signature, ([], entry, change))
-        entries.append(entry)
-        if change.size < shortest.size:
-            groups[signature] = entries, entry, change
+        groups.setdefault(change.signature, ([], change))[0].append(entry)
     return sorted(groups.values(), key=lambda group: -len(group[0]))
 
 
@@ -116,8 +123,9 @@ def _listings(part: Part, text: str) -> dict[str, Listing]:
     return {"": launcher_listing(text) if part is Part.LAUNCHER else options_listing(text)}
 
 
-def _paired(old: Sequence[Program], new: Sequence[Program]) -> Iterator[tuple[Program | None, Program | None]]:
+def paired(old: Sequence[Program], new: Sequence[Program]) -> Iterator[tuple[Program | None, Program | None]]:
     """Programs are pinned in the order of their text, which an edit can change. So the most alike are paired."""
+    yield from ((each, each) for each in new if each in old)
     went, came = [each for each in old if each not in new], [each for each in new if each not in old]
     if len(went) > 1 or len(came) > 1:
         lines = {each: _unnumbered_lines(each) for each in went + came}

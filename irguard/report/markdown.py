@@ -39,7 +39,11 @@ def _details(report: Report, limits: Limits) -> Iterator[str]:
     causes = list(report.errors_by_cause().items())
     for findings, ids in causes[: limits.items]:
         lines = [line for finding in findings for line in describe(finding)]
-        yield from (f"### :x: error ({len(ids):,})", _ids(ids, limits), _fenced(lines[: limits.rows]))
+        yield from (
+            f"### :x: {findings[0].kind.value} ({len(ids):,})",
+            _ids(ids, limits),
+            _fenced(lines[: limits.rows]),
+        )
         yield _more(len(lines) - limits.rows, "lines")
     yield _more(len(causes) - limits.items, "errors")
     for (verdict, note), ids in report.by_verdict().items():

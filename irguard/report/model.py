@@ -98,8 +98,12 @@ class Group:
     """Entries with the same change."""
 
     entries: tuple[str, ...]
-    example: str
     sections: tuple[Section, ...]
+    """The change as it is in the example."""
+
+    @property
+    def example(self) -> str:
+        return self.entries[0]
 
     @property
     def extent(self) -> str:
@@ -133,6 +137,7 @@ class Entry:
     """It was established that the kernels' machine code and the launcher are what they were."""
     note: str = ""
     findings: tuple[Finding, ...] = ()
+    """The causes of an error, or the budgets that the new code breaks."""
     shifts: tuple[Shift, ...] = ()
 
 
@@ -160,7 +165,7 @@ class Report:
     def errors_by_cause(self) -> dict[tuple[Finding, ...], list[str]]:
         ids: dict[tuple[Finding, ...], list[str]] = {}
         for entry in self.entries:
-            if entry.verdict is Verdict.ERROR:
+            if entry.findings:
                 ids.setdefault(entry.findings, []).append(entry.id)
         return ids
 

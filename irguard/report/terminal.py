@@ -69,7 +69,7 @@ def _ids(ids: Sequence[str], limits: Limits) -> Iterator[Text]:
 def _errors(report: Report, limits: Limits) -> Iterator[Text]:
     causes = list(report.errors_by_cause().items())
     for findings, ids in causes[: limits.items]:
-        yield _text(f"{Verdict.ERROR.value} ({len(ids):,})", "bold red")
+        yield _text(f"{findings[0].kind.value} ({len(ids):,})", "bold red")
         yield from _ids(ids, limits)
         lines = [line for finding in findings for line in describe(finding)]
         yield from (_text(f"    {line}", "red") for line in lines[: limits.rows])

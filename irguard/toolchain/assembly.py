@@ -30,21 +30,20 @@ class _ComputeUnit:
     vgprs: int
     vgpr_granule: int
     lds_bytes: int
-    lds_granule: int
     sgprs_limit_occupancy: bool = False
 
 
-_CDNA3 = _ComputeUnit(8, 512, 8, 64 * KIB, 512, sgprs_limit_occupancy=True)
-_RDNA = _ComputeUnit(16, 1536, 24, 128 * KIB, 512)
+_CDNA3 = _ComputeUnit(8, 512, 8, 64 * KIB, sgprs_limit_occupancy=True)
+_RDNA = _ComputeUnit(16, 1536, 24, 128 * KIB)
 _COMPUTE_UNITS = {
     "gfx90a": _CDNA3,
     "gfx942": _CDNA3,
-    "gfx950": _ComputeUnit(8, 512, 8, 160 * KIB, 1280, sgprs_limit_occupancy=True),
+    "gfx950": _ComputeUnit(8, 512, 8, 160 * KIB, sgprs_limit_occupancy=True),
     "gfx1100": _RDNA,
     "gfx1151": _RDNA,
     "gfx1200": _RDNA,
     "gfx1201": _RDNA,
-    "gfx1250": _ComputeUnit(16, 1024, 16, 320 * KIB, 2048),
+    "gfx1250": _ComputeUnit(16, 1024, 16, 320 * KIB),
 }
 
 
@@ -74,27 +73,23 @@ def _resources(isa: str, kernel: str, record: dict[str, str], arch: str) -> Reso
         spills=figure("vgpr_spill_count") + figure("sgpr_spill_count"),
         scratch=figure("private_segment_fixed_size"),
         lds=lds,
-        occupancy=occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
+        occupancy=_occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
         instructions=sum(classes.values()),
         classes=dict(sorted(classes.items())),
     )
 
 
-def occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
-    """Waves per SIMD. LLVM gives this only in comments, which MLIR turns off."""
+def _occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
+    """Waves per SIMD. LLVM works out the same figure, but gives it only in comments, which MLIR turns off."""
     unit = _COMPUTE_UNITS[arch]
     waves = _divide_up(threads, target_for(arch).wave_size)
     workgroups = unit.waves_per_simd * _SIMDS // waves
     if lds:
-        workgroups = min(workgroups, unit.lds_bytes // _round_up(lds, unit.lds_granule))
-    by_vgprs = unit.vgprs // _round_up(max(vgprs, 1), unit.vgpr_granule)
+        workgroups = min(workgroups, unit.lds_bytes // lds)
+    by_vgprs = unit.vgprs // (_divide_up(max(vgprs, 1), unit.vgpr_granule) * unit.vgpr_granule)
     by_sgprs = 7 if unit.sgprs_limit_occupancy and sgprs > 100 else unit.waves_per_simd
     return max(1, min(_divide_up(workgroups * waves, _SIMDS), by_vgprs, by_sgprs))
 
 
 def _divide_up(amount: int, unit: int) -> int:
     return -(-amount // unit)
-
-
-def _round_up(amount: int, unit: int) -> int:
-    return _divide_up(amount, unit) * unit

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from irguard.findings import Finding, Kind
+from irguard.ir import Location, Module
 from irguard.program import Program
 from irguard.resources import MachineCode
 from irguard.toolchain.assembly import kernel_resources
@@ -20,6 +21,8 @@ from irguard.toolchain.internals import internal
 
 _COMPLAINT = re.compile(r"^(?:\S+: )?error: |^LLVM ERROR: |Assertion .* failed|^UNREACHABLE", re.M)
 _TOO_MUCH_LDS = re.compile(r"local memory \((\d+)\) exceeds limit \((\d+)\)")
+# How the back end names an intrinsic that it cannot select, a math function that it lacks, and a line of inline asm.
+_CULPRIT = re.compile(r"intrinsic %(llvm\.[\w.]+)|no libcall available for f(\w+)|^\s*(\S.*)\n\s*\^", re.M)
 _MESSAGE_LINES = 8
 _MESSAGE_COLUMNS = 300
 
@@ -117,7 +120,18 @@ def _finding(program: Program, printed: str, status: int) -> Finding:
         summary = f"`{program.name}` needs {int(lds[1]):,} bytes of static LDS; {program.arch} has {int(lds[2]):,}"
         return Finding(Kind.RESOURCE_LIMIT, f"{summary}\n{_own_words(printed)}")
     how = f"died of {signal.Signals(-status).name} on" if status < 0 else "rejects"
-    return Finding(Kind.ERROR, f"the {program.arch} back end {how} `{program.name}`\n{_own_words(printed)}".rstrip())
+    message = f"the {program.arch} back end {how} `{program.name}`\n{_own_words(printed)}"
+    source = _source(program, printed)
+    return Finding(Kind.ERROR, message.rstrip(), source.file, source.line)
+
+
+def _source(program: Program, printed: str) -> Location:
+    """The first use of what the back end complained of, if the program has line tables."""
+    if not (culprit := _CULPRIT.search(printed)):
+        return Location()
+    text = culprit[1] or (f"@llvm.{culprit[2]}." if culprit[2] else culprit[3].split()[0])
+    use = re.search(rf"^  .*call .*{re.escape(text)}.*!dbg (!\d+)", program.annotated_ir, re.M)
+    return Module(program.annotated_ir).location(use[1]) if use else Location()
 
 
 def _own_words(printed: str) -> str:
