@@ -19,7 +19,7 @@ from .spec import ARCHS, Tile
 DIM = 128
 DEFAULT_HEADS = (16, 32)
 FIRST_PAGE_PAST_I32 = 2**31 // (DEFAULT_HEADS[1] * DIM * DIM)
-BUDGET = {"spills": 0, "scratch": 0, "lds": 0}
+BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 168, "occupancy": 3}
 
 TILES = {"w{}k{}v{}".format(*tile): tile._asdict() for _, tile in bands()}
 PRECISIONS = {

@@ -17,7 +17,7 @@ from .reference import gemm_reference
 from .spec import ARCHS, Spec, Tile
 from .splitk import SEMAPHORE_WORDS
 
-BUDGET = {"spills": 0, "scratch": 0, "vgprs": 192}
+BUDGET = {"spills": 0, "scratch": 0, "lds": 64 << 10, "vgprs": 192}
 ROWS = irguard.table(
     TABLE,
     config=lambda row: {"arch": row["arch"], "row": row},

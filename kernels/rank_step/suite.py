@@ -9,7 +9,7 @@ from . import host
 from .reference import rank_step_reference
 from .spec import ARCHS, RANKS, Phase
 
-BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 64}
+BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 64, "occupancy": 8}
 
 
 def _launch(x: torch.Tensor, weights: torch.Tensor, out: torch.Tensor, **mailbox: torch.Tensor) -> None:

@@ -12,7 +12,7 @@ from . import host
 from .reference import scale_swizzle_reference
 from .spec import ARCHS, STAGING_BYTES, swizzled_bytes
 
-BUDGET = {"spills": 0, "scratch": 0, "lds": STAGING_BYTES, "vgprs": 128}
+BUDGET = {"spills": 0, "scratch": 0, "lds": STAGING_BYTES, "vgprs": 96}
 
 
 def swizzle_case(name: str, counts: Sequence[int], columns: int, workgroups: int | None = None) -> Case:

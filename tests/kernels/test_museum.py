@@ -1,0 +1,40 @@
+"""irguard names each historical bug with no GPU, and docs/museum.md shows it."""
+
+import re
+
+import pytest
+
+from tests.kernels import museum
+from tests.kernels.mutants import install
+from tests.support import REPOSITORY, Project
+
+# The other bugs' cases are shipped ones, or ones that the shipped wrappers refuse.
+CONTROLS = tuple(
+    bug.control() for bug in (museum.GEMM_I32_OFFSETS, museum.SWIZZLE_WAVE32_SUM, museum.SWIZZLE_EMPTY_EXPERT)
+)
+BY_NAME = pytest.mark.parametrize("bug", museum.MUSEUM, ids=lambda bug: bug.name)
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    root = tmp_path_factory.mktemp("museum")
+    project = Project(root, suites=install(root, (*museum.MUSEUM, *CONTROLS)))
+    return project.irguard("run", "--device", "emulator", "--json")
+
+
+@BY_NAME
+def test_irguard_names_the_bug(report, bug):
+    entry = report.entry(bug.name)
+    assert entry["status"] in ("failed", "error")
+    assert entry["findings"][0]["kind"] == bug.finding, entry
+
+
+@pytest.mark.parametrize("control", CONTROLS, ids=lambda control: control.name)
+def test_the_shipped_kernel_passes_the_same_case(report, control):
+    assert report.entry(control.name)["status"] == "ok"
+
+
+@BY_NAME
+def test_the_page_shows_the_bug(bug):
+    page = (REPOSITORY / "docs" / "museum.md").read_text()
+    assert re.search(rf"^{bug.name}/.*: {bug.finding}$", page, re.MULTILINE)
