@@ -17,6 +17,7 @@ from irguard.report.verdicts import Side
 from irguard.selection import Selection
 from irguard.settings import Settings
 from irguard.tasks import programs_key
+from irguard.toolchain.identity import Toolchain
 
 # A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4
@@ -37,8 +38,8 @@ def goldens_at(project: Project, revision: str, selection: Selection) -> dict[Fi
         raise CannotStart(f"--base {revision} cannot be read ({error})\n{hint}") from error
 
 
-def cached_programs(project: Project, fingerprint: Fingerprint) -> tuple[Program, ...]:
-    programs: tuple[Program, ...] = project.workers.store.get(programs_key(fingerprint)) or ()
+def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerprint) -> tuple[Program, ...]:
+    programs: tuple[Program, ...] = project.workers.store.get(programs_key(toolchain, fingerprint)) or ()
     return programs if Fingerprint.of(programs) == fingerprint else ()
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from irguard.report import shapes
 from irguard.report.alignment import align
-from irguard.report.listing import Listing
+from irguard.report.listing import MODULE, Listing
 from irguard.report.model import Hunk, Line, Row
 from irguard.report.sequences import common_pairs
 
@@ -64,9 +64,10 @@ class Difference:
                 repeats[row] = 0
             elif key in counts:
                 repeats[row] = counts.pop(key) - 1
+        context = 0 if title == MODULE else _CONTEXT
         for run in _runs(list(repeats)):
             where = dict.fromkeys(place for row in run if (place := places[row]))
-            yield Hunk(title, tuple(where), tuple(self._show(run, repeats, keys.keys())))
+            yield Hunk(title, tuple(where), tuple(self._show(run, repeats, keys.keys(), context)))
 
     def _places(self, sources: Sequence[str | None]) -> list[str | None]:
         """A removed line, or one with no source, takes that of the line before it."""
@@ -76,12 +77,12 @@ class Difference:
             places.append(place)
         return places
 
-    def _show(self, run: list[int], repeats: dict[int, int], edited: Container[int]) -> Iterator[Row]:
+    def _show(self, run: list[int], repeats: dict[int, int], edited: Container[int], context: int) -> Iterator[Row]:
         # Context stops at an edit that is folded away, which must not look unchanged.
         first, last = run[0], run[-1]
-        while first > max(0, run[0] - _CONTEXT) and first - 1 not in edited:
+        while first > max(0, run[0] - context) and first - 1 not in edited:
             first -= 1
-        while last < min(len(self._rows) - 1, run[-1] + _CONTEXT) and last + 1 not in edited:
+        while last < min(len(self._rows) - 1, run[-1] + context) and last + 1 not in edited:
             last += 1
         for row in range(first, last + 1):
             old, new = self._rows[row]

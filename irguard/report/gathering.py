@@ -1,6 +1,5 @@
 """Gets the programs, machine code and source lines that pairs need, and makes the report of them."""
 
-import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +7,11 @@ from dataclasses import dataclass, replace
 from irguard import budgets, matrix
 from irguard.findings import Finding, Kind
 from irguard.lowering import in_suite, lower
-from irguard.program import Program
 from irguard.project import Project, shown
 from irguard.report.baseline import cached_programs, rebuild
-from irguard.report.changes import Change, Sources, grouped
-from irguard.report.listing import source_lines
+from irguard.report.changes import Change, grouped
 from irguard.report.model import Entry, Group, Report, Verdict
+from irguard.report.sources import sources_of
 from irguard.report.verdicts import Pair, Side, judge
 from irguard.resources import by_kernel
 from irguard.selection import EntryId
@@ -36,9 +34,9 @@ class Gatherer:
     def report(self, old: str, new: str, pairs: Sequence[Pair], between_flavors: bool) -> Report:
         changed = [pair for pair in pairs if not pair.is_unchanged]
         live = [pair for pair in changed if pair.new and not pair.errors]
-        olds = [pair.old for pair in live if pair.old]
-        self.find_current([pair.new for pair in live if pair.new] + (olds if between_flavors else []))
+        self.find_current([side for pair in live for side in (pair.new, between_flavors and pair.old) if side])
         if not between_flavors:
+            olds = [pair.old for pair in live if pair.old and pair.new and pair.old.fingerprint != pair.new.fingerprint]
             self.find_cached(olds)
             rebuild(self.project, [side for side in olds if not side.programs], self.revision)
         self._compile(live, between_flavors)
@@ -48,7 +46,7 @@ class Gatherer:
 
     def find_cached(self, sides: Iterable[Side]) -> None:
         for side in sides if self.use_cache else ():
-            side.programs = side.programs or cached_programs(self.project, side.fingerprint)
+            side.programs = side.programs or cached_programs(self.project, side.toolchain, side.fingerprint)
 
     def find_current(self, sides: Sequence[Side]) -> None:
         """Sides that the working tree gives can always be lowered again."""
@@ -66,7 +64,8 @@ class Gatherer:
         both.sort(key=lambda sides: list(sides[0].code.values()) == list(sides[1].code.values()))
         sides = {new.id: (old, new) for old, new in both if old.programs and new.programs}
         groups = grouped((entry, Change(old.programs, new.programs)) for entry, (old, new) in sides.items())
-        sources = self._sources([entries[0] for entries, change in groups[:most] if change.touches_device_ir])
+        examples = [self.entries[entries[0]] for entries, change in groups[:most] if change.touches_device_ir]
+        sources = sources_of(self.project, examples)
         made = []
         for number, (entries, change) in enumerate(groups):
             old, new = sides[entries[0]]
@@ -76,20 +75,6 @@ class Gatherer:
                 sections = change.sections(sources, self.fold) if most is None or number < most else ()
                 made.append(Group(tuple(map(str, entries[:1] + sorted(entries[1:]))), sections))
         return made
-
-    def _sources(self, examples: Sequence[EntryId]) -> Sources:
-        """Line tables slow a lowering down, so they are made for the examples alone."""
-        entries = [self.entries[example] for example in examples]
-        lowered = lower(self.project, entries, return_programs=True, lines=True, title="finding source lines").values()
-        annotated = {p: p.annotated_ir for each in lowered if isinstance(each, Lowered) for p in each.programs}
-        root = self.project.settings.root
-
-        @functools.cache
-        def sources(program: Program) -> dict[str, list[str | None]]:
-            functions = source_lines(annotated.get(program, "")).items()
-            return {name: [place and shown(str(place), root) for place in places] for name, places in functions}
-
-        return sources
 
     def _compile(self, pairs: Sequence[Pair], between_flavors: bool) -> None:
         work: list[tuple[Pair, Side]] = []

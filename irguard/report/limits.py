@@ -64,17 +64,22 @@ def _window(line: Line, head: int, start: int, end: int) -> Line:
     return Line(prefix + line.text[start:end] + "…" * (len(line.text) > end), tuple(marks))
 
 
-def compact(ids: Sequence[str]) -> list[str]:
-    """Many ids as few lines, in a shell's brace notation: `gemm/{small,large}/{gfx942,gfx950}/llvm24`."""
-    if len(ids) <= _SPELLED_OUT:
-        return list(ids)
-    rows = [tuple(entry.split("/")) for entry in ids]
-    for place in (3, 2, 1):
-        merged: dict[tuple[str, ...], list[str]] = {}
+def listed(ids: Sequence[str], limits: Limits) -> list[str]:
+    """A few ids in full, and many in brace notation."""
+    return list(ids) if len(ids) <= _SPELLED_OUT else braced(ids, limits)
+
+
+def braced(ids: Sequence[str], limits: Limits) -> list[str]:
+    """As a shell would expand them: `gemm/{small,large}/{gfx942,gfx950}/llvm24`."""
+
+    def alternatives(names: list[str]) -> str:
+        more = [f"and {len(names) - limits.items} more"] * (len(names) > limits.items)
+        return names[0] if len(names) == 1 else "{" + ",".join(names[: limits.items] + more) + "}"
+
+    rows: list[tuple[tuple[str, ...], ...]] = [tuple((part,) for part in entry.split("/")) for entry in ids]
+    for place in (3, 2, 1, 0):
+        merged: dict[tuple[tuple[str, ...], ...], list[str]] = {}
         for row in rows:
-            merged.setdefault(row[:place] + row[place + 1 :], []).append(row[place])
-        rows = [
-            (*rest[:place], names[0] if len(names) == 1 else "{" + ",".join(names) + "}", *rest[place:])
-            for rest, names in merged.items()
-        ]
-    return ["/".join(row) for row in rows]
+            merged.setdefault(row[:place] + row[place + 1 :], []).extend(row[place])
+        rows = [(*rest[:place], tuple(names), *rest[place:]) for rest, names in merged.items()]
+    return ["/".join(alternatives(list(names)) for names in row) for row in rows]

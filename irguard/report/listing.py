@@ -101,7 +101,9 @@ def source_lines(annotated_ir: str) -> dict[str, list[Location | None]]:
     module = Module(annotated_ir)
 
     def location(line: str) -> Location | None:
-        found = module.location(node[1]) if (node := re.search(r"!dbg (!\d+)", line)) else None
+        # A phi's location is a line of the MLIR that FlyDSL printed and parsed again, not of any source.
+        node = None if " = phi " in line else re.search(r"!dbg (!\d+)", line)
+        found = module.location(node[1]) if node else None
         return found if found and found.file else None
 
     return {name: [location(line) for line in lines] for name, lines, _ in _functions(annotated_ir)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from irguard.report import tally
-from irguard.report.limits import Limits, compact, printable
+from irguard.report.limits import Limits, braced, listed, printable
 from irguard.report.model import Group, Report, count
 from irguard.report.terminal import describe, section_lines
 
@@ -57,7 +57,7 @@ def _details(report: Report, limits: Limits) -> Iterator[str]:
 
 
 def _ids(ids: Sequence[str], limits: Limits) -> str:
-    lines = compact(ids)
+    lines = listed(ids, limits)
     shown = [_code(line) for line in lines[: limits.items]]
     return "\n".join(f"- {item}" for item in (*shown, _more(len(lines) - limits.items, "lines of entries")) if item)
 
@@ -73,10 +73,11 @@ def _totals(report: Report) -> Iterator[str]:
 
 def _outcomes(title: str, outcomes: Sequence[tally.Outcome], limits: Limits) -> Iterator[str]:
     if outcomes:
-        rows = [(_code(each.entry), _code(each.kernel), each.figures) for each in outcomes[: limits.items]]
-        yield f"#### {title} ({count(len(outcomes), 'kernel', 'kernels')})"
+        shown = outcomes[: limits.items]
+        rows = [(_code(braced(each.entries, limits)[0]), _code(each.kernel), each.figures) for each in shown]
+        yield f"#### {title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})"
         yield _table(("entry", "kernel", "figures"), ["---"] * 3, *rows)
-        yield _more(len(outcomes) - limits.items, "kernels")
+        yield _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
 
 
 def _group(number: int, group: Group, report: Report, limits: Limits) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from irguard.report.model import Entry, Shift
 from irguard.resources import FIGURES, Resources
@@ -30,9 +31,9 @@ class Total:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The figures of one kernel that got worse, or those that got better."""
+    """The figures of one kernel that got worse, or those that got better, on the flavors where they are alike."""
 
-    entry: str
+    entries: tuple[str, ...]
     kernel: str
     shifts: tuple[Shift, ...]
 
@@ -76,13 +77,17 @@ def totals(entries: Sequence[Entry]) -> list[Total]:
 
 def outcomes(entries: Sequence[Entry], hurt: bool) -> list[Outcome]:
     """The gravest first. A kernel that traded one resource for another is in both lists."""
-    by_kernel: dict[tuple[str, str], list[Shift]] = {}
+    alike: dict[tuple[str, str, tuple[Shift, ...]], list[str]] = {}
     for entry in entries:
-        for shift in entry.shifts:
-            if shift.hurt == hurt and shift.figure in FIGURES:
-                by_kernel.setdefault((entry.id, shift.kernel), []).append(shift)
-    found = [Outcome(*kernel, tuple(shifts)) for kernel, shifts in by_kernel.items()]
+        listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]
+        for kernel, shifts in groupby(listed, key=lambda shift: shift.kernel):
+            alike.setdefault((entry.id.rpartition("/")[0], kernel, tuple(shifts)), []).append(entry.id)
+    found = [Outcome(tuple(ids), kernel, shifts) for (_, kernel, shifts), ids in alike.items()]
     return sorted(found, key=lambda outcome: (_gravity(outcome.shifts[0].figure), -abs(outcome.shifts[0].ratio)))
+
+
+def kernels_in(outcomes: Sequence[Outcome]) -> int:
+    return sum(len(outcome.entries) for outcome in outcomes)
 
 
 def _gravity(figure: str) -> int:

@@ -7,10 +7,10 @@ from rich.text import Text
 
 from irguard.findings import Finding
 from irguard.report import tally
-from irguard.report.limits import Limits, abridged, compact, printable
+from irguard.report.limits import Limits, abridged, braced, listed, printable
 from irguard.report.model import Group, Line, Report, Section, Verdict, count
 
-LIMITS = Limits(columns=150, rows=40, groups=6, items=10)
+LIMITS = Limits(columns=150, rows=40, groups=6, items=6)
 
 _VERDICT_STYLES = {Verdict.CHANGED: "yellow", Verdict.UNKNOWN: "red", Verdict.IDENTICAL: "green"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
@@ -61,7 +61,7 @@ def _diff_line(sign: str, line: Line) -> Text:
 
 
 def _ids(ids: Sequence[str], limits: Limits) -> Iterator[Text]:
-    lines = compact(ids)
+    lines = listed(ids, limits)
     yield from (_text(f"  {line}") for line in lines[: limits.items])
     yield from _more(len(lines) - limits.items, "lines of entries")
 
@@ -97,10 +97,11 @@ def _totals(totals: Sequence[tally.Total]) -> Iterator[Text]:
 
 def _outcomes(title: str, colour: str, outcomes: Sequence[tally.Outcome], limits: Limits) -> Iterable[Text]:
     if outcomes:
-        yield _text(f"{title} ({count(len(outcomes), 'kernel', 'kernels')})", f"bold {colour}")
+        yield _text(f"{title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})", f"bold {colour}")
     for outcome in outcomes[: limits.items]:
-        yield _text(f"  {outcome.entry} {outcome.kernel}: ") + _text(outcome.figures, colour)
-    yield from _more(len(outcomes) - limits.items, "kernels")
+        (where,) = braced(outcome.entries, limits)
+        yield Text.assemble(_text(f"  {where}  "), _text(outcome.figures, colour), _text(f"  {outcome.kernel}", "dim"))
+    yield from _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
 
 
 def _group(number: int, group: Group, report: Report, limits: Limits) -> Iterator[Text]:
