@@ -1,0 +1,131 @@
+"""From a memory operation's operands to the bytes that it touches. Nothing outside a mapping gets past here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from irguard.emulator.access import Access
+from irguard.emulator.arrays import EVERYWHERE, Array, restrict, signed
+from irguard.emulator.context import Context
+from irguard.emulator.descriptors import Descriptor
+from irguard.emulator.operations import Atomic, MemoryOperation
+from irguard.emulator.storage import LDS_APERTURE, GlobalMemory, Lds, Mapping
+from irguard.ir import types
+
+_LDS_POINTER, _FLAT_POINTER = types.Pointer(types.LDS), types.Pointer(types.FLAT)
+_DWORD = 4
+
+
+@dataclass(frozen=True)
+class Stray:
+    """Lanes whose bytes are in no mapping, or past the end of LDS."""
+
+    address: Array
+    mask: Array
+    size: int
+    in_lds: bool
+
+
+@dataclass(eq=False)
+class Request:
+    """One execution of a memory operation. Active lanes in no access and not stray were clipped by a descriptor."""
+
+    operation: MemoryOperation
+    args: Sequence[Array]
+    accesses: list[Access]
+    strays: list[Stray]
+
+
+class Addressing:
+    def __init__(self, context: Context, memory: GlobalMemory, lds: Lds) -> None:
+        self._context = context
+        self._memory = memory
+        self._lds = lds
+        self._descriptors: dict[int, tuple[Array, Descriptor]] = {}
+
+    def resolve(self, operation: MemoryOperation, args: Sequence[Array]) -> Request:
+        request = Request(operation, args, [], [])
+        size, mask = types.store_size(operation.type), self._context.active
+        pointer = operation.inputs[0].type
+        if operation.buffered:
+            for address, lanes, part, skip in self._in_range(operation, args, size):
+                self._global(request, address, lanes, part, skip)
+        elif pointer == _LDS_POINTER:
+            self._shared(request, args[0].astype(np.int64), mask, size)
+        elif pointer == _FLAT_POINTER:
+            is_shared = args[0] >> 32 == LDS_APERTURE >> 32
+            if (shared := restrict(mask, is_shared)) is not None:
+                self._shared(request, signed(args[0]) - LDS_APERTURE, shared, size)
+            if (others := restrict(mask, ~is_shared)) is not None:
+                self._global(request, signed(args[0]), others, size, 0)
+        else:
+            self._global(request, signed(args[0]), mask, size, 0)
+        return request
+
+    def descriptor(self, operation: MemoryOperation, words: Array) -> Descriptor:
+        slot = operation.inputs[0].slot
+        if slot not in self._descriptors or self._descriptors[slot][0] is not words:
+            self._descriptors[slot] = words, Descriptor.of(words, self._context)
+        return self._descriptors[slot][1]
+
+    def _in_range(
+        self, operation: MemoryOperation, args: Sequence[Array], size: int
+    ) -> Iterator[tuple[Array, Array, int, int]]:
+        address, room = self.descriptor(operation, args[0]).locate(args[1], args[2])
+        mask = self._context.active
+        if room.min() >= size:
+            yield address, mask, size, 0
+            return
+        is_split = size > _DWORD and not isinstance(operation, Atomic) and (mask & (room > 0) & (room < size)).any()
+        step = _DWORD if is_split else size
+        for skip in range(0, size, step):
+            end = min(skip + step, size)
+            if (lanes := restrict(mask, room >= end)) is not None:
+                yield address + skip, lanes, end - skip, skip
+
+    def _shared(self, request: Request, address: Array, mask: Array, size: int) -> None:
+        safe, low, high = _extent(address, mask)
+        if high + size <= self._lds.layout.size:
+            request.accesses.append(_access(request, self._lds, safe, mask, low, high, size, 0))
+            return
+        fits = address + size <= self._lds.layout.size
+        request.strays.append(Stray(address, mask & ~fits, size, in_lds=True))
+        if (inside := restrict(mask, fits)) is not None:
+            self._shared(request, address, inside, size)
+
+    def _global(self, request: Request, address: Array, mask: Array, size: int, skip: int) -> None:
+        safe, low, high = _extent(address, mask)
+        mapping = self._memory.find(low)
+        if mapping and high + size <= mapping.region.address + mapping.region.size:
+            base = mapping.region.address
+            request.accesses.append(_access(request, mapping, safe - base, mask, low - base, high - base, size, skip))
+            return
+        stray = mask
+        for mapping in self._memory.mappings:
+            first, last = mapping.region.address, mapping.region.address + mapping.region.size - size
+            if first <= high and low <= last:
+                fits = (address >= first) & (address <= last)
+                stray = stray & ~fits
+                if (inside := restrict(mask, fits)) is not None:
+                    self._global(request, address, inside, size, skip)
+        if stray.any():
+            request.strays.append(Stray(address, stray, size, in_lds=False))
+
+
+def _access(
+    request: Request, storage: Mapping | Lds, offset: Array, mask: Array, low: int, high: int, size: int, skip: int
+) -> Access:
+    operation = request.operation
+    return Access(operation, storage, offset, mask, low, high, size, skip, request.args[len(operation.address) :])
+
+
+def _extent(address: Array, mask: Array) -> tuple[Array, int, int]:
+    """The addresses with some active lane's in each idle lane, and the least and greatest of them."""
+    if mask is not EVERYWHERE:
+        # A lane that is active for any workgroup keeps its address, so that a compact address stays compact.
+        shared = tuple(axis for axis in range(3) if address.shape[axis] < mask.shape[axis])
+        lanes = mask.any(axis=shared, keepdims=True) if shared else mask
+        example = np.unravel_index(int(lanes.argmax()), lanes.shape)
+        address = np.where(lanes, address, address[example])
+    return address, int(address.min()), int(address.max())

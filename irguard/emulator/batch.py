@@ -1,0 +1,192 @@
+"""Some workgroups of one launch, which run together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from irguard.emulator import arrays
+from irguard.emulator import operations as ops
+from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
+from irguard.emulator.context import Context
+from irguard.emulator.graph import Block, Edge
+from irguard.emulator.kernel import Kernel
+from irguard.emulator.observer import Observer, Tracker
+from irguard.emulator.storage import GlobalMemory, Lds, LdsLayout
+from irguard.emulator.strands import Strand, Strands
+from irguard.emulator.traffic import Traffic
+from irguard.findings import Kind
+from irguard.ir import types
+
+_SPINS_BEFORE_YIELDING = 16
+
+
+class Batch:
+    def __init__(
+        self, kernel: Kernel, context: Context, memory: GlobalMemory, layout: LdsLayout, symbols: dict[str, int]
+    ) -> None:
+        self.kernel = kernel
+        self.context = context
+        self.memory = memory
+        self.lds = Lds(layout, context.shape[0])
+        self.symbols = symbols
+        """The address of each global variable."""
+        self.live = context.active
+        """The lanes that have not returned."""
+        self.steps = 0
+        self._observers: list[Observer] = []
+        self._trackers: list[Tracker] = []
+        self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
+        self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
+        self._strands = Strands(self._released)
+        self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
+        self._handlers: dict[type, Callable[[Any, Sequence[Array]], Array | None]] = {
+            **self.traffic.handlers,
+            ops.Compute: self._call,
+            ops.Effect: self._call,
+            ops.Parameter: self._parameter,
+            ops.AddressOf: self._address_of,
+            ops.Arrive: self._arrive,
+        }
+
+    def attach(self, observer: Observer) -> None:
+        """Before the first `run`."""
+        self._observers.append(observer)
+        if isinstance(observer, Tracker):
+            self._trackers.append(observer)
+            self._strands.waiting[0].shadows.append({})
+
+    @property
+    def unfinished_groups(self) -> Array:
+        return self.context.group_ids[np.broadcast_to(self.live.any(axis=(1, 2, 3)), self.context.shape[:1])]
+
+    @property
+    def waiting(self) -> list[Strand]:
+        return self._strands.waiting
+
+    def run(self, step_budget: int) -> bool:
+        """Run until every wave has finished or must wait for another batch; say whether all have finished."""
+        for strand in self.waiting:
+            strand.parked = False
+        with np.errstate(all="ignore"):
+            while (strand := self._strands.next()) is not None:
+                self._execute(strand)
+                if self.steps > step_budget:
+                    where = self.context.describe(*self.context.first(self.context.active))
+                    message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
+                    self.context.fail(Kind.ERROR, message)
+        return not self.waiting
+
+    def _execute(self, strand: Strand) -> None:
+        block, context = strand.block, self.context
+        context.active = strand.mask
+        if block.barrier:
+            context.operation = block.barrier
+            for observer in self._observers:
+                observer.depart(waves_of(strand.mask))
+        if self._trackers:
+            self._run_tracked(block, strand)
+        else:
+            self._run_plain(block, strand.registers)
+        self.steps += len(block.steps) + 1
+        context.operation = block.branch
+        self._leave(block, strand)
+
+    def _run_plain(self, block: Block, registers: list[Array]) -> None:
+        for operation, function, fetch, slot in block.steps:
+            registers[slot] = function(*fetch(registers)) if function else self._perform(operation, fetch(registers))
+
+    def _run_tracked(self, block: Block, strand: Strand) -> None:
+        registers = strand.registers
+        planes = list(zip(self._trackers, strand.shadows, strict=True))
+        for tracker, shadows in planes:
+            tracker.shadows = shadows
+        for operation, function, fetch, slot in block.steps:
+            args = fetch(registers)
+            for _, shadows in planes:
+                if shadows:
+                    shadows.pop(slot, None)
+            registers[slot] = result = function(*args) if function else self._perform(operation, args)
+            for tracker, shadows in planes:
+                if operation in tracker.watched or (shadows and any(x.slot in shadows for x in operation.inputs)):
+                    self._track(tracker, operation, args, result)
+
+    def _track(self, tracker: Tracker, operation: ops.Operation, args: Sequence[Array], result: Array) -> None:
+        if isinstance(operation, ops.Compute) and operation.result:
+            self.context.operation = operation
+            if (shadow := tracker.computed(operation, args, result)) is not None:
+                tracker.shadows[operation.result.slot] = shadow
+
+    def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
+        self.context.operation = operation
+        result = self._handlers[type(operation)](operation, args)
+        return NOTHING if result is None else result
+
+    def _call(self, operation: ops.Compute | ops.Effect, args: Sequence[Array]) -> Array | None:
+        return operation.function(self.context, *args)
+
+    def _parameter(self, operation: ops.Parameter, _: Sequence[Array]) -> Array:
+        assert operation.result is not None
+        type = operation.result.type
+        size = types.store_size(type)
+        data = np.frombuffer(self.context.launch.args[operation.index], np.uint8, size, operation.offset)
+        return arrays.bitcast(data.reshape(1, 1, 1, size), types.Vector(types.I8, size), type)
+
+    def _address_of(self, operation: ops.AddressOf, _: Sequence[Array]) -> Array:
+        return arrays.from_bits(types.Pointer(operation.variable.space), [self.symbols[operation.variable.name]])
+
+    def _arrive(self, _: ops.Arrive, args: Sequence[Array]) -> None:
+        waves = waves_of(self.context.active & args[0] if args else self.context.active)
+        self._arrivals = self._arrivals + waves
+        for observer in self._observers:
+            observer.arrive(waves)
+
+    def _released(self) -> Array:
+        """The waves whose last barrier every live wave of their workgroup has reached."""
+        arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
+        released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
+        return released
+
+    def _leave(self, block: Block, strand: Strand) -> None:
+        if not block.edges:
+            self._retire(strand.mask)
+        elif not block.branch.inputs:
+            self._follow(strand, block.edges[0])
+        else:
+            for observer in self._observers:
+                observer.branch(block.branch)
+            *forks, (edge, mask) = _choices(block, strand)
+            for other, lanes in forks:
+                self._follow(strand.fork(lanes), other)
+            strand.mask = mask
+            self._follow(strand, edge)
+
+    def _follow(self, strand: Strand, edge: Edge) -> None:
+        strand.take(edge)
+        if edge.polls:
+            strand.spins += 1
+            strand.parked = strand.seen_version == self.memory.version or strand.spins % _SPINS_BEFORE_YIELDING == 0
+            strand.seen_version = self.memory.version
+        self._strands.add(strand)
+
+    def _retire(self, lanes: Array) -> None:
+        remaining = restrict(self.live, ~lanes)
+        self.live = ~EVERYWHERE if remaining is None else remaining
+        if (waves := as_mask(waves_of(lanes) & ~waves_of(self.live))) is not None:
+            self.traffic.retire(waves)
+            for observer in self._observers:
+                observer.retire(waves)
+
+
+def _choices(block: Block, strand: Strand) -> list[tuple[Edge, Array]]:
+    """The edges that some lane takes, with those lanes."""
+    selector = strand.registers[block.branch.inputs[0].slot]
+    if block.branch.site.name == "switch":
+        matches = [selector == case for case in block.branch.cases]
+        conditions = [~np.isin(selector, block.branch.cases), *matches]
+    elif selector.size == 1:
+        return [(block.edges[0 if selector.item() else 1], strand.mask)]
+    else:
+        conditions = [selector, ~selector]
+    masks = [restrict(strand.mask, condition) for condition in conditions]
+    return [(edge, mask) for edge, mask in zip(block.edges, masks, strict=True) if mask is not None]

@@ -1,0 +1,50 @@
+"""What a running instruction may know besides its operands."""
+
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import numpy as np
+
+from irguard.emulator.arrays import Array
+from irguard.emulator.operations import Operation
+from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.program import Launch
+
+
+@dataclass(eq=False)
+class Context:
+    """The workgroups that run together."""
+
+    launch: Launch
+    dispatch_id: int
+    group_ids: Array
+    """Shaped (workgroup, 3)."""
+    shape: tuple[int, int, int]
+    """Workgroups, waves in each, lanes in each."""
+    active: Array
+    """The execution mask: a bool value that may be compact, like any other."""
+    operation: Operation = field(init=False)
+    registers: dict[str, Array] = field(default_factory=dict)
+    """Hardware registers that inline assembly names, such as `m0`."""
+
+    def all_lanes(self, x: Array) -> Array:
+        """`x` with its lane axis at full length."""
+        return np.broadcast_to(x, (*x.shape[:2], self.shape[2], x.shape[3]))
+
+    def describe(self, group: int, wave: int, lane: int | None = None) -> str:
+        x, y, z = self.group_ids[group]
+        return f"workgroup ({x}, {y}, {z}), wave {wave}" + ("" if lane is None else f", lane {lane}")
+
+    def first(self, lanes: Array) -> tuple[int, int, int]:
+        """The workgroup, wave and lane of the first true element."""
+        group, wave, lane = np.unravel_index(int(lanes.argmax()), lanes.shape)[:3]
+        return int(group), int(wave), int(lane)
+
+    def fail(self, kind: Kind, message: str) -> NoReturn:
+        """End the launch at the current instruction."""
+        location = self.operation.site.location
+        raise LaunchError(Finding(kind, message, location.file, location.line))
+
+    def unsupported(self, reason: str) -> NoReturn:
+        site = self.operation.site
+        raise Unsupported(site.name, site.location.file, site.location.line, reason)

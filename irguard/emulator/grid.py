@@ -1,0 +1,77 @@
+"""The order in which a launch's workgroups start."""
+
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from irguard.emulator.arrays import Array
+from irguard.program import Dim3
+
+_EDGE_DEPTH = 8
+"""Kernels remap ids across an MI300's eight dies, so the last tile can belong to any of the last eight workgroups."""
+
+
+class Grid:
+    """Every workgroup, x fastest."""
+
+    def __init__(self, extent: Dim3) -> None:
+        self.extent = extent
+        self._next = 0
+
+    @property
+    def remaining(self) -> int:
+        return prod(self.extent) - self._next
+
+    def take(self, limit: int) -> Array:
+        """Up to `limit` ids, shaped (workgroup, 3)."""
+        linear = np.arange(self._next, self._next + min(limit, prod(self.extent) - self._next))
+        self._next += len(linear)
+        return np.stack(np.unravel_index(linear, self.extent, order="F"), axis=1)
+
+    def widen(self, waiting: Array) -> bool:
+        """Add workgroups that the waiting ones may need; say whether there were any."""
+        return False
+
+
+class SampledGrid(Grid):
+    """The workgroups at the edges, and more of them for as long as those wait."""
+
+    def __init__(self, extent: Dim3) -> None:
+        super().__init__(extent)
+        longest = extent.index(max(extent))
+        ends = [_ends(length, _EDGE_DEPTH if axis == longest else 1) for axis, length in enumerate(extent)]
+        self._queue = [(x, y, z) for z, y, x in product(*reversed(ends))]
+        self._chosen = set(self._queue)
+        self._reach = 1
+
+    @property
+    def remaining(self) -> int:
+        return len(self._queue)
+
+    def take(self, limit: int) -> Array:
+        taken, self._queue = self._queue[:limit], self._queue[limit:]
+        return np.array(taken)
+
+    def widen(self, waiting: Array) -> bool:
+        # A peer is nearly always a neighbour along one axis, as in split-K. Any other is found by running them all.
+        while not self._queue and self._reach < 2 * max(self.extent):
+            for x, y, z in waiting.tolist():
+                self._add([(i, y, z) for i in self._near(x, 0)])
+                self._add([(x, i, z) for i in self._near(y, 1)])
+                self._add([(x, y, i) for i in self._near(z, 2)])
+            self._reach *= 2
+        while not self._queue and super().remaining:
+            self._add([(x, y, z) for x, y, z in super().take(len(self._chosen)).tolist()])
+        return bool(self._queue)
+
+    def _near(self, index: int, axis: int) -> range:
+        return range(max(index - self._reach, 0), min(index + self._reach + 1, self.extent[axis]))
+
+    def _add(self, groups: list[Dim3]) -> None:
+        self._queue += [group for group in groups if group not in self._chosen]
+        self._chosen.update(groups)
+
+
+def _ends(length: int, depth: int) -> list[int]:
+    return sorted({*range(min(depth, length)), *range(max(length - depth, 0), length)})

@@ -1,0 +1,1 @@
+"""One module per instruction family. The registry imports every module here."""

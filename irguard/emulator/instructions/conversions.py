@@ -1,0 +1,77 @@
+"""Casts, after LLVM's LangRef. A float too big for an integer saturates and NaN gives 0, as in AMD's `v_cvt`."""
+
+import numpy as np
+
+from irguard.emulator import arrays
+from irguard.emulator.arrays import Array, dtype_of, unsigned
+from irguard.emulator.builder import Builder
+from irguard.emulator.instructions.integers import sign_extension, width, wrapping
+from irguard.emulator.operations import Moves, Value
+from irguard.emulator.registry import instruction
+from irguard.ir import types
+
+
+@instruction("bitcast")
+def bitcast(b: Builder) -> Value:
+    return b.bitcast(b.args[0], b.type)
+
+
+@instruction("freeze")
+def freeze(b: Builder) -> Value:
+    return b.args[0]
+
+
+@instruction("trunc", "zext", "ptrtoint", "ptrtoaddr", "inttoptr")
+def resize(b: Builder) -> Value:
+    source, target = b.args[0].type, b.type
+    before, after = types.element_of(source).bits, types.element_of(target).bits
+    if before == after:
+        return b.bitcast(b.args[0], target)
+    if max(before, after) <= 64:
+        return b.compute(wrapping(after), *b.args, flow=Moves(), meaning="trunc" if after < before else "zext")
+    if isinstance(target, types.Vector):
+        b.unsupported(f"from {source} to {target}")
+    return b.compute(lambda x: arrays.bitcast(x, source, target), *b.args, flow=Moves())
+
+
+@instruction("sext")
+def sign_extend(b: Builder) -> Value:
+    extend, wrap = sign_extension(width(b, b.args[0].type)), wrapping(width(b, b.type))
+    return b.compute(lambda x: wrap(extend(x)), *b.args, flow=Moves(), meaning="sext")
+
+
+def _rounded(x: Array, dtype: np.dtype) -> Array:
+    """To nearest even. ml_dtypes makes a bf16 by way of f32, so that step must round to odd."""
+    if dtype == arrays.BFLOAT16 and x.dtype != np.float32:
+        exact = x.astype(np.float64)
+        near = exact.astype(np.float32)
+        bits = unsigned(near) - (np.abs(near) > np.abs(exact))
+        x = (bits | (near != exact)).view(np.float32)
+    return x.astype(dtype)
+
+
+@instruction("fpext", "fptrunc", "uitofp")
+def to_float(b: Builder) -> Value:
+    width(b, b.args[0].type)
+    dtype = dtype_of(b.type)
+    return b.compute(lambda x: _rounded(x, dtype), *b.args)
+
+
+@instruction("sitofp")
+def signed_to_float(b: Builder) -> Value:
+    extend, dtype = sign_extension(width(b, b.args[0].type)), dtype_of(b.type)
+    return b.compute(lambda x: _rounded(extend(x), dtype), *b.args)
+
+
+@instruction("fptosi", "fptoui", "llvm.fptosi.sat", "llvm.fptoui.sat")
+def to_integer(b: Builder) -> Value:
+    bits = width(b, b.type)
+    low = -(1 << (bits - 1)) if "fptosi" in b.name else 0
+    high, wrap = low + (1 << bits) - 1, wrapping(bits)
+
+    def convert(x: Array) -> Array:
+        x = x.astype(np.float64)
+        whole = np.where(x == x, np.maximum(x, low), 0).astype(np.int64 if low else np.uint64)
+        return wrap(np.where(x >= high, high, whole))
+
+    return b.compute(convert, *b.args)

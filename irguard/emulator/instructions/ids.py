@@ -1,0 +1,48 @@
+"""Where a lane is in its launch, after LLVM's AMDGPUUsage.rst and IntrinsicsAMDGPU.td."""
+
+from math import prod
+
+import numpy as np
+
+from irguard.emulator.arrays import Array, compact
+from irguard.emulator.builder import Builder
+from irguard.emulator.context import Context
+from irguard.emulator.operations import Value
+from irguard.emulator.registry import instruction
+
+
+@instruction(*[f"llvm.amdgcn.workitem.id.{axis}" for axis in "xyz"])
+def thread(b: Builder) -> Value:
+    axis = "xyz".index(b.name[-1])
+
+    def ids(context: Context) -> Array:
+        _, waves, lanes = context.shape
+        flat, block = np.arange(waves * lanes, dtype=np.uint32).reshape(1, waves, lanes, 1), context.launch.block
+        return compact(flat // prod(block[:axis]) % block[axis])
+
+    return b.compute(ids, contextual=True)
+
+
+@instruction(*[f"llvm.amdgcn.workgroup.id.{axis}" for axis in "xyz"])
+def workgroup(b: Builder) -> Value:
+    axis = "xyz".index(b.name[-1])
+
+    def ids(context: Context) -> Array:
+        return compact(context.group_ids[:, axis].astype(np.uint32).reshape(-1, 1, 1, 1))
+
+    return b.compute(ids, contextual=True)
+
+
+@instruction("llvm.amdgcn.wave.id")
+def wave(b: Builder) -> Value:
+    return b.compute(lambda context: np.arange(context.shape[1], dtype=np.uint32).reshape(1, -1, 1, 1), contextual=True)
+
+
+@instruction("llvm.amdgcn.dispatch.id")
+def dispatch(b: Builder) -> Value:
+    return b.compute(lambda context: np.full((1, 1, 1, 1), context.dispatch_id, np.uint64), contextual=True)
+
+
+@instruction("llvm.amdgcn.wavefrontsize")
+def wave_size(b: Builder) -> Value:
+    return b.constant(b.type, b.target.wave_size)

@@ -1,0 +1,66 @@
+"""Address arithmetic, after LLVM's LangRef and the address spaces of AMDGPUUsage.rst."""
+
+import numpy as np
+
+from irguard.emulator.arrays import Array, dtype_of, signed
+from irguard.emulator.builder import Builder
+from irguard.emulator.instructions.integers import sign_extension, width
+from irguard.emulator.operations import Value
+from irguard.emulator.registry import instruction
+from irguard.emulator.storage import LDS_APERTURE
+from irguard.ir import types
+
+_SAME_ADDRESSES = {types.FLAT, types.GLOBAL, types.CONSTANT}
+
+
+@instruction("getelementptr")
+def element_pointer(b: Builder) -> Value:
+    width(b, b.type)
+    pointer, pointee = b.args[0], b.instruction.pointee
+    for place, index in enumerate(b.args[1:], 1):
+        if place > 1 and isinstance(pointee, types.Struct):
+            field = b.immediate(place)
+            pointer = _step(b, pointer, b.constant(types.I32, types.field_offsets(pointee)[field]), 1)
+            pointee = pointee.fields[field]
+            continue
+        if place > 1 and isinstance(pointee, types.Array | types.Vector):
+            pointee = pointee.element
+        pointer = _step(b, pointer, index, types.allocation_size(pointee))
+    return pointer
+
+
+def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
+    if index.constant is not None and not index.constant.any() and pointer.type == b.type:
+        return pointer
+    extend, dtype = sign_extension(width(b, index.type)), dtype_of(b.type)
+    wide = np.dtype(f"i{dtype.itemsize}")
+
+    def step(base: Array, count: Array) -> Array:
+        address: Array = (signed(base) + extend(count).astype(wide, copy=False) * stride).view(dtype)
+        return address
+
+    return b.compute(step, pointer, index, meaning="step")
+
+
+@instruction("addrspacecast")
+def change_space(b: Builder) -> Value:
+    source, target = types.element_of(b.args[0].type), types.element_of(b.type)
+    assert isinstance(source, types.Pointer) and isinstance(target, types.Pointer)
+    if {source.space, target.space} <= _SAME_ADDRESSES:
+        return b.bitcast(b.args[0], b.type)
+    if (source.space, target.space) == (types.LDS, types.FLAT):
+        return b.compute(lambda x: x.astype(np.uint64) + LDS_APERTURE, *b.args)
+    if (source.space, target.space) == (types.FLAT, types.LDS):
+        return b.compute(lambda x: x.astype(np.uint32), *b.args)
+    b.unsupported(f"from {source} to {target}")
+
+
+@instruction("llvm.amdgcn.is.shared")
+def is_shared(b: Builder) -> Value:
+    return b.compute(lambda x: x >> 32 == LDS_APERTURE >> 32, *b.args)
+
+
+@instruction("llvm.ptrmask")
+def mask(b: Builder) -> Value:
+    width(b, b.type)
+    return b.compute(np.bitwise_and, *b.args, meaning="and")

@@ -1,0 +1,77 @@
+"""Barriers, waits, traps and hints, after LLVM's AMDGPUUsage.rst, IntrinsicsAMDGPU.td and AMDGPUBaseInfo.cpp."""
+
+from irguard.emulator.builder import Builder
+from irguard.emulator.context import Context
+from irguard.emulator.operations import Counter, Value
+from irguard.emulator.registry import instruction
+from irguard.findings import Kind
+
+_WORKGROUP_BARRIER = -1
+_COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "asynccnt": Counter.ASYNC}
+_NO_WAIT = 63
+
+
+@instruction("llvm.amdgcn.s.barrier")
+def barrier(b: Builder) -> None:
+    b.arrive()
+    b.depart()
+
+
+@instruction("llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
+def split_barrier(b: Builder) -> None:
+    if b.immediate(0) != _WORKGROUP_BARRIER % (1 << (32 if b.name.endswith("signal") else 16)):
+        b.unsupported("only the workgroup's own barrier, -1, is emulated")
+    if b.name.endswith("signal"):
+        b.arrive()
+    else:
+        b.depart()
+
+
+@instruction("llvm.amdgcn.s.waitcnt")
+def wait_for_counts(b: Builder) -> None:
+    """Only `vmcnt` matters: LDS and scalar accesses finish at once here."""
+    bits = b.immediate(0)
+    allowed = bits >> 10 & 63 if b.target.arch.startswith(("gfx11", "gfx12")) else bits & 15 | (bits >> 14 & 3) << 4
+    if allowed != _NO_WAIT:
+        b.wait(Counter.VM, allowed)
+
+
+@instruction(*[f"llvm.amdgcn.s.wait.{name}" for name in _COUNTERS])
+def wait_for_count(b: Builder) -> None:
+    b.wait(_COUNTERS[b.name.rpartition(".")[2]], b.immediate(0))
+
+
+@instruction("llvm.amdgcn.asyncmark")
+def mark(b: Builder) -> None:
+    b.mark()
+
+
+@instruction("llvm.amdgcn.wait.asyncmark")
+def wait_for_mark(b: Builder) -> None:
+    b.wait(Counter.MARK, b.immediate(0))
+
+
+@instruction("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "unreachable")
+def trap(b: Builder) -> None:
+    def fail(context: Context) -> None:
+        where = context.describe(*context.first(context.active))
+        context.fail(Kind.ERROR, f"the kernel reached `{context.operation.site.name}`\n{where}")
+
+    b.effect(fail)
+
+
+@instruction("llvm.expect", "llvm.expect.with.probability")
+def expect(b: Builder) -> Value:
+    return b.args[0]
+
+
+@instruction(
+    "llvm.assume",
+    "llvm.donothing",
+    "llvm.prefetch",
+    "llvm.experimental.noalias.scope.decl",
+    *[f"llvm.amdgcn.{name}" for name in "sched.barrier sched.group.barrier iglp.opt wave.barrier".split()],
+    *[f"llvm.amdgcn.s.{name}" for name in "setprio nop sleep wait.dscnt wait.kmcnt wait.expcnt".split()],
+)
+def hint(b: Builder) -> None:
+    """These change timing or code generation, and no result."""

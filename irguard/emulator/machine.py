@@ -1,0 +1,122 @@
+"""The emulated GPU: its memory, its streams, and the sanitizers that watch them."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from irguard.emulator.arrays import Array
+from irguard.emulator.dispatch import Dispatch
+from irguard.emulator.kernel import Kernel, load_kernel
+from irguard.emulator.sanitizers import Sanitizers
+from irguard.emulator.storage import GlobalMemory, initial_bytes
+from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.ir import Variable, types
+from irguard.memory import Region
+from irguard.program import Launch, Program
+from irguard.targets import Target
+
+STEP_BUDGET = 5_000_000
+"""The operations that one batch of workgroups may take."""
+IDLE_POLLS = 10_000
+"""How often waves may poll, while nothing changes anywhere, before that is a deadlock."""
+
+
+class Machine:
+    """Lives for one case: what has been written stays known from one `run` to the next."""
+
+    def __init__(self, target: Target, sanitize: bool = True, step_budget: int = STEP_BUDGET) -> None:
+        self._target = target
+        self._step_budget = step_budget
+        self._memory = GlobalMemory()
+        self._sanitizers = Sanitizers(self._memory, enabled=sanitize)
+        self._dispatches: Counter[int] = Counter()
+        self._variables: dict[tuple[Program, str], Array] = {}
+
+    def map(self, region: Region) -> None:
+        self._memory.map(region)
+
+    def unmap(self, region: Region) -> None:
+        self._memory.unmap(region)
+
+    def mark(self, address: int, size: int, *, initialized: bool) -> None:
+        """The host wrote data to these bytes, or poison."""
+        self._sanitizers.mark(address, size, initialized=initialized)
+
+    def run(self, launches: Sequence[Launch], sampled: bool = False) -> list[Finding]:
+        """Finish the launches: in order within a stream, and concurrently across streams."""
+        self._sanitizers.begin(launches, sampled=sampled)
+        try:
+            streams: dict[int, deque[Dispatch]] = {}
+            for launch in launches:
+                streams.setdefault(launch.stream, deque()).append(self._dispatch(launch, sampled))
+            self._finish(list(streams.values()))
+        except LaunchError as error:
+            error.earlier = tuple(self._sanitizers.end())
+            raise
+        return self._sanitizers.end()
+
+    def _finish(self, streams: list[deque[Dispatch]]) -> None:
+        idle = 0
+        while streams := [stream for stream in streams if stream]:
+            version = self._memory.version
+            progress = [self._advance(stream) for stream in streams]
+            if any(progress) or self._memory.version != version:
+                idle = 0
+                continue
+            widened = [stream[0].widen() for stream in streams]
+            idle += 0 if any(widened) else sum(len(stream[0].resident) for stream in streams)
+            if idle > IDLE_POLLS:
+                _deadlock(streams[0][0])
+
+    def _advance(self, stream: deque[Dispatch]) -> bool:
+        progressed = False
+        while stream:
+            progressed |= stream[0].advance(self._step_budget, self._sanitizers.watch)
+            if not stream[0].is_finished:
+                break
+            stream.popleft()
+        return progressed
+
+    def _dispatch(self, launch: Launch, sampled: bool) -> Dispatch:
+        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target)
+        self._dispatches[launch.stream] += 1
+        symbols = self._symbols(launch.program, kernel)
+        identifier = self._dispatches[launch.stream]
+        return Dispatch(launch, kernel, identifier, self._target, self._memory, symbols, sampled=sampled)
+
+    def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:
+        outside_lds = [variable for variable in kernel.variables if variable.space != types.LDS]
+        for variable in outside_lds:
+            if (program, variable.name) not in self._variables:
+                self._variables[program, variable.name] = self._allocate(variable)
+        return {variable.name: self._variables[program, variable.name].ctypes.data for variable in outside_lds}
+
+    def _allocate(self, variable: Variable) -> Array:
+        if variable.initializer is None:
+            raise Unsupported(f"@{variable.name}", reason="a global variable that another module defines")
+        try:
+            data = np.frombuffer(initial_bytes(variable.initializer, variable.type), np.uint8)
+        except ValueError as error:
+            raise Unsupported(f"@{variable.name}", reason=str(error)) from error
+        padded = np.empty(len(data) + 256, np.uint8)
+        aligned = padded[-padded.ctypes.data % 256 :][: len(data)]
+        aligned[:] = data
+        start = aligned.ctypes.data
+        self.map(Region(f"@{variable.name}", str(variable.type), start, len(data), start, start + len(data)))
+        return aligned
+
+
+def _deadlock(dispatch: Dispatch) -> NoReturn:
+    batch = dispatch.resident[0]
+    strand = next((strand for strand in batch.waiting if strand.parked), batch.waiting[0])
+    context = batch.context
+    context.operation = strand.block.barrier or strand.block.branch
+    lines = [
+        f"`{dispatch.launch.kernel}` spins, and nothing will end the wait",
+        f"{context.describe(*context.first(strand.mask))}: memory did not change during {IDLE_POLLS} polls",
+    ]
+    if dispatch.unstarted:
+        lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")
+    context.fail(Kind.DEADLOCK, "\n".join(lines))

@@ -1,0 +1,133 @@
+"""A batch's loads, stores, atomics, copies, waits and fences.
+
+Memory is sequentially consistent here; what the hardware would not have promised is for the race sanitizer to find.
+As in AMD's ISA guides ("Out-of-Range Behavior"), LDS past the allocation reads as zero and drops writes.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from irguard.emulator import arrays
+from irguard.emulator import operations as ops
+from irguard.emulator.access import Access, verb
+from irguard.emulator.addressing import Addressing, Request, Stray
+from irguard.emulator.arrays import Array, waves_of
+from irguard.emulator.context import Context
+from irguard.emulator.copies import Copies
+from irguard.emulator.observer import Observer
+from irguard.emulator.operations import Counter
+from irguard.emulator.storage import GlobalMemory, Lds, Mapping
+from irguard.findings import Kind
+from irguard.ir import types
+
+_WIDEST_INSTRUCTION = 16
+
+
+class Traffic:
+    def __init__(
+        self, context: Context, memory: GlobalMemory, lds: Lds, observers: Sequence[Observer], *, counts: bool
+    ) -> None:
+        self._context = context
+        self._memory = memory
+        self._observers = observers
+        self._counts = counts
+        self._copies = Copies()
+        self.addressing = Addressing(context, memory, lds)
+        self.store_counter = Counter.VM if context.shape[2] == 64 else Counter.STORE
+        self.handlers: dict[type, Callable[[Any, Sequence[Array]], Array | None]] = {
+            ops.Load: self._load,
+            ops.Store: self._store,
+            ops.Atomic: self._atomic,
+            ops.Copy: self._copy,
+            ops.Wait: self._wait,
+            ops.Mark: self._mark,
+            ops.Fence: self._fence,
+        }
+
+    def retire(self, waves: Array) -> None:
+        self._land(self._copies.drain(waves))
+
+    def _request(self, operation: ops.MemoryOperation, args: Sequence[Array], counter: Counter | None) -> Request:
+        request = self.addressing.resolve(operation, args)
+        for access in request.accesses if self._counts else ():
+            if access.reads and isinstance(access.storage, Lds):
+                self._land(self._copies.compiler_wait(waves_of(access.mask), access))
+        for observer in self._observers:
+            observer.request(request)
+        for stray in request.strays:
+            if not stray.in_lds:
+                self._fault(operation, stray)
+        if self._counts and counter and operation.inputs[0].type != types.Pointer(types.LDS):
+            instructions = -(-types.store_size(operation.type) // _WIDEST_INSTRUCTION)
+            self._copies.count(counter, waves_of(self._context.active), instructions)
+        return request
+
+    def _fault(self, operation: ops.MemoryOperation, stray: Stray) -> None:
+        lane = self._context.first(stray.mask)
+        address = int(arrays.at(stray.address, lane)) % 2**64
+        where = f"{self._context.describe(*lane)}: {stray.size} bytes at {address:#x}"
+        self._context.fail(Kind.OUT_OF_BOUNDS, f"{verb(operation)} memory that belongs to no tensor\n{where}")
+
+    def _load(self, operation: ops.Load, args: Sequence[Array]) -> Array:
+        request = self._request(operation, args, operation.counter)
+        parts = [(access, access.gather()) for access in request.accesses]
+        return assemble(parts, self._context.active, operation.type)
+
+    def _store(self, operation: ops.Store, args: Sequence[Array]) -> None:
+        for access in self._request(operation, args, self.store_counter).accesses:
+            access.scatter(args[-1])
+            if isinstance(access.storage, Mapping) or operation.sync != ops.PLAIN:
+                self._memory.version += 1
+
+    def _atomic(self, operation: ops.Atomic, args: Sequence[Array]) -> Array:
+        parts = []
+        for access in self._request(operation, args, self.store_counter).accesses:
+            old, changed = access.update(operation.function, self._context.shape)
+            self._memory.version += changed
+            parts.append((access, old.view(np.uint8)))
+        return assemble(parts, self._context.active, operation.type)
+
+    def _copy(self, operation: ops.Copy, args: Sequence[Array]) -> None:
+        for access in self._request(operation, args, None).accesses:
+            self._copies.issue(operation, access)
+
+    def _wait(self, operation: ops.Wait, _: Sequence[Array]) -> None:
+        waves = waves_of(self._context.active)
+        self._land(self._copies.wait(operation.counter, operation.allowed, waves))
+        for observer in self._observers:
+            observer.wait(operation.counter, operation.allowed, waves)
+
+    def _mark(self, _: ops.Mark, __: Sequence[Array]) -> None:
+        self._copies.count(Counter.MARK, waves_of(self._context.active))
+
+    def _fence(self, operation: ops.Fence, _: Sequence[Array]) -> None:
+        waves = waves_of(self._context.active)
+        if operation.sync.ordering.releases:
+            self._land(self._copies.compiler_wait(waves))
+        for observer in self._observers:
+            observer.fence(operation.sync, waves)
+
+    def _land(self, accesses: Iterable[Access]) -> None:
+        for access in accesses:
+            access.scatter(access.data[0])
+            for observer in self._observers:
+                observer.landed(access)
+
+
+def assemble(parts: Sequence[tuple[Access, Array]], active: Array, type: types.Type) -> Array:
+    """A value from the bytes that each access read, with zeros for what none did."""
+    size, dtype = types.store_size(type), arrays.dtype_of(type)
+    if len(parts) == 1 and parts[0][0].size == size:
+        access, data = parts[0]
+        if access.mask is active:
+            return data.view(dtype)
+        words = data.view(f"u{min(size & -size, 8)}")
+        masked: Array = (words * access.mask).view(dtype)
+        return masked
+    shape = np.broadcast_shapes((1, 1, 1), *[x.shape[:3] for access, data in parts for x in (data, access.mask)])
+    value = np.zeros((*shape, size), np.uint8)
+    for access, data in parts:
+        np.copyto(value[..., access.skip : access.skip + access.size], data, where=access.mask)
+    return value.view(dtype)

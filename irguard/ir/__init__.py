@@ -1,0 +1,31 @@
+"""Printed LLVM IR as data."""
+
+from irguard.ir.model import (
+    Constant,
+    Expression,
+    Function,
+    InlineAsm,
+    Instruction,
+    Local,
+    Location,
+    Operand,
+    ParseError,
+    Symbol,
+    Variable,
+)
+from irguard.ir.module import Module
+
+__all__ = [
+    "Constant",
+    "Expression",
+    "Function",
+    "InlineAsm",
+    "Instruction",
+    "Local",
+    "Location",
+    "Module",
+    "Operand",
+    "ParseError",
+    "Symbol",
+    "Variable",
+]

@@ -1,0 +1,108 @@
+"""Operands, instructions and functions."""
+
+from dataclasses import dataclass, field
+
+from irguard.ir.types import VOID, Type
+
+
+class ParseError(ValueError):
+    """Text that is not LLVM IR as this package knows it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    """`%name`."""
+
+    type: Type
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """`@name`."""
+
+    type: Type
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A scalar's bits as an unsigned integer, or the members of a vector or aggregate.
+
+    `0` also stands for `zeroinitializer` and `null`, and `None` for `undef`, `poison` and metadata.
+    """
+
+    type: Type
+    value: "int | tuple[Operand, ...] | None"
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """A constant expression, such as `ptrtoint (ptr @x to i32)`."""
+
+    type: Type
+    instruction: "Instruction"
+
+
+Operand = Local | Symbol | Constant | Expression
+
+
+@dataclass(frozen=True, slots=True)
+class InlineAsm:
+    text: str
+    constraints: str
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    opcode: str
+    type: Type = VOID
+    """Of the result."""
+    operands: tuple[Operand, ...] = ()
+    flags: tuple[str, ...] = ()
+    """Bare words: `nsw`, `volatile`, a predicate, an atomic's operation and orderings."""
+    result: str | None = None
+    callee: str | None = None
+    asm: InlineAsm | None = None
+    labels: tuple[str, ...] = ()
+    """A branch's targets (a switch's default first), or where each operand of a phi comes from."""
+    indices: tuple[int, ...] = ()
+    """Of `extractvalue` and `insertvalue`."""
+    pointee: Type = VOID
+    """What a `getelementptr` steps over."""
+    align: int = 1
+    scope: str = ""
+    """The `syncscope`; empty for the system."""
+    debug: str | None = None
+    """The `!dbg` node, for `Module.location`."""
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else "an unknown line"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A global variable."""
+
+    name: str
+    type: Type
+    space: int
+    align: int
+    constant: bool
+    initializer: Operand | None
+
+
+@dataclass
+class Function:
+    name: str
+    result: Type
+    parameters: tuple[Local, ...]
+    is_kernel: bool
+    blocks: dict[str, list[Instruction]] = field(default_factory=dict)
+    """By label, the entry first."""

@@ -1,0 +1,113 @@
+"""A module of printed LLVM IR. Function bodies and debug locations are parsed only when asked for."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
+from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
+
+_DEFINITION = re.compile(rf"^define ([^@\n]*)@({NAME})\(", re.MULTILINE)
+_NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
+_VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
+_METADATA = re.compile(r"^(!\d+) = (?:distinct )?!DI(.*)", re.MULTILINE)
+_LINKAGE = re.compile(
+    r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+) )*"
+)
+_BLOCK = re.compile(rf"({NAME}):")
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+_ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._syntax = Syntax(dict(_NAMED_TYPE.findall(text)))
+        self._definitions = {unquote(match[2]): match for match in _DEFINITION.finditer(text)}
+        self._functions: dict[str, Function] = {}
+        self._metadata: dict[str, str] = dict(_METADATA.findall(text))
+        self._locations: dict[str | None, Location] = {None: Location()}
+        self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
+
+    @property
+    def defined(self) -> list[str]:
+        """The names of the functions that have a body."""
+        return list(self._definitions)
+
+    def defines(self, name: str) -> bool:
+        return name in self._definitions
+
+    def function(self, name: str) -> Function:
+        if name not in self._functions:
+            self._functions[name] = self._function(name)
+        return self._functions[name]
+
+    def location(self, node: str | None) -> Location:
+        """The innermost source line of a `!dbg` node."""
+        if node not in self._locations:
+            fields = self._fields(node)
+            file = self._fields(self._fields(fields.get("scope")).get("file"))
+            if int(fields.get("line", 0)) and "filename" in file:
+                path = os.path.join(unquote(file.get("directory", "")), unquote(file["filename"]))
+                self._locations[node] = Location(path, int(fields["line"]))
+            else:
+                self._locations[node] = self.location(fields.get("inlinedAt"))
+        return self._locations[node]
+
+    def _fields(self, node: str | None) -> dict[str, str]:
+        return dict(_FIELD.findall(self._metadata.get(node or "", "")))
+
+    def _variable(self, match: re.Match[str]) -> Variable:
+        first, *options = split(match[4])
+        type, initializer = self._syntax.typed(first)
+        align = next((int(option.split()[1]) for option in options if option.startswith("align ")), 1)
+        value = self._syntax.value(type, initializer) if initializer else None
+        return Variable(unquote(match[1]), type, int(match[2] or 0), align, match[3] == "constant", value)
+
+    def _function(self, name: str) -> Function:
+        header = self._definitions[name]
+        end = closing(self._text, header.end() - 1)
+        parameters = tuple(map(self._parameter, split(self._text[header.end() : end])))
+        result = self._syntax.typed(skip_attributes(_LINKAGE.sub("", header[1], count=1)))[0]
+        function = Function(name, result, parameters, "amdgpu_kernel" in header[1].split())
+        # An entry block with no label takes the number after the last unnamed parameter's.
+        label = str(sum(parameter.name.isdigit() for parameter in parameters))
+        for line in self._body(end):
+            if line[0] != " " and (block := _BLOCK.match(line)):
+                label = unquote(block[1])
+            else:
+                function.blocks.setdefault(label, []).append(self._instruction(line.strip()))
+        return function
+
+    def _parameter(self, text: str) -> Local:
+        if " byref(" in text or " byval(" in text:
+            raise ParseError(f"cannot read the parameter `{text}`")
+        return Local(self._syntax.typed(text)[0], unquote(text.rpartition("%")[2]))
+
+    def _body(self, start: int) -> Iterator[str]:
+        end = self._text.find("\n}", start)
+        if end < 0:
+            raise ParseError("a function has no closing brace")
+        lines = iter(self._text[start:end].splitlines()[1:])
+        for line in lines:
+            if line.endswith("["):
+                while not (case := next(lines, "]").strip()).startswith("]"):
+                    line += " " + case
+                line += " " + case
+            if line.strip() and not line.lstrip().startswith((";", "#dbg_")):
+                yield line
+
+    def _instruction(self, line: str) -> Instruction:
+        attached = _ATTACHMENT.search(line)
+        text = line[: attached.start()] if attached else line
+        result = None
+        if text[0] == "%":
+            result, _, text = text.partition(" = ")
+        try:
+            instruction = self._syntax.instruction(text)
+        except (ValueError, LookupError, TypeError) as error:
+            raise ParseError(f"cannot read `{line}`: {error}") from error
+        instruction.result = result and unquote(result[1:])
+        if attached and attached[1] == "dbg":
+            instruction.debug = attached[2]
+        return instruction
