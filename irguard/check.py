@@ -29,7 +29,9 @@ class Drifted:
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
-    lowered = lower(project, matrix.entries)
+    lowered = lower(project, matrix.entries, reuse_workers=True)
+    # Goldens are made in isolation, so only that can contradict one.
+    lowered |= lower(project, [entry for entry in matrix.entries if _is_in_doubt(project, entry, lowered[entry.id])])
     names = {
         e.id: new.names for e in matrix.entries if isinstance(new := lowered[e.id], Lowered) and not e.expected_error
     }
@@ -43,6 +45,13 @@ def check(project: Project, matrix: Matrix) -> Outcome:
         results.append(result)
     hints = ("to review the drift: irguard diff",) * any(result.status is Status.DRIFT for result in results)
     return Outcome("check", tuple(results), (*matrix.notes, *hints))
+
+
+def _is_in_doubt(project: Project, entry: Entry, new: Lowered | Finding) -> bool:
+    old = project.golden(entry.id)
+    if old is None or isinstance(new, Finding) or new.isolated:
+        return False
+    return old.fingerprint != new.fingerprint or (old.evidence is not None and old.evidence.cases != new.cases)
 
 
 def explain_drift(project: Project, matrix: Matrix, lowered: dict[EntryId, Lowered | Finding]) -> dict[EntryId, str]:

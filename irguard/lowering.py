@@ -38,27 +38,37 @@ def lower(
     return_programs: bool = False,
     lines: bool = False,
     hash_seed: int = 1,
+    reuse_workers: bool = False,
     title: str = "lowering",
 ) -> dict[EntryId, Lowered | Finding]:
     def job(entry: Entry, lines: bool) -> Job:
         # Not building may mean that the back end refuses it.
         through = entry.id in machine_code or entry.expected_error is not None
-        task = Lower(entry.id.suite, entry.id.config, through, return_programs)
-        return replace(job_for(entry, task, cacheable=not return_programs), lines=lines, hash_seed=hash_seed)
+        reuse = reuse_workers and not through and not lines
+        task = Lower(entry.id.suite, entry.id.config, through, return_programs, reuse)
+        return replace(
+            job_for(entry, task, cacheable=not return_programs), lines=lines, hash_seed=hash_seed, reuse_worker=reuse
+        )
 
     whole = [entry for entry in entries if entry.broken is None]
     outcomes = dict(zip((e.id for e in whole), project.workers.map([job(e, lines) for e in whole], title), strict=True))
-    # MLIR's diagnostics name a line only if tracing kept them.
-    unplaced = [entry for entry in whole if not lines and _is_mlir_diagnostic(outcomes[entry.id])]
+    # A compiler's diagnostics name a line only if tracing kept them.
+    unplaced = [entry for entry in whole if not lines and _is_compilers_error(outcomes[entry.id])]
     for entry, outcome in zip(unplaced, project.workers.map([job(e, True) for e in unplaced], title), strict=True):
-        if isinstance(outcome, Failure):
+        if _has_failed(outcome):
             outcomes[entry.id] = outcome
     found = {entry: blamed(outcome) if isinstance(outcome, Failure) else outcome for entry, outcome in outcomes.items()}
     return {entry.id: entry.broken or found[entry.id] for entry in entries}
 
 
-def _is_mlir_diagnostic(outcome: Lowered | Failure) -> bool:
-    return isinstance(outcome, Failure) and outcome.finding.message.startswith(("DSLCompileError", "MLIRError"))
+def _has_failed(outcome: Lowered | Failure) -> bool:
+    return isinstance(outcome, Failure) or bool(outcome.findings)
+
+
+def _is_compilers_error(outcome: Lowered | Failure) -> bool:
+    if isinstance(outcome, Failure):
+        return outcome.finding.message.startswith(("DSLCompileError", "MLIRError"))
+    return any(finding.kind is Kind.ERROR and finding.file is None for finding in outcome.findings)
 
 
 def expected_error_result(entry: Entry, lowered: Lowered | Finding, command: str) -> Result:

@@ -8,7 +8,6 @@ from irguard.findings import Finding
 from irguard.program import Fingerprint, Program
 from irguard.resources import Resources
 from irguard.toolchain.identity import Toolchain
-from irguard.toolchain.messages import Failure
 
 KernelNames = Mapping[str, tuple[str, ...]]
 """Digests of the code behind each explicit `name=`."""
@@ -75,6 +74,9 @@ class Lowered:
     findings: tuple[Finding, ...] = ()
     """The back end's objections."""
     programs: tuple[Program, ...] = ()
+    isolated: bool = True
+    """No other entry had been in its worker."""
+    worker_is_reusable: bool = False
 
     @property
     def is_clean(self) -> bool:
@@ -89,16 +91,17 @@ class Lower:
     config: str
     machine_code: bool = False
     return_programs: bool = False
+    reuse_worker: bool = False
 
-    def run(self) -> Lowered | Failure:
+    def run(self) -> Lowered:
         from irguard.worker.lowering import lower
 
         return lower(self)
 
 
-def programs_key(fingerprint: Fingerprint) -> str:
+def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:
     """Where the store keeps a tuple of `Program`s, in pinned order. The number changes when that class does."""
-    return f"programs 1 {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"
+    return f"programs 1 {toolchain} {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,9 @@ class Session:
     """Held around each call of a launcher, so that IR never depends on how threads happened to interleave."""
     programs: list[Program] = field(default_factory=list)
     """Everything compiled or called, with repeats."""
+    compiled: list[Program] = field(default_factory=list)
+    generation: int = 0
+    """A launcher compiles again, whatever it has cached, once this has changed."""
 
 
 _session: Session | None = None
@@ -123,7 +126,7 @@ def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any
 
 def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
     # A launcher must not hand a GPU what it compiled for the emulator, or one architecture another's code.
-    return (*original(*args), ("irguard", f"{session.arch} lines={session.lines}"))
+    return (*original(*args), ("irguard", f"{session.arch} {session.lines} {session.generation}"))
 
 
 def _never_a_cpu_tensor(session: Session, original: Any, /, value: Any, **kwargs: Any) -> bool:
@@ -181,6 +184,7 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
         for operation in list(module.body.operations):
             operation.operation.erase()
     _programs.append(program)
+    session.compiled.append(program)
     session.programs.append(program)
     module.operation.attributes[_MARK] = internal("_mlir.ir", "StringAttr").get(str(len(_programs) - 1))
 

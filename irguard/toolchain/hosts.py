@@ -1,6 +1,6 @@
 """The stages by which a worker warms up. Each is done once, and forked for whatever needs it.
 
-A job runs in a fork of its own, so nothing that one entry does can reach the next.
+Jobs run in forks, so nothing that an entry does can reach a stage.
 """
 
 import contextlib
@@ -44,7 +44,8 @@ class LoadTorch:
     hash_seed: int
 
     def run(self) -> None:
-        for module in ("torch", "irguard.worker.lowering"):
+        # The last is one that torch imports on first use, which each fork would otherwise pay for.
+        for module in ("torch", "irguard.worker.lowering", "torch._subclasses.schema_check_mode"):
             importlib.import_module(module)
         watcher.note_interpreter()
 

@@ -1,5 +1,6 @@
 """Looks up FlyDSL's private names, and says which one has moved when a release lacks it."""
 
+import functools
 import importlib
 import os
 import re
@@ -65,6 +66,7 @@ def native_libraries() -> list[Path]:
     return sorted(Path(internal("_mlir._mlir_libs").__file__).parent.glob("*.so*"))
 
 
+@functools.cache
 def probe() -> Toolchain:
     """The versions of the FlyDSL that this process imports. Its LLVM shows only in a library's name."""
     for library in native_libraries():

@@ -1,4 +1,4 @@
-"""A worker's life: run one task, then fork a new worker from the warmed-up process whenever asked."""
+"""A worker's life: run the tasks that it is sent, and fork a new worker from its warm state whenever asked."""
 
 import contextlib
 import faulthandler
@@ -12,7 +12,7 @@ from multiprocessing.reduction import recv_handle
 from typing import NoReturn
 
 from irguard.toolchain import blame, watcher
-from irguard.toolchain.messages import Done, Failure, Milestone, Reap
+from irguard.toolchain.messages import Done, Failure, Fork, Milestone, Reap
 
 _exit = os._exit
 _parent: Connection
@@ -38,35 +38,31 @@ def _live(parent: Connection) -> None:
     os.set_inheritable(parent.fileno(), False)
     _leave_a_trace_when_dying()
     with contextlib.suppress(EOFError, ConnectionError):
-        request = parent.recv_bytes()
-        try:
-            reply = _run(request)
-        except BaseException as error:
-            reply = Failure(blame.from_exception(error))
-        parent.send(reply)
-        # The forks then never walk, and so never copy, what is already in memory.
-        gc.freeze()
         while True:
-            _answer(parent)
+            parent.send(_answer(parent, parent.recv_bytes()))
 
 
-def _run(request: bytes) -> Done | Failure:
-    value = pickle.loads(request).run()
-    return value if isinstance(value, Failure) else Done(value, watcher.take())
-
-
-def _answer(parent: Connection) -> None:
-    request = parent.recv()
+def _answer(parent: Connection, message: bytes) -> int | Done | Failure:
+    try:
+        request = pickle.loads(message)
+        if not isinstance(request, Fork | Reap):
+            return Done(request.run(), watcher.take())
+    except BaseException as error:
+        return Failure(blame.from_exception(error))
     if isinstance(request, Reap):
-        parent.send(os.waitstatus_to_exitcode(os.waitpid(request.pid, 0)[1]))
-        return
+        return os.waitstatus_to_exitcode(os.waitpid(request.pid, 0)[1])
+    return _fork(parent, request)
+
+
+def _fork(parent: Connection, request: Fork) -> int:
+    # The fork then never walks, and so never copies, what is already in memory.
+    gc.freeze()
     socket = recv_handle(parent)
     with watcher.paused():
         pid = os.fork()
     if pid != 0:
         os.close(socket)
-        parent.send(pid)
-        return
+        return pid
     try:
         parent.close()
         log = os.open(request.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_LOAD = 600
 _PROJECT_STAGE = 3
+_Groups = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Job:
     """Seconds from one milestone to the next. The default is the project's `timeout`."""
     cacheable: bool = False
     """The task's `repr` says all that it does. Only a result whose `is_clean` is true is kept."""
+    reuse_worker: bool = False
+    """Run in the fork of an earlier such job, if that one's result had `worker_is_reusable`."""
 
 
 @dataclass
@@ -51,6 +54,11 @@ class _Host:
     outcome: Done | Failure | None = None
     group: str | None = None
     users: int = 0
+    spares: "list[tuple[Process, _Groups]]" = field(default_factory=list)
+
+    def close(self) -> None:
+        for process in filter(None, (*(spare for spare, _ in self.spares), self.process)):
+            process.close()
 
 
 @dataclass(frozen=True)
@@ -143,18 +151,31 @@ class Workers:
                 host = hosts[-1]
                 if isinstance(host.outcome, Failure):
                     return host.outcome
-                assert host.process is not None
-                with contextlib.closing(host.process.fork()) as process:
-                    task = _InTurn((*stages[len(warm) :], job.task))
-                    outcome = process.perform(task, job.timeout or self._settings.timeout)
+                outcome, groups = self._in_a_fork(host, job, _InTurn((*stages[len(warm) :], job.task)))
         except (EOFError, OSError) as error:
             return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
         if isinstance(outcome, Failure):
             return outcome
         if self._cache is not None and job.cacheable and outcome.value.is_clean:
-            groups = [*(host.group for host in hosts), self._cache.group(outcome.observations)]
-            self._cache.put(repr((stages, job.task)), groups, outcome.value)
+            self._cache.put(repr((stages, job.task)), [*(host.group for host in hosts), *groups], outcome.value)
         return outcome.value
+
+    def _in_a_fork(self, host: _Host, job: Job, task: Task, *, fresh: bool = False) -> tuple[Done | Failure, _Groups]:
+        """A reused fork has not read again what its earlier jobs read, so their dependencies are this job's too."""
+        assert host.process is not None
+        with host.lock:
+            spare = host.spares.pop() if job.reuse_worker and host.spares and not fresh else None
+        process, groups = spare or (host.process.fork(), ())
+        outcome = process.perform(task, job.timeout or self._settings.timeout)
+        if isinstance(outcome, Done) and self._cache is not None and job.cacheable:
+            groups = tuple(dict.fromkeys((*groups, self._cache.group(outcome.observations))))
+        if isinstance(outcome, Done) and job.reuse_worker and outcome.value.worker_is_reusable:
+            host.spares.append((process, groups))
+        else:
+            process.close()
+        if isinstance(outcome, Failure) and spare is not None:
+            return self._in_a_fork(host, job, task, fresh=True)
+        return outcome, groups
 
     @contextlib.contextmanager
     def _using(self, stages: tuple[Task, ...]) -> Iterator[list[_Host]]:
@@ -176,9 +197,9 @@ class Workers:
             with self._lock:
                 chain[-1].users -= 1
                 idle = [key for key, host in self._hosts.items() if len(key) == _PROJECT_STAGE and not host.users]
-                retired = [self._hosts.pop(key).process for key in idle[: -self.jobs - 1]]
-            for process in filter(None, retired):
-                process.close()
+                retired = [self._hosts.pop(key) for key in idle[: -self.jobs - 1]]
+            for host in retired:
+                host.close()
 
     def _start(self, host: _Host, stage: Task, parent: "Process | None") -> None:
         from irguard.toolchain.process import Process

@@ -1,5 +1,6 @@
 """Lowers one entry: calls each case's wrapper with nothing behind it, and pins what that compiles."""
 
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,16 +14,28 @@ from irguard.numerics.bench import Bench
 from irguard.numerics.digest import describe_case
 from irguard.numerics.gate import steps
 from irguard.program import Fingerprint, Launch, Program, in_pinned_order, sha256
-from irguard.resources import Resources
+from irguard.resources import MachineCode, by_kernel
 from irguard.targets import Target, target_for
 from irguard.tasks import Lower, Lowered, programs_key
-from irguard.toolchain import capture, hosts, server, watcher
+from irguard.toolchain import capture, hosts, internals, server, watcher
 from irguard.toolchain.codegen import CodegenError, machine_code
 from irguard.toolchain.messages import Milestone
 from irguard.worker.entries import begin, cases_of, kernel_names, require_programs_since
+from irguard.worker.reuse import Reuse
 
 
 def lower(task: Lower) -> Lowered:
+    if not task.reuse_worker:
+        return _lower(task)
+    reuse = _reuse()
+    lowered = replace(_lower(task), isolated=reuse.is_fresh)
+    return replace(lowered, worker_is_reusable=reuse.finish_entry())
+
+
+_reuse = functools.cache(Reuse)
+
+
+def _lower(task: Lower) -> Lowered:
     session = capture.current()
     cases = cases_of(task.suite, task.config)
     descriptions = {}
@@ -43,7 +56,7 @@ def lower(task: Lower) -> Lowered:
     )
     with watcher.paused():
         if not session.lines:
-            hosts.folders.store.put(programs_key(lowered.fingerprint), programs)
+            hosts.folders.store.put(programs_key(internals.probe(), lowered.fingerprint), programs)
         return _with_machine_code(lowered, programs, launches) if task.machine_code else lowered
 
 
@@ -59,22 +72,19 @@ def trace(case: Case, *, expand: bool) -> tuple[Bench, list[Tape]]:
 
 
 def _with_machine_code(lowered: Lowered, programs: Sequence[Program], launches: Sequence[Launch]) -> Lowered:
-    kernels: dict[str, Resources] = {}
+    compiled: list[MachineCode] = []
     findings: list[Finding] = []
     for program in programs:
         server.reach(Milestone(""))
         try:
-            compiled = machine_code(program).kernels
+            compiled.append(machine_code(program))
         except CodegenError as error:
             findings.append(error.finding)
             continue
-        for name, resources in compiled.items():
+        for name, resources in compiled[-1].kernels.items():
             dynamic = [launch.dynamic_lds for launch in launches if (launch.program, launch.kernel) == (program, name)]
             findings += _lds_excess(name, resources.lds, max(dynamic, default=0), target_for(program.arch))
-            # Two specialisations of one launcher give their kernels the same names.
-            repeats = sum(known.partition("#")[0] == name for known in kernels)
-            kernels[f"{name}#{repeats + 1}" if repeats else name] = resources
-    return replace(lowered, kernels=kernels, findings=tuple(findings))
+    return replace(lowered, kernels=by_kernel(compiled), findings=tuple(findings))
 
 
 def _lds_excess(kernel: str, static: int, dynamic: int, target: Target) -> Iterator[Finding]:

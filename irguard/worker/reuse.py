@@ -1,0 +1,85 @@
+"""Decides whether a worker that has lowered one entry is still as good as a fresh one for the next.
+
+A fork costs as much as a small kernel's trace, so `check` reuses workers while their entries leave nothing behind.
+"""
+
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+from irguard.toolchain import capture
+
+# This module is imported after torch, and before anything of the project's.
+_NOT_THE_USERS = frozenset((*sys.stdlib_module_names, *(name.partition(".")[0] for name in sys.modules), "flydsl"))
+_MOST_ENTRIES = 200
+_DEPTH = 3
+_MEMOISED = type(functools.cache(len))
+
+
+class Reuse:
+    def __init__(self) -> None:
+        self._session = capture.current()
+        self._compiled_on_import = len(self._session.compiled)
+        self._compiled_earlier = self._compiled_on_import
+        self._memoised: list[Any] = []
+        self._state = self._snapshot()
+        self._entries = 0
+
+    @property
+    def is_fresh(self) -> bool:
+        return self._entries == 0
+
+    def finish_entry(self) -> bool:
+        """Whether another entry may follow."""
+        session = self._session
+        earlier = {id(program) for program in session.compiled[self._compiled_on_import : self._compiled_earlier]}
+        if any(id(program) in earlier for program in session.programs):
+            # Some cache answered for it, and a cache's key can be wrong.
+            raise RuntimeError("the entry called a launcher that an earlier entry compiled")
+        self._compiled_earlier = len(session.compiled)
+        self._entries += 1
+        session.generation += 1
+        for function in self._memoised:
+            function.cache_clear()
+        state = self._snapshot()
+        is_same = len(state) == len(self._state) and all(
+            new is old for new, old in zip(state, self._state, strict=True)
+        )
+        return is_same and self._entries < _MOST_ENTRIES
+
+    def _snapshot(self) -> list[object]:
+        """Every object within a few steps of the user's modules, and the environment."""
+        self._memoised.clear()
+        state: list[object] = [*os.environ._data.values()]  # type: ignore[attr-defined]
+        for name, module in list(sys.modules.items()):
+            if name.partition(".")[0] not in _NOT_THE_USERS and isinstance(module, ModuleType):
+                state += self._reachable([v for key, v in vars(module).items() if not key.startswith("__")], _DEPTH)
+        return state
+
+    def _reachable(self, values: list[Any], depth: int) -> Iterator[object]:
+        for value in values:
+            yield value
+            if isinstance(value, _MEMOISED):
+                self._memoised.append(value)
+            elif depth and (contents := _contents(value)):
+                yield from self._reachable(contents, depth - 1)
+
+
+def _contents(value: Any) -> list[Any]:
+    kind = type(value)
+    if issubclass(kind, dict):
+        return list(dict.values(value))
+    if issubclass(kind, list | set):
+        return list(value)
+    if kind is FunctionType:
+        return [*vars(value).values(), *(value.__defaults__ or ())]
+    package = str(vars(value).get("__module__") if issubclass(kind, type) else kind.__module__).partition(".")[0]
+    if package == "flydsl":
+        # The rest of a launcher is its caches, which the session's generation sets aside.
+        return [getattr(value, "__dict__", {}).get("compile_hints")]
+    if package not in _NOT_THE_USERS or kind.__name__ in ("SimpleNamespace", "_local"):
+        return list(getattr(value, "__dict__", {}).values())
+    return []
