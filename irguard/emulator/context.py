@@ -1,6 +1,7 @@
 """What a running instruction may know besides its operands."""
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import NoReturn
 
 import numpy as np
@@ -39,6 +40,10 @@ class Context:
         """The workgroup, wave and lane of the first true element."""
         group, wave, lane = np.unravel_index(int(lanes.argmax()), lanes.shape)[:3]
         return int(group), int(wave), int(lane)
+
+    def count(self, lanes: Array) -> int:
+        """How many lanes a compact mask stands for."""
+        return int(np.count_nonzero(lanes)) * prod(self.shape) // lanes.size
 
     def fail(self, kind: Kind, message: str) -> NoReturn:
         """End the launch at the current instruction."""

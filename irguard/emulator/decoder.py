@@ -39,7 +39,8 @@ class Decoder:
         self._target = target
         self._entry = Block()
         self._block = self._entry
-        self._constants: dict[ir.Operand, Value] = {}
+        self._constants: dict[int, tuple[ir.Operand, Value]] = {}
+        """By identity: the parser shares equal constants, and hashing a long shuffle mask is slow."""
 
     def kernel(self, name: str) -> Block:
         """The entry block."""
@@ -137,9 +138,9 @@ class Decoder:
     def _value(self, frame: _Frame, operand: ir.Operand) -> Value:
         if isinstance(operand, ir.Local):
             return frame.values[operand.name]
-        if operand not in self._constants:
-            self._constants[operand] = self._constant(frame, operand)
-        return self._constants[operand]
+        if id(operand) not in self._constants:
+            self._constants[id(operand)] = operand, self._constant(frame, operand)
+        return self._constants[id(operand)][1]
 
     def _constant(self, frame: _Frame, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
         type = operand.type

@@ -35,7 +35,7 @@ class Dispatch:
     ) -> None:
         self.launch = launch
         self.resident: list[Batch] = []
-        self._kernel = kernel
+        self.kernel = kernel
         self._identifier = identifier
         self._memory = memory
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
@@ -54,14 +54,15 @@ class Dispatch:
     def unstarted(self) -> int:
         return self._grid.remaining
 
-    def advance(self, step_budget: int, watch: Callable[[Batch], None]) -> bool:
+    def advance(self, step_budget: int, watch: Callable[[Batch], None] | None) -> bool:
         """Run until finished or waiting; say whether any workgroup started or any batch ended."""
         before = len(self.resident)
         self.resident = [batch for batch in self.resident if not batch.run(step_budget)]
         progressed = len(self.resident) < before
         while self._grid.remaining and (room := self._capacity - len(self._waiting_groups())) > 0:
             batch = self._batch(self._grid.take(min(room, max(_BATCH_LANES // (self._waves * self._lanes), 1))))
-            watch(batch)
+            if watch:
+                watch(batch)
             if not batch.run(step_budget):
                 self.resident.append(batch)
             progressed = True
@@ -79,7 +80,7 @@ class Dispatch:
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
-        return Batch(self._kernel, context, self._memory, self._layout, self._symbols)
+        return Batch(self.kernel, context, self._memory, self._layout, self._symbols)
 
 
 def _validate(launch: Launch, layout: LdsLayout, target: Target) -> None:

@@ -9,7 +9,9 @@ import numpy as np
 from irguard.emulator.arrays import Array
 from irguard.emulator.dispatch import Dispatch
 from irguard.emulator.kernel import Kernel, load_kernel
-from irguard.emulator.sanitizers import Sanitizers
+from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.suite import Sanitizers
+from irguard.emulator.sanitizers.uninitialized import WrittenBytes
 from irguard.emulator.storage import GlobalMemory, initial_bytes
 from irguard.findings import Finding, Kind, LaunchError, Unsupported
 from irguard.ir import Variable, types
@@ -30,7 +32,8 @@ class Machine:
         self._target = target
         self._step_budget = step_budget
         self._memory = GlobalMemory()
-        self._sanitizers = Sanitizers(self._memory, enabled=sanitize)
+        self._sanitize = sanitize
+        self._written = WrittenBytes()
         self._dispatches: Counter[int] = Counter()
         self._variables: dict[tuple[Program, str], Array] = {}
 
@@ -42,26 +45,31 @@ class Machine:
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
-        self._sanitizers.mark(address, size, initialized=initialized)
+        if mapping := self._memory.find(address):
+            self._written.mark(mapping, address, address + size, initialized=initialized)
 
     def run(self, launches: Sequence[Launch], sampled: bool = False) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams."""
-        self._sanitizers.begin(launches, sampled=sampled)
+        dispatches = [self._dispatch(launch, sampled) for launch in launches]
+        streams: dict[int, deque[Dispatch]] = {}
+        for dispatch in dispatches:
+            streams.setdefault(dispatch.launch.stream, deque()).append(dispatch)
+        report, sanitizers = Report(), None
+        if self._sanitize:
+            kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
+            sanitizers = Sanitizers(kernels, self._memory, self._written, report, sampled=sampled)
         try:
-            streams: dict[int, deque[Dispatch]] = {}
-            for launch in launches:
-                streams.setdefault(launch.stream, deque()).append(self._dispatch(launch, sampled))
-            self._finish(list(streams.values()))
+            self._finish(list(streams.values()), sanitizers)
         except LaunchError as error:
-            error.earlier = tuple(self._sanitizers.end())
+            error.earlier = tuple(report.findings())
             raise
-        return self._sanitizers.end()
+        return report.findings()
 
-    def _finish(self, streams: list[deque[Dispatch]]) -> None:
+    def _finish(self, streams: list[deque[Dispatch]], sanitizers: Sanitizers | None) -> None:
         idle = 0
         while streams := [stream for stream in streams if stream]:
             version = self._memory.version
-            progress = [self._advance(stream) for stream in streams]
+            progress = [self._advance(stream, sanitizers) for stream in streams]
             if any(progress) or self._memory.version != version:
                 idle = 0
                 continue
@@ -70,10 +78,10 @@ class Machine:
             if idle > IDLE_POLLS:
                 _deadlock(streams[0][0])
 
-    def _advance(self, stream: deque[Dispatch]) -> bool:
+    def _advance(self, stream: deque[Dispatch], sanitizers: Sanitizers | None) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self._step_budget, self._sanitizers.watch)
+            progressed |= stream[0].advance(self._step_budget, sanitizers.watch if sanitizers else None)
             if not stream[0].is_finished:
                 break
             stream.popleft()

@@ -17,8 +17,8 @@ class Value:
     constant: Array | None = None
     members: tuple["Value", ...] | None = None
     """Structs and arrays exist only while decoding, as their members."""
-    elements: tuple["Value", ...] | None = None
-    """The scalars that a vector was put together from, if it was."""
+    origins: tuple[tuple["Value", int], ...] | None = None
+    """If a vector was put together from others: which, and which of its elements, each element is."""
     definition: "Operation | None" = None
     slot: int = -1
     """Its place in the register file."""

@@ -21,6 +21,8 @@ class Storage:
 
     def __init__(self, data: Array) -> None:
         self.bytes = data
+        self.lead = 0
+        """The guard bytes that come first, which messages do not count."""
         self._items: dict[tuple[int, int], Array] = {}
 
     def items(self, size: int, stride: int = 1) -> Array:
@@ -36,6 +38,7 @@ class Mapping(Storage):
     def __init__(self, region: Region) -> None:
         super().__init__(np.frombuffer((ctypes.c_ubyte * region.size).from_address(region.address), np.uint8))
         self.region = region
+        self.lead = region.start - region.address
 
     def __str__(self) -> str:
         return f"`{self.region.name}` ({self.region.description})"

@@ -104,6 +104,7 @@ class Syntax:
         self._types: dict[str, Type] = {}
         self._prefixes: dict[str, Type] = {}
         self._operands: dict[str, Operand] = {}
+        self._constants: dict[tuple[Type, str], Operand] = {}
         self._forms: dict[str, Callable[[str, str], Instruction]] = {
             **dict.fromkeys([*BINARY.split(), "fneg", "freeze"], self._arithmetic),
             **dict.fromkeys(CASTS.split(), self._cast),
@@ -159,8 +160,15 @@ class Syntax:
         return self._operands[text]
 
     def value(self, type: Type, text: str) -> Operand:
-        if text[0] in "%@":
-            return (Local if text[0] == "%" else Symbol)(type, unquote(text[1:]))
+        if text[0] == "%":
+            return Local(type, unquote(text[1:]))
+        if (type, text) not in self._constants:
+            self._constants[type, text] = self._constant(type, text)
+        return self._constants[type, text]
+
+    def _constant(self, type: Type, text: str) -> Operand:
+        if text[0] == "@":
+            return Symbol(type, unquote(text[1:]))
         if text in _WORDS or isinstance(type, Opaque):
             return Constant(type, _WORDS.get(text))
         if text[0] in "<[{":
@@ -170,7 +178,10 @@ class Syntax:
         if text.startswith("splat ("):
             return Constant(type, (self.operand(text[7:-1]),) * types.count_of(type))
         if " (" in text:
-            return Expression(type, self.instruction(text.replace(" (", " ", 1)[:-1]))
+            head, _, body = text[:-1].partition(" (")
+            if (opcode := head.split()[0]) in BINARY.split():
+                return Expression(type, Instruction(opcode, type, tuple(map(self.operand, split(body)))))
+            return Expression(type, self.instruction(f"{head} {body}"))
         if isinstance(type, Float):
             return Constant(type, float_bits(type, text))
         return Constant(type, int(text) % (1 << types.bits_of(type)))

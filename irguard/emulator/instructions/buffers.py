@@ -33,7 +33,7 @@ def cache_policy(b: Builder, aux: int) -> Sync:
 
 def _descriptor(base: Array, stride: Array, records: Array, flags: Array) -> Array:
     high = (base >> 32 & 0xFFFF).astype(np.uint32) | stride.astype(np.uint32) << 16
-    return concatenate(base.astype(np.uint32), high, records, flags)
+    return concatenate(base.astype(np.uint32), high, records.astype(np.uint32), flags)
 
 
 @instruction("llvm.amdgcn.make.buffer.rsrc")
@@ -44,7 +44,6 @@ def make_descriptor(b: Builder) -> Value:
     if b.target.arch == "gfx1250":
         # Its count has 45 bits, and no 32-bit offset gets past the largest that fits here.
         records = b.emit("llvm.umin", records.type, records, b.constant(records.type, 2**32 - 1))
-    records = b.emit("trunc", types.I32, records)
     return b.compute(_descriptor, base, stride, records, flags, flow=Spread.LANE, meaning="descriptor")
 
 

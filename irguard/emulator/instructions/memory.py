@@ -12,8 +12,13 @@ from irguard.emulator.registry import instruction
 from irguard.ir import types
 from irguard.ir.types import Type
 
+
+def exchange(old: Array, new: Array) -> Array:
+    return new
+
+
 ATOMICS: dict[str, Callable[..., Array]] = {
-    "xchg": lambda old, new: new,
+    "xchg": exchange,
     "add": np.add,
     "sub": np.subtract,
     "and": np.bitwise_and,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -35,10 +37,11 @@ def _require_narrow(b: Builder, type: Type) -> None:
         b.unsupported(f"on {type}")
 
 
-def _slice(b: Builder, vector: Value, start: int, type: Type) -> Value:
-    words = words_of(type)
-    part = (..., slice(start * words, (start + types.count_of(type)) * words))
-    return b.compute(lambda x: x[part], vector, type=type, flow=Moves())
+_Origin = tuple[Value, int]
+
+
+def _origins(vector: Value) -> tuple[_Origin, ...]:
+    return vector.origins or tuple((vector, place) for place in range(types.count_of(vector.type)))
 
 
 @cache
@@ -46,8 +49,31 @@ def _moves_all(count: int) -> Moves:
     return Moves(tuple(range(count)))
 
 
-def _join(b: Builder, *parts: Value, type: Type) -> Value:
-    return b.compute(concatenate, *parts, type=type, flow=_moves_all(len(parts)))
+def _pick(b: Builder, vector: Value, places: list[int], type: Type) -> Value:
+    start, count, words = places[0], len(places), words_of(type)
+    if places == list(range(start, start + count)):
+        part = (..., slice(start * words, (start + count) * words))
+        return vector if type == vector.type else b.compute(lambda x: x[part], vector, type=type, flow=Moves())
+    _require_narrow(b, type)
+    index = np.array(places)
+    return b.compute(lambda x: x.take(index, axis=3), vector, type=type, flow=Moves())
+
+
+def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
+    """Take each element from where it was first made, so that nothing reads the links of a chain of shuffles."""
+    runs = [(source, [place for _, place in run]) for source, run in groupby(origins, itemgetter(0))]
+    if len(runs) == 1:
+        result = _pick(b, *runs[0], b.type)
+    else:
+        element = types.element_of(b.type)
+        parts = [
+            _pick(b, source, places, types.Vector(element, len(places)) if len(places) > 1 else element)
+            for source, places in runs
+        ]
+        result = b.compute(concatenate, *parts, flow=_moves_all(len(parts)))
+    if result is not runs[0][0] and isinstance(b.type, types.Vector):
+        result.origins = tuple(origins)
+    return result
 
 
 @instruction("extractelement")
@@ -55,8 +81,7 @@ def extract(b: Builder) -> Value:
     vector, index = b.args
     count = types.count_of(vector.type)
     if index.constant is not None:
-        place = b.immediate(1) % count
-        return vector.elements[place] if vector.elements else _slice(b, vector, place, b.type)
+        return _assemble(b, [_origins(vector)[b.immediate(1) % count]])
     _require_narrow(b, b.type)
     return b.compute(lambda x, i: np.take_along_axis(x, i.astype(np.intp) % count, axis=3), *b.args, flow=Moves())
 
@@ -65,16 +90,11 @@ def extract(b: Builder) -> Value:
 def insert(b: Builder) -> Value:
     vector, element, index = b.args
     count = types.count_of(b.type)
-    if index.constant is not None and vector.constant is not None and not vector.elements:
-        vector.elements = tuple(_slice(b, vector, place, element.type) for place in range(count))
-    if index.constant is not None and vector.elements:
-        # A chain of insertions becomes one join, since nothing reads the links before the last.
-        place = b.immediate(2) % count
-        elements = (*vector.elements[:place], element, *vector.elements[place + 1 :])
-        result = _join(b, *elements, type=b.type)
-        result.elements = elements
-        return result
-    places = np.arange(count).repeat(words_of(b.type))
+    if index.constant is not None:
+        origins = list(_origins(vector))
+        origins[b.immediate(2) % count] = (element, 0)
+        return _assemble(b, origins)
+    places = np.arange(count)
     _require_narrow(b, b.type)
     return b.compute(lambda x, new, i: np.where(places == i, new, x), *b.args, flow=Moves((0, 1)))
 
@@ -83,23 +103,14 @@ def insert(b: Builder) -> Value:
 def shuffle(b: Builder) -> Value:
     first, second, mask = b.args
     assert mask.constant is not None
-    places, count = mask.constant.ravel().astype(np.intp), types.count_of(first.type)
-    if places.min() >= count:
-        first, places = second, places - count
-    if places.max() >= count:
-        first = _join(b, first, second, type=types.Vector(types.element_of(b.type), 2 * count))
-    if (np.diff(places) == 1).all():
-        return first if first.type == b.type else _slice(b, first, int(places[0]), b.type)
-    _require_narrow(b, b.type)
-    if (places == places[0]).all():
-        element = b.emit("extractelement", types.element_of(b.type), first, b.constant(types.I32, int(places[0])))
-        return b.compute(lambda x: x.repeat(len(places), axis=3), element, flow=Moves())
-    return b.compute(lambda x: x.take(places, axis=3), first, flow=Moves())
+    origins = _origins(first) + _origins(second)
+    return _assemble(b, [origins[place] for place in mask.constant.ravel().tolist()])
 
 
 @instruction("llvm.vector.extract")
 def extract_part(b: Builder) -> Value:
-    return _slice(b, b.args[0], b.immediate(1), b.type)
+    start = b.immediate(1)
+    return _assemble(b, _origins(b.args[0])[start : start + types.count_of(b.type)])
 
 
 @instruction("extractvalue")

@@ -1,0 +1,39 @@
+"""`misaligned`: an address that breaks the `align` of its instruction, or an atomic that straddles its own size.
+
+The back end picks wide instructions on the strength of `align`, and AMD's ISA guides ("Alignment") require atomics to
+be naturally aligned.
+"""
+
+from irguard.emulator.access import Access
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import at
+from irguard.emulator.context import Context
+from irguard.emulator.observer import Observer
+from irguard.emulator.operations import Atomic
+from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.storage import Mapping
+from irguard.findings import Kind
+
+
+class Alignment(Observer):
+    def __init__(self, context: Context, report: Report) -> None:
+        self._context = context
+        self._report = report
+
+    def request(self, request: Request) -> None:
+        align = request.operation.align
+        for access in request.accesses if align > 1 else ():
+            base = access.storage.region.address if isinstance(access.storage, Mapping) else 0
+            if access.alignment < align or base % align:
+                self._check(access, base, align)
+
+    def _check(self, access: Access, base: int, align: int) -> None:
+        excess = (access.offset + (base - access.skip)) % align
+        lanes = access.mask & (excess != 0)
+        if not lanes.any():
+            return
+        lane = self._context.first(lanes)
+        rule = "this atomic needs" if isinstance(access.operation, Atomic) else "the instruction claims"
+        fact = f"the address is {at(excess, lane)} past a multiple of {align}, but {rule} {align}-byte alignment"
+        message = f"{access.subject}\n{self._context.describe(*lane)}: {fact}"
+        self._report.add(Kind.MISALIGNED, access.operation.site, self._context.count(lanes), lambda: message)

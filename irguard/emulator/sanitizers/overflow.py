@@ -1,0 +1,85 @@
+"""`offset-overflow`: 32-bit arithmetic that wrapped on its way to an address, even if that lands in bounds.
+
+A wrap is judged as its consumer reads it: a GEP index is signed, and a buffer offset is unsigned. What a descriptor
+clips is legal, unless the descriptor's own size wrapped. A wrapped load counts only once its value matters.
+"""
+
+import numpy as np
+
+from irguard.emulator import arrays
+from irguard.emulator.access import verb
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import Array
+from irguard.emulator.batch import Batch
+from irguard.emulator.descriptors import Descriptor
+from irguard.emulator.operations import Load
+from irguard.emulator.sanitizers import provenance
+from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.taint import Origin, Taint
+from irguard.emulator.sanitizers.wraps import Wraps, ideal
+from irguard.findings import Kind
+from irguard.ir import types
+
+
+class Overflow(Taint):
+    def __init__(self, batch: Batch, report: Report, wraps: Wraps) -> None:
+        super().__init__(batch)
+        self._batch = batch
+        self._report = report
+        self._wraps = wraps
+
+    def request(self, request: Request) -> None:
+        if self.shadows or self.lds:
+            super().request(request)
+        if self._wraps.shadows and (lanes := self._wrapped(request)) is not None and lanes.any():
+            self._judge(request, lanes)
+
+    def reached(self, origin: Origin, use: str, lanes: Array) -> None:
+        def describe() -> str:
+            return (
+                f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {self.context.operation.site.location}"
+            )
+
+        self._report.add(Kind.OFFSET_OVERFLOW, origin.operation.site, self.context.count(lanes), describe)
+
+    def _wrapped(self, request: Request) -> Array | None:
+        operation = request.operation
+        excesses = [self._wraps.shadows.get(value.slot) for value in operation.address]
+        if all(excess is None for excess in excesses) or provenance.is_in_lds(operation):
+            return None
+        if not operation.buffered:
+            return self.context.active & (excesses[0] != 0)
+        descriptor = np.zeros((1, 1, 1, 4)) if excesses[0] is None else excesses[0]
+        offsets = [ideal(offset, excess) for offset, excess in zip(request.args[1:3], excesses[1:], strict=True)]
+        wrapped = descriptor[..., :1] != 0
+        for offset in offsets:
+            wrapped = wrapped | (offset >= 2**32) | (offset < -(2**31))
+        _, room = Descriptor.of(request.args[0], self.context).locate(*request.args[1:3])
+        size, lost = types.store_size(operation.type), descriptor[..., 2:3]
+        is_wanted = (offsets[0] >= 0) & (offsets[0] + offsets[1] < request.args[0][..., 2:3] + lost)
+        lanes: Array = self.context.active & ((wrapped & (room > 0)) | ((lost != 0) & (room < size) & is_wanted))
+        return lanes
+
+    def _judge(self, request: Request, lanes: Array) -> None:
+        operation = request.operation
+        for stray in request.strays:
+            if (fatal := stray.mask & lanes).any():
+                origin = self._origin(request, fatal)
+                self.context.fail(Kind.OFFSET_OVERFLOW, f"{origin.subject}\n{origin.detail}, and left every tensor")
+        if operation not in self.origins:
+            self.origins[operation] = self._origin(request, lanes)
+        origin = self.origins[operation]
+        if isinstance(operation, Load) and operation.result:
+            width, dtype = arrays.width_of(operation.type), f"u{arrays.dtype_of(operation.type).itemsize}"
+            self.shadows[operation.result.slot] = np.negative(lanes, dtype=dtype).repeat(width, axis=3)
+        else:
+            message = f"{origin.subject}\n{origin.detail}"
+            self._report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: message)
+
+    def _origin(self, request: Request, lanes: Array) -> Origin:
+        operation, batch = request.operation, self._batch
+        tensors = provenance.tensors(provenance.roots(batch.kernel)[operation], self.context.launch, batch.memory)
+        names = [*map(str, tensors), *[str(access.storage) for access in request.accesses], "global memory"]
+        lane = self.context.first(lanes)
+        detail = f"{self.context.describe(*lane)}: {self._wraps.explain(operation.address, lane)}"
+        return Origin(operation, f"{verb(operation)} {names[0]}", detail)

@@ -1,0 +1,83 @@
+"""Stamps, which say who made an access and when, and tables of them for each cell of memory."""
+
+from enum import IntEnum
+from typing import TypeVar
+
+import numpy as np
+
+from irguard.emulator.access import Access
+from irguard.emulator.arrays import EVERYWHERE, Array
+from irguard.emulator.sanitizers.shadow import lazy_zeros
+
+Stamps = TypeVar("Stamps", int, Array)
+
+TIME_SHIFT, _WAVE_SHIFT = 33, 3
+_LARGEST_CELL = 64
+
+
+class Manner(IntEnum):
+    PLAIN = 0
+    COHERENT = 1
+    """Goes past the caches."""
+    ATOMIC = 2
+    """An atomic, or a coherent read of a flag."""
+    COPY = 3
+    AGREED = 4
+    """A write of the same bytes as another wave's, which it was not ordered with."""
+
+
+def stamp(time: int, waves: Array, manner: Manner) -> Array:
+    """Stamps sort by time, and zero is no access. `waves` are numbered across the whole run."""
+    return (waves << _WAVE_SHIFT) + (time << TIME_SHIFT | manner)
+
+
+def time_of(stamps: Stamps) -> Stamps:
+    return stamps >> TIME_SHIFT
+
+
+def wave_of(stamps: Stamps) -> Stamps:
+    return stamps >> _WAVE_SHIFT & ((1 << (TIME_SHIFT - _WAVE_SHIFT)) - 1)
+
+
+def manner_of(stamps: Stamps) -> Stamps:
+    return stamps & ((1 << _WAVE_SHIFT) - 1)
+
+
+def spread(access: Access, waves: Array, x: Array) -> Array:
+    """`x` for each of the access's lanes, as rows. Lanes of a wave that do the very same thing may share a row."""
+    shape = (*waves.shape[:2], max(access.offset.shape[2], access.mask.shape[2]))
+    full = np.broadcast_to(x[:, :, : shape[2]], (*shape, x.shape[3]))
+    if access.mask is EVERYWHERE:
+        return full.reshape(-1, x.shape[3])
+    return full[np.broadcast_to(access.mask[..., 0], shape)]
+
+
+class Tables:
+    """Named tables over one storage. Cells start large, and are split when an access first cuts through one."""
+
+    def __init__(self, size: int) -> None:
+        self._size = -(-size // _LARGEST_CELL) * _LARGEST_CELL
+        self.cell = _LARGEST_CELL
+        self._tables: dict[str, Array] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._tables:
+            self._tables[name] = lazy_zeros(self._size // self.cell, np.int64)
+        return self._tables[name]
+
+    def cells(self, access: Access, waves: Array) -> Array:
+        """A row of cells for each row of `spread`. It is valid until the next call."""
+        self.fit(access)
+        first = spread(access, waves, access.position >> (self.cell.bit_length() - 1))
+        return first if access.size == self.cell else first + np.arange(access.size // self.cell)
+
+    def fit(self, access: Access) -> None:
+        cell = min(access.alignment, access.size & -access.size)
+        if cell < self.cell:
+            coarse, self._tables, parts, self.cell = self._tables, {}, self.cell // cell, cell
+            for name, table in coarse.items():
+                used = np.flatnonzero(table)
+                self[name].reshape(-1, parts)[used] = table[used, None]

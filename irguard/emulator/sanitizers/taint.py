@@ -1,0 +1,172 @@
+"""Bits that must not matter, followed through registers and LDS until they are masked away or do matter.
+
+As in LLVM's MemorySanitizer, a value's shadow has a bit set for each tainted bit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from irguard.emulator import graph
+from irguard.emulator.access import Access
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import Array, unsigned
+from irguard.emulator.batch import Batch
+from irguard.emulator.instructions.memory import exchange
+from irguard.emulator.observer import Tracker
+from irguard.emulator.operations import Atomic, Branch, Compute, Moves, Operation, Spread, Value
+from irguard.emulator.storage import Lds, Storage
+from irguard.emulator.traffic import assemble
+
+_CLEAN = np.zeros((1, 1, 1, 1), np.uint8)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A read that gave tainted bits."""
+
+    operation: Operation
+    subject: str
+    detail: str
+
+
+class Taint(Tracker):
+    def __init__(self, batch: Batch) -> None:
+        self.context = batch.context
+        self.lds: Storage | None = None
+        """The taint of each byte of LDS, unless all is clean."""
+        self.origins: dict[Operation, Origin] = {}
+        self._lds_size = len(batch.lds.bytes)
+        self._stored: Origin | None = None
+        self._traced: dict[Value, Origin] = {}
+
+    def tainted_in_memory(self, access: Access) -> Array | None:
+        """The taint of the bytes that a read of global memory gets."""
+        return None
+
+    def origin_in_memory(self, access: Access, lanes: Array) -> Origin:
+        """Why these lanes read taint. By default, because it was stored to LDS."""
+        assert self._stored is not None
+        return self._stored
+
+    def reached(self, origin: Origin, use: str, lanes: Array) -> None:
+        """Taint has come to matter, at the current operation."""
+        raise NotImplementedError
+
+    def request(self, request: Request) -> None:
+        operation = request.operation
+        for value in operation.address if self.shadows else ():
+            self._use(value, self.context.active, "an address")
+        parts = []
+        for access in request.accesses:
+            taint = self._read(access) if access.reads else None
+            if taint is not None:
+                parts.append((access, taint))
+            if access.writes:
+                self._write(access, taint)
+        if parts and operation.result:
+            self.shadows[operation.result.slot] = _bits(assemble(parts, _CLEAN, operation.type))
+
+    def branch(self, branch: Branch) -> None:
+        self._use(branch.inputs[0], self.context.active, "a branch")
+
+    def _read(self, access: Access) -> Array | None:
+        if isinstance(access.storage, Lds):
+            taint = access.gather(self.lds) if self.lds else None
+        else:
+            taint = self.tainted_in_memory(access)
+        if taint is None or not _any(taint):
+            return None
+        lanes = access.mask & taint.any(axis=3, keepdims=True)
+        if not lanes.any():
+            return None
+        if access.operation not in self.origins:
+            self.origins[access.operation] = self.origin_in_memory(access, lanes)
+        if access.writes and not isinstance(access.storage, Lds) and not _replaces(access):
+            self.reached(self.origins[access.operation], "a stored result", lanes)
+        return taint
+
+    def _write(self, access: Access, before: Array | None) -> None:
+        tainted = [value for value in access.operation.data if value.slot in self.shadows]
+        if not isinstance(access.storage, Lds):
+            for value in tainted:
+                self._use(value, access.mask, "a stored result", access)
+            return
+        if not tainted:
+            if self.lds and (not access.reads or _replaces(access)):
+                access.scatter(np.zeros((1, 1, 1, access.size), np.uint8), self.lds)
+            return
+        self.lds = self.lds or Storage(np.zeros(self._lds_size, np.uint8))
+        self._stored = self._trace(tainted[0])
+        taint = self.shadows[tainted[0].slot]
+        access.scatter(taint if before is None else taint | before.view(taint.dtype), self.lds)
+
+    def _use(self, value: Value, mask: Array, use: str, access: Access | None = None) -> None:
+        if (taint := self.shadows.get(value.slot)) is not None:
+            lanes = mask & (access.part_of(taint) if access else taint).any(axis=3, keepdims=True)
+            if lanes.any():
+                self.reached(self._trace(value), use, lanes)
+
+    def _trace(self, value: Value) -> Origin:
+        """The nearest read that the value depends on and that gave taint."""
+        if value not in self._traced:
+            reads = graph.sources([value], lambda operation: operation.inputs)
+            self._traced[value] = next(self.origins[read] for read in reads if read in self.origins)
+        return self._traced[value]
+
+    def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
+        taints = [self.shadows.get(value.slot) for value in operation.inputs]
+        flow = operation.flow
+        if isinstance(flow, Spread):
+            taint = self._spread(flow, [taint for taint in taints if taint is not None], result)
+        elif isinstance(flow, Moves):
+            taint = self._moved(operation, flow, args, taints, result)
+        else:
+            pairs = [np.broadcast_arrays(arg, _or_clean(taint, arg)) for arg, taint in zip(args, taints, strict=True)]
+            taint = _filled(flow(*zip(*pairs, strict=True)), result)
+        return taint if _any(taint) else None
+
+    def _spread(self, spread: Spread, taints: Sequence[Array], result: Array) -> Array:
+        flags = np.zeros((1, 1, 1, 1), bool)
+        for taint in taints:
+            by_element = spread is Spread.ELEMENT and taint.shape[3] == result.shape[3]
+            flags = flags | (taint != 0 if by_element else taint.any(axis=3, keepdims=True))
+        if spread is Spread.WAVE:
+            flags = (flags & self.context.active).any(axis=2, keepdims=True)
+        return _filled(flags, result)
+
+    def _moved(
+        self, operation: Compute, flow: Moves, args: Sequence[Array], taints: Sequence[Array | None], result: Array
+    ) -> Array:
+        operands = list(args)
+        for index in flow.operands:
+            operands[index] = _or_clean(taints[index], args[index]).view(args[index].dtype)
+        moved = _bits(operation.function(*([self.context] if operation.contextual else []), *operands))
+        controls = [taint for index, taint in enumerate(taints) if taint is not None and index not in flow.operands]
+        return moved | self._spread(Spread.ELEMENT, controls, result) if controls else moved
+
+
+def _replaces(access: Access) -> bool:
+    """Whether it is an exchange, whose new value does not depend on the old."""
+    return isinstance(access.operation, Atomic) and access.operation.function is exchange
+
+
+def _any(taint: Array) -> bool:
+    return bool(np.count_nonzero(taint))
+
+
+def _bits(x: Array) -> Array:
+    return x if x.dtype == bool else unsigned(x)
+
+
+def _or_clean(taint: Array | None, value: Array) -> Array:
+    return np.zeros((1, 1, 1, value.shape[3]), _bits(value).dtype) if taint is None else taint
+
+
+def _filled(taint: Array, result: Array) -> Array:
+    """A shadow for `result`, from its bits or from a bool for each element or lane."""
+    dtype = _bits(result).dtype
+    if taint.dtype != dtype:
+        taint = np.negative(taint.astype(bool), dtype=dtype) if dtype != bool else taint != 0
+    return taint if taint.shape[3] == result.shape[3] else taint.repeat(result.shape[3], axis=3)
