@@ -5,7 +5,6 @@ So a launch only loads, and kernels start together when something needs their re
 """
 
 import functools
-import os
 from collections.abc import Mapping
 from ctypes import c_void_p
 from dataclasses import dataclass
@@ -23,9 +22,6 @@ from irguard.targets import Target
 _MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_BLOCK = (1024, 1024, 64)
 _ONE = (1, 1, 1)
-
-# Streams that share one of the driver's queues, 8 by default, wait for each other.
-os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 
 
 @dataclass(frozen=True)
