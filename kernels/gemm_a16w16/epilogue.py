@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import flydsl.compiler as flyc
 import flydsl.expr as fx
 
-from ..common.device import Value, aligned, atomic_add_floats, vector_of
+from ..common.device import Value, atomic_add_floats, load_underaligned, store_underaligned
 from .mainloop import LANE_RESULTS
 from .spec import OUT_ALIGNMENT
 
@@ -28,8 +28,8 @@ def store(results: Results) -> None:
     """Overwrites C with the sums and the bias."""
     sums = results.sums
     if results.bias is not None:
-        piece = vector_of(LANE_RESULTS, results.bias.element_type)
-        biases = [(results.bias + column).load(piece).to(fx.Float32) for column in results.columns]
+        pieces = [load_underaligned(results.bias + column, LANE_RESULTS, alignment=2) for column in results.columns]
+        biases = [piece.to(fx.Float32) for piece in pieces]
         sums = [total + bias for total, bias in zip(sums, biases * len(results.rows), strict=True)]
     _write(results, sums, _store_piece)
 
@@ -40,7 +40,7 @@ def add(results: Results) -> None:
 
 
 def _store_piece(pointer: Value, piece: Value) -> None:
-    aligned(pointer, OUT_ALIGNMENT).store(piece)
+    store_underaligned(pointer, piece, OUT_ALIGNMENT)
 
 
 @flyc.jit

@@ -35,17 +35,19 @@ class Multiplier:
     bias: bool = False
 
     def arguments(self, m: int, n: int, k: int, margin: int = 0) -> dict[str, Any]:
-        """With a margin, each matrix is the middle columns of a wider one, as little aligned as is allowed."""
+        """With a margin, each tensor is the middle columns of a wider one, as little aligned as is allowed."""
 
         def inset(columns: int, by: int) -> Callable[[torch.Tensor], torch.Tensor] | None:
-            return (lambda parent: parent[:, by : by + columns]) if margin else None
+            return (lambda parent: parent[..., by : by + columns]) if margin else None
 
         arguments: dict[str, Any] = {
             "a": Input((m, k + 2 * margin), self.dtype, view=inset(k, margin)),
             "b": Input((n, k + 3 * margin), self.dtype, view=inset(k, margin)),
             "out": Output((m, n + 2 * margin), self.out_dtype, view=inset(n, 2), atol=self._atol(k)),
         }
-        return arguments | ({"bias": Input((n,), self.dtype)} if self.bias else {})
+        if self.bias:
+            arguments["bias"] = Input((n + margin,), self.dtype, view=inset(n, 1))
+        return arguments
 
     def _atol(self, k: int) -> float | None:
         """Split-K rounds a 16-bit C once for each split, at the size of a partial sum: about sqrt(K)."""
