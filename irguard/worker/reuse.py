@@ -4,6 +4,7 @@ A fork costs as much as a small kernel's trace, so `check` reuses workers while 
 """
 
 import functools
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -74,8 +75,8 @@ def _contents(value: Any) -> list[Any]:
         return list(dict.values(value))
     if issubclass(kind, list | set):
         return list(value)
-    if kind is FunctionType:
-        return [*vars(value).values(), *(value.__defaults__ or ())]
+    if kind is FunctionType and str(value.__module__).partition(".")[0] not in _NOT_THE_USERS:
+        return [*vars(value).values(), *(value.__defaults__ or ()), *gc.get_referents(*(value.__closure__ or ()))]
     package = str(vars(value).get("__module__") if issubclass(kind, type) else kind.__module__).partition(".")[0]
     if package == "flydsl":
         # The rest of a launcher is its caches, which the session's generation sets aside.
