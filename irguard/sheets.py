@@ -13,11 +13,11 @@ import yaml
 
 _DELIMITERS = ",;\t|"
 _BOOLEANS = {"true": True, "false": False}
-_INTEGER = re.compile(r"[+-]?[0-9]+")
-_FLOAT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.'\u2019\s][0-9]{3})+([.,][0-9]+)?")
-_ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
+_INTEGER = re.compile(r"[+-]?\d+")
+_FLOAT = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.'\u2019\s]\d{3})+([.,]\d+)?")
+_ONE_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 _Line = tuple[int, list[str]]
 
@@ -150,7 +150,8 @@ def _ragged(cells: list[str], header: list[str]) -> str:
         return ""
     wanted = _width(header)
     if len(cells) < wanted or _width(cells) > wanted:
-        return f"the row has {max(_width(cells), min(len(cells), wanted))} cells, but the header has {wanted}"
+        count = max(_width(cells), min(len(cells), wanted))
+        return f"the row has {count} cell{'s' * (count > 1)}, but the header has {wanted}"
     return ""
 
 
@@ -160,7 +161,7 @@ def _column(lines: list[_Line], index: int, name: str, delimiter: str) -> list[A
     values = {text: _typed(text) for text in texts}
     commas = [text for text in values if "," in text and _DECIMAL_COMMA.fullmatch(text)]
     if delimiter == ";" and not all(map(_ONE_GROUP.fullmatch, commas)):
-        values.update({text: float(text.replace(",", ".")) for text in commas})
+        values.update({text: _typed(text.replace(",", ".")) for text in commas})
         doubtful = [text for text in values if text not in commas and _GROUPED.fullmatch(text)]
     else:
         doubtful = _doubtful(values, delimiter)
@@ -178,11 +179,16 @@ def _doubtful(values: dict[str, Any], delimiter: str) -> list[str]:
     if str in kinds and (delimiter == ";" or kinds & {int, float}):
         words = [text for text, value in values.items() if isinstance(value, str)]
         return [text for text in words if _GROUPED.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text)]
-    points = [text for text, value in values.items() if isinstance(value, float)]
-    return points if delimiter == ";" and int in kinds and all(map(_ONE_GROUP.fullmatch, points)) else []
+    points = [text for text, value in values.items() if "." in text and not isinstance(value, str)]
+    among_integers = delimiter == ";" and any(map(_INTEGER.fullmatch, values))
+    return points if among_integers and all(map(_ONE_GROUP.fullmatch, points)) else []
 
 
 def _typed(text: str) -> int | float | bool | str:
-    if _FLOAT.fullmatch(text):
-        return int(text) if _INTEGER.fullmatch(text) else float(text)
-    return _BOOLEANS.get(text.lower(), text)
+    if not _FLOAT.fullmatch(text):
+        return _BOOLEANS.get(text.lower(), text)
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    # Spreadsheets save 128.0 as 128, and pandas saves 128 as 128.0, so the two must read alike.
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number

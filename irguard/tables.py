@@ -78,7 +78,8 @@ class _Builds:
         name: Callable[[Config], str],
     ) -> None:
         self._make, self._where, self._name = make, where, name
-        self._first: dict[str, Row] = {}
+        self._spellings: dict[str, str] = {}
+        self._first: dict[str, tuple[Row, Config]] = {}
         self._named: dict[str, dict[str | None, tuple[int, Config]]] = {}
 
     def configs(self) -> tuple[tuple[str, Config], ...]:
@@ -95,15 +96,24 @@ class _Builds:
             if self._where and not self._where(record.cells):
                 return Row(record.line, Fate.FILTERED)
             config = _checked(self._make(record.cells))
-            spelling = _spell(config)
-            if first := self._first.get(spelling):
+            spelling = self._spelling(config)
+            first, earlier = self._first.get(spelling, (None, None))
+            if first and earlier == config:
                 return Row(record.line, Fate.DUPLICATE, first.config_id, first.arch, f"same as line {first.line}")
             name = self._name(config)
         except Exception as error:  # the user's functions may raise anything
             return Row(record.line, Fate.FAILED, reason=_cause(error, record))
         self._claim(name, record.line, config)
-        self._first[spelling] = Row(record.line, Fate.BUILT, name, config.get("arch"))
-        return self._first[spelling]
+        row = Row(record.line, Fate.BUILT, name, config.get("arch"))
+        self._first[spelling] = row, config
+        return row
+
+    def _spelling(self, config: Config) -> str:
+        # Most rows repeat an earlier one, and `repr` finds that out much sooner.
+        printed = repr(config)
+        if printed not in self._spellings:
+            self._spellings[printed] = _spell(config)
+        return self._spellings[printed]
 
     def _claim(self, name: str, line: int, config: Config) -> None:
         if not isinstance(name, str) or not _VALID_ID.fullmatch(name):
@@ -141,7 +151,7 @@ def _spell(value: object) -> str:
     if isinstance(value, Set):
         return "{" + ",".join(sorted(map(_spell, value))) + "}"
     if isinstance(value, list | tuple):
-        return "(" + ",".join(map(_spell, value)) + ")"
+        return ("[{}]" if isinstance(value, list) else "({})").format(",".join(map(_spell, value)))
     if " at 0x" in repr(value):
         raise TypeError(f"the config holds {value!r}, which only its address identifies; pass its name instead")
     return repr(value)
