@@ -31,6 +31,8 @@ class Block:
     edges: list[Edge] = field(default_factory=list)
     barrier: Depart | None = None
     """What a wave must get past to enter."""
+    is_unbounded: bool = False
+    """Whether it heads a polling loop that nothing but a write by another wave can end."""
     rank: int = 0
     """Lanes at the lowest rank run first, which makes them reconverge."""
     live: tuple[int, ...] = ()

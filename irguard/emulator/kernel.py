@@ -23,14 +23,14 @@ DISCARD = 0
 
 
 @lru_cache(maxsize=8)
-def _module(text: str) -> ir.Module:
+def load_module(text: str) -> ir.Module:
     return ir.Module(text)
 
 
 @lru_cache(maxsize=16)
 def load_kernel(text: str, name: str, target: Target) -> "Kernel":
     try:
-        return Kernel(_module(text), name, target)
+        return Kernel(load_module(text), name, target)
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error
 
@@ -67,16 +67,26 @@ class Kernel:
         inside = {operation for block in body for operation in block.operations}
         shared = {operation for operation in inside if _is_shared_read(operation) and operation.result in self._used}
         back = [edge for block in body for edge in block.edges if edge.target is header]
-        deciding = set()
-        if shared:
-            conditions = [value for block in body for value in block.branch.inputs]
-            deciding = set(graph.sources(conditions, _data_inputs))
+        conditions = [value for block in body for value in block.branch.inputs]
+        deciding = set(graph.sources(conditions, _data_inputs)) if shared else set()
         # One lane often polls for the workgroup, and tells the others through LDS.
         relayed = any(isinstance(op, ops.Load) and op.inputs[0].type == types.Pointer(types.LDS) for op in deciding)
         if relayed or shared & deciding or not any(edge.moves for edge in back):
             self.polled |= set(filter(_is_shared_read, deciding))
+            header.is_unbounded = not _keeps_state(back, conditions, inside)
             for edge in back:
                 edge.polls = True
+
+
+def _keeps_state(back: Sequence[graph.Edge], conditions: Sequence[Value], inside: set[Operation]) -> bool:
+    """Whether a loop's branches can depend on how often it has gone round."""
+
+    def needs(values: Sequence[Value]) -> set[Operation]:
+        return set(graph.sources(values, lambda operation: operation.inputs))
+
+    deciding = needs(conditions)
+    counts = any(phi.definition in deciding & needs([source]) for edge in back for phi, source in edge.moves)
+    return counts or any(isinstance(operation, ops.Store) for operation in inside)
 
 
 def _is_shared_read(operation: Operation) -> bool:

@@ -23,6 +23,8 @@ STEP_BUDGET = 5_000_000
 """The operations that one batch of workgroups may take."""
 IDLE_POLLS = 10_000
 """How often waves may poll, while nothing changes anywhere, before that is a deadlock."""
+_IDLE_POLLS_IF_UNBOUNDED = 16
+"""The same where no loop can give up by itself, so that more polls would show nothing new."""
 
 
 class Machine:
@@ -74,9 +76,11 @@ class Machine:
                 idle = 0
                 continue
             widened = [stream[0].widen() for stream in streams]
-            idle += 0 if any(widened) else sum(len(stream[0].resident) for stream in streams)
-            if idle > IDLE_POLLS:
-                _deadlock(streams[0][0])
+            idle += not any(widened)
+            waiting = [strand for stream in streams for batch in stream[0].resident for strand in batch.waiting]
+            is_unbounded = all(strand.block.is_unbounded for strand in waiting if strand.parked)
+            if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
+                _deadlock(streams[0][0], idle)
 
     def _advance(self, stream: deque[Dispatch], sanitizers: Sanitizers | None) -> bool:
         progressed = False
@@ -116,14 +120,14 @@ class Machine:
         return aligned
 
 
-def _deadlock(dispatch: Dispatch) -> NoReturn:
+def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
     batch = dispatch.resident[0]
     strand = next((strand for strand in batch.waiting if strand.parked), batch.waiting[0])
     context = batch.context
     context.operation = strand.block.barrier or strand.block.branch
     lines = [
         f"`{dispatch.launch.kernel}` spins, and nothing will end the wait",
-        f"{context.describe(*context.first(strand.mask))}: memory did not change during {IDLE_POLLS} polls",
+        f"{context.describe(*context.first(strand.mask))}: memory did not change during {polls} polls",
     ]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")

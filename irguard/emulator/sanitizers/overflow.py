@@ -57,7 +57,9 @@ class Overflow(Taint):
         _, room = Descriptor.of(request.args[0], self.context).locate(*request.args[1:3])
         size, lost = types.store_size(operation.type), descriptor[..., 2:3]
         is_wanted = (offsets[0] >= 0) & (offsets[0] + offsets[1] < request.args[0][..., 2:3] + lost)
-        lanes: Array = self.context.active & ((wrapped & (room > 0)) | ((lost != 0) & (room < size) & is_wanted))
+        lanes: Array = self.context.active & (
+            (wrapped & (room >= min(size, 4))) | ((lost != 0) & (room < size) & is_wanted)
+        )
         return lanes
 
     def _judge(self, request: Request, lanes: Array) -> None:

@@ -90,7 +90,7 @@ class Wraps(Tracker):
         excess = self._excess(operation, args, excesses, result)
         if excess is None or not (lanes := self.context.active & (excess != 0)).any():
             return None
-        if is_fresh:
+        if operation in self.watched:
             self._wrapped[operation] = args, lanes.any(axis=3, keepdims=True)
         return np.broadcast_to(excess, (*excess.shape[:3], result.shape[3]))
 

@@ -1,0 +1,64 @@
+"""Each faulty twin gets its finding, at its line, through the real command line. No fixed twin gets any."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import Project
+
+FAULTS = {
+    "row_offset": ("offset-overflow", "store to `out` (349536 x 6144, bf16)", "wrapped in i32"),
+    "row_offset_back_in_bounds": ("offset-overflow", "store to `out` (768000 x 6144, bf16)", " * 6144 wrapped in i32"),
+    "one_descriptor": ("offset-overflow", "load from `x`", "its value reaches a stored result"),
+    "descriptor_size": ("offset-overflow", "load from `x`", "the descriptor's size, 4294968320, wrapped"),
+    "high_slot": ("offset-overflow", "`out`", "wrapped in i32"),
+    "packed_atomic": ("misaligned", "atomic on `out`", "2 past a multiple of 4"),
+    "claimed_alignment": ("misaligned", "load from `x`", "8 past a multiple of 16"),
+    "max_size_descriptor": ("out-of-bounds", "load from `y`", "lane 1: 4 bytes at byte 132, but it has 132\n31 times"),
+    "two_lds_arrays": ("out-of-bounds", "store to LDS array", "lane 32: 4 bytes at byte 128, but it has 128"),
+    "unmatched_slot": ("uninitialized", "reaches an address", "load from LDS array"),
+    "k_padding": ("uninitialized", "reaches a stored result", "load from `y`"),
+    "reused_tile": ("race", "store to LDS array", "after the read at"),
+    "shared_page": ("race", "store to `out`", "workgroup (2, 0, 0)"),
+    "short_wait": ("missing-wait", "load from LDS array", "has not been waited for"),
+    "divergent_barrier": ("barrier-divergence", "only part of a wave", "wave 1: 32 of its lanes"),
+    "lonely_spin": ("deadlock", "nothing will end the wait", "workgroup (1, 0, 0)"),
+}
+MARKERS = {"row_offset_back_in_bounds": "row_offset"}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("twins"), suites=["twins"])
+    shutil.copytree(Path(__file__).parent / "twins", project.root / "twins")
+    return project
+
+
+@pytest.fixture(scope="module")
+def report(project):
+    return project.irguard("run", "--device", "emulator", "--json")
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_faulty_twin_gets_its_finding(project, report, name):
+    kind, subject, detail = FAULTS[name]
+    entry = report.entry(f"{name}/faulty")
+    assert entry["status"] == "failed"
+    findings = [finding for finding in entry["findings"] if finding["kind"] == kind]
+    assert findings, entry
+    first, _, rest = findings[0]["message"].partition("\n")
+    assert subject in first
+    assert detail in rest
+    line = (project.root / findings[0]["file"]).read_text().splitlines()[findings[0]["line"] - 1]
+    assert line.endswith(f"# {MARKERS.get(name, name)}")
+
+
+@pytest.mark.parametrize("name", [*FAULTS, "frozen_token"])
+def test_the_fixed_twin_gets_none(report, name):
+    entry = report.entry(f"{name}/fixed")
+    assert (entry["status"], entry["findings"]) == ("ok", [])
+
+
+def test_a_token_from_the_host_fails_only_on_replay(report):
+    assert report.kinds("frozen_token/faulty") == {"replay"}

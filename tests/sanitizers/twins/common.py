@@ -1,0 +1,59 @@
+"""Every twin's kernel takes three pointers and a size, so that one launcher serves them all."""
+
+import flydsl.compiler as flyc
+import flydsl.expr as fx
+import torch
+from flydsl._mlir.dialects import llvm
+
+import irguard
+from irguard import Case
+
+ELEMENTS = {torch.float32: fx.Float32, torch.int32: fx.Int32, torch.bfloat16: fx.BFloat16}
+
+twins = irguard.suite(archs=["gfx950"], configs={"faulty": {"faulty": True}, "fixed": {"faulty": False}})
+
+
+def case(kernel, x, y, out, n=0, *, grid=1, block=64, name="case", **options):
+    @flyc.jit
+    def launcher(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32, groups: fx.Int32):
+        kernel(x, y, out, n).launch(grid=(groups, 1, 1), block=(block, 1, 1))
+
+    def launch(x, y, out):
+        launcher(*[flyc.from_c_void_p(ELEMENTS[t.dtype], t.data_ptr()) for t in (x, y, out)], n, grid)
+
+    return Case(name, {"x": x, "y": y, "out": out}, launch, **options)
+
+
+def unused():
+    return irguard.Input((1,), torch.float32)
+
+
+def shared(allocator, element, count):
+    return allocator.allocate(fx.Array[element, count, 16]).peek().ptr
+
+
+def aligned(pointer, alignment):
+    return fx.recast_iter(fx.PointerType.get(pointer.element_type.ir_type, pointer.memspace, alignment), pointer)
+
+
+def atomic_load(pointer, ordering):
+    order = getattr(llvm.AtomicOrdering, ordering)
+    return fx.Int32(
+        llvm.load(fx.Int32.ir_type, fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope="agent")
+    )
+
+
+def atomic_store(pointer, value, ordering):
+    order = getattr(llvm.AtomicOrdering, ordering)
+    llvm.store(fx.Int32(value).ir_value(), fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope="agent")
+
+
+def atomic_fadd(pointer, value):
+    order = llvm.AtomicOrdering.monotonic
+    llvm.atomicrmw(
+        llvm.AtomicBinOp.fadd, fx.to_llvm_ptr(pointer), value.ir_value(), order, syncscope="agent", alignment=4
+    )
+
+
+def dispatch_id():
+    return fx.Int32(fx.Int64(llvm.call_intrinsic(fx.Int64.ir_type, "llvm.amdgcn.dispatch.id", [], [], [])))
