@@ -1,8 +1,7 @@
 """A case set up on a device: its buffers, and the call of its wrapper."""
 
 import gc
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from irguard.devices.recording import Recorder, holders, unobserved
 from irguard.devices.tape import Tape
 from irguard.findings import Finding, Kind
 from irguard.numerics.buffers import Buffer, Round, describe
+from irguard.numerics.calling import call_with, takes
 
 
 class Bench:
@@ -65,13 +65,10 @@ class Bench:
 
     def launch(self) -> Any:
         """Call the wrapper, unrecorded. One that allocates an output need not take it."""
-        arguments = dict(self.case.args)
         with unobserved():
-            for name, buffer in self._given.items():
-                arguments[name] = buffer.argument.tensor()
-                if isinstance(buffer.spec, Output) and not _takes(self.case.launch, name):
-                    del arguments[name]
-        return self.case.launch(**arguments)
+            tensors = {name: buffer.argument.tensor() for name, buffer in self._given.items()}
+        outputs = [name for name, spec in self.case.tensors.items() if isinstance(spec, Output)]
+        return call_with(self.case.launch, {**self.case.args, **tensors}, optional=outputs)
 
     def _adopt(self, name: str, value: Any, round: Round) -> None:
         declared = self.case.args.get(name)
@@ -87,14 +84,9 @@ class Bench:
                     f"launch returned `{name}` as {describe(tuple(tensor.shape), tensor.dtype)}, "
                     f"but the case declares {describe(given.shape, given.dtype)}"
                 )
-        elif self.case.reference is not None and not _takes(self.case.reference, name):
+        elif self.case.reference is not None and not takes(self.case.reference, name):
             raise ValueError(f"launch returned `{name}`, but the reference has no such argument")
         spec = declared or (value if isinstance(value, Output) else Output(tensor.shape, tensor.dtype))
         self.buffers[name] = adopted = Buffer.adopt(name, spec, self.device, tensor)
         if self.device.computes_results:
             self.before[name] = adopted.poisoned(round)
-
-
-def _takes(function: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(function).parameters
-    return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())

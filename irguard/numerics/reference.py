@@ -1,12 +1,12 @@
 """Runs a case's reference on copies of its tensors, and sees what it wrote."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import torch
 
 from irguard.case import Case, Input, Output, State
 from irguard.numerics.buffers import PIECE, Buffer
+from irguard.numerics.calling import call_with
 from irguard.numerics.comparison import Expectation
 from irguard.numerics.poison import bits, pattern, poison
 
@@ -78,9 +78,8 @@ def _call(
             poison(copies[name], fill)
         else:
             copies[name].copy_(tensor)
-    arguments: dict[str, Any] = {**case.args, **copies}
     with next((copy.device for copy in copies.values()), torch.device("cpu")):
-        case.reference(**arguments)
+        call_with(case.reference, {**case.args, **copies})
     return copies
 
 

@@ -80,7 +80,7 @@ class EnterProject:
         import torch
 
         from irguard.devices import virtual, virtual_cuda
-        from irguard.toolchain import capture, internals
+        from irguard.toolchain import capture, internals, locations
 
         watcher.start([str(folders.store.folder), str(folders.scratch)], [internals.package_folder()])
         os.chdir(self.root)
@@ -90,7 +90,9 @@ class EnterProject:
         traces = Store(folders.traces / sha256(f"{sys.executable} {internals.package_folder()}"))
         session = capture.Session(self.arch, lines=self.lines, native=self.gpu == "rocm", traces=traces)
         _for_life.enter_context(capture.capturing(session))
-        if not self.lines:
+        if self.lines:
+            locations.sharpen_locations()
+        else:
             capture.drop_source_locations()
         if self.gpu is None:
             _for_life.enter_context(virtual.virtual_gpu(target))

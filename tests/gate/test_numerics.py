@@ -108,7 +108,10 @@ TWINS = {
     "some-nan": {"body": lambda k: store(k, result=where(k.lane % 25 == 0, float("nan"), k.total))},
     "one-huge": {"body": lambda k: store(k, result=where((k.lane == 9) & (k.row == 2), 1e30, k.total))},
     "one-inf": {"body": lambda k: store(k, result=where((k.lane == 9) & (k.row == 2), float("inf"), k.total))},
-    "chunks-wrong": {"body": lambda k: store(k, result=where(k.lane == 9, 7.0, k.total)), "options": {"chunks": CHUNKS}},
+    "chunks-wrong": {
+        "body": lambda k: store(k, result=where(k.lane == 9, 7.0, k.total)),
+        "options": {"chunks": CHUNKS},
+    },
     "state-off": {"body": lambda k: store(k, state=k.total * 1.001)},
     "no-state": {"body": no_state},
     "no-output": {"body": no_output},
@@ -119,7 +122,10 @@ TWINS = {
     "gap": {"body": also("out", lambda k: (0, 64)), "out": STRIDED},
     "guard": {"body": also("out", lambda k: (ROWS, 0))},
     "accepts-zeros": {"out": Output((ROWS, WIDTH), torch.float32, atol=100)},
-    "accepts-old-state": {"x": Input(torch.full((ROWS, WIDTH), 1e-3)), "pool": State((8, WIDTH), torch.float32, atol=1e-2)},
+    "accepts-old-state": {
+        "x": Input(torch.full((ROWS, WIDTH), 1e-3)),
+        "pool": State((8, WIDTH), torch.float32, atol=1e-2),
+    },
     "retains": {"wrap": keeps},
     "frozen-host-data": {"wrap": reads_on_the_host},
     "second-step": {"wrap": right_once, "options": {"steps": 3}},
@@ -139,12 +145,13 @@ def accumulate(twin):
         "out": twin.get("out", Output((ROWS, WIDTH), torch.float32)),
     }
     launcher = build(twin.get("body", store))
-    launch = twin.get("wrap", lambda it: lambda x, slots, pool, out: it(x, slots, pool, out))(launcher)
+    launch = twin["wrap"](launcher) if "wrap" in twin else launcher
     return Case("idle-lane", args, launch, twin.get("reference", reference), **twin.get("options", {}))
 
 
 # 165 is the first fill, and 90 the second.
-BYTES = {"fixed": (165, 64, 64), "skips-a": (165, 63, 64), "skips-b": (90, 63, 64), "strays-a": (165, 64, 63), "strays-b": (90, 64, 63)}
+BYTES = {"fixed": (165, 64, 64), "skips-a": (165, 63, 64), "skips-b": (90, 63, 64)}
+BYTES |= {"strays-a": (165, 64, 63), "strays-b": (90, 64, 63)}
 
 
 @irguard.suite(archs=["gfx942"], configs={name: {"twin": twin} for name, twin in BYTES.items()})
@@ -163,7 +170,7 @@ def octets(twin):
     def fill(out):
         out[:expected] = value
 
-    return Case("constant", {"out": Output((64,), torch.uint8)}, lambda out: launcher(out), fill)
+    return Case("constant", {"out": Output((64,), torch.uint8)}, lambda *args: launcher(*args), fill)
 
 
 @irguard.suite(archs=["gfx942"], configs={name: {"how": name} for name in ("zeroed", "dirty", "kept-dirty")})
