@@ -12,7 +12,7 @@ from irguard.report.model import Entry, Group, Verdict
 from irguard.report.verdicts import Pair, Side
 from irguard.selection import EntryId
 
-_LIMITS = Limits(columns=140, rows=12, groups=3, items=3)
+_LIMITS = Limits(columns=140, rows=12, groups=10, items=3)
 _MOST_CHARACTERS = 8_000_000
 _MOST_REBUILT = 3
 

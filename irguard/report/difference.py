@@ -22,6 +22,10 @@ class Edit:
     follows: bool
     """It only follows from another edit: a use of an added value, or an added intrinsic's declaration."""
 
+    def likeness(self, source: str | None) -> Hashable:
+        """Equal for the edits that are repeats of one another."""
+        return self.shape if self.follows or source is None else (source, shapes.whatever_the_integers(self.shape))
+
 
 class Difference:
     def __init__(self, old: Listing, new: Listing) -> None:
@@ -56,7 +60,7 @@ class Difference:
     def hunks(self, title: str, sources: Sequence[str | None] = (), fold: bool = True) -> Iterator[Hunk]:
         """`sources` has the `file:line` of each new line. With `fold`, an edit that repeats is shown once."""
         places = self._places(sources)
-        keys = {edit.row: (edit.shape, None if edit.follows else places[edit.row]) for edit in self.edits}
+        keys = {edit.row: edit.likeness(places[edit.row]) for edit in self.edits}
         counts = Counter(keys.values())
         repeats: dict[int, int] = {}
         for row, key in keys.items():

@@ -28,7 +28,12 @@ def of_replacement(old_template: str, new_template: str) -> Hashable:
     if old == new:
         return "respelled"
     went, came = Counter(old) - Counter(new), Counter(new) - Counter(old)
-    return (frozenset(went), frozenset(came)) if went or came else (old, new)
+    return (tuple(sorted(went)), tuple(sorted(came))) if went or came else (old, new)
+
+
+def whatever_the_integers(shape: Hashable) -> str:
+    """Unrolling one source line gives edits that differ only in their offsets."""
+    return re.sub(r"(?<![\w.])-?\d+(?![\w.])", "N", repr(shape))
 
 
 def _respelled(template: str) -> str:

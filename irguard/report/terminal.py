@@ -10,7 +10,7 @@ from irguard.report import tally
 from irguard.report.limits import Limits, abridged, braced, listed, printable
 from irguard.report.model import Group, Line, Report, Section, Verdict, count
 
-LIMITS = Limits(columns=150, rows=40, groups=6, items=6)
+LIMITS = Limits(columns=150, rows=40, groups=12, items=6)
 
 _VERDICT_STYLES = {Verdict.CHANGED: "yellow", Verdict.UNKNOWN: "red", Verdict.IDENTICAL: "green"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}

@@ -12,7 +12,7 @@ _CLASSES = re.compile(
     r"(?P<matrix>v_(?:mfma|smfmac|wmma|swmmac))"
     r"|(?P<VALU>v_)"
     r"|(?P<LDS>ds_)"
-    r"|(?P<scratch>scratch_)"
+    r"|(?P<stack>scratch_)"
     r"|(?P<VMEM>t?buffer_|global_|flat_|image_|tensor_|cluster_)"
     r"|(?P<SMEM>s_(?:buffer_|scratch_)?(?:load|store|atomic|prefetch)|s_dcache)"
     r"|(?P<wait>s_(?:wait|barrier|nop|sleep|delay_alu))"
