@@ -27,6 +27,8 @@ class Access:
     """Where they are in the lane's value: not 0 only if a descriptor's range splits it."""
     data: Sequence[Array]
     """The operation's data operands."""
+    substitute: Array | None = None
+    """Older bytes, which a sanitizer has chosen that an unordered load shall see."""
 
     @property
     def reads(self) -> bool:

@@ -36,6 +36,13 @@ class Site:
     def location(self) -> Location:
         return self.module.location(self.debug)
 
+    @property
+    def caller(self) -> Location | None:
+        return self.module.caller(self.debug)
+
+    def __str__(self) -> str:
+        return f"{self.location} (from {self.caller})" if self.caller else str(self.location)
+
 
 class Spread(Enum):
     """How far taint in an operand spreads in the result."""

@@ -72,7 +72,7 @@ class Traffic:
 
     def _load(self, operation: ops.Load, args: Sequence[Array]) -> Array:
         request = self._request(operation, args, operation.counter)
-        parts = [(access, access.gather()) for access in request.accesses]
+        parts = [(a, a.gather() if a.substitute is None else a.substitute) for a in request.accesses]
         return assemble(parts, self._context.active, operation.type)
 
     def _store(self, operation: ops.Store, args: Sequence[Array]) -> None:

@@ -54,6 +54,14 @@ class Module:
                 self._locations[node] = self.location(fields.get("inlinedAt"))
         return self._locations[node]
 
+    def caller(self, node: str | None) -> Location | None:
+        """The next line out from the innermost."""
+        own = self.location(node)
+        while node := self._fields(node).get("inlinedAt"):
+            if self.location(node) != own:
+                return self.location(node)
+        return None
+
     def _fields(self, node: str | None) -> dict[str, str]:
         return dict(_FIELD.findall(self._metadata.get(node or "", "")))
 

@@ -15,7 +15,7 @@ FAULTS = {
     "high_slot": ("offset-overflow", "`out`", "wrapped in i32"),
     "packed_atomic": ("misaligned", "atomic on `out`", "2 past a multiple of 4"),
     "claimed_alignment": ("misaligned", "load from `x`", "8 past a multiple of 16"),
-    "max_size_descriptor": ("out-of-bounds", "load from `y`", "lane 1: 4 bytes at byte 132, but it has 132\n31 times"),
+    "max_size_descriptor": ("out-of-bounds", "load from `y`", "lane 1: 4 bytes at byte 132, but it has 132"),
     "two_lds_arrays": ("out-of-bounds", "store to LDS array", "lane 32: 4 bytes at byte 128, but it has 128"),
     "unmatched_slot": ("uninitialized", "reaches an address", "load from LDS array"),
     "k_padding": ("uninitialized", "reaches a stored result", "load from `y`"),

@@ -1,10 +1,12 @@
 """Flags: which accesses set and observe them, and the order that this makes.
 
 A write that leaves a flag as it was tells nothing, since its reader cannot tell it from what was there before. That
-is what makes a stale flag a race on every run.
+is what makes a stale flag a race on every run. For a stale counter, a workgroup's first poll is given the oldest
+value that the memory model allows.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -12,14 +14,15 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array
+from irguard.emulator.arrays import Array, reinterpret
+from irguard.emulator.batch import Batch
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import PLAIN, Atomic, Compute, Load, MemoryOperation, Operation, Store, Value
 from irguard.emulator.sanitizers.knowledge import Message, received
 from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.provenance import is_in_lds
-from irguard.emulator.sanitizers.stamps import spread
+from irguard.emulator.sanitizers.stamps import spread, unspread
 from irguard.emulator.storage import Lds, Storage
 from irguard.ir import types
 
@@ -56,65 +59,107 @@ def _within_registers(operation: Operation) -> Sequence[Value]:
     return () if isinstance(operation, MemoryOperation) else operation.inputs
 
 
+@dataclass
+class Flag:
+    since: int
+    """When it was first set, in the latest launch to set it."""
+    initial: bytes
+    """What it held until then."""
+    views: dict[int, bytes | None] = field(default_factory=dict)
+    """By workgroup: what its own write left there, or `None` once it has polled."""
+    message: Message | None = None
+
+
 class Flags(Observer):
-    def __init__(self, kernel: Kernel, clocks: Clocks, watched: dict[Storage, dict[int, Message]], lds: Lds) -> None:
+    def __init__(self, batch: Batch, clocks: Clocks, watched: dict[Storage, dict[int, Flag]]) -> None:
+        """`watched` has the flags, by position, of each tensor in which some kernel of the run reads flags."""
         self._clocks = clocks
-        self._reads = flag_reads(kernel)
-        self._messages = dict(watched)
-        """For each storage in which some kernel of the run reads flags: the message at each position."""
+        self._polled = batch.kernel.polled
+        self._reads = flag_reads(batch.kernel)
+        self._flags = dict(watched)
         if any(is_in_lds(op) or op.inputs[0].type == types.Pointer(types.FLAT) for op in self._reads):
-            self._messages[lds] = {}
+            self._flags[batch.lds] = {}
 
     def request(self, request: Request) -> None:
         operation = request.operation
         if operation.sync == PLAIN:
             return
         for access in request.accesses:
-            if access.storage in self._messages and access.size <= _WIDEST_FLAG:
+            if access.storage in self._flags and access.size <= _WIDEST_FLAG:
                 if access.writes and (operation in self._reads or _is_integer(operation.data[0])):
                     self._write(access)
-                elif operation in self._reads:
+                elif operation in self._reads and self._flags[access.storage]:
                     self._read(access)
 
-    def _lanes(self, access: Access, x: Array) -> list[int]:
-        return list(spread(access, self._clocks.waves, x).ravel().tolist())
+    def _lanes(self, access: Access) -> list[tuple[int, int]]:
+        """The wave and the position of each row of `spread`."""
+        waves = self._clocks.waves
+        columns = [spread(access, waves, x).ravel().tolist() for x in (waves, access.position)]
+        return list(zip(*columns, strict=True))
 
     def _read(self, access: Access) -> None:
-        messages = self._messages[access.storage]
-        if messages:
-            lanes = zip(self._lanes(access, self._clocks.waves), self._lanes(access, access.position), strict=True)
-            for wave, position in dict.fromkeys(lanes):
-                words = range(position, position + access.size, 4)
-                self._observe(access, wave, [messages[word] for word in words if word in messages])
+        flags, lanes = self._flags[access.storage], self._lanes(access)
+        stale = self._stale_values(access, lanes) if access.operation in self._polled else {}
+        if stale:
+            rows = spread(access, self._clocks.waves, access.gather()).copy()
+            for row, lane in enumerate(lanes):
+                if lane in stale:
+                    rows[row] = np.frombuffer(stale[lane], np.uint8)
+            access.substitute = unspread(access, self._clocks.waves, rows)
+        for wave, position in dict.fromkeys(lane for lane in lanes if lane not in stale):
+            words = range(position, position + access.size, 4)
+            self._observe(access, wave, [flags[word].message for word in words if word in flags])
 
-    def _observe(self, access: Access, wave: int, messages: Sequence[Message]) -> None:
-        if messages:
-            self._clocks.observe(wave, received(self._clocks.inbox(wave), messages))
+    def _stale_values(self, access: Access, lanes: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bytes]:
+        """What a first poll sees if every other workgroup is late, where nothing yet rules that out."""
+        flags, clocks = self._flags[access.storage], self._clocks
+        stale: dict[tuple[int, int], bytes] = {}
+        if isinstance(access.storage, Lds):
+            return stale
+        polled = [(wave, position) for wave, position in dict.fromkeys(lanes) if position in flags]
+        for wave, position in polled:
+            flag = flags[position]
+            view = flag.views.get(clocks.group_of(wave), flag.initial)
+            if view and len(view) == access.size and flag.since > clocks.start and not clocks.inbox(wave):
+                stale[wave, position] = view
+        for wave, position in polled:
+            flags[position].views[clocks.group_of(wave)] = None
+        return stale
+
+    def _observe(self, access: Access, wave: int, messages: Sequence[Message | None]) -> None:
+        if any(messages):
+            self._clocks.observe(wave, received(self._clocks.inbox(wave), filter(None, messages)))
             if access.operation.sync.ordering.acquires and access.operation.sync.device_wide:
                 self._clocks.acquire(wave)
 
     def _write(self, access: Access) -> None:
-        operation, messages, clocks = access.operation, self._messages[access.storage], self._clocks
+        operation, clocks = access.operation, self._clocks
         releases = operation.sync.ordering.releases and operation.sync.device_wide
+        old = access.gather()
+        before, after = (map(bytes, spread(access, clocks.waves, x)) for x in (old, _written(access, old)))
         sent: dict[int, Message] = {}
-        columns = [self._lanes(access, x) for x in (clocks.waves, access.position, _changes(access))]
-        for wave, position, changes in dict.fromkeys(zip(*columns, strict=True)):
-            before = messages.get(position) if isinstance(operation, Atomic) else None
+        for (wave, position), was, becomes in dict.fromkeys(zip(self._lanes(access), before, after, strict=True)):
+            flag = self._flag(access.storage, position, was)
+            earlier = flag.message if isinstance(operation, Atomic) else None
             if wave not in sent:
                 sent[wave] = Message(clocks.horizons(wave, releases=releases), tuple(clocks.inbox(wave).values()))
-            if before and operation in self._reads:
-                self._observe(access, wave, [before])
-            if changes:
-                chained = before and Message({}, (sent[wave], before), before.chain, before.serial + 1)
-                messages[position] = chained or Message({}, (sent[wave],))
+            if operation in self._reads:
+                self._observe(access, wave, [earlier])
+            flag.views[clocks.group_of(wave)] = None if operation in self._reads else becomes
+            if becomes != was:
+                chained = earlier and Message({}, (sent[wave], earlier), earlier.chain, earlier.serial + 1)
+                flag.message = chained or Message({}, (sent[wave],))
+
+    def _flag(self, storage: Storage, position: int, value: bytes) -> Flag:
+        flags = self._flags[storage]
+        flag = flags.get(position)
+        if flag is None or flag.since < self._clocks.start:
+            flag = flags[position] = Flag(self._clocks.timeline.tick(), value, message=flag.message if flag else None)
+        return flag
 
 
-def _changes(access: Access) -> Array:
-    """Whether each lane's write alters the bytes."""
-    operation, old = access.operation, access.gather()
-    if isinstance(operation, Atomic):
-        new = np.ascontiguousarray(operation.function(old.view(access.data[0].dtype), *access.data)).view(np.uint8)
-    else:
-        new = access.part_of(access.data[0])
-    changes: Array = (old != new).any(axis=3, keepdims=True)
-    return changes if access.offset.shape[2] > 1 or access.mask.shape[2] > 1 else changes.any(axis=2, keepdims=True)
+def _written(access: Access, old: Array) -> Array:
+    """The bytes that each lane would leave, were it the first."""
+    if isinstance(access.operation, Atomic):
+        return reinterpret(access.operation.function(old.view(access.data[0].dtype), *access.data), np.uint8)
+    return access.part_of(access.data[0])

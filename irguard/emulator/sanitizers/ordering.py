@@ -55,7 +55,7 @@ class Timeline:
 
     def location(self, stamp: int) -> str:
         site = self.sites[time_of(stamp)]
-        return str(site and site.location)
+        return str(site)
 
 
 class Clocks(Observer):
@@ -69,8 +69,10 @@ class Clocks(Observer):
         self._first = timeline.enrol(context)
         self.waves = self._first + np.arange(groups * self._width).reshape(groups, self._width, 1, 1)
         self._launch = context.launch.stream, context.dispatch_id
-        self._start = timeline.starts.setdefault(self._launch, timeline.tick())
-        self.global_floor = 0 if timeline.is_concurrent else self._start << TIME_SHIFT
+        has_predecessor = (context.launch.stream, context.dispatch_id - 1) in timeline.starts
+        self.start = timeline.starts.setdefault(self._launch, timeline.tick() if has_predecessor else 0)
+        """What its stream did before this time is over."""
+        self.global_floor = 0 if timeline.is_concurrent else self.start << TIME_SHIFT
         """Stamps up to this are ordered before anything that the batch does."""
         self.lds_floor = 0
         # [g, w, v]: wave w of workgroup g knows this of its wave v. The last axis is a `Horizon`.
@@ -105,6 +107,10 @@ class Clocks(Observer):
     def acquire(self, wave: int) -> None:
         self._acquired[wave] = self.inbox(wave)
 
+    def group_of(self, wave: int) -> int:
+        """The number of its workgroup's first wave."""
+        return wave - (wave - self._first) % self._width
+
     def inbox(self, wave: int) -> Inbox:
         return self._observed.get(wave, self._inherited)
 
@@ -119,7 +125,7 @@ class Clocks(Observer):
         self._known[group, index, index, 2] = self.timeline.tick()
         known = enumerate(self._known[group, index].tolist(), wave - index)
         horizons: dict[int | Stream, Horizon] = {other: Horizon(*times) for other, times in known}
-        horizons[Stream(self._launch[0])] = Horizon(self._start, self._start, self._start)
+        horizons[Stream(self._launch[0])] = Horizon(self.start, self.start, self.start)
         return horizons
 
     def arrive(self, waves: Array) -> None:
@@ -139,7 +145,7 @@ class Clocks(Observer):
         self.lds_floor = int(self._known[self._running][..., 2].min()) << TIME_SHIFT
         offered, self._offered = self._offered, {}
         for (number, phase), inboxes in offered.items():
-            first = number - (number - self._first) % self._width
+            first = self.group_of(number)
             takers = wave[(group == (number - self._first) // self._width) & (parity == phase)]
             for other in (first + takers).tolist():
                 self._observed[other] = received(self.inbox(other), inboxes[0].values())
@@ -180,10 +186,10 @@ class Clocks(Observer):
         """Whether its stream's order, or a flag, tells the wave that the access is over."""
         time, other = time_of(stamp), wave_of(stamp)
         stream = self.timeline.find(other)[0].launch.stream
-        if stream == self._launch[0] and time < self._start:
+        if stream == self._launch[0] and time < self.start:
             return True
         horizon = horizon_in(self.inbox(wave), other, Stream(stream))
-        if was_read or (other - self._first) // self._width == (wave - self._first) // self._width:
+        if was_read or self.group_of(other) == self.group_of(wave):
             return time < horizon.seen
         if manner_of(stamp) != Manner.PLAIN and time < horizon.drained:
             return True

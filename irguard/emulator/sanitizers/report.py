@@ -16,7 +16,8 @@ class Report:
         location = site.location
         key = (kind, location if location.file else site)
         if key not in self._first:
-            self._first[key] = Finding(kind, describe(), location.file, location.line)
+            caller = f"\nreached from {site.caller}" if site.caller else ""
+            self._first[key] = Finding(kind, describe() + caller, location.file, location.line)
         self._counts[key] = self._counts.get(key, 0) + lanes
 
     def findings(self) -> list[Finding]:

@@ -44,12 +44,24 @@ def manner_of(stamps: Stamps) -> Stamps:
 
 
 def spread(access: Access, waves: Array, x: Array) -> Array:
-    """`x` for each of the access's lanes, as rows. Lanes of a wave that do the very same thing may share a row."""
-    shape = (*waves.shape[:2], max(access.offset.shape[2], access.mask.shape[2]))
-    full = np.broadcast_to(x[:, :, : shape[2]], (*shape, x.shape[3]))
+    """`x` for each of the access's lanes, as rows. A wave with one address for all has one row: its last lane's."""
+    shape = _shape(access, waves)
+    full = np.broadcast_to(x[:, :, -shape[2] :], (*shape, x.shape[3]))
     if access.mask is EVERYWHERE:
         return full.reshape(-1, x.shape[3])
     return full[np.broadcast_to(access.mask[..., 0], shape)]
+
+
+def unspread(access: Access, waves: Array, rows: Array) -> Array:
+    """The value that `spread` would turn into these rows."""
+    shape = _shape(access, waves)
+    value = np.zeros((*shape, rows.shape[1]), rows.dtype)
+    value[np.broadcast_to(access.mask[..., 0], shape)] = rows
+    return value
+
+
+def _shape(access: Access, waves: Array) -> tuple[int, ...]:
+    return (*waves.shape[:2], max(access.offset.shape[2], access.mask.shape[2]))
 
 
 class Tables:

@@ -8,8 +8,7 @@ from irguard.emulator.operations import Load, MemoryOperation
 from irguard.emulator.sanitizers.alignment import Alignment
 from irguard.emulator.sanitizers.barriers import BarrierDivergence
 from irguard.emulator.sanitizers.bounds import Bounds
-from irguard.emulator.sanitizers.flags import Flags, flag_reads
-from irguard.emulator.sanitizers.knowledge import Message
+from irguard.emulator.sanitizers.flags import Flag, Flags, flag_reads
 from irguard.emulator.sanitizers.ordering import Clocks, Timeline
 from irguard.emulator.sanitizers.overflow import Overflow
 from irguard.emulator.sanitizers.provenance import reachable
@@ -39,7 +38,7 @@ class Sanitizers:
         self._sampled = sampled
         self._timeline = Timeline(is_concurrent=len({launch.stream for _, launch in launches}) > 1)
         self._histories: dict[Storage, History] = {}
-        self._flags: dict[Storage, dict[int, Message]] = {}
+        self._flags: dict[Storage, dict[int, Flag]] = {}
         for kernel, launch in launches:
             writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, Load)]
             for mapping in reachable(writes, kernel, launch, memory):
@@ -64,6 +63,6 @@ class Sanitizers:
         batch.attach(BarrierDivergence(batch, report))
         batch.attach(clocks)
         batch.attach(Races(batch, report, clocks, self._histories))
-        batch.attach(Flags(batch.kernel, clocks, self._flags, batch.lds))
+        batch.attach(Flags(batch, clocks, self._flags))
         if batch.kernel.has_copies:
             batch.attach(MissingWaits(batch, report, clocks))

@@ -1,53 +1,88 @@
 """`missing-wait`: LDS that is used while a copy into it may still be in flight.
 
-The copying wave must wait for the copy, and any other wave must then pass a barrier that follows that wait.
+The copying wave must wait for the copy, and any other wave must then pass a barrier that follows that wait. A read
+need not wait for a copy that repeats the bytes already there, as a prefetch with a clamped index does.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array
+from irguard.emulator.arrays import Array, restrict
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Copy
 from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.stamps import Manner, Tables, spread, stamp
-from irguard.emulator.storage import Lds
+from irguard.emulator.storage import Lds, Storage
 from irguard.findings import Kind
 
 _IN_FLIGHT = 1 << 62
 """Added to a copy's stamp until it lands."""
 _LATEST, _COUNT = "latest", "count"
+_UNLIKELY_BYTE = 0xA5
+
+
+class _Ledger(Tables):
+    """For each cell of LDS: the latest copy into it, and how many are in flight."""
+
+    def note(self, access: Access, clocks: Clocks, change: int) -> None:
+        cells, waves = self.cells(access, clocks.waves), spread(access, clocks.waves, clocks.waves)
+        self[_COUNT][cells] = pending = np.maximum(self[_COUNT].take(cells) + change, 0)
+        stamps = stamp(clocks.timeline.tick(access.operation.site), waves, Manner.COPY)
+        self[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
 
 
 class MissingWaits(Observer):
     def __init__(self, batch: Batch, report: Report, clocks: Clocks) -> None:
         self._report = report
         self._clocks = clocks
-        self._tables = Tables(len(batch.lds.bytes))
+        size = len(batch.lds.bytes)
+        self._changing, self._repeating = _Ledger(size), _Ledger(size)
+        self._eventual = Storage(np.full(size, _UNLIKELY_BYTE, np.uint8))
+        """What LDS will hold once every copy has landed."""
+        self._repeats: dict[int, tuple[Sequence[Array], Array]] = {}
+        """By the identity of a copy's operands, which are kept alive here: its lanes that change nothing."""
 
     def request(self, request: Request) -> None:
         for access in request.accesses:
+            if not isinstance(access.storage, Lds):
+                continue
             if isinstance(request.operation, Copy):
-                self._stamp(access, 1)
-            elif isinstance(access.storage, Lds) and _LATEST in self._tables:
-                self._check(access)
+                self._issue(access)
+            else:
+                for ledger in (self._changing, self._repeating) if access.writes else (self._changing,):
+                    self._check(access, ledger)
+            if access.writes:
+                access.scatter(access.data[-1], self._eventual)
 
     def landed(self, access: Access) -> None:
-        self._stamp(access, -1)
+        self._note(access, -1)
 
-    def _stamp(self, access: Access, change: int) -> None:
-        waves = self._clocks.waves
-        cells = self._tables.cells(access, waves)
-        self._tables[_COUNT][cells] = pending = np.maximum(self._tables[_COUNT].take(cells) + change, 0)
-        stamps = stamp(self._clocks.timeline.tick(access.operation.site), spread(access, waves, waves), Manner.COPY)
-        self._tables[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
+    def _issue(self, access: Access) -> None:
+        word = f"u{min(access.size & -access.size, 8)}"
+        same = access.gather(self._eventual).view(word) == access.part_of(access.data[0]).view(word)
+        if same.any():
+            self._repeats[id(access.data)] = access.data, same.all(axis=3, keepdims=True)
+        self._note(access, 1)
 
-    def _check(self, access: Access) -> None:
-        cells = self._tables.cells(access, self._clocks.waves)
-        copies = self._tables[_LATEST].take(cells)
+    def _note(self, access: Access, change: int) -> None:
+        if id(access.data) not in self._repeats:
+            self._changing.note(access, self._clocks, change)
+            return
+        repeats = self._repeats[id(access.data)][1]
+        for ledger, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
+            if (mask := restrict(access.mask, lanes)) is not None:
+                ledger.note(access.only(mask), self._clocks, change)
+
+    def _check(self, access: Access, ledger: _Ledger) -> None:
+        if _LATEST not in ledger:
+            return
+        cells = ledger.cells(access, self._clocks.waves)
+        copies = ledger[_LATEST].take(cells)
         latest = copies.max()
         if latest <= self._clocks.lds_floor:
             return
