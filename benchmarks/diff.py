@@ -47,17 +47,16 @@ def kernel(steps: int, seed: int = 0, scaled: Collection[int] = (), flags: str =
 def measure(name: str, old: list[str], new: list[str]) -> None:
     sides = [[Program("launch", "gfx950", ir, "", "{}", "", ir, (), (), {}, ()) for ir in side] for side in (old, new)]
     start = time.process_time()
-    change = Change(*sides)
-    (section,) = change.sections(lambda program: {}, fold=True)
+    (section,) = Change(*sides).sections(lambda program: {}, fold=True)
     lines = list(terminal.section_lines(section, terminal.LIMITS))
     seconds = time.process_time() - start
     shown = sum(line.plain[0] in "+-" for line in lines)
     size = f"{sum(ir.count(chr(10)) for ir in old):,} | {sum(map(len, old)) / 1e6:.1f}"
-    print(f"| {name} | {size} | {change.size:,} | {shown} | {seconds:.2f} |")
+    print(f"| {name} | {size} | +{section.added:,} -{section.removed:,} | {shown} | {seconds:.2f} |")
 
 
 def main() -> None:
-    print("| change | lines | MB | edits found | changed lines shown | CPU seconds |")
+    print("| change | lines | MB | lines changed | changed lines shown | CPU seconds |")
     print("| --- | --: | --: | --: | --: | --: |")
     for steps in (10_000 // _LINES_PER_STEP, 24_500):
         old, scattered = [kernel(steps)], set(random.Random(1).sample(range(steps), steps // 20))

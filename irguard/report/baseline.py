@@ -73,12 +73,13 @@ def _candidates(project: Project, history: History, tip: str, sides: Sequence[Si
         key: history.commits_touching(tip, goldens.path_of(project.settings.goldens, key), _COMMITS_TO_TRY)
         for key in by_file
     }
-    candidates = {tip: list(sides)}
+    # A clean checkout of the tip is what has just drifted, so it is the last resort.
+    candidates = {} if history.is_checked_out(tip) else {tip: list(sides)}
     for age in range(_COMMITS_TO_TRY):
         for key, commits in blessings.items():
             if age < len(commits) and commits[age] != tip:
                 candidates.setdefault(commits[age], []).extend(by_file[key])
-    return candidates
+    return candidates | {tip: list(sides)}
 
 
 def _rebuild_at(project: Project, history: History, commit: str, sides: Sequence[Side]) -> list[str]:

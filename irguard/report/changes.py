@@ -67,11 +67,9 @@ class Change:
     def touches_device_ir(self) -> bool:
         return bool(self._pieces.get(Part.DEVICE_IR))
 
-    @property
-    def size(self) -> int:
-        return sum(len(piece.difference.edits) for pieces in self._pieces.values() for piece in pieces)
-
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
+        if not old or not new or Part.ISA in self._pieces:
+            return
         for was, now in self._pairs:
             before, after = old[was].isa if was else "", new[now].isa if now else ""
             if isa_lines(before) != isa_lines(after):

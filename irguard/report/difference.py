@@ -95,9 +95,9 @@ class Difference:
             if row in repeats:
                 yield Row(*_marked(was, now), changed=True, repeats=repeats[row])
             elif row not in edited:
-                yield Row(*[Line(now or "")] * 2, changed=False)
+                yield _unchanged(now or "")
             elif row - 1 in repeats or row - 1 not in edited:
-                yield Row(*[Line("  ⋮")] * 2, changed=False)
+                yield _unchanged("  ⋮")
 
     def _new_name(self, old: int) -> str:
         """Old lines are shown with the new side's names, so that a pair differs only where it has changed."""
@@ -111,6 +111,10 @@ def _runs(rows: list[int]) -> Iterator[list[int]]:
         if end == len(rows) or rows[end] - rows[end - 1] > 2 * _CONTEXT + 1:
             yield rows[start:end]
             start = end
+
+
+def _unchanged(text: str) -> Row:
+    return Row(Line(text), Line(text), changed=False)
 
 
 def _marked(old: str | None, new: str | None) -> tuple[Line | None, Line | None]:

@@ -63,18 +63,25 @@ class Gatherer:
         # The first of a group is its example, which had better be one whose machine code changed.
         both.sort(key=lambda sides: list(sides[0].code.values()) == list(sides[1].code.values()))
         sides = {new.id: (old, new) for old, new in both if old.programs and new.programs}
-        groups = grouped((entry, Change(old.programs, new.programs)) for entry, (old, new) in sides.items())
+        groups = grouped((entry, self._change(old, new)) for entry, (old, new) in sides.items())
         examples = [self.entries[entries[0]] for entries, change in groups[:most] if change.touches_device_ir]
         sources = sources_of(self.project, examples)
         made = []
         for number, (entries, change) in enumerate(groups):
             old, new = sides[entries[0]]
-            if self.isa and old.code and new.code:
+            if self.isa:
                 change.add_isa(old.code, new.code)
             if not change.is_empty:
                 sections = change.sections(sources, self.fold) if most is None or number < most else ()
                 made.append(Group(tuple(map(str, entries[:1] + sorted(entries[1:]))), sections))
         return made
+
+    def _change(self, old: Side, new: Side) -> Change:
+        change = Change(old.programs, new.programs)
+        if self.isa and change.is_empty:
+            # Two back ends were given the same programs, so only the ISA can tell one change from another.
+            change.add_isa(old.code, new.code)
+        return change
 
     def _compile(self, pairs: Sequence[Pair], between_flavors: bool) -> None:
         work: list[tuple[Pair, Side]] = []

@@ -24,6 +24,10 @@ class History:
     def is_shallow(self) -> bool:
         return self._text("rev-parse", "--is-shallow-repository") == "true"
 
+    def is_checked_out(self, commit: str) -> bool:
+        """Whether every tracked file is as it is in the commit. It may say no when only a timestamp differs."""
+        return not self._git("diff-index", "--name-only", commit, "--")
+
     def files(self, commit: str, folder: Path) -> list[Path]:
         listed = self._git("ls-tree", "-rz", "--name-only", commit, "--", self._relative(folder))
         return [self.root / os.fsdecode(name) for name in listed.split(b"\0") if name]

@@ -164,8 +164,10 @@ class _Inliner:
 
 _MLIR_CONSTANT = re.compile(r"^ *(%\w+) = llvm\.mlir\.constant\((\S+?)(?: : \w+)?\) : \w+\n", re.M)
 _MLIR_ARGUMENT = re.compile(r"(?:, )?(%\w+: )")
-# These name the toolchain or repeat the kernel descriptor.
-_ISA_BOOKKEEPING = re.compile(r"\s*(\.set |\.amdgcn_target |\.ident|$)")
+# These repeat what other lines say, and LLVM releases spell and place them differently.
+_ISA_BOOKKEEPING = re.compile(
+    r"\s*(\.set \S+\.(num|max_num|private_seg|uses_|has_)|\.Lfunc_end|\.size\s|\.amdgcn_target |amdhsa\.target:|$)"
+)
 
 
 def launcher_listing(launcher: str) -> Listing:

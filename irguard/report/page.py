@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import jinja2
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 from irguard.report import tally
 from irguard.report.limits import Limits, abridged
@@ -82,7 +82,7 @@ def _pieces(line: Line, lexer: Lexer) -> Iterator[tuple[str, str]]:
     """Runs of text with their CSS classes: the syntax's, and `mark` where the two sides differ."""
     classes = [""] * len(line.text)
     for start, token, text in lexer.get_tokens_unprocessed(line.text):
-        name = next((name for kind, name in _TOKEN_CLASSES.items() if token in kind), "")
+        name = next((name for kind, name in _TOKEN_CLASSES.items() if is_token_subtype(token, kind)), "")
         classes[start : start + len(text)] = [name] * len(text)
     for start, end in line.marks:
         classes[start:end] = [f"{name} mark" for name in classes[start:end]]

@@ -9,8 +9,8 @@ HELPERS = """
     from irguard import Case, Input, Output
 
 
-    def case(body, blocks=1, threads=64, **hints):
-        @flyc.kernel(known_block_size=[threads, 1, 1])
+    def case(body, blocks=1, threads=64, known=True, **hints):
+        @flyc.kernel(known_block_size=[threads, 1, 1] if known else None)
         def kernel(x: fx.Tensor, y: fx.Tensor):
             body(x, y, fx.thread_idx.x)
 
@@ -19,8 +19,7 @@ HELPERS = """
             kernel(x, y).launch(grid=(blocks, 1, 1), block=(threads, 1, 1), stream=stream)
 
         launch.compile_hints = hints
-        args = {"x": Input((64,), torch.float32), "y": Output((64,), torch.float32)}
-        return Case("one", args, lambda x, y: launch(x, y))
+        return Case("one", {"x": Input((64,), torch.float32), "y": Output((64,), torch.float32)}, launch)
 
 
     def scaled(value, factor=2.0):

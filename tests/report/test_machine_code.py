@@ -50,7 +50,7 @@ BODIES = """
 
     @irguard.suite(archs=["gfx942"], configs={name: {"name": name} for name in BODIES})
     def trap(name):
-        return case(BODIES[name])
+        return case(BODIES[name], known=name != "good-library")
 """
 
 
@@ -108,9 +108,10 @@ def test_the_good_twins_get_their_figures(figures, flavor):
 
 
 def test_flavors_compares_what_two_back_ends_make_of_the_working_tree(traps, figures):
-    report = traps.irguard("diff", "--json", "--flavors", "llvm23", "llvm24", "--config=good-l*", "--config=bad-asm")
+    report = traps.irguard("diff", "--json", "--flavors", "llvm23", "llvm24", "--config=good-*", "--config=bad-asm")
     assert report.code == 0 and all(entry.endswith("/llvm24") for entry in report.entries)
     assert "on llvm23: " in report.messages("trap/bad-asm")
+    assert report.entry("trap/good-asm")["verdict"] == "machine code identical"
     entry = report.entry("trap/good-library")
     old, new = figures["llvm23", "good-library"], figures["llvm24", "good-library"]
     shifts = {s["figure"]: (s["before"], s["after"]) for s in entry["hurt"] + entry["helped"] if s["figure"] in old}
@@ -132,3 +133,8 @@ def test_a_budget_sets_maxima_and_a_least_occupancy():
 def test_a_bad_budget_names_its_fault(budget, cause):
     with pytest.raises(ValueError, match=cause):
         budgets.validate(budget)
+
+
+def test_a_back_end_error_names_the_users_line(traps, refused):
+    (finding,) = refused.entry("trap/bad-intrinsic/gfx942/llvm24")["findings"]
+    assert (finding["file"], finding["line"]) == ("suites.py", traps.line_of("suites.py", "prng"))
