@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -54,7 +53,7 @@ def install(root, mutants):
         for edit in (*mutant.edits, rename):
             _apply(family, edit)
         helpers = re.split(r"^@irguard\.suite", (family / "suite.py").read_text(), flags=re.MULTILINE)[0]
-        suite = f"@irguard.suite({mutant.options})\ndef {mutant.name}():\n    return {textwrap.dedent(mutant.case)}\n"
+        suite = f"@irguard.suite({mutant.options})\ndef {mutant.name}():\n    return {mutant.case}\n"
         (family / "suite.py").write_text(helpers + suite)
     return [mutant.name for mutant in mutants]
 

@@ -1,4 +1,4 @@
-"""The gate fails each mutant of the real GDN kernel and of the split-K handshake."""
+"""The gate fails each mutant of the real GDN kernel and of the kernels' handshakes."""
 
 import pytest
 
@@ -23,11 +23,19 @@ HANDSHAKES = (
     _handshake("split_no_reset", (NO_RESET,), None),
     _handshake("split_repeated_id_no_reset", (_REPEATED_ID, NO_RESET), "replay"),
     _handshake("split_no_release", (_without("    device.release_fence()\n"),), "race"),
-    _handshake("split_no_acquire", (_without("    device.acquire_fence()\n"),), "race"),
     _handshake("split_early_publish", (Edit("splitk.py", "results)\n        fx.barrier()", "results)"),), "race"),
     _handshake("split_no_publish", (_without("    device.store_relaxed(words + READY, token)\n"),), "deadlock"),
 )
-MUTANTS = (*GDN_MUTANTS, GDN_MUTANTS[0].control(), *HANDSHAKES)
+# A missing acquire shows here and not in split-K, whose waiters touch the tile only with device-wide atomics.
+STEP_NO_ACQUIRE = Mutant(
+    "step_no_acquire",
+    "rank_step",
+    (Edit("kernel.py", "    device.acquire_fence()\n", ""),),
+    "step_case(rows=32, k=64)",
+    "race",
+    options="archs=['gfx950']",
+)
+MUTANTS = (*GDN_MUTANTS, GDN_MUTANTS[0].control(), *HANDSHAKES, STEP_NO_ACQUIRE)
 
 
 @pytest.fixture(scope="module")
