@@ -8,7 +8,7 @@ from tests.kernels import museum
 from tests.kernels.mutants import install
 from tests.support import REPOSITORY, Project
 
-# The other bugs' cases are shipped ones, or ones that the shipped wrappers refuse.
+# The other bugs' cases are like shipped ones, or are refused by the shipped wrappers.
 CONTROLS = tuple(
     bug.control() for bug in (museum.GEMM_I32_OFFSETS, museum.SWIZZLE_WAVE32_SUM, museum.SWIZZLE_EMPTY_EXPERT)
 )
