@@ -23,7 +23,12 @@ EVERYWHERE: Array = np.ones((1, 1, 1, 1), bool)
 """The mask of all lanes. Other masks are never all true, so `is` can test for it."""
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-_FLOATS = {"half": np.dtype("f2"), "bfloat": BFLOAT16, "float": np.dtype("f4"), "double": np.dtype("f8")}
+_FLOATS: dict[str, np.dtype[Any]] = {
+    "half": np.dtype("f2"),
+    "bfloat": BFLOAT16,
+    "float": np.dtype("f4"),
+    "double": np.dtype("f8"),
+}
 _SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -77,7 +82,7 @@ def bitcast(x: Array, source: Type, target: Type) -> Array:
     bits = bits.reshape(*x.shape[:3], count_of(source), -1)[..., : element_of(source).bits].reshape(*x.shape[:3], -1)
     bits = _padded(bits, bits_of(target)).reshape(*x.shape[:3], count_of(target), -1)
     bits = _padded(bits, 8 * dtype_of(target).itemsize * words_of(target))
-    return np.packbits(bits.reshape(*x.shape[:3], -1), axis=-1, bitorder="little").view(dtype_of(target))
+    return reinterpret(np.packbits(bits.reshape(*x.shape[:3], -1), axis=-1, bitorder="little"), dtype_of(target))
 
 
 def _padded(bits: Array, length: int) -> Array:
@@ -99,9 +104,31 @@ def concatenate(*parts: Array) -> Array:
     joined = np.empty((groups, waves, lanes, sum(part.shape[3] for part in parts)), parts[0].dtype)
     start = 0
     for part in parts:
-        joined[..., start : start + part.shape[3]] = part
+        place = joined[..., start : start + part.shape[3]]
+        if _has_rows(part):
+            _as_rows(place)[...] = _as_rows(part)
+        else:
+            place[...] = part
         start += part.shape[3]
     return joined
+
+
+def choose(condition: Array, x: Array, y: Array) -> Array:
+    """`np.where`, made quick for a condition on whole lanes."""
+    if condition.size == 1:
+        return x if condition.item() else y
+    if condition.shape[3] == 1 and _has_rows(x) and _has_rows(y):
+        return reinterpret(np.where(condition, _as_rows(x), _as_rows(y)), x.dtype)
+    return np.where(condition, x, y)
+
+
+def _has_rows(x: Array) -> bool:
+    return x.shape[3] > 1 and x.strides[3] == x.itemsize
+
+
+def _as_rows(x: Array) -> Array:
+    """Each lane's elements as one item, since NumPy loops slowly over a short last axis."""
+    return x.view(f"V{x.shape[3] * x.itemsize}")
 
 
 def compact(x: Array) -> Array:
@@ -127,7 +154,7 @@ def restrict(mask: Array, lanes: Array) -> Array | None:
 
 def waves_of(mask: Array) -> Array:
     """Whether any lane of each wave is in the mask."""
-    return mask if mask.shape[2] == 1 else mask.any(axis=2, keepdims=True)
+    return mask if mask.shape[2] == 1 else np.asarray(mask.any(axis=2, keepdims=True))
 
 
 def at(x: Array, lane: tuple[int, int, int]) -> Any:

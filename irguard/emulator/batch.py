@@ -66,8 +66,8 @@ class Batch:
 
     def run(self, step_budget: int) -> bool:
         """Run until every wave has finished or must wait for another batch; say whether all have finished."""
-        for strand in self.waiting:
-            strand.parked = False
+        for waiting in self.waiting:
+            waiting.parked = False
         with np.errstate(all="ignore"):
             while (strand := self._strands.next()) is not None:
                 self._execute(strand)

@@ -1,5 +1,6 @@
 """A kernel made ready to run: decoded once, pruned, and given registers."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from operator import itemgetter
@@ -29,10 +30,16 @@ def load_module(text: str) -> ir.Module:
 
 @lru_cache(maxsize=16)
 def load_kernel(text: str, name: str, target: Target) -> "Kernel":
+    # Decoding makes many objects and no garbage, and the collector would take more than half of its time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return Kernel(load_module(text), name, target)
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class Kernel:

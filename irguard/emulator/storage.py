@@ -36,7 +36,7 @@ class Storage:
 
 class Mapping(Storage):
     def __init__(self, region: Region) -> None:
-        super().__init__(np.frombuffer((ctypes.c_ubyte * region.size).from_address(region.address), np.uint8))
+        super().__init__(np.ctypeslib.as_array((ctypes.c_ubyte * region.size).from_address(region.address)))
         self.region = region
         self.lead = region.start - region.address
 

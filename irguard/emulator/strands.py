@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
+from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, choose, restrict, waves_of
 from irguard.emulator.graph import Block, Edge
 from irguard.emulator.observer import Shadows
 
@@ -47,7 +47,7 @@ class Strand:
         for slot in self.block.live:
             mine, theirs = self.registers[slot], other.registers[slot]
             if mine is not theirs:
-                self.registers[slot] = np.where(other.mask, theirs, mine)
+                self.registers[slot] = choose(other.mask, theirs, mine)
         for ours, others in zip(self.shadows, other.shadows, strict=True):
             for slot in (ours.keys() | others.keys()).intersection(self.block.live) if ours or others else ():
                 if ours.get(slot) is not others.get(slot):

@@ -15,7 +15,8 @@ from irguard.ir.model import Constant, Expression, InlineAsm, Instruction, Local
 from irguard.ir.types import Array, Float, Int, Opaque, Pointer, Struct, Type, Vector
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
-_BRACKET = re.compile(r'"[^"]*"|[(\[{<]|[)\]}>]|,')
+_TOKEN = re.compile(r'"[^"]*"|[(\[{<][^"(\[{<)\]}>]*[)\]}>]|[(\[{<)\]}>,]')
+"""A string, a pair of brackets with none inside, or one bracket or comma."""
 _SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|\w+")
 _FLAGS = re.compile(
     r"(?:(?:nsw|nuw|nusw|exact|disjoint|nneg|samesign|inbounds|volatile|atomic|weak|inrange\([^)]*\)"
@@ -32,6 +33,7 @@ _INCOMING = re.compile(rf"\[ (.*), %({NAME}) \]")
 _LABEL = re.compile(rf"label %({NAME})")
 _NAN = re.compile(r"([-+]?)(qnan|snan|nan)(?:\((\w+)\))?")
 _FLOATS = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32, "double": np.float64}
+_MANTISSA_BITS = {"half": 10, "bfloat": 7, "float": 23, "double": 52}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None, "none": None}
 
 BINARY = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem"
@@ -41,13 +43,13 @@ CASTS = "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrt
 def split(text: str) -> list[str]:
     """The pieces between the commas that no bracket or quote encloses."""
     pieces, depth, start = [], 0, 0
-    for match in _BRACKET.finditer(text):
+    for match in _TOKEN.finditer(text):
         mark = match.group()
         if mark == ",":
             if depth == 0:
                 pieces.append(text[start : match.start()].strip())
                 start = match.end()
-        elif mark[0] != '"':
+        elif len(mark) == 1:
             depth += 1 if mark in "([{<" else -1
     last = text[start:].strip()
     return [*pieces, last] if last else pieces
@@ -56,12 +58,12 @@ def split(text: str) -> list[str]:
 def closing(text: str, start: int) -> int:
     """Where the bracket at `start` closes."""
     depth = 0
-    for match in _BRACKET.finditer(text, start):
+    for match in _TOKEN.finditer(text, start):
         mark = match.group()
-        if mark != "," and mark[0] != '"':
+        if len(mark) == 1 and mark != ",":
             depth += 1 if mark in "([{<" else -1
-            if depth == 0:
-                return match.start()
+        if depth == 0:
+            return match.end() - 1
     raise ParseError(f"unbalanced brackets in {text!r}")
 
 
@@ -86,7 +88,7 @@ def float_bits(type: Float, text: str) -> int:
     if text.startswith(("f0x", "0xH", "0xR")):
         return int(text[3:], 16)
     if nan := _NAN.fullmatch(text):
-        quiet = 0 if nan[2] == "snan" else 1 << (ml_dtypes.finfo(_FLOATS[type.name]).nmant - 1)
+        quiet = 0 if nan[2] == "snan" else 1 << (_MANTISSA_BITS[type.name] - 1)
         return float_bits(type, nan[1] + "inf") | quiet | int(nan[3] or "0", 0)
     if re.fullmatch("0x[0-9A-Fa-f]+", text):
         number = np.array(int(text, 16), np.uint64).view(np.float64)

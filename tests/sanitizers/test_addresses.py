@@ -35,7 +35,8 @@ def findings_of(body):
         ("%h = mul i32 %tid, 1664525\n%g = mul i32 %h, 1664525\n%i = urem i32 %g, 1000", False),
         ("%h = mul i32 %w, 16777619\n%s = lshr i32 %h, 7\n%g = xor i32 %h, %s\n%i = and i32 %g, 1023", False),
         (
-            "%h = mul i32 %tid, 747796405\n%z = zext i32 %h to i64\n%m = mul i64 %z, 1000\n%t = lshr i64 %m, 32\n%i = trunc i64 %t to i32",
+            "%h = mul i32 %tid, 747796405\n%z = zext i32 %h to i64\n%m = mul i64 %z, 1000\n"
+            "%t = lshr i64 %m, 32\n%i = trunc i64 %t to i32",
             False,
         ),
     ],

@@ -119,6 +119,7 @@ def test_the_last_workgroup_to_arrive_reads_all_the_partial_sums(ordering, races
 
 
 NEIGHBOUR = "%own = at i32 @lds, %tid\n%n = xor i32 %tid, 64\n%other = at i32 @lds, %n\n"
+ARRIVE, DEPART = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)", "call void @llvm.amdgcn.s.barrier.wait(i16 -1)"
 WRITE, LOOK = "store i32 %tid, lptr %own\n", "%x = load i32, lptr %other\n"
 
 
@@ -139,11 +140,11 @@ WRITE, LOOK = "store i32 %tid, lptr %own\n", "%x = load i32, lptr %other\n"
         (f"{WRITE}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic", False),
         (f"{WRITE}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic\n%y = load i32, lptr @lds", True),
         (
-            f"call void @llvm.amdgcn.s.barrier.signal(i32 -1)\n{WRITE}call void @llvm.amdgcn.s.barrier.wait(i16 -1)\n{LOOK}",
+            f"{ARRIVE}\n{WRITE}{DEPART}\n{LOOK}",
             True,
         ),
         (
-            f"{WRITE}call void @llvm.amdgcn.s.barrier.signal(i32 -1)\ncall void @llvm.amdgcn.s.barrier.wait(i16 -1)\n{LOOK}",
+            f"{WRITE}{ARRIVE}\n{DEPART}\n{LOOK}",
             False,
         ),
     ],

@@ -14,8 +14,10 @@ PADDED = """%own = at i32 @lds, %tid
     filled:
     %v = load i32, lptr %own
     %keep = zext i1 %real to i32"""
-MFMA = """%f = bitcast i32 %v to float
-    %acc = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %f, float 1.0, <4 x float> zeroinitializer, i32 0, i32 0, i32 0)
+ZEROS = "<4 x float> zeroinitializer, i32 0, i32 0, i32 0"
+HALF_BRANCH = "br i1 %real, label %use, label %merge\nuse:\nbr label %merge\nmerge:\n"
+MFMA = f"""%f = bitcast i32 %v to float
+    %acc = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %f, float 1.0, {ZEROS})
     %e = extractelement <4 x float> %acc, i32 0
     %r = bitcast float %e to i32"""
 
@@ -31,11 +33,13 @@ MFMA = """%f = bitcast i32 %v to float
         ("%c = icmp eq i32 %v, 0\n%r = select i1 %c, i32 1, i32 2", True),
         ("%s = shl i32 %v, 16\n%o = or i32 %s, 5\n%t = trunc i32 %o to i16\n%r = zext i16 %t to i32", False),
         (
-            "%w = insertelement <2 x i32> splat (i32 1), i32 %v, i32 1\n%q = add <2 x i32> %w, %w\n%r = extractelement <2 x i32> %q, i32 0",
+            "%w = insertelement <2 x i32> splat (i32 1), i32 %v, i32 1\n%q = add <2 x i32> %w, %w\n"
+            "%r = extractelement <2 x i32> %q, i32 0",
             False,
         ),
         (
-            "%f = bitcast i32 %v to float\n%k = uitofp i32 %keep to float\n%z = fmul float %f, %k\n%r = bitcast float %z to i32",
+            "%f = bitcast i32 %v to float\n%k = uitofp i32 %keep to float\n"
+            "%z = fmul float %f, %k\n%r = bitcast float %z to i32",
             True,
         ),
         ("%r = call i32 @llvm.amdgcn.readlane.i32(i32 %v, i32 47)", False),
@@ -44,11 +48,11 @@ MFMA = """%f = bitcast i32 %v to float
         ("%j = add i32 %tid, 64\n%copy = at i32 @lds, %j\nstore i32 %v, lptr %copy\n%r = load i32, lptr %copy", True),
         ("store i32 3, lptr %own\n%r = load i32, lptr %own", False),
         (
-            "br i1 %real, label %use, label %merge\nuse:\nbr label %merge\nmerge:\n%r = phi i32 [ %v, %use ], [ 0, %filled ]",
+            HALF_BRANCH + "%r = phi i32 [ %v, %use ], [ 0, %filled ]",
             False,
         ),
         (
-            "br i1 %real, label %use, label %merge\nuse:\nbr label %merge\nmerge:\n%r = phi i32 [ 0, %use ], [ %v, %filled ]",
+            HALF_BRANCH + "%r = phi i32 [ 0, %use ], [ %v, %filled ]",
             True,
         ),
         ("%c = icmp eq i32 %v, 0\nbr i1 %c, label %next, label %next\nnext:\n%r = add i32 0, 0", True),

@@ -13,8 +13,12 @@ _GLC, _SC1, _VOLATILE = 1, 16, 1 << 31
 _SWIZZLED, _SWIZZLED_GFX12 = 8, 64
 _DEVICE_SCOPE_GFX12 = 16
 _ATOMIC_NAMES = {
-    **{name: name for name in "add sub and or xor umin umax fadd fmin fmax".split()},
-    **{"swap": "xchg", "smin": "min", "smax": "max", "inc": "uinc_wrap", "dec": "udec_wrap"},
+    **{name: name for name in ["add", "sub", "and", "or", "xor", "umin", "umax", "fadd", "fmin", "fmax"]},
+    "swap": "xchg",
+    "smin": "min",
+    "smax": "max",
+    "inc": "uinc_wrap",
+    "dec": "udec_wrap",
 }
 
 

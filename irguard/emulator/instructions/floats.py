@@ -50,8 +50,9 @@ EXTREMES = {
 }
 _MATH: dict[str, Function] = {
     **EXTREMES,
-    **{name: getattr(np, name) for name in "sqrt exp exp2 log log2 log10 sin cos tan sinh cosh tanh".split()},
-    **{name: getattr(np, name) for name in "floor ceil trunc rint copysign".split()},
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "exp2", "log", "log2", "log10", "copysign")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: getattr(np, name) for name in ("floor", "ceil", "trunc", "rint")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
     "exp10": lambda x: np.power(10, x),
     "pow": np.power,

@@ -50,9 +50,9 @@ def change_space(b: Builder) -> Value:
         return b.bitcast(b.args[0], b.type)
     if (source.space, target.space) == (types.LDS, types.FLAT):
         return b.compute(lambda x: x.astype(np.uint64) + LDS_APERTURE, *b.args)
-    if (source.space, target.space) == (types.FLAT, types.LDS):
-        return b.compute(lambda x: x.astype(np.uint32), *b.args)
-    b.unsupported(f"from {source} to {target}")
+    if (source.space, target.space) != (types.FLAT, types.LDS):
+        b.unsupported(f"from {source} to {target}")
+    return b.compute(lambda x: x.astype(np.uint32), *b.args)
 
 
 @instruction("llvm.amdgcn.is.shared")

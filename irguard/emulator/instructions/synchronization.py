@@ -70,8 +70,8 @@ def expect(b: Builder) -> Value:
     "llvm.donothing",
     "llvm.prefetch",
     "llvm.experimental.noalias.scope.decl",
-    *[f"llvm.amdgcn.{name}" for name in "sched.barrier sched.group.barrier iglp.opt wave.barrier".split()],
-    *[f"llvm.amdgcn.s.{name}" for name in "setprio nop sleep wait.dscnt wait.kmcnt wait.expcnt".split()],
+    *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
+    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.dscnt", "wait.kmcnt", "wait.expcnt"]],
 )
 def hint(b: Builder) -> None:
     """These change timing or code generation, and no result."""

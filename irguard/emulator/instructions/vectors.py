@@ -7,18 +7,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from irguard.emulator.arrays import Array, concatenate, words_of
+from irguard.emulator.arrays import choose, concatenate, words_of
 from irguard.emulator.builder import Builder
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 from irguard.ir.types import Type
-
-
-def _choose(condition: Array, x: Array, y: Array) -> Array:
-    if condition.size == 1:
-        return x if condition.item() else y
-    return np.where(condition, x, y)
 
 
 @instruction("select")
@@ -29,7 +23,7 @@ def select(b: Builder) -> Value:
         return Value(b.type, members=tuple(b.emit("select", p.type, condition, p, q) for p, q in pairs))
     if isinstance(condition.type, types.Vector):
         _require_narrow(b, b.type)
-    return b.compute(_choose, *b.args, flow=Moves((1, 2)), meaning="select")
+    return b.compute(choose, *b.args, flow=Moves((1, 2)), meaning="select")
 
 
 def _require_narrow(b: Builder, type: Type) -> None:
@@ -94,9 +88,9 @@ def insert(b: Builder) -> Value:
         origins = list(_origins(vector))
         origins[b.immediate(2) % count] = (element, 0)
         return _assemble(b, origins)
-    places = np.arange(count)
+    places = np.arange(count).reshape(1, 1, 1, -1)
     _require_narrow(b, b.type)
-    return b.compute(lambda x, new, i: np.where(places == i, new, x), *b.args, flow=Moves((0, 1)))
+    return b.compute(lambda x, new, i: choose(places == i, new, x), *b.args, flow=Moves((0, 1)))
 
 
 @instruction("shufflevector")

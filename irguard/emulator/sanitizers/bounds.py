@@ -46,11 +46,8 @@ class Bounds(Observer):
 
     def _check_global(self, access: Access, mapping: Mapping) -> None:
         tensors, region = self._tensors_of(access.operation), mapping.region
-        if tensors and mapping not in tensors:
-            tensor, lanes = tensors[0], access.mask
-        else:
-            tensor = mapping
-            lanes = _outside(access, [(mapping.lead, region.end - region.address)])
+        tensor = mapping if mapping in tensors or not tensors else tensors[0]
+        lanes = _outside(access, [(mapping.lead, region.end - region.address)] if tensor is mapping else [])
         if lanes is not None:
             offset = access.offset + (region.address - tensor.region.start)
             extent = tensor.region.end - tensor.region.start

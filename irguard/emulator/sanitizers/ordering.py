@@ -164,7 +164,7 @@ class Clocks(Observer):
     def unordered(self, earlier: Array, waves: Array, *, in_lds: bool, were_reads: bool, needs_acquire: bool) -> Array:
         """The flat indices of the stamps that do not happen before what the wave of their row does now."""
         floor = self.lds_floor if in_lds else self.global_floor
-        places = np.flatnonzero(earlier > floor)
+        places: Array = np.flatnonzero(earlier > floor)
         if len(places):
             places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
@@ -180,7 +180,7 @@ class Clocks(Observer):
         pairs = list(zip(stamps[starts].tolist(), mine[starts].tolist(), strict=True))
         verdicts = {pair: self._is_told(*pair, were_reads, needs_acquire) for pair in set(pairs)}
         told = np.array([verdicts[pair] for pair in pairs]).repeat(np.diff(starts, append=len(places)))
-        return places[~told]
+        return np.compress(~told, places)
 
     def _is_told(self, stamp: int, wave: int, was_read: bool, needs_acquire: bool) -> bool:
         """Whether its stream's order, or a flag, tells the wave that the access is over."""

@@ -201,11 +201,9 @@ class Races(Observer):
         def describe() -> str:
             earlier = int(event.history[name][cells.flat[places[0]]])
             offset = int(spread(access, event.batch_waves, access.offset)[rows[0], 0])
-            return (
-                f"{access.subject_at(offset)}\n{timeline.describe(int(event.stamps[rows[0], 0]))}, byte {offset - access.storage.lead}:"
-                f" nothing orders it after the {name.split()[-1]} at {timeline.location(earlier)}"
-                f" by {timeline.describe(earlier)}"
-            )
+            where = f"{timeline.describe(int(event.stamps[rows[0], 0]))}, byte {offset - access.storage.lead}"
+            other = f"the {name.split()[-1]} at {timeline.location(earlier)} by {timeline.describe(earlier)}"
+            return f"{access.subject_at(offset)}\n{where}: nothing orders it after {other}"
 
         self._report.add(Kind.RACE, access.operation.site, len(np.unique(rows)), describe)
 

@@ -46,10 +46,10 @@ def manner_of(stamps: Stamps) -> Stamps:
 def spread(access: Access, waves: Array, x: Array) -> Array:
     """`x` for each of the access's lanes, as rows. A wave with one address for all has one row: its last lane's."""
     shape = _shape(access, waves)
-    full = np.broadcast_to(x[:, :, -shape[2] :], (*shape, x.shape[3]))
+    full: Array = np.broadcast_to(x[:, :, -shape[2] :], (*shape, x.shape[3]))
     if access.mask is EVERYWHERE:
         return full.reshape(-1, x.shape[3])
-    return full[np.broadcast_to(access.mask[..., 0], shape)]
+    return np.asarray(full[np.broadcast_to(access.mask[..., 0], shape)])
 
 
 def unspread(access: Access, waves: Array, rows: Array) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array, unsigned
+from irguard.emulator.arrays import Array, unsigned, waves_of
 from irguard.emulator.batch import Batch
 from irguard.emulator.instructions.memory import exchange
 from irguard.emulator.observer import Tracker
@@ -128,12 +128,12 @@ class Taint(Tracker):
         return taint if _any(taint) else None
 
     def _spread(self, spread: Spread, taints: Sequence[Array], result: Array) -> Array:
-        flags = np.zeros((1, 1, 1, 1), bool)
+        flags: Array = np.zeros((1, 1, 1, 1), bool)
         for taint in taints:
             by_element = spread is Spread.ELEMENT and taint.shape[3] == result.shape[3]
             flags = flags | (taint != 0 if by_element else taint.any(axis=3, keepdims=True))
         if spread is Spread.WAVE:
-            flags = (flags & self.context.active).any(axis=2, keepdims=True)
+            flags = waves_of(flags & self.context.active)
         return _filled(flags, result)
 
     def _moved(
@@ -168,5 +168,5 @@ def _filled(taint: Array, result: Array) -> Array:
     """A shadow for `result`, from its bits or from a bool for each element or lane."""
     dtype = _bits(result).dtype
     if taint.dtype != dtype:
-        taint = np.negative(taint.astype(bool), dtype=dtype) if dtype != bool else taint != 0
+        taint = np.negative(taint.astype(bool), dtype=dtype) if dtype.kind == "u" else taint != 0
     return taint if taint.shape[3] == result.shape[3] else taint.repeat(result.shape[3], axis=3)
