@@ -1,4 +1,4 @@
-"""Which architectures have an instruction, after the feature sets in LLVM's AMDGPU.td."""
+"""Which architectures have an instruction."""
 
 from irguard.emulator.builder import Builder
 

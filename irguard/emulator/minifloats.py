@@ -19,7 +19,7 @@ class Minifloat:
     @cached_property
     def values(self) -> Array:
         """The float32 that each code stands for."""
-        return np.arange(1 << self.bits, dtype=np.uint8).view(self.dtype).astype(np.float32)
+        return np.asarray(np.arange(1 << self.bits, dtype=np.uint8).view(self.dtype), np.float32)
 
     def encode(self, x: Array) -> Array:
         """Round to nearest even. Overflow gives infinity, or else NaN, or else the largest value."""

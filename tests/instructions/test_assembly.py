@@ -58,9 +58,13 @@ def test_packed_conversions(name, dtype):
     assert_array_equal(got, torch.from_numpy(FLOATS.T).to(dtype).view(torch.int16))
 
 
-def test_math_and_sdwa():
+@pytest.mark.parametrize(("name", "want"), [("exp", 2**16), ("log", 4), ("rcp", 1 / 16), ("rsq", 1 / 4), ("sqrt", 4)])
+def test_math(name, want):
+    assert_allclose(compute(f"v_{name}_f32 $0, 16.0", "=v", type="float", dtype="f4"), want, rtol=1e-6)
+
+
+def test_sdwa_selects_a_byte():
     options = {"type": "float", "dtype": "f4"}
-    assert_allclose(compute("v_exp_f32 $0, $1", "=v,v", ("float", FLOATS[0]), **options), 2 ** FLOATS[0], rtol=1e-6)
     text = "v_cvt_off_f32_i4_sdwa $0, $1 dst_sel:DWORD dst_unused:UNUSED_PAD src0_sel:BYTE_2"
     assert_array_equal(compute(text, "=v,v", ("i32", X), **options) * 16, (X << 12).view(np.int32) >> 28)
 

@@ -47,17 +47,16 @@ def test_permute_lets_the_highest_sender_win():
         (0x1C1F, [8 * group + 7 - i for group in range(4) for i in range(8)]),  # swizzle(REVERSE, 8)
         (0x0078, [3] * 8 + [11] * 8 + [19] * 8 + [27] * 8),  # swizzle(BROADCAST, 8, 3)
         (0x80C9, [4 * quad + i for quad in range(8) for i in (1, 2, 0, 3)]),  # swizzle(QUAD_PERM, 1, 2, 0, 3)
-        (0xC020, [*range(1, 32), 0]),  # swizzle(ROTATE, 0, 1)
-        (0xC420, [31, *range(31)]),  # swizzle(ROTATE, 1, 1)
     ],
 )
 def test_swizzle(pattern, first_half):
     assert_array_equal(call("ds.swizzle", "i32", ("i32", X), f"i32 {pattern}"), from_lanes(X, first_half, 32))
 
 
-def test_fft_swizzle_is_refused():
-    with pytest.raises(Unsupported, match="FFT"):
-        call("ds.swizzle", "i32", ("i32", X), f"i32 {0xE000}")
+@pytest.mark.parametrize("pattern", [0xC020, 0xE000])
+def test_rotate_and_fft_swizzles_are_refused(pattern):
+    with pytest.raises(Unsupported, match="quad modes"):
+        call("ds.swizzle", "i32", ("i32", X), f"i32 {pattern}")
 
 
 @pytest.mark.parametrize("row", [16, 32])

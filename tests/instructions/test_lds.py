@@ -32,13 +32,13 @@ def test_a_transposed_read_gives_each_lane_a_column(bits, assembly):
 
 def copy(instruction, size, *, wait=WAIT, records=2048, **options):
     """Thread t copies row 127 - t of DATA, 16 bytes on at both ends, and reads back where it should land."""
-    stride, type = 4 if size == 4 else 16, f"<{size // 4} x i32>"
+    type = f"<{size // 4} x i32>"
     body = f"""%rsrc = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(\
 ptr addrspace(1) %a.all, i16 0, i64 {records}, i32 159744)
         %row = sub i32 126, %thread
         %offset = mul i32 %row, 16
         %source = getelementptr i8, ptr addrspace(1) %a.all, i32 %offset
-        %own = getelementptr [{stride} x i8], ptr addrspace(3) @lds, i32 %thread
+        %own = getelementptr [{size} x i8], ptr addrspace(3) @lds, i32 %thread
         %m0 = ptrtoint ptr addrspace(3) %own to i32
         %landing = getelementptr i8, ptr addrspace(3) %own, i32 16
         {instruction}
@@ -52,6 +52,13 @@ ptr addrspace(1) %a.all, i16 0, i64 {records}, i32 159744)
 def from_buffer(name, size):
     operands = f"ptr addrspace(8) %rsrc, ptr addrspace(3) %own, i32 {size}, i32 %offset, i32 0, i32 16, i32 0"
     return f"call void @llvm.amdgcn.raw.ptr.buffer.{name}({operands})"
+
+
+def from_words(name, size):
+    words = "%bits = ptrtoint ptr addrspace(8) %rsrc to i128\n%words = bitcast i128 %bits to <4 x i32>\n"
+    return words + from_buffer(name, size).replace("raw.ptr", "raw").replace(
+        "ptr addrspace(8) %rsrc", "<4 x i32> %words"
+    )
 
 
 def from_pointer(name, size):
@@ -68,6 +75,8 @@ def in_assembly(name, size):
 COPIES = [
     (from_buffer, "load.lds"),
     (from_buffer, "load.async.lds"),
+    (from_words, "load.lds"),
+    (from_words, "load.async.lds"),
     (from_pointer, "global.load.lds"),
     (from_pointer, "global.load.async.lds"),
     (from_pointer, "load.to.lds.p1"),
@@ -76,7 +85,7 @@ COPIES = [
 ]
 
 
-@pytest.mark.parametrize("size", [4, 12, 16])
+@pytest.mark.parametrize("size", [4, 16])
 @pytest.mark.parametrize(("form", "name"), COPIES)
 def test_lanes_land_side_by_side(form, name, size):
     got, findings = copy(form(name, size), size)
@@ -111,12 +120,14 @@ def test_a_copy_lands_only_when_it_is_waited_for(form, name):
     "wait",
     ["call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", 'call void asm sideeffect "s_wait_asynccnt 0x0", ""()'],
 )
-def test_gfx1250_copies_to_each_lanes_own_address(wait):
+@pytest.mark.parametrize("size", [4, 8, 16])
+def test_gfx1250_copies_to_each_lanes_own_address(wait, size):
     operands = "ptr addrspace(1) %source, ptr addrspace(3) %own, i32 16, i32 0"
-    instruction = f"call void @llvm.amdgcn.global.load.async.to.lds.b128({operands})"
-    assert_array_equal(copy(instruction, 16, wait=wait, arch="gfx1250")[0], DATA[:0:-1])
+    instruction = f"call void @llvm.amdgcn.global.load.async.to.lds.b{8 * size}({operands})"
+    assert_array_equal(copy(instruction, size, wait=wait, arch="gfx1250")[0], DATA[:0:-1, : size // 4])
 
 
-def test_wide_copies_need_gfx950():
-    with pytest.raises(Unsupported, match="not for gfx942"):
-        copy(from_buffer("load.lds", 16), 16, arch="gfx942")
+@pytest.mark.parametrize(("size", "arch", "reason"), [(16, "gfx942", "not for gfx942"), (12, "gfx950", "12 bytes")])
+def test_other_widths_are_refused(size, arch, reason):
+    with pytest.raises(Unsupported, match=reason):
+        copy(from_buffer("load.lds", size), size, arch=arch)

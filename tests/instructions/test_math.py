@@ -47,6 +47,11 @@ def test_denormals_are_flushed_on_the_way_in_and_out():
     assert_array_equal(on("log", [1e-40]), [-INF])
 
 
+def test_64_bit_estimates_are_refused():
+    with pytest.raises(Unsupported, match="estimate"):
+        call("rcp.f64", "double", ("double", X.astype("f8")), dtype="f8")
+
+
 def test_fract_stays_below_one():
     assert_array_equal(on("fract", [2.25, -0.25, -1e-20]), [0.25, 0.75, 1 - 2.0**-24])
 

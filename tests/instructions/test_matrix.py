@@ -1,4 +1,4 @@
-"""Layouts are stated here as the instruction set guides state them: from an element to its lane and register."""
+"""Layouts are stated here as AMD states them, and unlike the emulator: from an element to its lane and register."""
 
 import re
 
@@ -198,7 +198,7 @@ def test_constant_scales_of_zero_mean_no_scaling(scale):
     assert_array_equal(product.run("i32 0", f"i32 {scale}", "i32 0", f"i32 {scale}"), product.expected())
 
 
-def test_mfma_in_inline_assembly():
+def test_scaled_mfma_in_inline_assembly():
     product = ScaledProduct(16, ("fp4", "fp8"))
     body = """%r = call <4 x float> asm "v_mfma_scale_f32_16x16x128_f8f6f4 $0, $1, $2, $0, $3, $4 \
 op_sel:[1,0,0] op_sel_hi:[1,1,0] cbsz:4", "=a,v,v,v,v,0"(<8 x i32> %a, <8 x i32> %b, i32 %d, i32 %e, <4 x float> %c)"""
@@ -210,10 +210,23 @@ op_sel:[1,0,0] op_sel_hi:[1,1,0] cbsz:4", "=a,v,v,v,v,0"(<8 x i32> %a, <8 x i32>
 (<8 x i32> %a, <8 x i32> %b)"""
     assert_array_equal(evaluate(body, "<4 x float>", *product.factors, **product.shape), product.expected())
 
-    plain = Product("mfma.f32.16x16x16bf16.1k", "gfx942")
-    body = """%r = call <4 x float> asm "v_mfma_f32_16x16x16_bf16 $0, $1, $2, $0", "=a,v,v,0"\
-(<4 x bfloat> %a, <4 x bfloat> %b, <4 x float> %c)"""
-    assert_array_equal(evaluate(body, "<4 x float>", *plain.operands(), **product.shape), plain.expected())
+
+@pytest.mark.parametrize(
+    ("mnemonic", "name"),
+    [
+        ("v_mfma_f32_16x16x16_bf16", "mfma.f32.16x16x16bf16.1k"),
+        ("v_mfma_f32_32x32x8bf16_1k", "mfma.f32.32x32x8bf16.1k"),
+        ("v_mfma_f32_16x16x32_fp8_bf8", "mfma.f32.16x16x32.fp8.bf8"),
+        ("v_mfma_i32_32x32x16_i8", "mfma.i32.32x32x16.i8"),
+        ("v_mfma_f64_16x16x4_f64", "mfma.f64.16x16x4f64"),
+    ],
+)
+def test_a_mnemonic_is_its_intrinsic(mnemonic, name):
+    product = Product(name, "gfx942")
+    (x, _), (y, _), (c, addend) = operands = product.operands()
+    body = f'%r = call {c} asm "{mnemonic} $0, $1, $2, $0", "=a,v,v,0"({x} %a, {y} %b, {c} %c)'
+    got = evaluate(body, c, *operands, dtype=addend.dtype, count=addend.shape[1], arch="gfx942")
+    assert_array_equal(got, product.expected())
 
 
 def wmma_input(matrices, arch, bits):

@@ -1,4 +1,4 @@
-"""Byte shuffles, bit fields and 24-bit products, from AMD's CDNA4 instruction set guide."""
+"""Byte shuffles, bit fields and 24-bit products, from the pseudocode in AMD's CDNA4 and RDNA3 guides."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
-"""Calls into ROCm's device libraries, from their OCML.md and OCKL.md.
+"""Calls into ROCm's device libraries, which mean what OpenCL C's functions of the same names do.
 
-Math is done in float64 and rounded once, so it is within the libraries' stated error, not equal to their results.
+Math is done in float64 and rounded once, so the libraries' last bits may differ.
 """
 
 import math

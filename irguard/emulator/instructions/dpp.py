@@ -1,6 +1,6 @@
 """Data-parallel primitives: fixed patterns of lanes.
 
-From LLVM's AMDGPUModifierSyntax.rst and SIDefines.h, and dpp_lane.h in AMD's rocjitsu.
+From dpp_lane.h in AMD's rocjitsu. An inactive source lane counts as one that is out of range.
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
-"""The hardware's own math instructions, from AMD's CDNA4 instruction set guide and LLVM's AMDGPUUsage.rst.
+"""The hardware's own math instructions, from the pseudocode in AMD's RDNA3 instruction set guide.
 
-The hardware is within 1 ULP of these results, not equal to them.
+The hardware approximates these results, so its last bits may differ.
 """
 
 from collections.abc import Callable
@@ -32,6 +32,8 @@ def _flushed(x: Array) -> Array:
 @instruction(*_TRANSCENDENTALS)
 def transcendental(b: Builder) -> Value:
     function = _TRANSCENDENTALS[b.stem]
+    if b.type == types.F64:
+        b.unsupported("the hardware gives only a first estimate in 64 bits")
     if b.type == types.F32:
         # Only the 32-bit forms flush denormals, and they do so whatever the kernel's mode.
         return b.compute(lambda x: _flushed(function(_flushed(x))), *b.args)

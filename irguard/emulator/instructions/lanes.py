@@ -1,6 +1,6 @@
 """Moving data between the lanes of a wave.
 
-From the pseudocode in AMD's CDNA4 and RDNA3 instruction set guides, and LLVM's AMDGPUUsage.rst and SIDefines.h.
+From the pseudocode in AMD's CDNA4, RDNA3 and RDNA4 instruction set guides, and LLVM's encodings of `swizzle()`.
 """
 
 import numpy as np
@@ -106,16 +106,13 @@ def forward_permute(b: Builder) -> Value:
 @instruction("llvm.amdgcn.ds.swizzle")
 def swizzle(b: Builder) -> Value:
     pattern, lane = b.immediate(1), lane_ids(b.target.wave_size)
-    low, middle, high = pattern & 31, pattern >> 5 & 31, pattern >> 10 & 31
     if pattern < 0x8000:
-        source = (lane & low | middle) ^ high
-    elif pattern < 0xC000:
-        source = lane & 28 | pattern >> 2 * (lane & 3) & 3
-    elif pattern < 0xE000:
-        source = lane & low | (lane + (32 - middle if high & 1 else middle)) & (31 - low)
+        keep, force, flip = pattern & 31, pattern >> 5 & 31, pattern >> 10
+        source = (lane & (32 | keep) | force) ^ flip
+    elif pattern < 0x8100:
+        source = lane & 60 | pattern >> 2 * (lane & 3) & 3
     else:
-        b.unsupported("the FFT mode")
-    source = lane & 32 | source
+        b.unsupported("only the bit mask and quad modes are emulated")
     return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)
 
 

@@ -1,6 +1,7 @@
 """Transposed LDS reads, and copies from global memory straight into LDS.
 
-From AMD's CDNA4 instruction set guide, and LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td.
+Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td. The 16-bit transpose is that of ds_transpose.h
+in AMD's rocjitsu. The 8-bit one follows the same rule, as the fp8 attention kernels in ROCm/FlyDSL need it to.
 """
 
 from irguard.emulator import features
@@ -34,9 +35,9 @@ def read_transposed(b: Builder) -> Value:
 def copy_wave(b: Builder, source: Address, base: Value, offset: Value, size: int, *, tracked: bool) -> None:
     """Lanes land side by side, from the LDS address in the first active lane, which goes to `m0`."""
     features.require(b, features.CDNA if size == 4 else features.CDNA4)
-    if size not in (4, 12, 16):
+    if size not in (4, 16):
         b.unsupported(f"a copy of {size} bytes a lane")
-    stride = b.constant(types.I32, 4 if size == 4 else 16)
+    stride = b.constant(types.I32, size)
     place = b.emit("add", types.I32, b.emit("mul", types.I32, lane_id(b), stride), offset)
     destination = b.offset(b.emit("llvm.amdgcn.readfirstlane", base.type, base), place)
     b.copy_to_lds(source, destination, size, tracked=tracked)
@@ -63,7 +64,7 @@ def copy_from_pointer(b: Builder) -> None:
     copy_wave(b, b.offset(source, immediate), base, immediate, b.immediate(2), tracked="async" not in b.stem)
 
 
-@instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (8, 32, 64, 128)))
+@instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (32, 64, 128)))
 def copy_each_lane(b: Builder) -> None:
     """Here each lane has an LDS address of its own."""
     features.require(b, features.GFX1250)

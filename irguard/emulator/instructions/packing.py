@@ -37,12 +37,13 @@ def _pack(b: Builder, format: Minifloat, values: Value, old: Value, place: int) 
             context.unsupported("it converts a NaN to a format that has none")
         return format.encode(x)
 
-    kept = 0xFFFFFFFF ^ (1 << 2 * format.bits) - 1 << 2 * format.bits * place
+    start, field = 2 * format.bits * place, 2**format.bits - 1
+    kept = 0xFFFFFFFF ^ (4**format.bits - 1) << start
 
     def insert(codes: Array, old: Array) -> Array:
-        codes = codes.astype(np.uint32) & (1 << format.bits) - 1
-        both = codes[..., :1] | codes[..., 1:] << format.bits
-        return np.bitwise_or(old & kept, both << 2 * format.bits * place)
+        codes = codes.astype(np.uint32) & field
+        both = codes[..., :1] | (codes[..., 1:] << format.bits)
+        return np.asarray((old & kept) | (both << start))
 
     codes = b.compute(encode, values, type=types.Vector(types.I8, 2), contextual=True)
     word = b.compute(insert, codes, b.bitcast(old, types.I32), type=types.I32, flow=Moves((0, 1)))

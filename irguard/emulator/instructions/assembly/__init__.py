@@ -1,4 +1,4 @@
 """Inline assembly, mapped statement by statement onto the functions that run the intrinsics.
 
-Syntax is from LLVM's LangRef, AMDGPUOperandSyntax.rst and AMDGPUModifierSyntax.rst.
+The syntax is LLVM's, and the semantics are from the pseudocode in AMD's CDNA4 instruction set guide.
 """

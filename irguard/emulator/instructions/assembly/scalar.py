@@ -46,7 +46,7 @@ def barrier(block: Block) -> None:
     features.require(block.b, features.CDNA + features.RDNA3)
     when = block.skip[1] if block.skip else None
     block.b.arrive(when)
-    block.b.depart(when)
+    block.b.depart()
 
 
 @mnemonic("s_barrier_signal", "s_barrier_wait")

@@ -1,7 +1,6 @@
 """CDNA's matrix instructions.
 
-Layouts are from AMD's CDNA3 instruction set guide and its matrix instruction calculator. Those of the f8f6f4
-instructions are from mma_exec.h in AMD's rocjitsu.
+Layouts are from AMD's matrix instruction calculator, and for gfx950's own instructions from mma_exec.h in its rocjitsu.
 """
 
 import re

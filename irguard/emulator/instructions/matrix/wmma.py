@@ -1,7 +1,6 @@
 """RDNA's matrix instructions, in wave32.
 
-From AMD's RDNA3 and RDNA4 instruction set guides and its matrix instruction calculator. A and B order k alike, so
-that order does not show in the product.
+Layouts are from AMD's matrix instruction calculator. A and B order k alike, so that order does not show in the product.
 """
 
 import numpy as np
