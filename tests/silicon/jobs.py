@@ -1,9 +1,11 @@
 """Tasks that run inside a flavor's worker."""
 
+import ctypes
 from dataclasses import dataclass
+from types import SimpleNamespace
 
-from irguard.findings import Unsupported
-from irguard.program import Program
+from irguard.findings import LaunchError, Unsupported
+from irguard.program import Fingerprint, Program
 
 
 @dataclass(frozen=True)
@@ -24,3 +26,57 @@ class BuildPtx:
                 except Unsupported as refusal:
                     built.append(refusal)
         return built
+
+
+@dataclass(frozen=True)
+class LaunchOnStandIn:
+    """An entry's first case on the rocm device, with CPU tensors and hip_stand_in.c."""
+
+    suite: str
+    config: str
+
+    def run(self):
+        from irguard.devices import virtual
+        from irguard.devices.rocm import Rocm
+        from irguard.numerics.bench import Bench
+        from irguard.numerics.gate import steps
+        from irguard.targets import target_for
+        from irguard.toolchain import capture
+        from irguard.worker.entries import cases_of
+
+        class Cardless(Rocm):
+            torch_device = "cpu"
+            allocate = staticmethod(virtual.lazy_bytes)
+
+            def wait(self):
+                pass
+
+        device = Cardless(target_for(capture.current().arch))
+        hip = ctypes.CDLL("libamdhip64.so.7")
+        noted = (ctypes.c_char * 65536).in_dll(hip, "noted")
+
+        def outcome(action):
+            noted.value = b""
+            try:
+                action()
+            except LaunchError as error:
+                return error.finding
+            return noted.value.decode().splitlines()
+
+        with virtual.virtual_gpu(device.target):
+            case = next(iter(cases_of(self.suite, self.config)))
+            bench, step = Bench(case, device), steps(case)[0]
+            bench.prepare(step)
+            calls = bench.call(step).calls
+        launched = noted.value.decode().splitlines()
+        stand_ins = {stream: stream + 7 for call in calls for stream in call.streams}
+        captured = outcome(lambda: [device.enqueue(call, stand_ins) for call in calls])
+        ctypes.c_int.in_dll(hip, "refuse_launches").value = 1
+        refused = outcome(lambda: device.launch(calls[0]))
+        return SimpleNamespace(
+            launches=[launch for call in calls for launch in call.launches],
+            fingerprint=Fingerprint.of(capture.current().programs),
+            launched=launched,
+            captured=captured,
+            refused=refused,
+        )

@@ -1,7 +1,13 @@
 """The same suites on the emulator and, where there is one, on an NVIDIA GPU. None of them faults or hangs."""
 
-import pytest
+from unittest.mock import Mock
 
+import pytest
+import torch
+
+from irguard.devices.detect import device_class
+from irguard.findings import Kind, LaunchError
+from irguard.targets import target_for
 from tests.kernels.museum import GEMM_HOST_SIGNAL
 from tests.kernels.mutants import GDN_MUTANTS, install
 from tests.silicon.support import REFUSALS, marked_line, project_of, require
@@ -37,3 +43,19 @@ def test_what_cuda_cannot_do_faithfully_is_unsupported(tmp_path):
     for name, entry in report.entries.items():
         places = [(finding["kind"], finding["file"], finding["line"]) for finding in entry["findings"]]
         assert places == [("unsupported", str(REFUSALS), marked_line(name.split("/")[1]))], entry
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        ("CUDA error: an illegal memory access was encountered\nand advice", Kind.OUT_OF_BOUNDS),
+        ("cuLaunchKernel: misaligned address", Kind.MISALIGNED),
+        ("CUDA error: unspecified launch failure", Kind.ERROR),
+    ],
+)
+def test_a_fault_ends_the_launch(monkeypatch, error, kind):
+    monkeypatch.setattr(torch.accelerator, "synchronize", Mock(side_effect=RuntimeError(error)))
+    with pytest.raises(LaunchError) as raised:
+        device_class("cuda")(target_for("gfx942")).synchronize()
+    assert raised.value.finding.kind is kind
+    assert raised.value.finding.message.endswith(error.partition("\n")[0])

@@ -21,13 +21,17 @@ from tests.support import FLAVORS, REPOSITORY
 def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
     """Each entry's kernels. Without lines, the IR is what `irguard check` leaves in the cache."""
     with Project(settings.load(root), Progress()) as project:
-        entries = matrix.build(project, Selection(flavor=(flavor,))).entries
+        selected = matrix.build(project, Selection(flavor=(flavor,)))
+        entries = selected.entries
         lowered = lower(project, entries, lines=lines, return_programs=lines)
         assert {name: found for name, found in lowered.items() if not isinstance(found, Lowered)} == {}
         jobs = []
         for entry in entries:
             found = lowered[entry.id]
-            programs = found.programs or project.workers.store.get(programs_key(found.fingerprint))
+            key = programs_key(selected.toolchains[entry.id.flavor], found.fingerprint)
+            programs = found.programs or project.workers.store.get(key)
+            if not programs:  # the cache kept the result, but has since dropped the IR
+                programs = lower(project, [entry], return_programs=True)[entry.id].programs
             jobs.append(job_for(entry, BuildPtx(programs, chip), cacheable=False))
         return dict(zip(lowered, project.workers.map(jobs, "building PTX"), strict=True))
 

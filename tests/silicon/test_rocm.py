@@ -1,0 +1,103 @@
+"""The rocm device as far as it goes with no card: FlyDSL's own code object, engine and runtime, over a stand-in HIP."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from irguard import matrix, settings
+from irguard.findings import Kind
+from irguard.lowering import job_for, lower
+from irguard.progress import Progress
+from irguard.project import Project
+from irguard.selection import Selection
+from irguard.toolchain.internals import native_libraries
+from tests.silicon.jobs import LaunchOnStandIn
+from tests.silicon.support import project_of
+from tests.support import FLAVORS, REPOSITORY
+
+# EF_AMDGPU_MACH, from LLVM's AMDGPUUsage.rst.
+MACHINES = {"gfx942": 0x4C, "gfx950": 0x4F}
+
+# Linkers before 19 do not know version 6 of AMD's code objects.
+LINKER = next(filter(None, (shutil.which(f"ld.lld-{major}") for major in range(19, 30))), None)
+
+pytestmark = pytest.mark.skipif(not (LINKER and shutil.which("cc")), reason="needs cc, and ld.lld-19 or later")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stand_in_rocm(tmp_path_factory):
+    root = tmp_path_factory.mktemp("rocm")
+    (root / "llvm/bin").mkdir(parents=True)
+    (root / "llvm/bin/ld.lld").symlink_to(LINKER)
+    source = Path(__file__).with_name("hip_stand_in.c").read_text()
+    (runtime,) = [library for library in native_libraries() if library.name == "libfly_jit_runtime.so"]
+    wanted = {name.decode() for name in re.findall(rb"(?<=\0)hip[A-Z]\w+(?=\0)", runtime.read_bytes())}
+    source += "".join(f"int {name}(void) {{ __builtin_trap(); }}\n" for name in wanted if f"{name}(" not in source)
+    (root / "hip.c").write_text(source)
+    (root / "versions").write_text("hip_4.2 { global: *; };")
+    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,--version-script=versions", "-Wl,-soname,libamdhip64.so.7"]
+    subprocess.run(["cc", *flags, "hip.c", "-o", "libamdhip64.so.7"], cwd=root, check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROCM_PATH", str(root))
+        patch.setenv("PYTHONPATH", str(REPOSITORY), prepend=":")
+        patch.setenv("LD_LIBRARY_PATH", str(root), prepend=":")
+        yield
+
+
+def launch(root, **selection):
+    """For each entry, what the stand-in saw and the hashes that lowering gives."""
+    with Project(settings.load(root), Progress()) as project:
+        entries = matrix.build(project, Selection(**selection)).entries
+        jobs = [job_for(entry, LaunchOnStandIn(*entry.id[:2]), cacheable=False) for entry in entries]
+        seen = project.workers.map([replace(job, gpu="rocm", lines=True) for job in jobs], "launching")
+        lowered = lower(project, entries)
+    assert all(hasattr(found, "launched") for found in seen), "\n".join(map(str, seen))
+    return {entry.id: (found, lowered[entry.id].fingerprint) for entry, found in zip(entries, seen, strict=True)}
+
+
+def notes(arch, launches, stream_offset=0):
+    return [
+        f"{MACHINES[arch]:#x} {it.kernel} {it.grid} {it.block} {it.dynamic_lds} {it.stream + stream_offset} "
+        f"{int.from_bytes(it.args[0], 'little')}"
+        for it in launches
+    ]
+
+
+@pytest.fixture(scope="module")
+def ranks(stand_in_rocm):
+    found = launch(REPOSITORY, suite=("rank_step",), arch=("gfx950",))
+    assert {entry.flavor for entry in found} == set(FLAVORS)
+    return list(found.values())
+
+
+def test_hip_gets_a_code_object_and_the_launches_of_the_tape(ranks):
+    for seen, _ in ranks:
+        assert len({launch.stream for launch in seen.launches} - {0}) == 4
+        assert seen.launched == notes("gfx950", seen.launches)
+
+
+def test_the_code_that_runs_has_the_entrys_hashes(ranks):
+    for seen, fingerprint in ranks:
+        assert seen.fingerprint == fingerprint
+
+
+def test_a_capture_moves_each_launch_to_its_streams_stand_in(ranks):
+    for seen, _ in ranks:
+        assert seen.captured == notes("gfx950", seen.launches, stream_offset=7)
+
+
+def test_a_launch_that_hip_refuses_is_an_error(ranks):
+    for seen, _ in ranks:
+        assert seen.refused.kind is Kind.ERROR
+        assert "hipErrorInvalidValue" in seen.refused.message
+
+
+def test_the_null_stream_is_captured_unless_the_launcher_ignores_its_stream(tmp_path):
+    seen = {entry.config: found for entry, (found, _) in launch(project_of(tmp_path, "streams").root).items()}
+    assert seen["implicit"].captured == notes("gfx942", seen["implicit"].launches, stream_offset=7)
+    assert seen["fixed"].captured.kind is Kind.UNSUPPORTED
+    assert "stream of its own" in seen["fixed"].captured.message
