@@ -166,9 +166,7 @@ def _fields(value: Any, subject: str, *names: str) -> list[Any]:
 def render(file: GoldenFile) -> str:
     entries = {f"{entry.config}/{entry.arch}": _document(golden) for entry, golden in sorted(file.entries.items())}
     document = {"format": FORMAT, "toolchain": asdict(file.toolchain), "entries": entries, "end": True}
-    return _HEADER + yaml.safe_dump(
-        document, sort_keys=False, default_flow_style=None, width=1 << 30, allow_unicode=True
-    )
+    return _HEADER + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=1 << 30)
 
 
 def _document(golden: Golden) -> dict[str, Any]:
