@@ -56,7 +56,7 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
     _lower_again(project, matrix, candidates)
     for place in places:
         _gather_evidence(project, candidates, place)
-    explanations = explain_drift(project, matrix, lowered)
+    explanations = explain_drift(project, matrix, lowered | {key: c.lowered for key, c in candidates.items()})
     for entry_id, candidate in candidates.items():
         candidate.notes += [explanations[entry_id]] if entry_id in explanations else []
         results[entry_id] = _result(project, candidate)

@@ -47,6 +47,7 @@ class Launch:
     dynamic_lds: int
     args: tuple[bytes, ...]
     stream: int
+    cluster: Dim3 | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from irguard.devices.base import Device
 from irguard.devices.patching import in_every_thread, patched
 from irguard.devices.tape import Call, Join, Step, Tape, TensorRef, TorchOp
 from irguard.devices.unplugged import Unplugged
+from irguard.findings import Unsupported
 from irguard.numerics.poison import poison
 from irguard.program import Program
 from irguard.targets import target_for
@@ -78,6 +79,8 @@ class Recorder:
 
     def _launch(self, program: Program, args: tuple[bytes, ...]) -> None:
         call = Call(program, args, launches_of(program, args) if self._expand else ())
+        if self._device.name in ("emulator", "cuda") and any(launch.cluster for launch in call.launches):
+            raise Unsupported("a cluster launch")
         with self._lock, unobserved():
             self._busy.update(call.streams)
             self._add(call)

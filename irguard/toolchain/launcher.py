@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from irguard.findings import Unsupported
-from irguard.program import Launch, Program
+from irguard.program import Dim3, Launch, Program
 from irguard.toolchain.internals import internal
 
 _HOST_MODULE = """module attributes {{gpu.container_module}} {{
@@ -19,6 +19,7 @@ _HOST_MODULE = """module attributes {{gpu.container_module}} {{
 
 _current = threading.local()
 _pointer, _size = ctypes.c_void_p, ctypes.c_int64
+_AFTER_SIZES = (ctypes.c_int32, _pointer, ctypes.POINTER(_pointer), _pointer)
 
 
 @contextlib.contextmanager
@@ -44,13 +45,27 @@ def _get_function(module: int, name: int) -> int:
     return name
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, ctypes.c_int32, _pointer, ctypes.POINTER(_pointer), _pointer)
+@ctypes.CFUNCTYPE(_pointer)
+def _create_stream() -> None:
+    """For a launch with no stream MLIR makes one and waits for it, which the null stream stands for."""
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, *_AFTER_SIZES)
 def _launch_kernel(name: bytes, *rest: Any) -> None:
+    _collect(name, None, rest)
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 9, *_AFTER_SIZES)
+def _launch_cluster_kernel(name: bytes, *rest: Any) -> None:
+    _collect(name, rest[:3], rest[3:])
+
+
+def _collect(name: bytes, cluster: Dim3 | None, rest: Any) -> None:
     grid, block, (dynamic_lds, stream, pointers, _) = rest[:3], rest[3:6], rest[6:]
     try:
         sizes = _current.program.kernel_parameter_sizes[name.decode()]
         args = tuple(ctypes.string_at(pointers[index], size) for index, size in enumerate(sizes))
-        launch = Launch(_current.program, name.decode(), grid, block, dynamic_lds, args, stream or 0)
+        launch = Launch(_current.program, name.decode(), grid, block, dynamic_lds, args, stream or 0, cluster)
         _current.launches.append(launch)
     except BaseException as error:  # ctypes would swallow it
         _current.error = error
@@ -61,8 +76,6 @@ def _engine(launcher: str, name: str) -> tuple[Any, Any]:
     # An unbound symbol would abort the process.
     if call := re.search(r"llvm\.call @(mgpu\w+)", launcher):
         raise Unsupported(call[1], reason="a host launcher may only launch kernels")
-    if " clusters in " in launcher:
-        raise Unsupported("a cluster launch")
     with internal("compiler.jit_function", "_create_mlir_context")():
         module = internal("_mlir.ir", "Module").parse(_HOST_MODULE.format(launcher=launcher))
         engine = internal("_mlir.execution_engine", "ExecutionEngine")(module, opt_level=0)
@@ -74,6 +87,10 @@ def _engine(launcher: str, name: str) -> tuple[Any, Any]:
         "mgpuModuleUnload": harmless,
         "mgpuModuleGetFunction": _get_function,
         "mgpuLaunchKernel": _launch_kernel,
+        "mgpuLaunchClusterKernel": _launch_cluster_kernel,
+        "mgpuStreamCreate": _create_stream,
+        "mgpuStreamSynchronize": harmless,
+        "mgpuStreamDestroy": harmless,
     }.items():
         engine.raw_register_runtime(symbol, ctypes.cast(function, _pointer))
     engine.initialize()

@@ -47,6 +47,13 @@ def troubled(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("refusals"))
     add_scale(project, "sound", before_call("print('chatter that must stay out of the JSON')"))
     add_scale(project, "full_lds", ("block=(64, 1, 1))", "block=(64, 1, 1), smem=65536)"))
+    add_scale(
+        project,
+        "unused_stream",
+        ("n: fx.Int32):\n        scale(", "n: fx.Int32, s: fx.Stream):\n        scale("),
+        (CALL, "launcher(x, out, 100, fx.Stream(None))"),
+    )
+    add_scale(project, "cluster", ("gfx942", "gfx1250"), ("(64, 1, 1))", "(64, 1, 1), cluster=(2, 1, 1))"))
     for name, (edits, *_) in {**DEATHS, **REFUSALS}.items():
         add_scale(project, name, *edits)
     return project
@@ -74,9 +81,13 @@ def test_bless_refuses(report, name):
 
 
 def test_the_sound_entries_pass_and_yet_nothing_is_written(troubled, report):
-    assert [report.entry(name)["status"] for name in ("sound", "full_lds")] == ["ok", "ok"]
+    assert [report.entry(name)["status"] for name in ("sound", "full_lds", "unused_stream")] == ["ok"] * 3
     assert report.code == 1
     assert not (troubled.root / "goldens").exists()
+
+
+def test_a_launch_that_the_emulator_cannot_make_is_unsupported(report):
+    assert (report.entry("cluster")["status"], report.messages("cluster")) == ("unsupported", "a cluster launch")
 
 
 def test_a_hang_ends_at_the_timeout_and_names_its_line(project):
