@@ -76,6 +76,8 @@ class WrittenSpec(TensorSpec):
         for name, tolerance in (("rtol", rtol), ("atol", atol)):
             if tolerance is not None and not 0 <= tolerance < float("inf"):
                 raise ValueError(f"{type(self).__name__} has {name}={tolerance}; a tolerance is finite and 0 or more")
+        if isinstance(self, Output) and init is not None:
+            raise ValueError("an Output starts as poison, so it takes no init=; one that is read as well is a State")
         self.rtol = rtol
         self.atol = atol
 

@@ -46,8 +46,13 @@ def lower(
         through = entry.id in machine_code or entry.expected_error is not None
         reuse = reuse_workers and not through and not lines
         task = Lower(entry.id.suite, entry.id.config, through, return_programs, reuse)
+        preload = ("irguard.toolchain.codegen",) * (through or bool(machine_code))
         return replace(
-            job_for(entry, task, cacheable=not return_programs), lines=lines, hash_seed=hash_seed, reuse_worker=reuse
+            job_for(entry, task, cacheable=not return_programs),
+            lines=lines,
+            hash_seed=hash_seed,
+            preload=preload,
+            reuse_worker=reuse,
         )
 
     whole = [entry for entry in entries if entry.broken is None]

@@ -14,6 +14,7 @@ from pathlib import Path
 from irguard.program import sha256
 from irguard.targets import target_for
 from irguard.toolchain import watcher
+from irguard.toolchain.cache import PACKAGE
 from irguard.toolchain.dependencies import Source
 from irguard.toolchain.store import Store
 
@@ -66,6 +67,17 @@ class LoadFlyDsl:
 
 
 @dataclass(frozen=True)
+class Preload:
+    """Modules that are too slow to import in every fork, and that not every job needs."""
+
+    modules: tuple[str, ...]
+
+    def run(self) -> None:
+        for module in self.modules:
+            importlib.import_module(module)
+
+
+@dataclass(frozen=True)
 class EnterProject:
     """From here on the process belongs to one architecture, since kernel modules read it as they are imported."""
 
@@ -82,7 +94,7 @@ class EnterProject:
         from irguard.devices import virtual, virtual_cuda
         from irguard.toolchain import capture, internals, locations
 
-        watcher.start([str(folders.store.folder), str(folders.scratch)], [internals.package_folder()])
+        watcher.start([str(folders.store.folder), str(folders.scratch)], [internals.package_folder(), str(PACKAGE)])
         os.chdir(self.root)
         sys.path.insert(0, self.root)
         torch.default_generator.manual_seed(0)

@@ -16,7 +16,7 @@ from irguard.progress import Progress
 from irguard.settings import Settings, cache_folder
 from irguard.toolchain.cache import ResultCache
 from irguard.toolchain.flavors import FlavorUnavailable, Installation, provide
-from irguard.toolchain.hosts import EnterProject, Folders, LoadFlyDsl, LoadTorch
+from irguard.toolchain.hosts import EnterProject, Folders, LoadFlyDsl, LoadTorch, Preload
 from irguard.toolchain.messages import Done, Failure, Task
 from irguard.toolchain.store import Store
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from irguard.toolchain.process import Process
 
 _SECONDS_TO_LOAD = 600
-_PROJECT_STAGE = 3
+_PROJECT_STAGE = 4
 _Groups = tuple[str | None, ...]
 
 
@@ -39,6 +39,7 @@ class Job:
     lines: bool = False
     gpu: str | None = None
     hash_seed: int = 1
+    preload: tuple[str, ...] = ()
     timeout: float | None = None
     """Seconds from one milestone to the next. The default is the project's `timeout`."""
     cacheable: bool = False
@@ -126,7 +127,7 @@ class Workers:
                 self._installations.update(zip(new, pool.map(install, new), strict=True))
 
     def _stages(self, job: Job, installation: Installation) -> tuple[Task, ...]:
-        toolchain = (LoadTorch(installation.python, job.hash_seed), LoadFlyDsl(installation.path))
+        toolchain = (LoadTorch(installation.python, job.hash_seed), LoadFlyDsl(installation.path), Preload(job.preload))
         if job.arch is None:
             return toolchain
         root, setup = str(self._settings.root), self._settings.setup

@@ -18,7 +18,6 @@ from irguard.resources import MachineCode, by_kernel
 from irguard.targets import Target, target_for
 from irguard.tasks import Lower, Lowered, programs_key
 from irguard.toolchain import capture, hosts, internals, server, watcher
-from irguard.toolchain.codegen import CodegenError, machine_code
 from irguard.toolchain.messages import Milestone
 from irguard.worker.entries import begin, cases_of, kernel_names, require_programs_since
 from irguard.worker.reuse import Reuse
@@ -72,6 +71,8 @@ def trace(case: Case, *, expand: bool) -> tuple[Bench, list[Tape]]:
 
 
 def _with_machine_code(lowered: Lowered, programs: Sequence[Program], launches: Sequence[Launch]) -> Lowered:
+    from irguard.toolchain.codegen import CodegenError, machine_code  # `check` does without it
+
     compiled: list[MachineCode] = []
     findings: list[Finding] = []
     for program in programs:
