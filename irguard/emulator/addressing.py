@@ -63,7 +63,7 @@ class Addressing:
             self._global(request, signed(args[0]), mask, size, 0)
         return request
 
-    def descriptor(self, operation: MemoryOperation, words: Array) -> Descriptor:
+    def _descriptor(self, operation: MemoryOperation, words: Array) -> Descriptor:
         slot = operation.inputs[0].slot
         if slot not in self._descriptors or self._descriptors[slot][0] is not words:
             self._descriptors[slot] = words, Descriptor.of(words, self._context)
@@ -72,7 +72,7 @@ class Addressing:
     def _in_range(
         self, operation: MemoryOperation, args: Sequence[Array], size: int
     ) -> Iterator[tuple[Array, Array, int, int]]:
-        address, room = self.descriptor(operation, args[0]).locate(args[1], args[2])
+        address, room = self._descriptor(operation, args[0]).locate(args[1], args[2])
         mask = self._context.active
         if room.min() >= size:
             yield address, mask, size, 0

@@ -71,7 +71,7 @@ def reinterpret(x: Array, dtype: Any) -> Array:
     """The same bytes as another dtype, which may change the length of the last axis."""
     if x.shape[-1] > 1 and x.strides[-1] != x.itemsize:
         x = np.ascontiguousarray(x)
-    return x.view(dtype)
+    return np.asarray(x.view(dtype))
 
 
 def bitcast(x: Array, source: Type, target: Type) -> Array:

@@ -38,16 +38,8 @@ class Batch:
         self._trackers: list[Tracker] = []
         self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
-        self._strands = Strands(self._released)
+        self._strands = Strands()
         self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
-        self._handlers: dict[type, Callable[[Any, Sequence[Array]], Array | None]] = {
-            **self.traffic.handlers,
-            ops.Compute: self._call,
-            ops.Effect: self._call,
-            ops.Parameter: self._parameter,
-            ops.AddressOf: self._address_of,
-            ops.Arrive: self._arrive,
-        }
 
     def attach(self, observer: Observer) -> None:
         """Before the first `run`."""
@@ -69,12 +61,16 @@ class Batch:
         for waiting in self.waiting:
             waiting.parked = False
         with np.errstate(all="ignore"):
-            while (strand := self._strands.next()) is not None:
+            while (strand := self._strands.next(self._released)) is not None:
                 self._execute(strand)
                 if self.steps > step_budget:
                     where = self.context.describe(*self.context.first(self.context.active))
                     message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
                     self.context.fail(Kind.ERROR, message)
+        if not self.waiting:
+            # They refer to this batch, and would keep its LDS and their shadows until the next garbage collection.
+            self._observers.clear()
+            self._trackers.clear()
         return not self.waiting
 
     def _execute(self, strand: Strand) -> None:
@@ -119,7 +115,8 @@ class Batch:
 
     def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
         self.context.operation = operation
-        result = self._handlers[type(operation)](operation, args)
+        own = _HANDLERS.get(type(operation))
+        result = own(self, operation, args) if own else self.traffic.perform(operation, args)
         return NOTHING if result is None else result
 
     def _call(self, operation: ops.Compute | ops.Effect, args: Sequence[Array]) -> Array | None:
@@ -176,6 +173,15 @@ class Batch:
             self.traffic.retire(waves)
             for observer in self._observers:
                 observer.retire(waves)
+
+
+_HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
+    ops.Compute: Batch._call,
+    ops.Effect: Batch._call,
+    ops.Parameter: Batch._parameter,
+    ops.AddressOf: Batch._address_of,
+    ops.Arrive: Batch._arrive,
+}
 
 
 def _choices(block: Block, strand: Strand) -> list[tuple[Edge, Array]]:

@@ -59,9 +59,8 @@ class Strand:
 
 
 class Strands:
-    def __init__(self, released: Callable[[], Array]) -> None:
+    def __init__(self) -> None:
         self.waiting: list[Strand] = []
-        self._released = released
 
     def add(self, strand: Strand) -> None:
         # Waves at one barrier may be a phase apart, so they merge only once they are released together.
@@ -71,15 +70,15 @@ class Strands:
                 return
         self.waiting.append(strand)
 
-    def next(self) -> Strand | None:
-        """Remove the lanes that should run now, if any can."""
+    def next(self, released: Callable[[], Array]) -> Strand | None:
+        """Remove the lanes that should run now, if any can. `released` gives the waves that may pass a barrier."""
         self.waiting.sort(key=lambda strand: strand.block.rank)
         free = EVERYWHERE
         chosen: Strand | None = None
         for strand in list(self.waiting):
             if chosen and strand.block is not chosen.block:
                 break
-            if (part := self._detach(strand, free)) is None:
+            if (part := self._detach(strand, free & released() if strand.block.barrier else free)) is None:
                 free = free & ~waves_of(strand.mask)
             elif chosen:
                 chosen.absorb(part)
@@ -90,8 +89,6 @@ class Strands:
     def _detach(self, strand: Strand, free: Array) -> Strand | None:
         if strand.parked:
             return None
-        if strand.block.barrier:
-            free = free & self._released()
         if free is not EVERYWHERE and (rest := restrict(strand.mask, ~free)) is not None:
             if (mask := restrict(strand.mask, free)) is None:
                 return None

@@ -34,23 +34,17 @@ class Traffic:
         self._observers = observers
         self._counts = counts
         self._copies = Copies()
-        self.addressing = Addressing(context, memory, lds)
+        self._addressing = Addressing(context, memory, lds)
         self.store_counter = Counter.VM if context.shape[2] == 64 else Counter.STORE
-        self.handlers: dict[type, Callable[[Any, Sequence[Array]], Array | None]] = {
-            ops.Load: self._load,
-            ops.Store: self._store,
-            ops.Atomic: self._atomic,
-            ops.Copy: self._copy,
-            ops.Wait: self._wait,
-            ops.Mark: self._mark,
-            ops.Fence: self._fence,
-        }
+
+    def perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array | None:
+        return _HANDLERS[type(operation)](self, operation, args)
 
     def retire(self, waves: Array) -> None:
         self._land(self._copies.drain(waves))
 
     def _request(self, operation: ops.MemoryOperation, args: Sequence[Array], counter: Counter | None) -> Request:
-        request = self.addressing.resolve(operation, args)
+        request = self._addressing.resolve(operation, args)
         for access in request.accesses if self._counts else ():
             if access.reads and isinstance(access.storage, Lds):
                 self._land(self._copies.compiler_wait(waves_of(access.mask), access))
@@ -114,6 +108,17 @@ class Traffic:
             access.scatter(access.data[0])
             for observer in self._observers:
                 observer.landed(access)
+
+
+_HANDLERS: dict[type, Callable[[Traffic, Any, Sequence[Array]], Array | None]] = {
+    ops.Load: Traffic._load,
+    ops.Store: Traffic._store,
+    ops.Atomic: Traffic._atomic,
+    ops.Copy: Traffic._copy,
+    ops.Wait: Traffic._wait,
+    ops.Mark: Traffic._mark,
+    ops.Fence: Traffic._fence,
+}
 
 
 def assemble(parts: Sequence[tuple[Access, Array]], active: Array, type: types.Type) -> Array:

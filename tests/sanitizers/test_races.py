@@ -218,3 +218,30 @@ def test_a_flag_orders_the_launches_before_and_after_it():
         bench.launch(kernel("gptr %data, gptr %flag, i32 %token", b), data, flag, 1, stream=s) for s, b in steps
     ]
     assert bench.run(*launches) == []
+
+
+CHAIN = kernel(
+    "gptr %sums, gptr %flags",
+    """%next = add i32 %bid, 1
+    %flag = at i32 %flags, %bid
+    br label %poll
+    poll:
+    %seen = load atomic i32, gptr %flag acquire, align 4
+    %unset = icmp eq i32 %seen, 0
+    br i1 %unset, label %poll, label %go
+    go:
+    %back = lshr i32 %bid, 1
+    %from = at i32 %sums, %back
+    %before = load i32, gptr %from
+    %sum = add i32 %before, 1
+    %to = at i32 %sums, %next
+    store i32 %sum, gptr %to
+    %signal = at i32 %flags, %next
+    store atomic i32 1, gptr %signal release, align 4""",
+)
+
+
+def test_order_is_passed_along_a_chain_of_workgroups():
+    sums, flags = np.zeros(41, np.int32), np.array([1] + [0] * 40, np.int32)
+    assert run(CHAIN, sums, flags, grid=40, block=1) == []
+    assert sums[40] == 5

@@ -1,5 +1,6 @@
 """Each faulty twin gets its finding, at its line, through the real command line. No fixed twin gets any."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def test_the_faulty_twin_gets_its_finding(project, report, name):
     first, _, rest = findings[0]["message"].partition("\n")
     assert subject in first
     assert detail in rest
-    line = (project.root / findings[0]["file"]).read_text().splitlines()[findings[0]["line"] - 1]
+    caller = re.search(r"reached from (.*):(\d+)", rest) if findings[0]["file"].endswith("common.py") else None
+    file, number = caller.groups() if caller else (findings[0]["file"], findings[0]["line"])
+    line = (project.root / file).read_text().splitlines()[int(number) - 1]
     assert line.endswith(f"# {MARKERS.get(name, name)}")
 
 

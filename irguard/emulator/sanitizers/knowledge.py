@@ -1,6 +1,6 @@
 """What flags carry from one wave to another: vector clocks, joined lazily so that a long chain stays linear."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -36,18 +36,27 @@ class Message:
     chain: object = field(default_factory=object)
     """Shared by the successive atomics on one flag, of which each tells all that the one before it did."""
     serial: int = 0
+    _merged: dict[int | Stream, Horizon] = field(default_factory=dict)
+
+    def tells(self, sources: Iterable[int | Stream], test: Callable[[Horizon], bool]) -> bool:
+        """Whether any source's horizon passes. It looks no further back than it must, and resumes there next time."""
+        while not any(source in self._merged and test(self._merged[source]) for source in sources):
+            if (own := next(self._history, None)) is None:
+                return False
+            for source, horizon in own.items():
+                self._merged[source] = horizon.join(self._merged.get(source, horizon))
+        return True
 
     @cached_property
-    def horizons(self) -> dict[int | Stream, Horizon]:
-        merged: dict[int | Stream, Horizon] = {}
-        queue, seen = [self], {self}
+    def _history(self) -> Iterator[dict[int | Stream, Horizon]]:
+        """What it and each message behind it say, nearest first."""
+        yield self.own
+        queue = list(dict.fromkeys(self.earlier))
+        seen = set(queue)
         for message in queue:
-            for source, horizon in message.own.items():
-                merged[source] = horizon.join(merged[source]) if source in merged else horizon
-            fresh = [earlier for earlier in message.earlier if earlier not in seen]
-            seen.update(fresh)
-            queue += fresh
-        return merged
+            yield message.own
+            queue += [earlier for earlier in dict.fromkeys(message.earlier) if earlier not in seen]
+            seen.update(message.earlier)
 
 
 Inbox = dict[object, Message]
@@ -61,12 +70,3 @@ def received(inbox: Inbox, messages: Iterable[Message]) -> Inbox:
             merged = dict(inbox) if merged is inbox else merged
             merged[message.chain] = message
     return merged
-
-
-def horizon_in(inbox: Inbox, *sources: int | Stream) -> Horizon:
-    horizon = Horizon()
-    for message in inbox.values():
-        for source in sources:
-            if source in message.horizons:
-                horizon = horizon.join(message.horizons[source])
-    return horizon

@@ -6,6 +6,7 @@ write-through store or an atomic with neither, provided that the writer waited f
 """
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +16,7 @@ from irguard.emulator.batch import Batch
 from irguard.emulator.context import Context
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Counter, Site, Sync
-from irguard.emulator.sanitizers.knowledge import Horizon, Inbox, Stream, horizon_in, received
+from irguard.emulator.sanitizers.knowledge import Horizon, Inbox, Stream, received
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, manner_of, time_of, wave_of
 
 
@@ -86,6 +87,8 @@ class Clocks(Observer):
         self._inherited = inherited
         self._observed: dict[int, Inbox] = {}
         self._acquired: dict[int, Inbox] = {}
+        self._informed: set[int] = set()
+        """The waves with news for their workgroup's next barrier."""
         self._offered: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
 
     def wait(self, counter: Counter, allowed: int, waves: Array) -> None:
@@ -106,6 +109,7 @@ class Clocks(Observer):
 
     def acquire(self, wave: int) -> None:
         self._acquired[wave] = self.inbox(wave)
+        self._informed.add(wave)
 
     def group_of(self, wave: int) -> int:
         """The number of its workgroup's first wave."""
@@ -116,6 +120,7 @@ class Clocks(Observer):
 
     def observe(self, wave: int, inbox: Inbox) -> None:
         self._observed[wave] = inbox
+        self._informed.add(wave)
 
     def horizons(self, wave: int, *, releases: bool) -> dict[int | Stream, Horizon]:
         """What a flag that this wave sets now would say of its own workgroup and stream."""
@@ -133,10 +138,10 @@ class Clocks(Observer):
         self._phases[group, wave] += 1
         self._known[group, wave, wave, 2] = self.timeline.tick()
         self._offers[self._phases[group, wave] & 1, group, wave] = self._known[group, wave]
-        for number in self.waves[group, wave].ravel().tolist() if self._observed else ():
-            if number in self._observed:
-                parity = int(self._phases.flat[number - self._first]) & 1
-                self._offered[number, parity] = self._observed[number], self._acquired.get(number, self._inherited)
+        for number in self._informed.intersection(self.waves[group, wave].ravel().tolist()) if self._informed else ():
+            self._informed.remove(number)
+            parity = int(self._phases.flat[number - self._first]) & 1
+            self._offered[number, parity] = self.inbox(number), self._acquired.get(number, self._inherited)
 
     def depart(self, waves: Array) -> None:
         group, wave = self._indices(waves)
@@ -168,19 +173,22 @@ class Clocks(Observer):
         if len(places):
             places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
-            return places
+            return np.empty(0, np.intp)
         stamps, mine = earlier.ravel()[places], waves.ravel()[places // earlier.shape[1]] - self._first
         theirs = wave_of(stamps) - self._first
         known = self._known[..., 2].reshape(-1, self._width)[mine, theirs % self._width]
-        open_ = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
-        places, stamps, mine = places[open_], stamps[open_], mine[open_] + self._first
-        if not len(places) or not (self._observed or self.timeline.is_concurrent):
-            return places
+        is_open = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
+        places, stamps, mine = places[is_open], stamps[is_open], mine[is_open] + self._first
+        if len(places) and (self._observed or self.timeline.is_concurrent):
+            places = places[~self._are_told(stamps, mine, were_reads, needs_acquire)]
+        return places
+
+    def _are_told(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
+        """`_is_told`, asked once for each distinct pair."""
         starts = np.flatnonzero(np.append(True, (stamps[1:] != stamps[:-1]) | (mine[1:] != mine[:-1])))
         pairs = list(zip(stamps[starts].tolist(), mine[starts].tolist(), strict=True))
         verdicts = {pair: self._is_told(*pair, were_reads, needs_acquire) for pair in set(pairs)}
-        told = np.array([verdicts[pair] for pair in pairs]).repeat(np.diff(starts, append=len(places)))
-        return np.compress(~told, places)
+        return np.array([verdicts[pair] for pair in pairs]).repeat(np.diff(starts, append=len(stamps)))
 
     def _is_told(self, stamp: int, wave: int, was_read: bool, needs_acquire: bool) -> bool:
         """Whether its stream's order, or a flag, tells the wave that the access is over."""
@@ -188,14 +196,18 @@ class Clocks(Observer):
         stream = self.timeline.find(other)[0].launch.stream
         if stream == self._launch[0] and time < self.start:
             return True
-        horizon = horizon_in(self.inbox(wave), other, Stream(stream))
+
+        def told(inbox: Inbox, test: Callable[[Horizon], bool]) -> bool:
+            # The latest message is the likeliest to be about this access.
+            return any(message.tells((other, Stream(stream)), test) for message in reversed(inbox.values()))
+
+        inbox = self.inbox(wave)
         if was_read or self.group_of(other) == self.group_of(wave):
-            return time < horizon.seen
-        if manner_of(stamp) != Manner.PLAIN and time < horizon.drained:
-            return True
-        if needs_acquire:
-            horizon = horizon_in(self._acquired.get(wave, self._inherited), other, Stream(stream))
-        return time < horizon.released
+            return told(inbox, lambda horizon: time < horizon.seen)
+        if manner_of(stamp) != Manner.PLAIN:
+            return told(inbox, lambda horizon: time < max(horizon.drained, horizon.released))
+        inbox = self._acquired.get(wave, self._inherited) if needs_acquire else inbox
+        return told(inbox, lambda horizon: time < horizon.released)
 
     def _indices(self, waves: Array) -> tuple[Array, Array]:
         group, wave = np.nonzero(np.broadcast_to(waves[:, :, 0, 0], self._phases.shape))

@@ -28,11 +28,11 @@ _ATOMICS = ("atomic", "earlier atomic")
 _DEFERRED_READS = 64
 
 
-class History(Tables):
+class History:
     """Who has touched a storage."""
 
     def __init__(self, storage: Storage) -> None:
-        super().__init__(len(storage.bytes))
+        self.tables = Tables(len(storage.bytes))
         self.last_write = 0
         self.deferred: list[_Event] = []
         """Reads that are not yet in the tables. Most are overtaken by a barrier before any write comes near."""
@@ -41,7 +41,7 @@ class History(Tables):
 @dataclass(eq=False)
 class _Event:
     access: Access
-    history: History
+    tables: Tables
     batch_waves: Array
     time: int
     manner: Manner
@@ -55,11 +55,11 @@ class _Event:
         return stamp(self.time, self.waves, self.manner)
 
     def cells(self) -> Array:
-        return self.history.cells(self.access, self.batch_waves)
+        return self.tables.cells(self.access, self.batch_waves)
 
     def cell_bytes(self, data: Array, places: Array) -> Array:
         """From bytes for each lane to the bytes of some of the cells."""
-        return spread(self.access, self.batch_waves, data).reshape(-1, self.history.cell)[places]
+        return spread(self.access, self.batch_waves, data).reshape(-1, self.tables.cell)[places]
 
 
 class Races(Observer):
@@ -76,11 +76,11 @@ class Races(Observer):
         for access in request.accesses:
             if (history := self._histories.get(access.storage)) is not None:
                 time = self._clocks.timeline.tick(access.operation.site)
-                event = _Event(access, history, self._clocks.waves, time, self._manner(access))
+                event = _Event(access, history.tables, self._clocks.waves, time, self._manner(access))
                 if access.writes:
-                    self._write(event)
+                    self._write(event, history)
                 else:
-                    self._read(event)
+                    self._read(event, history)
 
     def _manner(self, access: Access) -> Manner:
         operation = access.operation
@@ -93,8 +93,8 @@ class Races(Observer):
     def _floor(self, access: Access) -> int:
         return self._clocks.lds_floor if isinstance(access.storage, Lds) else self._clocks.global_floor
 
-    def _read(self, event: _Event) -> None:
-        history, floor = event.history, self._floor(event.access)
+    def _read(self, event: _Event, history: History) -> None:
+        floor = self._floor(event.access)
         if history.last_write > floor:
             cells = event.cells()
             # Whether a copy has landed is for `missing-wait` to say.
@@ -108,9 +108,9 @@ class Races(Observer):
             if oldest.time << TIME_SHIFT > floor:
                 self._remember(oldest, oldest.cells(), _READERS)
 
-    def _write(self, event: _Event) -> None:
-        history, is_atomic = event.history, event.manner is Manner.ATOMIC
-        self._record_reads(event)
+    def _write(self, event: _Event, history: History) -> None:
+        is_atomic = event.manner is Manner.ATOMIC
+        self._record_reads(event, history)
         cells = event.cells()
         rivals = self._conflicts(event, cells, _WRITER, [Manner.COPY] * (event.manner is Manner.COPY))
         agreed = rivals[:0] if event.access.reads or not len(rivals) else rivals[self._rewrites(event, rivals)]
@@ -126,8 +126,8 @@ class Races(Observer):
             self._complain(event, cells, name, self._conflicts(event, cells, name, []))
         self._become_writer(event, cells, agreed)
 
-    def _record_reads(self, write: _Event) -> None:
-        history, floor = write.history, self._floor(write.access)
+    def _record_reads(self, write: _Event, history: History) -> None:
+        floor = self._floor(write.access)
         reads = [read for read in history.deferred if read.time << TIME_SHIFT > floor]
         history.deferred = []
         for read in reads:
@@ -137,7 +137,7 @@ class Races(Observer):
                 history.deferred.append(read)
 
     def _remember(self, event: _Event, cells: Array, names: tuple[str, str]) -> None:
-        latest, floor = event.history[names[0]], self._floor(event.access)
+        latest, floor = event.tables[names[0]], self._floor(event.access)
         before = latest.take(cells)
         latest[cells] = event.stamps
         after = latest.take(cells)
@@ -150,14 +150,14 @@ class Races(Observer):
         """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
         places = np.flatnonzero(wave_of(displaced) != wave_of(latest))[::-1]
         if len(places):
-            table, cells = event.history[name], cells.ravel()[places]
+            table, cells = event.tables[name], cells.ravel()[places]
             held, displaced, waves = table[cells], displaced.ravel()[places], wave_of(latest.ravel()[places])
             is_better = np.abs(wave_of(displaced) - waves) >= np.abs(wave_of(held) - waves)
             is_better |= (held <= self._floor(event.access)) | isinstance(event.access.storage, Lds)
             table[cells[is_better]] = displaced[is_better]
 
     def _become_writer(self, event: _Event, cells: Array, agreed: Array) -> None:
-        table = event.history[_WRITER]
+        table = event.tables[_WRITER]
         table[cells] = event.stamps
         losers = np.flatnonzero(table.take(cells) != event.stamps)
         if len(losers):
@@ -181,9 +181,9 @@ class Races(Observer):
         return same
 
     def _conflicts(self, event: _Event, cells: Array, name: str, exempt: list[Manner]) -> Array:
-        if name not in event.history:
+        if name not in event.tables:
             return np.empty(0, np.intp)
-        earlier = event.history[name].take(cells)
+        earlier = event.tables[name].take(cells)
         places = self._clocks.unordered(
             earlier,
             event.waves,
@@ -199,7 +199,7 @@ class Races(Observer):
         access, timeline, rows = event.access, self._clocks.timeline, places // cells.shape[1]
 
         def describe() -> str:
-            earlier = int(event.history[name][cells.flat[places[0]]])
+            earlier = int(event.tables[name][cells.flat[places[0]]])
             offset = int(spread(access, event.batch_waves, access.offset)[rows[0], 0])
             where = f"{timeline.describe(int(event.stamps[rows[0], 0]))}, byte {offset - access.storage.lead}"
             other = f"the {name.split()[-1]} at {timeline.location(earlier)} by {timeline.describe(earlier)}"
