@@ -175,10 +175,11 @@ def _record(
     try:
         # Files are read again under the lock, since another bless may have written its own entries meanwhile.
         with locked(project.settings.root):
-            changed = {}
+            changed: dict[FileKey, GoldenFile | None] = {}
             for key, entries in selected.items():
                 old = goldens.read(folder, key)
-                if (new := _merged(old, entries, candidates, matrix, selection)) != old:
+                new = _merged(old, entries, candidates, matrix, selection)
+                if new != old and not isinstance(new, Damaged):
                     changed[key] = new
             if write:
                 goldens.write(folder, changed)

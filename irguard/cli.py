@@ -52,7 +52,7 @@ def _execute(args: argparse.Namespace) -> int:
     resolved = settings.load(args.project)
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
-    selection = Selection(*(tuple(getattr(args, part)) for part in EntryId._fields), shard=args.shard)
+    selection = Selection(tuple(args.suite), tuple(args.config), tuple(args.arch), tuple(args.flavor), args.shard)
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, progress.for_standard_error(), jobs=args.jobs, cached=cached) as project:
         if args.command == "diff":

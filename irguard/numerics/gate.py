@@ -68,7 +68,7 @@ def _compare(bench: Bench) -> list[Finding]:
     if not bench.device.computes_results:
         return []
     with unobserved():
-        findings = []
+        findings: list[Finding] = []
         comparisons = {}
         for name, buffer in bench.buffers.items():
             findings += changed_surroundings(buffer, bench.before[name])

@@ -39,24 +39,20 @@ def launches_of(program: Program, args: Sequence[bytes]) -> tuple[Launch, ...]:
     return tuple(_current.launches)
 
 
-@ctypes.CFUNCTYPE(_pointer, _pointer, _pointer)
 def _get_function(module: int, name: int) -> int:
     # The name is a constant of the engine, so its address serves as the function's handle.
     return name
 
 
-@ctypes.CFUNCTYPE(_pointer)
 def _create_stream() -> None:
     """For a launch with no stream MLIR makes one and waits for it, which the null stream stands for."""
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, *_AFTER_SIZES)
 def _launch_kernel(name: bytes, *rest: Any) -> None:
     _collect(name, None, rest)
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 9, *_AFTER_SIZES)
-def _launch_cluster_kernel(name: bytes, *rest: Any) -> None:
+def _launch_cluster(name: bytes, *rest: Any) -> None:
     _collect(name, rest[:3], rest[3:])
 
 
@@ -71,6 +67,21 @@ def _collect(name: bytes, cluster: Dim3 | None, rest: Any) -> None:
         _current.error = error
 
 
+# Loading and unloading also happen when an engine is destroyed, which may be after Python has gone.
+_harmless_c_function = ctypes.CDLL(None).getpid
+_RUNTIME = {
+    "mgpuModuleLoad": _harmless_c_function,
+    "mgpuModuleLoadJIT": _harmless_c_function,
+    "mgpuModuleUnload": _harmless_c_function,
+    "mgpuModuleGetFunction": ctypes.CFUNCTYPE(_pointer, _pointer, _pointer)(_get_function),
+    "mgpuLaunchKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, *_AFTER_SIZES)(_launch_kernel),
+    "mgpuLaunchClusterKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 9, *_AFTER_SIZES)(_launch_cluster),
+    "mgpuStreamCreate": ctypes.CFUNCTYPE(_pointer)(_create_stream),
+    "mgpuStreamSynchronize": _harmless_c_function,
+    "mgpuStreamDestroy": _harmless_c_function,
+}
+
+
 @functools.lru_cache(maxsize=32)
 def _engine(launcher: str, name: str) -> tuple[Any, Any]:
     # An unbound symbol would abort the process.
@@ -79,19 +90,7 @@ def _engine(launcher: str, name: str) -> tuple[Any, Any]:
     with internal("compiler.jit_function", "_create_mlir_context")():
         module = internal("_mlir.ir", "Module").parse(_HOST_MODULE.format(launcher=launcher))
         engine = internal("_mlir.execution_engine", "ExecutionEngine")(module, opt_level=0)
-    # These also run when the engine is destroyed, which may be after Python has gone: so any harmless C function.
-    harmless = ctypes.CDLL(None).getpid
-    for symbol, function in {
-        "mgpuModuleLoad": harmless,
-        "mgpuModuleLoadJIT": harmless,
-        "mgpuModuleUnload": harmless,
-        "mgpuModuleGetFunction": _get_function,
-        "mgpuLaunchKernel": _launch_kernel,
-        "mgpuLaunchClusterKernel": _launch_cluster_kernel,
-        "mgpuStreamCreate": _create_stream,
-        "mgpuStreamSynchronize": harmless,
-        "mgpuStreamDestroy": harmless,
-    }.items():
+    for symbol, function in _RUNTIME.items():
         engine.raw_register_runtime(symbol, ctypes.cast(function, _pointer))
     engine.initialize()
     return engine, ctypes.CFUNCTYPE(None, _pointer)(engine.raw_lookup(name))
