@@ -47,7 +47,7 @@ def kernel(steps: int, seed: int = 0, scaled: Collection[int] = (), flags: str =
 def measure(name: str, old: list[str], new: list[str]) -> None:
     sides = [[Program("launch", "gfx950", ir, "", "{}", "", ir, (), (), {}, ()) for ir in side] for side in (old, new)]
     start = time.process_time()
-    (section,) = Change(*sides).sections(lambda program: {}, fold=True)
+    (section,) = Change(*sides).sections(lambda program, function: (), fold=True)
     lines = list(terminal.section_lines(section, terminal.LIMITS))
     seconds = time.process_time() - start
     shown = sum(line.plain[0] in "+-" for line in lines)

@@ -14,8 +14,8 @@ from irguard.report.model import Hunk, Part, Section
 from irguard.resources import MachineCode
 from irguard.selection import EntryId
 
-Sources = Callable[[Program], Mapping[str, Sequence[str | None]]]
-"""The `file:line` of each line of each function of a new program, as far as it is known."""
+Sources = Callable[[Program, str], Sequence[str | None]]
+"""The `file:line` of each line of a function of a new program, as far as it is known."""
 
 _NUMBERING = re.compile(r"[%#!]\d+")
 
@@ -98,7 +98,7 @@ def _section(part: Part, pieces: Sequence[_Piece], sources: Sources, fold: bool)
             alike += piece.title != MODULE
             continue
         seen.add(likeness)
-        located = sources(piece.program).get(piece.title, ()) if piece.program and part is Part.DEVICE_IR else ()
+        located = sources(piece.program, piece.title) if piece.program and part is Part.DEVICE_IR else ()
         hunks += piece.difference.hunks(piece.title, located, folds)
         added, removed = added + piece.difference.added, removed + piece.difference.removed
     return Section(part, added, removed, tuple(hunks), alike)

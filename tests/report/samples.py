@@ -31,7 +31,7 @@ def program(ir):
 
 
 def sections(old, new, fold=True):
-    return Change([program(old)], [program(new)]).sections(lambda program: {}, fold)
+    return Change([program(old)], [program(new)]).sections(lambda program, function: (), fold)
 
 
 def shown(old, new, fold=True):

@@ -96,12 +96,17 @@ def test_the_isa_diff_is_there_on_request(report):
     assert edits(report, "refactored", "ISA") == []
 
 
-def test_a_broken_budget_shows_in_the_report_and_bless_cannot_move_it(drifted, report):
-    assert report.kinds("budgeted") == {"resource-limit"}
+@pytest.fixture(scope="module")
+def blessing(drifted, report):
     goldens = drifted.goldens()
-    blessed = drifted.irguard("bless", "--write", "--json", "--suite", "budgeted")
-    assert (blessed.code, blessed.kinds("budgeted"), drifted.goldens()) == (1, {"resource-limit"}, goldens)
-    assert "at most 12" in blessed.messages("budgeted")
+    blessed = drifted.irguard("bless", "--write", "--json", "--suite", "budgeted", "--suite", "spilling")
+    assert (blessed.code, drifted.goldens()) == (1, goldens)
+    return blessed
+
+
+def test_a_broken_budget_shows_in_the_report_and_bless_cannot_move_it(report, blessing):
+    assert report.kinds("budgeted") == blessing.kinds("budgeted") == {"resource-limit"}
+    assert "at most 12" in blessing.messages("budgeted")
 
 
 @pytest.mark.parametrize(
@@ -126,11 +131,10 @@ def test_check_shows_a_shared_change_once(drifted, report):
     assert f"the same change as in helper/{HOSTILE}/gfx942/installed" in checked.out
 
 
-def test_bless_says_what_it_would_hurt(drifted, report):
-    blessed = drifted.irguard("bless", "--suite", "spilling")
-    assert re.search(r"hurt: kernel_0: spills 0 -> \d\d", blessed.out)
-    assert "more edits are not shown" in blessed.out or "more like it" in blessed.out
-    assert len(blessed.out.splitlines()) < 40
+def test_bless_says_briefly_what_it_would_hurt(blessing):
+    (note,) = blessing.entry("spilling")["notes"]
+    assert re.search(r"hurt: kernel_0: spills 0 -> \d\d", note)
+    assert "more like it" in note and len(note.splitlines()) < 30
 
 
 @pytest.mark.parametrize(
@@ -146,3 +150,8 @@ def test_a_run_that_cannot_start_says_why(drifted, report, arguments, cause):
     refused = drifted.irguard("diff", *arguments)
     assert (refused.code, refused.out) == (2, "")
     assert cause in refused.err
+
+
+def test_with_no_drift_there_is_one_line_to_read(drifted, report):
+    clean = drifted.irguard("diff", "--expect", "identical", "--config", "own")
+    assert (clean.code, clean.out.splitlines()[1:]) == (0, ["No drift in 2 entries."])

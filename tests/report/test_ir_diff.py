@@ -226,5 +226,5 @@ def test_different_edits_have_different_signatures():
 def test_specialisations_are_paired_by_likeness_and_share_one_hunk():
     old = [program(unrolled(steps)) for steps in (4, 30)]
     new = [program(unrolled(steps, scaled={2})) for steps in (30, 4)]
-    (section,) = Change(old, new).sections(lambda program: {}, fold=True)
+    (section,) = Change(old, new).sections(lambda program, function: (), fold=True)
     assert (section.added, section.removed, section.alike) == (2, 1, 1)

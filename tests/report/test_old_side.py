@@ -71,7 +71,6 @@ def test_a_shallow_clone_says_so_and_compares_the_recorded_figures(repository, t
 def test_base_shows_drift_that_has_been_blessed(repository, tmp_path):
     clone = copy_of(repository, tmp_path)
     assert clone.irguard("bless", "--write").code == 0
-    assert clone.irguard("diff", "--expect", "identical").out.endswith("No drift in 1 entry.\n")
     report = clone.irguard("diff", "--json", "--base", "HEAD~1")
     assert report.entry("scale/kept")["verdict"] == "machine code changed"
     assert report.entry("scale/dropped")["verdict"] == "removed"
