@@ -37,11 +37,11 @@ class Site:
         return self.module.location(self.debug)
 
     @property
-    def caller(self) -> Location | None:
-        return self.module.caller(self.debug)
+    def calling_line(self) -> int | None:
+        return self.module.calling_line(self.debug)
 
     def __str__(self) -> str:
-        return f"{self.location} (from {self.caller})" if self.caller else str(self.location)
+        return f"{self.location} (from line {self.calling_line})" if self.calling_line else str(self.location)
 
 
 class Spread(Enum):

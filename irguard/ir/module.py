@@ -54,12 +54,12 @@ class Module:
                 self._locations[node] = self.location(fields.get("inlinedAt"))
         return self._locations[node]
 
-    def caller(self, node: str | None) -> Location | None:
-        """The next line out from the innermost."""
-        own = self.location(node)
+    def calling_line(self, node: str | None) -> int | None:
+        """The next line out from the innermost. MLIR gives every caller its function's file, so that is left out."""
+        own = self.location(node).line
         while node := self._fields(node).get("inlinedAt"):
-            if self.location(node) != own:
-                return self.location(node)
+            if self.location(node).line != own:
+                return self.location(node).line
         return None
 
     def _fields(self, node: str | None) -> dict[str, str]:

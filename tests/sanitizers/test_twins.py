@@ -51,8 +51,9 @@ def test_the_faulty_twin_gets_its_finding(project, report, name):
     first, _, rest = findings[0]["message"].partition("\n")
     assert subject in first
     assert detail in rest
-    caller = re.search(r"reached from (.*):(\d+)", rest) if findings[0]["file"].endswith("common.py") else None
-    file, number = caller.groups() if caller else (findings[0]["file"], findings[0]["line"])
+    file, number = findings[0]["file"], findings[0]["line"]
+    if file.endswith("common.py"):
+        file, number = "twins/addresses.py", re.search(r"reached from line (\d+)", rest)[1]
     line = (project.root / file).read_text().splitlines()[int(number) - 1]
     assert line.endswith(f"# {MARKERS.get(name, name)}")
 

@@ -26,7 +26,7 @@ from irguard.emulator.sanitizers.stamps import spread, unspread
 from irguard.emulator.storage import Lds, Storage
 from irguard.ir import types
 
-_WIDEST_FLAG = 16
+_WORD, _WIDEST_FLAG = 4, 16
 
 
 @lru_cache(maxsize=16)
@@ -106,9 +106,10 @@ class Flags(Observer):
                 if lane in stale:
                     rows[row] = np.frombuffer(stale[lane], np.uint8)
             access.substitute = unspread(access, self._clocks.waves, rows)
-        for wave, position in dict.fromkeys(lane for lane in lanes if lane not in stale):
-            words = range(position, position + access.size, 4)
-            self._observe(access, wave, [flags[word].message for word in words if word in flags])
+        for word in range(0, access.size, _WORD):
+            for wave, position in dict.fromkeys(lane for lane in lanes if lane[1] + word in flags):
+                if (wave, position) not in stale:
+                    self._observe(access, wave, flags[position + word].message)
 
     def _stale_values(self, access: Access, lanes: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bytes]:
         """What a first poll sees if every other workgroup is late, where nothing yet rules that out."""
@@ -116,7 +117,7 @@ class Flags(Observer):
         stale: dict[tuple[int, int], bytes] = {}
         if isinstance(access.storage, Lds):
             return stale
-        polled = [(wave, position) for wave, position in dict.fromkeys(lanes) if position in flags]
+        polled = dict.fromkeys(lane for lane in lanes if lane[1] in flags)
         for wave, position in polled:
             flag = flags[position]
             view = flag.views.get(clocks.group_of(wave), flag.initial)
@@ -126,9 +127,9 @@ class Flags(Observer):
             flags[position].views[clocks.group_of(wave)] = None
         return stale
 
-    def _observe(self, access: Access, wave: int, messages: Sequence[Message | None]) -> None:
-        if any(messages):
-            self._clocks.observe(wave, received(self._clocks.inbox(wave), filter(None, messages)))
+    def _observe(self, access: Access, wave: int, message: Message | None) -> None:
+        if message:
+            self._clocks.observe(wave, received(self._clocks.inbox(wave), [message]))
             if access.operation.sync.ordering.acquires and access.operation.sync.device_wide:
                 self._clocks.acquire(wave)
 
@@ -144,7 +145,7 @@ class Flags(Observer):
             if wave not in sent:
                 sent[wave] = Message(clocks.horizons(wave, releases=releases), tuple(clocks.inbox(wave).values()))
             if operation in self._reads:
-                self._observe(access, wave, [earlier])
+                self._observe(access, wave, earlier)
             flag.views[clocks.group_of(wave)] = None if operation in self._reads else becomes
             if becomes != was:
                 chained = earlier and Message({}, (sent[wave], earlier), earlier.chain, earlier.serial + 1)

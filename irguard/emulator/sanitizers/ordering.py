@@ -169,9 +169,7 @@ class Clocks(Observer):
     def unordered(self, earlier: Array, waves: Array, *, in_lds: bool, were_reads: bool, needs_acquire: bool) -> Array:
         """The flat indices of the stamps that do not happen before what the wave of their row does now."""
         floor = self.lds_floor if in_lds else self.global_floor
-        places: Array = np.flatnonzero(earlier > floor)
-        if len(places):
-            places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
+        places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
             return np.empty(0, np.intp)
         stamps, mine = earlier.ravel()[places], waves.ravel()[places // earlier.shape[1]] - self._first
@@ -181,7 +179,7 @@ class Clocks(Observer):
         places, stamps, mine = places[is_open], stamps[is_open], mine[is_open] + self._first
         if len(places) and (self._observed or self.timeline.is_concurrent):
             places = places[~self._are_told(stamps, mine, were_reads, needs_acquire)]
-        return places
+        return np.asarray(places)
 
     def _are_told(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
         """`_is_told`, asked once for each distinct pair."""

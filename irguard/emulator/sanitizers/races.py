@@ -184,14 +184,17 @@ class Races(Observer):
         if name not in event.tables:
             return np.empty(0, np.intp)
         earlier = event.tables[name].take(cells)
-        places = self._clocks.unordered(
+        if earlier.max() <= self._floor(event.access):
+            return np.empty(0, np.intp)
+        for manner in exempt:
+            earlier[manner_of(earlier) == manner] = 0
+        return self._clocks.unordered(
             earlier,
             event.waves,
             in_lds=isinstance(event.access.storage, Lds),
             were_reads=name in _READERS,
             needs_acquire=event.manner is Manner.PLAIN and not event.access.writes,
         )
-        return places[~np.isin(manner_of(earlier.ravel()[places]), exempt)] if exempt and len(places) else places
 
     def _complain(self, event: _Event, cells: Array, name: str, places: Array) -> None:
         if not len(places):

@@ -16,7 +16,7 @@ class Report:
         location = site.location
         key = (kind, location if location.file else site)
         if key not in self._first:
-            caller = f"\nreached from {site.caller}" if site.caller else ""
+            caller = f"\nreached from line {site.calling_line}" if site.calling_line else ""
             self._first[key] = Finding(kind, describe() + caller, location.file, location.line)
         self._counts[key] = self._counts.get(key, 0) + lanes
 
