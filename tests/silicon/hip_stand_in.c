@@ -16,6 +16,9 @@ static int fail(int error) { return last_error = error; }
 int hipGetLastError(void) { int error = last_error; last_error = 0; return error; }
 const char *hipGetErrorName(int error) { return error == INVALID_VALUE ? "hipErrorInvalidValue" : "another error"; }
 int hipModuleUnload(void *module) { return 0; }
+int hipStreamCreate(uintptr_t *stream) { *stream = 1; return 0; }
+int hipStreamSynchronize(uintptr_t stream) { return 0; }
+int hipStreamDestroy(uintptr_t stream) { return 0; }
 
 int hipModuleLoadData(const Elf64_Ehdr **module, const Elf64_Ehdr *image) {
   if (memcmp(image, ELFMAG, SELFMAG) || image->e_machine != EM_AMDGPU || image->e_type != ET_DYN)

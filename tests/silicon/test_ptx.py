@@ -12,6 +12,7 @@ from irguard.lowering import job_for, lower
 from irguard.progress import Progress
 from irguard.project import Project
 from irguard.selection import Selection
+from irguard.targets import target_for
 from irguard.tasks import Lowered, programs_key
 from tests.silicon.jobs import BuildPtx
 from tests.silicon.support import REFUSALS, marked_line, project_of
@@ -25,15 +26,18 @@ def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
         entries = selected.entries
         lowered = lower(project, entries, lines=lines, return_programs=lines)
         assert {name: found for name, found in lowered.items() if not isinstance(found, Lowered)} == {}
-        jobs = []
+        jobs, inputs = {}, {}
         for entry in entries:
             found = lowered[entry.id]
             key = programs_key(selected.toolchains[entry.id.flavor], found.fingerprint)
             programs = found.programs or project.workers.store.get(key)
             if not programs:  # the cache kept the result, but has since dropped the IR
                 programs = lower(project, [entry], return_programs=True)[entry.id].programs
-            jobs.append(job_for(entry, BuildPtx(programs, chip), cacheable=False))
-        return dict(zip(lowered, project.workers.map(jobs, "building PTX"), strict=True))
+            # Many entries share their IR, and PTX depends on no more of an architecture than its wave size.
+            inputs[entry.id] = (entry.id.flavor, found.fingerprint.device_ir, target_for(entry.id.arch).wave_size)
+            jobs[inputs[entry.id]] = job_for(entry, BuildPtx(programs, chip), cacheable=False)
+        built = dict(zip(jobs, project.workers.map(list(jobs.values()), "building PTX"), strict=True))
+        return {entry: built[key] for entry, key in inputs.items()}
 
 
 def assert_all_built(built):
