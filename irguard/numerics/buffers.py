@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
@@ -36,15 +36,16 @@ def describe(shape: tuple[int, ...], dtype: torch.dtype) -> str:
     return f"{' x '.join(map(str, shape)) or 'scalar'}, {_SHORT_NAMES.get(prefix, '')}{name.removeprefix(prefix)}"
 
 
+@dataclass(frozen=True, eq=False)
 class Buffer:
     """`raw` is every byte, guards included; `argument` is the part that the wrapper gets."""
 
-    def __init__(self, name: str, spec: TensorSpec, device: Device, raw: torch.Tensor, argument: TensorRef) -> None:
-        self.name = name
-        self.spec = spec
-        self.raw = raw
-        self.argument = argument
-        self._device = device
+    name: str
+    spec: TensorSpec
+    device: Device
+    raw: torch.Tensor = field(repr=False)
+    argument: TensorRef
+    guard_bytes: int
 
     @classmethod
     def allocate(cls, name: str, spec: TensorSpec, device: Device) -> "Buffer":
@@ -53,7 +54,7 @@ class Buffer:
         argument = whole if spec.view is None else spec.view(whole)
         if not isinstance(argument, torch.Tensor) or argument.untyped_storage() is not raw.untyped_storage():
             raise ValueError(f"view= of `{name}` does not return a view of the tensor that it is given")
-        buffer = cls(name, spec, device, raw, TensorRef.of(argument))
+        buffer = cls(name, spec, device, raw, TensorRef.of(argument), GUARD_BYTES)
         start, size = buffer.argument.span
         device.describe(Region(name, buffer.description, raw.data_ptr(), raw.numel(), start, start + size))
         return buffer
@@ -63,7 +64,7 @@ class Buffer:
         """An output that the wrapper allocated. It has no guard bands."""
         argument = TensorRef.of(tensor)
         raw = TensorRef(argument.storage, torch.uint8, 0, (argument.storage.nbytes(),), (1,)).tensor()
-        return cls(name, spec, device, raw, argument)
+        return cls(name, spec, device, raw, argument, 0)
 
     @property
     def description(self) -> str:
@@ -87,11 +88,11 @@ class Buffer:
             return
         is_given = spec.value is not None or spec.init is not None
         if isinstance(spec, Output) or (isinstance(spec, Scratch) and not is_given):
-            if self._device.computes_results:
+            if self.device.computes_results:
                 poison(self.raw.view(self.argument.dtype), round.fill)
-            self._device.mark(*self.argument.span, initialized=False)
+            self.device.mark(*self.argument.span, initialized=False)
             return
-        if self._device.computes_results:
+        if self.device.computes_results:
             poison(self.raw[:GUARD_BYTES].view(spec.dtype), round.fill)
             poison(self.raw[-GUARD_BYTES:].view(spec.dtype), round.fill)
         whole = _between_guards(self.raw, spec)
@@ -104,9 +105,9 @@ class Buffer:
                 gave = f"shape {tuple(made.shape)}" if isinstance(made, torch.Tensor) else repr(made)
                 raise ValueError(f"init= of `{self.name}` gave {gave}; it must give a tensor of shape {spec.shape}")
             whole.copy_(made)
-        elif self._device.computes_results:
+        elif self.device.computes_results:
             _fill_at_random(whole.view(-1), seed)
-        self._device.mark(*self.argument.span, initialized=True)
+        self.device.mark(*self.argument.span, initialized=True)
 
 
 def _between_guards(raw: torch.Tensor, spec: TensorSpec) -> torch.Tensor:

@@ -17,7 +17,7 @@ from irguard.program import Fingerprint
 def describe_case(bench: Bench, tapes: list[Tape]) -> list[Any]:
     """Plain data with no addresses in it: a pointer is named by the tensor that it points into."""
     case = bench.case
-    known = {buffer.argument.storage._cdata: name for name, buffer in bench.buffers.items()}
+    known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in bench.buffers.items()}
     return [
         [case.name, case.steps, case.sampled, case.reference is not None],
         sorted(case.waive.items()),
@@ -28,20 +28,22 @@ def describe_case(bench: Bench, tapes: list[Tape]) -> list[Any]:
 
 
 class _Names:
-    def __init__(self, known: dict[int, str]) -> None:
+    def __init__(self, known: dict[int, tuple[str, int]]) -> None:
         self._storages = dict(known)
         self._streams = {0: 0}
 
     def stream(self, handle: int) -> int:
         return self._streams.setdefault(handle, len(self._streams))
 
-    def storage(self, storage: torch.UntypedStorage) -> str:
-        return self._storages.setdefault(storage._cdata, f"#{len(self._storages)}")
+    def place(self, storage: torch.UntypedStorage, byte: int) -> str:
+        """Counted from past the guard band, whose size is irguard's own affair."""
+        name, guard_bytes = self._storages.setdefault(storage._cdata, (f"#{len(self._storages)}", 0))
+        return f"{name}+{byte - guard_bytes}"
 
     def word(self, word: int) -> int | str:
         for storage in list(virtual.storages.values()):
             if contains(storage, word):
-                return f"{self.storage(storage)}+{word - storage.data_ptr()}"
+                return self.place(storage, word - storage.data_ptr())
         return word
 
 
@@ -49,16 +51,20 @@ def _describe_buffer(buffer: Buffer) -> list[Any]:
     spec, argument = buffer.spec, buffer.argument
     contents = None
     if spec.value is not None and spec.value.numel():
-        octets = spec.value.detach().cpu().contiguous().view(-1).view(torch.uint8)
+        value = spec.value.detach().cpu()
+        # The last bits of what `torch.linspace` or `exp` gives differ between processors.
+        rounded = value.bfloat16() if value.dtype in (torch.float32, torch.float64) else value
+        octets = rounded.contiguous().view(-1).view(torch.uint8)
         contents = hashlib.sha256(octets.numpy().data).hexdigest()
     return [
         [buffer.name, type(spec).__name__, spec.shape, str(spec.dtype), contents, spec.init is not None],
-        [argument.offset, argument.shape, argument.strides, str(argument.dtype)],
+        [argument.offset * argument.dtype.itemsize - buffer.guard_bytes, argument.shape, argument.strides],
+        str(argument.dtype),
         [spec.rtol, spec.atol] if isinstance(spec, WrittenSpec) else None,
     ]
 
 
-def _describe_tape(tape: Tape, known: dict[int, str]) -> list[Any]:
+def _describe_tape(tape: Tape, known: dict[int, tuple[str, int]]) -> list[Any]:
     if tape.threaded:
         return sorted({repr(_describe_step(step, _Names(known))) for step in tape.steps})
     names = _Names(known)
@@ -84,7 +90,8 @@ def _describe_step(step: Step, names: _Names) -> Any:
 
 def _describe_operand(operand: Any, names: _Names) -> Any:
     if isinstance(operand, TensorRef):
-        return [names.storage(operand.storage), operand.offset, operand.shape, operand.strides, str(operand.dtype)]
+        start = names.place(operand.storage, operand.offset * operand.dtype.itemsize)
+        return [start, operand.shape, operand.strides, str(operand.dtype)]
     if isinstance(operand, int):
         return names.word(operand)
     return repr(operand) if isinstance(operand, float | str | torch.dtype) else None
