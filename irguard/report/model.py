@@ -160,7 +160,8 @@ class Report:
         verdicts = Counter(entry.verdict.value for entry in self.entries)
         if not verdicts:
             return f"No drift in {total}."
-        return f"{len(self.entries):,} of {total} differ: {', '.join(f'{n:,} {name}' for name, n in verdicts.items())}."
+        counts = ", ".join(f"{number:,} {name}" for name, number in verdicts.items())
+        return f"Drift in {len(self.entries):,} of {total}: {counts}."
 
     def errors_by_cause(self) -> dict[tuple[Finding, ...], list[str]]:
         ids: dict[tuple[Finding, ...], list[str]] = {}

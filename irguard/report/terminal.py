@@ -18,7 +18,7 @@ _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
 
 def render(report: Report, limits: Limits = LIMITS) -> Text:
     paragraphs = [
-        [_text(f"Drift {report.title}", "bold"), _text(report.summary)],
+        [_text(f"Kernel drift {report.title}", "bold"), _text(report.summary)],
         _errors(report, limits),
         _verdicts(report, limits),
         _totals(tally.totals(report.entries)),

@@ -140,7 +140,7 @@ def test_bless_says_briefly_what_it_would_hurt(blessing):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--base", "HEAD"], "--base HEAD cannot be read"),
+        (["--base", "HEAD~5"], "--base HEAD~5 cannot be read"),
         (["--flavors", "installed", "other"], "two different flavors out of installed"),
         (["--output", "nowhere/report.html"], "not a file in a folder that exists"),
         (["--suite", "unheard-of"], "nothing selected"),
