@@ -16,9 +16,6 @@ from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.targets import Target
 
-CONTROL_FLOW = ("br", "switch", "phi", "call", "ret")
-"""The opcodes that need no handler."""
-
 
 @dataclass
 class _Frame:

@@ -29,11 +29,6 @@ class Module:
         self._locations: dict[str | None, Location] = {None: Location()}
         self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
 
-    @property
-    def defined(self) -> list[str]:
-        """The names of the functions that have a body."""
-        return list(self._definitions)
-
     def defines(self, name: str) -> bool:
         return name in self._definitions
 

@@ -109,7 +109,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) noalias %0, <{ i8, i32 }> %1, i32 
 def test_functions_and_blocks():
     module = Module(MODULE)
     kernel = module.function("k")
-    assert module.defined == ["helper", "k"]
+    assert module.defines("helper") and not module.defines("tile")
     assert kernel.is_kernel and not module.function("helper").is_kernel
     assert list(kernel.blocks) == ["2", "odd name", "3"]
     switch, phi = kernel.blocks["2"][0], kernel.blocks["3"][0]

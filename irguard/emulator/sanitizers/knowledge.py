@@ -1,6 +1,6 @@
 """What flags carry from one wave to another: vector clocks, joined lazily so that a long chain stays linear."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Message:
     serial: int = 0
     _merged: dict[int | Stream, Horizon] = field(default_factory=dict)
 
-    def tells(self, sources: Iterable[int | Stream], test: Callable[[Horizon], bool]) -> bool:
+    def tells(self, sources: Sequence[int | Stream], test: Callable[[Horizon], bool]) -> bool:
         """Whether any source's horizon passes. It looks no further back than it must, and resumes there next time."""
         while not any(source in self._merged and test(self._merged[source]) for source in sources):
             if (own := next(self._history, None)) is None:
