@@ -25,6 +25,7 @@ class Emulator(Device):
         self._queue: list[Launch] = []
         self._in_use: list[torch.UntypedStorage] = []
         self._findings: list[Finding] = []
+        self._fault: LaunchError | None = None
 
     @property
     def computes_results(self) -> bool:
@@ -53,12 +54,15 @@ class Emulator(Device):
             self._findings += self._machine.run(launches, sampled=self.sampled)
         except LaunchError as error:
             error.earlier, self._findings = (*self._findings, *error.earlier), []
+            self._fault = error
             raise
         finally:
             self._in_use = []
 
     def synchronize(self) -> list[Finding]:
         self.flush()
+        if self._fault is not None:
+            raise self._fault  # again, in case the wrapper caught it and fell back on something else
         findings, self._findings = self._findings, []
         return findings
 

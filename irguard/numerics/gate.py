@@ -1,6 +1,6 @@
 """The numeric gate: runs one case on a device, and says what is wrong."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from irguard.case import Case, Input, Output, State
@@ -13,6 +13,9 @@ from irguard.numerics.buffers import Round
 from irguard.numerics.comparison import Comparison, changed_input, changed_surroundings
 from irguard.numerics.reference import expectations
 
+_ONLY_WHEN_WHOLE = (Kind.WEAK_CHECK, Kind.REPLAY)
+"""A sampled case may need these waived on a GPU, and the emulator cannot tell."""
+
 
 @dataclass
 class Verdict:
@@ -20,6 +23,8 @@ class Verdict:
     waived: set[str] = field(default_factory=set)
     validated: bool = False
     """Every workgroup ran, and the results matched a reference."""
+    faulted: bool = False
+    """A launch did not finish."""
 
 
 def steps(case: Case) -> list[Round]:
@@ -51,12 +56,15 @@ def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> Verd
             report(_at_step(finding, round.data, case.steps) for finding in found)
             if verdict.findings:
                 break
-        if not verdict.findings and device.computes_results:
+        if Kind.REPLAY.value in case.waive and device.name != "emulator":
+            verdict.waived.add(Kind.REPLAY.value)  # it may hang, and only the emulator comes back from that
+        elif not verdict.findings and device.computes_results:
             before_replay()
-            report(_replay(bench, tape))
+            report(_replay(bench, tape, verdict))
     except LaunchError as error:
         report(error.earlier)
         verdict.findings.append(error.finding)
+        verdict.faulted = not isinstance(error, Unsupported)
     if not verdict.findings and device.name == "emulator":
         verdict.findings += _stale_waivers(case, verdict.waived)
     verdict.validated = not verdict.findings and case.reference is not None and device.computes_results
@@ -86,30 +94,31 @@ def _compare(bench: Bench) -> list[Finding]:
         return [finding for comparison in comparisons.values() for finding in comparison.findings()] + findings
 
 
-def _replay(bench: Bench, tape: Tape) -> Iterator[Finding]:
+def _replay(bench: Bench, tape: Tape, verdict: Verdict) -> list[Finding]:
     bench.prepare(Round(data=bench.case.steps, fill=1, fresh_state=True), for_replay=True)
     try:
         with unobserved():
             findings = bench.device.replay(tape)
-        findings += _compare(bench)
     except Unsupported:
         raise
     except LaunchError as error:
-        findings = [*error.earlier, error.finding]
-    for finding in findings:
-        # A weak check, or what the case waives, is the same with or without a graph.
-        if finding.kind is Kind.WEAK_CHECK or finding.kind.value in bench.case.waive:
-            yield finding
-        else:
-            cause = f"the launch passed, but its replay with new data and dirty scratch gave {finding.kind.value}"
-            yield replace(finding, kind=Kind.REPLAY, message=f"{finding.message}\n{cause}")
+        verdict.faulted = True
+        return [_in_replay(finding) for finding in (*error.earlier, error.finding)]
+    # A weak check, or what the case waives, is the same with or without a graph.
+    same = (Kind.WEAK_CHECK.value, *bench.case.waive)
+    return [found if found.kind.value in same else _in_replay(found) for found in (*findings, *_compare(bench))]
+
+
+def _in_replay(finding: Finding) -> Finding:
+    cause = f"the launch passed, but its replay with new data and dirty scratch gave {finding.kind.value}"
+    return replace(finding, kind=Kind.REPLAY, message=f"{finding.message}\n{cause}")
 
 
 def _stale_waivers(case: Case, waived: set[str]) -> list[Finding]:
     return [
         Finding(Kind.STALE_WAIVER, f'the case waives {kind} ("{reason}"), but has none\nremove the waiver')
         for kind, reason in case.waive.items()
-        if kind not in waived
+        if kind not in waived and not (case.sampled and Kind(kind) in _ONLY_WHEN_WHOLE)
     ]
 
 

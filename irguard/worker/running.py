@@ -46,6 +46,8 @@ def run(task: Run) -> Ran:
         if not computes_results:
             notes.append(f"case {case.name} was sampled: address checks at the edges of the grid, and no numerics")
         notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in sorted(verdict.waived)]
+        if verdict.faulted and task.device != "emulator":
+            break  # the GPU refuses this process from here on
     return Ran(
         fingerprint=Fingerprint.of(session.programs),
         names=kernel_names(session.programs),
@@ -78,4 +80,5 @@ def _room_for(case: Case, device: str) -> Iterator[None]:
             yield
         finally:
             gc.collect()
-            torch.cuda.empty_cache()
+            with contextlib.suppress(RuntimeError):  # after a fault, which is the thing to report
+                torch.cuda.empty_cache()

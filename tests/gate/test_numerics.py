@@ -89,6 +89,17 @@ def right_once(launcher):
     return lambda x, slots, pool, out: launcher(x * 2 if calls else calls.append(1) or x, slots, pool, out)
 
 
+def hides_a_fault(launcher):
+    def launch(x, slots, pool, out):
+        try:
+            launcher(x.cpu(), slots, pool, out)
+            torch.cuda.synchronize()
+        except Exception:
+            launcher(x, slots, pool, out)
+
+    return launch
+
+
 def writes_input(x, slots, pool, out):
     x *= 2
 
@@ -126,6 +137,7 @@ TWINS = {
         "x": Input(torch.full((ROWS, WIDTH), 1e-3)),
         "pool": State((8, WIDTH), torch.float32, atol=1e-2),
     },
+    "hides-a-fault": {"wrap": hides_a_fault},
     "retains": {"wrap": keeps},
     "frozen-host-data": {"wrap": reads_on_the_host},
     "second-step": {"wrap": right_once, "options": {"steps": 3}},
@@ -212,6 +224,7 @@ EXPECTED = {
     "accumulate/gap": ("stray-write", "in a gap of the view"),
     "accumulate/accepts-zeros": ("weak-check", "would accept zeros"),
     "accumulate/accepts-old-state": ("weak-check", "would accept the old state"),
+    "accumulate/hides-a-fault": ("out-of-bounds", "belongs to no tensor"),
     "accumulate/retains": ("retained-tensor", "`x`"),
     "accumulate/frozen-host-data": ("replay", "gave wrong-output"),
     "accumulate/stale-waiver": ("stale-waiver", "long since fixed"),
