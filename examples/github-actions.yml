@@ -24,9 +24,12 @@ jobs:
           cache-dependency-path: pyproject.toml
 
       - name: Install
-        # The project's dev extra names irguard. With a CPU torch in place first, pip fetches no GPU build.
+        # The project's dev extra names irguard. Set the repository variable TORCH_INDEX_URL to an index of
+        # CPU builds of torch, or pip fetches a GPU build of several gigabytes.
+        env:
+          TORCH_INDEX_URL: ${{ vars.TORCH_INDEX_URL }}
         run: |
-          pip install torch --index-url https://download.pytorch.org/whl/cpu
+          pip install torch ${TORCH_INDEX_URL:+--index-url "$TORCH_INDEX_URL"}
           pip install -e '.[dev]'
 
       # Flavors, IR and results. A cache is never overwritten, so each run saves its own and starts from the latest.

@@ -95,7 +95,7 @@ class Gatherer:
                 pair.old.lack = "the old back end is no longer that of this flavor"
             elif pair.old and pair.old.programs:
                 work.append((pair, pair.old))
-        jobs = [Job(Compile(side.fingerprint, side.programs), side.id.flavor, cacheable=True) for _, side in work]
+        jobs = [_compile_job(side) for _, side in work]
         for (pair, side), result in zip(work, self.project.workers.map(jobs, "making machine code"), strict=True):
             findings = (result.finding,) if isinstance(result, Failure) else result.findings
             if not findings:
@@ -118,3 +118,8 @@ class Gatherer:
         root = self.project.settings.root
         message = finding.message.replace(os.path.join(root, ""), "")
         return replace(finding, message=message, file=finding.file and shown(finding.file, root))
+
+
+def _compile_job(side: Side) -> Job:
+    task = Compile(side.fingerprint, side.programs)
+    return Job(task, side.id.flavor, cacheable=True, preload=("irguard.toolchain.codegen",))
