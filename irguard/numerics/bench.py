@@ -12,7 +12,7 @@ from irguard.devices.recording import Recorder, holders, unobserved
 from irguard.devices.tape import Tape
 from irguard.findings import Finding, Kind
 from irguard.numerics.buffers import Buffer, Round, describe
-from irguard.numerics.calling import call_with, takes
+from irguard.numerics.calling import call_with, taken_by
 
 
 class Bench:
@@ -84,7 +84,7 @@ class Bench:
                     f"launch returned `{name}` as {describe(tuple(tensor.shape), tensor.dtype)}, "
                     f"but the case declares {describe(given.shape, given.dtype)}"
                 )
-        elif self.case.reference is not None and not takes(self.case.reference, name):
+        elif self.case.reference is not None and not taken_by(self.case.reference, [name]):
             raise ValueError(f"launch returned `{name}`, but the reference has no such argument")
         spec = declared or (value if isinstance(value, Output) else Output(tensor.shape, tensor.dtype))
         self.buffers[name] = adopted = Buffer.adopt(name, spec, self.device, tensor)

@@ -5,17 +5,19 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 
-def takes(function: Callable[..., Any], name: str) -> bool:
+def taken_by(function: Callable[..., Any], names: Collection[str]) -> list[str]:
+    """Those of the names that the function takes as keywords."""
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:
-        return True  # a bare `@flyc.jit` launcher has no signature to read, and takes keywords
-    return name in parameters or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        return list(names)  # a bare `@flyc.jit` launcher has no signature to read, and takes keywords
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return [name for name in names if takes_any or name in parameters]
 
 
 def call_with(function: Callable[..., Any], arguments: Mapping[str, Any], optional: Collection[str] = ()) -> Any:
     """By name; or in order, if the function knows none of the names."""
-    taken = [name for name in arguments if takes(function, name)]
-    if not taken and inspect.signature(function).parameters:
+    taken = taken_by(function, arguments)
+    if arguments and not taken and inspect.signature(function).parameters:
         return function(*arguments.values())
     return function(**{name: value for name, value in arguments.items() if name in taken or name not in optional})

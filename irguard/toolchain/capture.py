@@ -86,7 +86,10 @@ def replace_user_location(substitute: Callable[[], Any]) -> None:
 
 def drop_source_locations() -> None:
     """Finding each operation's source line is much of the cost of tracing, and the hashed text has no use for it."""
-    replace_user_location(internal("_mlir.ir", "Location.unknown"))
+    unknown = internal("_mlir.ir", "Location.unknown")
+    replace_user_location(unknown)
+    for module in (_JIT, "compiler.kernel_function"):
+        replace(module, "func_def_location", lambda function, context=None: unknown(context))
 
 
 def accept_as_stream(stream_type: type) -> None:
@@ -100,6 +103,7 @@ def install() -> None:
     _hook(_JIT, "JitFunction.__call__", _one_at_a_time)
     _hook(_JIT, "_compile_impl", _one_at_a_time)
     _hook(_JIT, "_run_pipeline", _run_pipeline)
+    _hook(_JIT, "_create_mlir_context", _create_context)
     _hook(_JIT, "_cache_invalidating_env_values", _keyed_apart)
     _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
     _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
@@ -127,6 +131,16 @@ def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any
 def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
     # A launcher must not hand a GPU what it compiled for the emulator, or one architecture another's code.
     return (*original(*args), ("irguard", f"{session.arch} {session.lines} {session.generation}"))
+
+
+def _create_context(session: Session, original: Any, /, **kwargs: Any) -> Any:
+    # Making a context and freeing it is a tenth of a small compile. A worker's first entry gets FlyDSL's own ways.
+    return _kept_context(original) if session.generation and not kwargs else original(**kwargs)
+
+
+@functools.cache
+def _kept_context(create: Any) -> Any:
+    return create()
 
 
 def _never_a_cpu_tensor(session: Session, original: Any, /, value: Any, **kwargs: Any) -> bool:

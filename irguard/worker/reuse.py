@@ -7,7 +7,6 @@ import functools
 import gc
 import os
 import sys
-from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -17,6 +16,7 @@ from irguard.toolchain import capture
 _NOT_THE_USERS = frozenset((*sys.stdlib_module_names, *(name.partition(".")[0] for name in sys.modules), "flydsl"))
 _MOST_ENTRIES = 200
 _DEPTH = 3
+_HOLD_NOTHING = frozenset((str, int, float, bool, type(None), ModuleType))
 _MEMOISED = type(functools.cache(len))
 
 
@@ -25,7 +25,6 @@ class Reuse:
         self._session = capture.current()
         self._compiled_on_import = len(self._session.compiled)
         self._compiled_earlier = self._compiled_on_import
-        self._memoised: list[Any] = []
         self._state = self._snapshot()
         self._entries = 0
 
@@ -43,37 +42,35 @@ class Reuse:
         self._compiled_earlier = len(session.compiled)
         self._entries += 1
         session.generation += 1
-        for function in self._memoised:
-            function.cache_clear()
+        for memoised in (value for value in self._state if type(value) is _MEMOISED):
+            memoised.cache_clear()
         state = self._snapshot()
         is_same = len(state) == len(self._state) and all(
             new is old for new, old in zip(state, self._state, strict=True)
         )
         return is_same and self._entries < _MOST_ENTRIES
 
-    def _snapshot(self) -> list[object]:
+    def _snapshot(self) -> list[Any]:
         """Every object within a few steps of the user's modules, and the environment."""
-        self._memoised.clear()
-        state: list[object] = [*os.environ._data.values()]  # type: ignore[attr-defined]
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] not in _NOT_THE_USERS and isinstance(module, ModuleType):
-                state += self._reachable([v for key, v in vars(module).items() if not key.startswith("__")], _DEPTH)
+        modules = [module for name, module in sys.modules.items() if name.partition(".")[0] not in _NOT_THE_USERS]
+        level = [value for module in modules for value in _attributes(module)]
+        state = [*os.environ._data.values(), *level]  # type: ignore[attr-defined]
+        for _ in range(_DEPTH):
+            holders = {id(value): value for value in level if type(value) not in _HOLD_NOTHING}
+            level = [item for holder in holders.values() for item in _contents(holder)]
+            state += level
         return state
 
-    def _reachable(self, values: list[Any], depth: int) -> Iterator[object]:
-        for value in values:
-            yield value
-            if isinstance(value, _MEMOISED):
-                self._memoised.append(value)
-            elif depth and (contents := _contents(value)):
-                yield from self._reachable(contents, depth - 1)
+
+def _attributes(holder: Any) -> list[Any]:
+    return [value for name, value in getattr(holder, "__dict__", {}).items() if not str(name).startswith("__")]
 
 
 def _contents(value: Any) -> list[Any]:
     kind = type(value)
     if issubclass(kind, dict):
         return list(dict.values(value))
-    if issubclass(kind, list | set):
+    if issubclass(kind, list | set | tuple):
         return list(value)
     if kind is FunctionType and str(value.__module__).partition(".")[0] not in _NOT_THE_USERS:
         return [*vars(value).values(), *(value.__defaults__ or ()), *gc.get_referents(*(value.__closure__ or ()))]
@@ -82,5 +79,5 @@ def _contents(value: Any) -> list[Any]:
         # The rest of a launcher is its caches, which the session's generation sets aside.
         return [getattr(value, "__dict__", {}).get("compile_hints")]
     if package not in _NOT_THE_USERS or kind.__name__ in ("SimpleNamespace", "_local"):
-        return list(getattr(value, "__dict__", {}).values())
+        return _attributes(value)
     return []
