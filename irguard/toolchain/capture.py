@@ -84,14 +84,6 @@ def replace_user_location(substitute: Callable[[], Any]) -> None:
         replace(module, "capture_user_location", substitute)
 
 
-def drop_source_locations() -> None:
-    """Finding each operation's source line is much of the cost of tracing, and the hashed text has no use for it."""
-    unknown = internal("_mlir.ir", "Location.unknown")
-    replace_user_location(unknown)
-    for module in (_JIT, "compiler.kernel_function"):
-        replace(module, "func_def_location", lambda function, context=None: unknown(context))
-
-
 def accept_as_stream(stream_type: type) -> None:
     registry = internal("compiler.jit_argument", "JitArgumentRegistry.registry")
     stream = internal("expr", "Stream")

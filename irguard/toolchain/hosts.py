@@ -4,6 +4,7 @@ Jobs run in forks, so nothing that an entry does can reach a stage.
 """
 
 import contextlib
+import gc
 import importlib
 import inspect
 import os
@@ -18,6 +19,8 @@ from irguard.toolchain.cache import PACKAGE
 from irguard.toolchain.dependencies import Source
 from irguard.toolchain.store import Store
 
+# Importing and tracing make many objects and few cycles, so Python's default collects far too often.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 _for_life = contextlib.ExitStack()
 
 
@@ -45,6 +48,7 @@ class LoadTorch:
     hash_seed: int
 
     def run(self) -> None:
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         # The last is one that torch imports on first use, which each fork would otherwise pay for.
         for module in ("torch", "irguard.worker.lowering", "torch._subclasses.schema_check_mode"):
             importlib.import_module(module)
@@ -92,7 +96,7 @@ class EnterProject:
         import torch
 
         from irguard.devices import virtual, virtual_cuda
-        from irguard.toolchain import capture, internals, locations
+        from irguard.toolchain import capture, internals, locations, shortcuts
 
         watcher.start([str(folders.store.folder), str(folders.scratch)], [internals.package_folder(), str(PACKAGE)])
         os.chdir(self.root)
@@ -105,7 +109,7 @@ class EnterProject:
         if self.lines:
             locations.sharpen_locations()
         else:
-            capture.drop_source_locations()
+            shortcuts.take_shortcuts()
         if self.gpu is None:
             _for_life.enter_context(virtual.virtual_gpu(target))
         elif self.gpu == "cuda":

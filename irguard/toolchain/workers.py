@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,7 +53,7 @@ class _Host:
     lock: threading.Lock = field(default_factory=threading.Lock)
     process: "Process | None" = None
     outcome: Done | Failure | None = None
-    group: str | None = None
+    group: "Future[str | None] | None" = None
     users: int = 0
     spares: "list[tuple[Process, _Groups]]" = field(default_factory=list)
 
@@ -81,6 +81,7 @@ class Workers:
         self._hosts: dict[tuple[Task, ...], _Host] = {}
         self._roots: list[Process] = []
         self._scratch: Path | None = None
+        self._hashing = ThreadPoolExecutor(1)
         self._is_closed = False
         self._lock = threading.RLock()
 
@@ -109,6 +110,7 @@ class Workers:
             self._is_closed = True
             for root in self._roots:
                 root.close()
+        self._hashing.shutdown()
         if self._cache is not None:
             self._cache.save()
         if self._scratch is not None:
@@ -158,7 +160,9 @@ class Workers:
         if isinstance(outcome, Failure):
             return outcome
         if self._cache is not None and job.cacheable and outcome.value.is_clean:
-            self._cache.put(repr((stages, job.task)), [*(host.group for host in hosts), *groups], outcome.value)
+            self._cache.put(
+                repr((stages, job.task)), [*(h.group and h.group.result() for h in hosts), *groups], outcome.value
+            )
         return outcome.value
 
     def _in_a_fork(self, host: _Host, job: Job, task: Task, *, fresh: bool = False) -> tuple[Done | Failure, _Groups]:
@@ -220,5 +224,6 @@ class Workers:
         timeout = self._settings.timeout if isinstance(stage, EnterProject) else _SECONDS_TO_LOAD
         outcome = host.process.perform(task, timeout)
         if isinstance(outcome, Done) and self._cache is not None:
-            host.group = self._cache.group(outcome.observations)
+            # Hashing a toolchain takes as long as the next stage does.
+            host.group = self._hashing.submit(self._cache.group, outcome.observations)
         host.outcome = outcome
