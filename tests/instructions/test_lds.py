@@ -30,6 +30,22 @@ def test_a_transposed_read_gives_each_lane_a_column(bits, assembly):
         evaluate(body, "<2 x i32>", operand, active=LANE > 0, **shape, **LDS)
 
 
+@pytest.mark.parametrize(("name", "dtype", "columns"), [("tr16.b128.v8i16", "u2", 8), ("tr8.b64.v2i32", "u1", 16)])
+def test_gfx1250s_transposed_loads_give_each_lane_a_column(name, dtype, columns):
+    def piece(lane):
+        """The row, and the first of the eight columns, that a lane reads."""
+        return (lane, 0) if columns == 8 else (lane % 4 + lane // 8 * 4, lane // 4 % 2 * 8)
+
+    matrices = rng.integers(0, np.iinfo(dtype).max, (THREADS // columns, 8, columns), dtype)
+    pieces = [matrix[row, start : start + 8] for matrix in matrices for row, start in map(piece, range(columns))]
+    type = "<8 x i16>" if columns == 8 else "<2 x i32>"
+    body = f"""%p = getelementptr {type}, ptr addrspace(3) @lds, i32 %thread
+        store {type} %a, ptr addrspace(3) %p, align 8
+        %r = call {type} @llvm.amdgcn.ds.load.{name}(ptr addrspace(3) %p)"""
+    got = evaluate(body, type, (type, np.array(pieces)), dtype=dtype, count=8, arch="gfx1250", **LDS)
+    assert_array_equal(got, [matrices[t // columns, :, t % columns] for t in range(THREADS)])
+
+
 def copy(instruction, size, *, wait=WAIT, records=2048, **options):
     """Thread t copies row 127 - t of DATA, 16 bytes on at both ends, and reads back where it should land."""
     type = f"<{size // 4} x i32>"
@@ -93,6 +109,31 @@ def test_lanes_land_side_by_side(form, name, size):
     assert_array_equal(got, DATA[:0:-1, : size // 4])
 
 
+def over_ones(instruction, size):
+    ones = ", ".join(["i32 -1"] * (size // 4))
+    return f"store <{size // 4} x i32> <{ones}>, ptr addrspace(3) %landing, align 4\n{instruction}"
+
+
+@pytest.mark.parametrize(("size", "arch"), [(1, "gfx90a"), (2, "gfx942")])
+@pytest.mark.parametrize(("form", "name"), COPIES[:-1])
+def test_a_short_copy_is_zero_extended_to_a_word(form, name, size, arch):
+    got, findings = copy(over_ones(form(name, size), 4), 4, arch=arch)
+    assert findings == []
+    assert_array_equal(got, DATA[:0:-1, :1] % 256**size)
+
+
+@pytest.mark.parametrize(("form", "name"), COPIES)
+def test_a_copy_of_three_words_skips_the_fourth(form, name):
+    got, findings = copy(over_ones(form(name, 12), 16), 16)
+    assert findings == []
+    assert_array_equal(got[:, :3], DATA[:0:-1, :3])
+    assert_array_equal(got[:, 3], 0xFFFFFFFF)
+
+
+def test_a_short_copy_must_be_waited_for():
+    assert "missing-wait" in copy(from_buffer("load.async.lds", 1), 4, wait="")[1]
+
+
 def test_only_the_first_lanes_lds_address_counts():
     instruction = from_buffer("load.lds", 4).replace("%own", "%wave")
     first = "%first = icmp eq i32 %lane, 0\n%wave = select i1 %first, ptr addrspace(3) %own, ptr addrspace(3) @lds"
@@ -127,7 +168,17 @@ def test_gfx1250_copies_to_each_lanes_own_address(wait, size):
     assert_array_equal(copy(instruction, size, wait=wait, arch="gfx1250")[0], DATA[:0:-1, : size // 4])
 
 
-@pytest.mark.parametrize(("size", "arch", "reason"), [(16, "gfx942", "not for gfx942"), (12, "gfx950", "12 bytes")])
+def test_gfx1250_copies_a_byte_without_padding():
+    instruction = over_ones(from_pointer("global.load.async.to.lds.b8", 1).replace("i32 1, ", ""), 4)
+    got, findings = copy(instruction, 4, wait="call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", arch="gfx1250")
+    assert findings == []
+    assert_array_equal(got, DATA[:0:-1, :1] | 0xFFFFFF00)
+
+
+@pytest.mark.parametrize(
+    ("size", "arch", "reason"),
+    [(16, "gfx942", "not for gfx942"), (12, "gfx942", "not for gfx942"), (8, "gfx950", "8 bytes")],
+)
 def test_other_widths_are_refused(size, arch, reason):
     with pytest.raises(Unsupported, match=reason):
         copy(from_buffer("load.lds", size), size, arch=arch)

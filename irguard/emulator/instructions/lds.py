@@ -1,7 +1,7 @@
 """Transposed LDS reads, and copies from global memory straight into LDS.
 
-Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td. The 16-bit transpose is that of ds_transpose.h
-in AMD's rocjitsu. The 8-bit one follows the same rule, as the fp8 attention kernels in ROCm/FlyDSL need it to.
+Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td, and their padding from MLIR's ROCDL dialect
+and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu, and Triton's lowering agrees.
 """
 
 from irguard.emulator import features
@@ -9,38 +9,52 @@ from irguard.emulator.arrays import Array
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.instructions.lanes import lane_id, require_whole_waves
-from irguard.emulator.operations import Address, BufferAddress, Counter, Moves, Value
+from irguard.emulator.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 
 _SWIZZLED = 8
+_COPY_STRIDES = {1: 4, 2: 4, 4: 4, 12: 16, 16: 16}
+_TRANSPOSES = {
+    "llvm.amdgcn.ds.read.tr16.b64": (features.CDNA4, types.Vector(types.I16, 4), (4, 4, 1)),
+    "llvm.amdgcn.ds.read.tr8.b64": (features.CDNA4, types.Vector(types.I8, 8), (8, 2, 1)),
+    "llvm.amdgcn.ds.load.tr16.b128": (features.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
+    "llvm.amdgcn.ds.load.tr8.b64": (features.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
+}
+"""Who has it, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
 
 
-@instruction("llvm.amdgcn.ds.read.tr16.b64", "llvm.amdgcn.ds.read.tr8.b64")
+@instruction(*_TRANSPOSES)
 def read_transposed(b: Builder) -> Value:
-    """Each 16 lanes read a matrix of 16 columns, row after row, and each lane is left with one column."""
-    features.require(b, features.CDNA4)
-    bits = 16 if "tr16" in b.stem else 8
-    type = types.Vector(types.Int(bits), 64 // bits)
+    """Each group of lanes reads a matrix with as many columns as it has lanes, and each lane is left with a column."""
+    archs, type, lanes = _TRANSPOSES[b.stem]
+    features.require(b, archs)
 
     def transpose(context: Context, x: Array) -> Array:
         require_whole_waves(context)
         x = context.all_lanes(x)
-        return x.reshape(-1, type.count, 16).swapaxes(1, 2).reshape(x.shape)
+        return x.reshape(-1, *lanes, type.count).transpose(0, 2, 4, 1, 3).reshape(x.shape)
 
-    rows = b.load(b.args[0], type, align=8)
+    rows = b.load(b.args[0], type, align=types.store_size(type))
     return b.bitcast(b.compute(transpose, rows, type=type, flow=Moves(), contextual=True), b.type)
 
 
 def copy_wave(b: Builder, source: Address, base: Value, offset: Value, size: int, *, tracked: bool) -> None:
-    """Lanes land side by side, from the LDS address in the first active lane, which goes to `m0`."""
-    features.require(b, features.CDNA if size == 4 else features.CDNA4)
-    if size not in (4, 16):
+    """Lanes land side by side, from the LDS address in the first active lane, which goes to `m0`.
+
+    A lane's 1 or 2 bytes are zero-extended to 4. Its 12 bytes take the room of 16, and leave the last 4 as they were.
+    """
+    features.require(b, features.CDNA if size <= 4 else features.CDNA4)
+    if size not in _COPY_STRIDES:
         b.unsupported(f"a copy of {size} bytes a lane")
-    stride = b.constant(types.I32, size)
+    stride = b.constant(types.I32, _COPY_STRIDES[size])
     place = b.emit("add", types.I32, b.emit("mul", types.I32, lane_id(b), stride), offset)
     destination = b.offset(b.emit("llvm.amdgcn.readfirstlane", base.type, base), place)
-    b.copy_to_lds(source, destination, size, tracked=tracked)
+    if size >= 4:
+        b.copy_to_lds(source, destination, size, tracked=tracked)
+        return
+    word = b.bitcast(b.emit("zext", types.I32, b.load(source, types.Int(8 * size))), types.Vector(types.I8, 4))
+    b.emitted.append(Copy(b.site, (destination, word), False, word.type, 4, PLAIN, Counter.VM, tracked))
 
 
 @instruction(*(f"llvm.amdgcn.raw.{ptr}buffer.load.{mode}lds" for ptr in ("", "ptr.") for mode in ("", "async.")))
@@ -64,7 +78,7 @@ def copy_from_pointer(b: Builder) -> None:
     copy_wave(b, b.offset(source, immediate), base, immediate, b.immediate(2), tracked="async" not in b.stem)
 
 
-@instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (32, 64, 128)))
+@instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (8, 32, 64, 128)))
 def copy_each_lane(b: Builder) -> None:
     """Here each lane has an LDS address of its own."""
     features.require(b, features.GFX1250)

@@ -11,14 +11,19 @@ import numpy as np
 from irguard.emulator import features
 from irguard.emulator.arrays import Array, reinterpret
 from irguard.emulator.builder import Builder
-from irguard.emulator.instructions.matrix.product import Factor, as_bytes, float_decoder, integer_decoder, multiply_add
-from irguard.emulator.minifloats import minifloat
+from irguard.emulator.instructions.matrix.product import (
+    Factor,
+    Scale,
+    float_decoder,
+    integer_decoder,
+    multiply_add,
+    narrow_factor,
+)
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 
 LANES = 64
-SCALED_FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 _UNIT_SCALE = 127
 _LANE_PATTERNS = ((32, 0, 0), (32, 0, 32), (64, 16, 0), (16, 0, 0), (16, 0, 16), (16, 0, 32), (16, 0, 48))
 
@@ -108,33 +113,20 @@ def mfma(b: Builder) -> Value:
     return multiply_add(b, left, right, b.args[2], blocks_inside=tile.size == 4)
 
 
-def _narrow_factor(b: Builder, value: Value, code: int, lanes: Array) -> Factor:
-    if code >= len(SCALED_FORMATS):
-        b.unsupported(f"{code} is not a matrix format")
-    format = minifloat(SCALED_FORMATS[code], b.target)
-    size = 32 * format.bits // 8
-    if types.store_size(value.type) < size:
-        b.unsupported(f"{value.type} cannot hold 32 elements of {SCALED_FORMATS[code]}")
-    used = b.compute(lambda x: x[..., :size], as_bytes(b, value), type=types.Vector(types.I8, size), flow=Moves())
-    if format.bits < 8:
-        return Factor(used, format.unpack, lanes)
-    # With 8-bit elements, a lane holds 16 from the first half of k and 16 from the second.
-    return Factor(used, format.unpack, np.concatenate([2 * lanes, 2 * lanes + 1], axis=2), runs_per_lane=2)
-
-
-def _with_scale(b: Builder, factor: Factor, byte: int, word: Value) -> Factor:
+def _with_scale(b: Builder, factor: Factor, lanes: Array, byte: int, word: Value) -> Factor:
     scale = b.compute(lambda x: reinterpret(x, np.uint8)[..., byte : byte + 1], word, type=types.I8, flow=Moves())
-    return factor if scale.constant == _UNIT_SCALE else replace(factor, scale=scale)
+    return factor if scale.constant == _UNIT_SCALE else replace(factor, scale=Scale(scale, lanes))
 
 
 @instruction("llvm.amdgcn.mfma.scale.f32.16x16x128.f8f6f4", "llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4")
 def scaled_mfma(b: Builder) -> Value:
     features.require(b, features.CDNA4)
     tile = Tile.of(b)
-    left = _narrow_factor(b, b.args[0], b.immediate(3), tile.row_lanes())
-    right = _narrow_factor(b, b.args[1], b.immediate(4), tile.column_lanes())
+    rows, columns = tile.row_lanes(), tile.column_lanes()
+    left = narrow_factor(b, b.args[0], b.immediate(3), rows, per_lane=32)
+    right = narrow_factor(b, b.args[1], b.immediate(4), columns, per_lane=32)
     # Given two constant zeros, LLVM selects the instruction that has no scales.
     if not (b.args[6].constant == 0 and b.args[8].constant == 0):
-        left = _with_scale(b, left, b.immediate(5) & 3, b.args[6])
-        right = _with_scale(b, right, b.immediate(7) & 3, b.args[8])
+        left = _with_scale(b, left, rows, b.immediate(5) & 3, b.args[6])
+        right = _with_scale(b, right, columns, b.immediate(7) & 3, b.args[8])
     return multiply_add(b, left, right, b.args[2])

@@ -11,12 +11,13 @@ from irguard.emulator.context import Context
 from irguard.emulator.instructions.dot_products import packed_integers
 from irguard.emulator.instructions.lanes import require_whole_waves
 from irguard.emulator.minifloats import E8M0, minifloat
-from irguard.emulator.operations import Value
+from irguard.emulator.operations import Moves, Value
 from irguard.ir import types
 
 Decoder = Callable[[Array], Array]
 """From bytes to the floats that they hold, along the last axis."""
 
+NARROW_FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64": np.dtype("f8")}
 
 
@@ -37,6 +38,15 @@ def as_bytes(b: Builder, value: Value) -> Value:
 
 
 @dataclass(frozen=True)
+class Scale:
+    """E8M0 bytes, each for 32 elements of a row."""
+
+    value: Value
+    lanes: Array
+    """Shaped (block, row, lane): the lanes that hold a row's bytes, in the order of k."""
+
+
+@dataclass(frozen=True)
 class Factor:
     """A, or B transposed. Each lane's bytes are a few runs of equal size, and a row of the matrix is a list of runs."""
 
@@ -45,8 +55,20 @@ class Factor:
     runs: Array
     """Shaped (block, row, run): which run of the wave, counting through the lanes."""
     runs_per_lane: int = 1
-    scale: Value | None = None
-    """An E8M0 byte in each lane, for the 32 elements that the lane would hold if it had one run."""
+    scale: Scale | None = None
+
+
+def narrow_factor(b: Builder, value: Value, code: int, lanes: Array, per_lane: int) -> Factor:
+    """An operand of an `f8f6f4` instruction. A row's lanes take turns along k: 16 elements of 8 bits, or else 32."""
+    if code >= len(NARROW_FORMATS):
+        b.unsupported(f"{code} is not a matrix format")
+    format = minifloat(NARROW_FORMATS[code], b.target)
+    size = per_lane * format.bits // 8
+    if types.store_size(value.type) < size:
+        b.unsupported(f"{value.type} cannot hold {per_lane} elements of {NARROW_FORMATS[code]}")
+    used = b.compute(lambda x: x[..., :size], as_bytes(b, value), type=types.Vector(types.I8, size), flow=Moves())
+    turns = per_lane // (16 if format.bits == 8 else 32)
+    return Factor(used, format.unpack, np.concatenate([turns * lanes + turn for turn in range(turns)], axis=2), turns)
 
 
 @dataclass(frozen=True)
@@ -75,7 +97,7 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
     factors = (left, right)
     rows, columns = (_Rows(lanes, factor.runs, factor.runs_per_lane) for factor in factors)
     scaled = [side for side, factor in enumerate(factors) if factor.scale]
-    scale_rows = [_Rows(lanes, _scale_lanes(factors[side]), 1) for side in scaled]
+    scale_rows = [_Rows(lanes, factor.scale.lanes, 1) for factor in factors if factor.scale]
     decode_left, decode_right = left.decode, right.decode
 
     def to_registers(product: Array) -> Array:
@@ -100,12 +122,9 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
             lines[side] = lines[side] | pick(scale).max(axis=4, keepdims=True)
         return np.logical_or(to_registers(lines[0] | lines[1].swapaxes(3, 4)), c)
 
-    operands = (as_bytes(b, left.value), as_bytes(b, right.value), addend, *(f.scale for f in factors if f.scale))
+    scale_bytes = [factor.scale.value for factor in factors if factor.scale]
+    operands = (as_bytes(b, left.value), as_bytes(b, right.value), addend, *scale_bytes)
     return b.compute(run, *operands, type=addend.type, flow=taint, contextual=True)
-
-
-def _scale_lanes(factor: Factor) -> Array:
-    return factor.runs[..., : factor.runs.shape[2] // factor.runs_per_lane] // factor.runs_per_lane
 
 
 def _scaled(matrix: Array, scales: Array) -> Array:

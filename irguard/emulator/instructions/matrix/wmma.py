@@ -1,7 +1,14 @@
-"""RDNA's matrix instructions, in wave32.
+"""The matrix instructions of RDNA and gfx1250, in wave32.
 
-Layouts are from AMD's matrix instruction calculator. A and B order k alike, so that order does not show in the product.
+RDNA's layouts are from AMD's matrix instruction calculator. gfx1250's are from mma_exec.h in AMD's rocjitsu and from
+FlyDSL's GFX1250/MmaAtom.cpp; for scaled operands, from rocjitsu and FlyDSL's gemm_a8w4_mxscale_gfx1250.py. Without
+scales, A and B order k alike, so that order does not show in the product.
+
+For 16-bit accumulators, FlyDSL 0.5.0's atom orders a lane's rows 0, 2, 4, 6, 1, 3, 5, 7. Its own comment and rocjitsu
+both give 0 to 7, and so does this.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +16,27 @@ from irguard.emulator import features
 from irguard.emulator.arrays import Array, concatenate, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
-from irguard.emulator.instructions.matrix.product import Decoder, Factor, float_decoder, integer_decoder, multiply_add
+from irguard.emulator.instructions.matrix.product import (
+    Decoder,
+    Factor,
+    Scale,
+    as_bytes,
+    float_decoder,
+    integer_decoder,
+    multiply_add,
+    narrow_factor,
+)
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 
 _PREFIX = "llvm.amdgcn.wmma."
 _RDNA = features.RDNA3 + features.RDNA4
+_FP8_PAIRS = ("fp8.fp8", "fp8.bf8", "bf8.fp8", "bf8.bf8")
+
+# After RDNA3 a lane holds half a row, and the halves of the wave hold the top and the bottom of D.
+_COLUMN_LANES = np.arange(32).reshape(1, 2, 16).swapaxes(1, 2)
+_ROW_LANES = _COLUMN_LANES[:, np.arange(16).reshape(2, 8).T.ravel()]
 
 
 def _replicated(context: Context, x: Array) -> Array:
@@ -33,9 +54,7 @@ def _product(b: Builder, x: Value, decode_x: Decoder, y: Value, decode_y: Decode
         x, y = (b.compute(_replicated, v, type=v.type, flow=lambda _, t: t[0], contextual=True) for v in (x, y))
         rows = columns = np.arange(16).reshape(1, 16, 1)
     else:
-        # A lane holds half a row, and the halves of the wave hold the top and the bottom of D.
-        columns = np.arange(32).reshape(1, 2, 16).swapaxes(1, 2)
-        rows = columns[:, np.arange(16).reshape(2, 8).T.ravel()]
+        rows, columns = _ROW_LANES, _COLUMN_LANES
     return multiply_add(b, Factor(x, decode_x, rows), Factor(y, decode_y, columns), addend)
 
 
@@ -43,9 +62,7 @@ def _float_product(b: Builder, formats: list[str], addend: Value) -> Value:
     return _product(b, b.args[0], float_decoder(b, formats[0]), b.args[1], float_decoder(b, formats[-1]), addend)
 
 
-@instruction(
-    *(f"{_PREFIX}f32.16x16x16.{name}" for name in ("f16", "bf16", "fp8.fp8", "fp8.bf8", "bf8.fp8", "bf8.bf8")),
-)
+@instruction(*(f"{_PREFIX}f32.16x16x16.{name}" for name in ("f16", "bf16", *_FP8_PAIRS)))
 def wmma_f32(b: Builder) -> Value:
     features.require(b, features.RDNA4 if b.stem.endswith("8") else _RDNA)
     return _float_product(b, b.stem.split(".")[5:], b.args[2])
@@ -70,10 +87,72 @@ def wmma_16(b: Builder) -> Value:
     return b.bitcast(b.compute(merge, addend, product, type=addend.type, flow=Moves((0, 1))), b.type)
 
 
-@instruction(*(f"{_PREFIX}i32.{shape}" for shape in ("16x16x16.iu8", "16x16x16.iu4", "16x16x32.iu4")))
-def wmma_integer(b: Builder) -> Value:
-    features.require(b, features.RDNA4 if "x32" in b.stem else _RDNA)
-    if b.immediate(5):
+def _integer_product(b: Builder, clamp: int) -> Value:
+    if clamp:
         b.unsupported("the clamp modifier")
     decode_x, decode_y = (integer_decoder(int(b.stem[-1]), bool(b.immediate(index))) for index in (0, 2))
     return _product(b, b.args[1], decode_x, b.args[3], decode_y, b.args[4])
+
+
+@instruction(*(f"{_PREFIX}i32.{shape}" for shape in ("16x16x16.iu8", "16x16x16.iu4", "16x16x32.iu4")))
+def wmma_integer(b: Builder) -> Value:
+    features.require(b, features.RDNA4 if "x32" in b.stem else _RDNA)
+    return _integer_product(b, b.immediate(5))
+
+
+@instruction(f"{_PREFIX}i32.16x16x64.iu8")
+def gfx1250_integer(b: Builder) -> Value:
+    features.require(b, features.GFX1250)
+    return _integer_product(b, b.immediate(7))
+
+
+def _refuse_modifiers(b: Builder, *positions: int) -> None:
+    if any(map(b.immediate, positions)):
+        b.unsupported("a neg or abs modifier")
+
+
+@instruction(
+    f"{_PREFIX}f32.16x16x4.f32",
+    *(f"{_PREFIX}{result}.16x16x32.f16" for result in ("f32", "f16")),
+    *(f"{_PREFIX}{result}.16x16x32.bf16" for result in ("f32", "bf16", "bf16f32")),
+    *(f"{_PREFIX}{result}.16x16x{k}.{pair}" for result in ("f32", "f16") for k in (64, 128) for pair in _FP8_PAIRS),
+)
+def gfx1250_float(b: Builder) -> Value:
+    """Older LLVMs put a `neg` flag before A and before B. The last two operands are hints."""
+    features.require(b, features.GFX1250)
+    has_flags = b.args[0].type == types.I1
+    _refuse_modifiers(b, *((0, 2, 4) if has_flags else (2,)))
+    x, y = (b.args[1], b.args[3]) if has_flags else b.args[:2]
+    formats = b.stem.split(".")[5:]
+    total = _product(b, x, float_decoder(b, formats[0]), y, float_decoder(b, formats[-1]), b.args[-3])
+    return total if total.type == b.type else b.emit("fptrunc", b.type, total)
+
+
+def _unambiguous(context: Context, scales: Array) -> Array:
+    """In a scalar register only the lowest byte counts, and the IR does not say which register a value gets."""
+    is_uniform = (scales == scales[:, :, :1]).all(axis=(2, 3), keepdims=True)
+    if (is_uniform & (scales != scales[..., :1]) & context.active[:, :, :1]).any():
+        context.unsupported("a scale that all lanes share must have four equal bytes")
+    return scales
+
+
+def _scale(b: Builder, position: int, lanes: Array) -> Scale:
+    """Three operands: the half of the wave that holds the scales, their format, and a row's four in each lane."""
+    half, word = b.immediate(position), b.args[position + 2]
+    if half > 1 or b.immediate(position + 1):
+        b.unsupported("only E8M0 scales in row 0 or 1 are emulated")
+    if word.constant == 0:
+        b.unsupported("a constant scale of 0 may mean 1 or 2**-127; write 0x7F7F7F7F for no scaling")
+    octets = as_bytes(b, word)
+    checked = b.compute(_unambiguous, octets, type=octets.type, flow=lambda _, t: t[0], contextual=True)
+    return Scale(checked, lanes[..., half : half + 1])
+
+
+@instruction(f"{_PREFIX}scale.f32.16x16x128.f8f6f4")
+def gfx1250_scaled(b: Builder) -> Value:
+    features.require(b, features.GFX1250)
+    _refuse_modifiers(b, 4)
+    left = narrow_factor(b, b.args[1], b.immediate(0), _ROW_LANES, per_lane=64)
+    right = narrow_factor(b, b.args[3], b.immediate(2), _COLUMN_LANES, per_lane=64)
+    left, right = replace(left, scale=_scale(b, 6, _ROW_LANES)), replace(right, scale=_scale(b, 9, _COLUMN_LANES))
+    return multiply_add(b, left, right, b.args[5])
