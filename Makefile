@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
+# pip compiles nothing, which halves the set-up, so Python must be free to keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: check test test-slow lint bless
 
 check: $(READY)
@@ -11,7 +14,7 @@ test: $(READY)
 	$(BIN)/pytest -n auto --dist loadfile
 
 test-slow: $(READY)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n auto --dist loadfile -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -23,5 +26,5 @@ bless: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@

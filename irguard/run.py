@@ -87,7 +87,7 @@ def run_entries(
     entries = [entry for entry in entries if entry.id not in results]
     gpu = None if place is EMULATOR else place.device
     jobs = [job_for(entry, Run(entry.id.suite, entry.id.config, place.device), cacheable=not gpu) for entry in entries]
-    preload = ("irguard.worker.running", "irguard.devices.detect" if gpu else "irguard.devices.emulator")
+    preload = ("irguard.worker.running", "irguard.devices.detect" if gpu else "irguard.emulator")
     jobs = [replace(job, lines=True, gpu=gpu, preload=preload, timeout=project.settings.run_timeout) for job in jobs]
     outcomes = project.workers.map(jobs, f"running on {place}", at_once=_WORKERS_PER_GPU if gpu else None)
     for entry, ran in zip(entries, outcomes, strict=True):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 FLAVORS = {"llvm23": "flydsl==0.3.0", "llvm24-fly04": "flydsl==0.4.2", "llvm24": "flydsl==0.5.0"}
+OLDER_FLAVORS = ("llvm23", "llvm24-fly04")
 
 
 @dataclass

@@ -8,6 +8,7 @@ import gc
 import importlib
 import inspect
 import os
+import pkgutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,13 +73,15 @@ class LoadFlyDsl:
 
 @dataclass(frozen=True)
 class Preload:
-    """Modules that are too slow to import in every fork, and that not every job needs."""
+    """Modules and whole packages that are too slow to import in every fork, and that not every job needs."""
 
     modules: tuple[str, ...]
 
     def run(self) -> None:
-        for module in self.modules:
-            importlib.import_module(module)
+        for name in self.modules:
+            folders = getattr(importlib.import_module(name), "__path__", [])
+            for module in pkgutil.walk_packages(folders, f"{name}."):
+                importlib.import_module(module.name)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Looks up FlyDSL's private names, and says which one has moved when a release lacks it."""
 
+import contextlib
 import functools
 import importlib
 import os
@@ -52,6 +53,10 @@ def import_for_any_architecture() -> None:
     try:
         for module in ("compiler", "expr", "_mlir.execution_engine", "_mlir._mlir_libs._mlirDialectsLLVM"):
             internal(module)
+        # FlyDSL imports these at its first compile, if it has them, and each fork would pay for that.
+        for module in ("_mlir.dialects.rocdl", "_mlir.dialects.builtin", "compiler._aot", "expr.ktrace"):
+            with contextlib.suppress(InternalsMoved):
+                internal(module)
     finally:
         environ.__getitem__ = get
     if asked & {"ARCH", "FLYDSL_GPU_ARCH"}:

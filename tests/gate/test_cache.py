@@ -127,6 +127,7 @@ def test_what_is_lowered_again_and_when(cached):
     assert lowered(cached.irguard("check")) == 0
 
 
+@pytest.mark.slow
 def test_a_change_to_irguard_or_to_the_toolchain_invalidates(cached):
     import flydsl
 

@@ -98,6 +98,7 @@ def test_a_laptop_keeps_gpu_evidence_only_while_code_and_cases_stay(blessed):
     assert {tuple(after[name]) for name in ("changed", "swapped", "renamed", "tolerance", "zeroed")} == {("emulator",)}
 
 
+@pytest.mark.slow
 def test_none_runs_nothing_and_unsupported_is_refused_only_when_evidence_is_lacking(project):
     add_scale(project, "odd", UNSUPPORTED)
     add_scale(project, "odd_unchecked", UNSUPPORTED, (", reference=reference", ""))

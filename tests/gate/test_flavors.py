@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import flydsl
+import pytest
 
 from tests.gate.sources import add_scale
 from tests.support import FLAVORS
@@ -12,6 +13,7 @@ from tests.support import FLAVORS
 OFFLINE = {"PIP_NO_INDEX": "1"}
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_install_a_flavor_once(project, tmp_path_factory, monkeypatch):
     cache = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("IRGUARD_CACHE_DIR", str(cache))

@@ -62,6 +62,7 @@ def test_crlf_and_a_bom_read_as_clean_and_a_bless_with_nothing_to_do_changes_no_
     assert (blessed.goldens(), path.stat().st_mtime_ns) == before
 
 
+@pytest.mark.slow
 def test_partial_blesses_at_once_each_change_their_own_entry_alone(blessed, original):
     add_scale(
         blessed,

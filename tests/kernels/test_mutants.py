@@ -64,6 +64,7 @@ def test_a_fault_in_the_output_alone_or_the_state_alone_is_not_blamed_on_the_oth
     assert report.kinds("gdn_state_not_written") == {"wrong-state"}
 
 
+@pytest.mark.slow
 def test_bless_refuses_a_kernel_that_forgets_its_state(project):
     refused = project.irguard("bless", "--write", "--json", "--suite", "gdn_state_not_written")
     assert (refused.code, refused.kinds("gdn_state_not_written")) == (1, {"wrong-state"})

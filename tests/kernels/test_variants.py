@@ -20,6 +20,7 @@ WITHOUT_STRIDED_OUT = (
 )
 
 
+@pytest.mark.slow
 def test_adding_the_strided_variant_does_not_move_the_contiguous_hashes(project):
     cases = "[Multiplier(Tile(32, 64, 64, 2, 2, splits)).ragged(f'split-{splits}') for splits in (1, 2)]"
     shipped = Mutant("gemm", "gemm_a16w16", (), cases, None)

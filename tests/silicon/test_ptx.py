@@ -16,7 +16,7 @@ from irguard.targets import target_for
 from irguard.tasks import Lowered, programs_key
 from tests.silicon.jobs import BuildPtx
 from tests.silicon.support import REFUSALS, marked_line, project_of
-from tests.support import FLAVORS, REPOSITORY
+from tests.support import OLDER_FLAVORS, REPOSITORY
 
 
 def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
@@ -24,7 +24,7 @@ def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
     with Project(settings.load(root), Progress()) as project:
         selected = matrix.build(project, Selection(flavor=(flavor,)))
         entries = selected.entries
-        lowered = lower(project, entries, lines=lines, return_programs=lines)
+        lowered = lower(project, entries, lines=lines, return_programs=lines, reuse_workers=not lines)
         assert {name: found for name, found in lowered.items() if not isinstance(found, Lowered)} == {}
         jobs, inputs = {}, {}
         for entry in entries:
@@ -49,14 +49,15 @@ def assert_all_built(built):
             assert ".extern .func" not in kernel.ptx, f"{entry} calls a function that nothing defines"
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
+@pytest.mark.parametrize("flavor", ["llvm24", *(pytest.param(f, marks=pytest.mark.slow) for f in OLDER_FLAVORS)])
 def test_every_shipped_entry_builds(flavor):
     built = build_all(REPOSITORY, flavor=flavor)
     assert {entry.suite for entry in built} >= {"gdn_decode", "gemm_a16w16", "scale_swizzle", "rank_step"}
     assert_all_built(built)
 
 
-@pytest.mark.parametrize("chip", ["sm_90", pytest.param("sm_80", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("chip", ["sm_90", "sm_80"])
 def test_nvidias_assembler_takes_every_instruction(tmp_path, chip):
     if shutil.which("ptxas") is None:
         pytest.skip("there is no ptxas")
