@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-# pip compiles nothing, which halves the set-up, so Python must be free to keep what it compiles.
+# Compiling only what gets imported halves the set-up, so Python must be free to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: check test test-slow lint bless
@@ -27,4 +27,5 @@ bless: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -c 'import flydsl.compiler, irguard.emulation, pytest'
 	touch $@
