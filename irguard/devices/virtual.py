@@ -116,7 +116,7 @@ class _AsIfOnGpu(TorchFunctionMode):
         if _gpu.is_default_device and func in _device_constructors() and kwargs.get("device") is None:
             kwargs["device"] = "cuda"
         if kwargs.get("device") is None:
-            on_device = any(_on_device(leaf) for leaf in tree_leaves((args, kwargs)))
+            on_device = any(map(_on_device, args)) or any(map(_on_device, tree_leaves((args, kwargs))))
         elif on_device := _is_cuda(kwargs["device"]):
             kwargs["device"] = "cpu"
             if func in _FROM_HOST_DATA:
@@ -148,7 +148,7 @@ def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device
         result = func(*args, **kwargs)
     finally:
         _thread.on_device = outer
-    if on_device:
+    if on_device and not isinstance(result, int | torch.Size | torch.dtype):
         operands = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
         for leaf in tree_leaves(result):
             # `host.copy_(on_device)` returns a host tensor.

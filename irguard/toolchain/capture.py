@@ -9,7 +9,7 @@ import ctypes
 import functools
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -47,6 +47,10 @@ class Session:
     generation: int = 0
     """A launcher compiles again, whatever it has cached, once this has changed."""
 
+    @property
+    def shared_traces(self) -> Store | None:
+        return None if self.lines or self.native else self.traces
+
 
 _session: Session | None = None
 _programs: list[Program] = []
@@ -82,6 +86,12 @@ def replace_user_location(substitute: Callable[[], Any]) -> None:
     """Call `substitute` wherever FlyDSL asks for the source location of an operation. For the rest of the process."""
     for module in ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter"):
         replace(module, "capture_user_location", substitute)
+
+
+def injected_globals() -> Container[str]:
+    """The names that FlyDSL adds to a module when it first rewrites one of its functions."""
+    names: Container[str] = internal("compiler.ast_rewriter", "ASTRewriter.rewrite_globals")
+    return names
 
 
 def accept_as_stream(stream_type: type) -> None:
@@ -155,6 +165,13 @@ def _compile(session: Session, original: Any, /, module: Any, **kwargs: Any) -> 
             verify=operation.verify, get_asm=lambda **_: operation.get_asm(enable_debug_info=True)
         )
         module = SimpleNamespace(operation=located)
+    _tracing.names = tuple(sorted(set(vars(_tracing).pop("explicit_names", ()))))
+    _tracing.key = _tracing.known = None
+    if isinstance(module, str) and (traces := session.shared_traces) is not None:
+        # From 0.5.0 the trace arrives as text, so one that is known need not even be parsed.
+        _tracing.key = sha256(repr((module, kwargs, _tracing.names)))
+        _tracing.known = traces.get(_tracing.key)
+        module = module if _tracing.known is None else "module {}"
     return original(module, **kwargs)
 
 
@@ -164,7 +181,7 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
         raise InternalsMoved("`gpu-module-to-binary` at the end of its pipeline")
     hints = internal("compiler.kernel_function", "CompilationContext.get_compile_hints")()
     llvm_options = hints.get("llvm_options") or {}
-    names = tuple(sorted(set(vars(_tracing).pop("explicit_names", ()))))
+    names = _tracing.names
 
     def lower() -> Program:
         original(module, lowering, **{**kwargs, "verifier": session.lines})
@@ -178,11 +195,13 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
             lines=session.lines,
         )
 
-    if session.traces is None or session.lines or session.native:
+    if session.shared_traces is None:
         program = lower()
     else:
-        trace = module.operation.get_asm(assume_verified=True)
-        program = session.traces.remember(sha256(repr((trace, fragments, llvm_options, names))), lower)
+        key = _tracing.key or sha256(
+            repr((module.operation.get_asm(assume_verified=True), fragments, llvm_options, names))
+        )
+        program = _tracing.known or session.shared_traces.remember(key, lower)
     if session.native:
         original(module, [binary_pass], **kwargs)
     else:

@@ -35,6 +35,10 @@ def extract(
         "binary": binary_pass,
         "llvm_options": dict(llvm_options),
     }
+    kernels = {
+        launch.kernel.value[-1]: tuple(size_of(str(operand.type)) for operand in launch.kernelOperands)
+        for launch in launches
+    }
     device_ir = _translate(gpu_module)
     return Program(
         name=entry.attributes["sym_name"].value,
@@ -46,11 +50,9 @@ def extract(
         annotated_ir=_with_line_tables(module) if lines else device_ir,
         parameter_sizes=tuple(size_of(str(parameter.type)) for parameter in parameters),
         stream_parameters=tuple(index for index, parameter in enumerate(parameters) if parameter in streams),
-        kernel_parameter_sizes={
-            launch.kernel.value[-1]: tuple(size_of(str(operand.type)) for operand in launch.kernelOperands)
-            for launch in launches
-        },
-        explicit_names=explicit_names,
+        kernel_parameter_sizes=kernels,
+        # A trace that FlyDSL's cache answered leaves its names behind for the next.
+        explicit_names=tuple(name for name in explicit_names if name in kernels),
     )
 
 

@@ -1,5 +1,8 @@
 """Work of FlyDSL's that no hash depends on, left out for the rest of the process."""
 
+import functools
+import sys
+import typing
 from typing import Any
 
 from irguard.toolchain.capture import replace_user_location
@@ -9,6 +12,9 @@ from irguard.toolchain.internals import internal, replace
 def take_shortcuts() -> None:
     _drop_source_locations()
     _remember_numeric_types()
+    if sys.version_info < (3, 12):
+        # FlyDSL tests each value against protocols, whose members Python then lists anew every time.
+        typing._get_protocol_attrs = functools.cache(typing._get_protocol_attrs)  # type: ignore[attr-defined]
 
 
 def _drop_source_locations() -> None:

@@ -92,9 +92,12 @@ class Workers:
         pending = [index for index, result in enumerate(results) if result is None]
         if not pending:
             return results
-        # Neighbours share a warm worker.
+        # Neighbours share a warm worker. Each core takes a stretch of its own, so that none waits for another's.
         pending.sort(key=lambda index: (jobs[index].flavor, jobs[index].arch or "", jobs[index].module or ""))
-        pool = ThreadPoolExecutor(min(self.jobs, at_once or self.jobs))
+        cores = min(self.jobs, at_once or self.jobs)
+        stretch = -(-len(pending) // cores)
+        pending = [index for offset in range(stretch) for index in pending[offset::stretch]]
+        pool = ThreadPoolExecutor(cores)
         try:
             with self._progress.task(title, len(pending)) as advance:
                 futures = {pool.submit(self._perform, jobs[index]): index for index in pending}
@@ -188,6 +191,7 @@ class Workers:
         with self._lock:
             chain = [self._hosts.setdefault(stages[: depth + 1], _Host()) for depth in range(len(stages))]
             chain[-1].users += 1
+            self._hosts[stages] = self._hosts.pop(stages)  # the least recently used stay in front
         try:
             started: list[_Host] = []
             for stage, host in zip(stages, chain, strict=True):
@@ -202,7 +206,7 @@ class Workers:
             with self._lock:
                 chain[-1].users -= 1
                 idle = [key for key, host in self._hosts.items() if len(key) == _PROJECT_STAGE and not host.users]
-                retired = [self._hosts.pop(key) for key in idle[: -self.jobs - 1]]
+                retired = [self._hosts.pop(key) for key in idle[: -2 * self.jobs]]
             for host in retired:
                 host.close()
 

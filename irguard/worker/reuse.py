@@ -7,6 +7,7 @@ import functools
 import gc
 import os
 import sys
+from collections.abc import Container
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -53,7 +54,7 @@ class Reuse:
     def _snapshot(self) -> list[Any]:
         """Every object within a few steps of the user's modules, and the environment."""
         modules = [module for name, module in sys.modules.items() if name.partition(".")[0] not in _NOT_THE_USERS]
-        level = [value for module in modules for value in _attributes(module)]
+        level = [value for module in modules for value in _attributes(module, besides=capture.injected_globals())]
         state = [*os.environ._data.values(), *level]  # type: ignore[attr-defined]
         for _ in range(_DEPTH):
             holders = {id(value): value for value in level if type(value) not in _HOLD_NOTHING}
@@ -62,8 +63,9 @@ class Reuse:
         return state
 
 
-def _attributes(holder: Any) -> list[Any]:
-    return [value for name, value in getattr(holder, "__dict__", {}).items() if not str(name).startswith("__")]
+def _attributes(holder: Any, besides: Container[str] = ()) -> list[Any]:
+    named = getattr(holder, "__dict__", {}).items()
+    return [value for name, value in named if not str(name).startswith("__") and name not in besides]
 
 
 def _contents(value: Any) -> list[Any]:

@@ -111,6 +111,7 @@ def stored(project):
     return [path for path in (project.cache / "store").rglob("*") if path.is_file()]
 
 
+@pytest.mark.slow
 def test_what_is_lowered_again_and_when(cached):
     assert lowered(cached.irguard("check")) == 2
     assert "to do" not in cached.irguard("check").err

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.gate.sources import CONFIGS, STORE, TWO_CONFIGS, add_scale
+from tests.gate.sources import CONFIGS, STORE, TWO_CONFIGS, add_scale, before_call
 from tests.support import FLAVORS, Project
 
 
@@ -100,6 +100,13 @@ def test_goldens_name_the_three_toolchains(blessed):
         b"toolchain: {flydsl: 0.4.2, llvm: 24.0git}",
         b"toolchain: {flydsl: 0.5.0, llvm: 24.0git}",
     ]
+
+
+def test_an_ordinary_suite_is_lowered_by_one_worker(project):
+    add_scale(project, "plain", TWO_CONFIGS, before_call("open('workers', 'a').write(f'{os.getpid()} ')"))
+    project.irguard("check", "-j", "1")
+    first, second = (project.root / "workers").read_text().split()
+    assert first == second
 
 
 ONE_KEY_FOR_ALL = """def once(function):

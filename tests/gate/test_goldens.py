@@ -99,6 +99,7 @@ def test_damage_is_named_and_only_a_full_bless_repairs_it(blessed, original):
     assert blessed.goldens() == {f"goldens/{name}/installed.yaml": clean for name in ("scale", *DAMAGE)}
 
 
+@pytest.mark.slow
 def test_another_toolchain_fails_even_with_equal_hashes_and_needs_the_whole_file_blessed(blessed, original):
     blessed.edit(FILE, "flydsl: 0.5.0", "flydsl: 0.4.9")
     report = blessed.irguard("check", "--json")
