@@ -163,9 +163,8 @@ class Workers:
         if isinstance(outcome, Failure):
             return outcome
         if self._cache is not None and job.cacheable and outcome.value.is_clean:
-            self._cache.put(
-                repr((stages, job.task)), [*(h.group and h.group.result() for h in hosts), *groups], outcome.value
-            )
+            inherited = [None if host.group is None else host.group.result() for host in hosts]
+            self._cache.put(repr((stages, job.task)), [*inherited, *groups], outcome.value)
         return outcome.value
 
     def _in_a_fork(self, host: _Host, job: Job, task: Task, *, fresh: bool = False) -> tuple[Done | Failure, _Groups]:

@@ -18,7 +18,7 @@ class Rank(NamedTuple):
 
 @functools.cache
 def _streams(device: torch.device) -> list[torch.cuda.Stream]:
-    return [torch.cuda.Stream(device) for _ in range(RANKS)]  # type: ignore[no-untyped-call]
+    return [torch.cuda.Stream(device) for _ in range(RANKS)]
 
 
 def _compile(ranks: Sequence[Rank], stream: torch.cuda.Stream) -> None:
