@@ -147,10 +147,10 @@ class Inspection:
         self._threads = thread_faults(project, [entry for entry in entries if entry.id in names])
 
     def findings(self, entry: Entry) -> Iterator[Finding]:
-        fault = self._threads.get(entry.id)
-        for finding in (*self._collisions.get(entry.id, ()), *[fault] * isinstance(fault, Finding)):
-            assert isinstance(finding, Finding)
-            yield in_suite(entry, finding)
+        for collision in self._collisions.get(entry.id, ()):
+            yield in_suite(entry, collision)
+        if isinstance(fault := self._threads.get(entry.id), Finding):
+            yield in_suite(entry, fault)
 
     def notes(self, entry: Entry) -> tuple[str, ...]:
         fault = self._threads.get(entry.id)

@@ -9,7 +9,7 @@ from typing import Any
 
 from irguard import budgets
 from irguard.case import Case
-from irguard.tables import Row, Table
+from irguard.tables import Table
 from irguard.targets import target_for
 
 SuiteFunction = Callable[..., Case | Iterable[Case]]
@@ -31,10 +31,6 @@ class Suite:
     @property
     def name(self) -> str:
         return self.function.__name__
-
-    @property
-    def rows(self) -> tuple[Row, ...]:
-        return self.table.rows if self.table else ()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Case | Iterable[Case]:
         return self.function(*args, **kwargs)

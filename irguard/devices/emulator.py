@@ -23,7 +23,7 @@ class Emulator(Device):
         self._machine = Machine(target, sanitize=sanitize)
         self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
         self._queue: list[Launch] = []
-        self._in_use: list[torch.UntypedStorage] = []
+        self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
         self._findings: list[Finding] = []
         self._fault: LaunchError | None = None
 
