@@ -8,9 +8,9 @@ import random
 import time
 from collections.abc import Collection
 
-from irguard.program import Program
-from irguard.report import terminal
-from irguard.report.changes import Change
+from irguard.drift.changes import Change
+from irguard.model import Program
+from irguard.render.drift import terminal
 
 _ACCUMULATORS = 16
 _LINES_PER_STEP = 7
@@ -45,7 +45,7 @@ def kernel(steps: int, seed: int = 0, scaled: Collection[int] = (), flags: str =
 
 
 def measure(name: str, old: list[str], new: list[str]) -> None:
-    sides = [[Program("launch", "gfx950", ir, "", "{}", "", ir, (), (), {}, ()) for ir in side] for side in (old, new)]
+    sides = [[Program("flydsl", "launch", "gfx950", ir, "", "{}", ir) for ir in side] for side in (old, new)]
     start = time.process_time()
     (section,) = Change(*sides).sections(lambda program, function: (), fold=True)
     lines = list(terminal.section_lines(section, terminal.LIMITS))

@@ -9,8 +9,8 @@ import torch
 
 from benchmarks.emulator import ARCH, Workload, fresh_process, gdn, gemm, measure, peak_mib
 from irguard.devices.emulator import Emulator
-from irguard.devices.recording import record
-from irguard.targets import target_for
+from irguard.devices.unplugged import record
+from irguard.model import target_for
 
 USUAL_SIZES: dict[str, tuple[Workload, int]] = {
     "GDN decode, batch": (gdn, 4),

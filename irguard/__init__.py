@@ -2,10 +2,10 @@
 
 import contextlib
 
-from irguard.case import Case, Input, Output, Scratch, State
+from irguard.authoring.case import Case, Input, Output, Scratch, State
+from irguard.authoring.suites import suite
+from irguard.authoring.tables import table
 from irguard.findings import LaunchError, Unsupported
-from irguard.suites import suite
-from irguard.tables import table
 
 __all__ = ["Case", "Input", "LaunchError", "Output", "Scratch", "State", "Unsupported", "emulate", "suite", "table"]
 

@@ -8,15 +8,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from irguard import matrix, printing, progress, settings
-from irguard.bless import bless
-from irguard.check import check
-from irguard.errors import CannotStart
-from irguard.listing import listing
-from irguard.project import Project
-from irguard.results import Outcome, Status
-from irguard.run import DEVICE_CHOICES, choose_device, run
-from irguard.selection import EntryId, Selection
+from irguard.commands import matrix, settings
+from irguard.commands.bless import bless
+from irguard.commands.check import check
+from irguard.commands.listing import listing
+from irguard.commands.project import Project
+from irguard.commands.run import DEVICE_CHOICES, choose_device, run
+from irguard.commands.selection import Selection
+from irguard.model import CannotStart, EntryId, Outcome, Status
+from irguard.render import progress
+from irguard.render.results import as_json, as_text
 
 _COMMANDS = {
     "check": "lower every entry and compare it with its golden",
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _execute(args: argparse.Namespace) -> int:
     if args.command == "init":
-        from irguard.scaffold import initialize
+        from irguard.commands.init import initialize
 
         print(initialize(args.project))
         return 0
@@ -56,14 +57,14 @@ def _execute(args: argparse.Namespace) -> int:
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, progress.for_standard_error(), jobs=args.jobs, cached=cached) as project:
         if args.command == "diff":
-            from irguard import diff
+            from irguard.commands.diff import command as diff
 
             return diff.main(project, selection, args)
         outcome = _outcome(project, selection, args)
-    print((printing.as_json if args.json else printing.as_text)(outcome, resolved.root), flush=True)
+    print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
     if args.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
-    if args.command == "run" and all(r.status in (Status.NOT_RUN, Status.EXPECTED_ERROR) for r in outcome.results):
+    if args.command == "run" and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
     return int(outcome.failed)
 
@@ -89,7 +90,7 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
     for name in ("run", "bless"):
         commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
     if with_diff:  # slow to import
-        from irguard import diff
+        from irguard.commands.diff import command as diff
 
         diff.add_arguments(commands["diff"])
     commands["init"] = subparsers.add_parser("init", help="write the settings and an example suite")

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 
 from irguard.devices.emulator import Emulator
-from irguard.devices.recording import Recorder, unobserved
-from irguard.devices.tape import Call
-from irguard.devices.virtual import virtual_gpu
 from irguard.findings import LaunchError
-from irguard.targets import target_for
-from irguard.toolchain import capture
+from irguard.frontends.session import Session, capturing
+from irguard.model import Call, target_for
+from irguard.runtime.recording import Recorder, unobserved
+from irguard.runtime.virtual import virtual_gpu
+from irguard.runtime.virtual_cuda import Stream
 
 
 class _Raising(Emulator):
@@ -31,7 +31,7 @@ class _Raising(Emulator):
 def emulating(arch: str, sanitize: bool) -> Iterator[None]:
     device = _Raising(target_for(arch), sanitize=sanitize)
     with (
-        capture.capturing(capture.Session(arch)),
+        capturing(Session(arch), Stream),
         virtual_gpu(device.target, owns_every_tensor=True),
         Recorder(device, keep_tape=False).recording(),
     ):

@@ -1,4 +1,4 @@
-"""Writing files so that no reader, no other writer and no crash ever sees half of one."""
+"""Atomic writes, locks and relative paths."""
 
 import contextlib
 import fcntl
@@ -7,9 +7,7 @@ import signal
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-
-def write_atomically(path: Path, data: bytes) -> None:
-    write_all_atomically({path: data})
+PACKAGE = f"{Path(__file__).absolute().parent}{os.sep}"
 
 
 def write_all_atomically(contents: Mapping[Path, bytes]) -> None:
@@ -51,3 +49,8 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def shown(path: str | Path, root: Path) -> str:
+    """A path as reports give it: from the project's root, if it lies there."""
+    return os.fspath(path).removeprefix(os.path.join(root, ""))

@@ -1,1 +1,45 @@
-"""The emulator, rocm and cuda behind one protocol."""
+"""The devices, and what each can do. This module imports no torch, so that the parent can read it."""
+
+from dataclasses import dataclass
+
+from irguard.model import Level
+
+
+@dataclass(frozen=True)
+class DeviceKind:
+    name: str
+    implementation: str
+    """Its subclass of `base.Device`."""
+    evidence: Level
+    """What a pass on it proves."""
+    is_gpu: bool = True
+    """Workers share it, its results are never cached, and a process that has touched it cannot fork."""
+    sanitizes: bool = False
+    survives_faults: bool = False
+    """A process can go on after a launch has faulted or hung."""
+    native: bool = False
+    """It runs the compiler's own code object, and so only the card's own architecture."""
+
+
+EMULATOR = DeviceKind(
+    "emulator", "irguard.devices.emulator:Emulator", Level.RUN, is_gpu=False, sanitizes=True, survives_faults=True
+)
+CUDA = DeviceKind("cuda", "irguard.devices.cuda.device:Cuda", Level.GPU)
+ROCM = DeviceKind("rocm", "irguard.devices.rocm:Rocm", Level.SILICON, native=True)
+KINDS = {kind.name: kind for kind in (EMULATOR, CUDA, ROCM)}
+"""In the order in which goldens list them."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """A device that is present."""
+
+    kind: DeviceKind
+    name: str = "CPU"
+    arch: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} ({self.name}{f', {self.arch}' if self.kind.native else ''})"
+
+    def can_run(self, arch: str) -> bool:
+        return not self.kind.native or arch == self.arch

@@ -4,32 +4,27 @@ import weakref
 
 import torch
 
-from irguard.devices import virtual
+from irguard.devices import EMULATOR
 from irguard.devices.base import Device
-from irguard.devices.tape import Call, Join, Tape
 from irguard.emulator import Machine
-from irguard.findings import Finding, LaunchError
-from irguard.memory import Region
-from irguard.program import Launch
-from irguard.targets import Target
+from irguard.model import Call, Finding, Launch, LaunchError, Region, Target
+from irguard.runtime import virtual
+from irguard.runtime.tape import Join, Tape
 
 
 class Emulator(Device):
-    name = "emulator"
+    kind = EMULATOR
     torch_device = "cpu"
 
     def __init__(self, target: Target, sampled: bool = False, sanitize: bool = True) -> None:
         super().__init__(target, sampled)
+        self.computes_results = not sampled
         self._machine = Machine(target, sanitize=sanitize)
         self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
         self._queue: list[Launch] = []
         self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
         self._findings: list[Finding] = []
         self._fault: LaunchError | None = None
-
-    @property
-    def computes_results(self) -> bool:
-        return not self.sampled
 
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
@@ -43,6 +38,7 @@ class Emulator(Device):
             self._machine.mark(address, size, initialized=initialized)
 
     def launch(self, call: Call) -> None:
+        self.refuse_clusters(call)
         self._in_use += self._map_live_storages()
         self._queue += call.launches
 

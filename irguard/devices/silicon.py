@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 import torch
 
 from irguard.devices.base import Device
-from irguard.devices.tape import Call, Join, Tape, TorchOp
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.model import Call, Finding, Kind, LaunchError, Unsupported
+from irguard.runtime.tape import Join, Tape, TorchOp
 
 _FAULTS = {"illegal memory access": Kind.OUT_OF_BOUNDS, "misaligned address": Kind.MISALIGNED}
 
@@ -49,7 +49,7 @@ class Silicon(Device):
         except RuntimeError as error:
             cause = str(error).partition("\n")[0]
             kind = next((kind for words, kind in _FAULTS.items() if words in cause), Kind.ERROR)
-            raise LaunchError(Finding(kind, f"the {self.name} device failed\n{cause}")) from error
+            raise LaunchError(Finding(kind, f"the {self.kind.name} device failed\n{cause}")) from error
 
     def _capture(self, tape: Tape) -> torch.cuda.CUDAGraph:
         # The null stream cannot be captured, so every stream has a stand-in.

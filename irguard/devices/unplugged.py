@@ -1,29 +1,35 @@
 """The device of lowering: it has memory, and runs nothing."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 
-from irguard.devices import virtual
 from irguard.devices.base import Device
-from irguard.devices.tape import Call, Tape
-from irguard.findings import Finding
+from irguard.frontends.session import Session, capturing
+from irguard.model import Finding, target_for
+from irguard.runtime import virtual
+from irguard.runtime.recording import Recorder
+from irguard.runtime.tape import Tape
+from irguard.runtime.virtual_cuda import Stream
 
 
 class Unplugged(Device):
-    name = "none"
     torch_device = "cpu"
-
-    @property
-    def computes_results(self) -> bool:
-        return False
+    computes_results = False
 
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
-
-    def launch(self, call: Call) -> None:
-        pass
 
     def synchronize(self) -> list[Finding]:
         return []
 
     def replay(self, tape: Tape) -> list[Finding]:
         return []
+
+
+def record(arch: str, wrapper: Callable[[], Any]) -> Tape:
+    """The tape of a wrapper, in this process, with no GPU and with nothing run."""
+    device = Unplugged(target_for(arch))
+    with capturing(Session(arch), Stream), virtual.virtual_gpu(device.target, owns_every_tensor=True):
+        return Recorder(device).call(wrapper)[0]

@@ -15,8 +15,8 @@ from irguard.emulator.observer import Observer, Tracker
 from irguard.emulator.storage import GlobalMemory, Lds, LdsLayout
 from irguard.emulator.strands import Strand, Strands
 from irguard.emulator.traffic import Traffic
-from irguard.findings import Kind
 from irguard.ir import types
+from irguard.model import Kind
 
 _SPINS_BEFORE_YIELDING = 16
 

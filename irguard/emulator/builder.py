@@ -11,10 +11,9 @@ from irguard.emulator import operations as ops
 from irguard.emulator.arrays import Array
 from irguard.emulator.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
 from irguard.emulator.registry import lookup
-from irguard.findings import Unsupported
 from irguard.ir import Instruction, types
 from irguard.ir.types import Type
-from irguard.targets import Target
+from irguard.model import Target, Unsupported
 
 
 @dataclass(slots=True)
@@ -40,6 +39,10 @@ class Builder:
     def type(self) -> Type:
         """Of the result."""
         return self.instruction.type
+
+    def require(self, archs: tuple[str, ...]) -> None:
+        if self.target.arch not in archs:
+            self.unsupported(f"it is emulated for {', '.join(archs)}, not for {self.target.arch}")
 
     def unsupported(self, reason: str = "") -> NoReturn:
         raise Unsupported(self.site.name, self.site.location.file, self.site.location.line, reason)

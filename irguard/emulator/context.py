@@ -8,8 +8,7 @@ import numpy as np
 
 from irguard.emulator.arrays import Array
 from irguard.emulator.operations import Operation
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
-from irguard.program import Launch
+from irguard.model import Finding, Kind, Launch, LaunchError, Unsupported
 
 
 @dataclass(eq=False)

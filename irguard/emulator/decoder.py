@@ -11,10 +11,9 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.graph import Block, Edge, reverse_postorder
 from irguard.emulator.operations import AddressOf, Branch, Depart, Operation, Parameter, Phi, Site, Value
 from irguard.emulator.registry import INLINE_ASM, lookup
-from irguard.findings import Unsupported
 from irguard.ir import types
 from irguard.ir.types import Type
-from irguard.targets import Target
+from irguard.model import Target, Unsupported
 
 
 @dataclass

@@ -11,9 +11,7 @@ from irguard.emulator.context import Context
 from irguard.emulator.grid import Grid, SampledGrid
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.storage import GlobalMemory, LdsLayout
-from irguard.findings import Finding, Kind, LaunchError
-from irguard.program import Launch
-from irguard.targets import Target
+from irguard.model import Finding, Kind, Launch, LaunchError, Target
 
 _MAX_THREADS = 1024
 _WAVES_PER_COMPUTE_UNIT = 32

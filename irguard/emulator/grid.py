@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from irguard.emulator.arrays import Array
-from irguard.program import Dim3
+from irguard.model import Dim3
 
 _EDGE_DEPTH = 8
 """Kernels remap ids across an MI300's eight dies, so the last tile can belong to any of the last eight workgroups."""

@@ -13,9 +13,8 @@ from irguard.emulator.arrays import NOTHING, Array
 from irguard.emulator.decoder import Decoder, split_at_barriers
 from irguard.emulator.graph import Block
 from irguard.emulator.operations import Compute, Operation, Value
-from irguard.findings import Unsupported
 from irguard.ir import types
-from irguard.targets import Target
+from irguard.model import Target, Unsupported
 
 Some = TypeVar("Some", bound=Operation)
 

@@ -13,11 +13,8 @@ from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.suite import Sanitizers
 from irguard.emulator.sanitizers.uninitialized import WrittenBytes
 from irguard.emulator.storage import GlobalMemory, initial_bytes
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
 from irguard.ir import Variable, types
-from irguard.memory import Region
-from irguard.program import Launch, Program
-from irguard.targets import Target
+from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Target, Unsupported
 
 STEP_BUDGET = 5_000_000
 """The operations that one batch of workgroups may take."""

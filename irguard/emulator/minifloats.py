@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from irguard.emulator.arrays import Array, reinterpret
-from irguard.targets import Target
+from irguard.model import Target
 
 
 @dataclass(frozen=True)

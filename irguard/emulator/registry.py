@@ -24,7 +24,7 @@ _TYPE_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i\d+|b?f\d+|p\d+)$")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     name: str
     handler: Handler
 
@@ -33,7 +33,7 @@ class Entry:
         return self.handler.__module__.removeprefix(instructions.__name__ + ".")
 
 
-_entries: dict[str, Entry] = {}
+_entries: dict[str, Registration] = {}
 
 
 def instruction(*names: str) -> Callable[[Handler], Handler]:
@@ -43,14 +43,14 @@ def instruction(*names: str) -> Callable[[Handler], Handler]:
         for name in names:
             if name in _entries:
                 raise ValueError(f"{name} is already handled in {_entries[name].family}")
-            _entries[name] = Entry(name, handler)
+            _entries[name] = Registration(name, handler)
         return handler
 
     return register
 
 
 @cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, Registration]:
     """Everything that is supported, by name."""
     for module in pkgutil.walk_packages(instructions.__path__, instructions.__name__ + "."):
         importlib.import_module(module.name)
@@ -58,7 +58,7 @@ def entries() -> dict[str, Entry]:
 
 
 @cache
-def lookup(name: str) -> Entry | None:
+def lookup(name: str) -> Registration | None:
     """The entry with this very name, less any type suffixes, or else the longest glob that matches."""
     known, stem = entries(), name
     while stem not in known and (suffix := _TYPE_SUFFIX.search(stem)):

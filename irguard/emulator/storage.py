@@ -10,7 +10,7 @@ import numpy as np
 from irguard import ir
 from irguard.emulator.arrays import Array
 from irguard.ir import types
-from irguard.memory import Region
+from irguard.model import Region
 
 LDS_APERTURE = 1 << 48
 """Where LDS appears among flat addresses; no host address is so high."""

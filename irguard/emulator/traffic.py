@@ -19,8 +19,8 @@ from irguard.emulator.copies import Copies
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Counter
 from irguard.emulator.storage import GlobalMemory, Lds, Mapping
-from irguard.findings import Kind
 from irguard.ir import types
+from irguard.model import Kind
 
 _WIDEST_INSTRUCTION = 16
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from irguard.case import Case, Output
+from irguard.authoring.case import Case, Output
 from irguard.devices.base import Device
-from irguard.devices.recording import Recorder, holders, unobserved
-from irguard.devices.tape import Tape
-from irguard.findings import Finding, Kind
+from irguard.model import Finding, Kind
 from irguard.numerics.buffers import Buffer, Round, describe
 from irguard.numerics.calling import call_with, taken_by
+from irguard.runtime.recording import Recorder, holders, unobserved
+from irguard.runtime.tape import Tape
 
 
 class Bench:

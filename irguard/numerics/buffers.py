@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import torch
 
-from irguard.case import Output, Scratch, State, TensorSpec
+from irguard.authoring.case import Output, Scratch, State, TensorSpec
 from irguard.devices.base import Device
-from irguard.devices.tape import TensorRef
-from irguard.memory import Region
-from irguard.numerics.poison import poison
+from irguard.model import Region
+from irguard.runtime.poison import poison
+from irguard.runtime.tape import TensorRef
 
 GUARD_BYTES = 4096
 PIECE = 1 << 24

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import torch
 
-from irguard.case import Output, State, WrittenSpec
-from irguard.findings import Finding, Kind
+from irguard.authoring.case import Output, State, WrittenSpec
+from irguard.model import Finding, Kind
 from irguard.numerics.buffers import PIECE, Buffer
-from irguard.numerics.poison import bits, is_spare
 from irguard.numerics.tally import Tally
 from irguard.numerics.tolerance import Tolerance
+from irguard.runtime.poison import bits, is_spare
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from irguard.case import WrittenSpec
-from irguard.devices import virtual
-from irguard.devices.tape import Call, Step, Tape, TensorRef, TorchOp, contains, words
+from irguard.authoring.case import WrittenSpec
+from irguard.model import Call, Fingerprint
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import Buffer
-from irguard.program import Fingerprint
+from irguard.runtime import virtual
+from irguard.runtime.tape import Step, Tape, TensorRef, TorchOp, contains, words
 
 
 def describe_case(bench: Bench, tapes: list[Tape]) -> list[Any]:
@@ -77,7 +77,7 @@ def _describe_step(step: Step, names: _Names) -> Any:
         return [
             [fingerprint.device_ir, fingerprint.launcher, fingerprint.options],
             [
-                [(names.stream if index in step.program.stream_parameters else names.word)(word) for word in words(arg)]
+                [(names.stream if index in step.stream_args else names.word)(word) for word in words(arg)]
                 for index, arg in enumerate(step.args)
             ],
         ]

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from irguard.case import Case, Input, Output, State
+from irguard.authoring.case import Case, Input, Output, State
 from irguard.devices.base import Device
-from irguard.devices.recording import unobserved
-from irguard.devices.tape import Tape
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.model import Finding, Kind, LaunchError, Unsupported
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import Round
 from irguard.numerics.comparison import Comparison, changed_input, changed_surroundings
 from irguard.numerics.reference import expectations
+from irguard.runtime.recording import unobserved
+from irguard.runtime.tape import Tape
 
 _ONLY_WHEN_WHOLE = (Kind.WEAK_CHECK, Kind.REPLAY)
 """A sampled case may need these waived on a GPU, and the emulator cannot tell."""
 
 
 @dataclass
-class Verdict:
+class CaseResult:
     findings: list[Finding] = field(default_factory=list)
     waived: set[str] = field(default_factory=set)
     validated: bool = False
@@ -37,8 +37,8 @@ def _rounds(case: Case) -> list[Round]:
     return [Round(data=0, fill=1, fresh_state=True)] * has_bytes + steps(case)
 
 
-def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> Verdict:
-    verdict = Verdict()
+def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> CaseResult:
+    verdict = CaseResult()
 
     def report(findings: Iterable[Finding]) -> None:
         for finding in findings:
@@ -56,8 +56,8 @@ def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> Verd
             report(_at_step(finding, round.data, case.steps) for finding in found)
             if verdict.findings:
                 break
-        if Kind.REPLAY.value in case.waive and device.name != "emulator":
-            verdict.waived.add(Kind.REPLAY.value)  # it may hang, and only the emulator comes back from that
+        if Kind.REPLAY.value in case.waive and not device.kind.survives_faults:
+            verdict.waived.add(Kind.REPLAY.value)  # the replay may hang
         elif not verdict.findings and device.computes_results:
             before_replay()
             report(_replay(bench, tape, verdict))
@@ -65,7 +65,7 @@ def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> Verd
         report(error.earlier)
         verdict.findings.append(error.finding)
         verdict.faulted = not isinstance(error, Unsupported)
-    if not verdict.findings and device.name == "emulator":
+    if not verdict.findings and device.kind.sanitizes:
         verdict.findings += _stale_waivers(case, verdict.waived)
     verdict.validated = not verdict.findings and case.reference is not None and device.computes_results
     verdict.findings = [case.placed(finding) for finding in verdict.findings]
@@ -94,7 +94,7 @@ def _compare(bench: Bench) -> list[Finding]:
         return [finding for comparison in comparisons.values() for finding in comparison.findings()] + findings
 
 
-def _replay(bench: Bench, tape: Tape, verdict: Verdict) -> list[Finding]:
+def _replay(bench: Bench, tape: Tape, verdict: CaseResult) -> list[Finding]:
     bench.prepare(Round(data=bench.case.steps, fill=1, fresh_state=True), for_replay=True)
     try:
         with unobserved():

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import torch
 
-from irguard.case import Case, Input, Output, State
+from irguard.authoring.case import Case, Input, Output, State
 from irguard.numerics.buffers import PIECE, Buffer
 from irguard.numerics.calling import call_with
 from irguard.numerics.comparison import Expectation
-from irguard.numerics.poison import bits, pattern, poison
+from irguard.runtime.poison import bits, pattern, poison
 
 CHUNK_ELEMENTS = 1 << 26
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from irguard.case import WrittenSpec
+from irguard.authoring.case import WrittenSpec
 
 # A 16-bit result may be rounded twice and an 8-bit one once. Wider ones carry the error of long sums instead.
 _RELATIVE = {torch.float64: 2.0**-40, torch.float32: 2.0**-14, torch.float16: 2.0**-9, torch.bfloat16: 2.0**-6}

@@ -3,15 +3,13 @@
 import numpy as np
 
 from irguard.emulator import Machine
-from irguard.memory import Region
-from irguard.program import Launch, Program
-from irguard.targets import target_for
+from irguard.model import Launch, Program, Region, target_for
 
 GUARD = 256
 
 
 def program(text, arch="gfx950"):
-    return Program("test", arch, text, "", "", "", text, (), (), {}, ())
+    return Program("flydsl", "test", arch, text, "", "", text)
 
 
 def dim3(extent):

@@ -102,11 +102,11 @@ def test_goldens_name_the_three_toolchains(blessed):
     ]
 
 
-def test_an_ordinary_suite_is_lowered_by_one_worker(project):
+def test_each_entry_has_a_process_of_its_own(project):
     add_scale(project, "plain", TWO_CONFIGS, before_call("open('workers', 'a').write(f'{os.getpid()} ')"))
     project.irguard("check", "-j", "1")
     first, second = (project.root / "workers").read_text().split()
-    assert first == second
+    assert first != second
 
 
 ONE_KEY_FOR_ALL = """def once(function):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from irguard import goldens, settings
-from irguard.progress import Progress
-from irguard.selection import EntryId
-from irguard.toolchain.flavors import provide
+from irguard.commands import settings
+from irguard.frontends.flavors import provide
+from irguard.goldens import folder
+from irguard.model import EntryId, Progress
 from tests.support import FLAVORS, REPOSITORY
 
 PLAIN_COMPILE = """
@@ -37,15 +37,15 @@ build(Spec("gfx950", Tile(2, 8, 2)))(*pointers, 1, 16, 32, fx.Stream(None))
 
 @pytest.mark.parametrize("flavor", FLAVORS)
 def test_the_committed_hash_is_of_flydsls_own_ir(project, flavor):
-    path = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).path
+    paths = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).paths
     environment = {
         "COMPILE_ONLY": "1",
         "ARCH": "gfx950",
         "FLYDSL_GPU_ARCH": "gfx950",
         "FLYDSL_RUNTIME_ENABLE_CACHE": "0",
     }
-    environment["PYTHONPATH"] = ":".join(filter(None, (path, str(REPOSITORY))))
+    environment["PYTHONPATH"] = ":".join((*paths, str(REPOSITORY)))
     plain = project.python(project.write("plain.py", PLAIN_COMPILE), env=environment)
-    recorded = goldens.read(REPOSITORY / "goldens", ("gdn_decode", flavor))
+    recorded = folder.read(REPOSITORY / "goldens", ("gdn_decode", flavor))
     golden = recorded.entries[EntryId("gdn_decode", "w2k8v2-bf16", "gfx950", flavor)]
     assert plain.out.strip() == golden.fingerprint.device_ir, plain.err

@@ -8,12 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irguard import goldens
-from irguard.goldens import Damaged, Evidence, Golden, GoldenFile
-from irguard.program import Fingerprint
-from irguard.resources import Resources
-from irguard.selection import EntryId
-from irguard.toolchain.identity import Toolchain
+from irguard.goldens.format import Damaged, Evidence, Golden, GoldenFile, parse, render
+from irguard.model import Compiler, EntryId, Fingerprint, Resources, Toolchain
 from tests.gate.sources import STORE, TWO_CONFIGS, add_scale
 from tests.support import Project
 
@@ -130,7 +126,10 @@ def test_any_name_survives_a_round_trip_and_any_cut_is_noticed(configs, kernel, 
         {kernel: ("0123",)},
         Evidence(digest, ("emulator", "cuda")),
     )
-    file = GoldenFile(Toolchain("0.10", "24.0"), {EntryId("s", config, "gfx942", "f"): golden for config in configs})
-    data = goldens.render(file).encode()
-    assert goldens.parse(data, ("s", "f")) == file
-    assert all(isinstance(goldens.parse(data[:end], ("s", "f")), Damaged) for end in range(0, len(data) - 1, 37))
+    file = GoldenFile(
+        Toolchain((Compiler("FlyDSL", "0.10", "24.0"),)),
+        {EntryId("s", config, "gfx942", "f"): golden for config in configs},
+    )
+    data = render(file).encode()
+    assert parse(data, ("s", "f")) == file
+    assert all(isinstance(parse(data[:end], ("s", "f")), Damaged) for end in range(0, len(data) - 1, 37))

@@ -69,7 +69,9 @@ def test_asking_for_one_file_says_that_the_gate_is_left_out(drifted):
 
 
 def test_bad_settings_are_a_collection_error_and_no_settings_are_nothing(project):
-    project.write("test_own.py", "import sys\n\ndef test_own():\n    assert 'irguard.matrix' not in sys.modules\n")
+    project.write(
+        "test_own.py", "import sys\n\ndef test_own():\n    assert 'irguard.commands.matrix' not in sys.modules\n"
+    )
     project.configure(require="always")
     _, report = outcomes(project)
     assert report.code == 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irguard.targets import target_for
+from irguard.model import target_for
 from tests.emulator.harness import run
 
 rng = np.random.default_rng(0)

@@ -2,7 +2,7 @@
 
 import torch
 
-from irguard.devices.recording import record
+from irguard.devices.unplugged import record
 
 
 def launches(call, arch="gfx950"):

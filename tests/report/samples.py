@@ -1,7 +1,7 @@
 """Small IR and programs for the tests that need no FlyDSL."""
 
-from irguard.program import Program
-from irguard.report.changes import Change
+from irguard.drift.changes import Change
+from irguard.model import Program
 
 
 def kernel(body, parameters="ptr %0"):
@@ -27,7 +27,7 @@ def unrolled(steps, scaled=()):
 
 
 def program(ir):
-    return Program("launch", "gfx942", ir, "", "{}", "", ir, (), (), {}, ())
+    return Program("flydsl", "launch", "gfx942", ir, "", "{}", ir)
 
 
 def sections(old, new, fold=True):

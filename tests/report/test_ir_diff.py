@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irguard.report.changes import Change
-from irguard.report.difference import Difference
-from irguard.report.listing import llvm_listings
-from irguard.report.sequences import common_pairs
+from irguard.drift.changes import Change
+from irguard.drift.difference import Difference
+from irguard.drift.listing import llvm_listings
+from irguard.drift.sequences import common_pairs
 from tests.report.samples import kernel, program, shown, unrolled
 
 # Few enough that equal lines are common, and with `%` and `;` where they are not names and comments.

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from irguard import budgets
-from irguard.resources import Resources
+from irguard.authoring import budgets
+from irguard.model import Resources
 from tests.report import drifting
 from tests.support import FLAVORS, Project
 

@@ -10,10 +10,10 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
+from irguard.drift.model import DriftReport, EntryDrift, Group, Shift, Verdict
 from irguard.findings import Finding, Kind
-from irguard.report import markdown, page, terminal
-from irguard.report.limits import braced
-from irguard.report.model import Entry, Group, Report, Shift, Verdict
+from irguard.render.drift import markdown, page, terminal
+from irguard.render.drift.limits import braced
 from tests.report.drifting import HOSTILE
 from tests.report.samples import kernel, sections, unrolled
 
@@ -23,9 +23,9 @@ NASTY = "``` <b>x<b> `|` [a](b) **c** \x1b[31m\n# d"
 def report_of(names, diff):
     ids = [f"{name}/config/gfx942/flavor" for name in names]
     shifts = (Shift(names[0], "spills", 0, 44),)
-    entries = [Entry(ids[0], Verdict.ERROR, findings=(Finding(Kind.ERROR, names[0], names[0], 1),))]
-    entries += [Entry(entry, Verdict.CHANGED, note=names[0], shifts=shifts) for entry in ids[1:]]
-    return Report(names[0], "now", tuple(entries), (), tuple(Group((entry,), diff) for entry in ids[1:]))
+    entries = [EntryDrift(ids[0], Verdict.ERROR, findings=(Finding(Kind.ERROR, names[0], names[0], 1),))]
+    entries += [EntryDrift(entry, Verdict.CHANGED, note=names[0], shifts=shifts) for entry in ids[1:]]
+    return DriftReport(names[0], "now", tuple(entries), (), tuple(Group((entry,), diff) for entry in ids[1:]))
 
 
 def test_names_and_ir_stay_text_in_markdown_and_the_terminal():

@@ -1,16 +1,17 @@
-"""Tasks that run inside a flavor's worker."""
+"""Jobs that run inside a flavor's worker."""
 
 import ctypes
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 from irguard.findings import LaunchError, Unsupported
-from irguard.program import Fingerprint, Program
+from irguard.isolation.messages import Job
+from irguard.model import Fingerprint, Program
 
 
 @dataclass(frozen=True)
-class BuildPtx:
-    """For each kernel, its `Kernel` or the `Unsupported` that refused it."""
+class BuildPtx(Job):
+    """For each kernel, its `PtxKernel` or the `Unsupported` that refused it."""
 
     programs: tuple[Program, ...]
     chip: str = "sm_90"
@@ -20,7 +21,7 @@ class BuildPtx:
 
         built = []
         for program in self.programs:
-            for name in program.kernel_parameter_sizes:
+            for name in program.payload.kernel_parameter_sizes:
                 try:
                     built.append(build(program, name, (1024, 1, 1), self.chip))
                 except Unsupported as refusal:
@@ -29,20 +30,20 @@ class BuildPtx:
 
 
 @dataclass(frozen=True)
-class LaunchOnStandIn:
+class LaunchOnStandIn(Job):
     """An entry's first case on the rocm device, with CPU tensors and hip_stand_in.c."""
 
     suite: str
     config: str
 
     def run(self):
-        from irguard.devices import virtual
         from irguard.devices.rocm import Rocm
+        from irguard.frontends import session
+        from irguard.jobs.worker.entries import cases_of
+        from irguard.model import target_for
         from irguard.numerics.bench import Bench
         from irguard.numerics.gate import steps
-        from irguard.targets import target_for
-        from irguard.toolchain import capture
-        from irguard.worker.entries import cases_of
+        from irguard.runtime import virtual
 
         class Cardless(Rocm):
             torch_device = "cpu"
@@ -51,7 +52,7 @@ class LaunchOnStandIn:
             def wait(self):
                 pass
 
-        device = Cardless(target_for(capture.current().arch))
+        device = Cardless(target_for(session.current().arch))
         hip = ctypes.CDLL("libamdhip64.so.7")
         noted = (ctypes.c_char * 65536).in_dll(hip, "noted")
 
@@ -75,7 +76,7 @@ class LaunchOnStandIn:
         refused = outcome(lambda: device.launch(calls[0]))
         return SimpleNamespace(
             launches=[launch for call in calls for launch in call.launches],
-            fingerprint=Fingerprint.of(capture.current().programs),
+            fingerprint=Fingerprint.of(session.current().programs),
             launched=launched,
             captured=captured,
             refused=refused,

@@ -5,9 +5,9 @@ from unittest.mock import Mock
 import pytest
 import torch
 
-from irguard.devices.detect import device_class
+from irguard.devices.cuda.device import Cuda
 from irguard.findings import Kind, LaunchError
-from irguard.targets import target_for
+from irguard.model import target_for
 from tests.kernels.museum import GEMM_HOST_SIGNAL
 from tests.kernels.mutants import GDN_MUTANTS, install
 from tests.silicon.support import REFUSALS, marked_line, project_of, require
@@ -56,6 +56,6 @@ def test_what_cuda_cannot_do_faithfully_is_unsupported(tmp_path):
 def test_a_fault_ends_the_launch(monkeypatch, error, kind):
     monkeypatch.setattr(torch.accelerator, "synchronize", Mock(side_effect=RuntimeError(error)))
     with pytest.raises(LaunchError) as raised:
-        device_class("cuda")(target_for("gfx942")).synchronize()
+        Cuda(target_for("gfx942")).synchronize()
     assert raised.value.finding.kind is kind
     assert raised.value.finding.message.endswith(error.partition("\n")[0])

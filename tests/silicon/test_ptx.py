@@ -5,15 +5,15 @@ import subprocess
 
 import pytest
 
-from irguard import matrix, settings
-from irguard.devices.cuda.ptx import Kernel, dispatcher
+from irguard.commands import matrix, settings
+from irguard.commands.lowering import lower
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.workers import on_entry
+from irguard.devices.cuda.ptx import PtxKernel, dispatcher
 from irguard.findings import Unsupported
-from irguard.lowering import job_for, lower
-from irguard.progress import Progress
-from irguard.project import Project
-from irguard.selection import Selection
-from irguard.targets import target_for
-from irguard.tasks import Lowered, programs_key
+from irguard.jobs.lower import Lowered, programs_key
+from irguard.model import Progress, target_for
 from tests.silicon.jobs import BuildPtx
 from tests.silicon.support import REFUSALS, marked_line, project_of
 from tests.support import OLDER_FLAVORS, REPOSITORY
@@ -24,7 +24,7 @@ def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
     with Project(settings.load(root), Progress()) as project:
         selected = matrix.build(project, Selection(flavor=(flavor,)))
         entries = selected.entries
-        lowered = lower(project, entries, lines=lines, return_programs=lines, reuse_workers=not lines)
+        lowered = lower(project, entries, lines=lines, return_programs=lines)
         assert {name: found for name, found in lowered.items() if not isinstance(found, Lowered)} == {}
         jobs, inputs = {}, {}
         for entry in entries:
@@ -35,7 +35,7 @@ def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
                 programs = lower(project, [entry], return_programs=True)[entry.id].programs
             # Many entries share their IR, and PTX depends on no more of an architecture than its wave size.
             inputs[entry.id] = (entry.id.flavor, found.fingerprint.device_ir, target_for(entry.id.arch).wave_size)
-            jobs[inputs[entry.id]] = job_for(entry, BuildPtx(programs, chip), cacheable=False)
+            jobs[inputs[entry.id]] = on_entry(entry, BuildPtx(programs, chip))
         built = dict(zip(jobs, project.workers.map(list(jobs.values()), "building PTX"), strict=True))
         return {entry: built[key] for entry, key in inputs.items()}
 
@@ -44,7 +44,7 @@ def assert_all_built(built):
     for entry, kernels in built.items():
         assert isinstance(kernels, list) and kernels, (entry, kernels)
         for kernel in kernels:
-            assert isinstance(kernel, Kernel), (entry, str(kernel))
+            assert isinstance(kernel, PtxKernel), (entry, str(kernel))
             assert ".entry irguard_kernel(" in kernel.ptx
             assert ".extern .func" not in kernel.ptx, f"{entry} calls a function that nothing defines"
 
@@ -63,7 +63,7 @@ def test_nvidias_assembler_takes_every_instruction(tmp_path, chip):
         pytest.skip("there is no ptxas")
     built = build_all(project_of(tmp_path, "instructions").root, chip=chip)
     assert_all_built(built)
-    for ptx in [dispatcher(chip), *(kernel.ptx for kernels in built.values() for kernel in kernels)]:
+    for ptx in [dispatcher("flydsl", chip), *(kernel.ptx for kernels in built.values() for kernel in kernels)]:
         (tmp_path / "kernel.ptx").write_text(ptx)
         done = subprocess.run(["ptxas", f"-arch={chip}", "kernel.ptx"], cwd=tmp_path, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")

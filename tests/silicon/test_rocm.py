@@ -3,18 +3,19 @@
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from irguard import matrix, settings
+from irguard.commands import matrix, settings
+from irguard.commands.lowering import lower
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.workers import on_entry
+from irguard.devices import ROCM
 from irguard.findings import Kind
-from irguard.lowering import job_for, lower
-from irguard.progress import Progress
-from irguard.project import Project
-from irguard.selection import Selection
-from irguard.toolchain.internals import native_libraries
+from irguard.frontends.flydsl.internals import native_libraries
+from irguard.model import Progress
 from tests.silicon.jobs import LaunchOnStandIn
 from tests.silicon.support import project_of
 from tests.support import FLAVORS, REPOSITORY
@@ -52,8 +53,8 @@ def launch(root, **selection):
     """For each entry, what the stand-in saw and the hashes that lowering gives."""
     with Project(settings.load(root), Progress()) as project:
         entries = matrix.build(project, Selection(**selection)).entries
-        jobs = [job_for(entry, LaunchOnStandIn(*entry.id[:2]), cacheable=False) for entry in entries]
-        seen = project.workers.map([replace(job, gpu="rocm", lines=True) for job in jobs], "launching")
+        jobs = [on_entry(entry, LaunchOnStandIn(*entry.id[:2]), gpu=ROCM, lines=True) for entry in entries]
+        seen = project.workers.map(jobs, "launching")
         lowered = lower(project, entries)
     assert all(hasattr(found, "launched") for found in seen), "\n".join(map(str, seen))
     return {entry.id: (found, lowered[entry.id].fingerprint) for entry, found in zip(entries, seen, strict=True)}

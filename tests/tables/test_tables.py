@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import irguard
-from irguard.tables import Fate
+from irguard.authoring.tables import Fate
 
 CLEAN = """\
 arch,block,dtype,bias,us

@@ -1,8 +1,8 @@
 """CDNA's raw buffer descriptors. One is an i128: the base address, and above it the size in bytes."""
 
-from irguard.devices.cuda.routines import Access, Refusal, Routine, immediate, routine
+from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
-from irguard.targets import Target
+from irguard.model import Target
 
 _ADD_THREAD_ID = 1 << 23
 _SWIZZLED = 1 << 3
@@ -41,7 +41,7 @@ def _load(call: Instruction, target: Target) -> Routine:
         store {piece} %piece{index}, ptr %to{index}
         br label %after{index}
     after{index}:"""
-    return Routine(f"{body}\n%r = load {call.type}, ptr %pieces", Access.READ)
+    return Routine(f"{body}\n%r = load {call.type}, ptr %pieces", GlobalAccess.READ)
 
 
 @routine(r"llvm\.amdgcn\.raw\.ptr\.buffer\.store")
@@ -61,7 +61,7 @@ def _store(call: Instruction, target: Target) -> Routine:
         store {volatile}{piece} %piece{index}, ptr addrspace(1) %at{index}, align 1
         br label %after{index}
     after{index}:"""
-    return Routine(body, Access.WRITE)
+    return Routine(body, GlobalAccess.WRITE)
 
 
 def _pieces(type: types.Type) -> tuple[types.Int, int]:

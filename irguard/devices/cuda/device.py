@@ -11,13 +11,11 @@ from dataclasses import dataclass
 
 import torch
 
+from irguard.devices import CUDA
 from irguard.devices.cuda.driver import Driver
-from irguard.devices.cuda.ptx import Kernel, build, dispatcher
+from irguard.devices.cuda.ptx import PtxKernel, build, dispatcher
 from irguard.devices.silicon import Silicon
-from irguard.devices.tape import Call
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
-from irguard.program import Dim3, Launch, Program
-from irguard.targets import Target
+from irguard.model import Call, Dim3, Finding, Kind, Launch, LaunchError, Program, Target, Unsupported
 
 _MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_BLOCK = (1024, 1024, 64)
@@ -26,13 +24,13 @@ _ONE = (1, 1, 1)
 
 @dataclass(frozen=True)
 class _Loaded:
-    kernel: Kernel
+    kernel: PtxKernel
     function: c_void_p
     refusal_address: int
 
 
 class Cuda(Silicon):
-    name = "cuda"
+    kind = CUDA
 
     def __init__(self, target: Target, sampled: bool = False) -> None:
         super().__init__(target, sampled)
@@ -40,6 +38,7 @@ class Cuda(Silicon):
         self._started: dict[int, _Loaded] = {}
 
     def launch(self, call: Call) -> None:
+        self.refuse_clusters(call)
         with self.reporting_faults():
             for launch in call.launches:
                 _check_sizes(launch)
@@ -74,15 +73,15 @@ class Cuda(Silicon):
         args, lds = launch.args, loaded.kernel.static_lds + launch.dynamic_lds
         with self.reporting_faults():
             if loaded.kernel.reads_dispatch_id:
-                args = (*args, _dispatch_ids().draw(stream))
+                args = (*args, _dispatch_ids(launch.program.frontend).draw(stream))
             _driver().launch(loaded.function, launch.grid, launch.block, lds, args, stream)
 
 
 class _DispatchIds:
     """A kernel ahead of each launch draws its id on the GPU, so that a graph draws a new one at every replay."""
 
-    def __init__(self) -> None:
-        module = _driver().load(dispatcher(_chip()))
+    def __init__(self, frontend: str) -> None:
+        module = _driver().load(dispatcher(frontend, _chip()))
         self._function = _driver().function(module, "irguard_draw")
         self._first_cell = _driver().address_of(module, "irguard_cells")
         self._cells: dict[int, int] = {}
@@ -112,7 +111,7 @@ def _load(program: Program, name: str, block: Dim3) -> _Loaded:
     kernel = build(program, name, block, _chip())
     module = _driver().load(kernel.ptx)
     if kernel.reads_dispatch_id:
-        _dispatch_ids()
+        _dispatch_ids(program.frontend)
     function = _driver().function(module, "irguard_kernel")
     return _Loaded(kernel, function, _driver().address_of(module, "irguard_refusal"))
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any
 
-from irguard.program import Dim3
-from irguard.toolchain.launcher import packed
+from irguard.frontends.protocol import packed
+from irguard.model import Dim3
 
 # From cuda.h.
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR, _MAX_SHARED_BYTES = 75, 76, 97

@@ -2,7 +2,7 @@
 
 from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
-from irguard.targets import Target
+from irguard.model import Target
 
 _LANE = "%lane = call i32 @wave.lane()"
 _INACTIVE = "it reads an inactive lane, whose register the IR does not define"

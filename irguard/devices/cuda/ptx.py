@@ -3,15 +3,13 @@
 from dataclasses import dataclass, field
 from importlib.resources import files
 
+from irguard import frontends
 from irguard.devices.cuda.retarget import Retargeting
-from irguard.findings import Unsupported
-from irguard.program import Dim3, Program
-from irguard.targets import target_for
-from irguard.toolchain.nvptx import compile_to_ptx
+from irguard.model import Dim3, Program, Unsupported, target_for
 
 
 @dataclass(frozen=True)
-class Kernel:
+class PtxKernel:
     ptx: str = field(repr=False)
     """Its entry is `irguard_kernel`."""
     static_lds: int
@@ -22,20 +20,20 @@ class Kernel:
     """What a run may turn out to need. The kernel then leaves its place here, from 1, in `irguard_refusal`."""
 
 
-def build(program: Program, name: str, block: Dim3, chip: str) -> Kernel:
+def build(program: Program, name: str, block: Dim3, chip: str) -> PtxKernel:
     """Raises `Unsupported` for what cannot be run faithfully."""
     retargeting = Retargeting(program.annotated_ir, name, target_for(program.arch), block)
     llvm_ir = "\n".join([retargeting.llvm_ir(), _source("wave.ll"), _source("math.ll")])
-    return Kernel(
-        compile_to_ptx(llvm_ir, chip),
+    return PtxKernel(
+        frontends.named(program.frontend).compile_to_ptx(llvm_ir, chip),
         retargeting.lds.static_bytes,
         retargeting.reads_dispatch_id,
         tuple(retargeting.refusals),
     )
 
 
-def dispatcher(chip: str) -> str:
-    return compile_to_ptx(_source("dispatch.ll"), chip)
+def dispatcher(frontend: str, chip: str) -> str:
+    return frontends.named(frontend).compile_to_ptx(_source("dispatch.ll"), chip)
 
 
 def _source(name: str) -> str:

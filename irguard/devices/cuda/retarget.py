@@ -11,12 +11,10 @@ from collections.abc import Iterator
 from irguard.devices.cuda import buffers, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.flow import rejoining_blocks
 from irguard.devices.cuda.lds import Layout
-from irguard.devices.cuda.routines import Access, Refusal, Routine, routine_for
-from irguard.findings import Unsupported
+from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, routine_for
 from irguard.ir import Instruction, Module, ParseError, types
 from irguard.ir.syntax import NAME, closing, unquote
-from irguard.program import Dim3
-from irguard.targets import Target
+from irguard.model import Dim3, Target, Unsupported
 
 _DISPATCH_ID = "llvm.amdgcn.dispatch.id"
 _PORTABLE = re.compile(
@@ -31,7 +29,7 @@ _SYMBOL = re.compile(rf"@({NAME})(?![\w.$(-])")
 _ANNOTATIONS = re.compile(r"(, ![\w.]+ !\d+)+$| #\d+(?=,|$)")
 _MEMORIES = {types.FLAT: (types.GLOBAL, types.LDS), types.GLOBAL: (types.GLOBAL,), types.LDS: (types.LDS,)}
 
-_Touches = set[tuple[int, Access]]
+_GlobalAccess = set[tuple[int, GlobalAccess]]
 
 
 class Retargeting:
@@ -81,7 +79,7 @@ class Retargeting:
         instructions = self._function.blocks[label]
         yield f"{label}:" if label.isdigit() else f'"{label}":'
         phis = sum(instruction.opcode == "phi" for instruction in instructions)
-        pending: _Touches = set()
+        pending: _GlobalAccess = set()
         for index, instruction in enumerate(instructions):
             if index == phis:
                 yield from self._entering(label)
@@ -170,18 +168,18 @@ def _definition(llvm_ir: str, name: str) -> tuple[str, str]:
     return llvm_ir[header.end() : end], llvm_ir[llvm_ir.index("\n", end) : llvm_ir.index("\n}", end)]
 
 
-def _touches(instruction: Instruction, routine: Routine | None) -> _Touches:
+def _touches(instruction: Instruction, routine: Routine | None) -> _GlobalAccess:
     if routine and routine.access:
         return {(types.GLOBAL, routine.access)}
     if instruction.opcode == "fence":
-        return {(memory, Access.WRITE) for memory in _MEMORIES[types.FLAT]}
+        return {(memory, GlobalAccess.WRITE) for memory in _MEMORIES[types.FLAT]}
     if instruction.opcode not in ("load", "store", "atomicrmw", "cmpxchg"):
         return set()
     pointer = instruction.operands[instruction.opcode == "store"].type
     assert isinstance(pointer, types.Pointer)
-    access = Access.READ if instruction.opcode == "load" else Access.WRITE
+    access = GlobalAccess.READ if instruction.opcode == "load" else GlobalAccess.WRITE
     return {(memory, access) for memory in _MEMORIES[pointer.space]}
 
 
-def _conflict(earlier: _Touches, later: _Touches) -> bool:
-    return any(a == b and Access.WRITE in (first, second) for a, first in earlier for b, second in later)
+def _conflict(earlier: _GlobalAccess, later: _GlobalAccess) -> bool:
+    return any(a == b and GlobalAccess.WRITE in (first, second) for a, first in earlier for b, second in later)

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from irguard.ir import Constant, Instruction
-from irguard.targets import Target
+from irguard.model import Target
 
 
 class Refusal(Exception):
     """The reason why an instruction cannot be run faithfully."""
 
 
-class Access(Enum):
+class GlobalAccess(Enum):
     READ = auto()
     WRITE = auto()
 
@@ -25,7 +25,7 @@ class Access(Enum):
 @dataclass(frozen=True)
 class Routine:
     body: str = ""
-    access: Access | None = None
+    access: GlobalAccess | None = None
     """To global memory."""
     refuses_when: str = ""
     """What the body's `@wave.require` guards against."""

@@ -4,7 +4,7 @@ import re
 
 from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
-from irguard.targets import Target
+from irguard.model import Target
 
 _WORKGROUP_BARRIER = 0xFFFFFFFF
 

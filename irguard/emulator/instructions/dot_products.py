@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import BFLOAT16, Array, reinterpret
 from irguard.emulator.builder import Builder
 from irguard.emulator.minifloats import fields
 from irguard.emulator.operations import Spread, Value
 from irguard.emulator.registry import instruction
+from irguard.model import targets
 
 
 def packed_integers(x: Array, bits: int, is_signed: bool) -> Array:
@@ -41,7 +41,7 @@ def integer_dot(b: Builder) -> Value:
 
 @instruction("llvm.amdgcn.sudot4", "llvm.amdgcn.sudot8")
 def mixed_sign_dot(b: Builder) -> Value:
-    features.require(b, features.GFX11_AND_UP)
+    b.require(targets.GFX11_AND_UP)
     return _integer_dot(b, b.args[1], bool(b.immediate(0)), b.args[3], bool(b.immediate(2)), b.args[4])
 
 

@@ -5,13 +5,13 @@ From dpp_lane.h in AMD's rocjitsu. An inactive source lane counts as one that is
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.instructions.lanes import fetch, lane_ids
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
+from irguard.model import targets
 
 NOWHERE = -1
 
@@ -33,7 +33,7 @@ def _sources(b: Builder, control: int, lane: Array) -> Array:
         case 0x15:  # row_share, row_newbcast
             return row | n
         case 0x16:  # row_xmask
-            features.require(b, features.GFX11_AND_UP)
+            b.require(targets.GFX11_AND_UP)
             return lane ^ n
     across_rows: dict[int, Array] = {
         0x130: np.where(lane < 63, lane + 1, NOWHERE),  # wave_shl
@@ -45,7 +45,7 @@ def _sources(b: Builder, control: int, lane: Array) -> Array:
     }
     if control not in across_rows:
         b.unsupported(f"{control:#x} is not a DPP control")
-    features.require(b, features.CDNA)
+    b.require(targets.CDNA)
     return across_rows[control]
 
 
@@ -69,7 +69,7 @@ def update(b: Builder) -> Value:
 
 @instruction("llvm.amdgcn.mov.dpp8")
 def permute_eights(b: Builder) -> Value:
-    features.require(b, features.GFX11_AND_UP)
+    b.require(targets.GFX11_AND_UP)
     lane = lane_ids(b.target.wave_size)
     source = lane & 56 | b.immediate(1) >> 3 * (lane & 7) & 7
     return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)

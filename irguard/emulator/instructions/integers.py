@@ -14,9 +14,9 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.operations import Flow, Moves, Spread, Value
 from irguard.emulator.registry import instruction
-from irguard.findings import Kind
 from irguard.ir import types
 from irguard.ir.types import Type
+from irguard.model import Kind
 
 Function = Callable[..., Array]
 _NATIVE_WIDTHS = (8, 16, 32, 64)

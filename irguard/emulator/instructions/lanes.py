@@ -5,13 +5,13 @@ From the pseudocode in AMD's CDNA4, RDNA3 and RDNA4 instruction set guides, and 
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array, compact, dtype_of
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.operations import Moves, Spread, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 
 def lane_ids(count: int) -> Array:
@@ -118,7 +118,7 @@ def swizzle(b: Builder) -> Value:
 
 @instruction("llvm.amdgcn.permlane16", "llvm.amdgcn.permlanex16")
 def permute_rows(b: Builder) -> Value:
-    features.require(b, features.GFX11_AND_UP)
+    b.require(targets.GFX11_AND_UP)
     lane = lane_ids(b.target.wave_size)
     row = lane & 48 ^ (16 if b.stem.endswith("x16") else 0)
     reads_inactive, zero_fill = b.immediate(4), b.immediate(5)
@@ -137,7 +137,7 @@ def permute_rows(b: Builder) -> Value:
 def swap_rows(b: Builder) -> Value:
     """Trade the odd rows of the first operand for the even rows of the second."""
     row = 16 if "permlane16" in b.stem else 32
-    features.require(b, features.CDNA4 + features.GFX1250 if row == 16 else features.CDNA4)
+    b.require(targets.CDNA4 + targets.GFX1250 if row == 16 else targets.CDNA4)
     lane = lane_ids(b.target.wave_size)
     odd, partner = lane & row != 0, lane ^ row
 

@@ -4,7 +4,6 @@ Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td, and th
 and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu, and Triton's lowering agrees.
 """
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
@@ -12,14 +11,15 @@ from irguard.emulator.instructions.lanes import lane_id, require_whole_waves
 from irguard.emulator.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 _SWIZZLED = 8
 _COPY_STRIDES = {1: 4, 2: 4, 4: 4, 12: 16, 16: 16}
 _TRANSPOSES = {
-    "llvm.amdgcn.ds.read.tr16.b64": (features.CDNA4, types.Vector(types.I16, 4), (4, 4, 1)),
-    "llvm.amdgcn.ds.read.tr8.b64": (features.CDNA4, types.Vector(types.I8, 8), (8, 2, 1)),
-    "llvm.amdgcn.ds.load.tr16.b128": (features.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
-    "llvm.amdgcn.ds.load.tr8.b64": (features.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
+    "llvm.amdgcn.ds.read.tr16.b64": (targets.CDNA4, types.Vector(types.I16, 4), (4, 4, 1)),
+    "llvm.amdgcn.ds.read.tr8.b64": (targets.CDNA4, types.Vector(types.I8, 8), (8, 2, 1)),
+    "llvm.amdgcn.ds.load.tr16.b128": (targets.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
+    "llvm.amdgcn.ds.load.tr8.b64": (targets.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
 }
 """Who has it, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
 
@@ -28,7 +28,7 @@ _TRANSPOSES = {
 def read_transposed(b: Builder) -> Value:
     """Each group of lanes reads a matrix with as many columns as it has lanes, and each lane is left with a column."""
     archs, type, lanes = _TRANSPOSES[b.stem]
-    features.require(b, archs)
+    b.require(archs)
 
     def transpose(context: Context, x: Array) -> Array:
         require_whole_waves(context)
@@ -44,7 +44,7 @@ def copy_wave(b: Builder, source: Address, base: Value, offset: Value, size: int
 
     A lane's 1 or 2 bytes are zero-extended to 4. Its 12 bytes take the room of 16, and leave the last 4 as they were.
     """
-    features.require(b, features.CDNA if size <= 4 else features.CDNA4)
+    b.require(targets.CDNA if size <= 4 else targets.CDNA4)
     if size not in _COPY_STRIDES:
         b.unsupported(f"a copy of {size} bytes a lane")
     stride = b.constant(types.I32, _COPY_STRIDES[size])
@@ -81,6 +81,6 @@ def copy_from_pointer(b: Builder) -> None:
 @instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (8, 32, 64, 128)))
 def copy_each_lane(b: Builder) -> None:
     """Here each lane has an LDS address of its own."""
-    features.require(b, features.GFX1250)
+    b.require(targets.GFX1250)
     source, destination = (b.offset(pointer, b.args[2]) for pointer in b.args[:2])
     b.copy_to_lds(source, destination, int(b.stem.rpartition(".b")[2]) // 8, counter=Counter.ASYNC)

@@ -5,7 +5,6 @@ No conversion to 8 bits saturates, as under the default mode, in which FP16_OVFL
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array, concatenate, dtype_of, reinterpret, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
@@ -13,8 +12,9 @@ from irguard.emulator.minifloats import E8M0, Minifloat, minifloat
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
-_WITH_FP8 = features.CDNA3_AND_UP + features.RDNA4 + features.GFX1250
+_WITH_FP8 = targets.CDNA3_AND_UP + targets.RDNA4 + targets.GFX1250
 _BYTE_FORMATS = ("fp8", "bf8")
 _SCALED_PAIRS = [(narrow, wide) for narrow in (*_BYTE_FORMATS, "fp4") for wide in ("f32", "f16", "bf16")]
 
@@ -65,20 +65,20 @@ def _unpack(b: Builder, format: Minifloat, word: Value, place: int) -> Value:
 
 @instruction(*(f"llvm.amdgcn.cvt.pk.{narrow}.f32" for narrow in _BYTE_FORMATS))
 def narrow(b: Builder) -> Value:
-    features.require(b, _WITH_FP8)
+    b.require(_WITH_FP8)
     format = minifloat(b.stem.split(".")[-2], b.target)
     return _pack(b, format, pair(b, *b.args[:2]), b.args[2], b.immediate(3))
 
 
 @instruction(*(f"llvm.amdgcn.cvt.{packed}f32.{narrow}" for packed in ("", "pk.") for narrow in _BYTE_FORMATS))
 def widen(b: Builder) -> Value:
-    features.require(b, _WITH_FP8)
+    b.require(_WITH_FP8)
     return _unpack(b, minifloat(b.stem.split(".")[-1], b.target), b.args[0], b.immediate(1))
 
 
 @instruction(*(f"llvm.amdgcn.cvt.scalef32.pk.{narrow}.{wide}" for narrow, wide in _SCALED_PAIRS))
 def narrow_scaled(b: Builder) -> Value:
-    features.require(b, features.CDNA4)
+    b.require(targets.CDNA4)
     old, *sources, scale, _ = b.args
     scaled = b.compute(
         lambda x, scale: x.astype(np.float32) / _power_of_two(scale),
@@ -94,7 +94,7 @@ def narrow_scaled(b: Builder) -> Value:
     *(f"llvm.amdgcn.cvt.scalef32.f32.{narrow}" for narrow in _BYTE_FORMATS),
 )
 def widen_scaled(b: Builder) -> Value:
-    features.require(b, features.CDNA4)
+    b.require(targets.CDNA4)
     values = _unpack(b, minifloat(b.stem.split(".")[-1], b.target), b.args[0], b.immediate(2))
     dtype = dtype_of(b.type)
     return b.compute(lambda x, scale: (x * _power_of_two(scale)).astype(dtype), values, b.args[1])

@@ -4,7 +4,7 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.operations import Counter, Value
 from irguard.emulator.registry import instruction
-from irguard.findings import Kind
+from irguard.model import Kind
 
 _WORKGROUP_BARRIER = -1
 _COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "asynccnt": Counter.ASYNC}

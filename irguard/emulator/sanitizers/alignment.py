@@ -12,7 +12,7 @@ from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Atomic
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.storage import Mapping
-from irguard.findings import Kind
+from irguard.model import Kind
 
 
 class Alignment(Observer):

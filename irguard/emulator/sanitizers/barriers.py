@@ -9,7 +9,7 @@ from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.sanitizers.report import Report
-from irguard.findings import Kind
+from irguard.model import Kind
 
 
 class BarrierDivergence(Observer):

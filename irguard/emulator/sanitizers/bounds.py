@@ -11,7 +11,7 @@ from irguard.emulator.operations import AddressOf, MemoryOperation
 from irguard.emulator.sanitizers import provenance
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.storage import LdsArray, Mapping
-from irguard.findings import Kind
+from irguard.model import Kind
 
 
 class Bounds(Observer):

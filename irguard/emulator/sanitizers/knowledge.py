@@ -21,7 +21,7 @@ class Horizon(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stream:
+class FinishedLaunches:
     """Stands for all the waves of a stream's finished launches."""
 
     handle: int
@@ -31,14 +31,14 @@ class Stream:
 class Message:
     """What one write to a flag tells whoever reads it."""
 
-    own: dict[int | Stream, Horizon]
+    own: dict[int | FinishedLaunches, Horizon]
     earlier: tuple["Message", ...]
     chain: object = field(default_factory=object)
     """Shared by the successive atomics on one flag, of which each tells all that the one before it did."""
     serial: int = 0
-    _merged: dict[int | Stream, Horizon] = field(default_factory=dict)
+    _merged: dict[int | FinishedLaunches, Horizon] = field(default_factory=dict)
 
-    def tells(self, sources: Sequence[int | Stream], test: Callable[[Horizon], bool]) -> bool:
+    def tells(self, sources: Sequence[int | FinishedLaunches], test: Callable[[Horizon], bool]) -> bool:
         """Whether any source's horizon passes. It looks no further back than it must, and resumes there next time."""
         while not any(source in self._merged and test(self._merged[source]) for source in sources):
             if (own := next(self._history, None)) is None:
@@ -48,7 +48,7 @@ class Message:
         return True
 
     @cached_property
-    def _history(self) -> Iterator[dict[int | Stream, Horizon]]:
+    def _history(self) -> Iterator[dict[int | FinishedLaunches, Horizon]]:
         """What it and each message behind it say, nearest first."""
         yield self.own
         queue = list(dict.fromkeys(self.earlier))

@@ -16,7 +16,7 @@ from irguard.emulator.batch import Batch
 from irguard.emulator.context import Context
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Counter, Site, Sync
-from irguard.emulator.sanitizers.knowledge import Horizon, Inbox, Stream, received
+from irguard.emulator.sanitizers.knowledge import FinishedLaunches, Horizon, Inbox, received
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, manner_of, time_of, wave_of
 
 
@@ -122,15 +122,15 @@ class Clocks(Observer):
         self._observed[wave] = inbox
         self._informed.add(wave)
 
-    def horizons(self, wave: int, *, releases: bool) -> dict[int | Stream, Horizon]:
+    def horizons(self, wave: int, *, releases: bool) -> dict[int | FinishedLaunches, Horizon]:
         """What a flag that this wave sets now would say of its own workgroup and stream."""
         group, index = divmod(wave - self._first, self._width)
         if releases:
             self.release(group, index)
         self._known[group, index, index, 2] = self.timeline.tick()
         known = enumerate(self._known[group, index].tolist(), wave - index)
-        horizons: dict[int | Stream, Horizon] = {other: Horizon(*times) for other, times in known}
-        horizons[Stream(self._launch[0])] = Horizon(self.start, self.start, self.start)
+        horizons: dict[int | FinishedLaunches, Horizon] = {other: Horizon(*times) for other, times in known}
+        horizons[FinishedLaunches(self._launch[0])] = Horizon(self.start, self.start, self.start)
         return horizons
 
     def arrive(self, waves: Array) -> None:
@@ -197,7 +197,7 @@ class Clocks(Observer):
 
         def told(inbox: Inbox, test: Callable[[Horizon], bool]) -> bool:
             # The latest message is the likeliest to be about this access.
-            return any(message.tells((other, Stream(stream)), test) for message in reversed(inbox.values()))
+            return any(message.tells((other, FinishedLaunches(stream)), test) for message in reversed(inbox.values()))
 
         inbox = self.inbox(wave)
         if was_read or self.group_of(other) == self.group_of(wave):

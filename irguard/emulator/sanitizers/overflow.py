@@ -17,8 +17,8 @@ from irguard.emulator.sanitizers import provenance
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.taint import Origin, Taint
 from irguard.emulator.sanitizers.wraps import Wraps, ideal
-from irguard.findings import Kind
 from irguard.ir import types
+from irguard.model import Kind
 
 
 class Overflow(Taint):

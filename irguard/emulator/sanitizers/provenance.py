@@ -8,7 +8,7 @@ from irguard.emulator.kernel import Kernel
 from irguard.emulator.operations import MemoryOperation, Operation, Value
 from irguard.emulator.storage import GlobalMemory, Mapping
 from irguard.ir import types
-from irguard.program import Launch
+from irguard.model import Launch
 
 Roots = frozenset[Operation]
 _NONE: Roots = frozenset()

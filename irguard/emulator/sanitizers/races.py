@@ -20,7 +20,7 @@ from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, Tables, manner_of, spread, stamp, wave_of
 from irguard.emulator.storage import Lds, Storage
-from irguard.findings import Kind
+from irguard.model import Kind
 
 _WRITER = "write"
 _READERS = ("read", "earlier read")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 
 from irguard.emulator.operations import Site
-from irguard.findings import Finding, Kind
+from irguard.model import Finding, Kind
 
 
 class Report:

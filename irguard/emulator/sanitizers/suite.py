@@ -18,7 +18,7 @@ from irguard.emulator.sanitizers.uninitialized import Uninitialized, WrittenByte
 from irguard.emulator.sanitizers.waits import MissingWaits
 from irguard.emulator.sanitizers.wraps import Wraps
 from irguard.emulator.storage import GlobalMemory, Storage
-from irguard.program import Launch
+from irguard.model import Launch
 
 
 class Sanitizers:

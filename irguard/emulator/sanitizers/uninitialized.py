@@ -13,8 +13,7 @@ from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.shadow import lazy_zeros
 from irguard.emulator.sanitizers.taint import Origin, Taint
 from irguard.emulator.storage import Mapping, Storage
-from irguard.findings import Kind
-from irguard.memory import Region
+from irguard.model import Kind, Region
 
 
 class _Written:

@@ -18,7 +18,7 @@ from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.stamps import Manner, Tables, spread, stamp
 from irguard.emulator.storage import Lds, Storage
-from irguard.findings import Kind
+from irguard.model import Kind
 
 _IN_FLIGHT = 1 << 62
 """Added to a copy's stamp until it lands."""

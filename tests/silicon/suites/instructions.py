@@ -8,7 +8,7 @@ from flydsl._mlir.dialects import llvm
 
 import irguard
 from irguard import Case, Input, Output, Scratch, State
-from irguard.targets import target_for
+from irguard.model import target_for
 from kernels.common import device
 from kernels.common.host import ELEMENT_TYPES
 

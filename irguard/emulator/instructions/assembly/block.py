@@ -20,7 +20,7 @@ _CONSTRAINT = re.compile(r"(=&?)?[vsa]|[in]|\d+")
 
 
 @dataclass
-class Block:
+class AsmBlock:
     b: Builder
     outputs: tuple[Type, ...]
     operands: list[Value | None]
@@ -110,7 +110,7 @@ class Block:
         return value or self.refuse(f"{text} holds nothing that the IR defines")
 
 
-Handler = Callable[[Block], None]
+Handler = Callable[[AsmBlock], None]
 
 MNEMONICS: dict[str, Handler] = {}
 
@@ -123,14 +123,14 @@ def mnemonic(*names: str) -> Callable[[Handler], Handler]:
     return register
 
 
-def _bind(b: Builder, constraints: str) -> Block:
+def _bind(b: Builder, constraints: str) -> AsmBlock:
     """Outputs are numbered first, then inputs. An input whose constraint is a number starts off that output."""
     codes = [code for code in constraints.split(",") if code and not code.startswith("~")]
     for code in codes:
         if not _CONSTRAINT.fullmatch(code):
             b.unsupported(f"the constraint {code}")
     outputs = b.type.fields if isinstance(b.type, types.Struct) else () if b.type == types.VOID else (b.type,)
-    block = Block(b, outputs, [None] * len(outputs))
+    block = AsmBlock(b, outputs, [None] * len(outputs))
     for code, value in zip(codes[len(outputs) :], b.args, strict=True):
         if code == "s" and value.constant is None and types.bits_of(value.type) <= 64:
             value = b.emit("llvm.amdgcn.readfirstlane", value.type, value)
@@ -140,7 +140,7 @@ def _bind(b: Builder, constraints: str) -> Block:
     return block
 
 
-def _run(block: Block, statement: Statement) -> None:
+def _run(block: AsmBlock, statement: Statement) -> None:
     block.statement = statement
     if statement.mnemonic.endswith(":") and not statement.operands:
         if block.skip and block.skip[0] == statement.mnemonic[:-1]:

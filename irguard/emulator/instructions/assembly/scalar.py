@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array
 from irguard.emulator.context import Context
-from irguard.emulator.instructions.assembly.block import Block, mnemonic
+from irguard.emulator.instructions.assembly.block import AsmBlock, mnemonic
 from irguard.emulator.operations import Counter, Value
 from irguard.ir import types
+from irguard.model import targets
 
 INTEGER_COMPARISONS = {
     f"{name}_{kind}32": predicate if predicate in ("eq", "ne") else sign + predicate
@@ -18,12 +18,12 @@ _SCALAR_COMPARISONS = {f"s_cmp_{name.replace('ne', 'lg')}": code for name, code 
 
 
 @mnemonic("s_nop", "s_setprio", "s_sleep")
-def hint(block: Block) -> None:
+def hint(block: AsmBlock) -> None:
     block.expect(1)
 
 
 @mnemonic("s_waitcnt")
-def wait(block: Block) -> None:
+def wait(block: AsmBlock) -> None:
     if block.statement.operands:
         block.expect(1)
         block.b.emit("llvm.amdgcn.s.waitcnt", types.VOID, block.read(0, types.I32))
@@ -34,23 +34,23 @@ def wait(block: Block) -> None:
 
 
 @mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt")
-def wait_for_one_counter(block: Block) -> None:
+def wait_for_one_counter(block: AsmBlock) -> None:
     block.expect(1)
     name = block.statement.mnemonic.replace("_", ".")
     block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I16))
 
 
 @mnemonic("s_barrier")
-def barrier(block: Block) -> None:
+def barrier(block: AsmBlock) -> None:
     block.expect(0)
-    features.require(block.b, features.CDNA + features.RDNA3)
+    block.b.require(targets.CDNA + targets.RDNA3)
     when = block.skip[1] if block.skip else None
     block.b.arrive(when)
     block.b.depart()
 
 
 @mnemonic("s_barrier_signal", "s_barrier_wait")
-def split_barrier(block: Block) -> None:
+def split_barrier(block: AsmBlock) -> None:
     block.expect(1)
     half = block.statement.mnemonic.rpartition("_")[2]
     barrier = block.read(0, types.I32 if half == "signal" else types.I16)
@@ -58,7 +58,7 @@ def split_barrier(block: Block) -> None:
 
 
 @mnemonic(*_SCALAR_COMPARISONS)
-def compare(block: Block) -> None:
+def compare(block: AsmBlock) -> None:
     block.expect(2)
     operands = block.read(0, types.I32), block.read(1, types.I32)
     predicate = _SCALAR_COMPARISONS[block.statement.mnemonic]
@@ -66,7 +66,7 @@ def compare(block: Block) -> None:
 
 
 @mnemonic("s_cbranch_scc0", "s_cbranch_scc1")
-def branch(block: Block) -> None:
+def branch(block: AsmBlock) -> None:
     block.expect(1)
     runs = block.named.get("scc") or block.refuse("no comparison before it sets scc")
     if block.statement.mnemonic.endswith("1"):
@@ -75,7 +75,7 @@ def branch(block: Block) -> None:
     block.skip = (label[:-1] if label[:-1].isdigit() and label.endswith("f") else label), runs
 
 
-def read_m0(block: Block) -> Value:
+def read_m0(block: AsmBlock) -> Value:
     def read(context: Context) -> Array:
         if "m0" not in context.registers:
             context.unsupported("it reads m0, which no inline assembly has set")
@@ -84,7 +84,7 @@ def read_m0(block: Block) -> Value:
     return block.named.get("m0") or block.b.compute(read, type=types.I32, contextual=True)
 
 
-def _write(block: Block, value: Value) -> None:
+def _write(block: AsmBlock, value: Value) -> None:
     def keep(context: Context, x: Array) -> None:
         waves = context.active.any(axis=2, keepdims=True)
         context.registers["m0"] = np.where(waves, x, context.registers.get("m0", np.uint32(0)))
@@ -96,18 +96,18 @@ def _write(block: Block, value: Value) -> None:
         block.write(value)
 
 
-def _read(block: Block, position: int) -> Value:
+def _read(block: AsmBlock, position: int) -> Value:
     return read_m0(block) if block.statement.operands[position] == "m0" else block.read(position, types.I32)
 
 
 @mnemonic("s_mov_b32")
-def move(block: Block) -> None:
+def move(block: AsmBlock) -> None:
     block.expect(2)
     _write(block, _read(block, 1))
 
 
 @mnemonic("s_add_u32", "s_add_i32")
-def add(block: Block) -> None:
+def add(block: AsmBlock) -> None:
     block.expect(3)
     block.named.pop("scc", None)
     _write(block, block.b.emit("add", types.I32, _read(block, 1), _read(block, 2)))

@@ -2,13 +2,13 @@
 
 import re
 
-from irguard.emulator import features
-from irguard.emulator.instructions.assembly.block import Block, mnemonic
+from irguard.emulator.instructions.assembly.block import AsmBlock, mnemonic
 from irguard.emulator.instructions.assembly.scalar import INTEGER_COMPARISONS
 from irguard.emulator.instructions.matrix import mfma
 from irguard.emulator.instructions.packing import pair
 from irguard.emulator.operations import Value
 from irguard.ir import types
+from irguard.model import targets
 
 _FLOAT_COMPARISONS = {f"{name}_f32": f"o{name}" for name in ("eq", "lt", "le", "gt", "ge")} | {"neq_f32": "une"}
 _COMPARISONS = {f"v_cmp_{name}": code for name, code in (INTEGER_COMPARISONS | _FLOAT_COMPARISONS).items()}
@@ -17,19 +17,19 @@ _ACCUMULATORS: dict[str, types.Scalar] = {"f32": types.F32, "i32": types.I32, "f
 
 
 @mnemonic("v_mov_b32", "v_accvgpr_read_b32", "v_accvgpr_write_b32")
-def move(block: Block) -> None:
+def move(block: AsmBlock) -> None:
     block.expect(2)
     block.write(block.read(1, types.I32))
 
 
 @mnemonic(*_MATH)
-def transcendental(block: Block) -> None:
+def transcendental(block: AsmBlock) -> None:
     block.expect(2)
     block.write(block.b.emit(f"llvm.amdgcn.{_MATH[block.statement.mnemonic]}", types.F32, block.read(1, types.F32)))
 
 
 @mnemonic(*_COMPARISONS)
-def compare(block: Block) -> None:
+def compare(block: AsmBlock) -> None:
     block.expect(3)
     b, name = block.b, block.statement.mnemonic
     opcode, type = ("fcmp", types.F32) if name.endswith("f32") else ("icmp", types.I32)
@@ -39,7 +39,7 @@ def compare(block: Block) -> None:
 
 
 @mnemonic("v_cndmask_b32")
-def select(block: Block) -> None:
+def select(block: AsmBlock) -> None:
     block.expect(4)
     b = block.b
     mask = block.read(3, types.Int(b.target.wave_size))
@@ -48,16 +48,16 @@ def select(block: Block) -> None:
 
 
 @mnemonic("v_cvt_pk_bf16_f32", "v_cvt_pk_f16_f32")
-def pack_halves(block: Block) -> None:
+def pack_halves(block: AsmBlock) -> None:
     block.expect(3)
-    features.require(block.b, features.CDNA4 + features.GFX1250)
+    block.b.require(targets.CDNA4 + targets.GFX1250)
     half = types.BF16 if "bf16" in block.statement.mnemonic else types.F16
     both = pair(block.b, block.read(1, types.F32), block.read(2, types.F32))
     block.write(block.b.emit("fptrunc", types.Vector(half, 2), both))
 
 
 @mnemonic("v_cvt_off_f32_i4", "v_cvt_off_f32_i4_sdwa")
-def sixteenths(block: Block) -> None:
+def sixteenths(block: AsmBlock) -> None:
     block.expect(2, "dst_sel", "dst_unused", "src0_sel")
     b, modifiers = block.b, block.statement.modifiers
     shifts = {"DWORD": 0, "WORD_0": 0, "WORD_1": 16} | {f"BYTE_{byte}": 8 * byte for byte in range(4)}
@@ -72,32 +72,32 @@ def _mnemonics_of(intrinsic: str) -> list[str]:
     """CDNA2 spells an instruction as LLVM does. CDNA3 sets the type apart, and counts the blocks."""
     name = intrinsic.removeprefix("llvm.amdgcn.mfma.").replace(".", "_")
     newer = re.sub(r"(x\d+)_?(?=[bfi])", r"\1_", name).removesuffix("_1k")
-    single = mfma.ARCHS[intrinsic] != features.CDNA2 and not re.search(r"x1f32|x4b?f16|x4i8|_4x4", name)
+    single = mfma.ARCHS[intrinsic] != targets.CDNA2 and not re.search(r"x1f32|x4b?f16|x4i8|_4x4", name)
     return [f"v_mfma_{spelling}" for spelling in dict.fromkeys([name, newer] if single else [name])]
 
 
 _MFMA = {name: intrinsic for intrinsic in mfma.ARCHS for name in _mnemonics_of(intrinsic)}
 
 
-def _matrices(block: Block) -> tuple[Value, Value, Value]:
+def _matrices(block: AsmBlock) -> tuple[Value, Value, Value]:
     element = _ACCUMULATORS[block.statement.mnemonic.replace("_scale", "").split("_")[2]]
     type = types.Vector(element, types.bits_of(block.result_type()) // element.bits)
     return block.value(1), block.value(2), block.read(3, type)
 
 
-def _numbers(block: Block, *modifiers: str) -> list[Value]:
+def _numbers(block: AsmBlock, *modifiers: str) -> list[Value]:
     return [block.b.constant(types.I32, block.number(name)) for name in modifiers]
 
 
 @mnemonic(*_MFMA)
-def matrix_product(block: Block) -> None:
+def matrix_product(block: AsmBlock) -> None:
     block.expect(4, "cbsz", "abid", "blgp")
     x, y, addend = _matrices(block)
     modifiers = _numbers(block, "cbsz", "abid", "blgp")
     block.write(block.b.emit(_MFMA[block.statement.mnemonic], addend.type, x, y, addend, *modifiers))
 
 
-def _scales(block: Block) -> list[Value]:
+def _scales(block: AsmBlock) -> list[Value]:
     """For A and then B, which byte is the scale and of which register."""
     low = re.fullmatch(r"\[([01]), *([01]), *0\]", block.statement.modifiers.get("op_sel", "[0,0,0]"))
     high = re.fullmatch(r"\[([01]), *([01]), *0\]", block.statement.modifiers.get("op_sel_hi", ""))
@@ -111,7 +111,7 @@ def _scales(block: Block) -> list[Value]:
 
 
 @mnemonic(*(f"v_mfma{scale}_f32_{shape}_f8f6f4" for scale in ("", "_scale") for shape in ("16x16x128", "32x32x64")))
-def narrow_matrix_product(block: Block) -> None:
+def narrow_matrix_product(block: AsmBlock) -> None:
     if "scale" in block.statement.mnemonic:
         block.expect(6, "cbsz", "blgp", "op_sel", "op_sel_hi")
         scales = _scales(block)

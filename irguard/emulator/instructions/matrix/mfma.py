@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array, reinterpret
 from irguard.emulator.builder import Builder
 from irguard.emulator.instructions.matrix.product import (
@@ -22,6 +21,7 @@ from irguard.emulator.instructions.matrix.product import (
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 LANES = 64
 _UNIT_SCALE = 127
@@ -30,21 +30,21 @@ _LANE_PATTERNS = ((32, 0, 0), (32, 0, 32), (64, 16, 0), (16, 0, 0), (16, 0, 16),
 _FP8_PAIRS = [f"{a}.{b}" for a in ("fp8", "bf8") for b in ("fp8", "bf8")]
 # fmt: off
 _SHAPES = {
-    features.CDNA: (
+    targets.CDNA: (
         "f32.32x32x1f32", "f32.16x16x1f32", "f32.4x4x1f32", "f32.32x32x2f32", "f32.16x16x4f32",
         "f32.32x32x4f16", "f32.16x16x4f16", "f32.4x4x4f16", "f32.32x32x8f16", "f32.16x16x16f16",
         "f32.32x32x4bf16.1k", "f32.16x16x4bf16.1k", "f32.4x4x4bf16.1k", "f32.32x32x8bf16.1k", "f32.16x16x16bf16.1k",
         "i32.32x32x4i8", "i32.16x16x4i8", "i32.4x4x4i8", "f64.16x16x4f64", "f64.4x4x4f64",
     ),
-    features.CDNA2: (
+    targets.CDNA2: (
         "f32.32x32x2bf16", "f32.16x16x2bf16", "f32.4x4x2bf16", "f32.32x32x4bf16", "f32.16x16x8bf16",
         "i32.32x32x8i8", "i32.16x16x16i8",
     ),
-    features.CDNA3_AND_UP: (
+    targets.CDNA3_AND_UP: (
         "i32.32x32x16.i8", "i32.16x16x32.i8",
         *(f"f32.{shape}.{pair}" for shape in ("32x32x16", "16x16x32") for pair in _FP8_PAIRS),
     ),
-    features.CDNA4: (
+    targets.CDNA4: (
         "f32.32x32x16.f16", "f32.16x16x32.f16", "f32.32x32x16.bf16", "f32.16x16x32.bf16",
         "i32.32x32x32.i8", "i32.16x16x64.i8",
     ),
@@ -96,7 +96,7 @@ def _permute_b(b: Builder, tile: Tile, lanes: Array) -> Array:
     pattern = b.immediate(5)
     if pattern == 0:
         return lanes
-    has_patterns = tile.blocks > 1 or b.stem.endswith("f32") or b.target.arch in features.CDNA2
+    has_patterns = tile.blocks > 1 or b.stem.endswith("f32") or b.target.arch in targets.CDNA2
     if tile.is_double or not has_patterns or pattern > 7:
         b.unsupported(f"blgp {pattern}")
     span, rotation, start = _LANE_PATTERNS[pattern - 1]
@@ -105,7 +105,7 @@ def _permute_b(b: Builder, tile: Tile, lanes: Array) -> Array:
 
 @instruction(*ARCHS)
 def mfma(b: Builder) -> Value:
-    features.require(b, ARCHS[b.stem])
+    b.require(ARCHS[b.stem])
     tile = Tile.of(b)
     decoders = [integer_decoder(8, True) if name == "i8" else float_decoder(b, name) for name in _formats(b.stem)]
     left = Factor(b.args[0], decoders[0], _broadcast_a(b, tile, tile.row_lanes()))
@@ -120,7 +120,7 @@ def _with_scale(b: Builder, factor: Factor, lanes: Array, byte: int, word: Value
 
 @instruction("llvm.amdgcn.mfma.scale.f32.16x16x128.f8f6f4", "llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4")
 def scaled_mfma(b: Builder) -> Value:
-    features.require(b, features.CDNA4)
+    b.require(targets.CDNA4)
     tile = Tile.of(b)
     rows, columns = tile.row_lanes(), tile.column_lanes()
     left = narrow_factor(b, b.args[0], b.immediate(3), rows, per_lane=32)

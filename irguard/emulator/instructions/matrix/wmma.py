@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from irguard.emulator import features
 from irguard.emulator.arrays import Array, concatenate, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
@@ -29,9 +28,10 @@ from irguard.emulator.instructions.matrix.product import (
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 _PREFIX = "llvm.amdgcn.wmma."
-_RDNA = features.RDNA3 + features.RDNA4
+_RDNA = targets.RDNA3 + targets.RDNA4
 _FP8_PAIRS = ("fp8.fp8", "fp8.bf8", "bf8.fp8", "bf8.bf8")
 
 # After RDNA3 a lane holds half a row, and the halves of the wave hold the top and the bottom of D.
@@ -49,7 +49,7 @@ def _replicated(context: Context, x: Array) -> Array:
 def _product(b: Builder, x: Value, decode_x: Decoder, y: Value, decode_y: Decoder, addend: Value) -> Value:
     if types.count_of(addend.type) != 8:
         b.unsupported(f"an accumulator of {addend.type} is not the wave32 form for {b.target.arch}")
-    if b.target.arch in features.RDNA3:
+    if b.target.arch in targets.RDNA3:
         # A lane holds a whole row, and the halves of the wave hold the even and the odd rows of D.
         x, y = (b.compute(_replicated, v, type=v.type, flow=lambda _, t: t[0], contextual=True) for v in (x, y))
         rows = columns = np.arange(16).reshape(1, 16, 1)
@@ -64,18 +64,18 @@ def _float_product(b: Builder, formats: list[str], addend: Value) -> Value:
 
 @instruction(*(f"{_PREFIX}f32.16x16x16.{name}" for name in ("f16", "bf16", *_FP8_PAIRS)))
 def wmma_f32(b: Builder) -> Value:
-    features.require(b, features.RDNA4 if b.stem.endswith("8") else _RDNA)
+    b.require(targets.RDNA4 if b.stem.endswith("8") else _RDNA)
     return _float_product(b, b.stem.split(".")[5:], b.args[2])
 
 
 @instruction(*(f"{_PREFIX}{name}.16x16x16.{name}{tied}" for name in ("f16", "bf16") for tied in ("", ".tied")))
 def wmma_16(b: Builder) -> Value:
     """On RDNA3 each element of C and D has a register to itself, and `opsel` says which half of it."""
-    features.require(b, _RDNA)
+    b.require(_RDNA)
     name, half = b.stem.split(".")[3], b.immediate(3)
     element = types.F16 if name == "f16" else types.BF16
     addend = b.bitcast(b.args[2], types.with_element(b.type, element))
-    if b.target.arch in features.RDNA4:
+    if b.target.arch in targets.RDNA4:
         return b.bitcast(_float_product(b, [name], addend), b.type)
 
     def merge(old: Array, new: Array) -> Array:
@@ -96,13 +96,13 @@ def _integer_product(b: Builder, clamp: int) -> Value:
 
 @instruction(*(f"{_PREFIX}i32.{shape}" for shape in ("16x16x16.iu8", "16x16x16.iu4", "16x16x32.iu4")))
 def wmma_integer(b: Builder) -> Value:
-    features.require(b, features.RDNA4 if "x32" in b.stem else _RDNA)
+    b.require(targets.RDNA4 if "x32" in b.stem else _RDNA)
     return _integer_product(b, b.immediate(5))
 
 
 @instruction(f"{_PREFIX}i32.16x16x64.iu8")
 def gfx1250_integer(b: Builder) -> Value:
-    features.require(b, features.GFX1250)
+    b.require(targets.GFX1250)
     return _integer_product(b, b.immediate(7))
 
 
@@ -119,7 +119,7 @@ def _refuse_modifiers(b: Builder, *positions: int) -> None:
 )
 def gfx1250_float(b: Builder) -> Value:
     """Older LLVMs put a `neg` flag before A and before B. The last two operands are hints."""
-    features.require(b, features.GFX1250)
+    b.require(targets.GFX1250)
     has_flags = b.args[0].type == types.I1
     _refuse_modifiers(b, *((0, 2, 4) if has_flags else (2,)))
     x, y = (b.args[1], b.args[3]) if has_flags else b.args[:2]
@@ -150,7 +150,7 @@ def _scale(b: Builder, position: int, lanes: Array) -> Scale:
 
 @instruction(f"{_PREFIX}scale.f32.16x16x128.f8f6f4")
 def gfx1250_scaled(b: Builder) -> Value:
-    features.require(b, features.GFX1250)
+    b.require(targets.GFX1250)
     _refuse_modifiers(b, 4)
     left = narrow_factor(b, b.args[1], b.immediate(0), _ROW_LANES, per_lane=64)
     right = narrow_factor(b, b.args[3], b.immediate(2), _COLUMN_LANES, per_lane=64)

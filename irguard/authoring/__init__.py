@@ -1,0 +1,1 @@
+"""What a kernel author writes: suites, cases, tensors, tables and budgets."""

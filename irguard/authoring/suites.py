@@ -1,0 +1,111 @@
+"""How a kernel author says what ships."""
+
+import inspect
+import re
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from irguard.authoring import budgets
+from irguard.authoring.case import Case
+from irguard.authoring.tables import Table
+from irguard.model import target_for
+
+SuiteFunction = Callable[..., Case | Iterable[Case]]
+Config = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Suite:
+    function: SuiteFunction
+    module: str
+    """The module whose import declares it."""
+    builds: Mapping[tuple[str, str], Config]
+    """Each config, by its id and architecture."""
+    budget: Mapping[str, int]
+    threaded: bool
+    expected_errors: Mapping[str, str]
+    table: Table | None
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Case | Iterable[Case]:
+        return self.function(*args, **kwargs)
+
+    def cases(self, config_id: str, arch: str) -> list[Case]:
+        arguments = {key: value for key, value in self.builds[config_id, arch].items() if key != "arch"}
+        if "arch" in inspect.signature(self.function).parameters:
+            arguments["arch"] = arch
+        made = self.function(**arguments)
+        cases = list(made) if isinstance(made, Iterable) else [made]
+        if not cases or not all(isinstance(case, Case) for case in cases):
+            raise TypeError(f"suite {self.name} gave {cases or 'nothing'}; a suite returns one Case or yields several")
+        names = [case.name for case in cases]
+        if repeated := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"suite {self.name} has two cases named {repeated[0]}; each needs its own name")
+        return cases
+
+
+declared: list[Suite] = []
+"""Every suite that this process has imported, bound to a name or not."""
+
+
+def suite(
+    *,
+    archs: Sequence[str],
+    configs: Mapping[str, Config] | Table | None = None,
+    budget: Mapping[str, int] | None = None,
+    threaded: bool = False,
+    expected_errors: Mapping[str, str] | None = None,
+) -> Callable[[SuiteFunction], Suite]:
+    """Declare a function of a config as a suite.
+
+    `expected_errors` maps a glob over `config/arch/flavor` (trailing parts may be left out) to the reason why
+    those entries do not build.
+    """
+    if isinstance(archs, str) or not archs:
+        raise ValueError(f"archs is {archs!r}; it is a list of at least one architecture, such as ['gfx942']")
+    for arch in archs:
+        target_for(arch)
+    budgets.validate(budget or {})
+    for pattern, reason in (expected_errors or {}).items():
+        if not isinstance(reason, str) or not reason.strip():
+            raise ValueError(f"expected error {pattern!r} has no reason; write down why it does not build")
+    table = configs if isinstance(configs, Table) else None
+    if isinstance(configs, Table):
+        builds = _builds(configs.configs, archs)
+    else:
+        builds = _builds(({"default": {}} if configs is None else configs).items(), archs)
+
+    def declare(function: SuiteFunction) -> Suite:
+        if not function.__name__.isidentifier():
+            raise ValueError(f"a suite is named {function.__name__!r}; its name must be an identifier")
+        if not builds and not (table and any(row.fate.value == "failed" for row in table.rows)):
+            raise ValueError(f"suite {function.__name__} has no configs; a suite that pins nothing is not a pass")
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        module = next((f.f_globals["__name__"] for f in frames if f.f_code.co_name == "<module>"), function.__module__)
+        errors = dict(expected_errors or {})
+        declared.append(Suite(function, module, builds, dict(budget or {}), threaded, errors, table))
+        return declared[-1]
+
+    return declare
+
+
+def _builds(configs: Iterable[tuple[str, Config]], archs: Sequence[str]) -> dict[tuple[str, str], Config]:
+    builds = {}
+    for config_id, config in configs:
+        if not isinstance(config_id, str) or not re.fullmatch(r"[^/\x00-\x1f]+", config_id):
+            raise ValueError(f"a config has the id {config_id!r}; an id is a line of text with no `/`")
+        if not isinstance(config, Mapping):
+            raise TypeError(f"config {config_id} is {config!r}; a config is a dict of the suite's arguments")
+        if "arch" in config and config["arch"] not in archs:
+            raise ValueError(
+                f"config {config_id} is for {config['arch']}, but the suite's archs are {', '.join(archs)}; "
+                "add it there, or leave the config out"
+            )
+        for arch in [config["arch"]] if "arch" in config else archs:
+            builds[config_id, arch] = config
+    return builds

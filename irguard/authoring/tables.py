@@ -1,0 +1,174 @@
+"""Configs from a tuned table, with every row accounted for."""
+
+import enum
+import hashlib
+import os
+import re
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from irguard.authoring.sheets import Record, read_records
+
+Config = dict[str, Any]
+
+_MAX_ID = 64
+_PLAIN = (int, float, bool, str, type(None))
+_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_VALID_ID = re.compile(r"[^/*?\[\]\x00-\x1f]+")
+
+
+class Fate(enum.Enum):
+    BUILT = "built"
+    DUPLICATE = "duplicate"
+    FILTERED = "filtered"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Row:
+    """What became of one row."""
+
+    line: int
+    fate: Fate
+    config_id: str | None = None
+    arch: str | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    configs: tuple[tuple[str, Config], ...]
+    """Ids and configs, sorted. An id occurs once, or once for each `arch` that its configs name."""
+    rows: tuple[Row, ...]
+
+
+def table(
+    path: str | os.PathLike[str],
+    config: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+    where: Callable[[dict[str, Any]], object] | None = None,
+    id: Callable[[Config], str] | None = None,
+    key: str | None = None,
+) -> Table:
+    """Read a suite's configs from a CSV file, or from a YAML list (the one under `key`, if given).
+
+    `where` picks rows, `config` makes a config of a row, and `id` names a config. Equal configs become one.
+    A relative path is from the project root.
+    """
+    file = Path(path)
+    builds = _Builds(config or dict, where, id or _default_id)
+    try:
+        rows = tuple(builds.add(record) for record in read_records(file, key))
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+    if not rows:
+        raise ValueError(f"{file}: the table has no rows")
+    return Table(file, builds.configs(), rows)
+
+
+class _Builds:
+    """The distinct configs among the rows so far."""
+
+    def __init__(
+        self,
+        make: Callable[[dict[str, Any]], Mapping[str, Any]],
+        where: Callable[[dict[str, Any]], object] | None,
+        name: Callable[[Config], str],
+    ) -> None:
+        self._make, self._where, self._name = make, where, name
+        self._spellings: dict[str, str] = {}
+        self._first: dict[str, tuple[Row, Config]] = {}
+        self._named: dict[str, dict[str | None, tuple[int, Config]]] = {}
+
+    def configs(self) -> tuple[tuple[str, Config], ...]:
+        return tuple(
+            (name, by_arch[arch][1])
+            for name, by_arch in sorted(self._named.items())
+            for arch in sorted(by_arch, key=str)
+        )
+
+    def add(self, record: Record) -> Row:
+        if record.fault:
+            return Row(record.line, Fate.FAILED, reason=record.fault)
+        try:
+            if self._where and not self._where(record.cells):
+                return Row(record.line, Fate.FILTERED)
+            config = _checked(self._make(record.cells))
+            spelling = self._spelling(config)
+            first, earlier = self._first.get(spelling, (None, None))
+            if first and earlier == config:
+                return Row(record.line, Fate.DUPLICATE, first.config_id, first.arch, f"same as line {first.line}")
+            name = self._name(config)
+        except Exception as error:  # the user's functions may raise anything
+            return Row(record.line, Fate.FAILED, reason=_cause(error, record))
+        self._claim(name, record.line, config)
+        row = Row(record.line, Fate.BUILT, name, config.get("arch"))
+        self._first[spelling] = row, config
+        return row
+
+    def _spelling(self, config: Config) -> str:
+        # Most rows repeat an earlier one, and `repr` finds that out much sooner.
+        printed = repr(config)
+        if printed not in self._spellings:
+            self._spellings[printed] = _spell(config)
+        return self._spellings[printed]
+
+    def _claim(self, name: str, line: int, config: Config) -> None:
+        if not isinstance(name, str) or not _VALID_ID.fullmatch(name):
+            raise ValueError(f"line {line} has the id {name!r}; an id is a line of text with none of / * ? [ ]")
+        arch = config.get("arch")
+        by_arch = self._named.setdefault(name, {})
+        for other_arch, (other_line, _) in by_arch.items():
+            if arch is None or other_arch in (None, arch):
+                raise ValueError(
+                    f"lines {other_line} and {line} are different configs with one id, {name}; each needs its own"
+                )
+        by_arch[arch] = line, config
+
+
+def _checked(config: object) -> Config:
+    if not isinstance(config, Mapping):
+        raise TypeError(f"the config is {config!r}; a config is a dict of the suite's arguments")
+    arch = config.get("arch", "any")
+    if not isinstance(arch, str) or not arch:
+        raise ValueError(f"arch is {arch!r}; it names an architecture, such as gfx942")
+    return dict(config)
+
+
+def _cause(error: Exception, record: Record) -> str:
+    cause = f"{type(error).__name__}: {error}"
+    return f"{cause} (the columns are {', '.join(record.cells)})" if isinstance(error, KeyError) else cause
+
+
+def _spell(value: object) -> str:
+    """Text that is the same in every process, and differs for values that could build differently, as 1 and 1.0 do."""
+    if type(value) in _PLAIN:
+        return repr(value)
+    if isinstance(value, Mapping):
+        return "{" + ",".join(sorted([f"{key!r}:{_spell(item)}" for key, item in value.items()])) + "}"
+    if isinstance(value, Set):
+        return "{" + ",".join(sorted(map(_spell, value))) + "}"
+    if isinstance(value, list | tuple):
+        return ("[{}]" if isinstance(value, list) else "({})").format(",".join(map(_spell, value)))
+    if " at 0x" in repr(value):
+        raise TypeError(f"the config holds {value!r}, which only its address identifies; pass its name instead")
+    return repr(value)
+
+
+def _default_id(config: Config) -> str:
+    """`block=64,dtype=bf16` where that is short and says everything; otherwise the values and a digest."""
+    items = sorted((key, value) for key, value in config.items() if key != "arch")
+    full = ",".join(f"{key}={value}" for key, value in items)
+    if len(full) <= _MAX_ID and all(_WORD.fullmatch(key) and _speaks_for_itself(value) for key, value in items):
+        return full or "default"
+    digest = hashlib.sha256(_spell(dict(items)).encode()).hexdigest()[:8]
+    words = re.findall(r"[A-Za-z0-9_.]+", " ".join(_spell(value) for _, value in items).replace("torch.", ""))
+    return f"{'-'.join(words)[: _MAX_ID - 9].rstrip('-') or 'row'}-{digest}"
+
+
+def _speaks_for_itself(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(_WORD.fullmatch(value)) and value not in ("True", "False", "None", "inf", "nan")
+    return type(value) in _PLAIN

@@ -1,0 +1,1 @@
+"""The settings, the matrix of entries, and one module for each command."""

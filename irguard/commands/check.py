@@ -1,0 +1,73 @@
+"""`irguard check`: lowers every entry and compares it with its golden."""
+
+from dataclasses import replace
+
+from irguard.authoring import budgets
+from irguard.commands.explanation import explain_drift
+from irguard.commands.inspection import Inspected, inspect
+from irguard.commands.lowering import lower
+from irguard.commands.matrix import Matrix
+from irguard.commands.obstacles import bless_command, orphaned, settled
+from irguard.commands.project import Project
+from irguard.goldens import evidence
+from irguard.goldens.folder import Recorded
+from irguard.jobs.lower import Lowered
+from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status, Toolchain
+
+
+def check(project: Project, matrix: Matrix) -> Outcome:
+    lowered = lower(project, matrix.entries)
+    names = {
+        e.id: new.names for e in matrix.entries if isinstance(new := lowered[e.id], Lowered) and not e.expected_error
+    }
+    inspected = inspect(project, matrix.entries, names, matrix.unselected)
+    explanations = explain_drift(project, matrix, lowered)
+    results = [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
+    for entry in matrix.entries:
+        recorded, toolchain = project.recorded(entry.id), matrix.toolchains.get(entry.id.flavor)
+        result = decide(entry, lowered[entry.id], recorded, toolchain, project.settings.require, inspected[entry.id])
+        if entry.id in explanations:
+            result = replace(result, notes=(*result.notes, explanations[entry.id]))
+        results.append(result)
+    hints = ("to review the drift: irguard diff",) * any(result.status is Status.DRIFT for result in results)
+    return Outcome("check", tuple(results), (*matrix.notes, *hints))
+
+
+def decide(
+    entry: Entry,
+    new: Lowered | Finding,
+    recorded: Recorded,
+    toolchain: Toolchain | None,
+    require: Level,
+    inspected: Inspected,
+) -> Result:
+    old = recorded.golden
+    if result := settled(entry, new, recorded, "check"):
+        if result.status is Status.EXPECTED_ERROR and (old or recorded.damage):
+            return orphaned(recorded, "it is an expected error now, and those have no golden")
+        return result
+    assert isinstance(new, Lowered)
+    faults = list(inspected.findings)
+    if old is not None and old.fingerprint == new.fingerprint:
+        faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels))
+    passed = evidence.still_holding(old, new.fingerprint, new.cases)
+    difference, to_bless = None, entry.id
+    if recorded.toolchain not in (None, toolchain):
+        message = f"recorded with another toolchain: {recorded.toolchain}\nflavor {entry.id.flavor} is now {toolchain}"
+        difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
+    elif old is None:
+        difference = recorded.finding(Kind.MISSING, "no golden records this entry")
+    elif old.fingerprint != new.fingerprint:
+        difference = recorded.finding(Kind.DRIFT, f"the {new.fingerprint.changes_from(old.fingerprint)} changed")
+    elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference)):
+        difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
+    findings = (*faults, *filter(None, [difference]))
+    return Result(
+        entry.id,
+        Status.of(findings),
+        findings,
+        inspected.notes,
+        next=f"irguard check {entry.id.flags}" if faults else bless_command(to_bless) if difference else None,
+        validated=bool(passed) and not findings,
+        evidence=passed,
+    )

@@ -1,0 +1,1 @@
+"""`irguard diff`: gathers the old and the new side of each entry for the drift report."""

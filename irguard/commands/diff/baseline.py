@@ -1,0 +1,111 @@
+"""The old side: its goldens, and the programs behind them, from the cache or rebuilt from git."""
+
+import glob
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from irguard.commands import matrix, settings
+from irguard.commands.lowering import lower
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.settings import Settings
+from irguard.drift.verdicts import Side
+from irguard.goldens.folder import Recorded, path_of
+from irguard.goldens.format import Damaged, GoldenFile, parse
+from irguard.goldens.history import GitError, Repository
+from irguard.jobs.lower import programs_key
+from irguard.model import CannotStart, FileKey, Finding, Fingerprint, Program, Toolchain
+
+# A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
+_COMMITS_TO_TRY = 4
+
+
+def goldens_at(project: Project, revision: str, selection: Selection) -> dict[FileKey, GoldenFile | Damaged]:
+    history, folder = Repository(project.settings.root), project.settings.goldens
+    try:
+        commit = history.commit(revision)
+        paths = {path: (path.parent.name, path.stem) for path in history.files(commit, folder)}
+        return {
+            key: parse(history.contents(commit, path), key)
+            for path, key in paths.items()
+            if path == path_of(folder, key) and selection.allows_file(key)
+        }
+    except GitError as error:
+        hint = "it names a commit of this repository; a shallow clone may have to fetch it first"
+        raise CannotStart(f"--base {revision} cannot be read ({error})\n{hint}") from error
+
+
+def recorded_side(recorded: Recorded) -> Side | None:
+    golden, toolchain = recorded.golden, recorded.toolchain
+    return Side(recorded.id, toolchain, golden.fingerprint, golden.kernels) if golden and toolchain else None
+
+
+def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerprint) -> tuple[Program, ...]:
+    programs: tuple[Program, ...] = project.workers.store.get(programs_key(toolchain, fingerprint)) or ()
+    return programs if Fingerprint.of(programs) == fingerprint else ()
+
+
+def rebuild(project: Project, sides: Sequence[Side], revision: str = "HEAD") -> None:
+    """Gives each side the programs that have its fingerprint, or else says what it lacks."""
+    if not sides:
+        return
+    history = Repository(project.settings.root)
+    try:
+        causes = []
+        for commit, wanted in _candidates(project, history, history.commit(revision), sides).items():
+            if wanted := [side for side in wanted if not side.programs]:
+                causes += _rebuild_at(project, history, commit, wanted)
+        if history.is_shallow():
+            cause = "this clone is shallow (git fetch --unshallow)"
+        else:
+            cause = "no commit that was tried gives the golden hash" + (f" ({causes[-1]})" if causes else "")
+    except GitError as error:
+        cause = str(error)
+    for side in sides:
+        if not side.programs:
+            side.lack = f"the old IR is not in the cache and cannot be rebuilt: {cause}"
+
+
+def _candidates(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:
+    """The commits to try, in order: the tip, which is right unless it drifted too, then those that blessed."""
+    by_file: dict[FileKey, list[Side]] = {}
+    for side in sides:
+        by_file.setdefault(side.id.file, []).append(side)
+    blessings = {
+        key: history.commits_touching(tip, path_of(project.settings.goldens, key), _COMMITS_TO_TRY) for key in by_file
+    }
+    # A clean checkout of the tip is what has just drifted, so it is the last resort.
+    candidates = {} if history.is_checked_out(tip) else {tip: list(sides)}
+    for age in range(_COMMITS_TO_TRY):
+        for key, commits in blessings.items():
+            if age < len(commits) and commits[age] != tip:
+                candidates.setdefault(commits[age], []).extend(by_file[key])
+    return candidates | {tip: list(sides)}
+
+
+def _rebuild_at(project: Project, history: Repository, commit: str, sides: Sequence[Side]) -> list[str]:
+    """Returns why entries could not even be lowered there."""
+    wanted = {side.id: side for side in sides}
+    selection = Selection(*(tuple(set(map(glob.escape, parts))) for parts in zip(*wanted, strict=True)))
+    with history.checked_out(commit) as root:
+        try:
+            with Project(_settings_at(project, root), project.progress, jobs=project.workers.jobs, cached=False) as old:
+                entries = [entry for entry in matrix.build(old, selection).entries if entry.id in wanted]
+                lowered = lower(old, entries, return_programs=True, title=f"rebuilding {commit[:10]}")
+        except CannotStart as error:
+            return [f"at {commit[:10]}: {' '.join(str(error).replace(f'{root}/', '').split())}"]
+    for entry, result in lowered.items():
+        if not isinstance(result, Finding) and result.fingerprint == wanted[entry].fingerprint:
+            wanted[entry].programs = result.programs
+    failures = [result for result in lowered.values() if isinstance(result, Finding)]
+    return [f"at {commit[:10]}: {failure.message.partition(chr(10))[0]}" for failure in failures]
+
+
+def _settings_at(project: Project, root: Path) -> Settings:
+    if settings.find_root(root) != root:
+        raise CannotStart("the project has no [tool.irguard]")
+    old, now = settings.load(root), project.settings
+    # An environment is not in git, so one named by a relative path is where it is today.
+    flavors = {name: now.flavors.get(name, flavor) if flavor.python else flavor for name, flavor in old.flavors.items()}
+    return replace(old, flavors=flavors, timeout=now.timeout, cache_limit_bytes=now.cache_limit_bytes)

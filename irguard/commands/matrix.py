@@ -1,0 +1,145 @@
+"""Every suite x config x architecture x flavor that is selected, and the goldens that belong to none."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from irguard.commands.discovery import FlavorView, discover
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.settings import Settings
+from irguard.files import shown
+from irguard.goldens.format import Damaged, GoldenFile
+from irguard.model import ANY, CannotStart, Declaration, Entry, EntryId, FileKey, Finding, Kind, Toolchain
+
+
+@dataclass(frozen=True)
+class Matrix:
+    entries: tuple[Entry, ...]
+    orphans: tuple[EntryId, ...]
+    """An unreadable file that belongs to no suite is one orphan, with `*` for its config and architecture."""
+    unselected: frozenset[EntryId]
+    """The other entries of the selected flavors."""
+    in_doubt: frozenset[FileKey]
+    """Golden files of broken suites, in which nothing is called an orphan."""
+    toolchains: Mapping[str, Toolchain]
+    notes: tuple[str, ...]
+
+    def orphans_in(self, files: Mapping[FileKey, GoldenFile | Damaged], selection: Selection) -> tuple[EntryId, ...]:
+        declared = self.unselected | {entry.id for entry in self.entries}
+        declared_files = {entry.file for entry in declared}
+        found = []
+        for key, file in sorted(files.items()):
+            if isinstance(file, GoldenFile) and key not in self.in_doubt:
+                found += sorted(file.entries.keys() - declared)
+            elif key not in declared_files:
+                found.append(EntryId(key[0], ANY, ANY, key[1]))
+        return tuple(selection.sharded(list(filter(selection.matches, found))))
+
+
+def build(project: Project, selection: Selection, *, allow_empty: bool = False) -> Matrix:
+    flavors = project.settings.flavors
+    views = discover(project, [flavor for flavor in flavors if selection.allows("flavor", flavor)])
+    if _imported_nowhere(views):
+        # To name the entries that fail here, another flavor has to say what they are.
+        views |= discover(project, [flavor for flavor in flavors if flavor not in views])
+    matrix = assemble(project.settings, selection, views, project.golden_files(selection))
+    if not matrix.entries and not matrix.orphans and not allow_empty:
+        raise CannotStart(_nothing_selected(project.settings, selection, matrix.unselected))
+    return matrix
+
+
+def assemble(
+    settings: Settings,
+    selection: Selection,
+    views: Mapping[str, FlavorView],
+    files: Mapping[FileKey, GoldenFile | Damaged],
+) -> Matrix:
+    _refuse_a_broken_project(settings.root, views)
+    everything = {e.id: e for flavor in views if selection.allows("flavor", flavor) for e in _entries(flavor, views)}
+    entries = selection.sharded([everything[entry] for entry in sorted(everything) if selection.matches(entry)])
+    # Where anything is broken, what else the suite would have declared is not known.
+    in_doubt = {entry.id.file for entry in everything.values() if entry.broken and not entry.expected_error}
+    matrix = Matrix(
+        entries=tuple(entries),
+        orphans=(),
+        unselected=frozenset(everything.keys() - {entry.id for entry in entries}),
+        in_doubt=frozenset(in_doubt),
+        toolchains={flavor: view.toolchain for flavor, view in views.items() if view.toolchain is not None},
+        notes=tuple(dict.fromkeys(_table_note(settings.root, entry.suite) for entry in entries if entry.suite.table)),
+    )
+    return replace(matrix, orphans=matrix.orphans_in(files, selection))
+
+
+def _failure_of(module: str, view: FlavorView) -> Finding | None:
+    """Why the module, or a package above it, does not import."""
+    if module in view.imported:
+        return None
+    return next((cause for name, cause in view.failures.items() if f"{module}.".startswith(f"{name}.")), None)
+
+
+def _imported_nowhere(views: Mapping[str, FlavorView]) -> dict[str, Finding]:
+    failures = {module: cause for view in views.values() for module, cause in view.failures.items()}
+    return {name: cause for name, cause in failures.items() if all(name not in v.imported for v in views.values())}
+
+
+def _refuse_a_broken_project(root: Path, views: Mapping[str, FlavorView]) -> None:
+    def where(finding: Finding) -> str:
+        place = f"{shown(finding.file, root)}:{finding.line}: " if finding.file else ""
+        return place + finding.message
+
+    causes = [f"{module} imports on no flavor\n  {where(cause)}" for module, cause in _imported_nowhere(views).items()]
+    if views and all(view.unavailable for view in views.values()):
+        causes += [
+            f"flavor {name} cannot be used\n  {where(v.unavailable)}" for name, v in views.items() if v.unavailable
+        ]
+    places: dict[str, set[str]] = {}
+    for suite in (suite for view in views.values() for suite in view.declarations()):
+        place = f"{suite.module} ({shown(suite.file, root)}:{suite.line})"
+        places.setdefault(suite.name, set()).add(place)
+    causes += [
+        f"two suites are named {name}, in {' and '.join(sorted(found))}; goldens are filed by that name"
+        for name, found in places.items()
+        if len(found) > 1
+    ]
+    if causes:
+        raise CannotStart("\n".join(causes))
+
+
+def _entries(flavor: str, views: Mapping[str, FlavorView]) -> Iterator[Entry]:
+    view = views[flavor]
+    for other in views.values():
+        for suite, config, arch in other.builds():
+            broken = view.unavailable or _failure_of(suite.module, view)
+            if other is view or broken:
+                entry = EntryId(suite.name, config, arch, flavor)
+                yield Entry(entry, suite, broken, None if view.unavailable else _expected_error(suite, entry))
+    for suite in view.declarations():
+        for line, cause in suite.table.failures if suite.table else ():
+            assert suite.table is not None
+            finding = Finding(Kind.ERROR, f"this row gives no config\n{cause}", suite.table.path, line)
+            yield Entry(EntryId(suite.name, f"line-{line}", ANY, flavor), suite, finding)
+
+
+def _expected_error(suite: Declaration, entry: EntryId) -> str | None:
+    for pattern, reason in suite.expected_errors.items():
+        pairs = zip(entry[1:], pattern.split("/"), strict=False)
+        if all(part == glob or fnmatchcase(part, glob) for part, glob in pairs):
+            return reason
+    return None
+
+
+def _nothing_selected(settings: Settings, selection: Selection, matrix: Collection[EntryId]) -> str:
+    if not any(selection.allows("flavor", flavor) for flavor in settings.flavors):
+        return f"nothing selected: {selection.flags} matches none of {', '.join(settings.flavors)}"
+    if not matrix:
+        return f"nothing selected: no suite is declared in {', '.join(settings.suites)}"
+    return f"nothing selected: {selection.flags} matches none of the {len(matrix)} entries\nnext: irguard list"
+
+
+def _table_note(root: Path, suite: Declaration) -> str:
+    assert suite.table is not None
+    fates = suite.table.fates
+    counts = ", ".join(f"{fates.get(fate, 0)} {fate}" for fate in ("built", "duplicate", "filtered", "failed"))
+    return f"{suite.name}: {sum(fates.values())} rows of {shown(suite.table.path, root)}: {counts}"

@@ -1,0 +1,103 @@
+"""`irguard run`: the cases under the numeric gate, on the emulator or on a GPU."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+
+from irguard import devices
+from irguard.commands.inspection import Inspected, inspect
+from irguard.commands.lowering import lower
+from irguard.commands.matrix import Matrix
+from irguard.commands.obstacles import settled
+from irguard.commands.project import Project
+from irguard.commands.workers import WorkRequest, blamed, on_entry
+from irguard.devices import Card
+from irguard.isolation.messages import Failure
+from irguard.jobs.lower import Lowered
+from irguard.jobs.run import FindCard, Ran, Run
+from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, Result, Status
+
+DEVICE_CHOICES = ("auto", *devices.KINDS)
+# Each worker holds a context on the card.
+_WORKERS_PER_GPU = 8
+
+
+def choose_device(project: Project, matrix: Matrix, wanted: str) -> Card:
+    """`auto` is the GPU if there is one."""
+    kind = devices.KINDS.get(wanted)
+    if kind is not None and not kind.is_gpu:
+        return Card(kind)
+    usable = list(matrix.toolchains)
+    flavors = [flavor for flavor in usable if any(entry.id.flavor == flavor for entry in matrix.entries)] or usable
+    (card,) = project.workers.map([WorkRequest(FindCard(), each) for each in flavors[:1]], "looking for a GPU") or [
+        None
+    ]
+    if isinstance(card, Failure):
+        raise CannotStart(f"the GPU cannot be used: {card.finding.message}\nto do without it: --device emulator")
+    if kind is not None and (card is None or card.kind != kind):
+        found = f"torch sees {card.name}, a {card.kind.name} device" if card else "torch sees no GPU"
+        raise CannotStart(f"there is no {wanted} device: {found}")
+    return card or Card(devices.EMULATOR)
+
+
+def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
+    runnable = [entry for entry in matrix.entries if card.can_run(entry.id.arch) or entry.broken]
+    # A GPU must be shown to run the code that is hashed. The emulator runs under the very hooks that hash it.
+    lowered = lower(project, [entry for entry in runnable if card.kind.is_gpu or entry.expected_error is not None])
+    entries = [entry for entry in runnable if entry.expected_error is None]
+    ran = run_entries(project, entries, card, lowered)
+    names = {key: it.names for key, it in ran.items() if isinstance(it, Ran) and it.compiled}
+    inspected = inspect(project, entries, names, matrix.unselected)
+    results = []
+    for entry in matrix.entries:
+        if entry.id in ran:
+            results.append(decide(entry.id, card, ran[entry.id], lowered.get(entry.id), inspected[entry.id]))
+        else:
+            known_bad = settled(entry, lowered[entry.id], None, "run") if entry.id in lowered else None
+            results.append(known_bad or Result(entry.id, Status.NOT_RUN, device=card.kind.name))
+    return Outcome("run", tuple(results), (*matrix.notes, f"device: {card}", *unsupported_summary(results)))
+
+
+def run_entries(
+    project: Project, entries: Sequence[Entry], card: Card, lowered: Mapping[EntryId, Lowered | Finding]
+) -> dict[EntryId, Ran | Finding]:
+    """An entry that is broken, or that failed to lower, is not tried."""
+    kind, timeout = card.kind, project.settings.run_timeout
+    failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
+    entries = [entry for entry in entries if entry.id not in failed]
+    preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.emulator")
+    options = {"lines": True, "gpu": kind if kind.is_gpu else None, "preload": preload, "timeout": timeout}
+    requests = [on_entry(entry, Run(entry.id.suite, entry.id.config, kind), **options) for entry in entries]
+    ran = project.workers.map(requests, f"running on {card}", at_once=_WORKERS_PER_GPU if kind.is_gpu else None)
+    return failed | {e.id: blamed(it) if isinstance(it, Failure) else it for e, it in zip(entries, ran, strict=True)}
+
+
+def decide(
+    entry: EntryId, card: Card, ran: Ran | Finding, lowered: Lowered | Finding | None, inspected: Inspected
+) -> Result:
+    """If the entry was `lowered` beforehand, what ran must have the same hashes."""
+    findings, notes = ((ran,), ()) if isinstance(ran, Finding) else (ran.findings, ran.notes)
+    if (
+        isinstance(ran, Ran)
+        and isinstance(lowered, Lowered)
+        and not findings
+        and ran.fingerprint != lowered.fingerprint
+    ):
+        message = (
+            f"the code that ran on {card} does not have the entry's hashes\n"
+            "the wrapper chose other code there than it does with no GPU, from the data or from the machine"
+        )
+        findings = (Finding(Kind.NONDETERMINISTIC, message),)
+    findings += inspected.findings
+    rerun = f"irguard run {entry.flags} --device {card.kind.name}" if findings else None
+    validated = isinstance(ran, Ran) and ran.validated and not findings
+    return Result(entry, Status.of(findings), findings, (*notes, *inspected.notes), rerun, card.kind.name, validated)
+
+
+def unsupported_summary(results: Sequence[Result]) -> Iterator[str]:
+    held_up = collections.Counter(
+        instruction
+        for result in results
+        for instruction in {f.message.splitlines()[0] for f in result.findings if f.kind is Kind.UNSUPPORTED}
+    )
+    for instruction, count in sorted(held_up.items(), key=lambda item: (-item[1], item[0])):
+        yield f"unsupported: {instruction} holds up {count} {'entry' if count == 1 else 'entries'}"

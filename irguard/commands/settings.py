@@ -1,0 +1,130 @@
+"""`[tool.irguard]` in pyproject.toml, resolved in one place."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from irguard import frontends
+from irguard.frontends.flavors import Flavor
+from irguard.model import CannotStart, Level
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_MODULE = r"[^\W\d]\w*(\.\w+)*"
+_PIN = re.compile(rf"\s*({'|'.join(frontends.KINDS)})\s*==\s*(\d[\w.+!]*)\s*", re.I)
+_DEFAULTS = {"goldens": "goldens", "require": "run", "timeout": 120, "run-timeout": 600, "cache-limit-mb": 2048}
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    suites: tuple[str, ...]
+    goldens: Path
+    require: Level
+    flavors: Mapping[str, Flavor]
+    setup: str | None
+    timeout: float
+    """Seconds for an import, or to lower one case."""
+    run_timeout: float
+    """Seconds to run one case."""
+    cache_limit_bytes: int
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("IRGUARD_CACHE_DIR"):
+        return Path(folder).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("irguard")
+
+
+def read_section(pyproject: Path) -> Any:
+    """`[tool.irguard]`, or None if the file has none."""
+    try:
+        return tomllib.loads(pyproject.read_text(encoding="utf-8-sig")).get("tool", {}).get("irguard")
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise CannotStart(f"{pyproject}: {error}") from error
+
+
+def find_root(start: Path) -> Path | None:
+    """The nearest folder, from `start` upwards, whose pyproject.toml has irguard's settings."""
+    for folder in (start, *start.parents):
+        pyproject = folder / "pyproject.toml"
+        if pyproject.is_file() and read_section(pyproject) is not None:
+            return folder
+    return None
+
+
+def load(start: Path) -> Settings:
+    root = find_root(start.resolve())
+    if root is None:
+        raise CannotStart(f"no pyproject.toml with [tool.irguard] in {start} or above it\nnext: irguard init")
+    try:
+        return _resolve(root, read_section(root / "pyproject.toml"))
+    except ValueError as error:
+        raise CannotStart(f"{root / 'pyproject.toml'}, [tool.irguard]: {error}") from error
+
+
+def _resolve(root: Path, section: Any) -> Settings:
+    known = ("suites", "flavors", "setup", *_DEFAULTS)
+    if not isinstance(section, dict):
+        raise ValueError(f"it is {section!r}, and must be a table")
+    if unknown := sorted(section.keys() - set(known)):
+        raise ValueError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(known)}")
+    values: dict[str, Any] = {**_DEFAULTS, **section}
+
+    def expect(name: str, holds: object, rule: str) -> Any:
+        if not holds:
+            raise ValueError(f"{name} is {repr(values[name]) if name in values else 'missing'}; {rule}")
+        return values.get(name)
+
+    def positive(name: str) -> float:
+        return float(expect(name, type(values[name]) in (int, float) and values[name] > 0, "it is a number above 0"))
+
+    suites, goldens, setup = values.get("suites"), values["goldens"], values.get("setup")
+    are_modules = isinstance(suites, list) and suites and all(_matches(_MODULE, name) for name in suites)
+    is_folder = isinstance(goldens, str) and (root / goldens).resolve() not in (root, *root.parents)
+    levels = [level.value for level in Level]
+    return Settings(
+        root=root,
+        suites=tuple(expect("suites", are_modules, 'it lists modules or packages, such as ["kernels"]')),
+        goldens=root / expect("goldens", is_folder, "it names a folder that holds nothing but goldens"),
+        require=Level(expect("require", values["require"] in levels, f"it is one of {', '.join(levels)}")),
+        flavors=_flavors(root, values.get("flavors")),
+        setup=expect("setup", setup is None or _matches(rf"{_MODULE}(:\w+)?", setup), 'it is "module:function"'),
+        timeout=positive("timeout"),
+        run_timeout=positive("run-timeout"),
+        cache_limit_bytes=int(positive("cache-limit-mb") * 2**20),
+    )
+
+
+def _flavors(root: Path, table: Any) -> dict[str, Flavor]:
+    if table is None:
+        return {"installed": Flavor("installed")}
+    if not isinstance(table, dict) or not table:
+        raise ValueError(f"flavors is {table!r}; it is a table of at least one flavor, or is left out")
+    flavors = {}
+    for name, value in table.items():
+        if not _matches(r"\w[\w.+-]*", name):
+            raise ValueError(f"a flavor is named {name!r}; a name has only letters, digits and `_.+-`")
+        if isinstance(value, str) and (pin := _PIN.fullmatch(value)):
+            flavors[name] = Flavor(name, releases=((pin[1].lower(), pin[2]),))
+        elif isinstance(value, dict) and value.keys() == {"python"} and isinstance(value["python"], str):
+            flavors[name] = Flavor(name, python=str(root / os.path.expanduser(value["python"])))
+        else:
+            raise ValueError(
+                f'flavor {name} is {value!r}; a flavor is one release, such as "flydsl==0.5.0", '
+                'or an environment, such as { python = "/opt/flydsl/bin/python" }'
+            )
+    return flavors
+
+
+def _matches(pattern: str, value: Any) -> bool:
+    return isinstance(value, str) and re.fullmatch(pattern, value) is not None

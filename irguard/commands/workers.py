@@ -1,0 +1,93 @@
+"""Turns "this job, on this flavor and architecture" into an order for the pool of workers."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+from irguard import frontends
+from irguard.commands.settings import Settings, cache_folder
+from irguard.devices import DeviceKind
+from irguard.frontends.flavors import FlavorUnavailable, Installation, provide
+from irguard.isolation.messages import Failure, Job, T
+from irguard.isolation.pool import Order, Pool, Stage
+from irguard.isolation.store import DiskStore
+from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
+from irguard.model import Entry, Finding, Kind, Progress
+
+_SECONDS_TO_LOAD = 600
+_HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
+
+
+@dataclass(frozen=True)
+class WorkRequest(Generic[T]):
+    job: Job[T]
+    flavor: str
+    arch: str | None = None
+    """With one, the job runs in the project: the compilers are hooked, and the GPU is virtual unless `gpu` is given."""
+    module: str | None = None
+    """Imported before the job runs."""
+    lines: bool = False
+    gpu: DeviceKind | None = None
+    hash_seed: int = 1
+    preload: tuple[str, ...] = ()
+    timeout: float | None = None
+    """The default is the project's `timeout`."""
+
+
+def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
+    return WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, **options)
+
+
+def blamed(failure: Failure) -> Finding:
+    """The failure's finding, in the case and at the line where the worker was last heard of."""
+    finding, milestone = failure.finding, failure.milestone
+    if milestone is None:
+        return finding
+    file, line = (finding.file, finding.line) if finding.file else (milestone.file, milestone.line)
+    kind = Kind.REPLAY if milestone.replaying else finding.kind
+    return replace(finding, kind=kind, file=file, line=line, case=milestone.subject or None)
+
+
+class Workers:
+    def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
+        self.store = DiskStore(cache_folder() / "store")
+        self.jobs = jobs or len(os.sched_getaffinity(0))
+        self._settings = settings
+        self._progress = progress
+        self._installations: dict[str, Installation | Failure] = {}
+        environment = {name: value for name, value in os.environ.items() if not _HIDDEN_VARIABLE.fullmatch(name)}
+        self._pool = Pool(self.store, environment, progress, cores=self.jobs, cached=cached)
+
+    def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
+        if new := sorted({request.flavor for request in requests} - self._installations.keys()):
+            with ThreadPoolExecutor() as threads:
+                self._installations.update(zip(new, threads.map(self._install, new), strict=True))
+        orders = [self._order(request) for request in requests]
+        results = self._pool.map([order for order in orders if isinstance(order, Order)], title, at_once)
+        return [results.pop(0) if isinstance(order, Order) else order for order in orders]
+
+    def close(self) -> None:
+        self._pool.close(self._settings.cache_limit_bytes)
+
+    def _install(self, flavor: str) -> Installation | Failure:
+        try:
+            return provide(self._settings.flavors[flavor], cache_folder(), self._progress)
+        except FlavorUnavailable as error:
+            return Failure(Finding(Kind.ERROR, str(error)))
+
+    def _order(self, asked: WorkRequest[T]) -> Order[T] | Failure:
+        settings, installation = self._settings, self._installations[asked.flavor]
+        if isinstance(installation, Failure):
+            return installation
+        loads = (LoadTorch(), LoadCompilers(installation.paths), Preload(asked.preload))
+        stages = tuple(Stage(load, _SECONDS_TO_LOAD) for load in loads)
+        prelude: tuple[Job[None], ...] = ()
+        if asked.arch is not None:
+            enter = EnterProject(settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu)
+            # A process that has touched a GPU cannot be forked, and a module may touch it on import.
+            stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, settings.timeout)), ())
+        timeout = asked.timeout or settings.timeout
+        return Order(asked.job, installation.python, asked.hash_seed, stages, prelude, timeout)

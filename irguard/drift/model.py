@@ -1,0 +1,183 @@
+"""A drift report as data. Every rendering is made from this and nothing else."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from irguard.model import Finding
+
+
+class Verdict(str, Enum):
+    """In the order in which a reviewer should read them."""
+
+    ERROR = "error"
+    CHANGED = "machine code changed"
+    UNKNOWN = "machine code not compared"
+    TOOLCHAIN = "toolchain changed"
+    LAUNCHER = "launcher or options only"
+    NEW = "new"
+    REMOVED = "removed"
+    IDENTICAL = "machine code identical"
+
+
+class Part(str, Enum):
+    DEVICE_IR = "device IR"
+    LAUNCHER = "launcher"
+    OPTIONS = "options"
+    ISA = "ISA"
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    marks: tuple[tuple[int, int], ...] = ()
+    """The spans of `text` that differ from the other side."""
+
+
+@dataclass(frozen=True)
+class DiffRow:
+    old: Line | None
+    new: Line | None
+    changed: bool
+    repeats: int = 0
+    """How many more edits like this one are not shown."""
+
+
+@dataclass(frozen=True)
+class Hunk:
+    function: str
+    sources: tuple[str, ...]
+    """The Python `file:line`s of its edits."""
+    rows: tuple[DiffRow, ...]
+
+    @property
+    def heading(self) -> str:
+        sources = ", ".join(self.sources[:3]) + (", ..." if self.sources[3:] else "")
+        return f"{sources} in {self.function}" if sources else self.function
+
+    def unified(self) -> Iterator[tuple[str, Line]]:
+        """Each line with its sign. `\\` marks a remark."""
+        for row in self.rows:
+            if row.changed and row.old:
+                yield "-", row.old
+            if row.new:
+                yield "+" if row.changed else " ", row.new
+            if row.repeats:
+                yield "\\", Line(f" and {row.repeats:,} more like it")
+
+
+@dataclass(frozen=True)
+class Section:
+    part: Part
+    added: int
+    removed: int
+    hunks: tuple[Hunk, ...]
+    alike: int = 0
+    """How many more kernels or launchers of the entry have these same edits."""
+    omitted: int = 0
+    """Edits left out for length."""
+    clipped: bool = False
+    """Some lines were cut short."""
+
+    @property
+    def heading(self) -> str:
+        if not self.added and not self.removed:
+            return f"{self.part.value}: only names, numbering or order differ"
+        alike = f" (and the same in {self.alike} more of the entry's functions)" if self.alike else ""
+        return f"{self.part.value}: +{self.added:,} -{self.removed:,}{alike}"
+
+    @property
+    def caveat(self) -> str:
+        cuts = [f"{self.omitted:,} more edits are not shown"] * bool(self.omitted)
+        return "; ".join(cuts + ["long lines are cut at …"] * self.clipped)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Entries with the same change."""
+
+    entries: tuple[str, ...]
+    sections: tuple[Section, ...]
+    """The change as it is in the example."""
+
+    @property
+    def example(self) -> str:
+        return self.entries[0]
+
+    @property
+    def extent(self) -> str:
+        return f"{len(self.entries):,} entries, such as {self.example}" if self.entries[1:] else self.example
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One figure of one kernel, before and after."""
+
+    kernel: str
+    figure: str
+    before: int
+    after: int
+
+    @property
+    def hurt(self) -> bool:
+        return (self.after < self.before) if self.figure == "occupancy" else (self.after > self.before)
+
+    @property
+    def ratio(self) -> float:
+        """The relative change. From zero, it counts as doubling."""
+        return (self.after - self.before) / self.before if self.before else 1.0
+
+
+@dataclass(frozen=True)
+class EntryDrift:
+    id: str
+    verdict: Verdict
+    same_code: bool = False
+    """It was established that the kernels' machine code and the launcher are what they were."""
+    note: str = ""
+    findings: tuple[Finding, ...] = ()
+    """The causes of an error, or the budgets that the new code breaks."""
+    shifts: tuple[Shift, ...] = ()
+
+
+@dataclass(frozen=True)
+class DriftReport:
+    old: str
+    new: str
+    entries: tuple[EntryDrift, ...]
+    """Those that changed, in the order of their verdicts."""
+    unchanged: tuple[str, ...]
+    groups: tuple[Group, ...]
+
+    @property
+    def title(self) -> str:
+        return f"from {self.old} to {self.new}"
+
+    @property
+    def summary(self) -> str:
+        total = count(len(self.entries) + len(self.unchanged), "entry", "entries")
+        verdicts = Counter(entry.verdict.value for entry in self.entries)
+        if not verdicts:
+            return f"No drift in {total}."
+        counts = ", ".join(f"{number:,} {name}" for name, number in verdicts.items())
+        return f"Drift in {len(self.entries):,} of {total}: {counts}."
+
+    def errors_by_cause(self) -> dict[tuple[Finding, ...], list[str]]:
+        ids: dict[tuple[Finding, ...], list[str]] = {}
+        for entry in self.entries:
+            if entry.findings:
+                ids.setdefault(entry.findings, []).append(entry.id)
+        return ids
+
+    def by_verdict(self) -> dict[tuple[Verdict, str], list[str]]:
+        """The entries that are not errors, by verdict and note."""
+        ids: dict[tuple[Verdict, str], list[str]] = {}
+        for entry in self.entries:
+            if entry.verdict is not Verdict.ERROR:
+                ids.setdefault((entry.verdict, entry.note), []).append(entry.id)
+        return ids
+
+
+def count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"

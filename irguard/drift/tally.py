@@ -1,0 +1,94 @@
+"""Resource changes in the manner of Mesa's shader-db: affected kernels only, and helped never netted against hurt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from irguard.drift.model import EntryDrift, Shift
+from irguard.model import FIGURES, Resources
+
+_GRAVEST_FIRST = ("spills", "scratch", "occupancy", "lds", "vgprs", "agprs", "sgprs", "instructions")
+
+
+@dataclass(frozen=True)
+class Total:
+    """One figure, summed over the kernels in which it moved."""
+
+    figure: str
+    before: int
+    after: int
+    helped: int
+    hurt: int
+
+    @property
+    def label(self) -> str:
+        return label(self.figure)
+
+    @property
+    def change(self) -> str:
+        return f"{(self.after - self.before) / self.before:+.1%}" if self.before else f"{self.after:+,}"
+
+
+@dataclass(frozen=True)
+class KernelShifts:
+    """The figures of one kernel that got worse, or those that got better, on the flavors where they are alike."""
+
+    entries: tuple[str, ...]
+    kernel: str
+    shifts: tuple[Shift, ...]
+
+    @property
+    def figures(self) -> str:
+        return ", ".join(f"{label(shift.figure)} {shift.before:,} -> {shift.after:,}" for shift in self.shifts)
+
+
+def label(figure: str) -> str:
+    return FIGURES.get(figure, f"{figure} instructions")
+
+
+def shifts_between(old: Mapping[str, Resources], new: Mapping[str, Resources]) -> Iterator[Shift]:
+    """Kernels are paired by name, and renamed ones in order."""
+    renamed = zip((name for name in old if name not in new), (name for name in new if name not in old), strict=False)
+    for was, name in [*((name, name) for name in new if name in old), *renamed]:
+        before, after = old[was], new[name]
+        figures = [(figure, getattr(before, figure), getattr(after, figure)) for figure in _GRAVEST_FIRST]
+        if before.classes and after.classes:
+            classes = sorted({*before.classes, *after.classes})
+            figures += [(kind, before.classes.get(kind, 0), after.classes.get(kind, 0)) for kind in classes]
+        yield from (Shift(name, *figure) for figure in figures if figure[1] != figure[2])
+
+
+def totals(entries: Sequence[EntryDrift]) -> list[Total]:
+    by_figure: dict[str, list[Shift]] = {}
+    for entry in entries:
+        for shift in entry.shifts:
+            by_figure.setdefault(shift.figure, []).append(shift)
+    return [
+        Total(
+            figure,
+            before=sum(shift.before for shift in shifts),
+            after=sum(shift.after for shift in shifts),
+            helped=sum(not shift.hurt for shift in shifts),
+            hurt=sum(shift.hurt for shift in shifts),
+        )
+        for figure, shifts in sorted(by_figure.items(), key=lambda item: (_gravity(item[0]), item[0]))
+    ]
+
+
+def outcomes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
+    """The gravest first. A kernel that traded one resource for another is in both lists."""
+    alike: dict[tuple[str, str, tuple[Shift, ...]], list[str]] = {}
+    for entry in entries:
+        listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]
+        for kernel, shifts in groupby(listed, key=lambda shift: shift.kernel):
+            alike.setdefault((entry.id.rpartition("/")[0], kernel, tuple(shifts)), []).append(entry.id)
+    found = [KernelShifts(tuple(ids), kernel, shifts) for (_, kernel, shifts), ids in alike.items()]
+    return sorted(found, key=lambda outcome: (_gravity(outcome.shifts[0].figure), -abs(outcome.shifts[0].ratio)))
+
+
+def kernels_in(outcomes: Sequence[KernelShifts]) -> int:
+    return sum(len(outcome.entries) for outcome in outcomes)
+
+
+def _gravity(figure: str) -> int:
+    return _GRAVEST_FIRST.index(figure) if figure in _GRAVEST_FIRST else len(_GRAVEST_FIRST)

@@ -1,0 +1,87 @@
+"""The two sides of an entry, and what their difference amounts to."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from irguard.drift.changes import paired
+from irguard.drift.listing import isa_lines, launcher_listing
+from irguard.drift.model import EntryDrift, Shift, Verdict
+from irguard.drift.tally import shifts_between
+from irguard.model import EntryId, Finding, Fingerprint, MachineCode, Program, Resources, Toolchain
+
+
+@dataclass
+class Side:
+    """What is known of one version of an entry. It is filled in as its programs are found and compiled."""
+
+    id: EntryId
+    toolchain: Toolchain
+    fingerprint: Fingerprint
+    kernels: Mapping[str, Resources] = field(default_factory=dict)
+    programs: tuple[Program, ...] = ()
+    code: Mapping[Program, MachineCode] = field(default_factory=dict)
+    lack: str = ""
+    """Why it has no programs, or no code."""
+
+
+@dataclass
+class Pair:
+    id: EntryId
+    old: Side | None = None
+    new: Side | None = None
+    errors: tuple[Finding, ...] = ()
+    budget: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def is_unchanged(self) -> bool:
+        old, new = self.old, self.new
+        if old is None or new is None or self.errors:
+            return False
+        return (old.id, old.toolchain, old.fingerprint) == (new.id, new.toolchain, new.fingerprint)
+
+
+def judge(pair: Pair) -> EntryDrift:
+    name, old, new = str(pair.id), pair.old, pair.new
+    if pair.errors:
+        return EntryDrift(name, Verdict.ERROR, findings=pair.errors)
+    if old is None or new is None:
+        return EntryDrift(name, Verdict.NEW if old is None else Verdict.REMOVED)
+    if not old.code:
+        return _by_recorded_figures(name, old, new)
+    if _machine_code(old) != _machine_code(new):
+        return EntryDrift(name, Verdict.CHANGED, shifts=tuple(_shifts(old, new)))
+    same_code = _machine_code(old, launchers=True) == _machine_code(new, launchers=True)
+    same_options = {program.options for program in old.programs} == {program.options for program in new.programs}
+    return EntryDrift(name, Verdict.IDENTICAL if same_code and same_options else Verdict.LAUNCHER, same_code)
+
+
+def _by_recorded_figures(name: str, old: Side, new: Side) -> EntryDrift:
+    shifts = tuple(shifts_between(old.kernels, new.kernels))
+    note = f"{old.lack}, so the recorded figures were compared"
+    if old.toolchain != new.toolchain:
+        verdict, note = Verdict.TOOLCHAIN, f"from {old.toolchain} to {new.toolchain}; {note}"
+    elif shifts:
+        verdict = Verdict.CHANGED
+    elif (old.fingerprint.device_ir, old.fingerprint.options) == (new.fingerprint.device_ir, new.fingerprint.options):
+        verdict = Verdict.LAUNCHER
+    else:
+        verdict, note = Verdict.UNKNOWN, f"{note}; they are equal, which does not show that the code is"
+    return EntryDrift(name, verdict, note=note, shifts=shifts)
+
+
+def _machine_code(side: Side, launchers: bool = False) -> set[Hashable]:
+    def launcher(program: Program) -> Hashable:
+        listing = launcher_listing(program.frontend, program.launcher)
+        return tuple(listing.templates), tuple(listing.operands)
+
+    return {(tuple(isa_lines(code.isa)), launchers and launcher(program)) for program, code in side.code.items()}
+
+
+def _shifts(old: Side, new: Side) -> Iterator[Shift]:
+    # `kernels` has the same objects under the names that tell specialisations apart.
+    names = {id(resources): name for name, resources in new.kernels.items()}
+    for was, now in paired(old.programs, new.programs):
+        if was and now:
+            after = new.code[now].kernels
+            for shift in shifts_between(old.code[was].kernels, after):
+                yield Shift(names[id(after[shift.kernel])], shift.figure, shift.before, shift.after)

@@ -1,0 +1,80 @@
+"""Gets each flavor's compilers onto this machine."""
+
+import importlib.util
+import platform
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.model import Progress
+
+
+@dataclass(frozen=True)
+class Flavor:
+    """Pinned releases, another Python environment, or with neither the compilers of this one."""
+
+    name: str
+    releases: tuple[tuple[str, str], ...] = ()
+    """Package and version."""
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class Installation:
+    python: str
+    paths: tuple[str, ...] = ()
+    """These go first on the import path."""
+
+
+class FlavorUnavailable(Exception):
+    pass
+
+
+def provide(flavor: Flavor, cache: Path, progress: Progress) -> Installation:
+    if flavor.python is not None:
+        if shutil.which(flavor.python) is None:
+            raise FlavorUnavailable(f"flavor {flavor.name}: {flavor.python} is not a program")
+        return Installation(flavor.python)
+    absent = [release for release in flavor.releases if not _is_in_this_environment(*release)]
+    return Installation(sys.executable, tuple(str(_installed(flavor, *each, cache, progress)) for each in absent))
+
+
+def _is_in_this_environment(package: str, version: str) -> bool:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        return False
+    record = Path(spec.origin).parents[1] / f"{package}-{version}.dist-info"
+    # A local build may carry a release's number, and pip marks one with this file.
+    return record.is_dir() and not (record / "direct_url.json").exists()
+
+
+def _installed(flavor: Flavor, package: str, version: str, cache: Path, progress: Progress) -> Path:
+    folder = cache / "flavors" / f"{package}-{version}-{sys.implementation.cache_tag}-{platform.machine()}"
+    marker, staging, requirement = folder / package / "__init__.py", Path(f"{folder}.partial"), f"{package}=={version}"
+    if marker.is_file():
+        return folder
+    from filelock import FileLock  # slow to import
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with progress.task(f"installing {requirement} for flavor {flavor.name}"), FileLock(f"{folder}.lock"):
+            if marker.is_file():
+                return folder  # another run got here first
+            for leftover in (staging, folder):
+                shutil.rmtree(leftover, ignore_errors=True)
+            command = [*_installer(), "--no-deps", "--target", str(staging), requirement]
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+            if done.returncode != 0:
+                cause = "\n".join(done.stderr.strip().splitlines()[-3:])
+                raise FlavorUnavailable(f"flavor {flavor.name}: cannot install {requirement}\n{cause}")
+            return staging.rename(folder)
+    except OSError as error:
+        raise FlavorUnavailable(f"flavor {flavor.name}: cannot install into {folder}: {error}") from error
+
+
+def _installer() -> list[str]:
+    if importlib.util.find_spec("pip") is None and (uv := shutil.which("uv")):
+        return [uv, "pip", "install", "--python", sys.executable, "--compile-bytecode"]
+    return [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--no-input"]

@@ -1,0 +1,1 @@
+"""FlyDSL as a front end."""

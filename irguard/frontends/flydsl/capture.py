@@ -1,0 +1,153 @@
+"""Hooks FlyDSL's compiler, so that each launcher becomes a `Program` and each call of it comes to irguard.
+
+FlyDSL traces and lowers as it always does. Only the last pass, which needs a linker, and the launch, which needs
+HIP, are taken over. Outside a session every hook passes straight through.
+"""
+
+import ctypes
+import functools
+import re
+import threading
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from irguard.frontends import session as sessions
+from irguard.frontends.flydsl.extraction import extract
+from irguard.frontends.flydsl.internals import InternalsMoved, internal, replace
+from irguard.frontends.session import Session
+from irguard.model import Call, Program, sha256
+
+_JIT = "compiler.jit_function"
+_MARK = "irguard.program"
+_programs: list[Program] = []
+native_entries: dict[Program, Callable[[Any], None]] = {}
+"""Each launcher in FlyDSL's own engine, which runs on HIP."""
+_tracing = threading.local()
+
+
+def replace_user_location(substitute: Callable[[], Any]) -> None:
+    """Call `substitute` wherever FlyDSL asks for the source location of an operation. For the rest of the process."""
+    for module in ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter"):
+        replace(module, "capture_user_location", substitute)
+
+
+@functools.cache
+def install() -> None:
+    _hook(_JIT, "JitFunction.__call__", _one_at_a_time)
+    _hook(_JIT, "_compile_impl", _one_at_a_time)
+    _hook(_JIT, "_run_pipeline", _run_pipeline)
+    _hook(_JIT, "_cache_invalidating_env_values", _keyed_apart)
+    _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
+    _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
+    _hook(_JIT, "MlirCompiler.compile", _compile)
+    if hasattr(internal(_JIT), "_is_compile_placeholder"):
+        # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; ours stand for the GPU's.
+        _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)
+
+
+def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
+    original = internal(module, name)
+
+    @functools.wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        session = sessions.active
+        return original(*args, **kwargs) if session is None else hook(session, original, *args, **kwargs)
+
+    replace(module, name, hooked)
+
+
+def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with session.trace_lock:
+        return original(*args, **kwargs)
+
+
+def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
+    # A launcher must not hand a GPU what it compiled for the emulator, or one architecture another's code.
+    return (*original(*args), ("irguard", f"{session.arch} {session.lines}"))
+
+
+def _never_a_cpu_tensor(session: Session, original: Any, /, value: Any, **kwargs: Any) -> bool:
+    is_tensor = isinstance(value, internal("compiler.jit_argument", "MemRefJitArg"))
+    return not is_tensor and bool(original(value, **kwargs))
+
+
+def _emit_kernel(session: Session, original: Any, /, kernel: Any, *args: Any, **kwargs: Any) -> Any:
+    emitted = original(kernel, *args, **kwargs)
+    if kernel._name is not None:
+        vars(_tracing).setdefault("explicit_names", []).append(kernel._name)
+    return emitted
+
+
+def _compile(session: Session, original: Any, /, module: Any, **kwargs: Any) -> Any:
+    if session.lines and not isinstance(module, str):
+        # Before 0.5.0 the print and reparse drops locations unless debug info is on, which would change the options.
+        operation = module.operation
+        located = SimpleNamespace(
+            verify=operation.verify, get_asm=lambda **_: operation.get_asm(enable_debug_info=True)
+        )
+        module = SimpleNamespace(operation=located)
+    _tracing.names = tuple(sorted(set(vars(_tracing).pop("explicit_names", ()))))
+    _tracing.key = _tracing.known = None
+    if isinstance(module, str) and (traces := session.traces) is not None:
+        # From 0.5.0 the trace arrives as text, so one that is known need not even be parsed.
+        _tracing.key = sha256(repr((module, kwargs, _tracing.names)))
+        _tracing.known = traces.get(_tracing.key)
+        module = module if _tracing.known is None else "module {}"
+    return original(module, **kwargs)
+
+
+def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: list[str], **kwargs: Any) -> None:
+    *lowering, binary_pass = fragments
+    if not binary_pass.startswith("gpu-module-to-binary"):
+        raise InternalsMoved("`gpu-module-to-binary` at the end of its pipeline")
+    hints = internal("compiler.kernel_function", "CompilationContext.get_compile_hints")()
+    llvm_options = hints.get("llvm_options") or {}
+    names = _tracing.names
+
+    def lower() -> Program:
+        original(module, lowering, **{**kwargs, "verifier": session.lines})
+        module.operation.verify()
+        return extract(
+            module,
+            arch=session.arch,
+            binary_pass=binary_pass,
+            llvm_options=llvm_options,
+            explicit_names=names,
+            lines=session.lines,
+        )
+
+    if session.traces is None:
+        program = lower()
+    else:
+        key = _tracing.key or sha256(
+            repr((module.operation.get_asm(assume_verified=True), fragments, llvm_options, names))
+        )
+        program = _tracing.known or session.traces.remember(key, lower)
+    if session.native:
+        original(module, [binary_pass], **kwargs)
+    else:
+        # FlyDSL prints the module into its artifact, and nothing will read that.
+        for operation in list(module.body.operations):
+            operation.operation.erase()
+    _programs.append(program)
+    session.programs.append(program)
+    module.operation.attributes[_MARK] = internal("_mlir.ir", "StringAttr").get(str(len(_programs) - 1))
+
+
+def _entry_point(session: Session, original: Any, /, artifact: Any) -> Callable[[Any], None]:
+    mark = re.search(rf'{_MARK} = "(\d+)"', artifact.ir)
+    if mark is None:
+        raise InternalsMoved("`_run_pipeline` on the way from a trace to its `CompiledArtifact`")
+    program = _programs[int(mark[1])]
+    if session.native:
+        native_entries[program] = lambda pointers: original(artifact)(pointers)
+    sizes = program.payload.parameter_sizes
+
+    def call(pointers: Any) -> None:
+        args = tuple(ctypes.string_at(*pair) for pair in zip(pointers, sizes, strict=True))
+        listening = sessions.current()
+        listening.programs.append(program)
+        listening.on_call(Call(program, args, program.payload.stream_parameters))
+
+    return call

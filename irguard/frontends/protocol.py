@@ -1,0 +1,58 @@
+"""What irguard needs of a compiler."""
+
+import contextlib
+import ctypes
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from irguard.model import Call, Compiler, Finding, Launch, MachineCode, Program
+
+
+class CodegenError(Exception):
+    """The back end refused a program."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class Frontend(Protocol):
+    """Importing a front end must not import its compiler, since the parent process calls `launcher_lines`."""
+
+    def load(self) -> list[Path]:
+        """Import and hook the compiler, for any architecture. Returns its native libraries, for the cache."""
+
+    def folder(self) -> str:
+        """Where the compiler's package is. No finding is blamed on a line in there."""
+
+    def identify(self) -> Compiler: ...
+
+    def capturing(self, arch: str, stream_type: type | None) -> contextlib.AbstractContextManager[None]:
+        """Compile for `arch` meanwhile, and report each program and each call to the current `Session`."""
+
+    def take_over_process(self, lines: bool) -> None:
+        """Make the changes that cannot be undone, and so suit only a worker: exact lines, or else faster tracing."""
+
+    def interleave_threads(self, patched: bool) -> None:
+        """Make tracing threads take turns. `patched` also mends the compiler's own `thread_bug`."""
+
+    def launches(self, call: Call) -> tuple[Launch, ...]: ...
+
+    def machine_code(self, program: Program) -> MachineCode:
+        """Raises `CodegenError`."""
+
+    def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
+        """Run the compiler's own code object, on the given stand-ins for its streams if there are any."""
+
+    def compile_to_ptx(self, llvm_ir: str, chip: str) -> str: ...
+
+    def launcher_lines(self, launcher: str) -> list[str]:
+        """A program's `launcher`, laid out for a diff."""
+
+
+@contextlib.contextmanager
+def packed(args: Sequence[bytes]) -> Iterator[Any]:
+    """An array of pointers to copies of the arguments, as C launch functions take them."""
+    copies = [ctypes.create_string_buffer(arg) for arg in args]
+    yield (ctypes.c_void_p * len(copies))(*map(ctypes.addressof, copies))

@@ -1,0 +1,69 @@
+"""The folder of goldens, with one file for each suite and flavor: `<suite>/<flavor>.yaml`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.files import uninterrupted, write_all_atomically
+from irguard.goldens.format import Damaged, Golden, GoldenFile, parse, render
+from irguard.model import EntryId, FileKey, Finding, Kind, Toolchain
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What the goldens say of one entry."""
+
+    id: EntryId
+    folder: Path
+    file: GoldenFile | Damaged | None
+
+    @property
+    def golden(self) -> Golden | None:
+        return self.file.entries.get(self.id) if isinstance(self.file, GoldenFile) else None
+
+    @property
+    def toolchain(self) -> Toolchain | None:
+        return self.file.toolchain if isinstance(self.file, GoldenFile) else None
+
+    @property
+    def damage(self) -> Finding | None:
+        if not isinstance(self.file, Damaged):
+            return None
+        return self.finding(Kind.ERROR, f"this golden file is damaged\n{self.file.cause}", self.file.line)
+
+    def finding(self, kind: Kind, message: str, line: int | None = None) -> Finding:
+        return Finding(kind, message, str(path_of(self.folder, self.id.file)), line)
+
+
+def path_of(folder: Path, key: FileKey) -> Path:
+    return folder / key[0] / f"{key[1]}.yaml"
+
+
+def keys_in(folder: Path) -> list[FileKey]:
+    return sorted((path.parent.name, path.stem) for path in folder.glob("*/*.yaml"))
+
+
+def read(folder: Path, key: FileKey) -> GoldenFile | Damaged | None:
+    try:
+        return parse(path_of(folder, key).read_bytes(), key)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        return Damaged(f"it cannot be read: {error.strerror}")
+
+
+def write(folder: Path, files: Mapping[FileKey, GoldenFile | None]) -> None:
+    """Write these files, and delete those given as None. Ctrl-C waits until all are done."""
+    contents = {}
+    for key, file in files.items():
+        path = path_of(folder, key)
+        if file is not None:
+            # A checkout with CRLF keeps it, or every line would show as changed.
+            newline = "\r\n" if path.is_file() and b"\r\n" in path.read_bytes() else "\n"
+            contents[path] = render(file).replace("\n", newline).encode()
+    with uninterrupted():
+        write_all_atomically(contents)
+        for path in (path_of(folder, key) for key, file in files.items() if file is None):
+            path.unlink()
+            if not any(path.parent.iterdir()):
+                path.parent.rmdir()

@@ -1,0 +1,1 @@
+"""Runs jobs in a tree of forked workers, and caches their results. It knows no compiler."""

@@ -1,0 +1,76 @@
+"""What a result depended on, and how each such thing looks now. Workers and the cache share these definitions."""
+
+import os
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+
+class Source(str, Enum):
+    FILE = "file"
+    """A file's contents."""
+    PATH = "path"
+    """Whether a path exists, as what, and how long it is."""
+    LISTING = "listing"
+    MODULE = "module"
+    """What an import of this name would find in this folder."""
+    VARIABLE = "variable"
+    ENVIRONMENT = "environment"
+    """Every variable, as when `os.environ` is copied or listed."""
+
+
+class Dependency(NamedTuple):
+    source: Source
+    name: str
+
+
+@dataclass
+class Observations:
+    """How each dependency looked when a worker first used it."""
+
+    seen: dict[Dependency, object] = field(default_factory=dict)
+    complete: bool = True
+    """False once the worker has used something that cannot be looked at again, such as a subprocess."""
+
+
+_stat, _listdir = os.stat, os.listdir  # a worker watches those in `os`
+
+
+def listing(folder: str) -> tuple[str, ...] | None:
+    try:
+        return tuple(sorted(name for name in _listdir(folder) if name != "__pycache__"))
+    except (OSError, ValueError):
+        return None
+
+
+def look_at(dependency: Dependency, list_folder: Callable[[str], tuple[str, ...] | None] = listing) -> object:
+    """How something on disk looks now. For a file that is its timestamps, and the cache then hashes its contents."""
+    source, name = dependency
+    if source is Source.LISTING:
+        return list_folder(name)
+    if source is Source.MODULE:
+        folder, module = os.path.split(name)
+        found = [entry for entry in list_folder(folder) or () if entry.partition(".")[0] == module]
+        return found, module in found and _status(os.path.join(name, "__init__.py")) is not None
+    status = _status(name)
+    if status is None:
+        return None
+    if source is Source.PATH or stat.S_ISDIR(status.st_mode):
+        return stat.S_IFMT(status.st_mode), status.st_size * stat.S_ISREG(status.st_mode)
+    return FileVersion(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class FileVersion(NamedTuple):
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return _stat(path)
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,183 @@
+"""Runs jobs on all cores, each in a fork of a warm worker, and remembers the results that allow it."""
+
+import contextlib
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic
+
+from irguard.isolation.cache import ResultCache
+from irguard.isolation.folders import Folders
+from irguard.isolation.messages import Done, Failure, Job, T
+from irguard.isolation.store import DiskStore
+from irguard.model import Finding, Kind, Progress
+
+if TYPE_CHECKING:
+    from irguard.isolation.process import Process
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step in warming a worker up. It is done once, and the worker is then forked for whatever needs it."""
+
+    job: Job[None]
+    timeout: float = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Order(Generic[T]):
+    """A job, and the worker that it needs."""
+
+    job: Job[T]
+    python: str
+    hash_seed: int
+    stages: tuple[Stage, ...]
+    prelude: tuple[Job[None], ...]
+    """Run in the job's own fork, before it."""
+    timeout: float = field(repr=False)
+    """Seconds from one milestone to the next."""
+
+
+@dataclass
+class _Warm:
+    """The worker that has been through some stages."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    process: "Process | None" = None
+    outcome: Done | Failure | None = None
+    group: "Future[str | None] | None" = None
+    users: int = 0
+
+
+@dataclass(frozen=True)
+class _InTurn(Job[Any]):
+    jobs: tuple[Job[Any], ...]
+
+    def run(self) -> Any:
+        return [job.run() for job in self.jobs][-1]
+
+
+class Pool:
+    def __init__(
+        self, store: DiskStore, environment: Mapping[str, str], progress: Progress, *, cores: int, cached: bool
+    ) -> None:
+        self._store = store
+        self._environment = environment
+        self._progress = progress
+        self._cores = cores
+        self._cache = ResultCache(store, environment) if cached else None
+        self._warm: dict[tuple[str, int, tuple[Stage, ...]], _Warm] = {}
+        self._roots: list[Process] = []
+        self._scratch: Path | None = None
+        self._hashing = ThreadPoolExecutor(1)
+        self._is_closed = False
+        self._lock = threading.RLock()
+
+    def map(self, orders: Sequence[Order[T]], title: str, at_once: int | None = None) -> list[T | Failure]:
+        results: list[Any] = [self._cache.get(repr(o)) if self._cache and o.job.cacheable else None for o in orders]
+        pending = [index for index, result in enumerate(results) if result is None]
+        if not pending:
+            return results
+        # Neighbours share a warm worker. Each core takes a stretch of its own, so that none waits for another's.
+        pending.sort(key=lambda index: repr((orders[index].stages, orders[index].prelude)))
+        cores = min(self._cores, at_once or self._cores)
+        stretch = -(-len(pending) // cores)
+        pending = [index for offset in range(stretch) for index in pending[offset::stretch]]
+        threads = ThreadPoolExecutor(cores)
+        try:
+            with self._progress.task(title, len(pending)) as advance:
+                futures = {threads.submit(self._perform, orders[index]): index for index in pending}
+                for future in as_completed(futures):
+                    results[futures[future]] = future.result()
+                    advance()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        return results
+
+    def close(self, cache_limit_bytes: int) -> None:
+        with self._lock:
+            self._is_closed = True
+            for root in self._roots:
+                root.close()
+        self._hashing.shutdown()
+        if self._cache is not None:
+            self._cache.save()
+        if self._scratch is not None:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._store.prune(cache_limit_bytes)
+
+    def _perform(self, order: Order[Any]) -> Any:
+        try:
+            with self._warmed(order) as chain:
+                if isinstance(chain[-1].outcome, Failure):
+                    return chain[-1].outcome
+                assert chain[-1].process is not None
+                with contextlib.closing(chain[-1].process.fork()) as process:
+                    outcome = process.perform(_InTurn((*order.prelude, order.job)), order.timeout)
+        except (EOFError, OSError) as error:
+            return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
+        if isinstance(outcome, Failure):
+            return outcome
+        if self._cache is not None and order.job.cacheable and order.job.keeps(outcome.value):
+            inherited = [None if warm.group is None else warm.group.result() for warm in chain]
+            self._cache.put(repr(order), [*inherited, self._cache.group(outcome.observations)], outcome.value)
+        return outcome.value
+
+    @contextlib.contextmanager
+    def _warmed(self, order: Order[Any]) -> Iterator[list[_Warm]]:
+        """The worker of each of the order's stages, started if need be. The list ends at one that failed."""
+        keys = [(order.python, order.hash_seed, order.stages[: depth + 1]) for depth in range(len(order.stages))]
+        with self._lock:
+            chain = [self._warm.pop(key, _Warm()) for key in keys]
+            # The least recently used stay in front, and no worker stands in front of its forks.
+            self._warm.update(zip(keys[::-1], chain[::-1], strict=True))
+            for warm in chain:
+                warm.users += 1
+        try:
+            started: list[_Warm] = []
+            for stage, warm in zip(order.stages, chain, strict=True):
+                with warm.lock:
+                    if warm.outcome is None:
+                        self._start(warm, stage, order, started[-1].process if started else None)
+                started.append(warm)
+                if isinstance(warm.outcome, Failure):
+                    break
+            yield started
+        finally:
+            self._release(chain)
+
+    def _release(self, chain: Sequence[_Warm]) -> None:
+        """Each idle worker holds memory, so only a few of the deepest stage are kept."""
+        with self._lock:
+            for warm in chain:
+                warm.users -= 1
+            deepest = max(len(stages) for _, _, stages in self._warm)
+            idle = [key for key, warm in self._warm.items() if len(key[2]) == deepest and not warm.users]
+            retired = [self._warm.pop(key).process for key in idle[: -2 * self._cores]]
+        for process in filter(None, retired):
+            process.close()
+
+    def _start(self, warm: _Warm, stage: Stage, order: Order[Any], parent: "Process | None") -> None:
+        from irguard.isolation.process import Process  # slow to import, and a cached run starts no worker
+
+        job = stage.job
+        if parent is None:
+            with self._lock:
+                if self._is_closed:
+                    raise EOFError
+                self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="irguard-"))
+                environment = {**self._environment, "PYTHONHASHSEED": str(order.hash_seed)}
+                warm.process = Process.start(order.python, environment, self._scratch)
+                self._roots.append(warm.process)
+            job = _InTurn((Folders(self._store, self._scratch, self._scratch / f"traces-{order.hash_seed}"), job))
+        else:
+            warm.process = parent.fork()
+        outcome = warm.process.perform(job, stage.timeout)
+        if isinstance(outcome, Done) and self._cache is not None:
+            # Hashing a compiler's files takes as long as the next stage does, so the two overlap.
+            warm.group = self._hashing.submit(self._cache.group, outcome.observations)
+        warm.outcome = outcome

@@ -1,0 +1,69 @@
+"""A folder of checksummed values. Whatever is missing or damaged reads as absent, and is made again."""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from irguard.files import write_all_atomically
+
+T = TypeVar("T")
+_DIGEST_BYTES = 32
+
+
+@dataclass(frozen=True)
+class DiskStore:
+    folder: Path
+
+    def get(self, key: str) -> Any:
+        """The value, or None."""
+        path = self._path(key)
+        try:
+            data = path.read_bytes()
+        except OSError:
+            return None
+        checksum, payload = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
+        if checksum != _checksum(key, payload):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)  # `prune` drops the least recently used
+        return pickle.loads(zlib.decompress(payload))
+
+    def put(self, key: str, value: Any) -> None:
+        payload = zlib.compress(pickle.dumps(value, protocol=5), 1)
+        # A full or read-only cache costs time, never a result.
+        with contextlib.suppress(OSError):
+            write_all_atomically({self._path(key): _checksum(key, payload) + payload})
+
+    def remember(self, key: str, make: Callable[[], T]) -> T:
+        value: T | None = self.get(key)
+        if value is None:
+            value = make()
+            self.put(key, value)
+        return value
+
+    def prune(self, limit_bytes: int) -> None:
+        files = []
+        for path in self.folder.glob("*/*"):
+            with contextlib.suppress(OSError):
+                status = path.stat()
+                files.append((status.st_mtime_ns, status.st_size, path))
+        excess = sum(size for _, size, _ in files) - limit_bytes
+        for _, size, path in sorted(files):
+            if excess <= 0:
+                break
+            path.unlink(missing_ok=True)
+            excess -= size
+
+    def _path(self, key: str) -> Path:
+        name = hashlib.sha256(key.encode()).hexdigest()
+        return self.folder / name[:2] / name[2:]
+
+
+def _checksum(key: str, payload: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + payload).digest()

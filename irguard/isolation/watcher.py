@@ -1,0 +1,155 @@
+"""Inside a worker: notes every module, file, folder and variable that is used, for the result cache."""
+
+import contextlib
+import functools
+import importlib.machinery
+import os
+import pathlib
+import site
+import sys
+import sysconfig
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from irguard.isolation.dependencies import Dependency, Observations, Source, look_at
+
+_UNREPEATABLE_EVENTS = frozenset(
+    ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "socket.connect", "sqlite3.connect")
+)
+_UNREPEATABLE_FILES = ("/dev/", "/proc/", "/sys/")
+_VARIABLES = (Source.VARIABLE, Source.ENVIRONMENT)
+
+_reported: set[Dependency] = set()
+_modules: set[str] = set()
+_observations = Observations()
+_ignored_folders: tuple[str, ...] = ()
+_thread = threading.local()
+
+
+def note(source: Source, name: str) -> None:
+    dependency = Dependency(source, name)
+    if dependency in _reported or getattr(_thread, "paused", False):
+        return
+    _reported.add(dependency)
+    if source in _VARIABLES:
+        _observations.seen[dependency] = None  # what counts is the value that the worker was started with
+    elif name.startswith(_UNREPEATABLE_FILES) and source is Source.FILE and not name.startswith("/dev/shm/"):
+        _observations.complete &= name == os.devnull
+    elif not name.startswith(_ignored_folders) and "__pycache__" not in name:
+        with paused():
+            _observations.seen[dependency] = look_at(dependency)
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """For irguard's own use of files and processes, in this thread."""
+    outer, _thread.paused = getattr(_thread, "paused", False), True
+    try:
+        yield
+    finally:
+        _thread.paused = outer
+
+
+def take() -> Observations:
+    """What has been used since the last call, here or before the fork that made this process."""
+    global _observations
+    for name in sys.modules.keys() - _modules:
+        _modules.add(name)
+        if isinstance(file := getattr(sys.modules[name], "__dict__", {}).get("__file__"), str):
+            note(Source.FILE, os.path.abspath(file))
+    taken, _observations = _observations, Observations()
+    return taken
+
+
+def note_interpreter(packages: Sequence[str]) -> None:
+    """What decides which copy of these packages this Python finds."""
+    note(Source.FILE, sys.executable)
+    for variable in ("PYTHONPATH", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONNOUSERSITE", "PYTHONUSERBASE"):
+        note(Source.VARIABLE, variable)
+    for folder in _site_folders():
+        note(Source.LISTING, folder)
+        for hook in (*pathlib.Path(folder).glob("*.pth"), *pathlib.Path(folder).glob("__editable__*.py")):
+            note(Source.FILE, str(hook))
+    for package in packages:
+        _Finder.find_spec(package)
+
+
+def start(ignored_folders: Sequence[str], library_folders: Sequence[str]) -> None:
+    """Watch from now on, for the rest of the process and in its forks."""
+    global _ignored_folders
+    _ignored_folders = tuple(os.path.join(folder, "") for folder in ignored_folders)
+    _compile_sources_afresh((*library_folders, *_site_folders(), sysconfig.get_path("stdlib")))
+    sys.meta_path.insert(0, _Finder)
+    sys.addaudithook(_audit)
+    for name in ("stat", "lstat", "access"):
+        _watch(os, name, lambda path=None, *args, **kwargs: _note_path(Source.PATH, path))
+    _watch(pathlib.Path, "stat", lambda path, **kwargs: _note_path(Source.PATH, path))
+    environ = type(os.environ)
+    _watch(environ, "__getitem__", lambda _, name: note(Source.VARIABLE, os.fsdecode(name)))
+    for name in ("__iter__", "__len__", "__repr__"):
+        _watch(environ, name, lambda _: note(Source.ENVIRONMENT, ""))
+
+
+def _site_folders() -> list[str]:
+    return [*site.getsitepackages(), site.getusersitepackages()]
+
+
+def _watch(owner: Any, name: str, notice: Callable[..., None]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        notice(*args, **kwargs)
+        return original(*args, **kwargs)
+
+    setattr(owner, name, watched)
+
+
+def _note_path(source: Source, path: Any) -> None:
+    if isinstance(path, str | bytes | os.PathLike):
+        note(source, os.path.join(os.getcwd(), os.fsdecode(path)))
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event == "open":
+        if args[2] & os.O_ACCMODE != os.O_WRONLY:
+            _note_path(Source.FILE, args[0])
+    elif event in ("os.listdir", "os.scandir"):
+        # The import system lists whole folders, of which `_Finder` has noted the part that matters.
+        if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
+            _note_path(Source.LISTING, "." if args[0] is None else args[0])
+    elif event == "ctypes.dlopen":
+        _note_path(Source.FILE, args[0])
+    elif event in _UNREPEATABLE_EVENTS and not getattr(_thread, "paused", False):
+        _observations.complete = False
+
+
+class _Finder:
+    """Finds nothing, but notes where the real finders will look: a new file there could change what they find."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
+        for folder in sys.path if path is None else path:
+            if os.path.splitext(folder)[1] in (".zip", ".egg", ".whl"):
+                _note_path(Source.FILE, folder)
+            else:
+                _note_path(Source.MODULE, os.path.join(folder, name.rpartition(".")[2]))
+
+
+def _compile_sources_afresh(library_folders: Sequence[str]) -> None:
+    """Python trusts a .pyc whose source has the same size and the same second. An edit can keep both."""
+    loader = importlib.machinery.SourceFileLoader
+    cached_code = loader.get_code
+    libraries = tuple(os.path.join(folder, "") for folder in library_folders)
+
+    def get_code(self: Any, fullname: str) -> Any:
+        path = self.get_filename(fullname)
+        _note_path(Source.FILE, path)
+        return (
+            cached_code(self, fullname)
+            if path.startswith(libraries)
+            else self.source_to_code(self.get_data(path), path)
+        )
+
+    loader.get_code = get_code  # type: ignore[method-assign]

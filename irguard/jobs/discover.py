@@ -1,0 +1,28 @@
+"""Import the project's modules, and say which suites they declare."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from irguard.isolation.messages import Job
+from irguard.model import Declaration, Finding, Toolchain
+
+
+@dataclass(frozen=True)
+class Discovery:
+    toolchain: Toolchain
+    suites: tuple[Declaration, ...]
+    imported: frozenset[str]
+    failures: Mapping[str, Finding]
+
+
+@dataclass(frozen=True)
+class Discover(Job[Discovery]):
+    handler = "irguard.jobs.worker.discovery:discover"
+    cacheable = True
+
+    modules: tuple[str, ...]
+    search_packages: bool
+    skip: tuple[str, ...] = ()
+
+    def keeps(self, result: Discovery) -> bool:
+        return not result.failures

@@ -1,0 +1,91 @@
+"""The jobs that compile: from an entry to IR, and from IR to machine code."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from irguard.isolation.messages import Job
+from irguard.model import Finding, Fingerprint, KernelNames, MachineCode, Program, Resources, Toolchain
+
+
+@dataclass(frozen=True)
+class Lowered:
+    fingerprint: Fingerprint
+    cases: str
+    """The digest that evidence depends on."""
+    has_reference: bool
+    names: KernelNames
+    kernels: Mapping[str, Resources] = field(default_factory=dict)
+    """Empty unless machine code was made."""
+    findings: tuple[Finding, ...] = ()
+    """The back end's objections."""
+    programs: tuple[Program, ...] = ()
+
+
+@dataclass(frozen=True)
+class Lower(Job[Lowered]):
+    """Also leaves the programs in the store, under `programs_key`."""
+
+    handler = "irguard.jobs.worker.lowering:lower"
+
+    suite: str
+    config: str
+    machine_code: bool = False
+    return_programs: bool = False
+
+    @property
+    def cacheable(self) -> bool:
+        return not self.return_programs
+
+    def keeps(self, result: Lowered) -> bool:
+        return not result.findings
+
+
+@dataclass(frozen=True)
+class Locate(Job[Mapping[Fingerprint, Mapping[str, Sequence[str | None]]]]):
+    """Finds the Python line behind each line of IR, by program and function."""
+
+    handler = "irguard.jobs.worker.lowering:locate"
+    cacheable = True
+
+    suite: str
+    config: str
+
+
+@dataclass(frozen=True)
+class Interleave(Job[frozenset[Fingerprint]]):
+    """Traces in threads that take turns at every operation, and gives each distinct program's fingerprint."""
+
+    handler = "irguard.jobs.worker.lowering:interleave"
+    cacheable = True
+
+    suite: str
+    config: str
+    threads: int
+    patch_compiler: bool = False
+
+
+@dataclass(frozen=True)
+class Compiled:
+    code: dict[Program, MachineCode]
+    findings: tuple[Finding, ...]
+    """Why the other programs have no code."""
+
+
+@dataclass(frozen=True)
+class Compile(Job[Compiled]):
+    """Takes programs, old or new, through the back end."""
+
+    handler = "irguard.jobs.worker.lowering:compile_programs"
+    cacheable = True
+
+    fingerprint: Fingerprint
+    """Stands for the programs in the result cache's key."""
+    programs: tuple[Program, ...] = field(repr=False)
+
+    def keeps(self, result: Compiled) -> bool:
+        return not result.findings
+
+
+def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:
+    """Where the store keeps a tuple of `Program`s, in pinned order. The number changes when that class does."""
+    return f"programs 2 {toolchain} {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"

@@ -1,0 +1,38 @@
+"""Run one entry's cases on a device, and find out which GPU there is to run them on."""
+
+from dataclasses import dataclass
+
+from irguard.devices import Card, DeviceKind
+from irguard.isolation.messages import Job
+from irguard.model import Finding, Fingerprint, KernelNames
+
+
+@dataclass(frozen=True)
+class Ran:
+    fingerprint: Fingerprint
+    names: KernelNames
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    validated: bool
+    compiled: bool
+
+
+@dataclass(frozen=True)
+class Run(Job[Ran]):
+    handler = "irguard.jobs.worker.running:run"
+
+    suite: str
+    config: str
+    device: DeviceKind
+
+    @property
+    def cacheable(self) -> bool:
+        return not self.device.is_gpu
+
+    def keeps(self, result: Ran) -> bool:
+        return not result.findings
+
+
+@dataclass(frozen=True)
+class FindCard(Job[Card | None]):
+    handler = "irguard.devices.detect:find_card"

@@ -1,0 +1,42 @@
+"""The stages by which a worker warms up, in their order. Entries run in forks, so none can change a stage."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.devices import DeviceKind
+from irguard.isolation.messages import Job
+
+
+@dataclass(frozen=True)
+class LoadTorch(Job[None]):
+    handler = "irguard.jobs.worker.stages:load_torch"
+
+
+@dataclass(frozen=True)
+class LoadCompilers(Job[None]):
+    handler = "irguard.jobs.worker.stages:load_compilers"
+
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Preload(Job[None]):
+    """Modules and whole packages that are too slow to import in every fork, and that not every job needs."""
+
+    handler = "irguard.jobs.worker.stages:preload"
+
+    modules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EnterProject(Job[None]):
+    """From here on the process belongs to one architecture, since kernel modules read it as they are imported."""
+
+    handler = "irguard.jobs.worker.stages:enter_project"
+
+    root: Path
+    setup: str | None
+    arch: str
+    module: str | None
+    lines: bool
+    gpu: DeviceKind | None

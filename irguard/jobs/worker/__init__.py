@@ -1,0 +1,1 @@
+"""Carries out the jobs. Only workers import this package, since it imports torch."""

@@ -1,0 +1,66 @@
+"""Warms a worker up."""
+
+import contextlib
+import importlib
+import inspect
+import os
+import pkgutil
+import sys
+
+import torch
+
+from irguard import frontends
+from irguard.frontends.session import Session, capturing
+from irguard.isolation import blame, folders, watcher
+from irguard.isolation.dependencies import Source
+from irguard.isolation.store import DiskStore
+from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
+from irguard.model import sha256, target_for
+from irguard.runtime import virtual, virtual_cuda
+
+_for_life = contextlib.ExitStack()
+
+
+def load_torch(job: LoadTorch) -> None:
+    # Torch imports the second on first use, which each fork would otherwise pay for.
+    for module in ("irguard.jobs.worker.lowering", "torch._subclasses.schema_check_mode"):
+        importlib.import_module(module)
+    watcher.note_interpreter(["torch", "numpy", *frontends.KINDS])
+
+
+def load_compilers(job: LoadCompilers) -> None:
+    sys.path[:0] = job.paths
+    for frontend in frontends.in_use():
+        for library in frontend.load():
+            watcher.note(Source.FILE, str(library))
+        blame.libraries += (os.path.join(frontend.folder(), ""),)
+
+
+def preload(job: Preload) -> None:
+    for name in job.modules:
+        package_path = getattr(importlib.import_module(name), "__path__", [])
+        for module in pkgutil.walk_packages(package_path, f"{name}."):
+            importlib.import_module(module.name)
+
+
+def enter_project(job: EnterProject) -> None:
+    watcher.start([str(folders.current.store.folder), str(folders.current.scratch)], blame.libraries)
+    os.chdir(job.root)
+    sys.path.insert(0, str(job.root))
+    torch.default_generator.manual_seed(0)
+    session = Session(job.arch, lines=job.lines, native=job.gpu is not None and job.gpu.native)
+    if not session.lines and not session.native:
+        session.traces = DiskStore(folders.current.traces / sha256(f"{sys.executable} {blame.libraries}"))
+    _for_life.enter_context(capturing(session, virtual_cuda.Stream))
+    for frontend in frontends.in_use():
+        frontend.take_over_process(job.lines)
+    if job.gpu is None:
+        _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
+    elif not session.native:
+        _for_life.enter_context(virtual_cuda.answering_properties(target_for(job.arch)))
+    if job.setup is not None:
+        hook = pkgutil.resolve_name(job.setup if ":" in job.setup else f"{job.setup}:")
+        if not inspect.ismodule(hook):
+            hook(*[job.arch][: len(inspect.signature(hook).parameters)])
+    if job.module is not None:
+        importlib.import_module(job.module)

@@ -1,0 +1,21 @@
+"""The values that every other package speaks in. Nothing here does I/O or imports a third party."""
+
+from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.model.entries import Declaration, Entry, TableAccount
+from irguard.model.ids import ANY, EntryId, FileKey, flag
+from irguard.model.program import (
+    Call,
+    Compiler,
+    Dim3,
+    Fingerprint,
+    KernelNames,
+    Launch,
+    Program,
+    Region,
+    Toolchain,
+    sha256,
+)
+from irguard.model.progress import Progress
+from irguard.model.resources import FIGURES, MachineCode, Resources, by_kernel
+from irguard.model.results import CannotStart, Level, Outcome, Result, Status
+from irguard.model.targets import TARGETS, Target, target_for

@@ -1,0 +1,45 @@
+"""Suites and their entries, as the parent process knows them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from irguard.findings import Finding
+from irguard.model.ids import EntryId
+
+
+@dataclass(frozen=True)
+class TableAccount:
+    path: str
+    fates: Mapping[str, int]
+    """How many rows were built, duplicate, filtered and failed."""
+    failures: tuple[tuple[int, str], ...]
+    """Each failed row's line and cause."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A suite, without its code."""
+
+    name: str
+    module: str
+    file: str
+    line: int
+    builds: tuple[tuple[str, str], ...]
+    """Config id and architecture."""
+    budget: Mapping[str, int]
+    threaded: bool
+    expected_errors: Mapping[str, str]
+    table: TableAccount | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: EntryId
+    suite: Declaration
+    broken: Finding | None = None
+    """Why it cannot even be tried: its flavor, its module's import or its table row has failed."""
+    expected_error: str | None = None
+
+    def placed(self, finding: Finding) -> Finding:
+        """A finding with no line of its own points at the suite."""
+        return finding if finding.file else replace(finding, file=self.suite.file, line=self.suite.line)

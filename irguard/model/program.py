@@ -1,0 +1,126 @@
+"""The compilers, what they compiled, and what a wrapper then asked the GPU to do."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Dim3 = tuple[int, int, int]
+KernelNames = Mapping[str, tuple[str, ...]]
+"""Digests of the code behind each explicit kernel name."""
+_PART_NAMES = {"device_ir": "device IR", "launcher": "host launcher", "options": "compile options"}
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Compiler:
+    name: str
+    release: str
+    llvm: str
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compilers: tuple[Compiler, ...]
+
+    def __str__(self) -> str:
+        return " and ".join(f"{each.name} {each.release} (LLVM {each.llvm})" for each in self.compilers)
+
+
+@dataclass(frozen=True)
+class Program:
+    """One compiled specialisation of a launcher, with the kernels that it launches. Three parts of it are hashed."""
+
+    frontend: str
+    name: str
+    arch: str
+    device_ir: str = field(repr=False)
+    """Hashed: LLVM IR of the kernels."""
+    launcher: str = field(repr=False)
+    """Hashed: text that says how arguments become launches, such as FlyDSL's host function."""
+    options: str = field(repr=False)
+    """Hashed: the back end's options, as JSON."""
+    annotated_ir: str = field(repr=False, compare=False)
+    """`device_ir` with line tables, if they were asked for, and otherwise `device_ir` itself."""
+    explicit_names: tuple[str, ...] = field(default=(), compare=False)
+    """The kernels whose names their author chose, and so may have given to other code too."""
+    payload: Any = field(default=None, repr=False, compare=False)
+    """Only its front end reads this."""
+
+
+@dataclass(frozen=True)
+class Region:
+    """One allocation. Addresses are real ones, in this process.
+
+    Bytes from `address` to `address + size` are safe to touch. Only those from `start` to `end` belong to the
+    tensor; the others are its guard bands.
+    """
+
+    name: str
+    description: str
+    """Such as `768000 x 6144, bf16`."""
+    address: int
+    size: int
+    start: int
+    end: int
+    initialized: bool = True
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel launch. Each argument is its little-endian bytes; a pointer is a real address."""
+
+    program: Program
+    kernel: str
+    grid: Dim3
+    block: Dim3
+    dynamic_lds: int
+    args: tuple[bytes, ...]
+    stream: int
+    cluster: Dim3 | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a program, with each argument as its bytes."""
+
+    program: Program
+    args: tuple[bytes, ...]
+    stream_args: tuple[int, ...]
+    """The positions of the arguments that are streams."""
+    launches: tuple[Launch, ...] = ()
+    """Left empty while hashing, which needs only the arguments."""
+
+    @property
+    def streams(self) -> set[int]:
+        return {int.from_bytes(self.args[index], "little") for index in self.stream_args} or {0}
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """The SHA-256s that a golden records."""
+
+    device_ir: str
+    launcher: str
+    options: str
+
+    def changes_from(self, old: "Fingerprint") -> str:
+        """Such as `device IR and host launcher`."""
+        return " and ".join(name for part, name in _PART_NAMES.items() if getattr(old, part) != getattr(self, part))
+
+    @classmethod
+    def of(cls, programs: Iterable[Program]) -> "Fingerprint":
+        ordered = in_pinned_order(programs)
+        return cls(
+            sha256("".join(program.device_ir for program in ordered)),
+            sha256("".join(program.launcher for program in ordered)),
+            sha256("".join(program.options for program in ordered)),
+        )
+
+
+def in_pinned_order(programs: Iterable[Program]) -> list[Program]:
+    """Each distinct program once, in an order that does not depend on the order of the calls."""
+    return sorted(set(programs), key=lambda p: (p.name, p.device_ir, p.launcher, p.options))

@@ -1,0 +1,1 @@
+"""Results and drift reports as text, JSON, Markdown and HTML."""

@@ -1,0 +1,1 @@
+"""The drift report's renderings, all made from `irguard.drift.model`."""

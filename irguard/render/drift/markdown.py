@@ -1,0 +1,118 @@
+"""The report for a pull request. Whatever a user wrote goes inside code spans and fences, where it stays text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from irguard.drift import tally
+from irguard.drift.model import DriftReport, Group, count
+from irguard.render.drift.limits import Limits, braced, listed, printable
+from irguard.render.drift.terminal import describe, section_lines
+
+GITHUB_LIMIT = 65_536
+
+_EVER_TIGHTER = (
+    Limits(columns=200, rows=120, groups=20, items=40),
+    Limits(columns=160, rows=40, groups=12, items=20),
+    Limits(columns=160, rows=24, groups=5, items=10),
+    Limits(columns=120, rows=12, groups=2, items=3),
+)
+_LONGEST_NAME = 600
+
+
+def render(report: DriftReport) -> str:
+    for limits in _EVER_TIGHTER:
+        text = _joined([*_opening(report), *_details(report, limits)])
+        if len(text.encode()) <= GITHUB_LIMIT:
+            return text
+    return _joined([*_opening(report), *_totals(report), "The rest is too long for this page: see the HTML report."])
+
+
+def _joined(paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _opening(report: DriftReport) -> list[str]:
+    return [f"## Kernel drift from {_code(report.old)} to {_code(report.new)}", report.summary]
+
+
+def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
+    causes = list(report.errors_by_cause().items())
+    for findings, ids in causes[: limits.items]:
+        lines = [line for finding in findings for line in describe(finding)]
+        yield from (
+            f"### :x: {findings[0].kind.value} ({len(ids):,})",
+            _ids(ids, limits),
+            _fenced(lines[: limits.rows]),
+        )
+        yield _more(len(lines) - limits.rows, "lines")
+    yield _more(len(causes) - limits.items, "errors")
+    for (verdict, note), ids in report.by_verdict().items():
+        yield from (f"**{verdict.value}** ({len(ids):,})" + (f": {_code(note)}" if note else ""), _ids(ids, limits))
+    yield from _totals(report)
+    for title, hurt in (("Hurt", True), ("Helped", False)):
+        yield from _outcomes(title, tally.outcomes(report.entries, hurt), limits)
+    for number, group in enumerate(report.groups[: limits.groups], 1):
+        yield from _group(number, group, report, limits)
+    yield _more(len(report.groups) - limits.groups, "changes")
+
+
+def _ids(ids: Sequence[str], limits: Limits) -> str:
+    lines = listed(ids, limits)
+    shown = [_code(line) for line in lines[: limits.items]]
+    return "\n".join(f"- {item}" for item in (*shown, _more(len(lines) - limits.items, "lines of entries")) if item)
+
+
+def _totals(report: DriftReport) -> Iterator[str]:
+    if totals := tally.totals(report.entries):
+        rows = [(t.label, f"{t.before:,}", f"{t.after:,}", t.change, str(t.helped), str(t.hurt)) for t in totals]
+        yield "### Resources"
+        yield _table(
+            ("in affected kernels", "before", "after", "change", "helped", "hurt"), ["---"] + ["--:"] * 5, *rows
+        )
+
+
+def _outcomes(title: str, outcomes: Sequence[tally.KernelShifts], limits: Limits) -> Iterator[str]:
+    if outcomes:
+        shown = outcomes[: limits.items]
+        rows = [(_code(braced(each.entries, limits)[0]), _code(each.kernel), each.figures) for each in shown]
+        yield f"#### {title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})"
+        yield _table(("entry", "kernel", "figures"), ["---"] * 3, *rows)
+        yield _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
+
+
+def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> Iterator[str]:
+    yield f"### Change {number} of {len(report.groups)}, in {count(len(group.entries), 'entry', 'entries')}"
+    if len(group.entries) not in (1, len(report.entries)):
+        yield _ids(group.entries, limits)
+    yield f"As it is in {_code(group.example)}:"
+    for section in group.sections:
+        yield _fenced([line.plain for line in section_lines(section, limits)], "diff")
+
+
+def _more(number: int, what: str) -> str:
+    return f"*and {number:,} more {what}, not shown*" if number > 0 else ""
+
+
+def _table(*rows: Sequence[str]) -> str:
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows)
+
+
+def _short(text: str) -> str:
+    text = printable(text)
+    return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "… (cut)"
+
+
+def _backticks_around(text: str, fewest: int) -> str:
+    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    text = _short(text)
+    ticks, space = _backticks_around(text, 1), " " * ("`" in text)
+    return f"{ticks}{space}{text}{space}{ticks}"
+
+
+def _fenced(lines: Sequence[str], language: str = "") -> str:
+    text = "\n".join(map(_short, lines))
+    fence = _backticks_around(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -1,0 +1,90 @@
+"""The report as one HTML page that needs no other file."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import jinja2
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token, is_token_subtype
+
+from irguard.drift import tally
+from irguard.drift.model import DriftReport, Line, Part, Shift, count
+from irguard.render.drift.limits import Limits, abridged
+from irguard.render.drift.terminal import describe
+
+LIMITS = Limits(columns=600, rows=400, groups=50, items=0)
+
+_LANGUAGES = {Part.DEVICE_IR: "llvm", Part.LAUNCHER: "llvm", Part.OPTIONS: "text", Part.ISA: "amdgpu"}
+_TOKEN_CLASSES = {
+    Token.Keyword.Type: "type",
+    Token.Keyword: "keyword",
+    Token.Name.Variable.Global: "symbol",
+    Token.Name.Variable: "value",
+    Token.Number: "number",
+    Token.String: "string",
+    Token.Comment: "remark",
+}
+_AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+
+
+@dataclass(frozen=True)
+class _Dot:
+    entry: int
+    shift: Shift
+    offset: float
+    """From -1 at the left end of the axis to 1 at the right."""
+
+
+def render(report: DriftReport, limits: Limits = LIMITS) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("irguard.render.drift"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    lexers = {part: get_lexer_by_name(name, stripnl=False, ensurenl=False) for part, name in _LANGUAGES.items()}
+    largest = max((abs(shift.ratio) for entry in report.entries for shift in entry.shifts), default=0)
+    axis_end = next((end for end in _AXIS_ENDS if end >= largest), _AXIS_ENDS[-1])
+    return environment.get_template("page.html.j2").render(
+        report=report,
+        limits=limits,
+        numbers={entry.id: number for number, entry in enumerate(report.entries)},
+        facets=_facets(report),
+        totals=tally.totals(report.entries),
+        dots=_dots(report, axis_end),
+        axis_end=axis_end,
+        outcomes=tally.outcomes,
+        abridged=abridged,
+        count=count,
+        describe=describe,
+        pieces=lambda line, part: _pieces(line, lexers[part]),
+    )
+
+
+def _facets(report: DriftReport) -> dict[str, list[str]]:
+    rows = [(*entry.id.split("/"), entry.verdict.value) for entry in report.entries]
+    places = {"verdict": 4, "suite": 0, "arch": 2, "flavor": 3}
+    return {facet: list(dict.fromkeys(row[place] for row in rows)) for facet, place in places.items()}
+
+
+def _dots(report: DriftReport, axis_end: float) -> dict[str, list[_Dot]]:
+    dots: dict[str, list[_Dot]] = {}
+    for number, entry in enumerate(report.entries):
+        for shift in entry.shifts:
+            dots.setdefault(shift.figure, []).append(_Dot(number, shift, min(1, shift.ratio / axis_end)))
+    return dots
+
+
+def _pieces(line: Line, lexer: Lexer) -> Iterator[tuple[str, str]]:
+    """Runs of text with their CSS classes: the syntax's, and `mark` where the two sides differ."""
+    classes = [""] * len(line.text)
+    for start, token, text in lexer.get_tokens_unprocessed(line.text):
+        name = next((name for kind, name in _TOKEN_CLASSES.items() if is_token_subtype(token, kind)), "")
+        classes[start : start + len(text)] = [name] * len(text)
+    for start, end in line.marks:
+        classes[start:end] = [f"{name} mark" for name in classes[start:end]]
+    for name, run in itertools.groupby(zip(classes, line.text, strict=True), key=lambda pair: pair[0]):
+        yield name.strip(), "".join(character for _, character in run)

@@ -1,0 +1,112 @@
+"""The report for a terminal, in colour."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from irguard.drift import tally
+from irguard.drift.model import DriftReport, Group, Line, Section, Verdict, count
+from irguard.model import Finding
+from irguard.render.drift.limits import Limits, abridged, braced, listed, printable
+
+LIMITS = Limits(columns=150, rows=40, groups=12, items=6)
+
+_VERDICT_STYLES = {Verdict.CHANGED: "yellow", Verdict.UNKNOWN: "red", Verdict.IDENTICAL: "green"}
+_SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
+
+
+def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
+    paragraphs = [
+        [_text(f"Kernel drift {report.title}", "bold"), _text(report.summary)],
+        _errors(report, limits),
+        _verdicts(report, limits),
+        _totals(tally.totals(report.entries)),
+        _outcomes("Hurt", "red", tally.outcomes(report.entries, hurt=True), limits),
+        _outcomes("Helped", "green", tally.outcomes(report.entries, hurt=False), limits),
+        *(_group(number, group, report, limits) for number, group in enumerate(report.groups[: limits.groups], 1)),
+        _more(len(report.groups) - limits.groups, "changes; --full shows them", indent=""),
+    ]
+    return Text("\n\n").join(Text("\n").join(lines) for lines in map(list, paragraphs) if lines)
+
+
+def describe(finding: Finding) -> list[str]:
+    where = f"{finding.file}:{finding.line}: " if finding.file else ""
+    return f"{finding.kind.value}: {where}{finding.message}".splitlines()
+
+
+def section_lines(section: Section, limits: Limits) -> Iterator[Text]:
+    section = abridged(section, limits)
+    yield _text(section.heading, "bold")
+    for hunk in section.hunks:
+        yield _text(f"@@ {hunk.heading}", "cyan")
+        yield from (_diff_line(sign, line) for sign, line in hunk.unified())
+    if section.caveat:
+        yield _text(f"({section.caveat})", "dim")
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def _more(number: int, what: str, indent: str = "  ") -> list[Text]:
+    return [_text(f"{indent}... and {number:,} more {what}", "dim")] if number > 0 else []
+
+
+def _diff_line(sign: str, line: Line) -> Text:
+    text = _text(sign + line.text, _SIGN_STYLES[sign])
+    for start, end in line.marks:
+        text.stylize("reverse", start + 1, end + 1)
+    return text
+
+
+def _ids(ids: Sequence[str], limits: Limits) -> Iterator[Text]:
+    lines = listed(ids, limits)
+    yield from (_text(f"  {line}") for line in lines[: limits.items])
+    yield from _more(len(lines) - limits.items, "lines of entries")
+
+
+def _errors(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    causes = list(report.errors_by_cause().items())
+    for findings, ids in causes[: limits.items]:
+        yield _text(f"{findings[0].kind.value} ({len(ids):,})", "bold red")
+        yield from _ids(ids, limits)
+        lines = [line for finding in findings for line in describe(finding)]
+        yield from (_text(f"    {line}", "red") for line in lines[: limits.rows])
+        yield from _more(len(lines) - limits.rows, "lines", indent="    ")
+    yield from _more(len(causes) - limits.items, "errors", indent="")
+
+
+def _verdicts(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    for (verdict, note), ids in report.by_verdict().items():
+        yield _text(f"{verdict.value} ({len(ids):,})", f"bold {_VERDICT_STYLES.get(verdict, 'blue')}")
+        yield from (_text(f"  {line}", "italic") for line in textwrap.wrap(note, 110, break_long_words=False))
+        yield from _ids(ids, limits)
+
+
+def _totals(totals: Sequence[tally.Total]) -> Iterator[Text]:
+    if totals:
+        yield _text(f"{'In affected kernels':<24}{'before':>10}{'after':>10}{'':>9}{'helped':>8}{'hurt':>6}", "bold")
+    for total in totals:
+        yield Text.assemble(
+            f"  {total.label:<22}{total.before:>10,}{total.after:>10,}{total.change:>9}",
+            (f"{total.helped:>8}", "green" if total.helped else "dim"),
+            (f"{total.hurt:>6}", "red" if total.hurt else "dim"),
+        )
+
+
+def _outcomes(title: str, colour: str, outcomes: Sequence[tally.KernelShifts], limits: Limits) -> Iterable[Text]:
+    if outcomes:
+        yield _text(f"{title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})", f"bold {colour}")
+    for outcome in outcomes[: limits.items]:
+        (where,) = braced(outcome.entries, limits)
+        yield Text.assemble(_text(f"  {where}  "), _text(outcome.figures, colour), _text(f"  {outcome.kernel}", "dim"))
+    yield from _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
+
+
+def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> Iterator[Text]:
+    yield _text(f"Change {number} of {len(report.groups)}, in {group.extent}", "bold magenta")
+    if len(group.entries) not in (1, len(report.entries)):
+        yield from _ids(group.entries, limits)
+    for section in group.sections:
+        yield from section_lines(section, limits)

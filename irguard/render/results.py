@@ -1,0 +1,143 @@
+"""An outcome as text or as JSON."""
+
+import collections
+import json
+import os
+import re
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from irguard.files import shown
+from irguard.model import Finding, Outcome, Result, Status
+
+_SHOWN_TWINS = 5
+_SHOWN_CHANGES = 40
+_RED, _GREEN, _BOLD = "1;31", "1;32", "1"
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def as_json(outcome: Outcome, root: Path) -> str:
+    def finding(found: Finding) -> dict[str, Any]:
+        file = None if found.file is None else shown(found.file, root)
+        message = _relative(found.message, root)
+        return {"kind": found.kind.value, "message": message, "case": found.case, "file": file, "line": found.line}
+
+    def entry(result: Result) -> dict[str, Any]:
+        extras = {"notes": result.notes, "next": result.next, "evidence": result.evidence, "change": result.change}
+        return {
+            "id": str(result.id),
+            "status": result.status.value,
+            "device": result.device,
+            "validated": result.validated,
+            "findings": [finding(found) for found in result.findings],
+            **{name: value for name, value in extras.items() if value},
+        }
+
+    return json.dumps({"version": 1, "entries": [entry(result) for result in outcome.results]}, indent=1)
+
+
+def as_text(outcome: Outcome, root: Path) -> str:
+    listed = outcome.command == "list"
+    failures = [r for r in outcome.results if r.status is Status.ERROR or (r.status.is_failure and not listed)]
+    blocks = [
+        "\n".join(_rows(outcome.results) if listed else _changes(outcome.results)),
+        "\n".join(_notes([result for result in outcome.results if not result.status.is_failure])),
+        *_failures(failures, root),
+        "\n".join([_summary(outcome), *map(_printable, outcome.notes)]),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def describe(result: Result, root: Path, twins: Sequence[Result] = ()) -> str:
+    """One failure, ending with the command to run next."""
+    lines = []
+    for finding in result.findings:
+        subject, *details = _printable(_relative(finding.message, root)).splitlines() or [""]
+        place = "" if finding.file is None else shown(finding.file, root) + (f":{finding.line}" if finding.line else "")
+        lines.append(f"{result.id}{f', case {finding.case}' if finding.case else ''}: {finding.kind.value}")
+        lines += [f"  {line}" for line in (f"{place}   {subject}".lstrip(), *details)]
+    lines += [textwrap.indent(_printable(note), "  ") for note in result.notes]
+    if twins:
+        more = f" and {len(twins) - _SHOWN_TWINS} more" * (len(twins) > _SHOWN_TWINS)
+        lines.append(f"  the same in: {', '.join(str(twin.id) for twin in twins[:_SHOWN_TWINS])}{more}")
+    command = _common_command(result, twins)
+    lines.append(f"  {'next' if '--write' in command else 'rerun'}: {command}")
+    return "\n".join(lines)
+
+
+def _common_command(result: Result, twins: Sequence[Result]) -> str:
+    """A rerun needs one example. A command that mends has to cover them all."""
+    command = result.next or ""
+    if not twins or "--write" not in command:
+        return command
+    shared = {
+        part: "*" for part in result.id._fields if any(getattr(t.id, part) != getattr(result.id, part) for t in twins)
+    }
+    return command.replace(result.id.flags, result.id._replace(**shared).flags).rstrip()
+
+
+def _failures(results: Sequence[Result], root: Path) -> Iterator[str]:
+    groups: dict[object, list[Result]] = {}
+    for result in sorted(results, key=lambda result: (list(Status).index(result.status), result.id)):
+        groups.setdefault((result.findings, result.notes), []).append(result)
+    for first, *twins in groups.values():
+        lines = describe(first, root, twins).splitlines()
+        yield "\n".join(line if line.startswith(" ") else _styled(line, _RED) for line in lines)
+
+
+def _notes(results: Sequence[Result]) -> Iterator[str]:
+    noted: dict[tuple[str, str], list[Result]] = {}
+    for result in results:
+        for note in result.notes:
+            noted.setdefault((result.id.suite, note), []).append(result)
+    for (_, note), (first, *others) in noted.items():
+        subject = f"{first.id}{f' and {len(others)} more' if others else ''}:"
+        yield (
+            f"{subject}\n{textwrap.indent(_printable(note), '  ')}" if "\n" in note else f"{subject} {_printable(note)}"
+        )
+
+
+def _rows(results: Sequence[Result]) -> Iterator[str]:
+    width = max(len(str(result.id)) for result in results)
+    for result in results:
+        state = result.status.value
+        if result.status is Status.OK:
+            state = f"validated on {', '.join(result.evidence)}" if result.validated else "recorded, not validated"
+        yield f"{result.id!s:{width}}  {state}"
+
+
+def _changes(results: Sequence[Result]) -> Iterator[str]:
+    changed = [result for result in results if result.change not in (None, "unchanged")]
+    for result in changed[:_SHOWN_CHANGES]:
+        yield f"{result.change:9}{result.id}" + (f"  passed on {', '.join(result.evidence)}" if result.evidence else "")
+    if len(changed) > _SHOWN_CHANGES:
+        yield f"... and {len(changed) - _SHOWN_CHANGES} more; --json lists them all"
+
+
+def _summary(outcome: Outcome) -> str:
+    results = outcome.results
+    statuses = collections.Counter(result.status for result in results)
+    parts = [f"{statuses[status]} {status.value}" for status in reversed(Status) if statuses[status]]
+    if not_validated := sum(result.status is Status.OK and not result.validated for result in results):
+        parts[0] += f" ({not_validated} not validated)"
+    changes = collections.Counter(result.change for result in results if result.change)
+    summary = f"{outcome.command}: {len(results)} {'entry' if len(results) == 1 else 'entries'}: {', '.join(parts)}"
+    if changes and not outcome.failed:
+        summary += f"; {', '.join(f'{count} {change}' for change, count in sorted(changes.items()))}"
+    return _styled(summary, _BOLD if outcome.command == "list" else _RED if outcome.failed else _GREEN)
+
+
+def _relative(message: str, root: Path) -> str:
+    return message.replace(os.path.join(root, ""), "")
+
+
+def _printable(text: str) -> str:
+    """What user code raised or printed must not steer the terminal."""
+    return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
+
+
+def _styled(text: str, style: str) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text

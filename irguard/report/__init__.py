@@ -1,1 +1,0 @@
-"""What changed between two versions of a kernel, and its renderings as text, Markdown and HTML."""

@@ -1,0 +1,155 @@
+"""A GPU that is not there: real CPU tensors that answer as if they were on it."""
+
+import contextlib
+import mmap
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._device import _device_constructors
+from torch.utils._pytree import tree_leaves
+
+from irguard.model import Target
+from irguard.runtime import virtual_cuda
+from irguard.runtime.patching import in_every_thread, patched
+
+_MAP_NORESERVE = 0x4000
+_Tensor: Any = torch.Tensor
+_ANSWERS = {
+    _Tensor.is_cuda.__get__: True,
+    _Tensor.is_cpu.__get__: False,
+    _Tensor.device.__get__: virtual_cuda.DEVICE,
+    _Tensor.get_device: 0,
+    _Tensor.record_stream: None,
+}
+_TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
+# These read a CPU tensor's memory with no ATen operation for the recorder to see.
+_READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
+_FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
+
+storages: "weakref.WeakValueDictionary[int, torch.UntypedStorage]" = weakref.WeakValueDictionary()
+"""Every storage that stands for device memory."""
+_thread = threading.local()
+
+
+@dataclass
+class _Gpu:
+    owns_every_tensor: bool
+    is_default_device: bool = False
+
+
+_gpu: _Gpu | None = None
+
+
+def lazy_bytes(size: int) -> torch.Tensor:
+    """Zeros that take memory only where they are written."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
+    memory = torch.frombuffer(mmap.mmap(-1, size, flags=flags), dtype=torch.uint8)
+    place(memory)
+    return memory
+
+
+def place(tensor: torch.Tensor) -> None:
+    storage = tensor.untyped_storage()
+    storages[storage._cdata] = storage
+
+
+def is_placed(tensor: torch.Tensor) -> bool:
+    return tensor.layout == torch.strided and tensor.untyped_storage()._cdata in storages
+
+
+def makes_device_tensors() -> bool:
+    """Whether the torch function that this thread is in would have put its results on the GPU."""
+    return getattr(_thread, "on_device", False)
+
+
+@contextlib.contextmanager
+def virtual_gpu(target: Target, *, owns_every_tensor: bool = False) -> Iterator[None]:
+    global _gpu
+    gpu = _Gpu(owns_every_tensor, is_default_device=_gpu is not None and _gpu.is_default_device)
+
+    def set_default_device(device: Any) -> None:
+        gpu.is_default_device = _is_cuda(device)
+
+    outer, _gpu = _gpu, gpu
+    try:
+        with (
+            virtual_cuda.answering_everything(target),
+            patched(torch, set_default_device=set_default_device),
+            in_every_thread(_AsIfOnGpu),
+        ):
+            yield
+    finally:
+        _gpu = outer
+
+
+def _is_cuda(device: Any) -> bool:
+    return device is not None and (isinstance(device, int) or torch.device(device).type == "cuda")
+
+
+def _on_device(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (is_placed(value) or (_gpu is not None and _gpu.owns_every_tensor))
+
+
+class _AsIfOnGpu(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        if _gpu is None or func is torch.device:
+            return func(*args, **kwargs)
+        if func in _ANSWERS and _on_device(args[0]):
+            return _ANSWERS[func]
+        if func in _TAKE_ADDRESS and _on_device(args[0]):
+            place(args[0])
+        if func in _READ_DIRECTLY and _on_device(args[0]):
+            torch.cuda.current_stream().synchronize()
+        if func in (_Tensor.to, _Tensor.cuda, _Tensor.cpu):
+            return _move(func, *args, **kwargs)
+        if func is _Tensor.pin_memory:
+            return args[0]
+        kwargs.pop("pin_memory", None)
+        if _gpu.is_default_device and func in _device_constructors() and kwargs.get("device") is None:
+            kwargs["device"] = "cuda"
+        if kwargs.get("device") is None:
+            on_device = any(map(_on_device, args)) or any(map(_on_device, tree_leaves((args, kwargs))))
+        elif on_device := _is_cuda(kwargs["device"]):
+            kwargs["device"] = "cpu"
+            if func in _FROM_HOST_DATA:
+                return _move(_Tensor.cuda, func(*args, **kwargs))
+        return _call(func, args, kwargs, on_device)
+
+
+def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    was_on_device = _on_device(tensor)
+    dtype, copy = None, kwargs.pop("copy", False)
+    if func is not _Tensor.to:
+        on_device = func is _Tensor.cuda
+    elif args and isinstance(args[0], torch.Tensor):
+        on_device, dtype = _on_device(args[0]), args[0].dtype
+    else:
+        device, dtype, _, _ = torch._C._nn._parse_to(*args, **kwargs)
+        if device is not None and device.type not in ("cpu", "cuda"):
+            return tensor.to(*args, **kwargs)
+        on_device = was_on_device if device is None else _is_cuda(device)
+    options = {"dtype": dtype or tensor.dtype, "copy": copy or on_device != was_on_device}
+    if "memory_format" in kwargs:
+        options["memory_format"] = kwargs["memory_format"]
+    return _call(_Tensor.to, (tensor,), options, on_device)
+
+
+def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool) -> Any:
+    outer, _thread.on_device = makes_device_tensors(), on_device
+    try:
+        result = func(*args, **kwargs)
+    finally:
+        _thread.on_device = outer
+    if on_device and not isinstance(result, int | torch.Size | torch.dtype):
+        operands = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        for leaf in tree_leaves(result):
+            # `host.copy_(on_device)` returns a host tensor.
+            if isinstance(leaf, torch.Tensor) and not any(leaf is operand for operand in operands):
+                place(leaf)
+    return result

@@ -1,1 +1,0 @@
-"""Flavors, workers and the cache: the only code that touches FlyDSL's internals."""

@@ -1,1 +1,0 @@
-"""What the tasks do, inside a worker. The parent never imports these modules."""

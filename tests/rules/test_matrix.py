@@ -1,0 +1,53 @@
+"""Which entries and orphans there are, given what each flavor discovered."""
+
+import pytest
+
+from irguard.commands import settings
+from irguard.commands.discovery import FlavorView
+from irguard.commands.matrix import assemble
+from irguard.commands.selection import Selection
+from irguard.goldens.format import Damaged, GoldenFile
+from irguard.model import CannotStart, EntryId
+from tests.rules.values import CRASH, ID, TOOLCHAIN, golden, suite
+
+GONE = ID._replace(config="gone")
+FILES = {ID.file: GoldenFile(TOOLCHAIN, {ID: golden(), GONE: golden()})}
+
+
+def view(*suites, arch="gfx942"):
+    return FlavorView(TOOLCHAIN, suites={arch: list(suites)}, imported={each.module for each in suites})
+
+
+@pytest.fixture
+def matrix(project):
+    loaded = settings.load(project.root)
+    return lambda views, files=FILES, **selection: assemble(loaded, Selection(**selection), views, files)
+
+
+def test_a_golden_with_no_entry_is_an_orphan_and_an_unselected_one_is_not(matrix):
+    views = {"llvm24": view(suite([("a", "gfx942"), ("b", "gfx942")]))}
+    assert matrix(views).orphans == (GONE,)
+    selected = matrix(views, config=("b",))
+    assert ([entry.id.config for entry in selected.entries], selected.orphans) == (["b"], ())
+
+
+def test_an_unreadable_file_of_no_suite_is_one_orphan(matrix):
+    files = {("old", "llvm24"): Damaged("truncated"), ID.file: Damaged("truncated")}
+    assert matrix({"llvm24": view(suite())}, files).orphans == (EntryId("old", "*", "*", "llvm24"),)
+
+
+def test_a_flavor_that_cannot_import_a_suite_has_broken_entries_and_no_orphans(matrix):
+    built = matrix({"llvm23": view(suite()), "llvm24": FlavorView(TOOLCHAIN, failures={"suites": CRASH})})
+    assert {entry.id.flavor: entry.broken for entry in built.entries} == {"llvm23": None, "llvm24": CRASH}
+    assert built.orphans == ()
+
+
+def test_shards_partition_the_entries(matrix):
+    views = {"llvm24": view(suite([(config, "gfx942") for config in "abcde"]))}
+    shards = [[entry.id.config for entry in matrix(views, shard=(index, 2)).entries] for index in (1, 2)]
+    assert shards == [["a", "c", "e"], ["b", "d"]]
+
+
+def test_two_suites_of_one_name_stop_the_run(matrix):
+    with pytest.raises(CannotStart, match="two suites are named scale"):
+        matrix({"llvm24": view(suite(), suite(module="more"))})
