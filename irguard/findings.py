@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 
 class Kind(str, Enum):
@@ -22,9 +23,12 @@ class Kind(str, Enum):
     MISSING_WAIT = "missing-wait"
     BARRIER_DIVERGENCE = "barrier-divergence"
     DEADLOCK = "deadlock"
+    ILLEGAL_LAUNCH = "illegal-launch"
+    UNDEFINED_VALUE = "undefined-value"
     # Lowering.
     NONDETERMINISTIC = "nondeterministic"
     NAME_COLLISION = "name-collision"
+    CACHE_KEY = "cache-key"
     RESOURCE_LIMIT = "resource-limit"
     # A waiver that waived nothing.
     STALE_WAIVER = "stale-waiver"
@@ -37,6 +41,13 @@ class Kind(str, Enum):
     UNVALIDATED = "unvalidated"
 
 
+class Frame(NamedTuple):
+    """A line of the user's code."""
+
+    file: str
+    line: int
+
+
 @dataclass(frozen=True)
 class Finding:
     """One defect. The message's first line is printed beside `file:line`, the others under it."""
@@ -46,6 +57,10 @@ class Finding:
     file: str | None = None
     line: int | None = None
     case: str | None = None
+    stack: tuple[Frame, ...] = ()
+    """The calls that lead to `file:line`, from that line outwards. Empty if only the line is known."""
+    other_stack: tuple[Frame, ...] = ()
+    """The same for the other party, as in a race."""
 
 
 class LaunchError(Exception):

@@ -26,6 +26,7 @@ WAIVABLE = (
     Kind.RACE,
     Kind.MISSING_WAIT,
     Kind.BARRIER_DIVERGENCE,
+    Kind.UNDEFINED_VALUE,
 )
 
 

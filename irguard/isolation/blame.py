@@ -13,8 +13,6 @@ _DUMP = re.compile(r"^(Fatal Python error|Stack \(most recent|(Current t|T)hread
 _SHOWN_LINES = 8
 _SHOWN_COLUMNS = 400
 
-Frame = tuple[str, int]
-
 libraries: tuple[str, ...] = (PACKAGE,)
 """Folders whose lines are never blamed. A worker adds its compilers' here."""
 
@@ -50,7 +48,9 @@ def from_death(log: str, exit_code: int, timeout: float | None, libraries: tuple
     return Finding(Kind.ERROR, _clipped([cause, *last_words]), *_users_frame(frames, libraries))
 
 
-def _users_frame(innermost_first: Sequence[Frame], libraries: tuple[str, ...]) -> tuple[str | None, int | None]:
+def _users_frame(
+    innermost_first: Sequence[tuple[str, int]], libraries: tuple[str, ...]
+) -> tuple[str | None, int | None]:
     for file, line in innermost_first:
         if not file.startswith(libraries) and not _LIBRARY.search(file):
             return file, line

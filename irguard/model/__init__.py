@@ -1,6 +1,6 @@
 """The values that every other package speaks in. Nothing here does I/O or imports a third party."""
 
-from irguard.findings import Finding, Kind, LaunchError, Unsupported
+from irguard.findings import Finding, Frame, Kind, LaunchError, Unsupported
 from irguard.model.entries import Declaration, Entry, TableAccount
 from irguard.model.ids import ANY, EntryId, FileKey, flag
 from irguard.model.program import (

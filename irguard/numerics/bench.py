@@ -46,7 +46,7 @@ class Bench:
         tape, returned = recorder.call(self.launch)
         with unobserved():
             self.device.flush()
-            for name, value in returned.items():
+            for name, value in returned.items() if isinstance(returned, dict) else ():
                 self._adopt(name, value, round)
         return tape.without_checks(buffer.argument.storage for buffer in self.buffers.values())
 

@@ -63,14 +63,16 @@ class Recorder:
         self._steps: list[Step] = []
         self._storages: dict[int, torch.UntypedStorage] = {}
         self._threads = {threading.get_ident()}
+        self._fault: Exception | None = None
         self._busy: set[int] = set()
         self._lock = threading.RLock()
 
-    def call(self, wrapper: Callable[[], Any]) -> tuple[Tape, dict[str, Any]]:
-        """The tape, and what the wrapper returned if that is a dict."""
+    def call(self, wrapper: Callable[[], Any]) -> tuple[Tape, Any]:
+        """The tape, and what the wrapper returned."""
         with self.recording():
             returned = wrapper()
-        returned = returned if isinstance(returned, dict) else {}
+        if self._fault is not None:
+            raise self._fault  # the wrapper caught it, and may have fallen back on something else
         with unobserved():
             self._forget_making_of_workspaces(returned)
         return Tape(self._steps, list(self._storages.values()), len(self._threads) > 1), returned
@@ -86,12 +88,16 @@ class Recorder:
             _recorder = outer
 
     def _launch(self, call: Call) -> None:
-        if self._expand:
-            call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
-        with self._lock, unobserved():
-            self._device.launch(call)
-            self._busy.update(call.streams)
-            self._add(call)
+        try:
+            if self._expand:
+                call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
+            with self._lock, unobserved():
+                self._device.launch(call)
+                self._busy.update(call.streams)
+                self._add(call)
+        except Exception as error:
+            self._fault = self._fault or error
+            raise
 
     def _add(self, step: Step) -> None:
         if self._keep_tape:
@@ -185,7 +191,7 @@ class Recorder:
             virtual.place(tensor)
         self._device.mark(*TensorRef.of(tensor).span, initialized=False)
 
-    def _forget_making_of_workspaces(self, returned: dict[str, Any]) -> None:
+    def _forget_making_of_workspaces(self, returned: Any) -> None:
         """A workspace that the wrapper keeps is zeroed once, before any graph is captured. Replay must not zero it."""
         results = {tensor.untyped_storage()._cdata for tensor in _tensors(returned)}
 
