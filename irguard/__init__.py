@@ -15,6 +15,6 @@ def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextMa
 
     A fault, an unsupported instruction or a sanitizer's finding raises `LaunchError`.
     """
-    from irguard.emulation import emulating  # imports torch, which the command line never does
+    from irguard.emulation.block import emulating  # imports torch, which the command line never does
 
     return emulating(arch, sanitize)

@@ -15,11 +15,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="fail the silicon items if this GPU (auto: any) is absent; `emulator` leaves them out",
     )
     group.addoption("--irguard-no-cache", action="store_true", help="neither read nor write cached results")
+    group.addoption("--irguard-emulate", metavar="ARCH", help="run the tests on an emulated card, with the sanitizers")
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if (arch := early_config.known_args_namespace.irguard_emulate) is not None:
+        from irguard.pytest_plugin.emulating import start
+
+        start(early_config, arch)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     pyproject = config.rootpath / "pyproject.toml"
-    if not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
+    if config.option.irguard_emulate or not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
         return
     from irguard.commands.settings import read_section
     from irguard.model import CannotStart

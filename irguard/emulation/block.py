@@ -1,4 +1,4 @@
-"""The emulator for ordinary tests and scripts."""
+"""`irguard.emulate`: the emulator for one block of a test or script."""
 
 import contextlib
 from collections.abc import Iterator
