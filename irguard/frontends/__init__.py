@@ -1,7 +1,9 @@
 """The compilers. This is the only package that imports one."""
 
 import functools
+import importlib.util
 import pkgutil
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
@@ -20,6 +22,8 @@ class FrontendKind:
     """Names of its exceptions that give a source line only if the program is traced again with line tables."""
     thread_bug: str = ""
     """What breaks in the compiler itself when threads trace at once."""
+    eager: bool = False
+    """Hook it wherever it is installed. Others are left alone until the project's code imports them."""
 
 
 KINDS = {
@@ -28,6 +32,14 @@ KINDS = {
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY|HSA_OVERRIDE_GFX_VERSION",
         errors=("DSLCompileError", "MLIRError"),
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
+        eager=True,
+    ),
+    # Torch installs Triton, so most projects that have it do not use it.
+    "triton": FrontendKind(
+        "irguard.frontends.triton.frontend:Triton",
+        variables="TRITON_(?!LIB(CUDA|HIP)_PATH).*|AMDGCN_.*|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V[35])|PTXAS_OPTIONS"
+        "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
+        errors=(),
     ),
 }
 """By the name of the compiler's package."""
@@ -38,5 +50,11 @@ def named(name: str) -> "Frontend":
     return cast("Frontend", pkgutil.resolve_name(KINDS[name].implementation)())
 
 
+def is_in_use(name: str) -> bool:
+    if name in sys.modules:
+        return sys.modules[name] is not None
+    return KINDS[name].eager and importlib.util.find_spec(name) is not None
+
+
 def in_use() -> list["Frontend"]:
-    return [named(name) for name in KINDS]
+    return [named(name) for name in KINDS if is_in_use(name)]

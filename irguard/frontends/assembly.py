@@ -20,15 +20,15 @@ _CLASSES = re.compile(
 _SIMDS = 4
 
 
-def kernel_resources(isa: str, arch: str) -> dict[str, Resources]:
+def kernel_resources(isa: str, arch: str, dynamic_lds: int = 0) -> dict[str, Resources]:
     metadata = isa.partition("amdhsa.kernels:\n")[2].partition("\namdhsa.")[0]
     records = [dict(re.findall(r"^(?:    )?\.(\w+): +(.+)$", text, re.M)) for text in re.split(r"(?m)^  - ", metadata)]
     # A name that YAML would misread is quoted or tagged.
     named = {re.sub(r"^(!str )?'?|'$", "", record["name"]): record for record in records if record}
-    return {name: _resources(isa, name, record, arch) for name, record in sorted(named.items())}
+    return {name: _resources(isa, name, record, arch, dynamic_lds) for name, record in sorted(named.items())}
 
 
-def _resources(isa: str, kernel: str, record: dict[str, str], arch: str) -> Resources:
+def _resources(isa: str, kernel: str, record: dict[str, str], arch: str, dynamic_lds: int) -> Resources:
     def figure(name: str) -> int:
         return int(record.get(name, 0))
 
@@ -38,7 +38,7 @@ def _resources(isa: str, kernel: str, record: dict[str, str], arch: str) -> Reso
     # To cap a kernel's waves per SIMD, the back end reserves registers that it does not use.
     reserved = re.match(r"(?s).*?\.amdhsa_next_free_vgpr (\d*)", descriptor)
     allocated = max(figure("vgpr_count"), int(reserved[1] or 0) if reserved else 0)
-    lds = figure("group_segment_fixed_size")
+    lds = figure("group_segment_fixed_size") + dynamic_lds
     return Resources(
         vgprs=figure("vgpr_count") - figure("agpr_count"),
         agprs=figure("agpr_count"),
@@ -46,13 +46,13 @@ def _resources(isa: str, kernel: str, record: dict[str, str], arch: str) -> Reso
         spills=figure("vgpr_spill_count") + figure("sgpr_spill_count"),
         scratch=figure("private_segment_fixed_size"),
         lds=lds,
-        occupancy=_occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
+        occupancy=occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
         instructions=sum(classes.values()),
         classes=dict(sorted(classes.items())),
     )
 
 
-def _occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
+def occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
     """Waves per SIMD. LLVM works out the same figure, but gives it only in comments, which MLIR turns off."""
     unit = target_for(arch).unit
     waves = _divide_up(threads, target_for(arch).wave_size)

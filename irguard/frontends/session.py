@@ -1,12 +1,17 @@
 """Where front ends report what is compiled and called."""
 
 import contextlib
+import functools
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 from irguard import frontends
+from irguard.frontends.imports import when_imported
+from irguard.frontends.protocol import Frontend
+from irguard.frontends.tuning import Tuning
 from irguard.model import Call, Program
 
 
@@ -27,6 +32,15 @@ class Session:
     """Where identical traces share one lowering. Only a session that merely hashes may have one."""
     on_call: Callable[[Call], None] = lambda call: None
     """A launch outside any case, as on import, is pinned but has no device to run on."""
+    on_tensor: Callable[[Any], None] = lambda tensor: None
+    """Called with each tensor that the next call takes, by front ends that see tensors."""
+    on_attach: Callable[[Frontend], None] = lambda frontend: None
+    """Called once a compiler is hooked: at the start, or when the project's code imports it."""
+    folder: Path | None = None
+    """Where a compiler keeps its disk cache, if not in its usual place."""
+    unwatched: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
+    """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
+    tuning: Tuning = field(default_factory=Tuning)
     trace_lock: contextlib.AbstractContextManager[Any] = field(default_factory=threading.RLock)
     """Held around each call of a launcher, so that IR never depends on how threads happened to interleave."""
     programs: list[Program] = field(default_factory=list)
@@ -41,10 +55,19 @@ def capturing(session: Session, stream_type: type | None = None) -> Iterator[Ses
     """`stream_type` is a class that launchers must accept in place of torch's stream."""
     global active
     outer, active = active, session
+    stack = contextlib.ExitStack()
+
+    def attach(name: str) -> None:
+        stack.enter_context(frontends.named(name).capturing(session.arch, stream_type))
+        session.on_attach(frontends.named(name))
+
     try:
-        with contextlib.ExitStack() as stack:
-            for frontend in frontends.in_use():
-                stack.enter_context(frontend.capturing(session.arch, stream_type))
+        with stack:
+            for name in frontends.KINDS:
+                if frontends.is_in_use(name):
+                    attach(name)
+                else:
+                    stack.enter_context(when_imported(name, functools.partial(attach, name)))
             yield session
     finally:
         active = outer

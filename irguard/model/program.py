@@ -47,6 +47,8 @@ class Program:
     """`device_ir` with line tables, if they were asked for, and otherwise `device_ir` itself."""
     explicit_names: tuple[str, ...] = field(default=(), compare=False)
     """The kernels whose names their author chose, and so may have given to other code too."""
+    specialization: str = field(default="", compare=False)
+    """The arguments that it was compiled for, in words, if other arguments would give other code."""
     payload: Any = field(default=None, repr=False, compare=False)
     """Only its front end reads this."""
 

@@ -15,7 +15,7 @@ class Resources:
     scratch: int
     """Bytes per lane."""
     lds: int
-    """Static bytes per workgroup."""
+    """Bytes per workgroup that are known when the kernel is compiled."""
     occupancy: int
     """Waves per SIMD, as the back end works it out: dynamic LDS can only lower it."""
     instructions: int
@@ -27,6 +27,8 @@ class Resources:
 class MachineCode:
     isa: str = field(repr=False)
     kernels: dict[str, Resources]
+    dynamic_lds: int = 0
+    """How much of each kernel's `lds` its launches ask for. Triton lays LDS out itself, and passes only the size."""
 
 
 FIGURES = {

@@ -1,4 +1,4 @@
-"""What irguard knows of each AMD architecture."""
+"""What irguard knows of each architecture."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ GFX11_AND_UP = (*RDNA3, *RDNA4, *GFX1250)
 
 @dataclass(frozen=True)
 class ComputeUnit:
-    """The four SIMDs that share one LDS: a CU on CDNA, a WGP on RDNA."""
+    """The four SIMDs that share one LDS: a CU on CDNA, a WGP on RDNA, an SM on NVIDIA."""
 
     waves_per_simd: int
     vgprs: int
@@ -36,6 +36,17 @@ class Target:
     memory_gib: int
     unit: ComputeUnit
 
+    @property
+    def is_nvidia(self) -> bool:
+        return self.arch in NVIDIA_TARGETS
+
+    @property
+    def capability(self) -> tuple[int, int]:
+        """As `torch.cuda.get_device_capability` gives it."""
+        if self.is_nvidia:
+            return divmod(int(self.arch.removeprefix("sm_")), 10)
+        return int(self.arch[3:-2]), int(self.arch[-2], 16)
+
 
 _CDNA3 = ComputeUnit(8, 512, 8, 64 * KIB, sgprs_limit_occupancy=True)
 _CDNA4 = ComputeUnit(8, 512, 8, 160 * KIB, sgprs_limit_occupancy=True)
@@ -53,9 +64,20 @@ TARGETS = {
         Target("gfx1250", 32, 320 * KIB, "AMD gfx1250", 256, 432, ComputeUnit(16, 1024, 16, 320 * KIB)),
     )
 }
+"""The AMD architectures, which the emulator runs."""
+NVIDIA_TARGETS = {
+    target.arch: target
+    for target in (
+        Target("sm_80", 32, 163 * KIB, "NVIDIA A100-SXM4-80GB", 108, 80, ComputeUnit(16, 512, 8, 164 * KIB)),
+        Target("sm_90", 32, 227 * KIB, "NVIDIA H100 80GB HBM3", 132, 80, ComputeUnit(16, 512, 8, 228 * KIB)),
+        Target("sm_100", 32, 227 * KIB, "NVIDIA B200", 148, 180, ComputeUnit(16, 512, 8, 228 * KIB)),
+    )
+}
+"""Triton's code for these is hashed anywhere, and runs only on such a card."""
+ALL_TARGETS = TARGETS | NVIDIA_TARGETS
 
 
 def target_for(arch: str) -> Target:
-    if arch not in TARGETS:
-        raise ValueError(f"unknown architecture {arch!r}; irguard knows {', '.join(TARGETS)}")
-    return TARGETS[arch]
+    if arch not in ALL_TARGETS:
+        raise ValueError(f"unknown architecture {arch!r}; irguard knows {', '.join(ALL_TARGETS)}")
+    return ALL_TARGETS[arch]

@@ -10,6 +10,7 @@ import sys
 import torch
 
 from irguard import frontends
+from irguard.frontends.protocol import Frontend
 from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, watcher
 from irguard.isolation.dependencies import Source
@@ -31,9 +32,17 @@ def load_torch(job: LoadTorch) -> None:
 def load_compilers(job: LoadCompilers) -> None:
     sys.path[:0] = job.paths
     for frontend in frontends.in_use():
-        for library in frontend.load():
-            watcher.note(Source.FILE, str(library))
-        blame.libraries += (os.path.join(frontend.folder(), ""),)
+        _load(frontend)
+
+
+def _load(frontend: Frontend) -> None:
+    if (folder := os.path.join(frontend.folder(), "")) in blame.libraries:
+        return
+    with watcher.paused():
+        libraries = frontend.load()
+    for library in libraries:
+        watcher.note(Source.FILE, str(library))
+    blame.libraries += (folder,)
 
 
 def preload(job: Preload) -> None:
@@ -48,12 +57,17 @@ def enter_project(job: EnterProject) -> None:
     os.chdir(job.root)
     sys.path.insert(0, str(job.root))
     torch.default_generator.manual_seed(0)
-    session = Session(job.arch, lines=job.lines, native=job.gpu is not None and job.gpu.native)
-    if not session.lines and not session.native:
-        session.traces = DiskStore(folders.current.traces / sha256(f"{sys.executable} {blame.libraries}"))
-    _for_life.enter_context(capturing(session, virtual_cuda.Stream))
-    for frontend in frontends.in_use():
+
+    def take_over(frontend: Frontend) -> None:
+        _load(frontend)
         frontend.take_over_process(job.lines)
+
+    folder = folders.current.traces / sha256(f"{sys.executable} {blame.libraries}")
+    native = job.gpu is not None and job.gpu.native
+    session = Session(job.arch, job.lines, native, on_attach=take_over, folder=folder, unwatched=watcher.paused)
+    if not session.lines and not session.native:
+        session.traces = DiskStore(folder)
+    _for_life.enter_context(capturing(session, virtual_cuda.Stream))
     if job.gpu is None:
         _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
     elif not session.native:

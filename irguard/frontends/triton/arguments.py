@@ -1,0 +1,113 @@
+"""A kernel's parameters: what each was specialised for, and its bytes in a launch."""
+
+import ctypes
+import operator
+import re
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_FLOATS: dict[str, Callable[[float], bytes]] = {
+    "fp16": lambda value: struct.pack("<e", value),
+    "bf16": lambda value: bytes(ctypes.c_float(value))[2:],  # Triton's launchers truncate too
+    "fp32": lambda value: bytes(ctypes.c_float(value)),
+    "f32": lambda value: bytes(ctypes.c_float(value)),
+    "fp64": lambda value: bytes(ctypes.c_double(value)),
+}
+_LONGEST_CONSTANT = 60
+
+
+@dataclass(frozen=True)
+class KernelParameter:
+    """One argument, or one member of a tuple of arguments."""
+
+    name: str
+    path: tuple[int, ...]
+    type: str
+    """As Triton spells it: `*bf16`, `i32`, `constexpr`."""
+    facts: tuple[str, ...]
+    """What the compiler assumed of it. Of a constant, its value."""
+
+    @property
+    def is_constant(self) -> bool:
+        return self.type == "constexpr"
+
+    @property
+    def assumed(self) -> str:
+        return " ".join(self.facts if self.is_constant else (self.type, *self.facts))
+
+
+def parameters_of(source: Any, is_amd: bool) -> list[KernelParameter]:
+    """`source` is Triton's `ASTSource`, or its `IRSource`, which has only a signature."""
+    constants, attributes = getattr(source, "constants", {}), getattr(source, "attrs", {})
+
+    def flattened(name: str, path: tuple[int, ...], type: Any) -> Iterator[KernelParameter]:
+        if isinstance(type, tuple):
+            for index, member in enumerate(type):
+                yield from flattened(f"{name}[{index}]", (*path, index), member)
+        elif type == "constexpr":
+            yield KernelParameter(name, path, type, (_constant(constants.get(path)),))
+        else:
+            yield KernelParameter(name, path, type, tuple(_facts(type, dict(attributes.get(path, ())), is_amd)))
+
+    signature = enumerate(source.signature.items())
+    return [each for index, (name, type) in signature for each in flattened(str(name), (index,), type)]
+
+
+def _facts(type: str, attributes: dict[str, int], is_amd: bool) -> Iterator[str]:
+    divisor = attributes.get("tt.divisibility")
+    if type.startswith("*"):
+        yield f"aligned to {divisor}" if divisor else "unaligned"
+        if is_amd:
+            yield "in storage under 2 GiB" if "tt.pointer_range" in attributes else "in any storage"
+    elif divisor:
+        yield f"divisible by {divisor}"
+
+
+def _constant(value: Any) -> str:
+    value = getattr(value, "value", value)
+    text = " ".join(re.sub(r" at 0x\w+", "", getattr(value, "__name__", None) or str(value)).split())
+    return text if len(text) <= _LONGEST_CONSTANT else f"{text[:_LONGEST_CONSTANT]}..."
+
+
+def pack(
+    parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware: bool, on_tensor: Callable[[Any], None]
+) -> Iterator[bytes]:
+    """`in_hardware` says that the kernel takes each tensor descriptor as the card's own structure."""
+    for parameter in parameters:
+        if parameter.is_constant:
+            continue
+        value: Any = args
+        for index in parameter.path:
+            value = value[index]
+        members = _descriptor(value, in_hardware) if parameter.type.startswith("tensordesc") else None
+        for type, member in members or [(parameter.type, value)]:
+            yield pointer(member, on_tensor) if type.startswith("*") else _scalar(type, member)
+
+
+def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:
+    members: list[tuple[str, Any]] = [("*", descriptor.base)]  # in hardware, this stands for the structure
+    if not in_hardware:
+        members += [("i64", size) for size in (*descriptor.shape, *descriptor.strides)]
+        members.append(("i1", descriptor.padding == "nan"))
+        if hasattr(descriptor, "round_f32_to_tf32"):
+            members.append(("i1", descriptor.round_f32_to_tf32))
+    return members + [("i32", size) for size in descriptor.shape] + [("i64", size) for size in descriptor.strides]
+
+
+def pointer(value: Any, on_tensor: Callable[[Any], None]) -> bytes:
+    if value is not None and not isinstance(value, int):
+        # `triton.reinterpret` wraps a tensor.
+        tensor = value if hasattr(value, "untyped_storage") else getattr(value, "base", None)
+        if hasattr(tensor, "untyped_storage"):
+            on_tensor(tensor)
+        value = value.data_ptr()
+    return _scalar("u64", value or 0)
+
+
+def _scalar(type: str, value: Any) -> bytes:
+    if type in _FLOATS:
+        return _FLOATS[type](float(value))
+    size = max(1, int(type[1:]) // 8)
+    return (operator.index(value) % (1 << 8 * size)).to_bytes(size, "little")

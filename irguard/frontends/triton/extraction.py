@@ -1,0 +1,97 @@
+"""Reads a `Program` out of what Triton compiled."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from irguard.frontends.triton.arguments import KernelParameter
+from irguard.frontends.triton.debug_info import plain_ir, plain_isa
+from irguard.model import Program, Target
+
+# The launcher's text has these, or they are the same for a whole toolchain and architecture.
+_NOT_OPTIONS = (
+    *("hash", "name", "target", "triton_version", "shared", "tensordesc_meta", "ir_override"),
+    *("allowed_dot_input_precisions", "supported_fp8_dtypes", "deprecated_fp8_dot_operand_dtypes"),
+)
+
+
+@dataclass(frozen=True)
+class CompiledCode:
+    threads: int
+    shared: int
+    clusters: int
+    isa: str = field(repr=False)
+    """AMD's assembly. NVIDIA's is disassembled when it is asked for."""
+    binary: bytes = field(repr=False)
+    refusal: str
+    """What keeps irguard from launching it on a real card, if anything does."""
+
+
+def extract(
+    metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter], target: Target, lines: bool
+) -> Program:
+    stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
+    ir = stages["llir"].read_text()
+    code = CompiledCode(
+        threads=metadata.num_warps * target.wave_size,
+        shared=metadata.shared,
+        clusters=metadata.num_ctas,
+        isa="" if target.is_nvidia else plain_isa(stages["amdgcn"].read_text()),
+        binary=stages["cubin" if target.is_nvidia else "hsaco"].read_bytes(),
+        refusal=next(_refusals(metadata), ""),
+    )
+    device_ir = plain_ir(ir)
+    return Program(
+        frontend="triton",
+        name=metadata.name,
+        arch=target.arch,
+        device_ir=device_ir,
+        launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
+        options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
+        annotated_ir=ir if lines else device_ir,
+        specialization=_specialization(metadata, parameters),
+        payload=code,
+    )
+
+
+def _refusals(metadata: Any) -> Iterator[str]:
+    if getattr(metadata, "tensordesc_meta", None):
+        yield "a tensor descriptor that the host encodes for the hardware"
+    if metadata.num_ctas > 1:
+        yield "a cluster launch"
+    if metadata.launch_cooperative_grid:
+        yield "a cooperative launch"
+
+
+def _launcher(metadata: Any, parameters: Sequence[KernelParameter], code: CompiledCode) -> Iterator[str]:
+    """No names, so that a rename moves no hash. Constants are left out too: what they do is in the IR."""
+    yield f"launch {metadata.name} with {code.threads} threads"
+    yield f"dynamic LDS: {code.shared} bytes"
+    for parameter in parameters:
+        if not parameter.is_constant:
+            yield f"argument {'.'.join(map(str, parameter.path))}: {parameter.assumed}"
+    for descriptor in getattr(metadata, "tensordesc_meta", None) or ():
+        yield f"descriptor: {json.dumps(descriptor, sort_keys=True)}"
+
+
+def _options(metadata: Any) -> dict[str, Any]:
+    """They include the variables in force that Triton knows to change its code."""
+    options = {name: value for name, value in metadata._asdict().items() if name not in _NOT_OPTIONS}
+    # By contents, so that the hash is the same wherever a library lies.
+    libraries = options["extern_libs"] or ()
+    options["extern_libs"] = {name: hashlib.sha256(Path(path).read_bytes()).hexdigest() for name, path in libraries}
+    return options
+
+
+def _specialization(metadata: Any, parameters: Sequence[KernelParameter]) -> str:
+    alike: dict[str, list[str]] = {}
+    for parameter in parameters:
+        if not parameter.is_constant:
+            alike.setdefault(parameter.assumed, []).append(parameter.name)
+    constants = [f"{parameter.name}={parameter.assumed}" for parameter in parameters if parameter.is_constant]
+    constants += [f"num_warps={metadata.num_warps}", f"num_stages={metadata.num_stages}"]
+    groups = [f"{', '.join(names)}: {assumed}" for assumed, names in alike.items()]
+    return f"{metadata.name}({'; '.join([*groups, ', '.join(constants)])})"

@@ -1,0 +1,64 @@
+"""Triton behind the `Frontend` protocol."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from irguard.frontends import session
+from irguard.frontends.protocol import Frontend
+from irguard.frontends.triton import codegen, driver, hooks, internals, native
+from irguard.frontends.triton.internals import internal
+from irguard.model import Call, target_for
+
+# With these there would be no compiled code, no line tables, no IR, or code for another card.
+_HIDDEN = ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_STORE_BINARY_ONLY", "TRITON_OVERRIDE_ARCH")
+
+
+class Triton(Frontend):
+    identify = staticmethod(internals.probe)
+    launches = staticmethod(driver.launches_of)
+    machine_code = staticmethod(codegen.machine_code)
+    compile_to_ptx = staticmethod(codegen.compile_to_ptx)
+
+    def load(self) -> list[Path]:
+        if internals.is_supported():
+            hooks.install()
+            # Each fork would otherwise read all of Triton's library for these.
+            internal("runtime.cache", "triton_key")()
+            internals.probe()
+        return internals.native_libraries()
+
+    def folder(self) -> str:
+        return str(internals.folder())
+
+    @contextlib.contextmanager
+    def capturing(self, arch: str, stream_type: type | None) -> Iterator[None]:
+        drivers = internal("runtime.driver", "driver")
+        with contextlib.ExitStack() as stack:
+            # Not `active`, which would look for a GPU. Older releases are told that they are too old when they launch.
+            stack.callback(vars(drivers).update, dict(vars(drivers)))
+            drivers.set_active(driver.CapturingDriver(target_for(arch)))
+            if internals.is_supported():
+                hooks.install()
+                stack.callback(
+                    os.environ.update, {name: os.environ.pop(name) for name in _HIDDEN if name in os.environ}
+                )
+                if (folder := session.current().folder) is not None:
+                    stack.enter_context(internal("knobs", "cache").scope())
+                    internal("knobs", "cache").dir = str(folder / "triton")
+            yield
+
+    def take_over_process(self, lines: bool) -> None:
+        if internals.is_supported():
+            hooks.shorten_errors()
+
+    def interleave_threads(self, patched: bool) -> None:
+        """Triton compiles a function's text, so no state of the project's can pass between threads on the way."""
+
+    def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
+        for launch in driver.launches_of(call):
+            native.launch(launch, launch.stream if streams is None else streams[launch.stream])
+
+    def launcher_lines(self, launcher: str) -> list[str]:
+        return launcher.splitlines()

@@ -1,0 +1,112 @@
+"""The few changes to Triton that its driver interface does not allow. Outside a session they pass straight through."""
+
+import copy
+import functools
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+from irguard.frontends import session as sessions
+from irguard.frontends.session import Session
+from irguard.frontends.triton.driver import note_files
+from irguard.frontends.triton.internals import internal
+
+_sources: dict[str, Any] = {}
+"""Each function that was compiled, by its text, which is all that Triton's errors say of it."""
+
+
+@functools.cache
+def install() -> None:
+    internal("knobs", "runtime.kernel_load_start_hook").add(note_files)
+    _hook(internal("runtime.autotuner", "Autotuner"), "run", _run_pinned)
+    _hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
+    for backend in internal("backends", "backends").values():
+        for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
+            _hook(backend.compiler, stage, _unwatched)
+    _key_by_path(internal("runtime.jit", "JITCallable"))
+
+
+def _hook(owner: type, name: str, hook: Callable[..., Any]) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        session = sessions.active
+        return original(*args, **kwargs) if session is None else hook(session, original, *args, **kwargs)
+
+    setattr(owner, name, staticmethod(hooked) if isinstance(vars(owner).get(name), staticmethod) else hooked)
+
+
+def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with session.unwatched():
+        return original(*args, **kwargs)
+
+
+def _refuse_interpreting(session: Session, original: Any, /, function: Any, *args: Any, **kwargs: Any) -> None:
+    raise RuntimeError(
+        f"`{function.fn.__name__}` was defined under TRITON_INTERPRET=1, so it would not be compiled or checked; "
+        "unset that variable"
+    )
+
+
+def _run_pinned(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+    """Launch with the config whose turn it is. Like Triton's autotuner, pass over one that the card refuses."""
+    if len(tuner.configs) == 1:
+        return original(tuner, *args, **kwargs)
+    pinned = copy.copy(tuner)
+    pinned.nargs = dict(zip(tuner.arg_names, args, strict=False))
+    configs = list(pinned.prune_configs(kwargs))
+    refusals = (
+        internal("runtime.errors", "OutOfResources"),
+        internal("runtime.errors", "PTXASError"),
+        internal("compiler.errors", "CompileTimeAssertionFailure"),
+    )
+    order = session.tuning.order(len(configs))
+    for position in order:
+        pinned.configs = [configs[position]]
+        tuner.best_config = configs[position]
+        settings = ", ".join(f"{name}={value}" for name, value in configs[position].all_kwargs().items())
+        name = f"autotune config {position + 1} of {len(configs)} of `{tuner.base_fn.__name__}` ({settings})"
+        session.tuning.take(name)
+        try:
+            return original(pinned, *args, **kwargs)
+        except refusals as error:
+            if position == order[-1]:
+                raise
+            session.tuning.skip(name, (getattr(error, "error_message", None) or str(error)).partition("\n")[0])
+    raise RuntimeError(f"`{tuner.base_fn.__name__}` has no autotune config left after pruning")
+
+
+def _key_by_path(function_class: Any) -> None:
+    """Triton's disk cache ignores where a file lies, and would give a moved kernel line tables of the old place."""
+    key = function_class.cache_key.fget
+
+    def key_with_path(function: Any) -> str:
+        _sources[function.src] = function
+        return hashlib.sha256(f"{key(function)} {function.fn.__code__.co_filename!r}".encode()).hexdigest()
+
+    function_class.cache_key = property(key_with_path)
+
+
+@functools.cache
+def shorten_errors() -> None:
+    """Triton's errors quote a dozen lines before their cause, and name no file. For the rest of the process."""
+    error_class = internal("compiler.errors", "CompilationError")
+    original = error_class.__str__
+
+    def located(error: Any) -> str:
+        chain = [error]
+        while chain[-1].__cause__ is not None:
+            chain.append(chain[-1].__cause__)
+        placed = [each for each in chain if isinstance(each, error_class) and each.src in _sources]
+        library = internal("language").__path__[0]
+        placed = [each for each in placed if not _sources[each.src].fn.__code__.co_filename.startswith(library)]
+        if not placed or not hasattr(placed[-1].node, "lineno"):
+            return str(original(error))
+        function, node = _sources[placed[-1].src], placed[-1].node
+        first = function.starting_line_number + len(function.raw_src) - len(function.src.splitlines())
+        cause = chain[-1].error_message if isinstance(chain[-1], error_class) else repr(chain[-1])
+        place = f"{function.fn.__code__.co_filename}:{first + node.lineno - 1}:{node.col_offset}"
+        return f"{cause or 'Triton cannot compile this line'}\nat {place}"
+
+    error_class.__str__ = located
