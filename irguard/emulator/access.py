@@ -42,15 +42,6 @@ class Access:
     def verb(self) -> str:
         return verb(self.operation)
 
-    @property
-    def subject(self) -> str:
-        return self.subject_at(self.low)
-
-    def subject_at(self, offset: int) -> str:
-        """Such as "store to `out` (8 x 64, f32)"."""
-        where = self.storage.layout.describe(offset) if isinstance(self.storage, Lds) else self.storage
-        return f"{self.verb} {where}"
-
     def overlaps(self, other: "Access") -> bool:
         """Whether their spans do."""
         return self.low < other.high + other.size and other.low < self.high + self.size

@@ -8,7 +8,7 @@ import numpy as np
 
 from irguard.emulator.arrays import Array
 from irguard.emulator.operations import Operation
-from irguard.model import Finding, Kind, Launch, LaunchError, Unsupported
+from irguard.model import Kind, Launch, LaunchError
 
 
 @dataclass(eq=False)
@@ -46,9 +46,7 @@ class Context:
 
     def fail(self, kind: Kind, message: str) -> NoReturn:
         """End the launch at the current instruction."""
-        location = self.operation.site.location
-        raise LaunchError(Finding(kind, message, location.file, location.line))
+        raise LaunchError(self.operation.site.finding(kind, message))
 
     def unsupported(self, reason: str) -> NoReturn:
-        site = self.operation.site
-        raise Unsupported(site.name, site.location.file, site.location.line, reason)
+        raise self.operation.site.unsupported(reason)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from irguard.emulator.arrays import Array
+from irguard.findings import Finding, Frame, Kind, Unsupported
 from irguard.ir import Location, Module, Variable
 from irguard.ir.types import Type
 
@@ -37,11 +38,17 @@ class Site:
         return self.module.location(self.debug)
 
     @property
-    def calling_line(self) -> int | None:
-        return self.module.calling_line(self.debug)
+    def stack(self) -> tuple[Frame, ...]:
+        return self.module.debug.stack(self.debug)
 
-    def __str__(self) -> str:
-        return f"{self.location} (from line {self.calling_line})" if self.calling_line else str(self.location)
+    def finding(self, kind: Kind, message: str, other: "Site | None" = None) -> Finding:
+        file, line = self.location.file, self.location.line
+        return Finding(kind, message, file, line, stack=self.stack, other_stack=other.stack if other else ())
+
+    def unsupported(self, reason: str) -> Unsupported:
+        error = Unsupported(self.name, self.location.file, self.location.line, reason)
+        error.finding = self.finding(Kind.UNSUPPORTED, error.finding.message)
+        return error
 
 
 class Spread(Enum):

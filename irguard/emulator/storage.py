@@ -14,6 +14,8 @@ from irguard.model import Region
 
 LDS_APERTURE = 1 << 48
 """Where LDS appears among flat addresses; no host address is so high."""
+UNNAMED = "a tensor"
+"""The name of a region that no case declared."""
 
 
 class Storage:
@@ -41,7 +43,8 @@ class Mapping(Storage):
         self.lead = region.start - region.address
 
     def __str__(self) -> str:
-        return f"`{self.region.name}` ({self.region.description})"
+        name = self.region.name
+        return f"{name if name == UNNAMED else f'`{name}`'} ({self.region.description})"
 
 
 class GlobalMemory:
@@ -70,9 +73,12 @@ class GlobalMemory:
 
 @dataclass(frozen=True)
 class LdsArray:
-    name: str
+    title: str
     start: int
     end: int
+
+    def __str__(self) -> str:
+        return self.title
 
 
 class LdsLayout:
@@ -87,15 +93,16 @@ class LdsLayout:
             if variable not in unsized:
                 start = types.round_up(end, max(variable.align, types.alignment_of(variable.type)))
                 end = start + types.store_size(variable.type)
-                self.arrays[variable.name] = LdsArray(variable.name, start, end)
+                self.arrays[variable.name] = LdsArray(f"LDS array `{variable.source_name}`", start, end)
         start = types.round_up(end, max((variable.align for variable in unsized), default=1))
         for variable in unsized:
-            self.arrays[variable.name] = LdsArray(variable.name, start, start + dynamic)
+            self.arrays[variable.name] = LdsArray("dynamic LDS", start, start + dynamic)
         self.size = start + dynamic
 
-    def describe(self, offset: int) -> str:
-        array = next((array for array in self.arrays.values() if array.start <= offset < array.end), None)
-        return f"LDS array `{array.name}` ({array.end - array.start} bytes)" if array else f"LDS ({self.size} bytes)"
+    def find(self, offset: int) -> LdsArray:
+        """The array that has this byte, or else all of LDS."""
+        holding = (array for array in self.arrays.values() if array.start <= offset < array.end)
+        return next(holding, LdsArray("LDS", 0, self.size))
 
 
 class Lds(Storage):

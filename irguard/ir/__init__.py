@@ -1,5 +1,6 @@
 """Printed LLVM IR as data."""
 
+from irguard.ir.debug import DebugWriter
 from irguard.ir.model import (
     Constant,
     Expression,
@@ -17,6 +18,7 @@ from irguard.ir.module import Module
 
 __all__ = [
     "Constant",
+    "DebugWriter",
     "Expression",
     "Function",
     "InlineAsm",

@@ -96,6 +96,8 @@ class Variable:
     align: int
     constant: bool
     initializer: Operand | None
+    source_name: str
+    """What the source calls it, if that is known, or else its name."""
 
 
 @dataclass

@@ -1,21 +1,19 @@
 """A module of printed LLVM IR. Function bodies and debug locations are parsed only when asked for."""
 
-import os
 import re
 from collections.abc import Iterator
 
+from irguard.ir.debug import DebugInfo
 from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
 from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
 
 _DEFINITION = re.compile(rf"^define ([^@\n]*)@({NAME})\(", re.MULTILINE)
 _NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
-_METADATA = re.compile(r"^(!\d+) = (?:distinct )?!DI(.*)", re.MULTILINE)
 _LINKAGE = re.compile(
     r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+) )*"
 )
 _BLOCK = re.compile(rf"({NAME}):")
-_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
 
 
@@ -25,8 +23,7 @@ class Module:
         self._syntax = Syntax(dict(_NAMED_TYPE.findall(text)))
         self._definitions = {unquote(match[2]): match for match in _DEFINITION.finditer(text)}
         self._functions: dict[str, Function] = {}
-        self._metadata: dict[str, str] = dict(_METADATA.findall(text))
-        self._locations: dict[str | None, Location] = {None: Location()}
+        self.debug = DebugInfo(text)
         self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
 
     def defines(self, name: str) -> bool:
@@ -39,33 +36,17 @@ class Module:
 
     def location(self, node: str | None) -> Location:
         """The innermost source line of a `!dbg` node."""
-        if node not in self._locations:
-            fields = self._fields(node)
-            file = self._fields(self._fields(fields.get("scope")).get("file"))
-            if int(fields.get("line", 0)) and "filename" in file:
-                path = os.path.join(unquote(file.get("directory", "")), unquote(file["filename"]))
-                self._locations[node] = Location(path, int(fields["line"]))
-            else:
-                self._locations[node] = self.location(fields.get("inlinedAt"))
-        return self._locations[node]
-
-    def calling_line(self, node: str | None) -> int | None:
-        """The next line out from the innermost. MLIR gives every caller its function's file, so that is left out."""
-        own = self.location(node).line
-        while node := self._fields(node).get("inlinedAt"):
-            if self.location(node).line != own:
-                return self.location(node).line
-        return None
-
-    def _fields(self, node: str | None) -> dict[str, str]:
-        return dict(_FIELD.findall(self._metadata.get(node or "", "")))
+        stack = self.debug.stack(node)
+        return Location(*stack[0]) if stack else Location()
 
     def _variable(self, match: re.Match[str]) -> Variable:
         first, *options = split(match[4])
         type, initializer = self._syntax.typed(first)
         align = next((int(option.split()[1]) for option in options if option.startswith("align ")), 1)
         value = self._syntax.value(type, initializer) if initializer else None
-        return Variable(unquote(match[1]), type, int(match[2] or 0), align, match[3] == "constant", value)
+        name = unquote(match[1])
+        source_name = self.debug.variable_names.get(name, name)
+        return Variable(name, type, int(match[2] or 0), align, match[3] == "constant", value, source_name)
 
     def _function(self, name: str) -> Function:
         header = self._definitions[name]

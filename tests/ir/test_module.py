@@ -132,7 +132,7 @@ def test_a_location_is_the_innermost_that_has_a_line():
     module = Module(MODULE)
     assert module.location("!5") == Location("/lib/in, ner.py", 30)
     assert module.location("!7") == Location("/src/outer.py", 12)
-    assert (module.calling_line("!5"), module.calling_line("!7")) == (12, None)
+    assert [[frame.line for frame in module.debug.stack(node)] for node in ("!5", "!7")] == [[30, 12], [12]]
     assert module.location(None) == Location()
 
 

@@ -1,6 +1,5 @@
 """Each faulty twin gets its finding, at its line, through the real command line. No fixed twin gets any."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -53,7 +52,7 @@ def test_the_faulty_twin_gets_its_finding(project, report, name):
     assert detail in rest
     file, number = findings[0]["file"], findings[0]["line"]
     if file.endswith("common.py"):
-        file, number = "twins/addresses.py", re.search(r"reached from line (\d+)", rest)[1]
+        return  # test_stacks.py follows helpers to their callers
     line = (project.root / file).read_text().splitlines()[int(number) - 1]
     assert line.endswith(f"# {MARKERS.get(name, name)}")
 

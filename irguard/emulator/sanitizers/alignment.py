@@ -7,17 +7,19 @@ be naturally aligned.
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import at
-from irguard.emulator.context import Context
+from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Atomic
-from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers import names
+from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.storage import Mapping
 from irguard.model import Kind
 
 
 class Alignment(Observer):
-    def __init__(self, context: Context, report: Report) -> None:
-        self._context = context
+    def __init__(self, batch: Batch, report: Report) -> None:
+        self._batch = batch
+        self._context = batch.context
         self._report = report
 
     def request(self, request: Request) -> None:
@@ -35,5 +37,9 @@ class Alignment(Observer):
         lane = self._context.first(lanes)
         rule = "this atomic needs" if isinstance(access.operation, Atomic) else "the instruction claims"
         fact = f"the address is {at(excess, lane)} past a multiple of {align}, but {rule} {align}-byte alignment"
-        message = f"{access.subject}\n{self._context.describe(*lane)}: {fact}"
-        self._report.add(Kind.MISALIGNED, access.operation.site, self._context.count(lanes), lambda: message)
+
+        def describe() -> Account:
+            subject, _ = names.locate(self._batch, access, int(at(access.offset, lane)))
+            return f"{subject}\n{self._context.describe(*lane)}: {fact}", None
+
+        self._report.add(Kind.MISALIGNED, access.operation.site, self._context.count(lanes), describe)

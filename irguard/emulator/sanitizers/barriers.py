@@ -25,4 +25,5 @@ class BarrierDivergence(Observer):
             count = np.broadcast_to(absent[..., 0], context.shape)[group, wave].sum()
             fact = f"{count} of its lanes, such as lane {lane}, took another branch"
             message = f"barrier that only part of a wave reaches\n{context.describe(group, wave)}: {fact}"
-            self._report.add(Kind.BARRIER_DIVERGENCE, context.operation.site, context.count(absent), lambda: message)
+            site = context.operation.site
+            self._report.add(Kind.BARRIER_DIVERGENCE, site, context.count(absent), lambda: (message, None))

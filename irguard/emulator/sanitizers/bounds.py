@@ -8,7 +8,7 @@ from irguard.emulator.arrays import Array, at
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import AddressOf, MemoryOperation
-from irguard.emulator.sanitizers import provenance
+from irguard.emulator.sanitizers import names, provenance
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.storage import LdsArray, Mapping
 from irguard.model import Kind
@@ -40,8 +40,8 @@ class Bounds(Observer):
     def _arrays_of(self, operation: MemoryOperation) -> list[LdsArray]:
         roots, arrays = self._roots[operation], self._batch.lds.layout.arrays
         if roots not in self._arrays:
-            names = {root.variable.name for root in roots if isinstance(root, AddressOf)}
-            self._arrays[roots] = [array for name, array in arrays.items() if name in names]
+            symbols = {root.variable.name for root in roots if isinstance(root, AddressOf)}
+            self._arrays[roots] = [array for name, array in arrays.items() if name in symbols]
         return self._arrays[roots]
 
     def _check_global(self, access: Access, mapping: Mapping) -> None:
@@ -51,7 +51,14 @@ class Bounds(Observer):
         if lanes is not None:
             offset = access.offset + (region.address - tensor.region.start)
             extent = tensor.region.end - tensor.region.start
-            self._add(access.operation, str(tensor), lanes, offset, access.size, extent)
+            self._add(
+                access.operation,
+                names.tensor(self._batch, access.operation, tensor),
+                lanes,
+                offset,
+                access.size,
+                extent,
+            )
 
     def _check_lds(self, access: Access) -> None:
         arrays = self._arrays_of(access.operation)
@@ -64,13 +71,15 @@ class Bounds(Observer):
         elif tensors := self._tensors_of(operation):
             region = tensors[0].region
             offset, extent = stray.address - region.start, region.end - region.start
-            message = self._describe(operation, str(tensors[0]), stray.mask, offset, stray.size, extent)
+            message = self._describe(
+                operation, names.tensor(self._batch, operation, tensors[0]), stray.mask, offset, stray.size, extent
+            )
             self._batch.context.fail(Kind.OUT_OF_BOUNDS, message)
 
     def _add_lds(self, operation: MemoryOperation, lanes: Array, offset: Array, size: int) -> None:
         if arrays := self._arrays_of(operation):
             start, end = arrays[0].start, arrays[0].end
-            self._add(operation, f"LDS array `{arrays[0].name}`", lanes, offset - start, size, end - start)
+            self._add(operation, str(arrays[0]), lanes, offset - start, size, end - start)
         else:
             self._add(operation, "LDS", lanes, offset, size, self._batch.lds.layout.size)
 
@@ -80,7 +89,7 @@ class Bounds(Observer):
             Kind.OUT_OF_BOUNDS,
             operation.site,
             count,
-            lambda: self._describe(operation, name, lanes, offset, size, extent),
+            lambda: (self._describe(operation, name, lanes, offset, size, extent), None),
         )
 
     def _describe(

@@ -54,9 +54,10 @@ class Timeline:
         launch = f" of `{context.launch.kernel}` on stream {context.launch.stream:#x}" if self.is_concurrent else ""
         return context.describe(*divmod(wave, context.shape[1])) + launch
 
-    def location(self, stamp: int) -> str:
+    def site(self, stamp: int) -> Site:
         site = self.sites[time_of(stamp)]
-        return str(site)
+        assert site is not None
+        return site
 
 
 class Clocks(Observer):

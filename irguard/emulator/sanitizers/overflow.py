@@ -13,10 +13,11 @@ from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.operations import Load
-from irguard.emulator.sanitizers import provenance
-from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers import names, provenance
+from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.taint import Origin, Taint
 from irguard.emulator.sanitizers.wraps import Wraps, ideal
+from irguard.emulator.storage import Mapping
 from irguard.ir import types
 from irguard.model import Kind
 
@@ -35,10 +36,9 @@ class Overflow(Taint):
             self._judge(request, lanes)
 
     def reached(self, origin: Origin, use: str, lanes: Array) -> None:
-        def describe() -> str:
-            return (
-                f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {self.context.operation.site.location}"
-            )
+        def describe() -> Account:
+            site = self.context.operation.site
+            return f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {site.location}", site
 
         self._report.add(Kind.OFFSET_OVERFLOW, origin.operation.site, self.context.count(lanes), describe)
 
@@ -76,12 +76,13 @@ class Overflow(Taint):
             self.shadows[operation.result.slot] = np.negative(lanes, dtype=dtype).repeat(width, axis=3)
         else:
             message = f"{origin.subject}\n{origin.detail}"
-            self._report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: message)
+            self._report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: (message, None))
 
     def _origin(self, request: Request, lanes: Array) -> Origin:
         operation, batch = request.operation, self._batch
         tensors = provenance.tensors(provenance.roots(batch.kernel)[operation], self.context.launch, batch.memory)
-        names = [*map(str, tensors), *[str(access.storage) for access in request.accesses], "global memory"]
+        tensors += [access.storage for access in request.accesses if isinstance(access.storage, Mapping)]
+        name = names.tensor(batch, operation, tensors[0]) if tensors else "global memory"
         lane = self.context.first(lanes)
         detail = f"{self.context.describe(*lane)}: {self._wraps.explain(operation.address, lane)}"
-        return Origin(operation, f"{verb(operation)} {names[0]}", detail)
+        return Origin(operation, f"{verb(operation)} {name}", detail)

@@ -51,9 +51,13 @@ def tensors(of: Roots, launch: Launch, memory: GlobalMemory) -> list[Mapping]:
     """The mappings that the roots point into, or none if that cannot be told."""
     if not all(isinstance(root, ops.Parameter) for root in of):
         return []
-    parameters = sorted((root.index, root.offset) for root in of if isinstance(root, ops.Parameter))
-    addresses = [int.from_bytes(launch.args[index][offset : offset + 8], "little") for index, offset in parameters]
+    parameters = sorted((root for root in of if isinstance(root, ops.Parameter)), key=lambda p: (p.index, p.offset))
+    addresses = [address_in(parameter, launch) for parameter in parameters]
     return [mapping for mapping in map(memory.find, addresses) if mapping]
+
+
+def address_in(parameter: ops.Parameter, launch: Launch) -> int:
+    return int.from_bytes(launch.args[parameter.index][parameter.offset : parameter.offset + 8], "little")
 
 
 def reachable(

@@ -15,9 +15,10 @@ from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Copy, Ordering
+from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.flags import flag_reads
 from irguard.emulator.sanitizers.ordering import Clocks
-from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, Tables, manner_of, spread, stamp, wave_of
 from irguard.emulator.storage import Lds, Storage
 from irguard.model import Kind
@@ -65,6 +66,7 @@ class _Event:
 class Races(Observer):
     def __init__(self, batch: Batch, report: Report, clocks: Clocks, histories: dict[Storage, History]) -> None:
         """`histories` has the tensors that some kernel of the run may write."""
+        self._batch = batch
         self._report = report
         self._clocks = clocks
         self._flag_reads = flag_reads(batch.kernel)
@@ -136,15 +138,15 @@ class Races(Observer):
             else:
                 history.deferred.append(read)
 
-    def _remember(self, event: _Event, cells: Array, names: tuple[str, str]) -> None:
-        latest, floor = event.tables[names[0]], self._floor(event.access)
+    def _remember(self, event: _Event, cells: Array, tables: tuple[str, str]) -> None:
+        latest, floor = event.tables[tables[0]], self._floor(event.access)
         before = latest.take(cells)
         latest[cells] = event.stamps
         after = latest.take(cells)
         if (after != event.stamps).any():
-            self._keep(event, cells, names[1], np.broadcast_to(event.stamps, cells.shape), after)
+            self._keep(event, cells, tables[1], np.broadcast_to(event.stamps, cells.shape), after)
         if before.max() > floor:
-            self._keep(event, cells, names[1], np.where(before > floor, before, after), after)
+            self._keep(event, cells, tables[1], np.where(before > floor, before, after), after)
 
     def _keep(self, event: _Event, cells: Array, name: str, displaced: Array, latest: Array) -> None:
         """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
@@ -201,12 +203,13 @@ class Races(Observer):
             return
         access, timeline, rows = event.access, self._clocks.timeline, places // cells.shape[1]
 
-        def describe() -> str:
+        def describe() -> Account:
             earlier = int(event.tables[name][cells.flat[places[0]]])
             offset = int(spread(access, event.batch_waves, access.offset)[rows[0], 0])
-            where = f"{timeline.describe(int(event.stamps[rows[0], 0]))}, byte {offset - access.storage.lead}"
-            other = f"the {name.split()[-1]} at {timeline.location(earlier)} by {timeline.describe(earlier)}"
-            return f"{access.subject_at(offset)}\n{where}: nothing orders it after {other}"
+            subject, byte = names.locate(self._batch, access, offset)
+            where, site = f"{timeline.describe(int(event.stamps[rows[0], 0]))}, byte {byte}", timeline.site(earlier)
+            other = f"the {name.split()[-1]} at {site.location} by {timeline.describe(earlier)}"
+            return f"{subject}\n{where}: nothing orders it after {other}", site
 
         self._report.add(Kind.RACE, access.operation.site, len(np.unique(rows)), describe)
 

@@ -1,9 +1,13 @@
-"""Findings, once for each source line, with a count."""
+"""Findings, once for each call stack, with a count."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 
 from irguard.emulator.operations import Site
 from irguard.model import Finding, Kind
+
+Account = tuple[str, Site | None]
+"""A message, and where the other party is, if there is one."""
 
 
 class Report:
@@ -11,18 +15,17 @@ class Report:
         self._first: dict[Hashable, Finding] = {}
         self._counts: dict[Hashable, int] = {}
 
-    def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], str]) -> None:
-        """`describe` is called only for the first time at a line."""
-        location = site.location
-        key = (kind, location if location.file else site)
+    def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], Account]) -> None:
+        """`describe` is called only for the first time at a call stack."""
+        key = (kind, site.stack or site)
         if key not in self._first:
-            caller = f"\nreached from line {site.calling_line}" if site.calling_line else ""
-            self._first[key] = Finding(kind, describe() + caller, location.file, location.line)
+            message, other = describe()
+            self._first[key] = site.finding(kind, message, other)
         self._counts[key] = self._counts.get(key, 0) + lanes
 
     def findings(self) -> list[Finding]:
         return [
-            Finding(first.kind, f"{first.message}\n{_times(self._counts[key])}", first.file, first.line)
+            replace(first, message=f"{first.message}\n{_times(self._counts[key])}")
             for key, first in self._first.items()
         ]
 

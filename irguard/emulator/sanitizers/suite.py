@@ -56,7 +56,7 @@ class Sanitizers:
             batch.attach(Uninitialized(batch, report, self._written))
         batch.attach(Overflow(batch, report, wraps))
         batch.attach(Bounds(batch, report))
-        batch.attach(Alignment(batch.context, report))
+        batch.attach(Alignment(batch, report))
         if self._sampled:
             return
         clocks = Clocks(batch, self._timeline)

@@ -9,7 +9,8 @@ from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, at
 from irguard.emulator.batch import Batch
-from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers import names
+from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.shadow import lazy_zeros
 from irguard.emulator.sanitizers.taint import Origin, Taint
 from irguard.emulator.storage import Mapping, Storage
@@ -75,6 +76,7 @@ class WrittenBytes:
 class Uninitialized(Taint):
     def __init__(self, batch: Batch, report: Report, written: WrittenBytes) -> None:
         super().__init__(batch)
+        self._batch = batch
         self._report = report
         self._written = written
         self.lds = Storage(np.full(len(batch.lds.bytes), 0xFF, np.uint8))
@@ -91,13 +93,15 @@ class Uninitialized(Taint):
 
     def origin_in_memory(self, access: Access, lanes: Array) -> Origin:
         offset = int(at(access.offset, self.context.first(lanes)))
-        return Origin(access.operation, access.subject_at(offset), f"byte {offset - access.storage.lead}")
+        subject, byte = names.locate(self._batch, access, offset)
+        return Origin(access.operation, subject, f"byte {byte}")
 
     def reached(self, origin: Origin, use: str, lanes: Array) -> None:
-        def describe() -> str:
+        def describe() -> Account:
             where = self.context.describe(*self.context.first(lanes))
-            source = f"the {origin.subject} at {origin.operation.site.location}"
-            return f"never-written memory reaches {use}\n{where}: it came from {source}, first at {origin.detail}"
+            site = origin.operation.site
+            source = f"the {origin.subject} at {site.location}, first at {origin.detail}"
+            return f"never-written memory reaches {use}\n{where}: it came from {source}", site
 
         self._report.add(Kind.UNINITIALIZED, self.context.operation.site, self.context.count(lanes), describe)
 

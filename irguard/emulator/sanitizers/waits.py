@@ -14,8 +14,9 @@ from irguard.emulator.arrays import Array, restrict
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Copy
+from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.ordering import Clocks
-from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.stamps import Manner, Tables, spread, stamp
 from irguard.emulator.storage import Lds, Storage
 from irguard.model import Kind
@@ -38,6 +39,7 @@ class _Ledger(Tables):
 
 class MissingWaits(Observer):
     def __init__(self, batch: Batch, report: Report, clocks: Clocks) -> None:
+        self._batch = batch
         self._report = report
         self._clocks = clocks
         size = len(batch.lds.bytes)
@@ -97,11 +99,12 @@ class MissingWaits(Observer):
     def _complain(self, access: Access, waves: Array, copies: Array, places: Array, fault: str) -> None:
         timeline, rows = self._clocks.timeline, places // copies.shape[1]
 
-        def describe() -> str:
+        def describe() -> Account:
             copy = int(copies.flat[places[0]]) % _IN_FLIGHT
             offset = int(spread(access, self._clocks.waves, access.offset)[rows[0], 0])
             reader = timeline.describe(int(stamp(0, waves[rows[0]], Manner.PLAIN)[0]))
-            source = f"the copy at {timeline.location(copy)} by {timeline.describe(copy)}"
-            return f"{access.subject_at(offset)}\n{reader}, byte {offset}: {source} {fault}"
+            (subject, byte), site = names.locate(self._batch, access, offset), timeline.site(copy)
+            source = f"the copy at {site.location} by {timeline.describe(copy)}"
+            return f"{subject}\n{reader}, byte {byte}: {source} {fault}", site
 
         self._report.add(Kind.MISSING_WAIT, access.operation.site, len(np.unique(rows)), describe)

@@ -13,12 +13,14 @@ from types import SimpleNamespace
 from typing import Any
 
 from irguard.frontends import session as sessions
+from irguard.frontends.flydsl import locations
 from irguard.frontends.flydsl.extraction import extract
 from irguard.frontends.flydsl.internals import InternalsMoved, internal, replace
 from irguard.frontends.session import Session
 from irguard.model import Call, Program, sha256
 
 _JIT = "compiler.jit_function"
+_LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
 _MARK = "irguard.program"
 _programs: list[Program] = []
 native_entries: dict[Program, Callable[[Any], None]] = {}
@@ -28,7 +30,7 @@ _tracing = threading.local()
 
 def replace_user_location(substitute: Callable[[], Any]) -> None:
     """Call `substitute` wherever FlyDSL asks for the source location of an operation. For the rest of the process."""
-    for module in ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter"):
+    for module in _LOCATING:
         replace(module, "capture_user_location", substitute)
 
 
@@ -41,6 +43,9 @@ def install() -> None:
     _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
     _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
     _hook(_JIT, "MlirCompiler.compile", _compile)
+    _hook("expr.gpu", "SharedAllocator._allocate_static_shared", _allocate_lds)
+    for module in _LOCATING:
+        _hook(module, "capture_user_location", lambda session, original: locations.user_location())
     if hasattr(internal(_JIT), "_is_compile_placeholder"):
         # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; ours stand for the GPU's.
         _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)
@@ -72,8 +77,16 @@ def _never_a_cpu_tensor(session: Session, original: Any, /, value: Any, **kwargs
     return not is_tensor and bool(original(value, **kwargs))
 
 
-def _emit_kernel(session: Session, original: Any, /, kernel: Any, *args: Any, **kwargs: Any) -> Any:
-    emitted = original(kernel, *args, **kwargs)
+def _allocate_lds(session: Session, original: Any, /, *args: Any) -> Any:
+    return locations.allocate_named(original, *args) if session.lines else original(*args)
+
+
+def _emit_kernel(
+    session: Session, original: Any, /, kernel: Any, context: Any, args: Any, kwargs: Any, *more: Any, **options: Any
+) -> Any:
+    emitted = original(kernel, context, args, kwargs, *more, **options)
+    if session.lines:
+        locations.name_parameters(kernel, args, kwargs, emitted)
     if kernel._name is not None:
         vars(_tracing).setdefault("explicit_names", []).append(kernel._name)
     return emitted

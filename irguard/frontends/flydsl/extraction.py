@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from irguard.frontends.flydsl.internals import InternalsMoved, internal
+from irguard.frontends.flydsl.line_tables import annotate
 from irguard.model import Program
 
-_LINE_TABLES = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
 _TYPE_TOKEN = re.compile(r"(packed )?\(|\)|(?:array|vector)<(\d+) ?x|>|<|ptr(?:<\d+>)?|(?:bf|f|i)(\d+)\w*")
 
 
@@ -64,7 +64,7 @@ def extract(
         device_ir=device_ir,
         launcher="".join(op.get_asm(use_local_scope=True, assume_verified=True) + "\n" for op in host),
         options=json.dumps(options, indent=1, sort_keys=True) + "\n",
-        annotated_ir=_with_line_tables(module) if lines else device_ir,
+        annotated_ir=annotate(payload.module, lambda copy: _translate(_gpu_module(copy))) if lines else device_ir,
         payload=payload,
         # Names may be left over from an earlier trace that was never compiled.
         explicit_names=tuple(name for name in explicit_names if name in kernels),
@@ -84,12 +84,6 @@ def _nested(operation: Any) -> list[Any]:
 
 def _translate(gpu_module: Any) -> str:
     return str(internal("_mlir._mlir_libs._mlirDialectsLLVM", "translate_module_to_llvmir")(gpu_module))
-
-
-def _with_line_tables(module: Any) -> str:
-    copy = module.operation.clone(ip=False)
-    internal("_mlir.passmanager", "PassManager").parse(_LINE_TABLES).run(copy.operation)
-    return _translate(_gpu_module(copy.opview))
 
 
 def _without_paths(target: str) -> str:

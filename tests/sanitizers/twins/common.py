@@ -32,6 +32,10 @@ def shared(allocator, element, count):
     return allocator.allocate(fx.Array[element, count, 16]).peek().ptr
 
 
+def put(pointer, index, value):
+    (pointer + index).store(value)  # put
+
+
 def aligned(pointer, alignment):
     return fx.recast_iter(fx.PointerType.get(pointer.element_type.ir_type, pointer.memspace, alignment), pointer)
 
