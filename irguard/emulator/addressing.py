@@ -9,12 +9,21 @@ from irguard.emulator.access import Access
 from irguard.emulator.arrays import EVERYWHERE, Array, restrict, signed
 from irguard.emulator.context import Context
 from irguard.emulator.descriptors import Descriptor
-from irguard.emulator.operations import Atomic, MemoryOperation
+from irguard.emulator.operations import Atomic, Copy, MemoryOperation
 from irguard.emulator.storage import LDS_APERTURE, GlobalMemory, Lds, Mapping
 from irguard.ir import types
 
 _LDS_POINTER, _FLAT_POINTER = types.Pointer(types.LDS), types.Pointer(types.FLAT)
 _DWORD = 4
+NOWHERE = -(1 << 62)
+"""The global address of a lane that takes no part in a copy."""
+MASKED_LDS = range(2**31 - 1, 2**31 + 2**20)
+"""Kernels mask a lane of a copy with the LDS address 0x7fffffff, to which offsets may be added."""
+
+
+def is_masked(lds_address: Array) -> Array:
+    masked: Array = (lds_address >= MASKED_LDS.start) & (lds_address < MASKED_LDS.stop)
+    return masked
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,7 @@ class Stray:
 
 @dataclass(eq=False)
 class Request:
-    """One execution of a memory operation. Active lanes in no access and not stray were clipped by a descriptor."""
+    """One execution of a memory operation. Active lanes in no access and not stray were clipped or masked."""
 
     operation: MemoryOperation
     args: Sequence[Array]
@@ -90,7 +99,9 @@ class Addressing:
             request.accesses.append(_access(request, self._lds, safe, mask, low, high, size, 0))
             return
         fits = address + size <= self._lds.layout.size
-        request.strays.append(Stray(address, mask & ~fits, size, in_lds=True))
+        skipped = fits | is_masked(address) if isinstance(request.operation, Copy) else fits
+        if (stray := mask & ~skipped).any():
+            request.strays.append(Stray(address, stray, size, in_lds=True))
         if (inside := restrict(mask, fits)) is not None:
             self._shared(request, address, inside, size)
 
@@ -101,7 +112,7 @@ class Addressing:
             base = mapping.region.address
             request.accesses.append(_access(request, mapping, safe - base, mask, low - base, high - base, size, skip))
             return
-        stray = mask
+        stray = mask & (address != NOWHERE)
         for mapping in self._memory.mappings:
             first, last = mapping.region.address, mapping.region.address + mapping.region.size - size
             if first <= high and low <= last:

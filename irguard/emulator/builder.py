@@ -161,7 +161,7 @@ class Builder:
         if isinstance(address, BufferAddress):
             descriptor = self.bitcast(address.descriptor, types.Pointer(types.BUFFER_RESOURCE))
             return (descriptor, address.offset, address.scalar_offset), True
-        spaces = (types.FLAT, types.GLOBAL, types.LDS, types.CONSTANT)
+        spaces = (types.FLAT, types.GLOBAL, types.LDS, types.CONSTANT, types.PRIVATE)
         if not isinstance(address.type, types.Pointer) or address.type.space not in spaces:
             self.unsupported(f"memory access through {address.type}")
         return (address,), False

@@ -76,7 +76,7 @@ class Decoder:
         for label, instruction, phi in frame.phis:
             for source, operand in zip(instruction.labels, instruction.operands, strict=True):
                 for edge in frame.edges.get((source, label), ()):
-                    _move(edge, phi, self._value(frame, operand))
+                    edge.move(phi, self._value(frame, operand))
         return frame.result
 
     def _instruction(self, frame: _Frame, label: str, instruction: ir.Instruction) -> None:
@@ -123,7 +123,7 @@ class Decoder:
         elif frame.continuation:
             self._jump(site, frame.continuation)
             if frame.result:
-                _move(self._block.edges[0], frame.result, args[0])
+                self._block.edges[0].move(frame.result, args[0])
         else:
             self._block.branch = Branch(site, ())
 
@@ -157,9 +157,17 @@ class Decoder:
         if isinstance(operand.value, tuple):
             elements = [self._value(frame, element).constant for element in operand.value]
             if any(element is None for element in elements):
-                raise Unsupported(f"constant {type}", reason="a vector of addresses")
+                return self._vector_with_addresses(frame, type, operand.value)
             return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
         return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
+
+    def _vector_with_addresses(self, frame: _Frame, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
+        site = Site("insertelement", self._module, None)
+        b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
+        vector = b.constant(type, 0)
+        for place, element in enumerate(elements):
+            vector = b.emit("insertelement", type, vector, self._value(frame, element), b.constant(types.I32, place))
+        return vector
 
 
 def _phi(site: Site, type: Type) -> Value:
@@ -168,14 +176,6 @@ def _phi(site: Site, type: Type) -> Value:
     value = Value(type)
     value.definition = Phi(site, (), result=value)
     return value
-
-
-def _move(edge: Edge, phi: Value, source: Value) -> None:
-    if phi.definition:
-        phi.definition.inputs += (source,)
-        edge.moves.append((phi, source))
-    for member, part in zip(phi.members or (), source.members or (), strict=True):
-        _move(edge, member, part)
 
 
 def split_at_barriers(blocks: list[Block]) -> Iterator[Block]:

@@ -23,6 +23,13 @@ class Edge:
     polls: bool = False
     """Whether it repeats a loop that may be waiting for another wave."""
 
+    def move(self, phi: Value, source: Value) -> None:
+        if phi.definition:
+            phi.definition.inputs += (source,)
+            self.moves.append((phi, source))
+        for member, part in zip(phi.members or (), source.members or (), strict=True):
+            self.move(member, part)
+
 
 @dataclass(eq=False)
 class Block:
@@ -42,6 +49,14 @@ class Block:
     @property
     def successors(self) -> list["Block"]:
         return [edge.target for edge in self.edges]
+
+
+def replace(blocks: Sequence[Block], replacements: dict[Operation, Operation]) -> None:
+    for operation in replacements.values():
+        if operation.result:
+            operation.result.definition = operation
+    for block in blocks if replacements else ():
+        block.operations = [replacements.get(operation, operation) for operation in block.operations]
 
 
 def reverse_postorder(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> list[Node]:

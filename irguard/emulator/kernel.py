@@ -13,6 +13,7 @@ from irguard.emulator.arrays import NOTHING, Array
 from irguard.emulator.decoder import Decoder, split_at_barriers
 from irguard.emulator.graph import Block
 from irguard.emulator.operations import Compute, Operation, Value
+from irguard.emulator.rewrites import rewrite
 from irguard.ir import types
 from irguard.model import Target, Unsupported
 
@@ -47,6 +48,7 @@ class Kernel:
         self.name = name
         entry = Decoder(module, target).kernel(name)
         blocks = list(split_at_barriers(graph.reverse_postorder(entry, lambda block: block.successors)))
+        rewrite(blocks)
         loops = graph.find_loops(blocks)
         self.blocks = graph.rank(blocks, loops)
         self._used = _prune(self.blocks)

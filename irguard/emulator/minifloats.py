@@ -25,6 +25,11 @@ class Minifloat:
         """Round to nearest even. Overflow gives infinity, or else NaN, or else the largest value."""
         return reinterpret(x.astype(self.dtype), np.uint8)
 
+    def clamp(self, x: Array) -> Array:
+        """Finite values, brought within the format's range."""
+        largest = self.values[np.isfinite(self.values)].max()
+        return np.where(np.isinf(x), x, np.clip(x, -largest, largest))
+
     def unpack(self, packed: Array) -> Array:
         """The values that are packed along the last axis."""
         return self.values.take(fields(packed, self.bits))

@@ -31,9 +31,9 @@ _ORDERINGS = re.compile(r'(?: ?syncscope\("([^"]*)"\))?((?: ?\b(?:unordered|mono
 _CALLEE = re.compile(rf'(?:\([^@]*\) )?(?:([@%]{NAME})|asm (?:\w+ )*"([^"]*)", "([^"]*)")\(')
 _INCOMING = re.compile(rf"\[ (.*), %({NAME}) \]")
 _LABEL = re.compile(rf"label %({NAME})")
+_COMMENT = re.compile(r'("[^"]*")|/\*.*?\*/ ?')
 _NAN = re.compile(r"([-+]?)(qnan|snan|nan)(?:\((\w+)\))?")
 _FLOATS = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32, "double": np.float64}
-_MANTISSA_BITS = {"half": 10, "bfloat": 7, "float": 23, "double": 52}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None, "none": None}
 
 BINARY = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem"
@@ -88,7 +88,7 @@ def float_bits(type: Float, text: str) -> int:
     if text.startswith(("f0x", "0xH", "0xR")):
         return int(text[3:], 16)
     if nan := _NAN.fullmatch(text):
-        quiet = 0 if nan[2] == "snan" else 1 << (_MANTISSA_BITS[type.name] - 1)
+        quiet = 0 if nan[2] == "snan" else 1 << (types.MANTISSA_BITS[type.name] - 1)
         return float_bits(type, nan[1] + "inf") | quiet | int(nan[3] or "0", 0)
     if re.fullmatch("0x[0-9A-Fa-f]+", text):
         number = np.array(int(text, 16), np.uint64).view(np.float64)
@@ -116,6 +116,7 @@ class Syntax:
             **dict.fromkeys(["load", "store", "atomicrmw", "cmpxchg", "fence"], self._memory),
             **dict.fromkeys(["br", "switch", "ret"], self._terminator),
             "getelementptr": self._address,
+            "alloca": self._allocation,
             "phi": self._phi,
             "call": self._call,
         }
@@ -190,7 +191,7 @@ class Syntax:
 
     def instruction(self, text: str) -> Instruction:
         """From an opcode and its operands. An opcode that is not known comes back bare, for its user to refuse."""
-        opcode, _, rest = text.partition(" ")
+        opcode, _, rest = (_COMMENT.sub(r"\1", text) if "/*" in text else text).partition(" ")
         if opcode in ("tail", "musttail", "notail"):
             return self.instruction(rest)
         if opcode not in self._forms:
@@ -242,6 +243,12 @@ class Syntax:
         widest = next((operand.type for operand in operands if isinstance(operand.type, Vector)), operands[0].type)
         type = types.with_element(widest, types.element_of(operands[0].type))
         return Instruction(opcode, type, operands, pointee=self.typed(pointee)[0])
+
+    def _allocation(self, opcode: str, text: str) -> Instruction:
+        pointee, *options = split(text)
+        counts = tuple(self.operand(option) for option in options if not option.startswith(("align ", "addrspace(")))
+        pointer = self.typed(f"ptr {options[-1]}" if options else "ptr")[0]
+        return Instruction(opcode, pointer, counts, pointee=self.typed(pointee)[0])
 
     def _memory(self, opcode: str, text: str) -> Instruction:
         instruction = Instruction(opcode)

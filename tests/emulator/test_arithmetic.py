@@ -160,7 +160,7 @@ def test_a_double_is_rounded_once_to_bf16():
     assert actual.tolist() == [1 + 2**-7, 1, 1 + 2**-7, math.inf]
 
 
-@pytest.mark.parametrize(("opcode", "dtype"), [("fptosi", "i4"), ("fptoui", "u1"), ("fptosi", "i8"), ("fptoui", "u8")])
+@pytest.mark.parametrize(("opcode", "dtype"), [("fptosi", "i4"), ("fptoui", "u4"), ("fptosi", "i8"), ("fptoui", "u8")])
 @seeded
 @given(floats("float"))
 def test_floats_truncate_and_saturate(opcode, dtype, a):

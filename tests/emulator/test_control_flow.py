@@ -166,8 +166,8 @@ def test_a_launch_that_the_card_would_refuse(launch, kind):
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        ("call void @llvm.amdgcn.tensor.load.to.lds(i32 0)", "llvm.amdgcn.tensor.load.to.lds"),
-        ("%p = alloca i32, align 4, addrspace(5)", "alloca"),
+        ("call void @llvm.amdgcn.ds.gws.init(i32 0, i32 0)", "llvm.amdgcn.ds.gws.init"),
+        ("%p = va_arg ptr null, i32", "va_arg"),
         ("%x = mul i128 1, 2", "mul"),
     ],
 )

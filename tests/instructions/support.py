@@ -27,7 +27,8 @@ def kernel(body, result, operands, prologue=""):
         for name, (type, array) in zip(names, operands, strict=True)
     )
     parameters = "".join(f", ptr addrspace(1) %{name}.all" for name in names)
-    lines = "\n".join("  " + line.strip() for line in f"{loads}\n{body}".splitlines() if line.strip())
+    stripped = filter(None, map(str.strip, f"{loads}\n{body}".splitlines()))
+    lines = "\n".join(line if line.endswith(":") else f"  {line}" for line in stripped)
     return f"""{prologue}
 define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %size, ptr addrspace(1) %mask{parameters}) {{
   %thread = call i32 @llvm.amdgcn.workitem.id.x()

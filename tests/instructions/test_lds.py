@@ -168,6 +168,20 @@ def test_gfx1250_copies_to_each_lanes_own_address(wait, size):
     assert_array_equal(copy(instruction, size, wait=wait, arch="gfx1250")[0], DATA[:0:-1, : size // 4])
 
 
+@pytest.mark.parametrize(("address", "findings"), [(0x7FFFFFFF, []), (0x7FFF, ["out-of-bounds"])])
+def test_a_lane_that_its_lds_address_masks_reads_nothing(address, findings):
+    source = "null" if not findings else "%out"
+    operands = f"ptr addrspace(1) {source}, ptr addrspace(3) inttoptr (i32 {address} to ptr addrspace(3)), i32 0, i32 0"
+    body = f"call void @llvm.amdgcn.global.load.async.to.lds.b8({operands})\n%r = add i32 0, 0"
+    assert execute(body, "i32", arch="gfx1250", active=np.arange(THREADS) == 0, **LDS)[1] == findings
+
+
+def test_an_lds_address_can_be_in_a_constant_vector():
+    address = "ptrtoint (ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @lds, i32 64) to i32)"
+    got = evaluate(f"%r = add <2 x i32> <i32 7, i32 {address}>, splat (i32 1)", "<2 x i32>", count=2, **LDS)
+    assert got[0].tolist() == [8, 65]
+
+
 def test_gfx1250_copies_a_byte_without_padding():
     instruction = over_ones(from_pointer("global.load.async.to.lds.b8", 1).replace("i32 1, ", ""), 4)
     got, findings = copy(instruction, 4, wait="call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", arch="gfx1250")

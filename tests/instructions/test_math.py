@@ -1,5 +1,6 @@
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from irguard.emulator.registry import entries
 from irguard.findings import Unsupported
 from tests.emulator.harness import run
-from tests.instructions.support import THREADS, call
+from tests.instructions.support import THREADS, call, evaluate
 
 X = np.linspace(0.05, 0.95, THREADS, dtype=np.float32)
 INF, NAN = math.inf, math.nan
@@ -112,3 +113,17 @@ def test_ockl_describes_the_launch(name, want):
 }}"""
     run(text, out, grid=(1, 3, 1), block=(1, 2, 1))
     assert out.tolist() == want
+
+
+def test_generic_frexp():
+    x = np.resize(np.float32([12, -0.3, 0, 1e-40]), THREADS)
+    body = "%both = call { float, i32 } @llvm.frexp.f32.i32(float %a)\n%r = extractvalue { float, i32 } %both, "
+    assert evaluate(body + "0", "float", ("float", x), dtype="f4")[:3].tolist() == [0.75, np.float32(-0.6), 0]
+    assert evaluate(body + "1", "i32", ("float", x), dtype="i4")[:4].tolist() == [4, -1, 0, -132]
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("float", "f4"), ("bfloat", ml_dtypes.bfloat16)])
+def test_a_comment_among_operands_is_skipped(type, dtype):
+    x = np.resize(np.float32([1, np.nan]), THREADS).astype(dtype)
+    body = f"%is = call i1 @llvm.is.fpclass.f32({type} %a, /* (nan) */ i32 3)\n%r = zext i1 %is to i32"
+    assert evaluate(body, "i32", (type, x))[:2].tolist() == [0, 1]

@@ -90,3 +90,21 @@ def test_pkrtz_rounds_toward_zero():
 def test_cvt_off():
     got = call("cvt.off.f32.i4", "float", ("i32", np.arange(THREADS, dtype=np.uint32)), dtype="f4")
     assert_array_equal(got * 16, np.resize([*range(8), *range(-8, 0)], THREADS))
+
+
+@pytest.mark.parametrize("wide", WIDE)
+@pytest.mark.parametrize("name", ["fp8", "bf8", "fp4"])
+def test_gfx1250_converts_eight_at_a_time(name, wide):
+    element, dtype = WIDE[wide]
+    x = rng.choice([-6, -1, 0.5, 1.5, 3, 4], (THREADS, 8))
+    codes = codes_of(x, name).astype(np.uint8)
+    type, packed = ("i32", codes[:, ::2] | codes[:, 1::2] << 4) if name == "fp4" else ("<2 x i32>", codes)
+    eight, options = f"<8 x {element}>", {"arch": "gfx1250"}
+    operands = (eight, (4 * x).astype(dtype)), floats([4])
+    got = call(f"cvt.scalef32.pk8.{name}.{wide}", type, *operands, dtype="u1", count=packed.shape[1], **options)
+    assert_array_equal(got, packed)
+    scales, thread = rng.integers(124, 131, (THREADS, 4), dtype=np.uint8), np.arange(THREADS)
+    used = scales[thread & ~16, thread // 16 % 2 if name == "fp4" else 0]
+    operands = (type, packed), ("i32", scales), "i32 0"
+    back = call(f"cvt.scale.pk8.{wide}.{name}", eight, *operands, dtype=dtype, count=8, **options)
+    assert_array_equal(back.astype(float), x * 2.0 ** (used[:, None] - 127.0))

@@ -1,4 +1,4 @@
-"""Casts, after LLVM's LangRef. A float too big for an integer saturates and NaN gives 0, as in AMD's `v_cvt`."""
+"""Casts, after LLVM's LangRef. Where a float does not fit an integer, the result is that of the machine code."""
 
 import numpy as np
 
@@ -63,8 +63,25 @@ def signed_to_float(b: Builder) -> Value:
     return b.compute(lambda x: _rounded(extend(x), dtype), *b.args)
 
 
-@instruction("fptosi", "fptoui", "llvm.fptosi.sat", "llvm.fptoui.sat")
+def hardware_conversion(opcode: str, source: types.Scalar, bits: int) -> tuple[str, int]:
+    """The conversion and width that the back end selects for `fptosi` or `fptoui`, whose result it then truncates."""
+    wide = 16 if source == types.F16 and bits <= 16 else 32 if bits <= 32 else 64
+    return opcode if bits in (16, 32, 64) else "fptosi", wide
+
+
+@instruction("fptosi", "fptoui")
 def to_integer(b: Builder) -> Value:
+    source, bits = b.args[0], width(b, b.type)
+    if bits == 1:
+        true = -1 if b.name == "fptosi" else 1
+        return b.compute(lambda x: x == true, source)
+    opcode, wide = hardware_conversion(b.name, types.element_of(source.type), bits)
+    return b.emit("trunc", b.type, b.emit(f"llvm.{opcode}.sat", types.with_element(b.type, types.Int(wide)), source))
+
+
+@instruction("llvm.fptosi.sat", "llvm.fptoui.sat")
+def to_integer_saturating(b: Builder) -> Value:
+    """NaN gives 0. AMD's `v_cvt` instructions do the same."""
     bits = width(b, b.type)
     low = -(1 << (bits - 1)) if "fptosi" in b.name else 0
     high, wrap = low + (1 << bits) - 1, wrapping(bits)

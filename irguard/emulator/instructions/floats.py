@@ -13,6 +13,7 @@ from irguard.emulator.arrays import Array, dtype_of, signed, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.operations import Spread, Value
 from irguard.emulator.registry import instruction
+from irguard.ir import types
 
 Function = Callable[..., Array]
 
@@ -89,6 +90,13 @@ def fused_multiply_add(b: Builder) -> Value:
 def with_integer(b: Builder) -> Value:
     function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
     return b.compute(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
+
+
+@instruction("llvm.frexp")
+def mantissa_and_exponent(b: Builder) -> Value:
+    assert isinstance(b.type, types.Struct)
+    parts = zip(("mant", "exp"), b.type.fields, strict=True)
+    return b.struct(*(b.emit(f"llvm.amdgcn.frexp.{part}", type, *b.args) for part, type in parts))
 
 
 def _unordered(x: Array, y: Array) -> Array:

@@ -12,6 +12,7 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.operations import Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 
@@ -21,6 +22,7 @@ _TRANSCENDENTALS: dict[str, Callable[[Array], Array]] = {
     "llvm.amdgcn.sqrt": np.sqrt,
     "llvm.amdgcn.exp2": np.exp2,
     "llvm.amdgcn.log": np.log2,
+    "llvm.amdgcn.tanh": np.tanh,
 }
 
 
@@ -32,6 +34,8 @@ def _flushed(x: Array) -> Array:
 @instruction(*_TRANSCENDENTALS)
 def transcendental(b: Builder) -> Value:
     function = _TRANSCENDENTALS[b.stem]
+    if function is np.tanh:
+        b.require(targets.GFX1250)
     if b.type == types.F64:
         b.unsupported("the hardware gives only a first estimate in 64 bits")
     if b.type == types.F32:
@@ -76,11 +80,12 @@ def median(b: Builder) -> Value:
 @instruction("llvm.amdgcn.class")
 def is_class(b: Builder) -> Value:
     """The mask's bits: signalling and quiet NaN, then the eight classes from -infinity up to +infinity."""
-    info = np.finfo(dtype_of(b.args[0].type))
+    fraction_bits = types.MANTISSA_BITS[str(types.element_of(b.args[0].type))]
 
     def test(x: Array, mask: Array) -> Array:
-        size = (x != 0).astype(np.uint32) + (np.abs(x) >= info.smallest_normal) + np.isinf(x)
-        bit = np.where(np.isnan(x), unsigned(x) >> info.nmant - 1 & 1, np.where(np.signbit(x), 5 - size, 6 + size))
+        size = (x != 0).astype(np.uint32) + (unsigned(np.abs(x)) >> fraction_bits != 0) + np.isinf(x)
+        quiet = unsigned(x) >> fraction_bits - 1 & 1
+        bit = np.where(np.isnan(x), quiet, np.where(np.signbit(x), 5 - size, 6 + size))
         return np.asarray(mask >> bit & 1, bool)
 
     return b.compute(test, *b.args)

@@ -4,6 +4,7 @@ Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td, and th
 and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu, and Triton's lowering agrees.
 """
 
+from irguard.emulator.addressing import NOWHERE, is_masked
 from irguard.emulator.arrays import Array
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
@@ -78,9 +79,13 @@ def copy_from_pointer(b: Builder) -> None:
     copy_wave(b, b.offset(source, immediate), base, immediate, b.immediate(2), tracked="async" not in b.stem)
 
 
-@instruction(*(f"llvm.amdgcn.global.load.async.to.lds.b{bits}" for bits in (8, 32, 64, 128)))
+@instruction(
+    *(f"llvm.amdgcn.{kind}.load.async.to.lds.b{n}" for kind in ("global", "cluster") for n in (8, 32, 64, 128))
+)
 def copy_each_lane(b: Builder) -> None:
-    """Here each lane has an LDS address of its own."""
+    """Here each lane has an LDS address of its own, and reads nothing if that masks it."""
     b.require(targets.GFX1250)
     source, destination = (b.offset(pointer, b.args[2]) for pointer in b.args[:2])
+    masked = b.compute(is_masked, destination, type=types.I1)
+    source = b.emit("select", source.type, masked, b.constant(source.type, NOWHERE), source)
     b.copy_to_lds(source, destination, int(b.stem.rpartition(".b")[2]) // 8, counter=Counter.ASYNC)

@@ -10,6 +10,8 @@ from irguard.emulator.registry import instruction
 from irguard.emulator.storage import LDS_APERTURE
 from irguard.ir import types
 
+IMPLICIT_ARGUMENTS = 2 << 48
+"""Where they appear to be; no host address is so high."""
 _SAME_ADDRESSES = {types.FLAT, types.GLOBAL, types.CONSTANT}
 
 
@@ -40,6 +42,20 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
         return address
 
     return b.compute(step, pointer, index, meaning="step")
+
+
+@instruction("alloca")
+def allocate(b: Builder) -> Value:
+    """`rewrites/private_memory.py` puts its address in place of its size, once all the arrays are known."""
+    size = types.allocation_size(b.instruction.pointee) * (b.immediate(0) if b.args else 1)
+    if b.type != types.Pointer(types.PRIVATE):
+        b.unsupported(f"a result of type {b.type}")
+    return b.compute(lambda _, x: x, b.constant(types.I32, size), contextual=True, meaning="alloca")
+
+
+@instruction("llvm.amdgcn.implicitarg.ptr")
+def implicit_arguments(b: Builder) -> Value:
+    return b.constant(b.type, IMPLICIT_ARGUMENTS)
 
 
 @instruction("addrspacecast")

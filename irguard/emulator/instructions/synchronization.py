@@ -3,12 +3,13 @@
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.operations import Counter, Value
-from irguard.emulator.registry import instruction
+from irguard.emulator.registry import INLINE_ASM, instruction
 from irguard.model import Kind
 
 _WORKGROUP_BARRIER = -1
 _COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "asynccnt": Counter.ASYNC}
 _NO_WAIT = 63
+_INTERRUPT = 1
 
 
 @instruction("llvm.amdgcn.s.barrier")
@@ -53,11 +54,20 @@ def wait_for_mark(b: Builder) -> None:
 
 @instruction("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "unreachable")
 def trap(b: Builder) -> None:
+    what = "`s_trap`, as a failed assertion does" if b.site.name == INLINE_ASM else f"`{b.name}`"
+
     def fail(context: Context) -> None:
         where = context.describe(*context.first(context.active))
-        context.fail(Kind.ERROR, f"the kernel reached `{context.operation.site.name}`\n{where}")
+        context.fail(Kind.ERROR, f"the kernel reached {what}\n{where}")
 
     b.effect(fail)
+
+
+@instruction("llvm.amdgcn.s.sendmsg")
+def send_message(b: Builder) -> None:
+    """The interrupt wakes a host that is to print, and no host listens here."""
+    if b.immediate(0) != _INTERRUPT:
+        b.unsupported(f"message {b.immediate(0)}")
 
 
 @instruction("llvm.expect", "llvm.expect.with.probability")
@@ -69,6 +79,9 @@ def expect(b: Builder) -> Value:
     "llvm.assume",
     "llvm.donothing",
     "llvm.prefetch",
+    "llvm.lifetime.start",
+    "llvm.lifetime.end",
+    *[f"llvm.amdgcn.{name}" for name in ["global.prefetch", "flat.prefetch", "s.prefetch.data", "s.prefetch.inst"]],
     "llvm.experimental.noalias.scope.decl",
     *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
     *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.dscnt", "wait.kmcnt", "wait.expcnt"]],

@@ -22,6 +22,12 @@ def hint(block: AsmBlock) -> None:
     block.expect(1)
 
 
+@mnemonic("s_trap")
+def trap(block: AsmBlock) -> None:
+    block.expect(1)
+    block.b.emit("llvm.trap", types.VOID)
+
+
 @mnemonic("s_waitcnt")
 def wait(block: AsmBlock) -> None:
     if block.statement.operands:

@@ -1,0 +1,13 @@
+"""What cannot be decoded one instruction at a time. Each rewrite takes a whole kernel's operations, once."""
+
+from collections.abc import Sequence
+
+from irguard.emulator.graph import Block
+from irguard.emulator.rewrites import half_overflow, implicit_arguments, private_memory
+
+
+def rewrite(blocks: Sequence[Block]) -> None:
+    """The entry block comes first, and each block follows those that dominate it."""
+    implicit_arguments.resolve(blocks)
+    private_memory.promote(blocks)
+    half_overflow.clamp(blocks)
