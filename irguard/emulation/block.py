@@ -7,8 +7,8 @@ from irguard.devices.emulator import Emulator
 from irguard.findings import LaunchError
 from irguard.frontends.session import Session, capturing
 from irguard.model import Call, target_for
-from irguard.runtime.recording import Recorder, unobserved
-from irguard.runtime.virtual import virtual_gpu
+from irguard.runtime.recording import unobserved
+from irguard.runtime.testbed.gpu import testbed
 from irguard.runtime.virtual_cuda import Stream
 
 
@@ -32,8 +32,7 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
     device = _Raising(target_for(arch), sanitize=sanitize)
     with (
         capturing(Session(arch), Stream),
-        virtual_gpu(device.target, owns_every_tensor=True),
-        Recorder(device, keep_tape=False).recording(),
+        testbed(device, device.target, lambda *cost: None, owns_every_tensor=True),
     ):
         yield
         with unobserved():

@@ -9,8 +9,8 @@ from irguard.devices.emulator import Emulator
 from irguard.emulation.ledger import Ledger
 from irguard.frontends.session import Session, capturing
 from irguard.model import Call, LaunchError, Target
-from irguard.runtime.recording import Recorder, unobserved
-from irguard.runtime.virtual import virtual_gpu
+from irguard.runtime.recording import unobserved
+from irguard.runtime.testbed.gpu import testbed
 from irguard.runtime.virtual_cuda import Stream
 
 
@@ -56,5 +56,5 @@ def installed(card: EmulatedCard) -> Iterator[Session]:
         os.environ.update(variables | dict(os.environ))  # nothing is hashed, so the user's variables may steer
         for frontend in frontends.in_use():
             frontend.take_over_process(lines=True)
-        with virtual_gpu(card.target), Recorder(card, keep_tape=False).recording():
+        with testbed(card, card.target, lambda *_: None):
             yield session

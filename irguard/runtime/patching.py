@@ -23,6 +23,15 @@ def patched(owner: object, **substitutes: Any) -> Iterator[None]:
                 setattr(owner, name, original)
 
 
+def answered(module: object, **answers: Callable[..., Any]) -> contextlib.AbstractContextManager[None]:
+    """Patch in functions. Each name gets an object of its own, or importing torch's compiler fails an assertion."""
+
+    def copy(answer: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args, **kwargs: answer(*args, **kwargs)
+
+    return patched(module, **{name: copy(answer) for name, answer in answers.items()})
+
+
 @contextlib.contextmanager
 def in_every_thread(mode: Callable[[], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
     """Enter one of torch's modes, which are thread-local, here and in each thread started meanwhile."""

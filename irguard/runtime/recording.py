@@ -10,19 +10,19 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard import frontends
 from irguard.frontends import session
 from irguard.model import Call
-from irguard.runtime import virtual
+from irguard.runtime import library_ops, virtual
 from irguard.runtime.patching import in_every_thread, patched
 from irguard.runtime.poison import poison
-from irguard.runtime.tape import Join, Step, Tape, TensorRef, TorchOp
+from irguard.runtime.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
 
 aten = torch.ops.aten
-_UNINITIALIZED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
+UNINITIALIZED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
 _UPLOADS = (aten._to_copy, aten.copy_)
 _FILLED_FACTORY = re.compile(r"(new_)?(zeros|ones|full)(_like)?\.\w+")
 _LAZY_FROM_BYTES = 1 << 26
@@ -82,7 +82,7 @@ class Recorder:
         global _recorder
         outer, _recorder = _recorder, self
         try:
-            with patched(session.current(), on_call=self._launch), self._seeing_waits(), in_every_thread(_Operations):
+            with patched(session.current(), on_call=self._launch), self._seeing_waits(), in_every_thread(_observed):
                 yield
         finally:
             _recorder = outer
@@ -144,27 +144,38 @@ class Recorder:
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run one ATen operation, and put it on the tape if it writes device memory."""
         stream = torch.cuda.current_stream().cuda_stream
-        operands = _tensors((args, kwargs))
+        operands = tensors_in((args, kwargs))
         if not op.is_view and any(map(_on_device, operands)):
             self._device.flush(stream)
+        first_step = len(self._steps)
         result = self._run(op, args, kwargs)
+        is_opened = library_ops.is_written_in_python(op)
+        has_launched = is_opened and any(isinstance(step, Call) for step in self._steps[first_step:])
+        if is_opened and not self._keep_tape:
+            return result
+        if is_opened and not has_launched and len(self._threads) == 1:
+            del self._steps[first_step:]  # one step stands for the op's own
         known = {operand.untyped_storage()._cdata for operand in operands}
         created = {
             place: TensorRef.of(leaf)
-            for place, leaf in enumerate(tree_leaves(result))
+            for place, leaf in enumerate([result] if isinstance(result, torch.Tensor) else tree_leaves(result))
             if isinstance(leaf, torch.Tensor)
             and (_on_device(leaf) or virtual.makes_device_tensors())
             and leaf.untyped_storage()._cdata not in known
         }
-        mutated = tuple(TensorRef.of(tensor) for tensor in _mutated(op, args, kwargs) if _on_device(tensor))
+        mutated = tuple(TensorRef.of(tensor) for tensor in mutated_by(op, args, kwargs) if _on_device(tensor))
         if self._keep_tape:
-            seen = [tensor.untyped_storage() for tensor in _tensors((operands, result)) if _on_device(tensor)]
+            seen = [tensor.untyped_storage() for tensor in tensors_in((operands, result)) if _on_device(tensor)]
             self._storages.update({s._cdata: s for s in (*seen, *(ref.storage for ref in created.values()))})
-        if op.overloadpacket in _UNINITIALIZED and created:
+        if op.overloadpacket in UNINITIALIZED and created:
             self._leave_uninitialized(result)
         elif created or mutated:
-            for ref in mutated:
+            for ref in () if is_opened else mutated:
                 self._device.mark(*ref.span, initialized=True)
+            with self._lock:
+                self._busy.add(stream)
+            if not self._keep_tape:
+                return result
             if op.overloadpacket in _UPLOADS and not all(map(_on_device, operands)):
                 # A graph cannot read pageable host memory, so the tape keeps its own copy on the device.
                 uploaded = TensorRef.of(result)
@@ -173,11 +184,16 @@ class Recorder:
             if kwargs.get("device") is not None:
                 kwargs["device"] = torch.device(self._device.torch_device)
             with self._lock:
-                self._busy.add(stream)
-                self._add(TorchOp(op, args, kwargs, created, mutated, stream))
+                self._add(TorchOp(op, args, kwargs, created, mutated, stream, has_launched))
         return result
 
     def _run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if library_ops.is_written_in_python(op):
+            operands = tensors_in((args, kwargs))
+            is_for_gpu = any(map(_on_device, operands)) and library_ops.has_gpu_kernel(op)
+            backend = "CUDA" if is_for_gpu or any(operand.is_cuda for operand in operands) else "CPU"
+            with torch._C._EnableTorchFunction(), virtual.answering(), _observed():
+                return library_ops.call_kernel(op, backend, args, kwargs)
         if op is aten.empty.memory_format and virtual.makes_device_tensors():
             dtype = kwargs.get("dtype") or torch.get_default_dtype()
             if (size := math.prod(args[0]) * dtype.itemsize) >= _LAZY_FROM_BYTES:
@@ -193,7 +209,7 @@ class Recorder:
 
     def _forget_making_of_workspaces(self, returned: Any) -> None:
         """A workspace that the wrapper keeps is zeroed once, before any graph is captured. Replay must not zero it."""
-        results = {tensor.untyped_storage()._cdata for tensor in _tensors(returned)}
+        results = {tensor.untyped_storage()._cdata for tensor in tensors_in(returned)}
 
         def makes_workspace(step: Step) -> bool:
             if not isinstance(step, TorchOp) or not _FILLED_FACTORY.fullmatch(step.op.__name__):
@@ -212,20 +228,21 @@ def unobserved() -> Iterator[None]:
         yield
 
 
-def _tensors(tree: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
 def _on_device(tensor: torch.Tensor) -> bool:
     return tensor.is_cuda or virtual.is_placed(tensor)
 
 
-def _mutated(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
+def mutated_by(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
     if torch.Tag.inplace_view in op.tags:
         return []
     parameters = op._schema.arguments
     given = {**dict(zip((parameter.name for parameter in parameters), args, strict=False)), **kwargs}
-    return _tensors([given.get(p.name) for p in parameters if p.alias_info is not None and p.alias_info.is_write])
+    return tensors_in([given.get(p.name) for p in parameters if p.alias_info is not None and p.alias_info.is_write])
+
+
+def _observed() -> contextlib.AbstractContextManager[Any]:
+    is_entered = any(isinstance(mode, _Operations) for mode in _get_current_dispatch_mode_stack())
+    return contextlib.nullcontext() if is_entered else _Operations()  # type: ignore[no-untyped-call]
 
 
 class _Operations(TorchDispatchMode):

@@ -48,6 +48,8 @@ class TorchOp:
     """The results that are new memory, by their place among the flattened results."""
     mutated: tuple[TensorRef, ...]
     stream: int
+    is_done_by_launches: bool = False
+    """It is a `torch.library` op, and the steps before it are its work."""
 
     @property
     def written(self) -> tuple[TensorRef, ...]:
@@ -59,6 +61,8 @@ class TorchOp:
 
     def play(self) -> None:
         """Run it again on the current stream, into the same memory."""
+        if self.is_done_by_launches:
+            return
         args, kwargs = tree_map_only(TensorRef, TensorRef.tensor, (self.args, self.kwargs))
         results = tree_leaves(self.op(*args, **kwargs))
         for place, target in self.created.items():
@@ -102,6 +106,15 @@ class Tape:
                 unneeded -= {ref.storage._cdata for ref in step.operands}
             kept.append(step)
         return replace(self, steps=kept[::-1])
+
+
+def tensors_in(tree: Any) -> list[torch.Tensor]:
+    """Every torch call passes through here, and `tree_leaves` takes ten times as long."""
+    if isinstance(tree, torch.Tensor):
+        return [tree]
+    if isinstance(tree, dict):
+        tree = tuple(tree.values())
+    return [tensor for branch in tree for tensor in tensors_in(branch)] if isinstance(tree, tuple | list) else []
 
 
 def words(arg: bytes) -> list[int]:

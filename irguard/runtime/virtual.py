@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
-from torch.utils._device import _device_constructors
-from torch.utils._pytree import tree_leaves
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.utils import _device as device_contexts
 
 from irguard.model import Target
-from irguard.runtime import virtual_cuda
+from irguard.runtime import library_ops, virtual_cuda
 from irguard.runtime.patching import in_every_thread, patched
+from irguard.runtime.tape import tensors_in
 
 _MAP_NORESERVE = 0x4000
 _Tensor: Any = torch.Tensor
@@ -54,8 +54,9 @@ def lazy_bytes(size: int) -> torch.Tensor:
 
 
 def place(tensor: torch.Tensor) -> None:
-    storage = tensor.untyped_storage()
-    storages[storage._cdata] = storage
+    if tensor.layout == torch.strided:
+        storage = tensor.untyped_storage()
+        storages[storage._cdata] = storage
 
 
 def is_placed(tensor: torch.Tensor) -> bool:
@@ -79,12 +80,29 @@ def virtual_gpu(target: Target, *, owns_every_tensor: bool = False) -> Iterator[
     try:
         with (
             virtual_cuda.answering_everything(target),
-            patched(torch, set_default_device=set_default_device),
-            in_every_thread(_AsIfOnGpu),
+            patched(torch, set_default_device=set_default_device, get_default_device=_default_device),
+            in_every_thread(answering),
         ):
             yield
     finally:
         _gpu = outer
+
+
+def answering() -> contextlib.AbstractContextManager[Any]:
+    """Also for the user's code that torch calls back, as torch suspends a mode while that mode handles a call."""
+    is_entered = any(isinstance(mode, _AsIfOnGpu) for mode in _get_current_function_mode_stack())
+    return contextlib.nullcontext() if _gpu is None or is_entered else _AsIfOnGpu()
+
+
+def _default_device() -> torch.device:
+    if (device := device_contexts.CURRENT_DEVICE) is not None:  # set by `with torch.device(...)`
+        return virtual_cuda.DEVICE if device.type == "cuda" else device
+    return virtual_cuda.DEVICE if _gpu is not None and _gpu.is_default_device else torch.device("cpu")
+
+
+def _named(device: Any) -> Any:
+    """With no GPU, torch does not know what kind of device a bare index means."""
+    return torch.device("cuda", device) if type(device) is int else device
 
 
 def _is_cuda(device: Any) -> bool:
@@ -98,8 +116,13 @@ def _on_device(value: Any) -> bool:
 class _AsIfOnGpu(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or {})
-        if _gpu is None or func is torch.device:
+        if _gpu is None:
             return func(*args, **kwargs)
+        if func is torch.device:
+            return _named(args[0]) if args and type(args[0]) is int else func(*args, **kwargs)
+        if (composite := library_ops.composite(func)) is not None:
+            with self:
+                return library_ops.call_kernel(composite, "CPU", args, kwargs)
         if func in _ANSWERS and _on_device(args[0]):
             return _ANSWERS[func]
         if func in _TAKE_ADDRESS and _on_device(args[0]):
@@ -111,10 +134,11 @@ class _AsIfOnGpu(TorchFunctionMode):
         if func is _Tensor.pin_memory:
             return args[0]
         kwargs.pop("pin_memory", None)
-        if _gpu.is_default_device and func in _device_constructors() and kwargs.get("device") is None:
+        is_defaulted = func in device_contexts._device_constructors() and kwargs.get("device") is None
+        if is_defaulted and _is_cuda(_default_device()):
             kwargs["device"] = "cuda"
         if kwargs.get("device") is None:
-            on_device = any(map(_on_device, args)) or any(map(_on_device, tree_leaves((args, kwargs))))
+            on_device = any(map(_on_device, tensors_in((args, kwargs))))
         elif on_device := _is_cuda(kwargs["device"]):
             kwargs["device"] = "cpu"
             if func in _FROM_HOST_DATA:
@@ -130,6 +154,8 @@ def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     elif args and isinstance(args[0], torch.Tensor):
         on_device, dtype = _on_device(args[0]), args[0].dtype
     else:
+        args = (*map(_named, args[:1]), *args[1:])
+        kwargs = {name: _named(value) if name == "device" else value for name, value in kwargs.items()}
         device, dtype, _, _ = torch._C._nn._parse_to(*args, **kwargs)
         if device is not None and device.type not in ("cpu", "cuda"):
             return tensor.to(*args, **kwargs)
@@ -141,15 +167,15 @@ def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool) -> Any:
+    operands = tensors_in((args, kwargs)) if on_device else []  # now, as `deepcopy` adds its result to an argument
     outer, _thread.on_device = makes_device_tensors(), on_device
     try:
         result = func(*args, **kwargs)
     finally:
         _thread.on_device = outer
     if on_device and not isinstance(result, int | torch.Size | torch.dtype):
-        operands = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
-        for leaf in tree_leaves(result):
+        for leaf in tensors_in(result):
             # `host.copy_(on_device)` returns a host tensor.
-            if isinstance(leaf, torch.Tensor) and not any(leaf is operand for operand in operands):
+            if not any(leaf is operand for operand in operands):
                 place(leaf)
     return result

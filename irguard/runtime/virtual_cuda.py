@@ -6,12 +6,13 @@ import re
 import threading
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from irguard.model import Target
 from irguard.runtime.patching import patched
+from irguard.runtime.refusals import naming_the_unanswered, unanswered
 
 DEVICE = torch.device("cuda", 0)
 _handles = itertools.count(0x100, 0x100)
@@ -21,6 +22,9 @@ _thread = threading.local()
 class Event:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        raise unanswered("torch.cuda.Event.elapsed_time")
 
     def record(self, stream: "Stream | None" = None) -> None:
         pass
@@ -41,6 +45,7 @@ class Stream:
 
     device = DEVICE
     device_index = 0
+    priority = 0
 
     def __init__(self, device: Any = None, priority: int = 0) -> None:
         self.cuda_stream = next(_handles)
@@ -60,7 +65,7 @@ class Stream:
         set_stream(self._outer)
 
     def record_event(self, event: Event | None = None) -> Event:
-        event = event or Event()
+        event = event or cast(Event, torch.cuda.Event())
         event.record(self)
         return event
 
@@ -126,6 +131,7 @@ def answering_properties(target: Target) -> contextlib.AbstractContextManager[No
 def answering_everything(target: Target) -> Iterator[None]:
     memory = target.memory_gib << 30
     with (
+        naming_the_unanswered(),
         answering_properties(target),
         patched(torch.version, hip=torch.version.hip or "7.0.0"),
         patched(torch._C, _cuda_getCurrentRawStream=lambda device: current_stream().cuda_stream),

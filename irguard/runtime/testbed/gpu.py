@@ -1,0 +1,127 @@
+"""Puts the whole testbed in place."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from irguard.model import Target
+from irguard.runtime import virtual, virtual_cuda
+from irguard.runtime.patching import answered, patched
+from irguard.runtime.recording import Sink
+from irguard.runtime.refusals import unanswered
+from irguard.runtime.testbed import generators, graphs, memory, rocm, timing
+from irguard.runtime.testbed.recorder import Charge, TestbedRecorder
+
+
+@contextlib.contextmanager
+def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: bool = False) -> Iterator[None]:
+    recorder = TestbedRecorder(device, charge)
+    with (
+        tempfile.TemporaryDirectory(prefix="irguard-rocm-") as folder,
+        rocm.installed_in(Path(folder), target),
+        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor),
+        generators.answering(),
+        memory.answering(target),
+        timing.answering(),
+        graphs.answering(recorder.play),
+        _describing(target),
+        _refusing_waits_in_capture(),
+        _following_autograd(),
+        _autocasting(),
+        patched(torch, compile=_eagerly),
+        recorder.recording(),
+    ):
+        yield
+
+
+class _Properties(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(str(unanswered(f"torch.cuda.get_device_properties().{name}")))
+
+
+@contextlib.contextmanager
+def _describing(target: Target) -> Iterator[None]:
+    properties = _Properties(
+        **vars(torch.cuda.get_device_properties(0)),
+        L2_cache_size=4 << 20,
+        shared_memory_per_block_optin=target.lds_bytes,
+        regs_per_multiprocessor=4 * target.unit.vgprs * target.wave_size,
+        max_threads_per_block=1024,
+        is_integrated=0,
+        is_multi_gpu_board=0,
+        **dict.fromkeys(("pci_bus_id", "pci_device_id", "pci_domain_id"), 0),
+        uuid="emulated",
+    )
+    mode = {"sync": 0}
+    with (
+        patched(
+            torch.cuda,
+            get_device_properties=lambda device=None: properties,
+            get_arch_list=lambda: [target.arch],
+            is_initialized=lambda: True,
+            get_sync_debug_mode=lambda: mode["sync"],
+            set_sync_debug_mode=lambda debug_mode: mode.update(sync=debug_mode),
+        ),
+        answered(
+            torch.accelerator,
+            is_available=lambda: True,
+            device_count=lambda: 1,
+            current_accelerator=lambda check_available=False: torch.device("cuda"),
+            current_device_index=lambda: 0,
+            set_device_index=lambda device: None,
+            current_stream=virtual_cuda.current_stream,
+            synchronize=lambda device=None: torch.cuda.synchronize(),
+        ),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def _refusing_waits_in_capture() -> Iterator[None]:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        graphs.refuse_while_capturing("synchronize()")
+
+    with (
+        patched(torch.cuda, synchronize=refuse),
+        patched(virtual_cuda.Stream, synchronize=refuse),
+        patched(virtual_cuda.Event, synchronize=refuse),
+    ):
+        yield
+
+
+def _following_autograd() -> contextlib.AbstractContextManager[None]:
+    run_backward = vars(torch.autograd)["_engine_run_backward"]
+
+    def on_the_card(*args: Any, **kwargs: Any) -> Any:
+        with virtual.answering():
+            return run_backward(*args, **kwargs)
+
+    return patched(torch.autograd, _engine_run_backward=on_the_card)
+
+
+def _autocasting() -> contextlib.AbstractContextManager[None]:
+    """The card's tensors are the CPU's, so autocast for the one must turn it on for the other."""
+    enter, leave = vars(torch.autocast)["__enter__"], vars(torch.autocast)["__exit__"]
+
+    def enter_both(context: Any) -> Any:
+        if context.device == "cuda":
+            context.on_host = enter(torch.autocast("cpu", context.fast_dtype, context._enabled))
+        return enter(context)
+
+    def leave_both(context: Any, *error: Any) -> None:
+        leave(context, *error)
+        if context.device == "cuda":
+            leave(context.on_host, *error)
+
+    return patched(torch.autocast, __enter__=enter_both, __exit__=leave_both)
+
+
+def _eagerly(model: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Inductor would compile for a GPU that is not there."""
+    return functools.partial(_eagerly, **options) if model is None else model

@@ -1,0 +1,162 @@
+"""What tests ask of the card, with host and device tensors told apart as under `pytest --irguard-emulate`."""
+
+import copy
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+
+import irguard
+from irguard.devices.emulator import Emulator
+from irguard.frontends.session import Session, capturing
+from irguard.model import Call, target_for
+from irguard.runtime import virtual
+from irguard.runtime.recording import Recorder
+from irguard.runtime.testbed import gpu
+from irguard.runtime.virtual_cuda import Stream
+from tests.existing.gpu_ops import axpy
+
+TARGET = target_for("gfx950")
+LIBRARY = torch.library.Library("irguard_tests", "DEF")
+for key in ("CUDA", "CompositeImplicitAutograd"):
+    LIBRARY.define(f"{key}(Tensor x) -> Tensor")
+    LIBRARY.impl(key, lambda x: axpy(x, torch.ones(x.shape, device=x.device)), key)
+
+
+@torch.library.custom_op("irguard_tests::custom", mutates_args=())
+def custom(x: torch.Tensor) -> torch.Tensor:
+    return axpy(x, torch.ones(x.shape, device="cuda"))
+
+
+@torch.library.custom_op("irguard_tests::only_torch", mutates_args=())
+def only_torch(x: torch.Tensor) -> torch.Tensor:
+    return x * 2 + 1
+
+
+@pytest.fixture
+def x():
+    device = Emulator(TARGET)
+    with capturing(Session(TARGET.arch), Stream), gpu.testbed(device, TARGET, lambda *cost: None):
+        yield torch.arange(100.0, device="cuda")
+        assert device.synchronize() == []
+
+
+@pytest.mark.parametrize("name", ["CUDA", "CompositeImplicitAutograd", "custom"])
+def test_tensors_made_inside_a_library_op_are_on_the_card(x, name):
+    out = getattr(torch.ops.irguard_tests, name)(x)
+    assert out.is_cuda
+    assert torch.equal(out, 2 * x + 1)
+
+
+def test_a_suite_replays_the_steps_inside_a_library_op():
+    device = Emulator(TARGET)
+    with capturing(Session(TARGET.arch), Stream), virtual.virtual_gpu(TARGET):
+        x = torch.arange(100.0, device="cuda")
+        tape, out = Recorder(device).call(lambda: custom(only_torch(x)))
+        device.synchronize()
+        x.fill_(1)
+        assert device.replay(tape) == []
+        assert out.tolist() == [7] * 100
+    names = ["launch" if isinstance(step, Call) else step.op.__name__ for step in tape.steps]
+    assert names == ["only_torch.default", "ones.default", "launch", "custom.default"]
+
+
+def test_autograd_launches_in_backward(x):
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return axpy(x.detach(), torch.zeros_like(x))
+
+        @staticmethod
+        def backward(context, gradient):
+            return axpy(gradient.contiguous(), torch.zeros(100, device=gradient.device))
+
+    x.requires_grad_()
+    (Double.apply(x)[:50] * 3).sum().backward()
+    assert x.grad.is_cuda
+    assert x.grad.tolist() == [6] * 50 + [0] * 50
+
+
+def test_a_graph_runs_nothing_until_it_is_replayed(x):
+    count, graph = torch.zeros(100, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        assert torch.cuda.is_current_stream_capturing()
+        count += 1
+        out = axpy(x + 1, count).half()
+        for wait in (torch.cuda.synchronize, count[0].item, count.nonzero, count.tolist):
+            with pytest.raises(RuntimeError, match="not permitted when stream is capturing"):
+                wait()
+    assert count.sum() == 0 and out.isnan().all()
+    for replays in (1, 2):
+        x.fill_(replays)
+        graph.replay()
+        assert out.is_cuda and out.tolist() == [2 * (replays + 1) + replays] * 100
+
+
+def test_generators_repeat(x):
+    def draw(generator=None):
+        return torch.randn(4, device="cuda", generator=generator).tolist()
+
+    generator = torch.Generator(device="cuda")
+    assert generator.device.type == "cuda" and torch.Generator().device.type == "cpu"
+    assert isinstance(torch.default_generator, torch.Generator)
+    assert draw(generator.manual_seed(1)) == draw(generator.manual_seed(1)) != draw(generator)
+    torch.cuda.manual_seed(3)
+    with torch.random.fork_rng():
+        first = draw()
+    assert draw() == first
+
+
+def test_times_and_memory_figures_grow_with_the_work(x):
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        start.record()
+        for _ in range(3):
+            axpy(x, x)
+        end.record()
+    assert start.elapsed_time(end) == 3
+    assert torch.cuda.max_memory_allocated() >= before + 400
+    (average,) = profile.key_averages()
+    assert ("axpy_kernel" in average.key, average.count, average.device_time_total) == (True, 3, 3000)
+    assert "axpy_kernel" in profile.key_averages().table()
+
+
+def test_every_way_to_name_the_card(x):
+    with torch.device("cuda"):
+        in_context = torch.ones(2)
+    host = torch.ones(2)
+    made = [in_context, host.to(0), host.to(device=0), host.to(torch.device(0)), copy.deepcopy(x), x.new_ones(2)]
+    assert [tensor.is_cuda for tensor in (*made, torch.nn.Linear(2, 2).cuda().weight)] == [True] * 7
+    assert not host.is_cuda and not x.cpu().is_cuda
+
+
+def test_matrix_products_as_on_a_gpu(x):
+    a = x.view(10, 10).bfloat16()
+    exact = a.float() @ a.float()
+    assert torch.equal(a @ a, exact.bfloat16())
+    assert torch.equal(torch.mm(a, a, out_dtype=torch.float32), exact)
+    with torch.autocast("cuda", torch.bfloat16):
+        assert (exact @ exact).dtype == torch.bfloat16
+
+
+def test_rocm_describes_the_card(x):
+    assert subprocess.check_output(["rocm_agent_enumerator"], text=True) == "gfx950\n"
+    assert "Compute Unit:            256" in subprocess.check_output(["rocminfo"], text=True)
+    assert Path(os.environ["ROCM_PATH"], ".info/version").read_text().strip() == torch.version.hip
+
+
+@pytest.mark.parametrize("name", ["memory_snapshot", "temperature", "current_blas_handle", "cudart", "MemPool"])
+def test_a_call_with_no_answer_is_named(x, name):
+    with pytest.raises(irguard.Unsupported, match=f"torch.cuda.{name}"):
+        getattr(torch.cuda, name)()
+
+
+def test_the_block_leaves_torch_as_it_was():
+    before = dict(os.environ), torch.Generator, torch.cuda.Event, torch.cuda.memory_stats, torch.compile
+    with irguard.emulate("gfx942"):
+        torch.Generator("cuda")
+    assert (dict(os.environ), torch.Generator, torch.cuda.Event, torch.cuda.memory_stats, torch.compile) == before
