@@ -1,1 +1,1 @@
-"""FlyDSL kernels, each family with the suite that pins it."""
+"""FlyDSL and Triton kernels, each family with the suite that pins it."""

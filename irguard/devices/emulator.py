@@ -7,7 +7,7 @@ import torch
 from irguard.devices import EMULATOR
 from irguard.devices.base import Device
 from irguard.emulator import Machine
-from irguard.model import Call, Finding, Launch, LaunchError, Region, Target
+from irguard.model import TARGETS, Call, Finding, Launch, LaunchError, Region, Target
 from irguard.runtime import virtual
 from irguard.runtime.tape import Join, Tape
 
@@ -17,6 +17,8 @@ class Emulator(Device):
     torch_device = "cpu"
 
     def __init__(self, target: Target, sampled: bool = False, sanitize: bool = True) -> None:
+        if target.is_nvidia:
+            raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
         super().__init__(target, sampled)
         self.computes_results = not sampled
         self._machine = Machine(target, sanitize=sanitize)

@@ -2,7 +2,8 @@
 
 import torch
 
-from ..common.host import arch_of, check_aligned, check_contiguous, check_rank, check_tensor, pointer
+from ..common.checks import arch_of, check_aligned, check_contiguous, check_rank, check_tensor
+from ..common.host import pointer
 from .dispatch import select_tile
 from .kernel import build
 from .spec import ACCESS_BYTES, Spec, Tile

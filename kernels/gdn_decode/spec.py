@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from ..common.host import DTYPE_NAMES, WAVE_SIZES, check_arch
+from ..common.checks import DTYPE_NAMES, WAVE_SIZES, check_arch
 
 ARCHS = ("gfx942", "gfx950")
 ACCESS_BYTES = 16

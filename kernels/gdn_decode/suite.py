@@ -10,7 +10,7 @@ import torch
 import irguard
 from irguard import Case, Input, Output, State
 
-from ..common.host import DTYPES
+from ..common.checks import DTYPES
 from . import host
 from .dispatch import bands, select_tile
 from .reference import gdn_decode_reference

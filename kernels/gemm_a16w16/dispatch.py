@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..common.host import DTYPES, arch_of
+from ..common.checks import DTYPES, arch_of
 from .host import check_operands, gemm_a16w16, plan
 from .spec import Tile, UnsupportedShapeError
 

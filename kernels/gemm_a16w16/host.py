@@ -4,7 +4,8 @@ import functools
 
 import torch
 
-from ..common.host import arch_of, check_contiguous, check_rank, check_tensor, null_pointer, pointer
+from ..common.checks import arch_of, check_contiguous, check_rank, check_tensor
+from ..common.host import null_pointer, pointer
 from .kernel import build
 from .spec import OUT_ALIGNMENT, Problem, Spec, Tile, UnsupportedShapeError
 from .splitk import SEMAPHORE_WORDS

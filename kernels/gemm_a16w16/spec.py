@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 
-from ..common.host import DTYPE_NAMES, check_arch
+from ..common.checks import DTYPE_NAMES, check_arch
 
 ARCHS = ("gfx942", "gfx950")
 LDS_BYTES = {"gfx942": 64 << 10, "gfx950": 160 << 10}

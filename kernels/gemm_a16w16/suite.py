@@ -10,7 +10,7 @@ import torch
 import irguard
 from irguard import Case, Input, Output, Scratch
 
-from ..common.host import DTYPES
+from ..common.checks import DTYPES
 from . import host
 from .dispatch import TABLE, Layer, tile_of, tuned_gemm, tuned_tiles
 from .reference import gemm_reference

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import torch
 
-from ..common.host import arch_of, check_aligned, check_contiguous, check_rank, check_tensor, pointer
+from ..common.checks import arch_of, check_aligned, check_contiguous, check_rank, check_tensor
+from ..common.host import pointer
 from .dispatch import Rank, launch_ranks
 from .kernel import build
 from .spec import RANKS, STEP_K, Spec, blocks_for

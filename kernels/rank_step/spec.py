@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from ..common.host import DTYPE_NAMES, WAVE_SIZES, check_arch
+from ..common.checks import DTYPE_NAMES, WAVE_SIZES, check_arch
 
 ARCHS = ("gfx950", "gfx1250")
 RANKS = 4

@@ -2,7 +2,7 @@
 
 import torch
 
-from ..common.host import arch_of
+from ..common.checks import arch_of
 from .spec import STAGED_TILES, Spec
 
 

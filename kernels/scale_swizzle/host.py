@@ -2,7 +2,8 @@
 
 import torch
 
-from ..common.host import check_aligned, check_contiguous, check_rank, check_tensor, pointer
+from ..common.checks import check_aligned, check_contiguous, check_rank, check_tensor
+from ..common.host import pointer
 from .dispatch import select_spec, select_workgroups
 from .kernel import build
 from .spec import LINE_BYTES, TILE_BYTES, swizzled_bytes

@@ -7,7 +7,7 @@ is 32 lines of 16 bytes, and line i holds rows i, i + 32, i + 64 and i + 96. The
 
 from dataclasses import dataclass
 
-from ..common.host import WAVE_SIZES, check_arch
+from ..common.checks import WAVE_SIZES, check_arch
 
 ARCHS = ("gfx942", "gfx950", "gfx1201")
 TILE_ROWS = 128

@@ -1,6 +1,7 @@
 """A kernel's parameters: what each was specialised for, and its bytes in a launch."""
 
 import ctypes
+import functools
 import operator
 import re
 import struct
@@ -32,6 +33,10 @@ class KernelParameter:
     @property
     def is_constant(self) -> bool:
         return self.type == "constexpr"
+
+    @property
+    def is_descriptor(self) -> bool:
+        return self.type.startswith("tensordesc")
 
     @property
     def assumed(self) -> str:
@@ -71,19 +76,13 @@ def _constant(value: Any) -> str:
     return text if len(text) <= _LONGEST_CONSTANT else f"{text[:_LONGEST_CONSTANT]}..."
 
 
-def pack(
-    parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware: bool, on_tensor: Callable[[Any], None]
-) -> Iterator[bytes]:
+def pack(parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware: bool) -> Iterator[bytes]:
     """`in_hardware` says that the kernel takes each tensor descriptor as the card's own structure."""
     for parameter in parameters:
-        if parameter.is_constant:
-            continue
-        value: Any = args
-        for index in parameter.path:
-            value = value[index]
-        members = _descriptor(value, in_hardware) if parameter.type.startswith("tensordesc") else None
-        for type, member in members or [(parameter.type, value)]:
-            yield pointer(member, on_tensor) if type.startswith("*") else _scalar(type, member)
+        if not parameter.is_constant:
+            value = functools.reduce(operator.getitem, parameter.path, args)
+            members = _descriptor(value, in_hardware) if parameter.is_descriptor else [(parameter.type, value)]
+            yield from (pointer(it) if type[0] == "*" else _scalar(type, it) for type, it in members)
 
 
 def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:
@@ -96,14 +95,8 @@ def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:
     return members + [("i32", size) for size in descriptor.shape] + [("i64", size) for size in descriptor.strides]
 
 
-def pointer(value: Any, on_tensor: Callable[[Any], None]) -> bytes:
-    if value is not None and not isinstance(value, int):
-        # `triton.reinterpret` wraps a tensor.
-        tensor = value if hasattr(value, "untyped_storage") else getattr(value, "base", None)
-        if hasattr(tensor, "untyped_storage"):
-            on_tensor(tensor)
-        value = value.data_ptr()
-    return _scalar("u64", value or 0)
+def pointer(value: Any) -> bytes:
+    return _scalar("u64", (value or 0) if value is None or isinstance(value, int) else value.data_ptr())
 
 
 def _scalar(type: str, value: Any) -> bytes:

@@ -132,9 +132,9 @@ class _KernelLauncher:
         scratch = self._global_scratch(grid, stream)
         packed_args = (
             *(struct.pack("<q", word) for word in (stream, *grid)),
-            *arguments.pack(self._parameters, args, in_hardware, session.on_tensor),
-            arguments.pointer(scratch, session.on_tensor),
-            arguments.pointer(None, session.on_tensor),  # the profiler's scratch
+            *arguments.pack(self._parameters, args, in_hardware),
+            arguments.pointer(scratch),
+            arguments.pointer(None),  # the profiler's scratch
         )
         if enter_hook is not None:
             enter_hook(launch_metadata)

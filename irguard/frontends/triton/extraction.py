@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from irguard.frontends.triton import internals
 from irguard.frontends.triton.arguments import KernelParameter
 from irguard.frontends.triton.debug_info import plain_ir, plain_isa
+from irguard.ir.debug import DebugWriter
 from irguard.model import Program, Target
 
 # The launcher's text has these, or they are the same for a whole toolchain and architecture.
@@ -51,10 +54,22 @@ def extract(
         device_ir=device_ir,
         launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
-        annotated_ir=ir if lines else device_ir,
+        annotated_ir=_for_findings(ir, metadata.name, parameters) if lines else device_ir,
         specialization=_specialization(metadata, parameters),
         payload=code,
     )
+
+
+def _for_findings(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> str:
+    """With the parameters' names, and with no line of Triton's own library to be blamed."""
+    library = rf'!DIFile\(filename: "[^"]*", (?=directory: "{re.escape(str(internals.folder()))}[/"])'
+    ir = re.sub(library, '!DIFile(filename: "", ', ir)
+    passed = [parameter for parameter in parameters if not parameter.is_constant]
+    # A descriptor takes several places, and the first is its tensor's.
+    known = next((place + 1 for place, parameter in enumerate(passed) if parameter.is_descriptor), len(passed))
+    names = DebugWriter(ir)
+    names.name_parameters(kernel, {place: parameter.name for place, parameter in enumerate(passed[:known])})
+    return f"{ir}{names}"
 
 
 def _refusals(metadata: Any) -> Iterator[str]:
