@@ -30,7 +30,7 @@ def promote(blocks: Sequence[Block]) -> None:
     accesses = {op for op in operations if isinstance(op, ops.MemoryOperation) and op.inputs[0].type == POINTER}
     if not accesses:
         return
-    frame = _Frame(allocations)
+    frame = _PrivateArrays(allocations)
     if frame.type.count > MAX_BYTES:
         raise _refusal(allocations[0], f"{frame.type.count} private bytes a lane; up to {MAX_BYTES} are emulated")
     entering = {block: _phi(block, frame.type) for block in blocks[1:]}
@@ -62,7 +62,7 @@ def _phi(block: Block, type: types.Type) -> Value:
     return value
 
 
-class _Frame:
+class _PrivateArrays:
     def __init__(self, allocations: Sequence[Compute]) -> None:
         """Trades each allocation's size for its address. Array 0 is empty, and stands for no array."""
         sizes = [0]
