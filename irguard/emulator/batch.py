@@ -34,6 +34,8 @@ class Batch:
         self.live = context.active
         """The lanes that have not returned."""
         self.steps = 0
+        self.on_block: Callable[[Block, Array], None] | None = None
+        """Called with the lanes that are about to run a block."""
         self._observers: list[Observer] = []
         self._trackers: list[Tracker] = []
         self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
@@ -76,6 +78,8 @@ class Batch:
     def _execute(self, strand: Strand) -> None:
         block, context = strand.block, self.context
         context.active = strand.mask
+        if self.on_block:
+            self.on_block(block, strand.mask)
         if block.barrier:
             context.operation = block.barrier
             for observer in self._observers:

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 import threading
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -15,6 +14,7 @@ from irguard.runtime.patching import patched
 from irguard.runtime.refusals import naming_the_unanswered, unanswered
 
 DEVICE = torch.device("cuda", 0)
+ROCM = "7.0.0"
 _handles = itertools.count(0x100, 0x100)
 _thread = threading.local()
 
@@ -101,12 +101,12 @@ def set_stream(stream: Stream) -> None:
 
 
 def _properties(target: Target) -> SimpleNamespace:
-    major, minor = re.findall(r"gfx(\d+)(\w)\w$", target.arch)[0]
+    major, minor = target.capability
     return SimpleNamespace(
         name=target.card,
         gcnArchName=target.arch + (":sramecc+:xnack-" if target.wave_size == 64 else ""),
-        major=int(major),
-        minor=int(minor, 16),
+        major=major,
+        minor=minor,
         multi_processor_count=target.compute_units,
         total_memory=target.memory_gib << 30,
         warp_size=target.wave_size,
@@ -130,10 +130,13 @@ def answering_properties(target: Target) -> contextlib.AbstractContextManager[No
 @contextlib.contextmanager
 def answering_everything(target: Target) -> Iterator[None]:
     memory = target.memory_gib << 30
+    release = (
+        {"hip": None, "cuda": torch.version.cuda or "12.8"} if target.is_nvidia else {"hip": torch.version.hip or ROCM}
+    )
     with (
         naming_the_unanswered(),
         answering_properties(target),
-        patched(torch.version, hip=torch.version.hip or "7.0.0"),
+        patched(torch.version, **release),
         patched(torch._C, _cuda_getCurrentRawStream=lambda device: current_stream().cuda_stream),
         patched(
             torch.cuda,

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from irguard.model import Target
+from irguard.runtime.virtual_cuda import ROCM
 
-VERSION = "7.0.0"
 _AGENTS = """\
 ROCk module is loaded
 ==========
@@ -45,9 +45,9 @@ def installed_in(folder: Path, target: Target) -> Iterator[None]:
     }
     variables = {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
     if not (os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or shutil.which("hipconfig")):
-        outputs["hipconfig"] = VERSION
+        outputs["hipconfig"] = ROCM
         variables |= dict.fromkeys(("ROCM_PATH", "ROCM_HOME"), str(folder))
-    _write(folder / ".info" / "version", VERSION)
+    _write(folder / ".info" / "version", ROCM)
     for tool, output in outputs.items():
         _write(folder / "bin" / tool, f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(output)}").chmod(0o755)
     before = {name: os.environ.get(name) for name in variables}
