@@ -13,7 +13,7 @@ from irguard.emulator.operations import PLAIN, Address, BufferAddress, Counter, 
 from irguard.emulator.registry import lookup
 from irguard.ir import Instruction, types
 from irguard.ir.types import Type
-from irguard.model import Target, Unsupported
+from irguard.model import Target
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Builder:
             self.unsupported(f"it is emulated for {', '.join(archs)}, not for {self.target.arch}")
 
     def unsupported(self, reason: str = "") -> NoReturn:
-        raise Unsupported(self.site.name, self.site.location.file, self.site.location.line, reason)
+        raise self.site.unsupported(reason)
 
     def immediate(self, index: int) -> int:
         """An argument that has to be a constant, unsigned."""

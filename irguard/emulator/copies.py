@@ -4,14 +4,14 @@ From LLVM's AMDGPUUsage.rst (memory model), AMDGPUAsyncOperations.rst and SIInse
 last moment that the hardware allows: when its wave waits for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from irguard.emulator.access import Access
-from irguard.emulator.arrays import Array, restrict
-from irguard.emulator.operations import Copy, Counter
+from irguard.emulator.arrays import Array, restrict, waves_of
+from irguard.emulator.operations import Copy, Counter, MemoryOperation
 
 
 @dataclass(eq=False)
@@ -36,18 +36,19 @@ class Copies:
 
     def wait(self, counter: Counter, allowed: int, waves: Array) -> Iterator[Access]:
         """What lands."""
-        done = self._issued[counter] - allowed
+        if counter is Counter.KNOWN_COPIES:
+            return self.compiler_wait(waves, lambda copy: True)
+        return self._finish(counter, self._issued[counter] - allowed, waves)
+
+    def compiler_wait(self, waves: Array, awaits: Callable[[MemoryOperation], bool]) -> Iterator[Access]:
+        """What lands if the compiler waits for some of the copies that it knows of, and so for all before them."""
+        for copy in [copy for copy in self._in_flight if copy.tracked and awaits(copy.access.operation)]:
+            yield from self._finish(Counter.VM, copy.numbers[Counter.VM], waves & waves_of(copy.access.mask))
+
+    def _finish(self, counter: Counter, done: Array, waves: Array) -> Iterator[Access]:
         for copy in list(self._in_flight):
             if counter in copy.numbers:
-                # A kernel that counts its copies by hand is taken at its word, and not saved by a later fence.
-                copy.tracked &= not (copy.access.mask & waves).any()
                 yield from self._land(copy, waves & (copy.numbers[counter] <= done))
-
-    def compiler_wait(self, waves: Array, read: Access | None = None) -> Iterator[Access]:
-        """What lands because the compiler waits for it: at a release fence, or before a read of the same LDS."""
-        for copy in list(self._in_flight):
-            if copy.tracked and (read is None or read.overlaps(copy.access)):
-                yield from self._land(copy, waves)
 
     def drain(self, waves: Array) -> Iterator[Access]:
         for copy in list(self._in_flight):

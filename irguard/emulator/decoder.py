@@ -81,7 +81,7 @@ class Decoder:
 
     def _instruction(self, frame: _Frame, label: str, instruction: ir.Instruction) -> None:
         name = INLINE_ASM if instruction.asm else instruction.callee or instruction.opcode
-        site = Site(name, self._module, instruction.debug)
+        site = Site(name, self._module, instruction.debug, instruction)
         result: Value | None = None
         if name == "phi":
             result = _phi(site, instruction.type)

@@ -51,7 +51,8 @@ class Kernel:
         rewrite(blocks)
         loops = graph.find_loops(blocks)
         self.blocks = graph.rank(blocks, loops)
-        self._used = _prune(self.blocks)
+        self.used = _prune(self.blocks)
+        """The values that something reads."""
         self.polled: set[Operation] = set()
         """The reads on which some loop spins."""
         for header, body in loops.items():
@@ -73,7 +74,7 @@ class Kernel:
 
     def _find_polling(self, header: Block, body: set[Block]) -> None:
         inside = {operation for block in body for operation in block.operations}
-        shared = {operation for operation in inside if _is_shared_read(operation) and operation.result in self._used}
+        shared = {operation for operation in inside if _is_shared_read(operation) and operation.result in self.used}
         back = [edge for block in body for edge in block.edges if edge.target is header]
         conditions = [value for block in body for value in block.branch.inputs]
         deciding = set(graph.sources(conditions, _data_inputs)) if shared else set()

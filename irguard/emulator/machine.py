@@ -1,12 +1,13 @@
 """The emulated GPU: its memory, its streams, and the sanitizers that watch them."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import numpy as np
 
 from irguard.emulator.arrays import Array
+from irguard.emulator.batch import Batch
 from irguard.emulator.dispatch import Dispatch
 from irguard.emulator.kernel import Kernel, load_kernel
 from irguard.emulator.sanitizers.report import Report
@@ -15,6 +16,8 @@ from irguard.emulator.sanitizers.uninitialized import WrittenBytes
 from irguard.emulator.storage import GlobalMemory, initial_bytes
 from irguard.ir import Variable, types
 from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Target, Unsupported
+
+Watch = Callable[[Batch], None]
 
 STEP_BUDGET = 5_000_000
 """The operations that one batch of workgroups may take."""
@@ -47,28 +50,41 @@ class Machine:
         if mapping := self._memory.find(address):
             self._written.mark(mapping, address, address + size, initialized=initialized)
 
-    def run(self, launches: Sequence[Launch], sampled: bool = False) -> list[Finding]:
-        """Finish the launches: in order within a stream, and concurrently across streams."""
-        dispatches = [self._dispatch(launch, sampled) for launch in launches]
-        streams: dict[int, deque[Dispatch]] = {}
-        for dispatch in dispatches:
-            streams.setdefault(dispatch.launch.stream, deque()).append(dispatch)
+    def run(self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None) -> list[Finding]:
+        """Finish the launches: in order within a stream, and concurrently across streams. `watch` gets each batch."""
+        numbered = [(launch, self._number(launch)) for launch in launches]
+        dispatches = [self._dispatch(*each, sampled) for each in numbered]
         report, sanitizers = Report(), None
         if self._sanitize:
             kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
             sanitizers = Sanitizers(kernels, self._memory, self._written, report, sampled=sampled)
-        try:
-            self._finish(list(streams.values()), sanitizers)
-        except LaunchError as error:
+        error = self._attempt(dispatches, [*([sanitizers.watch] if sanitizers else []), *([watch] if watch else [])])
+        if sanitizers and sanitizers.rewind():
+            self._attempt([self._dispatch(*each, sampled) for each in numbered], [sanitizers.watch])
+        if error:
             error.earlier = tuple(report.findings())
-            raise
+            raise error
         return report.findings()
 
-    def _finish(self, streams: list[deque[Dispatch]], sanitizers: Sanitizers | None) -> None:
+    def _attempt(self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch]) -> LaunchError | None:
+        def watch(batch: Batch) -> None:
+            for watcher in watchers:
+                watcher(batch)
+
+        streams: dict[int, deque[Dispatch]] = {}
+        for dispatch in dispatches:
+            streams.setdefault(dispatch.launch.stream, deque()).append(dispatch)
+        try:
+            self._finish(list(streams.values()), watch)
+        except LaunchError as error:
+            return error
+        return None
+
+    def _finish(self, streams: list[deque[Dispatch]], watch: Watch) -> None:
         idle = 0
         while streams := [stream for stream in streams if stream]:
             version = self._memory.version
-            progress = [self._advance(stream, sanitizers) for stream in streams]
+            progress = [self._advance(stream, watch) for stream in streams]
             if any(progress) or self._memory.version != version:
                 idle = 0
                 continue
@@ -79,20 +95,22 @@ class Machine:
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
-    def _advance(self, stream: deque[Dispatch], sanitizers: Sanitizers | None) -> bool:
+    def _advance(self, stream: deque[Dispatch], watch: Watch) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self._step_budget, sanitizers.watch if sanitizers else None)
+            progressed |= stream[0].advance(self._step_budget, watch)
             if not stream[0].is_finished:
                 break
             stream.popleft()
         return progressed
 
-    def _dispatch(self, launch: Launch, sampled: bool) -> Dispatch:
-        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target)
+    def _number(self, launch: Launch) -> int:
         self._dispatches[launch.stream] += 1
+        return self._dispatches[launch.stream]
+
+    def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
+        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target)
         symbols = self._symbols(launch.program, kernel)
-        identifier = self._dispatches[launch.stream]
         return Dispatch(launch, kernel, identifier, self._target, self._memory, symbols, sampled=sampled)
 
     def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from irguard.emulator.arrays import Array
 from irguard.findings import Finding, Frame, Kind, Unsupported
-from irguard.ir import Location, Module, Variable
+from irguard.ir import Instruction, Location, Module, Variable
 from irguard.ir.types import Type
 
 
@@ -32,6 +32,17 @@ class Site:
     name: str
     module: Module
     debug: str | None
+    instruction: Instruction | None = field(default=None, compare=False)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.instruction.flags if self.instruction else ()
+
+    def attached(self, name: str, *, nested: bool = False) -> list[str]:
+        """The members of the instruction's metadata of that name. `nested` adds their members."""
+        node = dict(self.instruction.attachments).get(name) if self.instruction else None
+        members = self.module.members(node) if node else []
+        return members + [inner for member in members if nested for inner in self.module.members(member)]
 
     @property
     def location(self) -> Location:
@@ -111,6 +122,10 @@ class Counter(Enum):
     """`vmcnt` and `loadcnt`: vector memory instructions, in order."""
     STORE = auto()
     """`vscnt` and `storecnt`, on the targets that count stores apart."""
+    LDS = auto()
+    """`lgkmcnt` and `dscnt`: LDS instructions, in order."""
+    KNOWN_COPIES = auto()
+    """No counter of the hardware's, but the copies that the compiler knows of, and waits for at a release."""
     ASYNC = auto()
     """`asynccnt`."""
     MARK = auto()
@@ -203,7 +218,7 @@ class Copy(MemoryOperation):
 
     counter: Counter
     tracked: bool
-    """Whether the compiler knows of it, and so waits for it at a release fence, or before its own wave reads it."""
+    """Whether the compiler knows of it, and so waits for it at a release, and as aliasing.py says."""
 
 
 @dataclass(eq=False, slots=True)
@@ -219,6 +234,8 @@ class Mark(Operation):
 
 @dataclass(eq=False, slots=True)
 class Fence(Operation):
+    """A write-back of the caches, which is over at the next wait for stores, or an invalidation."""
+
     sync: Sync
 
 

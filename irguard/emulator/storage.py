@@ -98,6 +98,7 @@ class LdsLayout:
         for variable in unsized:
             self.arrays[variable.name] = LdsArray("dynamic LDS", start, start + dynamic)
         self.size = start + dynamic
+        self.static_arrays = len(shared) - len(unsized)
 
     def find(self, offset: int) -> LdsArray:
         """The array that has this byte, or else all of LDS."""

@@ -5,6 +5,7 @@ As in AMD's ISA guides ("Out-of-Range Behavior"), LDS past the allocation reads 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from irguard.emulator import arrays
 from irguard.emulator import operations as ops
 from irguard.emulator.access import Access, verb
 from irguard.emulator.addressing import Addressing, Request, Stray
+from irguard.emulator.aliasing import waits_for
 from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.context import Context
 from irguard.emulator.copies import Copies
@@ -46,8 +48,9 @@ class Traffic:
     def _request(self, operation: ops.MemoryOperation, args: Sequence[Array], counter: Counter | None) -> Request:
         request = self._addressing.resolve(operation, args)
         for access in request.accesses if self._counts else ():
-            if access.reads and isinstance(access.storage, Lds):
-                self._land(self._copies.compiler_wait(waves_of(access.mask), access))
+            if isinstance(access.storage, Lds) and not isinstance(operation, ops.Copy):
+                awaits = partial(waits_for, operation, layout=access.storage.layout)
+                self._land(self._copies.compiler_wait(waves_of(access.mask), awaits))
         for observer in self._observers:
             observer.request(request)
         for stray in request.strays:
@@ -98,8 +101,6 @@ class Traffic:
 
     def _fence(self, operation: ops.Fence, _: Sequence[Array]) -> None:
         waves = waves_of(self._context.active)
-        if operation.sync.ordering.releases:
-            self._land(self._copies.compiler_wait(waves))
         for observer in self._observers:
             observer.fence(operation.sync, waves)
 

@@ -75,6 +75,8 @@ class Instruction:
     """The `syncscope`; empty for the system."""
     debug: str | None = None
     """The `!dbg` node, for `Module.location`."""
+    attachments: tuple[tuple[str, str], ...] = ()
+    """The names and nodes of its other metadata."""
 
 
 @dataclass(frozen=True)

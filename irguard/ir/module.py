@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from irguard.ir.debug import DebugInfo
 from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
@@ -14,6 +15,7 @@ _LINKAGE = re.compile(
     r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+) )*"
 )
 _BLOCK = re.compile(rf"({NAME}):")
+_TUPLE = re.compile(r"^(!\d+) = (?:distinct )?!\{(.*)\}$", re.MULTILINE)
 _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
 
 
@@ -38,6 +40,14 @@ class Module:
         """The innermost source line of a `!dbg` node."""
         stack = self.debug.stack(node)
         return Location(*stack[0]) if stack else Location()
+
+    def members(self, node: str) -> list[str]:
+        """Of a metadata tuple, as they are printed."""
+        return split(self._tuples.get(node, ""))
+
+    @cached_property
+    def _tuples(self) -> dict[str, str]:
+        return dict(_TUPLE.findall(self._text))
 
     def _variable(self, match: re.Match[str]) -> Variable:
         first, *options = split(match[4])
@@ -94,4 +104,6 @@ class Module:
         instruction.result = result and unquote(result[1:])
         if attached and attached[1] == "dbg":
             instruction.debug = attached[2]
+        if attached and (attached[1] != "dbg" or attached.end() < len(line)):
+            instruction.attachments = tuple(_ATTACHMENT.findall(line, attached.start()))
         return instruction

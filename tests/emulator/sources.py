@@ -13,6 +13,9 @@ _SHORTHANDS = {
     r"\blptr\b": "ptr addrspace(3)",
     r"\brsrc (?=%)": "ptr addrspace(8) ",
     r"\bbarrier$": "call void @llvm.amdgcn.s.barrier()",
+    r"\blgkmcnt (\d)$": lambda match: f"call void @llvm.amdgcn.s.waitcnt(i32 {0xC07F + (int(match[1]) << 8)})",
+    # Makes a value matter, as an offset that an empty descriptor clips.
+    r"^use (%\w+)$": r"call i32 @llvm.amdgcn.raw.buffer.load.i32(<4 x i32> zeroinitializer, i32 \1, i32 0, i32 0)",
     r"\bvmcnt (\d)$": lambda match: f"call void @llvm.amdgcn.s.waitcnt(i32 {0xF70 + int(match[1])})",
     r"\bat (\w+) (%[\w.]+), (\S+)$": r"getelementptr \1, ptr addrspace(1) \2, i32 \3",
     r"\bat (\w+) (@[\w.]+), (\S+)$": r"getelementptr \1, ptr addrspace(3) \2, i32 \3",

@@ -109,6 +109,7 @@ def test_a_barrier_counts_waves_at_any_barrier_and_finished_waves_drop_out():
         br label %end
         writer:
         store i32 %tid, lptr %mine
+        lgkmcnt 0
         call void @llvm.amdgcn.s.barrier.signal(i32 -1)
         call void @llvm.amdgcn.s.barrier.wait(i16 -1)
         br label %end

@@ -132,7 +132,7 @@ def test_barriers(arch, text):
 
 def test_each_wave_takes_its_own_branch_round_a_barrier():
     def barrier_unless(compare, branch):
-        return asm(f"s_cmp_{compare} $0, 0\ns_cbranch_{branch} 1f\ns_barrier\n1:", "s", "i32 %wave")
+        return asm(f"s_waitcnt 0\ns_cmp_{compare} $0, 0\ns_cbranch_{branch} 1f\ns_barrier\n1:", "s", "i32 %wave")
 
     got, findings = exchange(barrier_unless("eq_u32", "scc0") + "\n" + barrier_unless("eq_u32", "scc1"))
     assert findings == []

@@ -13,7 +13,7 @@ SET = 'store atomic i32 %token, gptr %flag syncscope("agent") monotonic, align 4
 COUNT = '%old = atomicrmw add gptr %flag, i32 1 syncscope("agent") monotonic'
 RELAXED_POLL = 'load atomic i32, gptr %flag syncscope("agent") monotonic, align 4'
 SC1_POLL = 'call i32 asm sideeffect "global_load_dword $0, $1, off sc1", "=v,v"(gptr %flag)'
-READ = "%got = load i32, gptr %p"
+READ = "%got = load i32, gptr %p\nuse %got"
 ADD = '%got = atomicrmw add gptr %p, i32 1 syncscope("agent") monotonic'
 
 
@@ -97,6 +97,7 @@ def test_a_race_names_both_lines_once():
         "load from `arg0` (int32)\n"
         "workgroup (1, 0, 0), wave 0, byte 0: nothing orders it after the write at k.py:7"
         " by workgroup (0, 0, 0), wave 0\n"
+        "the value reaches an address at k.py:22\n"
         "256 times at this line, counting each lane"
     )
 
@@ -110,6 +111,8 @@ def test_the_last_workgroup_to_arrive_reads_all_the_partial_sums(ordering, races
         br i1 %last, label %sum, label %end
         sum:
         %all = load <300 x i32>, gptr %partials, align 4
+        %one = extractelement <300 x i32> %all, i32 7
+        use %one
         br label %end
         end:"""
     findings = run(
@@ -120,31 +123,38 @@ def test_the_last_workgroup_to_arrive_reads_all_the_partial_sums(ordering, races
 
 NEIGHBOUR = "%own = at i32 @lds, %tid\n%n = xor i32 %tid, 64\n%other = at i32 @lds, %n\n"
 ARRIVE, DEPART = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)", "call void @llvm.amdgcn.s.barrier.wait(i16 -1)"
-WRITE, LOOK = "store i32 %tid, lptr %own\n", "%x = load i32, lptr %other\n"
+WRITE, LOOK = "store i32 %tid, lptr %own\n", "%x = load i32, lptr %other\nuse %x\n"
+WRITE_AND_WAIT = f"{WRITE}lgkmcnt 0\n"
 
 
 @pytest.mark.parametrize(
     ("body", "races"),
     [
         (WRITE + LOOK, True),
-        (f"{WRITE}barrier\n{LOOK}", False),
-        (f"{WRITE}barrier\n{LOOK}store i32 0, lptr %own", True),
-        (f"{WRITE}barrier\n{LOOK}barrier\nstore i32 0, lptr %own", False),
-        (f"{WRITE}%m = xor i32 %tid, 1\n%mate = at i32 @lds, %m\n%x = load i32, lptr %mate", False),
+        (f"{WRITE_AND_WAIT}barrier\n{LOOK}", False),
+        (f"{WRITE_AND_WAIT}barrier\n{LOOK}store i32 0, lptr %own", True),
+        (f"{WRITE_AND_WAIT}barrier\n{LOOK}barrier\nstore i32 0, lptr %own", False),
+        (f"{WRITE}%m = xor i32 %tid, 1\n%mate = at i32 @lds, %m\n%x = load i32, lptr %mate\nuse %x", False),
         ("store i32 %tid, lptr @lds", True),
-        ("store i32 7, lptr @lds\n%x = load i32, lptr @lds", False),
+        ("store i32 7, lptr @lds\n%x = load i32, lptr @lds\nuse %x", False),
         (f"{WRITE}store i32 %n, lptr %other", False),
         (f"{WRITE}store i32 %tid, lptr %other", True),
         ("%b = at i8 @lds, %wave\n%w = trunc i32 %wave to i8\nstore i8 %w, lptr %b", False),
-        (f"{WRITE}barrier\n%x = load <4 x i32>, lptr @lds\n%b = at i8 @lds, %wave\nstore i8 9, lptr %b", True),
-        (f"{WRITE}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic", False),
-        (f"{WRITE}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic\n%y = load i32, lptr @lds", True),
         (
-            f"{ARRIVE}\n{WRITE}{DEPART}\n{LOOK}",
+            f"{WRITE_AND_WAIT}barrier\n%x = load i32, lptr @lds\nuse %x\n%b = at i8 @lds, %wave\nstore i8 9, lptr %b",
+            True,
+        ),
+        (f"{WRITE_AND_WAIT}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic", False),
+        (
+            f"{WRITE_AND_WAIT}barrier\n%x = atomicrmw add lptr @lds, i32 1 monotonic\n%y = load i32, lptr @lds\nuse %y",
             True,
         ),
         (
-            f"{WRITE}{ARRIVE}\n{DEPART}\n{LOOK}",
+            f"{ARRIVE}\n{WRITE_AND_WAIT}{DEPART}\n{LOOK}",
+            True,
+        ),
+        (
+            f"{WRITE_AND_WAIT}{ARRIVE}\n{DEPART}\n{LOOK}",
             False,
         ),
     ],
@@ -162,7 +172,7 @@ def test_waves_that_run_a_barrier_apart(barriers, races):
         barrier
         br label %work
         work:
-        {WRITE}"""
+        {WRITE_AND_WAIT}"""
         + "barrier\n" * barriers
         + LOOK
     )
@@ -172,6 +182,7 @@ def test_waves_that_run_a_barrier_apart(barriers, races):
 def test_a_flag_in_lds_orders_two_waves():
     body = f"""{NEIGHBOUR}%flag = at i32 @lds, 255
         store i32 0, lptr %flag
+        lgkmcnt 0
         barrier
         %waits = icmp eq i32 %wave, 0
         br i1 %waits, label %poll, label %give
@@ -191,6 +202,7 @@ def test_a_flag_in_lds_orders_two_waves():
 @pytest.mark.parametrize("writer", [0, 1, 2])
 def test_a_write_races_with_any_of_many_readers(writer):
     body = f"""%x = load i32, gptr %data
+        use %x
         barrier
         %writes = icmp eq i32 %bid, {writer}
         br i1 %writes, label %write, label %end
@@ -205,7 +217,7 @@ def test_a_write_races_with_any_of_many_readers(writer):
 def test_launches_are_ordered_within_a_stream_and_by_a_run(stream, races):
     bench, data = Bench(), np.zeros(1, np.int32)
     write = bench.launch(kernel("gptr %data", "store i32 1, gptr %data"), data, stream=1)
-    read = bench.launch(kernel("gptr %data", "%x = load i32, gptr %data"), data, stream=stream)
+    read = bench.launch(kernel("gptr %data", "%x = load i32, gptr %data\nuse %x"), data, stream=stream)
     assert kinds(bench.run(write, read)) == ["race"] * races
     assert bench.run(write) == bench.run(read) == []
 
@@ -213,7 +225,7 @@ def test_launches_are_ordered_within_a_stream_and_by_a_run(stream, races):
 def test_a_flag_orders_the_launches_before_and_after_it():
     bench, data, flag = Bench(), np.zeros(1, np.int32), np.zeros(1, np.int32)
     wait = f"br label %poll\npoll:\n%s = {RELAXED_POLL}\n%u = icmp eq i32 %s, 0\nbr i1 %u, label %poll, label %go\ngo:"
-    steps = [(2, wait), (2, "%x = load i32, gptr %data"), (1, "store i32 1, gptr %data"), (1, SET)]
+    steps = [(2, wait), (2, "%x = load i32, gptr %data\nuse %x"), (1, "store i32 1, gptr %data"), (1, SET)]
     launches = [
         bench.launch(kernel("gptr %data, gptr %flag, i32 %token", b), data, flag, 1, stream=s) for s, b in steps
     ]

@@ -6,7 +6,7 @@ from tests.emulator.sources import kernel, kinds
 
 FENCED_BARRIER = 'fence syncscope("workgroup") release\nbarrier'
 AGAIN = "call void @llvm.amdgcn.raw.ptr.buffer.load.async.lds(rsrc %d, lptr %base, i32 4, i32 %o, i32 {}, i32 0, i32 0)"
-OWN, THEIRS = "%x = load i32, lptr %own", "%x = load i32, lptr %theirs"
+OWN, THEIRS = "%x = load i32, lptr %own\nuse %x", "%x = load i32, lptr %theirs\nuse %x"
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ OWN, THEIRS = "%x = load i32, lptr %own", "%x = load i32, lptr %theirs"
         ("lds", f"{FENCED_BARRIER}\n{THEIRS}", []),
         ("lds", OWN, []),
         ("lds", f"barrier\n{THEIRS}", ["missing-wait"]),
-        ("lds", f"vmcnt 1\n{FENCED_BARRIER}\n{THEIRS}", ["missing-wait"]),
+        ("lds", f"vmcnt 1\n{FENCED_BARRIER}\n{THEIRS}", []),
     ],
 )
 def test_a_copy_needs_a_wait_and_then_a_barrier(form, steps, expected):

@@ -1,4 +1,4 @@
-"""Loads, stores, atomics and fences, after LLVM's LangRef and the memory model of AMDGPUUsage.rst."""
+"""Loads, stores and atomics, after LLVM's LangRef."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,8 @@ import numpy as np
 from irguard.emulator.arrays import Array, signed, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.instructions.floats import EXTREMES
-from irguard.emulator.operations import COHERENT, PLAIN, Ordering, Sync, Value
+from irguard.emulator.instructions.memory_model import after_access, before_access
+from irguard.emulator.operations import Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 from irguard.ir.types import Type
@@ -42,27 +43,9 @@ ATOMICS: dict[str, Callable[..., Array]] = {
 }
 """From the old value and the operand to the new value."""
 
-_ORDERINGS = {
-    "unordered": Ordering.RELAXED,
-    "monotonic": Ordering.RELAXED,
-    "acquire": Ordering.ACQUIRE,
-    "release": Ordering.RELEASE,
-    "acq_rel": Ordering.BOTH,
-    "seq_cst": Ordering.BOTH,
-}
-_WITHIN_WORKGROUP = ("singlethread", "wavefront", "workgroup")
-
 
 def compare_and_swap(old: Array, expected: Array, new: Array) -> Array:
     return np.where(old == expected, new, old)
-
-
-def _sync(b: Builder) -> Sync:
-    flags = b.instruction.flags
-    ordering = next((_ORDERINGS[flag] for flag in flags if flag in _ORDERINGS), None)
-    if ordering is None:
-        return COHERENT if "volatile" in flags else PLAIN
-    return Sync(ordering, device_wide=not b.instruction.scope.startswith(_WITHIN_WORKGROUP))
 
 
 def _members(b: Builder, pointer: Value, type: types.Struct | types.Array, align: int) -> list[tuple[Value, int]]:
@@ -77,9 +60,12 @@ def load(b: Builder) -> Value:
         if isinstance(type, types.Struct | types.Array):
             members = zip(_members(b, pointer, type, align), type.fields, strict=True)
             return Value(type, members=tuple(read(at, field, aligned) for (at, aligned), field in members))
-        return b.load(pointer, type, align=align, sync=_sync(b))
+        return b.load(pointer, type, align=align, sync=sync)
 
-    return read(b.args[0], b.type, b.instruction.align)
+    sync = before_access(b)
+    value = read(b.args[0], b.type, b.instruction.align)
+    after_access(b, b.args[0])
+    return value
 
 
 @instruction("store")
@@ -89,9 +75,11 @@ def store(b: Builder) -> None:
             for (at, aligned), member in zip(_members(b, pointer, value.type, align), value.members or (), strict=True):
                 write(at, member, aligned)
         else:
-            b.store(pointer, value, align=align, sync=_sync(b))
+            b.store(pointer, value, align=align, sync=sync)
 
+    sync = before_access(b)
     write(b.args[1], b.args[0], b.instruction.align)
+    after_access(b, b.args[1])
 
 
 @instruction("atomicrmw")
@@ -99,17 +87,14 @@ def read_modify_write(b: Builder) -> Value:
     name = b.instruction.flags[0]
     if name not in ATOMICS:
         b.unsupported(f"the operation {name}")
-    return b.atomic(b.args[0], ATOMICS[name], b.args[1], sync=_sync(b))
+    old = b.atomic(b.args[0], ATOMICS[name], b.args[1], sync=before_access(b))
+    after_access(b, b.args[0])
+    return old
 
 
 @instruction("cmpxchg")
 def compare_exchange(b: Builder) -> Value:
     pointer, expected, new = b.args
-    old = b.atomic(pointer, compare_and_swap, expected, new, sync=_sync(b))
+    old = b.atomic(pointer, compare_and_swap, expected, new, sync=before_access(b))
+    after_access(b, pointer)
     return b.struct(old, b.emit("icmp", types.I1, old, expected, flags=("eq",)))
-
-
-@instruction("fence")
-def fence(b: Builder) -> None:
-    if not b.instruction.scope.startswith(("singlethread", "wavefront")):
-        b.fence(_sync(b))

@@ -7,8 +7,7 @@ from irguard.emulator.registry import INLINE_ASM, instruction
 from irguard.model import Kind
 
 _WORKGROUP_BARRIER = -1
-_COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "asynccnt": Counter.ASYNC}
-_NO_WAIT = 63
+_COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "dscnt": Counter.LDS, "asynccnt": Counter.ASYNC}
 _INTERRUPT = 1
 
 
@@ -30,11 +29,15 @@ def split_barrier(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.s.waitcnt")
 def wait_for_counts(b: Builder) -> None:
-    """Only `vmcnt` matters: LDS and scalar accesses finish at once here."""
+    """A field that is all ones waits for nothing."""
     bits = b.immediate(0)
-    allowed = bits >> 10 & 63 if b.target.arch.startswith(("gfx11", "gfx12")) else bits & 15 | (bits >> 14 & 3) << 4
-    if allowed != _NO_WAIT:
-        b.wait(Counter.VM, allowed)
+    if b.target.arch.startswith(("gfx11", "gfx12")):
+        fields = {Counter.VM: (bits >> 10, 63), Counter.LDS: (bits >> 4, 63)}
+    else:
+        fields = {Counter.VM: (bits & 15 | bits >> 14 << 4, 63), Counter.LDS: (bits >> 8, 15)}
+    for counter, (field, ones) in fields.items():
+        if field & ones != ones:
+            b.wait(counter, field & ones)
 
 
 @instruction(*[f"llvm.amdgcn.s.wait.{name}" for name in _COUNTERS])
@@ -84,7 +87,7 @@ def expect(b: Builder) -> Value:
     *[f"llvm.amdgcn.{name}" for name in ["global.prefetch", "flat.prefetch", "s.prefetch.data", "s.prefetch.inst"]],
     "llvm.experimental.noalias.scope.decl",
     *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
-    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.dscnt", "wait.kmcnt", "wait.expcnt"]],
+    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.kmcnt", "wait.expcnt"]],
 )
 def hint(b: Builder) -> None:
     """These change timing or code generation, and no result."""

@@ -7,56 +7,26 @@ value that the memory model allows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
-from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, reinterpret
 from irguard.emulator.batch import Batch
-from irguard.emulator.kernel import Kernel
-from irguard.emulator.observer import Observer
-from irguard.emulator.operations import PLAIN, Atomic, Compute, Load, MemoryOperation, Operation, Store, Value
-from irguard.emulator.sanitizers.knowledge import Message, received
+from irguard.emulator.operations import PLAIN, Atomic
+from irguard.emulator.sanitizers import names
+from irguard.emulator.sanitizers.dependence import flag_reads, is_integer
+from irguard.emulator.sanitizers.knowledge import Message
 from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.provenance import is_in_lds
-from irguard.emulator.sanitizers.stamps import spread, unspread
+from irguard.emulator.sanitizers.report import Account, Report
+from irguard.emulator.sanitizers.stamps import Manner, manner_of, spread, stamp, unspread, wave_of
 from irguard.emulator.storage import Lds, Storage
 from irguard.ir import types
+from irguard.model import Kind
 
 _WORD, _WIDEST_FLAG = 4, 16
-
-
-@lru_cache(maxsize=16)
-def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
-    """The atomics and coherent loads that acquire, or that something is decided by."""
-    reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic) and op.sync != PLAIN]
-    if not reads:
-        return frozenset()
-    tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
-    deciding = set(graph.sources(tests, _within_registers))
-    if any(isinstance(op, Load) and is_in_lds(op) for op in deciding):
-        relayed = [op.inputs[-1] for op in kernel.operations(Store) if is_in_lds(op) and _is_integer(op.inputs[-1])]
-        deciding.update(graph.sources(relayed, _within_registers))
-    return frozenset(
-        op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not is_in_lds(op))
-    )
-
-
-def _is_integer(value: Value) -> bool:
-    return not isinstance(types.element_of(value.type), types.Float)
-
-
-def _is_integer_test(operation: Compute) -> bool:
-    return (
-        operation.result is not None and operation.result.type == types.I1 and all(map(_is_integer, operation.inputs))
-    )
-
-
-def _within_registers(operation: Operation) -> Sequence[Value]:
-    return () if isinstance(operation, MemoryOperation) else operation.inputs
 
 
 @dataclass
@@ -68,11 +38,15 @@ class Flag:
     views: dict[int, bytes | None] = field(default_factory=dict)
     """By workgroup: what its own write left there, or `None` once it has polled."""
     message: Message | None = None
+    writer: int = 0
+    """The stamp of the latest write to change it, which is `PLAIN` if that has too narrow a scope."""
 
 
-class Flags(Observer):
-    def __init__(self, batch: Batch, clocks: Clocks, watched: dict[Storage, dict[int, Flag]]) -> None:
+class Flags:
+    def __init__(self, batch: Batch, report: Report, clocks: Clocks, watched: dict[Storage, dict[int, Flag]]) -> None:
         """`watched` has the flags, by position, of each tensor in which some kernel of the run reads flags."""
+        self._batch = batch
+        self._report = report
         self._clocks = clocks
         self._polled = batch.kernel.polled
         self._reads = flag_reads(batch.kernel)
@@ -86,10 +60,18 @@ class Flags(Observer):
             return
         for access in request.accesses:
             if access.storage in self._flags and access.size <= _WIDEST_FLAG:
-                if access.writes and (operation in self._reads or _is_integer(operation.data[0])):
+                if access.writes and (operation in self._reads or is_integer(operation.data[0])):
                     self._write(access)
                 elif operation in self._reads and self._flags[access.storage]:
                     self._read(access)
+
+    def were_read(self, access: Access) -> bool:
+        """Whether the access touches nothing but flags that its workgroups have read."""
+        flags, group_of = self._flags.get(access.storage), self._clocks.group_of
+        return bool(flags) and all(
+            flags and position in flags and flags[position].views.get(group_of(wave), b"") is None
+            for wave, position in self._lanes(access)
+        )
 
     def _lanes(self, access: Access) -> list[tuple[int, int]]:
         """The wave and the position of each row of `spread`."""
@@ -109,7 +91,7 @@ class Flags(Observer):
         for word in range(0, access.size, _WORD):
             for wave, position in dict.fromkeys(lane for lane in lanes if lane[1] + word in flags):
                 if (wave, position) not in stale:
-                    self._observe(access, wave, flags[position + word].message)
+                    self._observe(access, wave, position, flags[position + word])
 
     def _stale_values(self, access: Access, lanes: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bytes]:
         """What a first poll sees if every other workgroup is late, where nothing yet rules that out."""
@@ -127,15 +109,35 @@ class Flags(Observer):
             flags[position].views[clocks.group_of(wave)] = None
         return stale
 
-    def _observe(self, access: Access, wave: int, message: Message | None) -> None:
-        if message:
-            self._clocks.observe(wave, received(self._clocks.inbox(wave), [message]))
-            if access.operation.sync.ordering.acquires and access.operation.sync.device_wide:
-                self._clocks.acquire(wave)
+    def _observe(self, access: Access, wave: int, position: int, flag: Flag) -> None:
+        if flag.message:
+            if not access.operation.sync.device_wide or manner_of(flag.writer) == Manner.PLAIN:
+                self._check_scopes(access, wave, position, flag.writer)
+            self._clocks.observe(wave, flag.message)
+
+    def _check_scopes(self, access: Access, wave: int, position: int, writer: int) -> None:
+        clocks, timeline = self._clocks, self._clocks.timeline
+        if isinstance(access.storage, Lds) or clocks.group_of(wave) == clocks.group_of(wave_of(writer)):
+            return
+
+        def describe() -> Account:
+            subject, byte = names.locate(self._batch, access, position)
+            write = f"the write at {timeline.site(writer).location} by {timeline.describe(writer)}"
+            culprit = "that write" if access.operation.sync.device_wide else "this access"
+            where = timeline.describe(stamp(0, wave, Manner.PLAIN))
+            rule = f"a flag between workgroups needs agent scope, and {culprit} has a narrower one"
+            return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
+
+        earlier, waves = np.array([[writer]]), np.array([[wave]])
+        if len(clocks.unordered(earlier, waves, in_lds=False, were_reads=True, needs_acquire=False)):
+            self._report.add(Kind.RACE, access.operation.site, 1, describe)
 
     def _write(self, access: Access) -> None:
         operation, clocks = access.operation, self._clocks
-        releases = operation.sync.ordering.releases and operation.sync.device_wide
+        time, manner = (
+            clocks.timeline.tick(operation.site),
+            Manner.ATOMIC if operation.sync.device_wide else Manner.PLAIN,
+        )
         old = access.gather()
         before, after = (map(bytes, spread(access, clocks.waves, x)) for x in (old, _written(access, old)))
         sent: dict[int, Message] = {}
@@ -143,19 +145,22 @@ class Flags(Observer):
             flag = self._flag(access.storage, position, was)
             earlier = flag.message if isinstance(operation, Atomic) else None
             if wave not in sent:
-                sent[wave] = Message(clocks.horizons(wave, releases=releases), tuple(clocks.inbox(wave).values()))
+                sent[wave] = Message(clocks.horizons(wave), tuple(clocks.trusted(clocks.inbox(wave))))
             if operation in self._reads:
-                self._observe(access, wave, earlier)
+                self._observe(access, wave, position, flag)
             flag.views[clocks.group_of(wave)] = None if operation in self._reads else becomes
             if becomes != was:
                 chained = earlier and Message({}, (sent[wave], earlier), earlier.chain, earlier.serial + 1)
                 flag.message = chained or Message({}, (sent[wave],))
+                flag.writer = stamp(time, wave, manner)
 
     def _flag(self, storage: Storage, position: int, value: bytes) -> Flag:
         flags = self._flags[storage]
         flag = flags.get(position)
         if flag is None or flag.since < self._clocks.start:
-            flag = flags[position] = Flag(self._clocks.timeline.tick(), value, message=flag.message if flag else None)
+            flag = flags[position] = Flag(
+                self._clocks.timeline.tick(), value, {}, *((flag.message, flag.writer) if flag else ())
+            )
         return flag
 
 

@@ -36,7 +36,15 @@ class Message:
     chain: object = field(default_factory=object)
     """Shared by the successive atomics on one flag, of which each tells all that the one before it did."""
     serial: int = 0
+    is_by_chance: bool = False
+    """Whether it was read without waiting for it. It then only wraps the real one."""
     _merged: dict[int | FinishedLaunches, Horizon] = field(default_factory=dict)
+
+    def by_chance(self) -> "Message":
+        return Message({}, (self,), (self.chain,), self.serial, is_by_chance=True)
+
+    def for_certain(self) -> "Message":
+        return self.earlier[0] if self.is_by_chance else self
 
     def tells(self, sources: Sequence[int | FinishedLaunches], test: Callable[[Horizon], bool]) -> bool:
         """Whether any source's horizon passes. It looks no further back than it must, and resumes there next time."""

@@ -1,63 +1,31 @@
 """Happens-before between waves, after the memory model of LLVM's AMDGPUUsage.rst.
 
 An access is ordered before a later one by program order in a wave, by a barrier in a workgroup, by order in a stream,
-or by a flag. Across workgroups a flag orders a plain write only with a release and an acquire. It orders a
+or by a flag. A store crosses a barrier only if its wave has waited for it.
+
+Across workgroups a flag orders a plain write only with a release and an acquire. It orders a
 write-through store or an atomic with neither, provided that the writer waited for it before the flag was set.
 """
 
-from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from irguard.emulator.arrays import Array
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.batch import Batch
-from irguard.emulator.context import Context
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import Counter, Site, Sync
-from irguard.emulator.sanitizers.knowledge import FinishedLaunches, Horizon, Inbox, received
+from irguard.emulator.operations import Atomic, Copy, Counter, Load, Sync, Wait
+from irguard.emulator.sanitizers.counters import InOrder
+from irguard.emulator.sanitizers.dependence import chance_reads
+from irguard.emulator.sanitizers.knowledge import FinishedLaunches, Horizon, Inbox, Message, received
+from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, manner_of, time_of, wave_of
+from irguard.emulator.sanitizers.timeline import Timeline
+from irguard.emulator.storage import Lds
 
-
-@dataclass
-class Timeline:
-    """One run's clock, and its numbering of waves."""
-
-    is_concurrent: bool
-    """Whether it has several streams."""
-    sites: list[Site | None] = field(default_factory=lambda: [None])
-    """What happened at each time."""
-    first_waves: list[int] = field(default_factory=lambda: [0])
-    contexts: list[Context] = field(default_factory=list)
-    starts: dict[tuple[int, int], int] = field(default_factory=dict)
-    """When each launch began, by stream and dispatch id."""
-    inherited: dict[tuple[int, int], Inbox] = field(default_factory=dict)
-    """What each launch's waves learned, which the next in its stream then knows."""
-
-    def tick(self, site: Site | None = None) -> int:
-        self.sites.append(site)
-        return len(self.sites) - 1
-
-    def enrol(self, context: Context) -> int:
-        """The number of its first wave."""
-        self.contexts.append(context)
-        self.first_waves.append(self.first_waves[-1] + context.shape[0] * context.shape[1])
-        return self.first_waves[-2]
-
-    def find(self, wave: int) -> tuple[Context, int]:
-        place = bisect_right(self.first_waves, wave) - 1
-        return self.contexts[place], wave - self.first_waves[place]
-
-    def describe(self, stamp: int) -> str:
-        context, wave = self.find(wave_of(stamp))
-        launch = f" of `{context.launch.kernel}` on stream {context.launch.stream:#x}" if self.is_concurrent else ""
-        return context.describe(*divmod(wave, context.shape[1])) + launch
-
-    def site(self, stamp: int) -> Site:
-        site = self.sites[time_of(stamp)]
-        assert site is not None
-        return site
+_RELEASED, _DRAINED, _SEEN, _STORED_TO_LDS = range(4)
+"""The fields of a `Horizon`, and the time before which a wave has waited for its stores to LDS."""
 
 
 class Clocks(Observer):
@@ -68,8 +36,10 @@ class Clocks(Observer):
         context = self._context = batch.context
         groups, self._width, _ = context.shape
         self._store_counter = batch.traffic.store_counter
-        self._first = timeline.enrol(context)
-        self.waves = self._first + np.arange(groups * self._width).reshape(groups, self._width, 1, 1)
+        self.first_wave = timeline.enrol(context)
+        self._used = batch.kernel.used
+        self._chance_reads, self._dependents = chance_reads(batch.kernel)
+        self.waves = self.first_wave + np.arange(groups * self._width).reshape(groups, self._width, 1, 1)
         self._launch = context.launch.stream, context.dispatch_id
         has_predecessor = (context.launch.stream, context.dispatch_id - 1) in timeline.starts
         self.start = timeline.starts.setdefault(self._launch, timeline.tick() if has_predecessor else 0)
@@ -77,10 +47,16 @@ class Clocks(Observer):
         self.global_floor = 0 if timeline.is_concurrent else self.start << TIME_SHIFT
         """Stamps up to this are ordered before anything that the batch does."""
         self.lds_floor = 0
-        # [g, w, v]: wave w of workgroup g knows this of its wave v. The last axis is a `Horizon`.
-        self._known = np.zeros((groups, self._width, self._width, 3), np.int64)
+        # [g, w, v]: wave w of workgroup g knows this of its wave v.
+        self._known = np.zeros((groups, self._width, self._width, 4), np.int64)
         # A wave is at most one barrier ahead of another, so two phases are enough.
-        self._offers = np.zeros((2, groups, self._width, self._width, 3), np.int64)
+        self._offers = np.zeros((2, groups, self._width, self._width, 4), np.int64)
+        self._writing_back = np.zeros((groups, self._width, self._width), np.int64)
+        self._last_lds_store = np.full((groups, self._width), -1)
+        # CDNA's waves share one queue to one cache, so their global stores need no wait to cross a barrier.
+        self._stored_globally = _SEEN if self._store_counter is Counter.VM else _DRAINED
+        counted = {wait.counter for wait in batch.kernel.operations(Wait) if wait.allowed}
+        self._counters = {counter: InOrder() for counter in counted & {Counter.LDS, self._store_counter}}
         self._phases = np.zeros((groups, self._width), np.int64)
         self._running = np.ones((groups, self._width), bool)
         inherited = timeline.inherited.get((context.launch.stream, context.dispatch_id - 1), {})
@@ -92,44 +68,69 @@ class Clocks(Observer):
         """The waves with news for their workgroup's next barrier."""
         self._offered: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
 
+    def request(self, request: Request) -> None:
+        operation, now = request.operation, self.timeline.now
+        if isinstance(operation, Copy):
+            return
+        # The compiler waits for a result before it is used.
+        is_store = not isinstance(operation, Load | Atomic) or (
+            isinstance(operation, Atomic) and operation.result not in self._used
+        )
+        for access in request.accesses if is_store else ():
+            if isinstance(access.storage, Lds):
+                np.copyto(self._last_lds_store, now, where=waves_of(access.mask)[:, :, 0, 0])
+        if self._counters:
+            counter = operation.counter if isinstance(operation, Load) else self._store_counter
+            if (counter := Counter.LDS if is_in_lds(operation) else counter) in self._counters:
+                self._counters[counter].issue(now, self._context.active, operation)
+
     def wait(self, counter: Counter, allowed: int, waves: Array) -> None:
-        if counter is self._store_counter and allowed == 0:
-            group, wave = self._indices(waves)
-            self._known[group, wave, wave, 1] = self.timeline.tick()
+        if counter not in (Counter.LDS, self._store_counter):
+            return
+        group, wave = self._indices(waves)
+        own = group, wave, wave, _STORED_TO_LDS if counter is Counter.LDS else _DRAINED
+        if allowed:
+            horizon = self._counters[counter].horizon(allowed, self._phases.shape)[group, wave]
+            self._known[own] = np.maximum(self._known[own], horizon)
+            return
+        self._known[own] = self.timeline.tick()
+        if counter is self._store_counter:
+            written = self._writing_back[group, wave, :, None]
+            self._known[group, wave, :, :_SEEN] = np.maximum(self._known[group, wave, :, :_SEEN], written)
 
     def fence(self, sync: Sync, waves: Array) -> None:
+        group, wave = self._indices(waves)
         if sync.device_wide and sync.ordering.releases:
-            self.release(*self._indices(waves))
+            self._writing_back[group, wave] = self._known[group, wave, :, self._stored_globally]
+            self._writing_back[group, wave, wave] = self.timeline.tick()
         if sync.device_wide and sync.ordering.acquires and self._observed:
-            for wave in self.waves[self._indices(waves)].ravel().tolist():
-                self.acquire(wave)
-
-    def release(self, group: Array | int, wave: Array | int) -> None:
-        self._known[group, wave, wave, 2] = self.timeline.tick()
-        self._known[group, wave] = self._known[group, wave, :, 2:]
-
-    def acquire(self, wave: int) -> None:
-        self._acquired[wave] = self.inbox(wave)
-        self._informed.add(wave)
+            for number in self.waves[group, wave].ravel().tolist():
+                self._acquired[number] = self.inbox(number)
+                self._informed.add(number)
 
     def group_of(self, wave: int) -> int:
         """The number of its workgroup's first wave."""
-        return wave - (wave - self._first) % self._width
+        return wave - (wave - self.first_wave) % self._width
 
     def inbox(self, wave: int) -> Inbox:
         return self._observed.get(wave, self._inherited)
 
-    def observe(self, wave: int, inbox: Inbox) -> None:
-        self._observed[wave] = inbox
+    def observe(self, wave: int, message: Message) -> None:
+        """The current operation has read it from a flag."""
+        is_by_chance = self._context.operation in self._chance_reads
+        self._observed[wave] = received(self.inbox(wave), [message.by_chance() if is_by_chance else message])
         self._informed.add(wave)
 
-    def horizons(self, wave: int, *, releases: bool) -> dict[int | FinishedLaunches, Horizon]:
+    def trusted(self, inbox: Inbox) -> list[Message]:
+        """The messages that the current operation has on every run, the latest first."""
+        is_dependent = self._context.operation in self._dependents
+        return [message for message in reversed(inbox.values()) if is_dependent or not message.is_by_chance]
+
+    def horizons(self, wave: int) -> dict[int | FinishedLaunches, Horizon]:
         """What a flag that this wave sets now would say of its own workgroup and stream."""
-        group, index = divmod(wave - self._first, self._width)
-        if releases:
-            self.release(group, index)
-        self._known[group, index, index, 2] = self.timeline.tick()
-        known = enumerate(self._known[group, index].tolist(), wave - index)
+        group, index = divmod(wave - self.first_wave, self._width)
+        self._known[group, index, index, _SEEN] = self.timeline.tick()
+        known = enumerate(self._known[group, index, :, : _SEEN + 1].tolist(), wave - index)
         horizons: dict[int | FinishedLaunches, Horizon] = {other: Horizon(*times) for other, times in known}
         horizons[FinishedLaunches(self._launch[0])] = Horizon(self.start, self.start, self.start)
         return horizons
@@ -137,22 +138,26 @@ class Clocks(Observer):
     def arrive(self, waves: Array) -> None:
         group, wave = self._indices(waves)
         self._phases[group, wave] += 1
-        self._known[group, wave, wave, 2] = self.timeline.tick()
+        self._known[group, wave, wave, _SEEN] = now = self.timeline.tick()
+        stored = self._known[group, wave, wave, _STORED_TO_LDS]
+        self._known[group, wave, wave, _STORED_TO_LDS] = np.where(
+            self._last_lds_store[group, wave] < stored, now, stored
+        )
         self._offers[self._phases[group, wave] & 1, group, wave] = self._known[group, wave]
         for number in self._informed.intersection(self.waves[group, wave].ravel().tolist()) if self._informed else ():
             self._informed.remove(number)
-            parity = int(self._phases.flat[number - self._first]) & 1
+            parity = int(self._phases.flat[number - self.first_wave]) & 1
             self._offered[number, parity] = self.inbox(number), self._acquired.get(number, self._inherited)
 
     def depart(self, waves: Array) -> None:
         group, wave = self._indices(waves)
         parity = self._phases[group, wave] & 1
         self._known[group, wave] = np.maximum(self._known[group, wave], self._offers.max(axis=2)[parity, group])
-        self.lds_floor = int(self._known[self._running][..., 2].min()) << TIME_SHIFT
+        self.lds_floor = int(self._known[self._running][..., _SEEN:].min()) << TIME_SHIFT
         offered, self._offered = self._offered, {}
         for (number, phase), inboxes in offered.items():
             first = self.group_of(number)
-            takers = wave[(group == (number - self._first) // self._width) & (parity == phase)]
+            takers = wave[(group == (number - self.first_wave) // self._width) & (parity == phase)]
             for other in (first + takers).tolist():
                 self._observed[other] = received(self.inbox(other), inboxes[0].values())
                 self._acquired[other] = received(self._acquired.get(other, self._inherited), inboxes[1].values())
@@ -160,11 +165,13 @@ class Clocks(Observer):
                 self._offered[number, phase] = inboxes
 
     def retire(self, waves: Array) -> None:
-        """A wave that ends counts as arriving at the next barrier."""
+        """A wave that ends counts as arriving at the next barrier, with its stores done."""
+        for counter in (Counter.LDS, self._store_counter):
+            self.wait(counter, 0, waves)
         self.arrive(waves)
         self._running[self._indices(waves)] = False
         if self.timeline.is_concurrent and not self._running.any():
-            messages = [message for inbox in self._observed.values() for message in inbox.values()]
+            messages = [message.for_certain() for inbox in self._observed.values() for message in inbox.values()]
             self.timeline.inherited[self._launch] = received(self.timeline.inherited[self._launch], messages)
 
     def unordered(self, earlier: Array, waves: Array, *, in_lds: bool, were_reads: bool, needs_acquire: bool) -> Array:
@@ -173,14 +180,28 @@ class Clocks(Observer):
         places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
             return np.empty(0, np.intp)
-        stamps, mine = earlier.ravel()[places], waves.ravel()[places // earlier.shape[1]] - self._first
-        theirs = wave_of(stamps) - self._first
-        known = self._known[..., 2].reshape(-1, self._width)[mine, theirs % self._width]
+        stamps, mine = earlier.ravel()[places], waves.ravel()[places // earlier.shape[1]] - self.first_wave
+        theirs = wave_of(stamps) - self.first_wave
+        stored, manners = _STORED_TO_LDS if in_lds else self._stored_globally, manner_of(stamps)
+        # A copy's stamp is from when it landed, and a global atomic is done by the cache that all waves share.
+        fields = _SEEN if were_reads else np.where(manners == (Manner.COPY if in_lds else Manner.ATOMIC), _SEEN, stored)
+        known = self._known.reshape(-1, self._width, 4)[mine, theirs % self._width, fields]
         is_open = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
-        places, stamps, mine = places[is_open], stamps[is_open], mine[is_open] + self._first
+        places, stamps, mine = places[is_open], stamps[is_open], mine[is_open] + self.first_wave
         if len(places) and (self._observed or self.timeline.is_concurrent):
             places = places[~self._are_told(stamps, mine, were_reads, needs_acquire)]
         return np.asarray(places)
+
+    def has_met(self, wave: int, stamp: int) -> bool:
+        """Whether a barrier lies between an access and what one of this batch's waves does now."""
+        known, first_waves = self.reads_over(np.array([wave]))
+        peer = wave_of(stamp) - int(first_waves[0])
+        return 0 <= peer < self._width and time_of(stamp) < int(known[0, peer])
+
+    def reads_over(self, waves: Array) -> tuple[Array, Array]:
+        """For each wave: when its workgroup's waves last met it at a barrier, and the number of the first of them."""
+        group, index = np.divmod(waves - self.first_wave, self._width)
+        return self._known[group, index, :, _SEEN], waves - index
 
     def _are_told(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
         """`_is_told`, asked once for each distinct pair."""
@@ -198,7 +219,7 @@ class Clocks(Observer):
 
         def told(inbox: Inbox, test: Callable[[Horizon], bool]) -> bool:
             # The latest message is the likeliest to be about this access.
-            return any(message.tells((other, FinishedLaunches(stream)), test) for message in reversed(inbox.values()))
+            return any(message.tells((other, FinishedLaunches(stream)), test) for message in self.trusted(inbox))
 
         inbox = self.inbox(wave)
         if was_read or self.group_of(other) == self.group_of(wave):

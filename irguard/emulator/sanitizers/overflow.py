@@ -22,7 +22,7 @@ from irguard.ir import types
 from irguard.model import Kind
 
 
-class Overflow(Taint):
+class Overflow(Taint[Origin]):
     def __init__(self, batch: Batch, report: Report, wraps: Wraps) -> None:
         super().__init__(batch)
         self._batch = batch
@@ -30,12 +30,13 @@ class Overflow(Taint):
         self._wraps = wraps
 
     def request(self, request: Request) -> None:
-        if self.shadows or self.lds:
-            super().request(request)
+        super().request(request)
         if self._wraps.shadows and (lanes := self._wrapped(request)) is not None and lanes.any():
             self._judge(request, lanes)
 
-    def reached(self, origin: Origin, use: str, lanes: Array) -> None:
+    def reached(self, origins: list[Origin], use: str, lanes: Array) -> None:
+        origin = origins[0]
+
         def describe() -> Account:
             site = self.context.operation.site
             return f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {site.location}", site
@@ -69,8 +70,8 @@ class Overflow(Taint):
                 origin = self._origin(request, fatal)
                 self.context.fail(Kind.OFFSET_OVERFLOW, f"{origin.subject}\n{origin.detail}, and left every tensor")
         if operation not in self.origins:
-            self.origins[operation] = self._origin(request, lanes)
-        origin = self.origins[operation]
+            self.add_origin(operation, self._origin(request, lanes))
+        origin = self.origins[operation][0]
         if isinstance(operation, Load) and operation.result:
             width, dtype = arrays.width_of(operation.type), f"u{arrays.dtype_of(operation.type).itemsize}"
             self.shadows[operation.result.slot] = np.negative(lanes, dtype=dtype).repeat(width, axis=3)

@@ -12,13 +12,20 @@ Account = tuple[str, Site | None]
 
 class Report:
     def __init__(self) -> None:
-        self._first: dict[Hashable, Finding] = {}
+        self._first: dict[Hashable, Finding | None] = {}
         self._counts: dict[Hashable, int] = {}
+
+    def has(self, kind: Kind, site: Site) -> bool:
+        return self._first.get(_key(kind, site)) is not None
+
+    def keep_place(self, kind: Kind, site: Site) -> None:
+        """If this turns out to be a finding, it comes before those that it may cause."""
+        self._first.setdefault(_key(kind, site), None)
 
     def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], Account]) -> None:
         """`describe` is called only for the first time at a call stack."""
-        key = (kind, site.stack or site)
-        if key not in self._first:
+        key = _key(kind, site)
+        if not self.has(kind, site):
             message, other = describe()
             self._first[key] = site.finding(kind, message, other)
         self._counts[key] = self._counts.get(key, 0) + lanes
@@ -27,7 +34,12 @@ class Report:
         return [
             replace(first, message=f"{first.message}\n{_times(self._counts[key])}")
             for key, first in self._first.items()
+            if first
         ]
+
+
+def _key(kind: Kind, site: Site) -> Hashable:
+    return kind, site.stack or site
 
 
 def _times(count: int) -> str:

@@ -26,7 +26,7 @@ class Manner(IntEnum):
     """A write of the same bytes as another wave's, which it was not ordered with."""
 
 
-def stamp(time: int, waves: Array, manner: Manner) -> Array:
+def stamp(time: int, waves: Stamps, manner: Manner) -> Stamps:
     """Stamps sort by time, and zero is no access. `waves` are numbered across the whole run."""
     return (waves << _WAVE_SHIFT) + (time << TIME_SHIFT | manner)
 
@@ -58,6 +58,13 @@ def unspread(access: Access, waves: Array, rows: Array) -> Array:
     value = np.zeros((*shape, rows.shape[1]), rows.dtype)
     value[np.broadcast_to(access.mask[..., 0], shape)] = rows
     return value
+
+
+def bytes_at(access: Access, waves: Array, cells: Array, places: Array) -> Array:
+    """For each byte of each lane, whether its cell is at one of these flat indices."""
+    rows = np.zeros(cells.shape, bool)
+    rows.flat[places] = True
+    return unspread(access, waves, rows.repeat(access.size // cells.shape[1], axis=1))
 
 
 def _shape(access: Access, waves: Array) -> tuple[int, ...]:

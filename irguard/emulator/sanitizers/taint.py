@@ -5,6 +5,7 @@ As in LLVM's MemorySanitizer, a value's shadow has a bit set for each tainted bi
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from irguard.emulator.operations import Atomic, Branch, Compute, Moves, Operatio
 from irguard.emulator.storage import Lds, Storage
 from irguard.emulator.traffic import assemble
 
+Cause = TypeVar("Cause")
+
 _CLEAN = np.zeros((1, 1, 1, 1), np.uint8)
 
 
@@ -31,30 +34,37 @@ class Origin:
     detail: str
 
 
-class Taint(Tracker):
+class Taint(Tracker, Generic[Cause]):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
         self.lds: Storage | None = None
         """The taint of each byte of LDS, unless all is clean."""
-        self.origins: dict[Operation, Origin] = {}
+        self.origins: dict[Operation, list[Cause]] = {}
+        """Why each operation has given taint, if not from its operands."""
         self._lds_size = len(batch.lds.bytes)
-        self._stored: Origin | None = None
-        self._traced: dict[Value, Origin] = {}
+        self._stored: list[Cause] = []
+        self._traced: dict[Value, list[Cause]] = {}
+
+    def add_origin(self, operation: Operation, origin: Cause) -> None:
+        if origin not in self.origins.setdefault(operation, []):
+            self.origins[operation].append(origin)
+            self._traced.clear()
 
     def tainted_in_memory(self, access: Access) -> Array | None:
         """The taint of the bytes that a read of global memory gets."""
         return None
 
-    def origin_in_memory(self, access: Access, lanes: Array) -> Origin:
+    def origins_in_memory(self, access: Access, lanes: Array) -> list[Cause]:
         """Why these lanes read taint. By default, because it was stored to LDS."""
-        assert self._stored is not None
         return self._stored
 
-    def reached(self, origin: Origin, use: str, lanes: Array) -> None:
-        """Taint has come to matter, at the current operation."""
+    def reached(self, origins: list[Cause], use: str, lanes: Array) -> None:
+        """Taint has come to matter, at the current operation. It is from some of the origins, the nearest first."""
         raise NotImplementedError
 
     def request(self, request: Request) -> None:
+        if not (self.shadows or self.lds):
+            return
         operation = request.operation
         for value in operation.address if self.shadows else ():
             self._use(value, self.context.active, "an address")
@@ -81,8 +91,8 @@ class Taint(Tracker):
         lanes = access.mask & taint.any(axis=3, keepdims=True)
         if not lanes.any():
             return None
-        if access.operation not in self.origins:
-            self.origins[access.operation] = self.origin_in_memory(access, lanes)
+        for origin in self.origins_in_memory(access, lanes):
+            self.add_origin(access.operation, origin)
         if access.writes and not isinstance(access.storage, Lds) and not _replaces(access):
             self.reached(self.origins[access.operation], "a stored result", lanes)
         return taint
@@ -98,7 +108,7 @@ class Taint(Tracker):
                 access.scatter(np.zeros((1, 1, 1, access.size), np.uint8), self.lds)
             return
         self.lds = self.lds or Storage(np.zeros(self._lds_size, np.uint8))
-        self._stored = self._trace(tainted[0])
+        self._stored = list(dict.fromkeys(self._trace(tainted[0]) + self._stored))
         taint = self.shadows[tainted[0].slot]
         access.scatter(taint if before is None else taint | before.view(taint.dtype), self.lds)
 
@@ -108,11 +118,10 @@ class Taint(Tracker):
             if lanes.any():
                 self.reached(self._trace(value), use, lanes)
 
-    def _trace(self, value: Value) -> Origin:
-        """The nearest read that the value depends on and that gave taint."""
+    def _trace(self, value: Value) -> list[Cause]:
         if value not in self._traced:
             reads = graph.sources([value], lambda operation: operation.inputs)
-            self._traced[value] = next(self.origins[read] for read in reads if read in self.origins)
+            self._traced[value] = [origin for read in reads for origin in self.origins.get(read, ())]
         return self._traced[value]
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:

@@ -73,7 +73,7 @@ class WrittenBytes:
             self.of(mapping).mark(max(start, region.start), min(end, region.end), initialized=initialized)
 
 
-class Uninitialized(Taint):
+class Uninitialized(Taint[Origin]):
     def __init__(self, batch: Batch, report: Report, written: WrittenBytes) -> None:
         super().__init__(batch)
         self._batch = batch
@@ -91,12 +91,16 @@ class Uninitialized(Taint):
         written = self._incomplete(access)
         return written.missing(access) if written else None
 
-    def origin_in_memory(self, access: Access, lanes: Array) -> Origin:
+    def origins_in_memory(self, access: Access, lanes: Array) -> list[Origin]:
+        if access.operation in self.origins:
+            return []
         offset = int(at(access.offset, self.context.first(lanes)))
         subject, byte = names.locate(self._batch, access, offset)
-        return Origin(access.operation, subject, f"byte {byte}")
+        return [Origin(access.operation, subject, f"byte {byte}")]
 
-    def reached(self, origin: Origin, use: str, lanes: Array) -> None:
+    def reached(self, origins: list[Origin], use: str, lanes: Array) -> None:
+        origin = origins[0]
+
         def describe() -> Account:
             where = self.context.describe(*self.context.first(lanes))
             site = origin.operation.site

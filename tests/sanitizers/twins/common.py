@@ -59,5 +59,12 @@ def atomic_fadd(pointer, value):
     )
 
 
+def copy_unseen(descriptor, destination, offset):
+    """A dword a lane into LDS, in the form that the compiler leaves the kernel to wait for."""
+    numbers = [fx.Int32(number).ir_value() for number in (4, offset, 0, 0, 0)]
+    name = "llvm.amdgcn.raw.ptr.buffer.load.async.lds"
+    llvm.call_intrinsic(None, name, [descriptor, fx.to_llvm_ptr(destination), *numbers], [], [])
+
+
 def dispatch_id():
     return fx.Int32(fx.Int64(llvm.call_intrinsic(fx.Int64.ir_type, "llvm.amdgcn.dispatch.id", [], [], [])))

@@ -4,7 +4,7 @@ import torch
 
 from irguard import Input, Output, Scratch, State
 
-from .common import atomic_load, atomic_store, case, dispatch_id, shared, twins, unused
+from .common import atomic_load, atomic_store, case, copy_unseen, dispatch_id, shared, twins, unused
 
 
 @twins
@@ -51,7 +51,7 @@ def short_wait(faulty):
         lane, tile = fx.Int32(fx.thread_idx.x), shared(fx.SharedAllocator(), fx.Float32, 128)
         source = fx.rocdl.get_buffer_rsrc(fx.rocdl.make_buffer_ptr(x))
         for half in fx.range_constexpr(2):
-            fx.rocdl.buffer_load_to_lds(source, fx.to_llvm_ptr(tile + 64 * half), 4 * lane + 256 * half)
+            copy_unseen(source, tile + 64 * half, 4 * lane + 256 * half)
         fx.rocdl.s_waitcnt(vmcnt=1 if fx.const_expr(faulty) else 0)
         fx.rocdl.s_barrier()
         first = (tile + lane).load()

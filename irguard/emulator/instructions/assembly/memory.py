@@ -73,7 +73,7 @@ def buffer_store(block: AsmBlock) -> None:
 
 @mnemonic("buffer_inv", "buffer_wbl2")
 def cache_control(block: AsmBlock) -> None:
-    """These are what the memory model compiles an acquire and a release to."""
+    """With a wait after `buffer_wbl2`, these are what the memory model compiles an acquire and a release to."""
     block.expect(0, "sc0", "sc1")
     block.b.require(targets.CDNA3_AND_UP)
     ordering = Ordering.ACQUIRE if block.statement.mnemonic == "buffer_inv" else Ordering.RELEASE

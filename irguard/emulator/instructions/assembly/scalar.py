@@ -35,8 +35,18 @@ def wait(block: AsmBlock) -> None:
         block.b.emit("llvm.amdgcn.s.waitcnt", types.VOID, block.read(0, types.I32))
         return
     block.expect(0, "vmcnt", "lgkmcnt", "expcnt")
-    if "vmcnt" in block.statement.modifiers:
-        block.b.wait(Counter.VM, block.number("vmcnt"))
+    for name, counter in (("vmcnt", Counter.VM), ("lgkmcnt", Counter.LDS)):
+        if name in block.statement.modifiers:
+            block.b.wait(counter, block.number(name))
+
+
+@mnemonic("s_waitcnt_vscnt")
+def wait_for_stores(block: AsmBlock) -> None:
+    block.expect(2)
+    block.b.require(targets.RDNA3)
+    if block.statement.operands[0] != "null":
+        block.refuse("a count in a register")
+    block.b.emit("llvm.amdgcn.s.wait.storecnt", types.VOID, block.read(1, types.I16))
 
 
 @mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt")

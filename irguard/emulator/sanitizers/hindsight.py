@@ -1,0 +1,91 @@
+"""What a run leaves for a second look at its races.
+
+A racing read is harmless if its value is dropped, but the race may show only at a later write, when that value is long
+gone. So a run in which a read raced is undone and run again, and this time the values of those reads are followed.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from irguard.emulator.access import Access
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import Array
+from irguard.emulator.observer import Observer
+from irguard.emulator.operations import MemoryOperation
+from irguard.emulator.sanitizers.stamps import wave_of
+from irguard.emulator.sanitizers.timeline import Timeline
+from irguard.emulator.storage import Mapping
+
+_PAGE_SHIFT = 16
+_FEW_PAGES = 64
+
+
+@dataclass(frozen=True)
+class Overtaking:
+    """A write to cells that some unordered wave had read."""
+
+    operation: MemoryOperation
+    time: int
+    floor: int
+    """Reads up to this time are ordered before it."""
+    stream: int
+    start: int
+    """When its launch began."""
+    is_coherent: bool
+    cell: int
+    cells: Array
+    """In order."""
+    stamps: Array
+    known: Array
+    """For each cell, what its writer knew to be over of each wave of its workgroup."""
+    first_waves: Array
+    """For each cell, the number of the first of those waves."""
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return bool(start < (self.cells[-1] + 1) * self.cell and self.cells[0] * self.cell < end)
+
+    def follows(self, stream: int, time: int) -> bool:
+        """Whether its stream's order puts it after what was done then."""
+        return stream == self.stream and time < self.start
+
+    def writers(self, access: Access, waves: Array, time: int) -> Array:
+        """For each byte that a read at that time gets: the stamp of this write if it will race, and otherwise 0."""
+        cells = (access.position + np.arange(access.size)) // self.cell
+        places = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
+        stamps, peer = self.stamps[places], waves - self.first_waves[places]
+        is_peer = (peer >= 0) & (peer < self.known.shape[1])
+        is_over = is_peer & (time < self.known[places, peer * is_peer])
+        races = access.mask & (self.cells[places] == cells) & (wave_of(stamps) != waves) & ~is_over
+        return np.where(races, stamps, 0)
+
+
+@dataclass
+class Hindsight(Observer):
+    """As an observer, it keeps what is needed to undo the run."""
+
+    timeline: Timeline
+    """Of the first run, which the second repeats tick for tick."""
+    is_needed: bool = False
+    overtakings: dict[Mapping | int, list[Overtaking]] = field(default_factory=dict)
+    """In order of time, by tensor, or for LDS by the number of its batch's first wave."""
+    _pages: dict[Mapping, dict[int, Array]] = field(default_factory=dict)
+
+    def request(self, request: Request) -> None:
+        for access in request.accesses:
+            if access.writes and isinstance(access.storage, Mapping):
+                kept = self._pages.setdefault(access.storage, {})
+                for page in _pages_of(access) - kept.keys():
+                    kept[page] = access.storage.bytes[page << _PAGE_SHIFT : (page + 1) << _PAGE_SHIFT].copy()
+
+    def undo(self) -> None:
+        for mapping, kept in self._pages.items():
+            for page, data in kept.items():
+                mapping.bytes[page << _PAGE_SHIFT : (page + 1) << _PAGE_SHIFT] = data
+
+
+def _pages_of(access: Access) -> set[int]:
+    span = range(access.low >> _PAGE_SHIFT, (access.high + access.size - 1 >> _PAGE_SHIFT) + 1)
+    if len(span) <= _FEW_PAGES:
+        return set(span)
+    return set(np.unique(access.offset + np.array([0, access.size - 1]) >> _PAGE_SHIFT).tolist())

@@ -1,0 +1,103 @@
+"""Who has touched each cell of memory.
+
+A cell remembers its last writer, and two of its readers and two of its atomics, from different workgroups where there
+is a choice.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from irguard.emulator.access import Access
+from irguard.emulator.arrays import Array
+from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, Tables, spread, stamp, wave_of
+from irguard.emulator.storage import Lds, Storage
+
+WRITER = "write"
+CHANGER = "changing write"
+"""The last writer that did not store the bytes already there. Only a second look keeps it."""
+READERS = ("read", "earlier read")
+ATOMICS = ("atomic", "earlier atomic")
+_DEFERRED_READS = 64
+
+
+@dataclass(eq=False)
+class Event:
+    access: Access
+    tables: Tables
+    batch_waves: Array
+    time: int
+    manner: Manner
+    floor: int
+    """Stamps up to this are ordered before it."""
+
+    @cached_property
+    def waves(self) -> Array:
+        return spread(self.access, self.batch_waves, self.batch_waves)
+
+    @cached_property
+    def stamps(self) -> Array:
+        return stamp(self.time, self.waves, self.manner)
+
+    def cells(self) -> Array:
+        return self.tables.cells(self.access, self.batch_waves)
+
+    def cell_bytes(self, data: Array, places: Array) -> Array:
+        """From bytes for each lane to the bytes of some of the cells."""
+        return spread(self.access, self.batch_waves, data).reshape(-1, self.tables.cell)[places]
+
+    def rewrites(self, places: Array) -> Array:
+        """Which of these cells already hold what it writes."""
+        access = self.access
+        if access.reads or not len(places):
+            return np.zeros(len(places), bool)
+        new, old = self.cell_bytes(access.part_of(access.data[0]), places), self.cell_bytes(access.gather(), places)
+        same: Array = (new == old).all(axis=1)
+        return same
+
+
+class History:
+    """Of one storage."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.tables = Tables(len(storage.bytes))
+        self.last_write = 0
+        self._deferred: list[Event] = []
+        """Reads that are not yet in the tables. Most are overtaken by a barrier before any write comes near."""
+
+    def add_read(self, read: Event) -> None:
+        self._deferred.append(read)
+        if len(self._deferred) > _DEFERRED_READS:
+            oldest = self._deferred.pop(0)
+            if oldest.time << TIME_SHIFT > read.floor:
+                self.remember(oldest, oldest.cells(), READERS, read.floor)
+
+    def enter_reads_near(self, write: Event) -> None:
+        reads = [read for read in self._deferred if read.time << TIME_SHIFT > write.floor]
+        self._deferred = []
+        for read in reads:
+            if read.access.overlaps(write.access):
+                self.remember(read, read.cells(), READERS, write.floor)
+            else:
+                self._deferred.append(read)
+
+    def remember(self, event: Event, cells: Array, pair: tuple[str, str], floor: int) -> None:
+        latest = self.tables[pair[0]]
+        before = latest.take(cells)
+        latest[cells] = event.stamps
+        after = latest.take(cells)
+        if (after != event.stamps).any():
+            self._keep(event, cells, pair[1], np.broadcast_to(event.stamps, cells.shape), after, floor)
+        if before.max() > floor:
+            self._keep(event, cells, pair[1], np.where(before > floor, before, after), after, floor)
+
+    def _keep(self, event: Event, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
+        """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
+        places = np.flatnonzero(wave_of(displaced) != wave_of(latest))[::-1]
+        if len(places):
+            table, cells = self.tables[name], cells.ravel()[places]
+            held, displaced, waves = table[cells], displaced.ravel()[places], wave_of(latest.ravel()[places])
+            is_better = np.abs(wave_of(displaced) - waves) >= np.abs(wave_of(held) - waves)
+            is_better |= (held <= floor) | isinstance(event.access.storage, Lds)
+            table[cells[is_better]] = displaced[is_better]
