@@ -6,8 +6,21 @@ from irguard.authoring.case import Case, Input, Output, Scratch, State
 from irguard.authoring.suites import suite
 from irguard.authoring.tables import table
 from irguard.findings import LaunchError, Unsupported
+from irguard.model import ExpectedError
 
-__all__ = ["Case", "Input", "LaunchError", "Output", "Scratch", "State", "Unsupported", "emulate", "suite", "table"]
+__all__ = [
+    "Case",
+    "ExpectedError",
+    "Input",
+    "LaunchError",
+    "Output",
+    "Scratch",
+    "State",
+    "Unsupported",
+    "emulate",
+    "suite",
+    "table",
+]
 
 
 def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextManager[None]:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
 from irguard.commands.bless import bless
 from irguard.commands.check import check
@@ -15,15 +16,18 @@ from irguard.commands.listing import listing
 from irguard.commands.project import Project
 from irguard.commands.run import DEVICE_CHOICES, choose_device, run
 from irguard.commands.selection import Selection
+from irguard.commands.waive import waive
 from irguard.model import CannotStart, EntryId, Outcome, Status
 from irguard.render import progress
 from irguard.render.results import as_json, as_text
+from irguard.render.text import printable_lines
 
 _COMMANDS = {
     "check": "lower every entry and compare it with its golden",
     "run": "run the cases under the numeric gate and, on the emulator, the sanitizers",
     "bless": "prove each entry and say what would be recorded; with --write, record it",
     "diff": "explain drift to a reviewer",
+    "waive": "run on the emulator, and add a waiver to pyproject.toml for each finding that can have one",
     "list": "show the matrix, and what is validated where",
 }
 
@@ -34,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _execute(args)
     except CannotStart as error:
-        print(f"irguard: {error}", file=sys.stderr)
+        print(*printable_lines(f"irguard: {error}"), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("irguard: interrupted", file=sys.stderr)
@@ -77,7 +81,9 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
         return run(project, selected, choose_device(project, selected, args.device))
     if args.command == "bless":
         return bless(project, selected, selection, write=args.write, device=args.device)
-    return listing(project, selected)
+    if args.command == "waive":
+        return waive(project, selected, args.reason)
+    return listing(project, selected, recorded_only=args.recorded)
 
 
 def _parser(with_diff: bool) -> argparse.ArgumentParser:
@@ -87,6 +93,8 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
     for command in commands.values():
         _add_common_arguments(command)
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
+    commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
+    commands["waive"].add_argument("--reason", default=UNJUDGED, metavar="TEXT", help="why they are accepted")
     for name in ("run", "bless"):
         commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
     if with_diff:  # slow to import
@@ -110,8 +118,8 @@ def _add_common_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    if not text.isdecimal() or not 0 < int(text) <= settings.LARGEST_NUMBER:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {settings.LARGEST_NUMBER:,}")
     return int(text)
 
 

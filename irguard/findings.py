@@ -61,6 +61,12 @@ class Finding:
     """The calls that lead to `file:line`, from that line outwards. Empty if only the line is known."""
     other_stack: tuple[Frame, ...] = ()
     """The same for the other party, as in a race."""
+    fatal: bool = False
+    """The launch ended here, so no waiver can cover it."""
+
+
+class Slip(Finding):
+    """An error that no compiler and no `raise` of the user's reported: a typo, a misuse of irguard, or a timeout."""
 
 
 class LaunchError(Exception):

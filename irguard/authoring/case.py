@@ -7,27 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from irguard.model import Finding, Kind
+from irguard.authoring.waivers import WAIVABLE_IN_A_CASE
+from irguard.model import Finding
 
 if TYPE_CHECKING:
     import torch
 
     Init = Callable[[tuple[int, ...], torch.Generator], torch.Tensor]
     View = Callable[[torch.Tensor], torch.Tensor]
-
-WAIVABLE = (
-    Kind.WEAK_CHECK,
-    Kind.REPLAY,
-    Kind.RETAINED_TENSOR,
-    Kind.OUT_OF_BOUNDS,
-    Kind.OFFSET_OVERFLOW,
-    Kind.MISALIGNED,
-    Kind.UNINITIALIZED,
-    Kind.RACE,
-    Kind.MISSING_WAIT,
-    Kind.BARRIER_DIVERGENCE,
-    Kind.UNDEFINED_VALUE,
-)
 
 
 class TensorSpec:
@@ -121,7 +108,7 @@ class Case:
             raise ValueError(f"a case is named {self.name!r}; its name is a string that is not empty")
         if not isinstance(self.steps, int) or self.steps < 1:
             raise ValueError(f"case {self.name} has steps={self.steps!r}; it takes at least one step")
-        waivable = [kind.value for kind in WAIVABLE]
+        waivable = [kind.value for kind in WAIVABLE_IN_A_CASE]
         for kind, reason in self.waive.items():
             if kind not in waivable:
                 raise ValueError(f"case {self.name} waives {kind!r}; only these can be waived: {', '.join(waivable)}")

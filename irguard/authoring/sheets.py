@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 
+_MOST_ALIASED = 1_000_000
+_DEEPEST = 32
 _DELIMITERS = ",;\t|"
 _BOOLEANS = {"true": True, "false": False}
 _INTEGER = re.compile(r"[+-]?\d+")
@@ -47,9 +49,33 @@ def read_records(path: Path, key: str | None) -> list[Record]:
 def _yaml_records(text: str, key: str | None) -> list[Record]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
     try:
+        _refuse_runaway_yaml(text)
         return [_yaml_record(loader, node) for node in _yaml_list(loader.get_single_node(), key)]
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).replace('in "<unicode string>",', "at").split())) from None
+
+
+def _refuse_runaway_yaml(text: str) -> None:
+    """Aliases can make a few lines stand for gigabytes, and deep nesting overflows the parser's stack."""
+    values = aliased = 0
+    sizes: dict[str | None, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        if isinstance(event, yaml.AliasEvent):
+            # One whose node is still open holds itself.
+            size = _MOST_ALIASED + 1 if event.anchor in dict(open_nodes) else sizes.get(event.anchor, 1)
+            values, aliased = values + size, aliased + size
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_nodes.pop()
+            sizes[anchor] = values - start
+        values += 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
+        if aliased > _MOST_ALIASED:
+            raise ValueError(f"line {line}: its aliases stand for more than {_MOST_ALIASED:,} values")
+        if len(open_nodes) > _DEEPEST:
+            raise ValueError(f"line {line} is nested more than {_DEEPEST} deep")
 
 
 def _yaml_list(node: yaml.Node | None, key: str | None) -> list[yaml.Node]:
@@ -86,6 +112,7 @@ def _csv_records(text: str) -> list[Record]:
     header, body = lines[start][1], lines[start + 1 :]
     _check_header(*lines[start])
     names = [name for name in header if name]
+    body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in body]
     faults = {number: fault for number, cells in body if (fault := _ragged(cells, header))}
     whole = [line for line in body if line[0] not in faults]
     columns = [_column(whole, index, name, delimiter) for index, name in enumerate(header) if name]
@@ -146,13 +173,8 @@ def _repeated(names: Iterable[str]) -> str | None:
 def _ragged(cells: list[str], header: list[str]) -> str:
     if cells == header:
         return "the row repeats the header"
-    if len(cells) == len(header) and header[-1]:
-        return ""
-    wanted = _width(header)
-    if len(cells) < wanted or _width(cells) > wanted:
-        count = max(_width(cells), min(len(cells), wanted))
-        return f"the row has {count} cell{'s' * (count > 1)}, but the header has {wanted}"
-    return ""
+    count, wanted = _width(cells), _width(header)
+    return f"the row has {count} cells, but the header has {wanted}" if count > wanted else ""
 
 
 def _column(lines: list[_Line], index: int, name: str, delimiter: str) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from irguard.authoring import budgets
 from irguard.authoring.case import Case
 from irguard.authoring.tables import Table
-from irguard.model import target_for
+from irguard.model import ExpectedError, target_for
 
 SuiteFunction = Callable[..., Case | Iterable[Case]]
 Config = Mapping[str, Any]
@@ -23,9 +23,10 @@ class Suite:
     """The module whose import declares it."""
     builds: Mapping[tuple[str, str], Config]
     """Each config, by its id and architecture."""
+    archs: tuple[str, ...]
     budget: Mapping[str, int]
     threaded: bool
-    expected_errors: Mapping[str, str]
+    expected_errors: Mapping[str, ExpectedError]
     table: Table | None
 
     @property
@@ -59,7 +60,7 @@ def suite(
     configs: Mapping[str, Config] | Table | None = None,
     budget: Mapping[str, int] | None = None,
     threaded: bool = False,
-    expected_errors: Mapping[str, str] | None = None,
+    expected_errors: Mapping[str, str | ExpectedError] | None = None,
 ) -> Callable[[SuiteFunction], Suite]:
     """Declare a function of a config as a suite.
 
@@ -71,9 +72,9 @@ def suite(
     for arch in archs:
         target_for(arch)
     budgets.validate(budget or {})
-    for pattern, reason in (expected_errors or {}).items():
-        if not isinstance(reason, str) or not reason.strip():
-            raise ValueError(f"expected error {pattern!r} has no reason; write down why it does not build")
+    errors = {
+        glob: it if isinstance(it, ExpectedError) else ExpectedError(it) for glob, it in (expected_errors or {}).items()
+    }
     table = configs if isinstance(configs, Table) else None
     if isinstance(configs, Table):
         builds = _builds(configs.configs, archs)
@@ -87,8 +88,7 @@ def suite(
             raise ValueError(f"suite {function.__name__} has no configs; a suite that pins nothing is not a pass")
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
         module = next((f.f_globals["__name__"] for f in frames if f.f_code.co_name == "<module>"), function.__module__)
-        errors = dict(expected_errors or {})
-        declared.append(Suite(function, module, builds, dict(budget or {}), threaded, errors, table))
+        declared.append(Suite(function, module, builds, tuple(archs), dict(budget or {}), threaded, errors, table))
         return declared[-1]
 
     return declare

@@ -1,7 +1,9 @@
 """The rules of blessing: whether an entry is proven, and what its golden file becomes. They do no I/O."""
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 from irguard import devices
 from irguard.authoring import budgets
@@ -9,9 +11,13 @@ from irguard.commands.inspection import Inspected
 from irguard.commands.obstacles import bless_command, settled
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import Damaged, Evidence, Golden, GoldenFile
+from irguard.goldens.format import Damaged, Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
+
+
+class FileWentBad(Exception):
+    """Writing a golden file now would lose what has happened to it since bless began."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +26,10 @@ class Candidate:
 
     entry: Entry
     lowered: Lowered
-    old: Golden | None
-    """Its golden, if this toolchain recorded it."""
+    toolchain: Toolchain
+    recorded: Recorded
+    is_pinned: bool
+    """Its golden is of this very code, these launches and this toolchain."""
     passed: frozenset[str]
     findings: tuple[Finding, ...] = ()
     unsupported: tuple[Finding, ...] = ()
@@ -29,27 +37,38 @@ class Candidate:
     rerun: str | None = None
     device: str | None = None
 
-    def golden(self, also_passed: Iterable[str] = ()) -> Golden:
-        passed = tuple(device for device in devices.KINDS if device in self.passed.union(also_passed))
-        proof = Evidence(self.lowered.cases, passed) if passed else None
-        return Golden(self.lowered.fingerprint, self.lowered.kernels, self.lowered.names, proof)
+    def golden(self) -> Golden:
+        new, passed = self.lowered, tuple(device for device in devices.KINDS if device in self.passed)
+        return Golden(new.fingerprint, new.launches, new.kernels, new.identities.names, passed)
+
+    def with_evidence_of(self, golden: Golden | None) -> "Candidate":
+        """From a golden that the same toolchain recorded, on the same architecture."""
+        return replace(self, passed=self.passed.union(evidence.still_holding(golden, self.lowered)))
 
     def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
-        """`second` has machine code, unless the entry still has evidence and so is known to be unchanged."""
+        """`second` has machine code, unless the entry is pinned already."""
         first, findings = self.lowered, list(inspected.findings)
         if isinstance(second, Finding):
             findings.append(second)
-        elif (first.fingerprint, first.cases) != (second.fingerprint, second.cases):
+        elif (first.fingerprint, first.launches) != (second.fingerprint, second.launches):
             what = second.fingerprint.changes_from(first.fingerprint) or "arguments of its launches"
             hint = "look for the order of a set, a random number, an address or the time"
             findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
         else:
-            first = replace(first, kernels=self.old.kernels if self.old and self.passed else second.kernels)
+            old = self.recorded.golden
+            first = replace(first, kernels=old.kernels if old and self.is_pinned else second.kernels)
             findings += [*second.findings, *budgets.violations(self.entry.suite.budget, first.kernels)]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
 
+    def is_due_on(self, card: devices.Card) -> bool:
+        """No hash covers a reference or its data, so every bless runs the entry: on the emulator, or else the GPU."""
+        has_evidence = card.kind.is_gpu and card.kind.name in self.passed and devices.EMULATOR.name in self.passed
+        return not self.findings and card.can_run(self.entry.id.arch) and not has_evidence
+
     def ran(self, result: Result) -> "Candidate":
-        ran = replace(self, notes=self.notes + result.notes, device=result.device, rerun=result.next or self.rerun)
+        """What a device shows now replaces what it showed before."""
+        notes, passed = self.notes + result.notes, self.passed - {result.device}
+        ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
         if result.validated:
             return replace(ran, passed=self.passed | {str(result.device)})
         if result.status is Status.UNSUPPORTED:
@@ -57,61 +76,111 @@ class Candidate:
             return replace(ran, unsupported=self.unsupported + result.findings, notes=ran.notes + notes)
         return replace(ran, findings=self.findings + result.findings)
 
-    def result(self, require: Level, recorded: Golden | None) -> Result:
+    def result(self, require: Level) -> Result:
         entry, golden, findings = self.entry, self.golden(), self.findings
-        passed = golden.evidence.passed if golden.evidence else ()
-        if not findings and (lack := evidence.shortfall(require, passed, self.lowered.has_reference)):
+        if not findings and (lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference)):
             findings = self.unsupported or (entry.placed(lack),)
         return Result(
             entry.id,
             Status.of(findings),
             findings,
-            tuple(dict.fromkeys(self.notes)),
+            tuple(dict.fromkeys((*self.notes, *(() if findings else self._losses())))),
             next=(self.rerun or f"irguard bless {entry.id.flags}") if findings else None,
             device=self.device,
-            validated=bool(passed) and not findings,
-            evidence=passed,
-            change=None if findings else self._change(recorded, golden),
+            validated=bool(golden.passed) and self.lowered.has_reference and not findings,
+            evidence=golden.passed,
+            change=None if findings else self._change(golden),
         )
 
-    def _change(self, recorded: Golden | None, new: Golden) -> str:
-        if recorded is None:
+    def _losses(self) -> tuple[str, ...]:
+        old = self.recorded.golden
+        changes = old and (evidence.changes(old, self.lowered) or "the toolchain")
+        return losses(
+            self.recorded, self.passed, "it did not pass there now" if self.is_pinned else f"{changes} changed"
+        )
+
+    def _change(self, new: Golden) -> str:
+        old = self.recorded.golden
+        if old is None:
             return "new"
-        if self.old is None or replace(recorded, evidence=None) != replace(new, evidence=None):
+        if (
+            old.launches is None
+            and self.recorded.toolchain == self.toolchain
+            and not evidence.changes(old, self.lowered)
+        ):
+            return "upgraded"
+        if not self.is_pinned or replace(old, passed=new.passed) != new:
             return "changed"
-        return "unchanged" if recorded.evidence == new.evidence else "evidence"
+        return "unchanged" if old.passed == new.passed else "evidence"
+
+
+def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
+    """A note that names the evidence which the goldens have for this entry, and are about to lose."""
+    if isinstance(recorded.file, Damaged):
+        lost = ", ".join(device for device in recorded.file.passed if device not in kept)
+        return (f"drops any evidence from {lost} that its damaged file held",) * bool(lost)
+    lost = ", ".join(device for device in (recorded.golden.passed if recorded.golden else ()) if device not in kept)
+    return (f"drops its evidence from {lost}: {cause}",) * bool(lost)
 
 
 def admit(
     entry: Entry, new: Lowered | Finding, recorded: Recorded, toolchain: Toolchain | None, whole_file: bool
 ) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
-    if result := settled(entry, new, None if whole_file else recorded, "bless"):
-        return replace(result, change="removed") if entry.expected_error and recorded.golden else result
-    assert isinstance(new, Lowered)
+    if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
+        if result.status is Status.EXPECTED_ERROR and recorded.golden:
+            lost = losses(recorded, (), "it is an expected error now")
+            return replace(result, change="removed", notes=(*result.notes, *lost))
+        return result
+    assert isinstance(new, Lowered) and toolchain is not None
     if not whole_file and recorded.toolchain not in (None, toolchain):
         message = f"recorded with another toolchain: {recorded.toolchain}\na file has one toolchain, so bless all of it"
         finding = recorded.finding(Kind.ERROR, message)
         return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
     old = recorded.golden if recorded.toolchain == toolchain else None
-    return Candidate(entry, new, old, frozenset(evidence.still_holding(old, new.fingerprint, new.cases)))
+    is_pinned = old is not None and bool(old.launches or old.cases) and not evidence.changes(old, new)
+    return Candidate(entry, new, toolchain, recorded, is_pinned, frozenset()).with_evidence_of(old)
+
+
+def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
+    """For each entry that has been renamed, the golden of its old name: one that no entry matches any more."""
+    by_code: dict[object, list[Recorded]] = {}
+    for old in vacated:
+        if old.golden and old.golden.passed:
+            by_code.setdefault((old.toolchain, old.id.arch, old.golden.fingerprint), []).append(old)
+    found = {}
+    for new in (candidate for candidate in candidates if not candidate.is_pinned):
+        olds = by_code.get((new.toolchain, new.entry.id.arch, new.lowered.fingerprint), [])
+        if same := [old for old in olds if evidence.still_holding(old.golden, new.lowered)]:
+            # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
+            found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
+            olds.remove(found[new.entry.id])
+    return found
 
 
 def merged(
-    old: GoldenFile | Damaged | None,
+    before: GoldenFile | Damaged | None,
+    now: GoldenFile | Damaged | None,
     selected: Mapping[EntryId, Candidate | None],
-    toolchain: Toolchain | None,
     whole_file: bool,
 ) -> GoldenFile | Damaged | None:
-    """The file with its selected entries replaced. Those with no candidate are removed."""
+    """The file with its selected entries replaced. Those with no candidate are removed.
+
+    `before` is how bless found the file, and `now` is how it is, perhaps after another bless of other entries.
+    """
     proven = {entry: candidate for entry, candidate in selected.items() if candidate}
-    if not proven and not isinstance(old, GoldenFile):
-        return None if whole_file else old
-    toolchain = old.toolchain if isinstance(old, GoldenFile) and not proven else toolchain
-    assert toolchain is not None
-    recorded = old.entries if isinstance(old, GoldenFile) and old.toolchain == toolchain else {}
+    toolchain = next((candidate.toolchain for candidate in proven.values()), None)
+    is_other_toolchains = isinstance(now, GoldenFile) and toolchain not in (None, now.toolchain)
+    if now != before and (isinstance(now, Damaged) or is_other_toolchains):
+        raise FileWentBad(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
+    if not isinstance(now, GoldenFile) and toolchain is None:
+        is_ours = isinstance(now, Damaged) and not now.is_foreign and not now.refusal
+        return None if whole_file and is_ours else now
+    recorded = now.entries if isinstance(now, GoldenFile) and not is_other_toolchains else {}
     entries = {entry: recorded[entry] for entry in recorded.keys() - selected.keys()}
     for entry, candidate in proven.items():
-        new = candidate.lowered
-        entries[entry] = candidate.golden(evidence.still_holding(recorded.get(entry), new.fingerprint, new.cases))
+        # Evidence that another bless has added meanwhile is kept.
+        arrived = recorded.get(entry) if recorded.get(entry) != candidate.recorded.golden else None
+        entries[entry] = candidate.with_evidence_of(arrived).golden()
+    toolchain = toolchain or cast(GoldenFile, now).toolchain
     return GoldenFile(toolchain, entries) if entries else None

@@ -9,6 +9,7 @@ from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import bless_command, orphaned, settled
 from irguard.commands.project import Project
+from irguard.commands.staleness import with_stale_waivers
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
@@ -17,10 +18,12 @@ from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status, 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
     lowered = lower(project, matrix.entries)
-    names = {
-        e.id: new.names for e in matrix.entries if isinstance(new := lowered[e.id], Lowered) and not e.expected_error
+    built = {
+        e.id: new.identities
+        for e in matrix.entries
+        if isinstance(new := lowered[e.id], Lowered) and not e.expected_error
     }
-    inspected = inspect(project, matrix.entries, names, matrix.unselected)
+    inspected = inspect(project, matrix, built, thorough=False)
     explanations = explain_drift(project, matrix, lowered)
     results = [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
     for entry in matrix.entries:
@@ -29,8 +32,15 @@ def check(project: Project, matrix: Matrix) -> Outcome:
         if entry.id in explanations:
             result = replace(result, notes=(*result.notes, explanations[entry.id]))
         results.append(result)
-    hints = ("to review the drift: irguard diff",) * any(result.status is Status.DRIFT for result in results)
-    return Outcome("check", tuple(results), (*matrix.notes, *hints))
+    results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, {}, "irguard check")
+    notes = [*matrix.notes, *project.all_notes()]
+    goldens = filter(None, (project.recorded(entry.id).golden for entry in matrix.entries))
+    if unpinned := sum(not golden.launches and not golden.cases for golden in goldens):
+        notes.append(
+            f"the goldens of {unpinned} of these entries are of format 1 and pin no launches; bless them again"
+        )
+    notes += ["to review the drift: irguard diff"] * any(result.status is Status.DRIFT for result in results)
+    return Outcome("check", tuple(results), tuple(notes))
 
 
 def decide(
@@ -50,15 +60,15 @@ def decide(
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels))
-    passed = evidence.still_holding(old, new.fingerprint, new.cases)
+    passed = evidence.still_holding(old, new)
     difference, to_bless = None, entry.id
     if recorded.toolchain not in (None, toolchain):
         message = f"recorded with another toolchain: {recorded.toolchain}\nflavor {entry.id.flavor} is now {toolchain}"
         difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
     elif old is None:
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
-    elif old.fingerprint != new.fingerprint:
-        difference = recorded.finding(Kind.DRIFT, f"the {new.fingerprint.changes_from(old.fingerprint)} changed")
+    elif changes := evidence.changes(old, new):
+        difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
     elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference)):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
     findings = (*faults, *filter(None, [difference]))
@@ -68,6 +78,6 @@ def decide(
         findings,
         inspected.notes,
         next=f"irguard check {entry.id.flags}" if faults else bless_command(to_bless) if difference else None,
-        validated=bool(passed) and not findings,
+        validated=bool(passed) and new.has_reference and not findings,
         evidence=passed,
     )

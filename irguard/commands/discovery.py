@@ -1,15 +1,15 @@
 """Asks each flavor which suites the project declares."""
 
+import collections
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
-from irguard.jobs.discover import Discover, Discovery
+from irguard.jobs.discover import Discover
 from irguard.model import TARGETS, Declaration, Finding, Toolchain
-
-_FIRST_ARCH = "gfx942"
 
 
 @dataclass
@@ -21,68 +21,70 @@ class FlavorView:
     suites: dict[str, list[Declaration]] = field(default_factory=dict)
     """By the architecture that they were imported for."""
     imported: set[str] = field(default_factory=set)
-    failures: dict[str, Finding] = field(default_factory=dict)
-    """Modules that import for no architecture."""
+    """Modules that import for some architecture."""
+    refusals: dict[tuple[str, str], Finding] = field(default_factory=dict)
+    """Why a module does not import for an architecture."""
+
+    @property
+    def failures(self) -> dict[str, Finding]:
+        """Modules that import for no architecture, each with the cause that most of them gave."""
+        causes: dict[str, list[Finding]] = {}
+        for (module, _), cause in self.refusals.items():
+            if module not in self.imported:
+                causes.setdefault(module, []).append(cause)
+        return {module: _commonest(found) for module, found in causes.items()}
 
     def builds(self) -> Iterable[tuple[Declaration, str, str]]:
         """Each suite, config and architecture.
 
-        Suites may depend on the architecture, so each is taken from the import for its own, if that worked.
+        A suite's configs may depend on the architecture that its module sees, so they are taken from the import for
+        their own. If that import lacks the suite, any other is believed, and the entry will fail with the cause.
         """
-        imported_natively = {(suite.module, arch) for arch, suites in self.suites.items() for suite in suites}
+        native = {(suite.name, arch) for arch, suites in self.suites.items() for suite in suites}
         for imported_for, suites in self.suites.items():
             for suite in suites:
                 for config, arch in suite.builds:
-                    if arch == imported_for or (suite.module, arch) not in imported_natively:
+                    if arch == imported_for or (suite.name, arch) not in native:
                         yield suite, config, arch
+
+    def refusal(self, module: str, arch: str) -> Finding | None:
+        """Why the module, or a package above it, does not import for this architecture."""
+        names = itertools.accumulate(module.split("."), "{}.{}".format)
+        return next(filter(None, (self.refusals.get((name, arch)) for name in names)), None)
 
     def declarations(self) -> list[Declaration]:
         return [suite for suites in self.suites.values() for suite in suites]
 
 
+def _commonest(causes: Iterable[Finding]) -> Finding:
+    return collections.Counter(causes).most_common(1)[0][0]
+
+
 def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
+    """Suites may depend on the architecture, so each module is imported once for every architecture."""
     views = {flavor: FlavorView() for flavor in flavors}
-    search = Discover(project.settings.suites, search_packages=True)
-    _import(project, views, [WorkRequest(search, flavor, _FIRST_ARCH) for flavor in flavors])
-    # A module may fail to import on every architecture but the one that it is written for.
-    others = [arch for arch in TARGETS if arch != _FIRST_ARCH]
-    retries = [
-        (flavor, Discover(tuple(sorted(view.failures)), True)) for flavor, view in views.items() if view.failures
-    ]
-    _import(project, views, [WorkRequest(job, flavor, arch) for flavor, job in retries for arch in others])
-    requests = []
-    for flavor, view in views.items():
-        for arch in others:
-            declaring = {suite.module for suite in view.declarations() if any(arch == a for _, a in suite.builds)}
-            if modules := declaring - {suite.module for suite in view.suites.get(arch, ())}:
-                requests.append(WorkRequest(Discover(tuple(sorted(modules)), False), flavor, arch))
-    _import(project, views, requests)
-    return views
-
-
-def _import(project: Project, views: dict[str, FlavorView], requests: list[WorkRequest[Discovery]]) -> None:
+    requests = [WorkRequest(Discover(project.settings.suites), flavor, arch) for flavor in flavors for arch in TARGETS]
+    stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor in flavors}
     while requests:
         again = []
         for request, found in zip(requests, project.workers.map(requests, "finding suites"), strict=True):
-            view = views[request.flavor]
-            assert isinstance(request.job, Discover) and request.arch is not None
+            view, job, arch = views[request.flavor], request.job, request.arch
+            assert isinstance(job, Discover) and arch is not None
             if not isinstance(found, Failure):
-                _merge(view, request.arch, found)
-            elif found.milestone is not None and found.milestone.subject not in request.job.skip:
+                view.toolchain, view.suites[arch] = found.toolchain, list(found.suites)
+                view.imported |= found.imported
+                view.refusals |= {(module, arch): cause for module, cause in found.failures.items()}
+            elif found.milestone is not None and found.milestone.subject not in job.skip:
                 # That import killed the worker, so try the other modules without it.
-                module = found.milestone.subject
-                if module not in view.imported:
-                    view.failures.setdefault(module, found.finding)
-                again.append(replace(request, job=replace(request.job, skip=(*request.job.skip, module))))
-            elif request.arch == _FIRST_ARCH:
-                view.unavailable = found.finding
+                view.refusals[found.milestone.subject, arch] = found.finding
+                again.append(replace(request, job=replace(job, skip=(*job.skip, found.milestone.subject))))
+            else:
+                stopped[request.flavor][arch] = found.finding
         requests = again
-
-
-def _merge(view: FlavorView, arch: str, found: Discovery) -> None:
-    view.toolchain = found.toolchain
-    known = view.suites.setdefault(arch, [])
-    known += [suite for suite in found.suites if suite not in known]
-    view.imported |= found.imported
-    failures = {**found.failures, **view.failures}
-    view.failures = {module: finding for module, finding in failures.items() if module not in view.imported}
+    for flavor, view in views.items():
+        # The flavor itself failed, or the `setup` hook did.
+        if not view.suites:
+            view.unavailable = _commonest(stopped[flavor].values())
+        else:
+            view.refusals |= {(m, arch): it for arch, it in stopped[flavor].items() for m in project.settings.suites}
+    return views

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from irguard.commands.matrix import Matrix
 from irguard.commands.project import Project
+from irguard.goldens.evidence import changes
 from irguard.jobs.lower import Lowered
 from irguard.model import EntryId, Finding
 
@@ -12,7 +13,7 @@ def explain_drift(project: Project, matrix: Matrix, lowered: Mapping[EntryId, Lo
     drifted = {}
     for entry in matrix.entries:
         old, new = project.recorded(entry.id).golden, lowered[entry.id]
-        if old and isinstance(new, Lowered) and not entry.expected_error and old.fingerprint != new.fingerprint:
+        if old and isinstance(new, Lowered) and not entry.expected_error and changes(old, new):
             drifted[entry.id] = new
     if not drifted:
         return {}

@@ -3,7 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
-from irguard.commands.settings import read_section
+from irguard.authoring.pyproject import read_section
 from irguard.model import CannotStart
 
 _PACKAGE = "irguard_suites"

@@ -1,14 +1,17 @@
 """The findings that take more than one entry, or more than one trace, to see."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard import frontends
+from irguard.authoring.waivers import Waiver, sift
+from irguard.commands import cache_keys
+from irguard.commands.matrix import Matrix
 from irguard.commands.project import Project
 from irguard.commands.workers import blamed, on_entry
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Interleave
-from irguard.model import Entry, EntryId, Finding, Fingerprint, KernelNames, Kind
+from irguard.model import Entry, EntryId, Finding, Fingerprint, Identities, KernelNames, Kind
 
 _THREADS = 2
 _PATCHED = f"irguard had to patch {' '.join(kind.thread_bug for kind in frontends.KINDS.values()).strip()}"
@@ -18,20 +21,26 @@ _PATCHED = f"irguard had to patch {' '.join(kind.thread_bug for kind in frontend
 class Inspected:
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+    waived: frozenset[Waiver] = frozenset()
 
 
 def inspect(
-    project: Project, entries: Sequence[Entry], names: Mapping[EntryId, KernelNames], others: Collection[EntryId]
+    project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], *, thorough: bool = True
 ) -> dict[EntryId, Inspected]:
-    """`names` has the entries that lowered. For the `others`, the names in their goldens count."""
-    goldens = {entry: project.recorded(entry).golden for entry in others if any(names.values())}
+    """`built` has the entries that compiled. For those that are not selected, the names in their goldens count."""
+    names = {entry: identities.names for entry, identities in built.items()}
+    goldens = {entry: project.recorded(entry).golden for entry in matrix.unselected if any(names.values())}
     collisions = name_collisions({**{entry: golden.names for entry, golden in goldens.items() if golden}, **names})
-    threads = _trace_in_threads(project, [entry for entry in entries if entry.id in names and entry.suite.threaded])
+    entries = [entry for entry in matrix.entries if entry.id in built]
+    keys = cache_keys.clashes(project, entries, built, thorough)
+    threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
     inspected = {}
-    for entry in entries:
+    for entry in matrix.entries:
         found = threads.get(entry.id, Inspected())
-        findings = tuple(map(entry.placed, (*collisions.get(entry.id, ()), *found.findings)))
-        inspected[entry.id] = Inspected(findings, found.notes)
+        findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
+        left, waived = sift(findings, project.settings.waivers_on(entry.id.arch))
+        notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
+        inspected[entry.id] = Inspected(tuple(left), (*found.notes, *notes), frozenset(waived))
     return inspected
 
 

@@ -1,23 +1,42 @@
-"""`irguard list`: the matrix, with what the goldens say of each entry. Nothing is lowered."""
+"""`irguard list`: the matrix, and where each entry is validated."""
 
+from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import bless_command, orphaned, settled
 from irguard.commands.project import Project
+from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
-from irguard.model import Entry, Outcome, Result, Status
+from irguard.jobs.lower import Lowered
+from irguard.model import Entry, Finding, Kind, Outcome, Result, Status, Toolchain
 
 
-def listing(project: Project, matrix: Matrix) -> Outcome:
-    results = [decide(entry, project.recorded(entry.id)) for entry in matrix.entries]
+def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) -> Outcome:
+    """Evidence is of the code in the golden, so an entry that has one is lowered to see that it still is that code."""
+    pinned = [entry for entry in matrix.entries if project.recorded(entry.id).golden and not entry.expected_error]
+    lowered = {} if recorded_only else lower(project, pinned)
+    results = [
+        decide(entry, lowered.get(entry.id), project.recorded(entry.id), matrix.toolchains.get(entry.id.flavor))
+        for entry in matrix.entries
+    ]
     results += [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
-    flavors = [f"flavor {flavor}: {toolchain}" for flavor, toolchain in matrix.toolchains.items()]
-    return Outcome("list", tuple(results), (*flavors, *matrix.notes))
+    notes = [f"flavor {flavor}: {toolchain}" for flavor, toolchain in matrix.toolchains.items()]
+    notes += ["nothing was lowered: this is what the goldens say, and the code may have drifted"] * recorded_only
+    return Outcome("list", tuple(results), (*notes, *matrix.notes, *project.all_notes()))
 
 
-def decide(entry: Entry, recorded: Recorded) -> Result:
-    if result := settled(entry, None, recorded, "check"):
+def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, toolchain: Toolchain | None) -> Result:
+    golden = recorded.golden
+    if result := settled(entry, new, recorded, "check"):
         return result
-    if recorded.golden is None:
+    if golden is None:
         return Result(entry.id, Status.MISSING, next=bless_command(entry.id))
-    passed = recorded.golden.evidence.passed if recorded.golden.evidence else ()
-    return Result(entry.id, Status.OK, validated=bool(passed), evidence=passed)
+    changes = (
+        "the toolchain"
+        if recorded.toolchain != toolchain
+        else isinstance(new, Lowered) and evidence.changes(golden, new)
+    )
+    if changes:
+        drift = recorded.finding(Kind.DRIFT, f"{changes} changed")
+        return Result(entry.id, Status.DRIFT, (drift,), next=f"irguard check {entry.id.flags}")
+    is_validated = bool(golden.passed) and (not isinstance(new, Lowered) or new.has_reference)
+    return Result(entry.id, Status.OK, validated=is_validated, evidence=golden.passed)

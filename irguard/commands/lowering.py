@@ -18,6 +18,7 @@ def lower(
     *,
     machine_code: Collection[EntryId] = (),
     return_programs: bool = False,
+    expand: bool = False,
     lines: bool = False,
     hash_seed: int = 1,
     title: str = "lowering",
@@ -27,7 +28,7 @@ def lower(
         for entry in entries:
             # An expected error may be one that only the back end raises.
             through = entry.id in machine_code or entry.expected_error is not None
-            job = Lower(entry.id.suite, entry.id.config, through, return_programs)
+            job = Lower(entry.id.suite, entry.id.config, through, return_programs, expand)
             requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed))
         return dict(zip((entry.id for entry in entries), project.workers.map(requests, title), strict=True))
 

@@ -11,7 +11,7 @@ from irguard.commands.selection import Selection
 from irguard.commands.settings import Settings
 from irguard.files import shown
 from irguard.goldens.format import Damaged, GoldenFile
-from irguard.model import ANY, CannotStart, Declaration, Entry, EntryId, FileKey, Finding, Kind, Toolchain
+from irguard.model import ANY, TARGETS, CannotStart, Declaration, Entry, EntryId, FileKey, Finding, Kind, Toolchain
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Matrix:
     """Golden files of broken suites, in which nothing is called an orphan."""
     toolchains: Mapping[str, Toolchain]
     notes: tuple[str, ...]
+    has_every_flavor: bool
+
+    @property
+    def is_whole(self) -> bool:
+        return self.has_every_flavor and not self.unselected
 
     def orphans_in(self, files: Mapping[FileKey, GoldenFile | Damaged], selection: Selection) -> tuple[EntryId, ...]:
         declared = self.unselected | {entry.id for entry in self.entries}
@@ -33,7 +38,7 @@ class Matrix:
         for key, file in sorted(files.items()):
             if isinstance(file, GoldenFile) and key not in self.in_doubt:
                 found += sorted(file.entries.keys() - declared)
-            elif key not in declared_files:
+            elif isinstance(file, Damaged) and not file.is_foreign and key not in declared_files:
                 found.append(EntryId(key[0], ANY, ANY, key[1]))
         return tuple(selection.sharded(list(filter(selection.matches, found))))
 
@@ -58,16 +63,20 @@ def assemble(
 ) -> Matrix:
     _refuse_a_broken_project(settings.root, views)
     everything = {e.id: e for flavor in views if selection.allows("flavor", flavor) for e in _entries(flavor, views)}
-    entries = selection.sharded([everything[entry] for entry in sorted(everything) if selection.matches(entry)])
     # Where anything is broken, what else the suite would have declared is not known.
     in_doubt = {entry.id.file for entry in everything.values() if entry.broken and not entry.expected_error}
+    everything |= {entry.id: entry for entry in _idle_globs(everything.values(), settings.flavors)}
+    entries = selection.sharded([everything[entry] for entry in sorted(everything) if selection.matches(entry)])
+    notes = [_table_note(settings.root, entry.suite) for entry in entries if entry.suite.table]
+    notes += _refusal_notes(settings.root, views, {entry.arch for entry in everything})
     matrix = Matrix(
         entries=tuple(entries),
         orphans=(),
         unselected=frozenset(everything.keys() - {entry.id for entry in entries}),
         in_doubt=frozenset(in_doubt),
         toolchains={flavor: view.toolchain for flavor, view in views.items() if view.toolchain is not None},
-        notes=tuple(dict.fromkeys(_table_note(settings.root, entry.suite) for entry in entries if entry.suite.table)),
+        notes=tuple(dict.fromkeys(notes)),
+        has_every_flavor=all(selection.allows("flavor", flavor) for flavor in settings.flavors),
     )
     return replace(matrix, orphans=matrix.orphans_in(files, selection))
 
@@ -85,14 +94,14 @@ def _imported_nowhere(views: Mapping[str, FlavorView]) -> dict[str, Finding]:
 
 
 def _refuse_a_broken_project(root: Path, views: Mapping[str, FlavorView]) -> None:
-    def where(finding: Finding) -> str:
-        place = f"{shown(finding.file, root)}:{finding.line}: " if finding.file else ""
-        return place + finding.message
-
-    causes = [f"{module} imports on no flavor\n  {where(cause)}" for module, cause in _imported_nowhere(views).items()]
+    causes = [
+        f"{module} imports on no flavor\n  {_where(root, cause)}" for module, cause in _imported_nowhere(views).items()
+    ]
     if views and all(view.unavailable for view in views.values()):
         causes += [
-            f"flavor {name} cannot be used\n  {where(v.unavailable)}" for name, v in views.items() if v.unavailable
+            f"flavor {name} cannot be used\n  {_where(root, v.unavailable)}"
+            for name, v in views.items()
+            if v.unavailable
         ]
     places: dict[str, set[str]] = {}
     for suite in (suite for view in views.values() for suite in view.declarations()):
@@ -110,24 +119,59 @@ def _refuse_a_broken_project(root: Path, views: Mapping[str, FlavorView]) -> Non
 def _entries(flavor: str, views: Mapping[str, FlavorView]) -> Iterator[Entry]:
     view = views[flavor]
     for other in views.values():
+        broken = {suite.module: view.unavailable or _failure_of(suite.module, view) for suite in other.declarations()}
         for suite, config, arch in other.builds():
-            broken = view.unavailable or _failure_of(suite.module, view)
-            if other is view or broken:
+            if other is view or broken[suite.module]:
                 entry = EntryId(suite.name, config, arch, flavor)
-                yield Entry(entry, suite, broken, None if view.unavailable else _expected_error(suite, entry))
+                expected = next((it for glob, it in suite.expected_errors.items() if _matches(glob, entry)), None)
+                yield Entry(entry, suite, broken[suite.module], None if view.unavailable else expected)
+    built = {(suite.name, arch) for suite, _, arch in view.builds()}
     for suite in view.declarations():
-        for line, cause in suite.table.failures if suite.table else ():
+        for arch in suite.archs:
+            # Its configs for this architecture, if it has any, would show only in the import that failed.
+            if (suite.name, arch) not in built and (cause := view.refusal(suite.module, arch)):
+                yield Entry(EntryId(suite.name, ANY, arch, flavor), suite, cause)
+        for line, cause_text in suite.table.failures if suite.table else ():
             assert suite.table is not None
-            finding = Finding(Kind.ERROR, f"this row gives no config\n{cause}", suite.table.path, line)
+            finding = Finding(Kind.ERROR, f"this row gives no config\n{cause_text}", suite.table.path, line)
             yield Entry(EntryId(suite.name, f"line-{line}", ANY, flavor), suite, finding)
 
 
-def _expected_error(suite: Declaration, entry: EntryId) -> str | None:
-    for pattern, reason in suite.expected_errors.items():
-        pairs = zip(entry[1:], pattern.split("/"), strict=False)
-        if all(part == glob or fnmatchcase(part, glob) for part, glob in pairs):
-            return reason
-    return None
+def _matches(glob: str, entry: EntryId) -> bool:
+    pairs = zip(entry[1:], glob.split("/"), strict=False)
+    return glob.count("/") < 3 and all(part == each or fnmatchcase(part, each) for part, each in pairs)
+
+
+def _idle_globs(entries: Collection[Entry], flavors: Collection[str]) -> Iterator[Entry]:
+    """One failed entry for each suite that lists an expected error which none of its entries could have."""
+    by_suite: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if entry.suite.expected_errors:
+            by_suite.setdefault(entry.id.suite, []).append(entry)
+    for first, *rest in by_suite.values():
+        ids = {entry.id._replace(flavor=flavor) for entry in (first, *rest) for flavor in flavors}
+        if idle := [glob for glob in first.suite.expected_errors if not any(_matches(glob, each) for each in ids)]:
+            message = f"expected_errors has {', '.join(map(repr, idle))}, which matches no entry"
+            finding = Finding(
+                Kind.STALE_WAIVER, f"{message}\na key is a glob over config/arch/flavor; correct or remove it"
+            )
+            yield Entry(first.id.whole_file, first.suite, first.placed(finding))
+
+
+def _refusal_notes(root: Path, views: Mapping[str, FlavorView], archs: Collection[str]) -> Iterator[str]:
+    """A module that fails for some architectures may be refusing them, or may have suites there that nobody sees."""
+    for view in views.values():
+        declaring = {suite.module for suite in view.declarations()}
+        for module in sorted({module for module, _ in view.refusals} & view.imported - declaring):
+            refused = {arch: cause for (name, arch), cause in view.refusals.items() if name == module}
+            if relevant := [arch for arch in refused if arch in archs or len(refused) < len(TARGETS) / 2]:
+                cause = _where(root, refused[relevant[0]]).splitlines()[0]
+                yield f"{module} does not import for {', '.join(relevant)}, so it gives no suites there ({cause})"
+
+
+def _where(root: Path, finding: Finding) -> str:
+    place = ":".join(str(part) for part in (finding.file and shown(finding.file, root), finding.line) if part)
+    return f"{place}: {finding.message}" if place else finding.message
 
 
 def _nothing_selected(settings: Settings, selection: Selection, matrix: Collection[EntryId]) -> str:

@@ -14,6 +14,8 @@ class Project:
         self.settings = settings
         self.progress = progress
         self.workers = Workers(settings, progress, jobs=jobs, cached=cached)
+        self.notes: list[str] = []
+        """What is to be said of the run as a whole."""
         self._golden_files: dict[FileKey, GoldenFile | Damaged | None] = {}
 
     def __enter__(self) -> "Project":
@@ -21,6 +23,9 @@ class Project:
 
     def __exit__(self, *_: object) -> None:
         self.workers.close()
+
+    def all_notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.notes, *self.workers.cache_notes())))
 
     def golden_files(self, selection: Selection) -> dict[FileKey, GoldenFile | Damaged]:
         keys = [key for key in folder.keys_in(self.settings.goldens) if selection.allows_file(key)]

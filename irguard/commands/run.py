@@ -9,9 +9,10 @@ from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import settled
 from irguard.commands.project import Project
+from irguard.commands.staleness import with_stale_waivers
 from irguard.commands.workers import WorkRequest, blamed, on_entry
 from irguard.devices import Card
-from irguard.isolation.messages import Failure
+from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.lower import Lowered
 from irguard.jobs.run import FindCard, Ran, Run
 from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, Result, Status
@@ -45,8 +46,8 @@ def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
     lowered = lower(project, [entry for entry in runnable if card.kind.is_gpu or entry.expected_error is not None])
     entries = [entry for entry in runnable if entry.expected_error is None]
     ran = run_entries(project, entries, card, lowered)
-    names = {key: it.names for key, it in ran.items() if isinstance(it, Ran) and it.compiled}
-    inspected = inspect(project, entries, names, matrix.unselected)
+    built = {key: it.identities for key, it in ran.items() if isinstance(it, Ran) and it.compiled}
+    inspected = inspect(project, matrix, built)
     results = []
     for entry in matrix.entries:
         if entry.id in ran:
@@ -54,19 +55,24 @@ def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
         else:
             known_bad = settled(entry, lowered[entry.id], None, "run") if entry.id in lowered else None
             results.append(known_bad or Result(entry.id, Status.NOT_RUN, device=card.kind.name))
-    return Outcome("run", tuple(results), (*matrix.notes, f"device: {card}", *unsupported_summary(results)))
+    if card.kind.sanitizes:
+        rerun = f"irguard run --device {card.kind.name}"
+        results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, ran, rerun)
+    notes = (*matrix.notes, *project.all_notes(), f"device: {card}", *unsupported_summary(results))
+    return Outcome("run", tuple(results), notes)
 
 
 def run_entries(
     project: Project, entries: Sequence[Entry], card: Card, lowered: Mapping[EntryId, Lowered | Finding]
 ) -> dict[EntryId, Ran | Finding]:
     """An entry that is broken, or that failed to lower, is not tried."""
-    kind, timeout = card.kind, project.settings.run_timeout
+    kind, timeout = card.kind, Timeout(project.settings.run_timeout, "run-timeout")
     failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
     entries = [entry for entry in entries if entry.id not in failed]
     preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.emulator")
     options = {"lines": True, "gpu": kind if kind.is_gpu else None, "preload": preload, "timeout": timeout}
-    requests = [on_entry(entry, Run(entry.id.suite, entry.id.config, kind), **options) for entry in entries]
+    waivers = project.settings.waivers_on
+    requests = [on_entry(e, Run(e.id.suite, e.id.config, kind, waivers(e.id.arch)), **options) for e in entries]
     ran = project.workers.map(requests, f"running on {card}", at_once=_WORKERS_PER_GPU if kind.is_gpu else None)
     return failed | {e.id: blamed(it) if isinstance(it, Failure) else it for e, it in zip(entries, ran, strict=True)}
 

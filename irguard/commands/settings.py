@@ -2,21 +2,20 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from irguard import frontends
+from irguard.authoring import waivers
+from irguard.authoring.pyproject import find_root, read_section
+from irguard.authoring.waivers import Waiver
 from irguard.frontends.flavors import Flavor
 from irguard.model import CannotStart, Level
 
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
-
+LARGEST_NUMBER = 1_000_000
+"""Of seconds or megabytes. A much longer wait overflows the system's timers."""
 _MODULE = r"[^\W\d]\w*(\.\w+)*"
 _PIN = re.compile(rf"\s*({'|'.join(frontends.KINDS)})\s*==\s*(\d[\w.+!]*)\s*", re.I)
 _DEFAULTS = {"goldens": "goldens", "require": "run", "timeout": 120, "run-timeout": 600, "cache-limit-mb": 2048}
@@ -35,6 +34,10 @@ class Settings:
     run_timeout: float
     """Seconds to run one case."""
     cache_limit_bytes: int
+    waivers: tuple[Waiver, ...]
+
+    def waivers_on(self, arch: str) -> tuple[Waiver, ...]:
+        return tuple(waiver for waiver in self.waivers if waiver.applies("suites", arch))
 
 
 def cache_folder() -> Path:
@@ -43,23 +46,6 @@ def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("irguard")
-
-
-def read_section(pyproject: Path) -> Any:
-    """`[tool.irguard]`, or None if the file has none."""
-    try:
-        return tomllib.loads(pyproject.read_text(encoding="utf-8-sig")).get("tool", {}).get("irguard")
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise CannotStart(f"{pyproject}: {error}") from error
-
-
-def find_root(start: Path) -> Path | None:
-    """The nearest folder, from `start` upwards, whose pyproject.toml has irguard's settings."""
-    for folder in (start, *start.parents):
-        pyproject = folder / "pyproject.toml"
-        if pyproject.is_file() and read_section(pyproject) is not None:
-            return folder
-    return None
 
 
 def load(start: Path) -> Settings:
@@ -73,7 +59,7 @@ def load(start: Path) -> Settings:
 
 
 def _resolve(root: Path, section: Any) -> Settings:
-    known = ("suites", "flavors", "setup", *_DEFAULTS)
+    known = ("suites", "flavors", "setup", "waivers", *_DEFAULTS)
     if not isinstance(section, dict):
         raise ValueError(f"it is {section!r}, and must be a table")
     if unknown := sorted(section.keys() - set(known)):
@@ -82,15 +68,18 @@ def _resolve(root: Path, section: Any) -> Settings:
 
     def expect(name: str, holds: object, rule: str) -> Any:
         if not holds:
-            raise ValueError(f"{name} is {repr(values[name]) if name in values else 'missing'}; {rule}")
+            raise ValueError(f"{name} is {repr(values[name])[:200] if name in values else 'missing'}; {rule}")
         return values.get(name)
 
     def positive(name: str) -> float:
-        return float(expect(name, type(values[name]) in (int, float) and values[name] > 0, "it is a number above 0"))
+        is_in_range = type(values[name]) in (int, float) and 0 < values[name] <= LARGEST_NUMBER
+        return float(expect(name, is_in_range, f"it is a number above 0, and at most {LARGEST_NUMBER:,}"))
 
     suites, goldens, setup = values.get("suites"), values["goldens"], values.get("setup")
     are_modules = isinstance(suites, list) and suites and all(_matches(_MODULE, name) for name in suites)
-    is_folder = isinstance(goldens, str) and (root / goldens).resolve() not in (root, *root.parents)
+    is_folder = (
+        isinstance(goldens, str) and "\0" not in goldens and (root / goldens).resolve() not in (root, *root.parents)
+    )
     levels = [level.value for level in Level]
     return Settings(
         root=root,
@@ -102,6 +91,7 @@ def _resolve(root: Path, section: Any) -> Settings:
         timeout=positive("timeout"),
         run_timeout=positive("run-timeout"),
         cache_limit_bytes=int(positive("cache-limit-mb") * 2**20),
+        waivers=waivers.parse(values.get("waivers", []), root),
     )
 
 

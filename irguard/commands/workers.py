@@ -11,13 +11,14 @@ from irguard import frontends
 from irguard.commands.settings import Settings, cache_folder
 from irguard.devices import DeviceKind
 from irguard.frontends.flavors import FlavorUnavailable, Installation, provide
-from irguard.isolation.messages import Failure, Job, T
+from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Stage
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import Entry, Finding, Kind, Progress
 
 _SECONDS_TO_LOAD = 600
+_SHOWN_OBSTACLES = 5
 _HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
 
 
@@ -33,7 +34,7 @@ class WorkRequest(Generic[T]):
     gpu: DeviceKind | None = None
     hash_seed: int = 1
     preload: tuple[str, ...] = ()
-    timeout: float | None = None
+    timeout: Timeout | None = None
     """The default is the project's `timeout`."""
 
 
@@ -69,6 +70,10 @@ class Workers:
         results = self._pool.map([order for order in orders if isinstance(order, Order)], title, at_once)
         return [results.pop(0) if isinstance(order, Order) else order for order in orders]
 
+    def cache_notes(self) -> list[str]:
+        obstacles = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.cache_obstacles()]
+        return [f"not cached, so done again at every run: {obstacle}" for obstacle in obstacles[:_SHOWN_OBSTACLES]]
+
     def close(self) -> None:
         self._pool.close(self._settings.cache_limit_bytes)
 
@@ -82,12 +87,13 @@ class Workers:
         settings, installation = self._settings, self._installations[asked.flavor]
         if isinstance(installation, Failure):
             return installation
+        usual = Timeout(settings.timeout, "timeout")
         loads = (LoadTorch(), LoadCompilers(installation.paths), Preload(asked.preload))
-        stages = tuple(Stage(load, _SECONDS_TO_LOAD) for load in loads)
+        stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
             enter = EnterProject(settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu)
             # A process that has touched a GPU cannot be forked, and a module may touch it on import.
-            stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, settings.timeout)), ())
-        timeout = asked.timeout or settings.timeout
+            stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, usual)), ())
+        timeout = asked.timeout or usual
         return Order(asked.job, installation.python, asked.hash_seed, stages, prelude, timeout)

@@ -73,6 +73,11 @@ class Change:
             if isa_lines(before) != isa_lines(after):
                 self._compare(Part.ISA, before, after, was, now)
 
+    def add_launches(self, old: str, new: str) -> None:
+        if old and new and old != new:
+            difference = Difference(Listing(old.splitlines()), Listing(new.splitlines()))
+            self._pieces[Part.LAUNCHES] = [_Piece(Part.LAUNCHES, "each case's wrapper", difference, None)]
+
     def sections(self, sources: Sources, fold: bool) -> tuple[Section, ...]:
         return tuple(_section(part, self._pieces[part], sources, fold) for part in Part if part in self._pieces)
 

@@ -15,6 +15,7 @@ class Verdict(str, Enum):
     CHANGED = "machine code changed"
     UNKNOWN = "machine code not compared"
     TOOLCHAIN = "toolchain changed"
+    LAUNCHES = "launches changed"
     LAUNCHER = "launcher or options only"
     NEW = "new"
     REMOVED = "removed"
@@ -22,6 +23,7 @@ class Verdict(str, Enum):
 
 
 class Part(str, Enum):
+    LAUNCHES = "launches"
     DEVICE_IR = "device IR"
     LAUNCHER = "launcher"
     OPTIONS = "options"

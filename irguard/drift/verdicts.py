@@ -1,13 +1,13 @@
 """The two sides of an entry, and what their difference amounts to."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from irguard.drift.changes import paired
 from irguard.drift.listing import isa_lines, launcher_listing
 from irguard.drift.model import EntryDrift, Shift, Verdict
 from irguard.drift.tally import shifts_between
-from irguard.model import EntryId, Finding, Fingerprint, MachineCode, Program, Resources, Toolchain
+from irguard.model import EntryId, Finding, Fingerprint, LaunchHashes, MachineCode, Program, Resources, Toolchain
 
 
 @dataclass
@@ -20,8 +20,16 @@ class Side:
     kernels: Mapping[str, Resources] = field(default_factory=dict)
     programs: tuple[Program, ...] = ()
     code: Mapping[Program, MachineCode] = field(default_factory=dict)
+    launches: LaunchHashes | str | None = None
+    """What its listing is stored under: for a golden of format 1, the digest of its cases."""
+    listing: str = ""
     lack: str = ""
     """Why it has no programs, or no code."""
+    needs_listing: bool = False
+
+    @property
+    def is_wanting(self) -> bool:
+        return not self.programs or (self.needs_listing and not self.listing)
 
 
 @dataclass
@@ -31,16 +39,28 @@ class Pair:
     new: Side | None = None
     errors: tuple[Finding, ...] = ()
     budget: Mapping[str, int] = field(default_factory=dict)
+    launch_changes: tuple[str, ...] = ()
 
     @property
     def is_unchanged(self) -> bool:
         old, new = self.old, self.new
-        if old is None or new is None or self.errors:
+        if old is None or new is None or self.errors or self.launch_changes:
             return False
         return (old.id, old.toolchain, old.fingerprint) == (new.id, new.toolchain, new.fingerprint)
 
 
 def judge(pair: Pair) -> EntryDrift:
+    if not pair.launch_changes or pair.errors or pair.old is None or pair.new is None:
+        return _by_code(pair)
+    note = f"{' and '.join(pair.launch_changes)} changed"
+    if (pair.old.toolchain, pair.old.fingerprint) == (pair.new.toolchain, pair.new.fingerprint):
+        return EntryDrift(str(pair.id), Verdict.LAUNCHES, note="; ".join(filter(None, (note, pair.old.lack))))
+    entry = _by_code(pair)
+    verdict = min(entry.verdict, Verdict.LAUNCHES, key=list(Verdict).index)
+    return replace(entry, verdict=verdict, same_code=False, note="; ".join(filter(None, (note, entry.note))))
+
+
+def _by_code(pair: Pair) -> EntryDrift:
     name, old, new = str(pair.id), pair.old, pair.new
     if pair.errors:
         return EntryDrift(name, Verdict.ERROR, findings=pair.errors)

@@ -45,6 +45,8 @@ class Session:
     """Held around each call of a launcher, so that IR never depends on how threads happened to interleave."""
     programs: list[Program] = field(default_factory=list)
     """Everything compiled or called, with repeats."""
+    cache_keys: dict[str, Program] = field(default_factory=dict)
+    """The key under which the compiler's own disk cache would keep each program."""
 
 
 active: Session | None = None

@@ -1,25 +1,49 @@
-"""When recorded evidence still holds, and whether it is enough."""
+"""Whether an entry still is what its golden records, and whether the evidence there is enough."""
 
 from collections.abc import Collection
+from typing import Protocol
 
 from irguard import devices
 from irguard.goldens.format import Golden
-from irguard.model import Finding, Fingerprint, Kind, Level
+from irguard.model import Finding, Fingerprint, Kind, LaunchHashes, Level
 
 _WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own AMD architecture"}
 
 
-def still_holding(golden: Golden | None, fingerprint: Fingerprint, cases: str) -> tuple[str, ...]:
-    """The devices on which this same code has passed these same cases."""
-    if golden is None or golden.evidence is None:
-        return ()
-    return golden.evidence.passed if (golden.fingerprint, golden.evidence.cases) == (fingerprint, cases) else ()
+class Pinned(Protocol):
+    """What lowering an entry gives."""
+
+    @property
+    def fingerprint(self) -> Fingerprint: ...
+    @property
+    def launches(self) -> LaunchHashes: ...
+    @property
+    def cases(self) -> str: ...
+
+
+def launch_changes(golden: Golden, new: Pinned) -> list[str]:
+    if golden.launches is not None:
+        return new.launches.changes_from(golden.launches)
+    # Format 1's digest covers the code too, so it says something of its own only while the code is the same.
+    is_other = golden.cases not in (None, new.cases) and golden.fingerprint == new.fingerprint
+    return ["a case or a launch (a golden of format 1 cannot say which)"] * is_other
+
+
+def changes(golden: Golden, new: Pinned) -> str:
+    """What has drifted, such as `the device IR and a run-time scalar or grid`. Empty if nothing has."""
+    code = new.fingerprint.changes_from(golden.fingerprint)
+    return " and ".join([f"the {code}"] * bool(code) + launch_changes(golden, new))
+
+
+def still_holding(golden: Golden | None, new: Pinned) -> tuple[str, ...]:
+    """The devices on which this same code has passed with these same launches."""
+    return golden.passed if golden is not None and not changes(golden, new) else ()
 
 
 def shortfall(require: Level, passed: Collection[str], has_reference: bool) -> Finding | None:
     if require is Level.NONE or (require is Level.RUN and not has_reference):
         return None
-    if any(devices.KINDS[device].evidence.meets(require) for device in passed):
+    if has_reference and any(devices.KINDS[device].evidence.meets(require) for device in passed):
         return None
     if not has_reference:
         fact = "none of its cases has a reference"

@@ -29,7 +29,12 @@ class Recorded:
     def damage(self) -> Finding | None:
         if not isinstance(self.file, Damaged):
             return None
-        return self.finding(Kind.ERROR, f"this golden file is damaged\n{self.file.cause}", self.file.line)
+        subject = "this file cannot be used as a golden" if self.file.refusal else "this golden file is damaged"
+        return self.finding(Kind.ERROR, f"{subject}\n{self.file.cause}\n{self.file.refusal}".strip(), self.file.line)
+
+    @property
+    def is_untouchable(self) -> bool:
+        return isinstance(self.file, Damaged) and bool(self.file.refusal)
 
     def finding(self, kind: Kind, message: str, line: int | None = None) -> Finding:
         return Finding(kind, message, str(path_of(self.folder, self.id.file)), line)
@@ -40,7 +45,7 @@ def path_of(folder: Path, key: FileKey) -> Path:
 
 
 def keys_in(folder: Path) -> list[FileKey]:
-    return sorted((path.parent.name, path.stem) for path in folder.glob("*/*.yaml"))
+    return sorted((path.parent.name, path.stem) for path in folder.glob("*/*.yaml") if path.is_file())
 
 
 def read(folder: Path, key: FileKey) -> GoldenFile | Damaged | None:
@@ -49,7 +54,7 @@ def read(folder: Path, key: FileKey) -> GoldenFile | Damaged | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        return Damaged(f"it cannot be read: {error.strerror}")
+        return Damaged(f"it cannot be read: {error.strerror}", refusal="make it readable, or move it")
 
 
 def write(folder: Path, files: Mapping[FileKey, GoldenFile | None]) -> None:

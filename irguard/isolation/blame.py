@@ -6,15 +6,15 @@ import traceback
 from collections.abc import Sequence
 
 from irguard.files import PACKAGE
-from irguard.model import Finding, Kind, LaunchError
+from irguard.model import Finding, Kind, LaunchError, Slip
 
-_LIBRARY = re.compile(r"^<|/lib/python3[^/]*/(?!site-packages/)|/site-packages/torch/")
+_LIBRARY = re.compile(r"^<|/lib/python3[^/]*/(?!site-packages/)|/(site|dist)-packages/(torch|numpy|ml_dtypes)/")
 _DUMP = re.compile(r"^(Fatal Python error|Stack \(most recent|(Current t|T)hread 0x)", re.MULTILINE)
 _SHOWN_LINES = 8
 _SHOWN_COLUMNS = 400
 
 libraries: tuple[str, ...] = (PACKAGE,)
-"""Folders whose lines are never blamed. A worker adds its compilers' here."""
+"""Folders whose lines are never blamed. A worker adds its compilers' after irguard's own."""
 
 
 def from_exception(error: BaseException) -> Finding:
@@ -29,23 +29,62 @@ def from_exception(error: BaseException) -> Finding:
     if isinstance(error, SystemExit):
         message = f"the code exited early, with sys.exit({error.code!r})"
     finding = error.finding if isinstance(error, LaunchError) else Finding(Kind.ERROR, _clipped(message.splitlines()))
-    return Finding(finding.kind, finding.message, *_users_frame(frames, libraries))
+    kind = Slip if _is_slip(error) else Finding
+    return kind(finding.kind, finding.message, *_users_frame(frames, libraries))
 
 
-def from_death(log: str, exit_code: int, timeout: float | None, libraries: tuple[str, ...]) -> Finding:
-    """`timeout` is given if the worker was killed for passing it."""
-    if timeout is not None:
-        cause = f"hung: no result after {timeout:g} s"
-    elif exit_code < 0:
-        cause = f"the worker was killed by {signal.Signals(-exit_code).name}"
+def _is_slip(error: BaseException) -> bool:
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, NameError | SyntaxError) or not frames:
+        return True
+    # Dividing by a tile size of 0 is how many a config turns out not to build.
+    if isinstance(error, LaunchError | ArithmeticError) or any(
+        frame.filename.startswith(libraries[1:]) for frame in frames
+    ):
+        return False
+    # An older release of a compiler may simply lack what the suite asks for.
+    if isinstance(error, ImportError | AttributeError):
+        owner = error.path if isinstance(error, ImportError) else getattr(error.obj, "__file__", None)
+        package = str(error.name).partition(".")[0]
+        return not any(str(owner).startswith(folder) or folder.endswith(f"/{package}/") for folder in libraries[1:])
+    is_users = _users_frame([(frames[-1].filename, 0)], libraries)[0] is not None
+    return not (is_users and re.search(r"\b(raise|assert)\b", frames[-1].line or ""))
+
+
+def caller() -> tuple[str | None, int | None]:
+    """The innermost line of the user's that is running now."""
+    return _users_frame([(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)], libraries)
+
+
+def from_timeout(log: str, seconds: float, setting: str, is_busy: bool, libraries: tuple[str, ...]) -> Finding:
+    if is_busy:
+        sampling = ", or give a production-size case sampled=True" * (setting == "run-timeout")
+        cause = [
+            f"timed out: still computing after {seconds:g} s",
+            f"it is slow, or loops for ever; to give it longer, raise `{setting}` in [tool.irguard]{sampling}",
+        ]
     else:
-        cause = f"the worker exited early, with status {exit_code}"
+        cause = [f"hung: no result after {seconds:g} s (`{setting}`), and it is waiting, not computing"]
+    return Slip(Kind.ERROR, *_last_seen(log, cause, libraries))
+
+
+def from_death(log: str, exit_code: int, libraries: tuple[str, ...]) -> Finding:
+    how = (
+        f"was killed by {signal.Signals(-exit_code).name}"
+        if exit_code < 0
+        else f"exited early, with status {exit_code}"
+    )
+    return Finding(Kind.ERROR, *_last_seen(log, [f"the worker {how}"], libraries))
+
+
+def _last_seen(log: str, cause: list[str], libraries: tuple[str, ...]) -> tuple[str, str | None, int | None]:
+    """The cause with the worker's last output, and the user's line in the stack that it dumped."""
     dump = _DUMP.search(log)
     output, stacks = (log[: dump.start()], log[dump.start() :]) if dump else (log, "")
     stacks = stacks.partition("Current thread")[2] + stacks
     frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', stacks)]
-    last_words = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES + 1 :]
-    return Finding(Kind.ERROR, _clipped([cause, *last_words]), *_users_frame(frames, libraries))
+    last_words = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES + len(cause) :]
+    return _clipped([*cause, *last_words]), *_users_frame(frames, libraries)
 
 
 def _users_frame(

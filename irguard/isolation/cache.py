@@ -24,6 +24,8 @@ class ResultCache:
         """`environment` is the one that workers start with."""
         self._environment = environment
         self._store = store
+        self.obstacles: set[str] = set()
+        """Why some results could not be kept."""
         self._known_contents: dict[str, tuple[tuple[int, ...], str]] = store.get("file contents, 1") or {}
         self._contents_to_keep: dict[str, tuple[tuple[int, ...], str]] = {}
         self._list_folder = functools.cache(listing)
@@ -41,18 +43,20 @@ class ResultCache:
         return value if all(map(self._holds, groups)) else None
 
     def put(self, key: str, groups: Sequence[str | None], value: Any) -> None:
-        if None not in groups:
-            self._store.put(f"{self._irguard} result {key}", (tuple(groups), value))
+        if None not in groups and (error := self._store.put(f"{self._irguard} result {key}", (tuple(groups), value))):
+            self.obstacles.add(f"{self._store.folder} cannot be written ({error.strerror})")
 
     def group(self, observations: Observations) -> str | None:
         """Store a set of dependencies and name it; None if it is incomplete, or one changed while it was in use."""
-        if not observations.complete:
+        if observations.unrepeatable:
+            self.obstacles.add(observations.unrepeatable)
             return None
         states = []
         with self._lock:
             for dependency, seen in sorted(observations.seen.items(), key=lambda item: item[0]):
                 look, digest = self._state(dependency)
                 if look != seen and dependency.source not in (Source.VARIABLE, Source.ENVIRONMENT):
+                    self.obstacles.add(f"{dependency.name} changed while it was in use")
                     return None
                 states.append((dependency.source.value, dependency.name, digest))
         name = sha256(repr(states))

@@ -2,7 +2,7 @@
 
 import pkgutil
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from irguard.isolation.dependencies import Observations
 from irguard.model import Finding
@@ -27,6 +27,13 @@ class Job(Generic[T]):
 
     def run(self) -> T:
         return cast(T, pkgutil.resolve_name(self.handler)(self))
+
+
+class Timeout(NamedTuple):
+    seconds: float
+    """From one milestone to the next."""
+    setting: str
+    """The setting that a user would raise."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from irguard.isolation.cache import ResultCache
 from irguard.isolation.folders import Folders
-from irguard.isolation.messages import Done, Failure, Job, T
+from irguard.isolation.messages import Done, Failure, Job, T, Timeout
 from irguard.isolation.store import DiskStore
 from irguard.model import Finding, Kind, Progress
 
@@ -25,7 +25,7 @@ class Stage:
     """One step in warming a worker up. It is done once, and the worker is then forked for whatever needs it."""
 
     job: Job[None]
-    timeout: float = field(repr=False, compare=False)
+    timeout: Timeout = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class Order(Generic[T]):
     stages: tuple[Stage, ...]
     prelude: tuple[Job[None], ...]
     """Run in the job's own fork, before it."""
-    timeout: float = field(repr=False)
-    """Seconds from one milestone to the next."""
+    timeout: Timeout = field(repr=False)
 
 
 @dataclass
@@ -97,6 +96,9 @@ class Pool:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         return results
+
+    def cache_obstacles(self) -> list[str]:
+        return sorted(self._cache.obstacles) if self._cache else []
 
     def close(self, cache_limit_bytes: int) -> None:
         with self._lock:

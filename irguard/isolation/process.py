@@ -17,7 +17,7 @@ from typing import Any
 
 from irguard.files import PACKAGE
 from irguard.isolation import blame
-from irguard.isolation.messages import Done, Failure, Fork, Job, Reap
+from irguard.isolation.messages import Done, Failure, Fork, Job, Reap, Timeout
 
 # Loads irguard by its path, so that another environment's Python sees nothing else of this one.
 _BOOTSTRAP = """
@@ -34,6 +34,16 @@ server.main(int(socket), scratch)
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _LOG_TAIL_BYTES = 1 << 16
 _numbers = itertools.count()
+
+
+def _is_runnable(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            if (thread / "stat").read_text().rpartition(") ")[2].startswith("R"):
+                return True
+            if any(_is_runnable(int(child)) for child in (thread / "children").read_text().split()):
+                return True
+    return False
 
 
 class Process:
@@ -73,11 +83,11 @@ class Process:
             pid = self._connection.recv()
             return Process(Connection(ours.detach()), log, pid, self)
 
-    def perform(self, job: Job[Any], timeout: float) -> Done | Failure:
-        milestone, hung = None, False
+    def perform(self, job: Job[Any], timeout: Timeout) -> Done | Failure:
+        milestone, hung, is_busy = None, False, False
         with contextlib.suppress(EOFError, OSError):
             self._connection.send(job)
-            while not (hung := not self._connection.poll(timeout)):
+            while not (hung := not self._connection.poll(timeout.seconds)):
                 message = self._connection.recv()
                 if isinstance(message, Failure):
                     return replace(message, milestone=milestone)
@@ -85,12 +95,22 @@ class Process:
                     self._libraries = message.libraries
                     return message
                 milestone = message
+            is_busy = self._is_computing()
             os.kill(self._pid, signal.SIGUSR1)
         # Time to print its stack, or to finish dying of its own cause.
         time.sleep(0.3)
         exit_code = self._end()
-        finding = blame.from_death(self._log_tail(), exit_code, timeout if hung else None, self._libraries)
-        return Failure(finding, milestone)
+        if hung:
+            return Failure(blame.from_timeout(self._log_tail(), *timeout, is_busy, self._libraries), milestone)
+        return Failure(blame.from_death(self._log_tail(), exit_code, self._libraries), milestone)
+
+    def _is_computing(self) -> bool:
+        """Whether the worker, or a process that it waits for, is ready to run for most of a short while."""
+        samples = []
+        for _ in range(5):
+            samples.append(_is_runnable(self._pid))
+            time.sleep(0.02)
+        return sum(samples) > 2
 
     def close(self) -> None:
         self._end()

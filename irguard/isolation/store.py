@@ -34,11 +34,14 @@ class DiskStore:
             os.utime(path)  # `prune` drops the least recently used
         return pickle.loads(zlib.decompress(payload))
 
-    def put(self, key: str, value: Any) -> None:
+    def put(self, key: str, value: Any) -> OSError | None:
+        """A full or read-only cache costs time, never a result, so the error is only returned."""
         payload = zlib.compress(pickle.dumps(value, protocol=5), 1)
-        # A full or read-only cache costs time, never a result.
-        with contextlib.suppress(OSError):
+        try:
             write_all_atomically({self._path(key): _checksum(key, payload) + payload})
+        except OSError as error:
+            return error
+        return None
 
     def remember(self, key: str, make: Callable[[], T]) -> T:
         value: T | None = self.get(key)

@@ -12,11 +12,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from irguard.isolation import blame
 from irguard.isolation.dependencies import Dependency, Observations, Source, look_at
 
-_UNREPEATABLE_EVENTS = frozenset(
-    ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "socket.connect", "sqlite3.connect")
-)
+_UNREPEATABLE_EVENTS = {
+    **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"), "starts a process"),
+    "socket.connect": "opens a socket",
+    "sqlite3.connect": "opens a database",
+}
 _UNREPEATABLE_FILES = ("/dev/", "/proc/", "/sys/")
 _VARIABLES = (Source.VARIABLE, Source.ENVIRONMENT)
 
@@ -35,7 +38,8 @@ def note(source: Source, name: str) -> None:
     if source in _VARIABLES:
         _observations.seen[dependency] = None  # what counts is the value that the worker was started with
     elif name.startswith(_UNREPEATABLE_FILES) and source is Source.FILE and not name.startswith("/dev/shm/"):
-        _observations.complete &= name == os.devnull
+        if name != os.devnull:
+            _note_unrepeatable(f"reads {name}")
     elif not name.startswith(_ignored_folders) and "__pycache__" not in name:
         with paused():
             _observations.seen[dependency] = look_at(dependency)
@@ -82,9 +86,13 @@ def start(ignored_folders: Sequence[str], library_folders: Sequence[str]) -> Non
     _compile_sources_afresh((*library_folders, *_site_folders(), sysconfig.get_path("stdlib")))
     sys.meta_path.insert(0, _Finder)
     sys.addaudithook(_audit)
-    for name in ("stat", "lstat", "access"):
-        _watch(os, name, lambda path=None, *args, **kwargs: _note_path(Source.PATH, path))
-    _watch(pathlib.Path, "stat", lambda path, **kwargs: _note_path(Source.PATH, path))
+    for name in ("stat", "lstat", "access", "readlink"):
+        _watch(os, name, lambda path=None, *args, dir_fd=None, **kwargs: _note_path(Source.PATH, path, dir_fd))
+    # Python 3.10's `pathlib` has its own references to those.
+    for name in ("stat", "readlink"):
+        _watch(pathlib.Path, name, lambda path, **kwargs: _note_path(Source.PATH, path))
+    # The audit event of an `open` leaves out `dir_fd`.
+    _watch(os, "open", lambda path, flags, *args, dir_fd=None, **kwargs: _note_open(path, flags, dir_fd))
     environ = type(os.environ)
     _watch(environ, "__getitem__", lambda _, name: note(Source.VARIABLE, os.fsdecode(name)))
     for name in ("__iter__", "__len__", "__repr__"):
@@ -104,25 +112,41 @@ def _watch(owner: Any, name: str, notice: Callable[..., None]) -> None:
         return original(*args, **kwargs)
 
     setattr(owner, name, watched)
+    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        supported.update([watched] * (original in supported))
 
 
-def _note_path(source: Source, path: Any) -> None:
+def _note_path(source: Source, path: Any, dir_fd: int | None = None) -> None:
     if isinstance(path, str | bytes | os.PathLike):
-        note(source, os.path.join(os.getcwd(), os.fsdecode(path)))
+        note(source, os.path.join(os.getcwd() if dir_fd is None else _path_of(dir_fd), os.fsdecode(path)))
+
+
+def _path_of(descriptor: int) -> str:
+    with paused():
+        return os.readlink(f"/proc/self/fd/{descriptor}")
+
+
+def _note_open(path: Any, flags: int, dir_fd: int | None = None) -> None:
+    if flags & os.O_ACCMODE != os.O_WRONLY:
+        _note_path(Source.FILE, path, dir_fd)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event == "open":
-        if args[2] & os.O_ACCMODE != os.O_WRONLY:
-            _note_path(Source.FILE, args[0])
+        _note_open(args[0], args[2])
     elif event in ("os.listdir", "os.scandir"):
         # The import system lists whole folders, of which `_Finder` has noted the part that matters.
         if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-            _note_path(Source.LISTING, "." if args[0] is None else args[0])
+            _note_path(Source.LISTING, _path_of(args[0]) if isinstance(args[0], int) else args[0] or ".")
     elif event == "ctypes.dlopen":
         _note_path(Source.FILE, args[0])
     elif event in _UNREPEATABLE_EVENTS and not getattr(_thread, "paused", False):
-        _observations.complete = False
+        _note_unrepeatable(_UNREPEATABLE_EVENTS[event])
+
+
+def _note_unrepeatable(action: str) -> None:
+    file, line = blame.caller()
+    _observations.unrepeatable = _observations.unrepeatable or f"{f'{file}:{line}' if file else 'a library'} {action}"
 
 
 class _Finder:

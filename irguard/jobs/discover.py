@@ -21,8 +21,8 @@ class Discover(Job[Discovery]):
     cacheable = True
 
     modules: tuple[str, ...]
-    search_packages: bool
     skip: tuple[str, ...] = ()
 
     def keeps(self, result: Discovery) -> bool:
-        return not result.failures
+        """Modules often refuse an architecture. But a missing native library is mended where the cache cannot see."""
+        return not any(cause.message.startswith(("ImportError", "OSError")) for cause in result.failures.values())

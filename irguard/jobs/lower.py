@@ -4,26 +4,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from irguard.isolation.messages import Job
-from irguard.model import Finding, Fingerprint, KernelNames, MachineCode, Program, Resources, Toolchain
+from irguard.model import (
+    Finding,
+    Fingerprint,
+    Identities,
+    LaunchHashes,
+    MachineCode,
+    Program,
+    Resources,
+    Toolchain,
+)
 
 
 @dataclass(frozen=True)
 class Lowered:
     fingerprint: Fingerprint
+    launches: LaunchHashes
     cases: str
-    """The digest that evidence depends on."""
+    """What a golden of format 1 has in place of `launches`."""
     has_reference: bool
-    names: KernelNames
+    identities: Identities
     kernels: Mapping[str, Resources] = field(default_factory=dict)
     """Empty unless machine code was made."""
     findings: tuple[Finding, ...] = ()
     """The back end's objections."""
     programs: tuple[Program, ...] = ()
+    listing: str = ""
+    """Its launches, for a reviewer. Like `programs`, it is filled only on request."""
 
 
 @dataclass(frozen=True)
 class Lower(Job[Lowered]):
-    """Also leaves the programs in the store, under `programs_key`."""
+    """Also leaves the programs in the store. With `expand`, it works out each grid and leaves the listing too."""
 
     handler = "irguard.jobs.worker.lowering:lower"
 
@@ -31,6 +43,7 @@ class Lower(Job[Lowered]):
     config: str
     machine_code: bool = False
     return_programs: bool = False
+    expand: bool = False
 
     @property
     def cacheable(self) -> bool:
@@ -84,6 +97,22 @@ class Compile(Job[Compiled]):
 
     def keeps(self, result: Compiled) -> bool:
         return not result.findings
+
+
+@dataclass(frozen=True)
+class LowerTogether(Job[Mapping[tuple[str, str], frozenset[Fingerprint]]]):
+    """Lowers several entries in one process, as production would, and gives the programs that each called."""
+
+    handler = "irguard.jobs.worker.lowering:lower_together"
+    cacheable = True
+
+    entries: tuple[tuple[str, str], ...]
+    """Suite and config."""
+
+
+def listing_key(toolchain: Toolchain, fingerprint: Fingerprint, launches: LaunchHashes | str) -> str:
+    """Where the store keeps an entry's listing. For a golden of format 1, `launches` is its digest of cases."""
+    return f"listing {programs_key(toolchain, fingerprint)} {launches}"
 
 
 def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:

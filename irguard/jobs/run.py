@@ -2,19 +2,24 @@
 
 from dataclasses import dataclass
 
+from irguard.authoring.waivers import Waiver
 from irguard.devices import Card, DeviceKind
 from irguard.isolation.messages import Job
-from irguard.model import Finding, Fingerprint, KernelNames
+from irguard.model import Finding, Fingerprint, Identities
 
 
 @dataclass(frozen=True)
 class Ran:
     fingerprint: Fingerprint
-    names: KernelNames
+    identities: Identities
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
     validated: bool
     compiled: bool
+    """No case ended in an error."""
+    waived: frozenset[Waiver] = frozenset()
+    reached: frozenset[Waiver] = frozenset()
+    """The waivers whose files have code that ran, whether or not they waived anything."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Run(Job[Ran]):
     suite: str
     config: str
     device: DeviceKind
+    waivers: tuple[Waiver, ...] = ()
 
     @property
     def cacheable(self) -> bool:

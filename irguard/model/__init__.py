@@ -1,8 +1,10 @@
 """The values that every other package speaks in. Nothing here does I/O or imports a third party."""
 
-from irguard.findings import Finding, Frame, Kind, LaunchError, Unsupported
-from irguard.model.entries import Declaration, Entry, TableAccount
+from irguard.findings import Finding, Frame, Kind, LaunchError, Slip, Unsupported
+from irguard.model.entries import Declaration, Entry, ExpectedError, TableAccount
+from irguard.model.identities import Identities
 from irguard.model.ids import ANY, EntryId, FileKey, flag
+from irguard.model.launch_hashes import LaunchHashes
 from irguard.model.program import (
     Call,
     Compiler,

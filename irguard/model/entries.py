@@ -1,5 +1,6 @@
 """Suites and their entries, as the parent process knows them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,19 @@ class TableAccount:
 
 
 @dataclass(frozen=True)
+class ExpectedError:
+    """Why some entries do not build. With `match`, a regular expression, no other error will do."""
+
+    reason: str
+    match: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.reason, str) or not self.reason.strip():
+            raise ValueError("an expected error has no reason; write down why it does not build")
+        re.compile(self.match or "")
+
+
+@dataclass(frozen=True)
 class Declaration:
     """A suite, without its code."""
 
@@ -26,9 +40,10 @@ class Declaration:
     line: int
     builds: tuple[tuple[str, str], ...]
     """Config id and architecture."""
+    archs: tuple[str, ...]
     budget: Mapping[str, int]
     threaded: bool
-    expected_errors: Mapping[str, str]
+    expected_errors: Mapping[str, ExpectedError]
     table: TableAccount | None
 
 
@@ -38,7 +53,7 @@ class Entry:
     suite: Declaration
     broken: Finding | None = None
     """Why it cannot even be tried: its flavor, its module's import or its table row has failed."""
-    expected_error: str | None = None
+    expected_error: ExpectedError | None = None
 
     def placed(self, finding: Finding) -> Finding:
         """A finding with no line of its own points at the suite."""

@@ -60,9 +60,8 @@ class Buffer:
         return buffer
 
     @classmethod
-    def adopt(cls, name: str, spec: TensorSpec, device: Device, tensor: torch.Tensor) -> "Buffer":
-        """An output that the wrapper allocated. It has no guard bands."""
-        argument = TensorRef.of(tensor)
+    def adopt(cls, name: str, spec: TensorSpec, device: Device, argument: TensorRef) -> "Buffer":
+        """An output that the wrapper allocated. It has no guard bands, and the rest of its storage is the wrapper's."""
         raw = TensorRef(argument.storage, torch.uint8, 0, (argument.storage.nbytes(),), (1,)).tensor()
         return cls(name, spec, device, raw, argument, 0)
 
@@ -89,7 +88,7 @@ class Buffer:
         is_given = spec.value is not None or spec.init is not None
         if isinstance(spec, Output) or (isinstance(spec, Scratch) and not is_given):
             if self.device.computes_results:
-                poison(self.raw.view(self.argument.dtype), round.fill)
+                poison(self.raw.view(self.argument.dtype) if self.guard_bytes else self.argument.tensor(), round.fill)
             self.device.mark(*self.argument.span, initialized=False)
             return
         if self.device.computes_results:

@@ -16,8 +16,12 @@ def taken_by(function: Callable[..., Any], names: Collection[str]) -> list[str]:
 
 
 def call_with(function: Callable[..., Any], arguments: Mapping[str, Any], optional: Collection[str] = ()) -> Any:
-    """By name; or in order, if the function knows none of the names."""
+    """By name; or in order, if the function knows none of the names. It need not take the `optional` ones."""
     taken = taken_by(function, arguments)
     if arguments and not taken and inspect.signature(function).parameters:
+        try:
+            inspect.signature(function).bind(*arguments.values())
+        except TypeError:
+            return function(*(value for name, value in arguments.items() if name not in optional))
         return function(*arguments.values())
     return function(**{name: value for name, value in arguments.items() if name in taken or name not in optional})

@@ -1,6 +1,5 @@
 """Compares one tensor after a launch with what the reference made of it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,35 +39,43 @@ class Comparison:
         self._after = buffer.argument.tensor()
         self._before = buffer.argument_in(before)
         self._wrong, self._unwritten, self._stray = (Tally(buffer.argument.shape) for _ in range(3))
-        self._written = 0
-        self._tolerance = Tolerance(0.0, 0.0)
+        self.written = self.numbers = 0
+        """How many elements the reference wrote, and how many of those are not NaN."""
+        self._tolerance = ""
         self._all_zero = self._zeros_pass = self._old_state_passes = True
 
     def add(self, expected: Expectation) -> None:
         shape = tuple(expected.values.shape)
         block = tuple(slice(low, low + size) for low, size in zip(expected.origin, shape, strict=True))
-        self._tolerance = Tolerance.of(self._spec, self._after.dtype, _scale(expected))
-        pieces = _pieces(self._after[block], self._before[block], expected.values, expected.written)
+        values, is_written = expected.values.to(self._after.device), expected.written.to(self._after.device)
+        tolerance = Tolerance(self._spec, self._after.dtype, values, is_written)
+        pieces = _pieces(self._after[block], self._before[block], values, is_written)
         for start, (after, before, want, written) in pieces:
-            want, written = comparable(want.to(after.device)), written.to(after.device)
+            want = comparable(want)
             place = (start, shape, expected.origin)
             untouched = bits(after) == bits(before)
             got = comparable(after)
             self._stray.add(~written & ~untouched, got, comparable(before), *place)
             if not written.any():
                 continue
-            bad = written & ~self._tolerance.accepts(got, want)
+            bad = written & ~tolerance.accepts(got, want, start)
             if isinstance(self._spec, Output) and is_spare(after.dtype):
                 bad |= written & untouched
             self._unwritten.add(bad & untouched, got, want, *place)
             self._wrong.add(bad & ~untouched, got, want, *place)
-            self._note_weakness(want, comparable(before), written)
+            self._note_weakness(tolerance, start, want, comparable(before), written)
+            if bad.any() or not self._tolerance:
+                self._tolerance = str(tolerance)
 
-    def _note_weakness(self, want: torch.Tensor, old: torch.Tensor, written: torch.Tensor) -> None:
+    def _note_weakness(
+        self, tolerance: Tolerance, start: int, want: torch.Tensor, old: torch.Tensor, written: torch.Tensor
+    ) -> None:
         def passes(guess: torch.Tensor) -> bool:
-            return bool((self._tolerance.accepts(guess, want) | ~written).all())
+            is_close = (tolerance.accepts_anywhere(guess, want) | ~written).all()  # the quick test first
+            return bool(is_close and (tolerance.accepts(guess, want, start) | ~written).all())
 
-        self._written += int(written.sum())
+        self.written += int(written.sum())
+        self.numbers += int((written & (want == want)).sum())
         self._all_zero = self._all_zero and bool(((want == 0) | ~written).all())
         self._zeros_pass = self._zeros_pass and passes(torch.zeros_like(want))
         self._old_state_passes = self._old_state_passes and isinstance(self._spec, State) and passes(old)
@@ -87,13 +94,13 @@ class Comparison:
             kept = f"; {unwritten.count} kept their old value" if is_state and unwritten.count else ""
             yield Finding(
                 Kind.WRONG_STATE if is_state else Kind.WRONG_OUTPUT,
-                f"{subject}\n{count} of {self._written} written elements are wrong, {shown.where(unit)}{kept}\n"
+                f"{subject}\n{count} of {self.written} written elements are wrong, {shown.where(unit)}{kept}\n"
                 f"worst: {shown.worst} ({self._tolerance})",
             )
         if unwritten.count and not is_state and not by_chance:
             yield Finding(
                 Kind.UNWRITTEN_OUTPUT,
-                f"{subject}\n{unwritten.count} of {self._written} elements that the reference writes still hold "
+                f"{subject}\n{unwritten.count} of {self.written} elements that the reference writes still hold "
                 f"poison, {unwritten.where(unit)}\nworst: {unwritten.worst}",
             )
         if stray.count:
@@ -102,11 +109,11 @@ class Comparison:
                 f"{subject}\n{stray.count} elements that the reference leaves alone were changed, "
                 f"{stray.where(unit)}\nworst: {stray.worst}",
             )
-        if self._written and (self._old_state_passes or (self._zeros_pass and not self._all_zero)):
+        if self.numbers and (self._old_state_passes or (self._zeros_pass and not self._all_zero)):
             accepted = "the old state" if self._old_state_passes else "zeros"
             yield Finding(
                 Kind.WEAK_CHECK,
-                f"{subject}\n{self._tolerance} would accept {accepted} in all {self._written} elements that the "
+                f"{subject}\n{self._tolerance} would accept {accepted} in all {self.written} elements that the "
                 "reference changed\ntighten the tolerance, or choose inputs that move the result further",
             )
 
@@ -153,14 +160,3 @@ def _pieces(*tensors: torch.Tensor) -> Iterator[tuple[int, tuple[torch.Tensor, .
     flats = [tensor.reshape(-1) for tensor in tensors]
     for start in range(0, len(flats[0]), PIECE):
         yield start, tuple(flat[start : start + PIECE].contiguous() for flat in flats)
-
-
-def _scale(expected: Expectation) -> float:
-    if not expected.values.dtype.is_floating_point:
-        return 0.0
-    squares, count = 0.0, 0
-    for _, (values, written) in _pieces(expected.values, expected.written):
-        finite = values[written & values.isfinite()]
-        squares += float(finite.square().sum())
-        count += len(finite)
-    return math.sqrt(squares / count) if count else 0.0

@@ -1,13 +1,15 @@
 """The numeric gate: runs one case on a device, and says what is wrong."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field, replace
 
 from irguard.authoring.case import Case, Input, Output, State
+from irguard.authoring.waivers import Waiver, sift
 from irguard.devices.base import Device
 from irguard.model import Finding, Kind, LaunchError, Unsupported
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import Round
+from irguard.numerics.compared import Compared
 from irguard.numerics.comparison import Comparison, changed_input, changed_surroundings
 from irguard.numerics.reference import expectations
 from irguard.runtime.recording import unobserved
@@ -21,8 +23,12 @@ _ONLY_WHEN_WHOLE = (Kind.WEAK_CHECK, Kind.REPLAY)
 class CaseResult:
     findings: list[Finding] = field(default_factory=list)
     waived: set[str] = field(default_factory=set)
+    """The kinds that the case's own `waive=` dropped."""
+    waivers: set[Waiver] = field(default_factory=set)
+    """Those of the settings that dropped a finding."""
+    launches: int = 0
     validated: bool = False
-    """Every workgroup ran, and the results matched a reference."""
+    """A kernel ran whole, and numbers that a reference wrote were matched."""
     faulted: bool = False
     """A launch did not finish."""
 
@@ -37,64 +43,74 @@ def _rounds(case: Case) -> list[Round]:
     return [Round(data=0, fill=1, fresh_state=True)] * has_bytes + steps(case)
 
 
-def judge(case: Case, device: Device, before_replay: Callable[[], None]) -> CaseResult:
+def judge(
+    case: Case, device: Device, before_replay: Callable[[], None], waivers: Collection[Waiver] = ()
+) -> CaseResult:
     verdict = CaseResult()
 
     def report(findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            if finding.kind.value in case.waive:
+        unwaived, used = sift(map(case.placed, findings), waivers)
+        verdict.waivers |= used
+        for finding in unwaived:
+            if finding.kind.value in case.waive and not finding.fatal:
                 verdict.waived.add(finding.kind.value)
             else:
                 verdict.findings.append(finding)
 
     bench = Bench(case, device)
+    counts = Compared()
     try:
         for round in _rounds(case):
             bench.prepare(round)
             tape = bench.call(round)
-            found = [*device.synchronize(), *bench.retained(), *_compare(bench)]
-            report(_at_step(finding, round.data, case.steps) for finding in found)
+            found = [*device.synchronize(), *bench.retained()]
+            verdict.launches += sum(len(call.launches) for call in tape.calls)
+            report(_at_step(finding, round.data, case.steps) for finding in (*found, *_compare(bench, counts)))
             if verdict.findings:
                 break
-        if Kind.REPLAY.value in case.waive and not device.kind.survives_faults:
-            verdict.waived.add(Kind.REPLAY.value)  # the replay may hang
+        if case.reference is not None and device.computes_results:
+            report(counts.gaps(bench.buffers))
+        replay = case.placed(Finding(Kind.REPLAY, "not tried"))
+        if not device.kind.survives_faults and (Kind.REPLAY.value in case.waive or sift([replay], waivers)[1]):
+            report([replay])  # it is known to fail, and here it might hang
         elif not verdict.findings and device.computes_results:
             before_replay()
-            report(_replay(bench, tape, verdict))
+            report(_replay(bench, tape, verdict, waivers))
     except LaunchError as error:
-        report(error.earlier)
-        verdict.findings.append(error.finding)
+        report([*error.earlier, replace(error.finding, fatal=True)])
         verdict.faulted = not isinstance(error, Unsupported)
     if not verdict.findings and device.kind.sanitizes:
-        verdict.findings += _stale_waivers(case, verdict.waived)
-    verdict.validated = not verdict.findings and case.reference is not None and device.computes_results
-    verdict.findings = [case.placed(finding) for finding in verdict.findings]
+        verdict.findings += map(case.placed, _stale_waivers(case, verdict.waived))
+    verdict.validated = not verdict.findings and verdict.launches > 0 and counts.has_numbers
     return verdict
 
 
-def _compare(bench: Bench) -> list[Finding]:
+def _compare(bench: Bench, counts: Compared, skipped: Container[str] = ()) -> list[Finding]:
     if not bench.device.computes_results:
         return []
     with unobserved():
         findings: list[Finding] = []
         comparisons = {}
         for name, buffer in bench.buffers.items():
-            findings += changed_surroundings(buffer, bench.before[name])
+            if buffer.guard_bytes:
+                findings += changed_surroundings(buffer, bench.before[name])
             if isinstance(buffer.spec, Input):
                 findings += changed_input(buffer, bench.before[name])
-            elif isinstance(buffer.spec, Output | State):
+            elif isinstance(buffer.spec, Output | State) and name not in skipped:
                 comparisons[name] = Comparison(buffer, bench.before[name])
         if bench.case.reference is None:
             return findings
-        if not comparisons:
-            return [*findings, Finding(Kind.WEAK_CHECK, "the case has a reference, but no Output or State to compare")]
-        for expected in expectations(bench.case, bench.buffers, bench.before):
+        for expected in expectations(bench):
             for name, comparison in comparisons.items():
                 comparison.add(expected[name])
-        return [finding for comparison in comparisons.values() for finding in comparison.findings()] + findings
+        for name, comparison in comparisons.items():
+            counts.add(name, comparison.written, comparison.numbers)
+        # A result that the reference has nothing for is a gap in the case, and no stray write of the kernel's.
+        judged = [each for name, each in comparisons.items() if each.written or bench.buffers[name].guard_bytes]
+        return [finding for comparison in judged for finding in comparison.findings()] + findings
 
 
-def _replay(bench: Bench, tape: Tape, verdict: CaseResult) -> list[Finding]:
+def _replay(bench: Bench, tape: Tape, verdict: CaseResult, waivers: Collection[Waiver]) -> list[Finding]:
     bench.prepare(Round(data=bench.case.steps, fill=1, fresh_state=True), for_replay=True)
     try:
         with unobserved():
@@ -104,9 +120,10 @@ def _replay(bench: Bench, tape: Tape, verdict: CaseResult) -> list[Finding]:
     except LaunchError as error:
         verdict.faulted = True
         return [_in_replay(finding) for finding in (*error.earlier, error.finding)]
-    # A weak check, or what the case waives, is the same with or without a graph.
+    # A weak check, or what is waived, is the same with or without a graph.
     same = (Kind.WEAK_CHECK.value, *bench.case.waive)
-    return [found if found.kind.value in same else _in_replay(found) for found in (*findings, *_compare(bench))]
+    findings, _ = sift(map(bench.case.placed, (*findings, *_compare(bench, Compared(), bench.not_replayed))), waivers)
+    return [found if found.kind.value in same else _in_replay(found) for found in findings]
 
 
 def _in_replay(finding: Finding) -> Finding:

@@ -1,8 +1,17 @@
 """Makes pytest collect a project's entries. pytest loads this in every project, so it imports next to nothing."""
 
+import glob
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
+
+from irguard.authoring.pyproject import read_section
+from irguard.model import CannotStart
+
+if TYPE_CHECKING:
+    from _pytest.terminal import TerminalReporter
 
 _SETTINGS = pytest.StashKey[Path]()
 
@@ -26,37 +35,55 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    pyproject = config.rootpath / "pyproject.toml"
-    if config.option.irguard_emulate or not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
-        return
-    from irguard.commands.settings import read_section
-    from irguard.model import CannotStart
-
-    try:
-        if read_section(pyproject) is None:
-            return
-    except CannotStart as error:
-        raise pytest.UsageError(f"irguard: {error}") from error
-    config.stash[_SETTINGS] = pyproject
     config.addinivalue_line("markers", "irguard: an entry's check, or its run on a device")
-    # Asking for all of `testpaths` is asking for all the tests.
-    if {*config.args} == {*config.getini("testpaths")} or config.args_source is pytest.Config.ArgsSource.TESTPATHS:
-        config.args = [*config.args, str(pyproject)]
-
-
-def pytest_report_header(config: pytest.Config) -> str | None:
-    pyproject = config.stash.get(_SETTINGS, None)
-    if pyproject is None:
-        return None
-    asked_for = [(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args]
-    if any(pyproject.resolve().is_relative_to(path) for path in asked_for):
-        return None
-    return "irguard: these paths leave the gate out; add pyproject.toml to them to run it"
+    if config.option.irguard_emulate:
+        return
+    asked_for = {(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args}
+    # With `-c ci/pytest.ini` the root directory is not the project's.
+    folders = (folder for path in (config.rootpath, *sorted(asked_for)) for folder in (path, *path.parents))
+    if pyproject := next((file for folder in folders if _has_a_gate(file := folder / "pyproject.toml")), None):
+        config.stash[_SETTINGS] = pyproject
+        # Asking for all of `testpaths`, however it is spelled, is asking for all the tests.
+        testpaths = {path.resolve() for pattern in config.getini("testpaths") for path in _matching(config, pattern)}
+        has_no_node = not any("::" in arg for arg in config.args)
+        if config.args_source is pytest.Config.ArgsSource.TESTPATHS or (
+            testpaths and has_no_node and testpaths <= asked_for
+        ):
+            config.args = [*config.args, *[str(pyproject)] * (not asked_for & {pyproject, *pyproject.parents})]
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path != parent.config.stash.get(_SETTINGS, None):
+    if file_path.name != "pyproject.toml" or parent.config.option.irguard_emulate:
+        return None
+    # A project's own fixtures and vendored projects are not its gate.
+    ours = parent.config.stash.get(_SETTINGS, None)
+    if file_path.resolve() != ours.resolve() if ours else not _has_a_gate(file_path):
         return None
     from irguard.pytest_plugin.gate import Gate
 
     return Gate.from_parent(parent, path=file_path)
+
+
+def pytest_terminal_summary(terminalreporter: "TerminalReporter", config: pytest.Config) -> None:
+    """In the summary, since `-q` prints no header."""
+    reports = [report for outcome in terminalreporter.stats.values() for report in outcome]
+    has_run = any(isinstance(report, pytest.TestReport) and "::check[" in report.nodeid for report in reports)
+    if _SETTINGS in config.stash and not has_run and not config.option.collectonly:
+        pyproject = os.path.relpath(config.stash[_SETTINGS], config.invocation_params.dir)
+        notice = f"irguard: these options leave the gate out, and no golden was checked; to run it: pytest {pyproject}"
+        terminalreporter.write_line(notice, yellow=True)
+
+
+def _matching(config: pytest.Config, pattern: str) -> list[Path]:
+    return [config.rootpath / found for found in glob.glob(pattern, root_dir=config.rootpath, recursive=True)]
+
+
+def _has_a_gate(pyproject: Path) -> bool:
+    if not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
+        return False
+    try:
+        section = read_section(pyproject)
+    except CannotStart as error:
+        raise pytest.UsageError(f"irguard: {error}") from error
+    # Waivers alone serve `--irguard-emulate`.
+    return section is not None and not (isinstance(section, dict) and section.keys() == {"waivers"})

@@ -3,28 +3,22 @@
 import collections
 import json
 import os
-import re
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from irguard.files import shown
-from irguard.model import Finding, Outcome, Result, Status
+from irguard.model import Outcome, Result, Status
+from irguard.render import findings
+from irguard.render.text import printable, printable_lines
 
+_ALWAYS_SHOWN = (Status.ERROR, Status.FAILED)
 _SHOWN_TWINS = 5
 _SHOWN_CHANGES = 40
 _RED, _GREEN, _BOLD = "1;31", "1;32", "1"
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def as_json(outcome: Outcome, root: Path) -> str:
-    def finding(found: Finding) -> dict[str, Any]:
-        file = None if found.file is None else shown(found.file, root)
-        message = _relative(found.message, root)
-        return {"kind": found.kind.value, "message": message, "case": found.case, "file": file, "line": found.line}
-
     def entry(result: Result) -> dict[str, Any]:
         extras = {"notes": result.notes, "next": result.next, "evidence": result.evidence, "change": result.change}
         return {
@@ -32,7 +26,7 @@ def as_json(outcome: Outcome, root: Path) -> str:
             "status": result.status.value,
             "device": result.device,
             "validated": result.validated,
-            "findings": [finding(found) for found in result.findings],
+            "findings": [findings.as_data(found, root) for found in result.findings],
             **{name: value for name, value in extras.items() if value},
         }
 
@@ -41,12 +35,12 @@ def as_json(outcome: Outcome, root: Path) -> str:
 
 def as_text(outcome: Outcome, root: Path) -> str:
     listed = outcome.command == "list"
-    failures = [r for r in outcome.results if r.status is Status.ERROR or (r.status.is_failure and not listed)]
+    failures = [r for r in outcome.results if r.status in _ALWAYS_SHOWN or (r.status.is_failure and not listed)]
     blocks = [
-        "\n".join(_rows(outcome.results) if listed else _changes(outcome.results)),
+        "\n".join(map(printable, _rows(outcome.results) if listed else _changes(outcome.results))),
         "\n".join(_notes([result for result in outcome.results if not result.status.is_failure])),
         *_failures(failures, root),
-        "\n".join([_summary(outcome), *map(_printable, outcome.notes)]),
+        "\n".join([_summary(outcome), *(line for note in outcome.notes for line in printable_lines(note))]),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -55,16 +49,14 @@ def describe(result: Result, root: Path, twins: Sequence[Result] = ()) -> str:
     """One failure, ending with the command to run next."""
     lines = []
     for finding in result.findings:
-        subject, *details = _printable(_relative(finding.message, root)).splitlines() or [""]
-        place = "" if finding.file is None else shown(finding.file, root) + (f":{finding.line}" if finding.line else "")
-        lines.append(f"{result.id}{f', case {finding.case}' if finding.case else ''}: {finding.kind.value}")
-        lines += [f"  {line}" for line in (f"{place}   {subject}".lstrip(), *details)]
-    lines += [textwrap.indent(_printable(note), "  ") for note in result.notes]
+        lines.append(printable(f"{result.id}{f', case {finding.case}' if finding.case else ''}: {finding.kind.value}"))
+        lines += [f"  {line}" for line in findings.lines(finding, root)]
+    lines += [f"  {line}" for note in result.notes for line in printable_lines(note)]
     if twins:
         more = f" and {len(twins) - _SHOWN_TWINS} more" * (len(twins) > _SHOWN_TWINS)
-        lines.append(f"  the same in: {', '.join(str(twin.id) for twin in twins[:_SHOWN_TWINS])}{more}")
+        lines.append(printable(f"  the same in: {', '.join(str(twin.id) for twin in twins[:_SHOWN_TWINS])}{more}"))
     command = _common_command(result, twins)
-    lines.append(f"  {'next' if '--write' in command else 'rerun'}: {command}")
+    lines.append(f"  {'next' if '--write' in command else 'rerun'}: {printable(command)}")
     return "\n".join(lines)
 
 
@@ -84,7 +76,7 @@ def _failures(results: Sequence[Result], root: Path) -> Iterator[str]:
     for result in sorted(results, key=lambda result: (list(Status).index(result.status), result.id)):
         groups.setdefault((result.findings, result.notes), []).append(result)
     for first, *twins in groups.values():
-        lines = describe(first, root, twins).splitlines()
+        lines = describe(first, root, twins).split("\n")
         yield "\n".join(line if line.startswith(" ") else _styled(line, _RED) for line in lines)
 
 
@@ -94,10 +86,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         for note in result.notes:
             noted.setdefault((result.id.suite, note), []).append(result)
     for (_, note), (first, *others) in noted.items():
-        subject = f"{first.id}{f' and {len(others)} more' if others else ''}:"
-        yield (
-            f"{subject}\n{textwrap.indent(_printable(note), '  ')}" if "\n" in note else f"{subject} {_printable(note)}"
-        )
+        subject, lines = printable(f"{first.id}{f' and {len(others)} more' if others else ''}:"), printable_lines(note)
+        yield "\n  ".join([subject, *lines]) if lines[1:] else f"{subject} {lines[0]}"
 
 
 def _rows(results: Sequence[Result]) -> Iterator[str]:
@@ -106,6 +96,8 @@ def _rows(results: Sequence[Result]) -> Iterator[str]:
         state = result.status.value
         if result.status is Status.OK:
             state = f"validated on {', '.join(result.evidence)}" if result.validated else "recorded, not validated"
+        elif result.status is Status.DRIFT:
+            state += f": {result.findings[0].message}"
         yield f"{result.id!s:{width}}  {state}"
 
 
@@ -128,15 +120,6 @@ def _summary(outcome: Outcome) -> str:
     if changes and not outcome.failed:
         summary += f"; {', '.join(f'{count} {change}' for change, count in sorted(changes.items()))}"
     return _styled(summary, _BOLD if outcome.command == "list" else _RED if outcome.failed else _GREEN)
-
-
-def _relative(message: str, root: Path) -> str:
-    return message.replace(os.path.join(root, ""), "")
-
-
-def _printable(text: str) -> str:
-    """What user code raised or printed must not steer the terminal."""
-    return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
 
 
 def _styled(text: str, style: str) -> str:

@@ -31,18 +31,21 @@ SUITES = {
     "deleted_file": gain_from("2 + pathlib.Path('present').is_file()"),
     "listing": gain_from("2 + len(glob.glob('tiles/*.txt'))"),
     "symlink": gain_from("open('link').read()"),
+    "link_target": gain_from("2 + (os.readlink('link') != 'target.txt')"),
+    "resolved": gain_from("2 + (pathlib.Path('link').resolve().name != 'target.txt')"),
+    "linked_folder": gain_from("GAIN", "import sys; sys.path.append(os.path.realpath('now')); from tuning import GAIN"),
+    "dir_fd": gain_from("os.read(os.open('gain.txt', os.O_RDONLY, dir_fd=os.open('lib', os.O_RDONLY)), 9)"),
     "variable": gain_from("os.environ.get('TEST_GAIN', 2)"),
     "variable_on_import": gain_from("GAIN", "GAIN = os.getenv('TEST_EARLY_GAIN', 2)"),
     "environment": gain_from("dict(os.environ).get('TEST_COPIED_GAIN', 2)"),
     "command": gain_from("subprocess.check_output(['cat', 'command.txt'])"),
     "table": [(CONFIGS, 'configs=irguard.table("table.csv", id=lambda config: "a")')],
-    # The second entry, in a reused worker, never opens the file itself.
     "read_once": [
         TWO_CONFIGS,
         *gain_from("next(VALUES)", "VALUES = (v for v in map(open, ['once.txt']) for v in [v.read()] * 9)"),
     ],
 }
-FILES = ("gain.txt", "early.txt", "command.txt", "once.txt", "target.txt")
+FILES = ("gain.txt", "early.txt", "command.txt", "once.txt", "lib/gain.txt", "target.txt")
 MODULES = ("lib/helper.py", "lib/same_stat.py", "lazy.py", "shadow.py")
 NEW_VARIABLES = {"TEST_GAIN": "3", "TEST_EARLY_GAIN": "3", "TEST_COPIED_GAIN": "3"}
 
@@ -71,12 +74,17 @@ def test_every_kind_of_dependency_invalidates_its_entries_and_no_others(tmp_path
     project.write("table.csv", "gain\n2.0\n")
     project.write("other.txt", "3")
     (project.root / "link").symlink_to("target.txt")
+    project.write("v1/tuning.py", "GAIN = 2\n")
+    project.write("v2/tuning.py", "GAIN = 3\n")
+    (project.root / "now").symlink_to("v1")
     assert project.irguard("bless", "--write", env=env).code == 0
     project.python("-m", "compileall", "-q", "lib")
 
     assert lowered(cold := project.irguard("check", "-j", "1", env=env)) == len(SUITES) + 1
     assert lowered(warm := project.irguard("check", env=env)) == 1  # what a subprocess read cannot be known
     assert (cold.code, warm.code) == (0, 0)
+    line = project.line_of("suites/command.py", "check_output")
+    assert f"not cached, so done again at every run: suites/command.py:{line} starts a process" in warm.out
 
     status = (project.root / "lib/same_stat.py").stat()
     for path in (*FILES[:-1], *MODULES[:-1], "table.csv"):
@@ -90,6 +98,8 @@ def test_every_kind_of_dependency_invalidates_its_entries_and_no_others(tmp_path
     (project.root / "present").unlink()
     (project.root / "link").unlink()
     (project.root / "link").symlink_to("other.txt")
+    (project.root / "now").unlink()
+    (project.root / "now").symlink_to("v2")
     add_scale(project, "added")
 
     report = project.irguard("check", "--json", env={**env, **NEW_VARIABLES})
@@ -140,7 +150,7 @@ def test_a_change_to_irguard_or_to_the_toolchain_invalidates(cached):
     (site / "flydsl" / "_mlir").symlink_to(os.path.join(os.path.dirname(flydsl.__file__), "_mlir"))
     env = {"PYTHONPATH": str(site)}
     assert lowered(cached.irguard("check", env=env)) == 2
-    for path in ("irguard/numerics/digest.py", "flydsl/expr/numeric.py"):
+    for path in ("irguard/numerics/launches.py", "flydsl/expr/numeric.py"):
         assert lowered(cached.irguard("check", env=env)) == 0
         with (site / path).open("a") as file:
             file.write("# edited\n")

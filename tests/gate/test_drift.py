@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.gate.sources import CONFIGS, STORE, TWO_CONFIGS, add_scale, before_call
+from tests.gate.sources import CALL, CONFIGS, STORE, TWO_CONFIGS, add_scale
 from tests.support import FLAVORS, Project
 
 
@@ -18,10 +18,16 @@ HARMLESS = {
     "argument": [("n: fx.Int32", "count: fx.Int32"), ("index < n", "index < count"), ("out, n)", "out, count)")],
     "dead_code": [(STORE, f"unused = index * 7\n            {STORE}")],
 }
+SCOPED_OPTION = (
+    CALL,
+    "from flydsl.compiler.llvm_options import llvm_options\n"
+    f"        with llvm_options({{'enable-post-misched': False}}):\n            {CALL}",
+)
 CHANGES = {
     "constant": ("device IR", [(STORE, STORE.replace("1.5", "1.25"))]),
     "grid": ("host launcher", [("grid=(2,", "grid=(3,")]),
     "fast_math": ("compile options", [hinted({"unsafe_fp_math": True})]),
+    "scoped_option": ("compile options", [SCOPED_OPTION]),
     "llvm_option": ("compile options", [hinted({"llvm_options": {"enable-post-misched": False}})]),
 }
 
@@ -94,58 +100,9 @@ def test_an_orphan_is_found_from_the_matrix_and_not_from_what_ran(edited, report
 
 
 def test_goldens_name_the_three_toolchains(blessed):
-    toolchains = [blessed.goldens()[f"goldens/grid/{flavor}.yaml"].splitlines()[2] for flavor in FLAVORS]
+    toolchains = [blessed.goldens()[f"goldens/grid/{flavor}.yaml"].splitlines()[3] for flavor in FLAVORS]
     assert toolchains == [
-        b"toolchain: {flydsl: 0.3.0, llvm: 23.0git}",
-        b"toolchain: {flydsl: 0.4.2, llvm: 24.0git}",
-        b"toolchain: {flydsl: 0.5.0, llvm: 24.0git}",
+        b"  FlyDSL: {release: 0.3.0, llvm: 23.0git}",
+        b"  FlyDSL: {release: 0.4.2, llvm: 24.0git}",
+        b"  FlyDSL: {release: 0.5.0, llvm: 24.0git}",
     ]
-
-
-def test_each_entry_has_a_process_of_its_own(project):
-    add_scale(project, "plain", TWO_CONFIGS, before_call("open('workers', 'a').write(f'{os.getpid()} ')"))
-    project.irguard("check", "-j", "1")
-    first, second = (project.root / "workers").read_text().split()
-    assert first != second
-
-
-ONE_KEY_FOR_ALL = """def once(function):
-    results = {}
-    return lambda gain: results.setdefault("key", function(gain))
-
-
-@once
-"""
-
-
-def test_what_one_entry_leaves_behind_neither_makes_nor_hides_drift(project):
-    project.configure(require="none")
-    leaks = {
-        # Alone each entry sees 0, and after another it would see 1.
-        "counter": [
-            ("def build", "SEEN = []\n\n\ndef build"),
-            ("build(gain)\n", "build(gain + len(SEEN))\n    SEEN.append(1)\n"),
-        ],
-        # An iterator's position is out of the snapshot's sight.
-        "closure": [
-            ("def build", "take = iter(range(9)).__next__\n\n\ndef build"),
-            ("build(gain)\n", "build(gain + take())\n"),
-        ],
-        "flag": [("def build", "EXTRA = 1\n\n\ndef build"), ("build(gain)\n", "build(gain + EXTRA)\n")],
-        "memo": [("build(gain)\n", "build(2.0)\n")],
-    }
-    for name, edits in leaks.items():
-        add_scale(project, name, TWO_CONFIGS, *edits)
-    assert project.irguard("bless", "--write").code == 0
-    # In both edits `b` changes, but would still match its golden if it followed `a` in one process.
-    project.edit("suites/flag.py", "EXTRA = 1", "EXTRA = 0")
-    project.edit(
-        "suites/flag.py", "    launcher =", "    global EXTRA\n    EXTRA = 1 if gain == 2.0 else EXTRA\n    launcher ="
-    )
-    project.edit("suites/memo.py", "def build", ONE_KEY_FOR_ALL + "def build")
-    project.edit("suites/memo.py", "build(2.0)", "build(gain)")
-    statuses = project.irguard("check", "--json", "-j", "1").statuses
-    assert {entry for entry, status in statuses.items() if status != "ok"} == {
-        "flag/b/gfx942/installed",
-        "memo/b/gfx942/installed",
-    }

@@ -17,14 +17,17 @@ WITH_Y = [
     ("(x, out):", "(x, y, out):"),
     ('"out": Output', '"y": Input((100,), torch.float32), "out": Output'),
 ]
-# Edits that move no hash, and yet are not what passed.
-NEW_CASES = {
+# Edits that move no code, and yet are not the launches that passed.
+NEW_LAUNCHES = {
     "swapped": (WRAPPER, "launcher(y, x, out, 100)"),
-    "renamed": ('Case("small"', 'Case("tiny"'),
-    "tolerance": ("Output((100,), torch.float32)", "Output((100,), torch.float32, rtol=1e-3)"),
     "zeroed": (WRAPPER, f"out.zero_()\n        {WRAPPER}"),
     "scalar": (WRAPPER, "launcher(x, y, out, 99)"),
 }
+SAME_LAUNCHES = {
+    "renamed": ('Case("small"', 'Case("tiny"'),
+    "tolerance": ("Output((100,), torch.float32)", "Output((100,), torch.float32, rtol=1e-3)"),
+}
+NEW_CASES = NEW_LAUNCHES | SAME_LAUNCHES
 UNSUPPORTED = (
     STORE,
     "from flydsl._mlir.dialects import llvm\n"
@@ -78,14 +81,11 @@ def test_each_level_asks_for_its_own_evidence(blessed):
     assert "not validated" in listed.splitlines()[1]
 
 
-def test_a_laptop_keeps_gpu_evidence_only_while_code_and_cases_stay(blessed):
+def test_a_laptop_keeps_gpu_evidence_only_while_code_and_launches_stay_and_names_what_it_drops(blessed):
     for name, edit in NEW_CASES.items():
         blessed.edit(f"suites/{name}.py", *edit)
     blessed.edit("suites/changed.py", "x[index] * y[index]", "y[index] * x[index]")
     blessed.configure(require="gpu")
-    statuses = blessed.irguard("check", "--json").statuses
-    assert {statuses[f"{name}/a/gfx942/installed"] for name in NEW_CASES} == {"unvalidated"}
-
     before = blessed.goldens()
     refused = bless(blessed)
     assert [refused.entry(name)["status"] for name in ("same", "swapped", "scalar")] == ["ok", "unvalidated", "failed"]
@@ -93,9 +93,26 @@ def test_a_laptop_keeps_gpu_evidence_only_while_code_and_cases_stay(blessed):
 
     blessed.configure(require="run")
     blessed.edit("suites/scalar.py", *NEW_CASES["scalar"][::-1])
-    after = evidence(bless(blessed))
-    assert [name for name, passed in after.items() if "cuda" in passed] == ["same", "scalar"]
-    assert {tuple(after[name]) for name in ("changed", "swapped", "renamed", "tolerance", "zeroed")} == {("emulator",)}
+    blessed.edit("suites/same.py", "def same(", "def new_name(")
+    report = bless(blessed)
+    after = evidence(report)
+    assert {name for name, passed in after.items() if "cuda" in passed} == {"new_name", "scalar", *SAME_LAUNCHES}
+    assert "[emulator, cuda]" in blessed.goldens()["goldens/new_name/installed.yaml"].decode()
+    assert "notes" not in report.entry("same")
+    for name, cause in {"changed": "device IR", "swapped": "tensors passed", "zeroed": "torch operation"}.items():
+        assert after[name] == ["emulator"]
+        assert any("drops its evidence from cuda" in note and cause in note for note in report.entry(name)["notes"])
+
+
+def test_an_edited_reference_or_init_cannot_keep_its_evidence(blessed):
+    blessed.edit("suites/same.py", "out[:] = x * y", "out[:] = 9 * x * y")
+    blessed.edit("suites/renamed.py", "out[:] = x * y", "out[:] = x * y + (x > 50)")
+    blessed.edit("suites/renamed.py", '"x": Input((100,), torch.float32', '"x": Input((100,), torch.float32, init=big')
+    blessed.edit(
+        "suites/renamed.py", "def build", "def big(shape, _):\n    return torch.full(shape, 99)\n\n\ndef build"
+    )
+    report = bless(blessed, "--suite", "same", "--suite", "renamed")
+    assert (report.code, report.kinds("same"), report.kinds("renamed")) == (1, {"wrong-output"}, {"wrong-output"})
 
 
 @pytest.mark.slow

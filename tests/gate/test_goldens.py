@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from irguard.goldens.format import Damaged, Evidence, Golden, GoldenFile, parse, render
-from irguard.model import Compiler, EntryId, Fingerprint, Resources, Toolchain
+from irguard.goldens.format import Damaged, Golden, GoldenFile, parse, render
+from irguard.model import Compiler, EntryId, Fingerprint, LaunchHashes, Resources, Toolchain
 from tests.gate.sources import STORE, TWO_CONFIGS, add_scale
 from tests.support import Project
 
@@ -19,7 +19,8 @@ DAMAGE = {
     "cut_in_a_line": (lambda text: text[: text.index(b"agprs")], "truncated"),
     "cut_between_entries": (lambda text: text[: text.index(b"  b/gfx942")], "truncated"),
     "emptied": (lambda text: b"", "truncated"),
-    "future": (lambda text: text.replace(b"format: 1", b"format: 99"), "unknown format version 99"),
+    "aliased": (lambda text: text.replace(b"entries:", b"x: &x [0]\ny: [*x, *x]\nentries:"), "YAML alias"),
+    "nested": (lambda text: text.replace(b"entries:", b"x: " + b"[" * 100_000 + b"\nentries:"), "nest"),
     "pasted_error": (lambda text: text.replace(b"end:", b"  c/gfx942: {error: boom}\nend:"), "records an error"),
     "error_as_hash": (lambda text: text.replace(b"device_ir: ", b"device_ir: ERROR ", 1), "not a SHA-256"),
     "doubled": (lambda text: text.replace(b"  b/gfx942", b"  a/gfx942"), "twice"),
@@ -46,7 +47,7 @@ def blessed(original, project):
 
 def entry_text(project, name):
     text = project.goldens()[FILE].decode()
-    return text[text.index(f"  {name}/gfx942:") :].split("}")[0]
+    return text[text.index(f"  {name}/gfx942:") :].split("instructions")[0]
 
 
 def test_crlf_and_a_bom_read_as_clean_and_a_bless_with_nothing_to_do_changes_no_byte(blessed):
@@ -97,7 +98,7 @@ def test_damage_is_named_and_only_a_full_bless_repairs_it(blessed, original):
 
 @pytest.mark.slow
 def test_another_toolchain_fails_even_with_equal_hashes_and_needs_the_whole_file_blessed(blessed, original):
-    blessed.edit(FILE, "flydsl: 0.5.0", "flydsl: 0.4.9")
+    blessed.edit(FILE, "release: 0.5.0", "release: 0.4.9")
     report = blessed.irguard("check", "--json")
     assert set(report.statuses.values()) == {"drift"}
     assert "another toolchain: FlyDSL 0.4.9" in report.messages("scale/a")
@@ -122,9 +123,10 @@ digests = st.sampled_from(["0" * 64, "1e" + "3" * 62, "ab" * 32])
 def test_any_name_survives_a_round_trip_and_any_cut_is_noticed(configs, kernel, digest):
     golden = Golden(
         Fingerprint(digest, digest, digest),
+        LaunchHashes(*[digest[:16]] * 4),
         {kernel: Resources(1, 2, 3, 4, 5, 6, 7, 8)},
         {kernel: ("0123",)},
-        Evidence(digest, ("emulator", "cuda")),
+        ("emulator", "cuda"),
     )
     file = GoldenFile(
         Toolchain((Compiler("FlyDSL", "0.10", "24.0"),)),

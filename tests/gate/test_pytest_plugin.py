@@ -62,10 +62,18 @@ def test_naming_a_device_turns_the_skip_into_a_failure(drifted):
     assert "there is no cuda device" in report.out
 
 
-def test_asking_for_one_file_says_that_the_gate_is_left_out(drifted):
-    found, report = outcomes(drifted, "tests/test_own.py")
-    assert found == {"test_own": "PASSED"}
-    assert "leave the gate out" in report.out
+@pytest.mark.parametrize("args", [("tests/test_own.py", "-q"), ("-k", "test_own"), ("-c", "ci/pytest.ini", "tests")])
+def test_pytest_says_when_the_gate_is_left_out(drifted, args):
+    drifted.write("ci/pytest.ini", "[pytest]\n")
+    _, report = outcomes(drifted, *args)
+    assert (report.code, "leave the gate out" in report.out) == (0, True)
+
+
+@pytest.mark.parametrize("args", [("tests/",), ("./tests",), ("-c", "ci/pytest.ini", ".")])
+def test_the_gate_is_collected_however_all_the_tests_are_asked_for(drifted, args):
+    drifted.write("ci/pytest.ini", "[pytest]\n")
+    _, report = outcomes(drifted, "--collect-only", "-qq", *args)
+    assert report.out.count("check[sound/a/gfx942/installed]") == 1
 
 
 def test_bad_settings_are_a_collection_error_and_no_settings_are_nothing(project):

@@ -90,11 +90,14 @@ def test_a_launch_that_the_emulator_cannot_make_is_unsupported(report):
     assert (report.entry("cluster")["status"], report.messages("cluster")) == ("unsupported", "a cluster launch")
 
 
-def test_a_hang_ends_at_the_timeout_and_names_its_line(project):
+def test_a_hang_is_told_from_slow_work_and_names_its_line(project):
     path = add_scale(project, "hangs", before_call("__import__('time').sleep(600)"))
+    add_scale(project, "slow", before_call("sum(range(10**12))"))
     add_scale(project, "sound")
     report = project.irguard("check", "--json", "--timeout", "6")
     (finding,) = report.entry("hangs")["findings"]
-    assert (finding["message"], finding["case"]) == ("hung: no result after 6 s", "small")
+    assert finding["message"] == "hung: no result after 6 s (`timeout`), and it is waiting, not computing"
+    assert finding["case"] == "small"
+    assert "still computing after 6 s" in report.messages("slow") and "raise `timeout`" in report.messages("slow")
     assert finding["line"] == project.line_of(path, "sleep(600)")
     assert report.entry("sound")["status"] == "missing"

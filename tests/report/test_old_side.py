@@ -80,7 +80,7 @@ def test_goldens_of_another_toolchain_and_damaged_ones(repository, tmp_path):
     clone = copy_of(repository, tmp_path)
     shutil.rmtree(clone.root.parent / ".git")
     clone.edit("helpers.py", "factor=4.0", "factor=2.0")
-    clone.edit("goldens/scale/installed.yaml", "flydsl: 0.", "flydsl: 9.")
+    clone.edit("goldens/scale/installed.yaml", "release: 0.", "release: 9.")
     clone.edit("goldens/scale/installed.yaml", "spills: 0", "spills: 7")
     report = clone.irguard("diff", "--json", "--expect", "identical")
     entry = report.entry("scale/kept")

@@ -5,8 +5,19 @@ import pytest
 from irguard.commands import check, listing
 from irguard.commands.inspection import Inspected, name_collisions
 from irguard.goldens.format import Damaged
-from irguard.model import Level
-from tests.rules.values import CRASH, ID, OLD_TOOLCHAIN, TOOLCHAIN, entry, file_of, golden, lowered, recorded
+from irguard.model import ExpectedError, Kind, Level, Slip
+from tests.rules.values import (
+    CRASH,
+    ID,
+    OLD_TOOLCHAIN,
+    TOOLCHAIN,
+    entry,
+    file_of,
+    format_1_golden,
+    golden,
+    lowered,
+    recorded,
+)
 
 BLESSED = file_of(golden("emulator"))
 DAMAGED = Damaged("it is truncated")
@@ -39,7 +50,7 @@ def test_the_status_and_the_command_to_run_about_it(situation, status, next_comm
     [(CRASH, None, "expected-error"), (CRASH, BLESSED, "orphan"), (CRASH, DAMAGED, "error"), (None, None, "failed")],
 )
 def test_an_expected_error_must_fail_to_build_and_have_no_golden(new, file, status):
-    assert decide(entry(expected_error="needs gfx950"), new, file).status.value == status
+    assert decide(entry(expected_error=ExpectedError("needs gfx950")), new, file).status.value == status
 
 
 @pytest.mark.parametrize(
@@ -51,8 +62,39 @@ def test_each_level_asks_for_its_own_evidence(passed, met):
     assert statuses == {level.value: "ok" if level.value in met.split() else "unvalidated" for level in Level}
 
 
-def test_other_cases_are_not_validated_by_old_evidence():
-    assert not decide(new=lowered(cases="edited")).validated
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (golden("cuda"), lowered(scalars="edited"), "a run-time scalar or grid changed"),
+        (golden("cuda"), lowered("edited", "edited"), "the device IR and a run-time scalar or grid changed"),
+        (golden("cuda"), lowered(cases="edited"), None),
+        (format_1_golden("cuda"), lowered(), None),
+        (format_1_golden("cuda"), lowered("edited", cases="edited"), "the device IR changed"),
+        (format_1_golden("cuda"), lowered(cases="edited"), "a case or a launch (a golden of format 1 cannot say"),
+    ],
+)
+def test_check_and_list_agree_on_changed_launches(old, new, message):
+    for result in (decide(new=new, file=file_of(old)), listing.decide(entry(), new, recorded(file_of(old)), TOOLCHAIN)):
+        assert (result.status.value, result.validated) == ("drift" if message else "ok", not message)
+        assert all(finding.message.startswith(message) for finding in result.findings)
+
+
+@pytest.mark.parametrize(
+    ("cause", "match", "is_accepted"),
+    [
+        (CRASH, None, True),
+        (CRASH, "scaled M.MA", True),
+        (CRASH, "too much LDS", False),
+        (Slip(Kind.ERROR, "TypeError: takes 2 arguments", "suites.py", 9), None, False),
+        (Slip(Kind.ERROR, "KeyError: 'gfx942'", "kernel.py", 9), None, True),
+        (Slip(Kind.ERROR, "KeyError: 'gfx942'", "suites.py", 9), "KeyError", True),
+        (Slip(Kind.ERROR, "NameError: name 'tiel' is not defined", "kernel.py", 9), None, False),
+        (Slip(Kind.ERROR, "timed out: still computing after 120 s", "kernel.py", 9), None, False),
+    ],
+)
+def test_which_errors_are_the_expected_one(cause, match, is_accepted):
+    result = decide(entry(expected_error=ExpectedError("needs gfx950", match)), cause, None)
+    assert result.status.value == ("expected-error" if is_accepted else "error")
 
 
 @pytest.mark.parametrize(
@@ -62,11 +104,11 @@ def test_other_cases_are_not_validated_by_old_evidence():
         (entry(), None, "missing"),
         (entry(), DAMAGED, "error"),
         (entry(broken=CRASH), BLESSED, "error"),
-        (entry(broken=CRASH, expected_error="needs gfx950"), None, "expected-error"),
+        (entry(broken=CRASH, expected_error=ExpectedError("needs gfx950")), None, "expected-error"),
     ],
 )
-def test_list_needs_no_lowering(subject, file, status):
-    assert listing.decide(subject, recorded(file)).status.value == status
+def test_what_list_says_from_the_goldens_alone(subject, file, status):
+    assert listing.decide(subject, None, recorded(file), TOOLCHAIN).status.value == status
 
 
 def test_a_name_collides_only_with_other_code_on_the_same_architecture_and_flavor():

@@ -1,5 +1,7 @@
 """Which entries and orphans there are, given what each flavor discovered."""
 
+from dataclasses import replace
+
 import pytest
 
 from irguard.commands import settings
@@ -7,7 +9,7 @@ from irguard.commands.discovery import FlavorView
 from irguard.commands.matrix import assemble
 from irguard.commands.selection import Selection
 from irguard.goldens.format import Damaged, GoldenFile
-from irguard.model import CannotStart, EntryId
+from irguard.model import CannotStart, EntryId, ExpectedError
 from tests.rules.values import CRASH, ID, TOOLCHAIN, golden, suite
 
 GONE = ID._replace(config="gone")
@@ -37,7 +39,7 @@ def test_an_unreadable_file_of_no_suite_is_one_orphan(matrix):
 
 
 def test_a_flavor_that_cannot_import_a_suite_has_broken_entries_and_no_orphans(matrix):
-    built = matrix({"llvm23": view(suite()), "llvm24": FlavorView(TOOLCHAIN, failures={"suites": CRASH})})
+    built = matrix({"llvm23": view(suite()), "llvm24": FlavorView(TOOLCHAIN, refusals={("suites", "gfx942"): CRASH})})
     assert {entry.id.flavor: entry.broken for entry in built.entries} == {"llvm23": None, "llvm24": CRASH}
     assert built.orphans == ()
 
@@ -51,3 +53,25 @@ def test_shards_partition_the_entries(matrix):
 def test_two_suites_of_one_name_stop_the_run(matrix):
     with pytest.raises(CannotStart, match="two suites are named scale"):
         matrix({"llvm24": view(suite(), suite(module="more"))})
+
+
+def test_a_file_that_irguard_did_not_write_is_no_orphan(matrix):
+    files = {("models", "llama"): Damaged("irguard did not write it", is_foreign=True)}
+    assert matrix({"llvm24": view(suite())}, files).orphans == ()
+
+
+def test_an_architecture_whose_import_fails_does_not_drop_out(matrix):
+    seen = view(replace(suite(), archs=("gfx942", "gfx950")))
+    seen.refusals = {("suites", "gfx950"): CRASH, ("suites", "gfx90a"): CRASH, ("guarded", "gfx1250"): CRASH}
+    seen.imported.add("guarded")
+    built = matrix({"llvm24": seen})
+    assert {entry.id[1:3]: entry.broken for entry in built.entries} == {("a", "gfx942"): None, ("*", "gfx950"): CRASH}
+    assert [note.partition(", so")[0] for note in built.notes] == ["guarded does not import for gfx1250"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "is_idle"), [("a", False), ("*/gfx9*/installed", False), ("b", True), ("a/gfx950", True), ("a/*/x", True)]
+)
+def test_an_expected_error_that_matches_nothing_fails(matrix, glob, is_idle):
+    built = matrix({"installed": view(suite(expected_errors={glob: ExpectedError("why")}))})
+    assert [entry.broken.kind.value for entry in built.entries if entry.broken] == ["stale-waiver"] * is_idle

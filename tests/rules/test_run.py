@@ -4,11 +4,11 @@ from irguard.commands.inspection import Inspected
 from irguard.commands.run import decide
 from irguard.devices import CUDA, ROCM, Card
 from irguard.jobs.run import Ran
-from irguard.model import Finding, Kind, Outcome, Result, Status
+from irguard.model import Finding, Identities, Kind, Outcome, Result, Status
 from tests.rules.values import CRASH, ID, lowered
 
 CARD = Card(CUDA, "H100", "sm_90")
-PASSED = Ran(lowered().fingerprint, {}, (), (), validated=True, compiled=True)
+PASSED = Ran(lowered().fingerprint, Identities(), (), (), validated=True, compiled=True)
 
 
 def test_a_pass_counts_only_if_the_hashed_code_is_what_ran():

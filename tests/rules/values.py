@@ -3,9 +3,21 @@
 from pathlib import Path
 
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import Evidence, Golden, GoldenFile
+from irguard.goldens.format import Golden, GoldenFile
 from irguard.jobs.lower import Lowered
-from irguard.model import Compiler, Declaration, Entry, EntryId, Finding, Fingerprint, Kind, Resources, Toolchain
+from irguard.model import (
+    Compiler,
+    Declaration,
+    Entry,
+    EntryId,
+    Finding,
+    Fingerprint,
+    Identities,
+    Kind,
+    LaunchHashes,
+    Resources,
+    Toolchain,
+)
 
 ID = EntryId("scale", "a", "gfx942", "llvm24")
 TOOLCHAIN = Toolchain((Compiler("FlyDSL", "0.5.0", "24.0git"),))
@@ -15,19 +27,35 @@ CRASH = Finding(Kind.ERROR, "RuntimeError: no scaled MFMA", "kernel.py", 3)
 
 
 def suite(builds=(("a", "gfx942"),), name="scale", module="suites", budget=None, expected_errors=None):
-    return Declaration(name, module, "suites.py", 7, tuple(builds), budget or {}, False, expected_errors or {}, None)
+    return Declaration(
+        name,
+        module,
+        "suites.py",
+        7,
+        tuple(builds),
+        tuple({arch for _, arch in builds}),
+        budget or {},
+        False,
+        expected_errors or {},
+        None,
+    )
 
 
 def entry(budget=None, **fields):
     return Entry(ID, suite(budget=budget), **fields)
 
 
-def lowered(ir="ir", cases="cases", has_reference=True, **fields):
-    return Lowered(Fingerprint(ir, "launcher", "options"), cases, has_reference, {}, **fields)
+def lowered(ir="ir", scalars="scalars", cases="cases", has_reference=True, **fields):
+    launches = LaunchHashes("kernels", scalars, "tensors", "operations")
+    return Lowered(Fingerprint(ir, "launcher", "options"), launches, cases, has_reference, Identities(), **fields)
 
 
 def golden(*passed):
-    return Golden(lowered().fingerprint, KERNELS, {}, Evidence("cases", passed) if passed else None)
+    return Golden(lowered().fingerprint, lowered().launches, KERNELS, {}, passed)
+
+
+def format_1_golden(*passed):
+    return Golden(lowered().fingerprint, None, KERNELS, {}, passed, "cases" if passed else None)
 
 
 def file_of(golden, toolchain=TOOLCHAIN):

@@ -60,7 +60,7 @@ def test_every_row_is_accounted_for(read):
         (2, "built", ""),
         (3, "filtered", ""),
         (4, "failed", "ZeroDivisionError: integer division or modulo by zero"),
-        (5, "failed", "the row has 1 cell, but the header has 2"),
+        (5, "built", ""),
         (6, "failed", "the row has 3 cells, but the header has 2"),
         (7, "duplicate", "same as line 2"),
         (8, "failed", "the row repeats the header"),

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from irguard.authoring.pyproject import find_root
 from irguard.commands import matrix, settings
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
 from irguard.commands.settings import Settings
-from irguard.drift.verdicts import Side
+from irguard.drift.verdicts import Pair, Side
+from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded, path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
-from irguard.jobs.lower import programs_key
-from irguard.model import CannotStart, FileKey, Finding, Fingerprint, Program, Toolchain
+from irguard.jobs.lower import Lowered, programs_key
+from irguard.model import CannotStart, EntryId, FileKey, Finding, Fingerprint, Program, Toolchain
 
 # A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4
@@ -36,9 +38,27 @@ def goldens_at(project: Project, revision: str, selection: Selection) -> dict[Fi
         raise CannotStart(f"--base {revision} cannot be read ({error})\n{hint}") from error
 
 
-def recorded_side(recorded: Recorded) -> Side | None:
-    golden, toolchain = recorded.golden, recorded.toolchain
-    return Side(recorded.id, toolchain, golden.fingerprint, golden.kernels) if golden and toolchain else None
+def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
+    """Gives the pair its golden as the old side."""
+    if (golden := recorded.golden) and recorded.toolchain:
+        launches = golden.launches or golden.cases
+        pair.old = Side(recorded.id, recorded.toolchain, golden.fingerprint, golden.kernels, launches=launches)
+        pair.launch_changes = tuple(evidence.launch_changes(golden, new)) if new else ()
+        if pair.new and pair.launch_changes:
+            pair.old.needs_listing = pair.new.needs_listing = True
+    return pair
+
+
+def lowered_side(entry: EntryId, toolchain: Toolchain, new: Lowered) -> Side:
+    return Side(entry, toolchain, new.fingerprint, new.kernels, launches=new.launches)
+
+
+def fill(side: Side, lowered: Lowered | Finding) -> None:
+    """Takes the programs and the listing of a lowering, as far as they are this side's."""
+    if isinstance(lowered, Lowered) and lowered.fingerprint == side.fingerprint:
+        side.programs = lowered.programs
+        if side.launches in (lowered.launches, lowered.cases):
+            side.listing = lowered.listing
 
 
 def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerprint) -> tuple[Program, ...]:
@@ -54,7 +74,7 @@ def rebuild(project: Project, sides: Sequence[Side], revision: str = "HEAD") -> 
     try:
         causes = []
         for commit, wanted in _candidates(project, history, history.commit(revision), sides).items():
-            if wanted := [side for side in wanted if not side.programs]:
+            if wanted := [side for side in wanted if side.is_wanting]:
                 causes += _rebuild_at(project, history, commit, wanted)
         if history.is_shallow():
             cause = "this clone is shallow (git fetch --unshallow)"
@@ -63,8 +83,9 @@ def rebuild(project: Project, sides: Sequence[Side], revision: str = "HEAD") -> 
     except GitError as error:
         cause = str(error)
     for side in sides:
-        if not side.programs:
-            side.lack = f"the old IR is not in the cache and cannot be rebuilt: {cause}"
+        if side.is_wanting:
+            what = "launches are" if side.programs else "IR is"
+            side.lack = f"the old {what} not in the cache and cannot be rebuilt: {cause}"
 
 
 def _candidates(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:
@@ -96,14 +117,13 @@ def _rebuild_at(project: Project, history: Repository, commit: str, sides: Seque
         except CannotStart as error:
             return [f"at {commit[:10]}: {' '.join(str(error).replace(f'{root}/', '').split())}"]
     for entry, result in lowered.items():
-        if not isinstance(result, Finding) and result.fingerprint == wanted[entry].fingerprint:
-            wanted[entry].programs = result.programs
+        fill(wanted[entry], result)
     failures = [result for result in lowered.values() if isinstance(result, Finding)]
     return [f"at {commit[:10]}: {failure.message.partition(chr(10))[0]}" for failure in failures]
 
 
 def _settings_at(project: Project, root: Path) -> Settings:
-    if settings.find_root(root) != root:
+    if find_root(root) != root:
         raise CannotStart("the project has no [tool.irguard]")
     old, now = settings.load(root), project.settings
     # An environment is not in git, so one named by a relative path is where it is today.

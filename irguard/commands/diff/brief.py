@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from irguard.commands.diff.baseline import rebuild, recorded_side
+from irguard.commands.diff.baseline import lowered_side, paired_with, rebuild
 from irguard.commands.diff.gathering import Gatherer
 from irguard.commands.matrix import Matrix
 from irguard.commands.project import Project
@@ -16,23 +16,25 @@ from irguard.render.drift.limits import Limits
 
 _LIMITS = Limits(columns=140, rows=12, groups=10, items=3)
 _MOST_CHARACTERS = 8_000_000
+_LISTING_COST = _MOST_CHARACTERS // 10
 _MOST_REBUILT = 3
 
 
 def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]) -> dict[EntryId, str]:
     gatherer = Gatherer(project, {entry.id: entry for entry in matrix.entries})
-    sides = {
-        key: (old, Side(key, matrix.toolchains[key.flavor], new.fingerprint, new.kernels))
+    pairs = [
+        paired_with(project.recorded(key), Pair(key, new=lowered_side(key, matrix.toolchains[key.flavor], new)), new)
         for key, new in drifted.items()
-        if (old := recorded_side(project.recorded(key)))
-    }
+    ]
+    sides = {pair.id: (pair.old, pair.new) for pair in pairs if pair.old and pair.new}
     room, affordable = _MOST_CHARACTERS, []
     for old, new in sides.values():
         if room > 0:
             gatherer.find_cached([old, new])
-            room -= sum(len(program.device_ir) for program in new.programs)
+            # A listing takes another lowering.
+            room -= sum(len(program.device_ir) for program in new.programs) + _LISTING_COST * new.needs_listing
             affordable.append((old, new))
-    if not any(old.programs for old, _ in affordable):
+    if all(old.is_wanting for old, _ in affordable):
         # A cold cache, as in CI. One entry of each suite is enough to show what happened.
         samples = {old.id.suite: old for old, _ in reversed(affordable)}
         rebuild(project, list(samples.values())[-_MOST_REBUILT:])

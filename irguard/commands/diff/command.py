@@ -13,7 +13,8 @@ from irguard.commands.selection import Selection
 from irguard.drift.model import DriftReport, count
 from irguard.model import CannotStart
 from irguard.render.drift import document, markdown, terminal
-from irguard.render.drift.limits import UNLIMITED, printable
+from irguard.render.drift.limits import UNLIMITED
+from irguard.render.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard.authoring import budgets
-from irguard.commands.diff.baseline import cached_programs, rebuild
+from irguard.commands.diff.baseline import cached_programs, fill, rebuild
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest, on_entry
@@ -14,7 +14,7 @@ from irguard.drift.model import DriftReport, EntryDrift, Group, Verdict
 from irguard.drift.verdicts import Pair, Side, judge
 from irguard.files import shown
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Locate, Lowered
+from irguard.jobs.lower import Compile, Locate, listing_key
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
 
 
@@ -33,9 +33,13 @@ class Gatherer:
         live = [pair for pair in changed if pair.new and not pair.errors]
         self.find_current([side for pair in live for side in (pair.new, between_flavors and pair.old) if side])
         if not between_flavors:
-            olds = [pair.old for pair in live if pair.old and pair.new and pair.old.fingerprint != pair.new.fingerprint]
+            olds = [
+                pair.old
+                for pair in live
+                if pair.old and pair.new and (pair.old.fingerprint != pair.new.fingerprint or pair.launch_changes)
+            ]
             self.find_cached(olds)
-            rebuild(self.project, [side for side in olds if not side.programs], self.revision)
+            rebuild(self.project, [side for side in olds if side.is_wanting], self.revision)
         self._compile(live, between_flavors)
         entries = sorted(map(self._entry, changed), key=lambda entry: list(Verdict).index(entry.verdict))
         unchanged = tuple(str(pair.id) for pair in pairs if pair.is_unchanged)
@@ -44,15 +48,17 @@ class Gatherer:
     def find_cached(self, sides: Iterable[Side]) -> None:
         for side in sides if self.use_cache else ():
             side.programs = side.programs or cached_programs(self.project, side.toolchain, side.fingerprint)
+            if side.needs_listing and side.launches:
+                key = listing_key(side.toolchain, side.fingerprint, side.launches)
+                side.listing = side.listing or self.project.workers.store.get(key) or ""
 
     def find_current(self, sides: Sequence[Side]) -> None:
         """Sides that the working tree gives can always be lowered again."""
         self.find_cached(sides)
-        missing = [side for side in sides if not side.programs]
+        missing = [side for side in sides if side.is_wanting]
         lowered = lower(self.project, [self.entries[side.id] for side in missing], return_programs=True)
         for side in missing:
-            if isinstance(again := lowered[side.id], Lowered) and again.fingerprint == side.fingerprint:
-                side.programs = again.programs
+            fill(side, lowered[side.id])
 
     def groups(self, pairs: Sequence[Pair], most: int | None = None) -> list[Group]:
         """Only the first `most` are given sections."""
@@ -75,6 +81,8 @@ class Gatherer:
 
     def _change(self, old: Side, new: Side) -> Change:
         change = Change(old.programs, new.programs)
+        if old.needs_listing:
+            change.add_launches(old.listing, new.listing)
         if self.isa and change.is_empty:
             # Two back ends were given the same programs, so only the ISA can tell one change from another.
             change.add_isa(old.code, new.code)

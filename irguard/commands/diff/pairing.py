@@ -3,29 +3,30 @@
 from dataclasses import replace
 
 from irguard.commands import matrix
-from irguard.commands.diff.baseline import goldens_at, recorded_side
+from irguard.commands.diff.baseline import goldens_at, lowered_side, paired_with
 from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
-from irguard.drift.verdicts import Pair, Side
+from irguard.drift.verdicts import Pair
 from irguard.goldens.folder import Recorded
+from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, EntryId, Finding
 
 
 def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:
     files = project.golden_files(selection) if base is None else goldens_at(project, base, selection)
     selected = matrix.build(project, selection, allow_empty=True)
-    pairs = _lowered(project, selected)
+    pairs, news = _lowered(project, selected)
     pairs |= {entry: Pair(entry) for entry in selected.orphans_in(files, selection)}
     if not pairs:
         matrix.build(project, selection)  # to say why
     for entry, pair in pairs.items():
         recorded = Recorded(entry, project.settings.goldens, files.get(entry.file))
         if damage := recorded.damage:
-            message = damage.message.replace("damaged", f"damaged at {base}", 1) if base else damage.message
+            message = damage.message.replace("\n", f" at {base}\n", 1) if base else damage.message
             pair.errors += (replace(damage, message=message),)
-        pair.old = recorded_side(recorded)
+        paired_with(recorded, pair, news.get(entry))
     return selected, [pair for _, pair in sorted(pairs.items()) if pair.old or pair.new or pair.errors]
 
 
@@ -36,7 +37,7 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
     both = matrix.build(project, replace(selection, flavor=(old, new), shard=None))
     builds = set(selection.sharded(sorted({entry.id._replace(flavor=new) for entry in both.entries})))
     both = replace(both, entries=tuple(entry for entry in both.entries if entry.id._replace(flavor=new) in builds))
-    lowered = _lowered(project, both)
+    lowered, _ = _lowered(project, both)
     pairs = []
     for entry in sorted(builds):
         before, pair = (lowered.get(entry._replace(flavor=flavor), Pair(entry)) for flavor in (old, new))
@@ -46,13 +47,14 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
     return both, pairs
 
 
-def _lowered(project: Project, selected: Matrix) -> dict[EntryId, Pair]:
+def _lowered(project: Project, selected: Matrix) -> tuple[dict[EntryId, Pair], dict[EntryId, Lowered]]:
     """Each entry with its new side. One that is known not to build has none."""
     pairs = {entry.id: Pair(entry.id, budget=entry.suite.budget) for entry in selected.entries}
     buildable = [entry for entry in selected.entries if entry.expected_error is None]
+    news = {}
     for entry, lowered in lower(project, buildable).items():
         if isinstance(lowered, Finding):
             pairs[entry].errors = (lowered,)
         else:
-            pairs[entry].new = Side(entry, selected.toolchains[entry.flavor], lowered.fingerprint)
-    return pairs
+            pairs[entry].new, news[entry] = lowered_side(entry, selected.toolchains[entry.flavor], lowered), lowered
+    return pairs, news

@@ -4,11 +4,12 @@ FlyDSL traces and lowers as it always does. Only the last pass, which needs a li
 HIP, are taken over. Outside a session every hook passes straight through.
 """
 
+import contextlib
 import ctypes
 import functools
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,6 +24,8 @@ _JIT = "compiler.jit_function"
 _LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
 _MARK = "irguard.program"
 _programs: list[Program] = []
+_llvm_scopes: dict[int, dict[str, Any]] = {}
+"""The `with llvm_options(...)` blocks that are open, outermost first. LLVM's options are the whole process's."""
 native_entries: dict[Program, Callable[[Any], None]] = {}
 """Each launcher in FlyDSL's own engine, which runs on HIP."""
 _tracing = threading.local()
@@ -43,12 +46,23 @@ def install() -> None:
     _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
     _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
     _hook(_JIT, "MlirCompiler.compile", _compile)
+    _hook("compiler.llvm_options", "llvm_options", _scope_llvm_options)
     _hook("expr.gpu", "SharedAllocator._allocate_static_shared", _allocate_lds)
     for module in _LOCATING:
         _hook(module, "capture_user_location", lambda session, original: locations.user_location())
     if hasattr(internal(_JIT), "_is_compile_placeholder"):
         # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; ours stand for the GPU's.
         _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)
+
+
+def note_cache_keys() -> None:
+    """From now on, tell the session which key FlyDSL's disk cache would give each program."""
+    if hasattr(internal(_JIT), "_artifact_cache_key"):
+        _hook(_JIT, "_artifact_cache_key", _key_of_the_trace)
+    else:
+        # This part of every key is a hash of FlyDSL's own files, which each fork would read again.
+        replace(_JIT, "_flydsl_key", lambda: "")
+        _hook(_JIT, "JitFunction._build_full_cache_key", _key_of_the_source)
 
 
 def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
@@ -70,6 +84,37 @@ def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any
 def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
     # A launcher must not hand a GPU what it compiled for the emulator, or one architecture another's code.
     return (*original(*args), ("irguard", f"{session.arch} {session.lines}"))
+
+
+@contextlib.contextmanager
+def _scope_llvm_options(session: Session, original: Any, /, opts: dict[str, Any]) -> Iterator[None]:
+    scope = dict(opts)
+    _llvm_scopes[id(scope)] = scope
+    try:
+        with original(opts):
+            yield
+    finally:
+        del _llvm_scopes[id(scope)]
+
+
+def _scoped_llvm_options() -> dict[str, Any]:
+    return {name: value for scope in list(_llvm_scopes.values()) for name, value in scope.items()}
+
+
+def _key_of_the_trace(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    _tracing.cache_key = original(*args, **kwargs)
+    return _tracing.cache_key
+
+
+def _key_of_the_source(session: Session, original: Any, /, launcher: Any, *args: Any, **kwargs: Any) -> Any:
+    """Before 0.5.0 the key is made of the source, the scalars in its closures and the arguments' types."""
+    key = original(launcher, *args, **kwargs)
+    # 0.4 leaves this out while its disk cache is off.
+    source = launcher.manager_key or internal(_JIT, "_jit_function_cache_key")(launcher.func, kwargs.get("owner_cls"))
+    text = f"{source} {key}"
+    # Forks give different objects the same address, which separate processes would not.
+    _tracing.cache_key = None if " at 0x" in text else sha256(text)
+    return key
 
 
 def _never_a_cpu_tensor(session: Session, original: Any, /, value: Any, **kwargs: Any) -> bool:
@@ -104,7 +149,7 @@ def _compile(session: Session, original: Any, /, module: Any, **kwargs: Any) -> 
     _tracing.key = _tracing.known = None
     if isinstance(module, str) and (traces := session.traces) is not None:
         # From 0.5.0 the trace arrives as text, so one that is known need not even be parsed.
-        _tracing.key = sha256(repr((module, kwargs, _tracing.names)))
+        _tracing.key = sha256(repr((module, kwargs, _tracing.names, _scoped_llvm_options())))
         _tracing.known = traces.get(_tracing.key)
         module = module if _tracing.known is None else "module {}"
     return original(module, **kwargs)
@@ -115,7 +160,7 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
     if not binary_pass.startswith("gpu-module-to-binary"):
         raise InternalsMoved("`gpu-module-to-binary` at the end of its pipeline")
     hints = internal("compiler.kernel_function", "CompilationContext.get_compile_hints")()
-    llvm_options = hints.get("llvm_options") or {}
+    llvm_options = _scoped_llvm_options() | (hints.get("llvm_options") or {})
     names = _tracing.names
 
     def lower() -> Program:
@@ -144,6 +189,8 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
         for operation in list(module.body.operations):
             operation.operation.erase()
     _programs.append(program)
+    if cache_key := vars(_tracing).pop("cache_key", None):
+        session.cache_keys[cache_key] = program
     session.programs.append(program)
     module.operation.attributes[_MARK] = internal("_mlir.ir", "StringAttr").get(str(len(_programs) - 1))
 

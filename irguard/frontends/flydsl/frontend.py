@@ -58,6 +58,7 @@ class FlyDsl(Frontend):
         return _compiling_for(arch)
 
     def take_over_process(self, lines: bool) -> None:
+        capture.note_cache_keys()
         (locations.sharpen_locations if lines else shortcuts.take_shortcuts)()
 
     def interleave_threads(self, patched: bool) -> None:

@@ -4,6 +4,7 @@ import collections
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 from irguard.authoring import suites
@@ -12,7 +13,9 @@ from irguard.isolation import blame, server
 from irguard.isolation.messages import Milestone
 from irguard.jobs.discover import Discover, Discovery
 from irguard.jobs.worker.entries import toolchain
-from irguard.model import Declaration, Finding, TableAccount
+from irguard.model import Declaration, Finding, Kind, TableAccount
+
+_DECLARES = re.compile(rb"irguard|@suite\b|\bsuite\(")
 
 
 def discover(job: Discover) -> Discovery:
@@ -30,20 +33,44 @@ def discover(job: Discover) -> Discovery:
             failures[name] = blame.from_exception(error)
             continue
         imported.add(name)
-        if job.search_packages:
-            waiting += [f"{name}.{child}" for child in _children(list(getattr(module, "__path__", ())))]
+        for folder in map(Path, getattr(module, "__path__", ())):
+            children = _children(folder)
+            waiting += [f"{name}.{child}" for child in children]
+            failures |= {f"{name}.{path.name}": _out_of_reach(path) for path in _unimportable(folder, children)}
     # A module that failed half-way may have declared some, and again each time that another imported it.
     found = {(suite.module, suite.name, suite.function.__code__): suite for suite in suites.declared}
     declarations = tuple(_declaration(suite) for suite in found.values() if suite.module not in failures)
     return Discovery(toolchain(), declarations, frozenset(imported), failures)
 
 
-def _children(folders: list[str]) -> list[str]:
-    names = {module.name for module in pkgutil.iter_modules(folders)}
-    # Folders with no __init__.py are packages too, and `pkgutil` passes over them.
-    subfolders = [path for folder in folders for path in Path(folder).iterdir() if path.is_dir()]
-    names |= {path.name for path in subfolders if path.name.isidentifier() and any(path.rglob("*.py"))}
-    return sorted(names - {"__main__"})
+def _children(folder: Path) -> dict[str, Path]:
+    """What each name under this package imports."""
+    children = {}
+    for path in sorted(folder.iterdir()):
+        # Folders with no __init__.py are packages too. One with a name such as `old-scripts` may not be meant as one.
+        if path.is_dir() and "." not in path.name and _may_hold_suites(path, any_module=path.name.isidentifier()):
+            children[path.name] = path
+    for module in pkgutil.iter_modules([str(folder)]):
+        children[module.name] = folder / (module.name if module.ispkg else f"{module.name}.py")
+    return {name: path for name, path in sorted(children.items()) if name != "__main__"}
+
+
+def _unimportable(folder: Path, children: dict[str, Path]) -> list[Path]:
+    """Suites under a name with a dot in it, or in a folder that a module of the same name hides."""
+    others = {*folder.iterdir()} - {*children.values(), folder / "__init__.py", folder / "__main__.py"}
+    return sorted(path for path in others if not path.name.startswith(".") and _may_hold_suites(path))
+
+
+def _may_hold_suites(path: Path, any_module: bool = False) -> bool:
+    files = path.rglob("*.py") if path.is_dir() else [path] * (path.suffix == ".py" and path.is_file())
+    return any(any_module or _DECLARES.search(file.read_bytes()) for file in files)
+
+
+def _out_of_reach(path: Path) -> Finding:
+    cause = "its name has a dot" if "." in path.name.removesuffix(".py") else "something beside it has the same name"
+    return Finding(
+        Kind.ERROR, f"this seems to declare a suite, but Python cannot import it: {cause}; rename it", str(path)
+    )
 
 
 def _declaration(suite: suites.Suite) -> Declaration:
@@ -54,6 +81,7 @@ def _declaration(suite: suites.Suite) -> Declaration:
         file=code.co_filename,
         line=code.co_firstlineno,
         builds=tuple(suite.builds),
+        archs=suite.archs,
         budget=suite.budget,
         threaded=suite.threaded,
         expected_errors=suite.expected_errors,

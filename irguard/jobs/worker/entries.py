@@ -12,7 +12,7 @@ from irguard.authoring.case import Case
 from irguard.frontends.session import current
 from irguard.isolation import server
 from irguard.isolation.messages import Milestone
-from irguard.model import KernelNames, Program, Toolchain, sha256
+from irguard.model import Fingerprint, Identities, KernelNames, Program, Toolchain, sha256
 
 
 def toolchain() -> Toolchain:
@@ -41,7 +41,15 @@ def require_programs_since(count: int) -> None:
         raise RuntimeError("the case compiled nothing: its `launch` must call a FlyDSL launcher")
 
 
-def kernel_names(programs: Iterable[Program]) -> KernelNames:
+def identities() -> Identities:
+    """Of what the current entry has compiled or called."""
+    programs = {*current().programs}
+    hashes = {program: Fingerprint.of([program]) for program in programs}
+    keys = {key: hashes[program] for key, program in current().cache_keys.items() if program in programs}
+    return Identities(_kernel_names(programs), frozenset(hashes.values()), keys)
+
+
+def _kernel_names(programs: Iterable[Program]) -> KernelNames:
     digests: dict[str, set[str]] = {}
     for program in programs:
         for name in program.explicit_names:

@@ -1,5 +1,6 @@
 """Compiles an entry by calling each case's wrapper on a device that runs nothing."""
 
+import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,51 +14,84 @@ from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
 from irguard.isolation import folders, server, watcher
 from irguard.isolation.messages import Milestone
-from irguard.jobs.lower import Compile, Compiled, Interleave, Locate, Lower, Lowered, programs_key
-from irguard.jobs.worker.entries import begin, cases_of, kernel_names, require_programs_since, toolchain
+from irguard.jobs.lower import (
+    Compile,
+    Compiled,
+    Interleave,
+    Locate,
+    Lower,
+    Lowered,
+    LowerTogether,
+    listing_key,
+    programs_key,
+)
+from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain
 from irguard.model import Finding, Fingerprint, Kind, Launch, Program, Target, by_kernel, sha256, target_for
 from irguard.model.program import in_pinned_order
+from irguard.numerics import format1
 from irguard.numerics.bench import Bench
-from irguard.numerics.digest import describe_case
 from irguard.numerics.gate import steps
+from irguard.numerics.launches import Described, summarize
 from irguard.runtime.recording import Recorder, unobserved
 from irguard.runtime.tape import Tape
 
 
 def lower(job: Lower) -> Lowered:
     session = current()
+    expand = job.expand or job.machine_code or job.return_programs
     cases = cases_of(job.suite, job.config)
-    descriptions = {}
+    described = {case.name: Described() for case in cases}
+    in_format_1 = {}
     launches: list[Launch] = []
     for case in cases:
-        begin(case)
-        bench, tapes = trace(case, expand=job.machine_code)
-        launches += [launch for tape in tapes for call in tape.calls for launch in call.launches]
+        tapes = []
+        for bench, tape in _trace(case, expand):
+            launches += [launch for call in tape.calls for launch in call.launches]
+            with unobserved():
+                described[case.name].add_step(bench.buffers, tape)
+            tapes.append(format1.tape_of(bench, tape))
         with unobserved():
-            descriptions[case.name] = describe_case(bench, tapes)
+            in_format_1[case.name] = format1.describe_case(bench, tapes)
     programs = tuple(in_pinned_order(session.programs))
+    launch_hashes, listing = summarize(described, programs)
     lowered = Lowered(
         fingerprint=Fingerprint.of(programs),
-        cases=sha256(json.dumps(descriptions, sort_keys=True)),
+        launches=launch_hashes,
+        cases=sha256(json.dumps(in_format_1, sort_keys=True)),
         has_reference=any(case.reference is not None for case in cases),
-        names=kernel_names(programs),
-        programs=programs if job.return_programs else (),
+        identities=identities(),
     )
     with watcher.paused():
+        store = folders.current.store
         if not session.lines:
-            folders.current.store.put(programs_key(toolchain(), lowered.fingerprint), programs)
-        return _with_machine_code(lowered, programs, launches) if job.machine_code else lowered
+            store.put(programs_key(toolchain(), lowered.fingerprint), programs)
+        for digest in (lowered.launches, lowered.cases) if expand else ():
+            store.put(listing_key(toolchain(), lowered.fingerprint, digest), listing)
+        if job.machine_code:
+            lowered = _with_machine_code(lowered, programs, launches)
+    return replace(lowered, programs=programs, listing=listing) if job.return_programs else lowered
 
 
-def trace(case: Case, *, expand: bool) -> tuple[Bench, list[Tape]]:
+def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Fingerprint]]:
+    called = {}
+    for entry in job.entries:
+        # What a wrapper does with another entry's code may well fail, and the code that it called still counts.
+        with contextlib.suppress(Exception):
+            for case in cases_of(*entry):
+                list(_trace(case, expand=False))
+        called[entry] = identities().programs
+    return called
+
+
+def _trace(case: Case, expand: bool) -> Iterator[tuple[Bench, Tape]]:
+    """The bench and the tape after each step."""
+    begin(case)
     already_pinned = len(current().programs)
     bench = Bench(case, Unplugged(target_for(current().arch)))
-    tapes = []
     for step in steps(case):
         bench.prepare(step)
-        tapes.append(bench.call(step, expand=expand))
+        yield bench, bench.call(step, expand=expand)
     require_programs_since(already_pinned)
-    return bench, tapes
 
 
 def interleave(job: Interleave) -> frozenset[Fingerprint]:

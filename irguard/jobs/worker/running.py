@@ -10,14 +10,16 @@ from collections.abc import Iterator
 import torch
 
 from irguard.authoring.case import Case
+from irguard.authoring.sites import source_frames
+from irguard.authoring.waivers import Waiver
 from irguard.devices import DeviceKind
 from irguard.devices.base import Device
 from irguard.files import locked
 from irguard.frontends.session import current
 from irguard.isolation import blame, folders
 from irguard.jobs.run import Ran, Run
-from irguard.jobs.worker.entries import begin, cases_of, kernel_names, require_programs_since
-from irguard.model import Finding, Fingerprint, Kind, target_for
+from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since
+from irguard.model import Finding, Fingerprint, Frame, Kind, target_for
 from irguard.numerics.gate import judge
 
 _LARGE_CASE_BYTES = 1 << 29
@@ -28,6 +30,8 @@ def run(job: Run) -> Ran:
     findings: list[Finding] = []
     notes = []
     validated = False
+    waived: set[Waiver] = set()
+    frames: set[Frame] = set()
     for case in cases_of(job.suite, job.config):
         already_pinned = len(session.programs)
         try:
@@ -35,7 +39,7 @@ def run(job: Run) -> Ran:
                 begin(case)
                 device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
                 computes_results = device.computes_results
-                verdict = judge(case, device, functools.partial(begin, case, replaying=True))
+                verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers)
                 del device
             if not verdict.findings:
                 require_programs_since(already_pinned)
@@ -44,18 +48,28 @@ def run(job: Run) -> Ran:
             continue
         findings += verdict.findings
         validated |= verdict.validated
+        waived |= verdict.waivers
+        # Some findings need a whole run, so a sampled case cannot show a waiver of them to be stale.
+        frames |= {Frame(*case.origin)} if computes_results else set()
+        if not verdict.findings and not verdict.launches:
+            notes.append(f"case {case.name} launched no kernel, so it is no evidence")
         if not computes_results:
             notes.append(f"case {case.name} was sampled: address checks at the edges of the grid, and no numerics")
         notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in sorted(verdict.waived)]
         if verdict.faulted and not job.device.survives_faults:
             break  # the GPU refuses this process from here on
+    notes += sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
+    if job.waivers:
+        frames.update(*map(source_frames, {*session.programs}))
     return Ran(
         fingerprint=Fingerprint.of(session.programs),
-        names=kernel_names(session.programs),
+        identities=identities(),
         findings=tuple(findings),
         notes=tuple(notes),
         validated=validated and not findings,
         compiled=all(finding.kind is not Kind.ERROR for finding in findings),
+        waived=frozenset(waived),
+        reached=frozenset(waiver for waiver in job.waivers if waiver.has_run(frames)),
     )
 
 

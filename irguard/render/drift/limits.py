@@ -1,13 +1,11 @@
 """Cuts a report down to what its reader can take. Whatever is cut is counted, so that the rendering can say so."""
 
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from irguard.drift.model import DiffRow, Hunk, Line, Section
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SPELLED_OUT = 6
 
 
@@ -22,11 +20,6 @@ class Limits:
 
 
 UNLIMITED = Limits(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
-
-
-def printable(text: str) -> str:
-    """One line, with nothing in it that a terminal would act on."""
-    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def abridged(section: Section, limits: Limits) -> Section:

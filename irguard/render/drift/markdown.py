@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Group, count
-from irguard.render.drift.limits import Limits, braced, listed, printable
+from irguard.render.drift.limits import Limits, braced, listed
 from irguard.render.drift.terminal import describe, section_lines
+from irguard.render.text import printable
 
 GITHUB_LIMIT = 65_536
 

@@ -16,7 +16,13 @@ from irguard.render.drift.terminal import describe
 
 LIMITS = Limits(columns=600, rows=400, groups=50, items=0)
 
-_LANGUAGES = {Part.DEVICE_IR: "llvm", Part.LAUNCHER: "llvm", Part.OPTIONS: "text", Part.ISA: "amdgpu"}
+_LANGUAGES = {
+    Part.DEVICE_IR: "llvm",
+    Part.LAUNCHER: "llvm",
+    Part.OPTIONS: "text",
+    Part.LAUNCHES: "text",
+    Part.ISA: "amdgpu",
+}
 _TOKEN_CLASSES = {
     Token.Keyword.Type: "type",
     Token.Keyword: "keyword",

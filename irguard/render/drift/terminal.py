@@ -8,11 +8,17 @@ from rich.text import Text
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Group, Line, Section, Verdict, count
 from irguard.model import Finding
-from irguard.render.drift.limits import Limits, abridged, braced, listed, printable
+from irguard.render.drift.limits import Limits, abridged, braced, listed
+from irguard.render.text import printable
 
 LIMITS = Limits(columns=150, rows=40, groups=12, items=6)
 
-_VERDICT_STYLES = {Verdict.CHANGED: "yellow", Verdict.UNKNOWN: "red", Verdict.IDENTICAL: "green"}
+_VERDICT_STYLES = {
+    Verdict.CHANGED: "yellow",
+    Verdict.LAUNCHES: "yellow",
+    Verdict.UNKNOWN: "red",
+    Verdict.IDENTICAL: "green",
+}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
 
 

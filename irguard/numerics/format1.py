@@ -1,4 +1,4 @@
-"""A digest of what a case checks. Evidence holds only while it stays the same."""
+"""The digest of a case that goldens of format 1 tie their evidence to. What it gives must never change."""
 
 import hashlib
 from typing import Any
@@ -14,15 +14,23 @@ from irguard.runtime import virtual
 from irguard.runtime.tape import Step, Tape, TensorRef, TorchOp, contains, words
 
 
+def tape_of(bench: Bench, tape: Tape) -> Tape:
+    """Call this after each step."""
+    kept = [*bench.given.values(), *(bench.buffers[each.name] for each in bench.returned if each.by_key)]
+    return tape.without_checks(buffer.argument.storage for buffer in kept)
+
+
 def describe_case(bench: Bench, tapes: list[Tape]) -> list[Any]:
     """Plain data with no addresses in it: a pointer is named by the tensor that it points into."""
     case = bench.case
-    known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in bench.buffers.items()}
+    # That format knew only the results that a wrapper returns in a dict.
+    buffers = {**bench.given, **{each.name: bench.buffers[each.name] for each in bench.returned if each.by_key}}
+    known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in buffers.items()}
     return [
         [case.name, case.steps, case.sampled, case.reference is not None],
         sorted(case.waive.items()),
         None if case.chunks is None else sorted(case.chunks.items()),
-        [_describe_buffer(bench.buffers[name]) for name in sorted(bench.buffers)],
+        [_describe_buffer(buffers[name]) for name in sorted(buffers)],
         [_describe_tape(tape, known) for tape in tapes],
     ]
 

@@ -1,0 +1,82 @@
+"""Names a place in the user's code in a way that survives edits: `path/to/file.py::function`."""
+
+import ast
+import functools
+import linecache
+import os
+import re
+from pathlib import Path
+
+from irguard.model import Finding, Frame, Program
+
+_Scope = tuple[int, int, tuple[str, ...]]
+"""The first and last line of a function or class, and its name after those of the ones around it."""
+
+
+def site_of(finding: Finding, root: Path) -> str | None:
+    """The innermost function in the kernel's own file. A helper in another file serves other kernels too."""
+    stack = finding.stack or frames_of(finding)
+    if not stack:
+        return None
+    frame = next(frame for frame in stack if frame.file == stack[-1].file)
+    return "::".join(filter(None, (_path(frame.file, root), ".".join(_names_around(frame)))))
+
+
+def frames_of(finding: Finding) -> tuple[Frame, ...]:
+    own = (Frame(finding.file, finding.line or 0),) if finding.file else ()
+    return (*own, *finding.stack, *finding.other_stack)
+
+
+def source_frames(program: Program) -> set[Frame]:
+    """Every line that the program's line tables name."""
+    from irguard.ir import Module  # slow to import
+
+    module = Module(program.annotated_ir)
+    nodes = re.findall(r"^(!\d+) = (?:distinct )?!DILocation\(", program.annotated_ir, re.MULTILINE)
+    return {Frame(place.file, place.line or 0) for place in map(module.location, nodes) if place.file}
+
+
+def contains(site: str, frame: Frame, root: Path) -> bool:
+    """A function includes those defined inside it, and may be named without the ones around it."""
+    file, _, function = site.partition("::")
+    is_in_file = os.path.normpath(file) == _path(frame.file, root)
+    return is_in_file and (not function or _has_name(_names_around(frame), function))
+
+
+def is_gone(site: str, root: Path) -> bool:
+    """Whether the project no longer has it. A site in an installed package cannot be looked up."""
+    file, _, function = site.partition("::")
+    if not (root / file).is_file():
+        return "/" not in file or (root / file.partition("/")[0]).is_dir()
+    return bool(function) and not any(_has_name(names, function) for _, _, names in _scopes(str(root / file)))
+
+
+def _path(file: str, root: Path) -> str:
+    """From the project's root, or for an installed package from site-packages."""
+    _, installed, rest = file.rpartition("/site-packages/")
+    return rest if installed else os.path.relpath(root / file, root)
+
+
+def _has_name(names: tuple[str, ...], function: str) -> bool:
+    return f".{function}." in f".{'.'.join(names)}."
+
+
+def _names_around(frame: Frame) -> tuple[str, ...]:
+    return max(
+        (names for first, last, names in _scopes(frame.file) if first <= frame.line <= last), key=len, default=()
+    )
+
+
+@functools.cache
+def _scopes(file: str) -> list[_Scope]:
+    try:
+        waiting: list[tuple[ast.AST, tuple[str, ...]]] = [(ast.parse("".join(linecache.getlines(file))), ())]
+    except SyntaxError:
+        return []
+    scopes = []
+    for node, names in waiting:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            names = (*names, node.name)
+            scopes.append((min(each.lineno for each in (node, *node.decorator_list)), node.end_lineno or 0, names))
+        waiting += ((child, names) for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
+    return scopes

@@ -1,0 +1,50 @@
+"""Reads the small part of YAML that goldens are written in. Every scalar stays text, so `1e33` is still a hash."""
+
+from typing import Any
+
+import yaml
+
+_DEEPEST = 16
+_NO_KEY = object()
+
+
+class Malformed(Exception):
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+def load(text: str) -> Any:
+    documents: list[Any] = []
+    open_nodes: list[Any] = [documents]
+    key: Any = _NO_KEY
+    event: Any
+    for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            value = event.value
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            value = {} if kind is yaml.MappingStartEvent else []
+        elif kind is yaml.AliasEvent:
+            # A few lines of aliases can stand for gigabytes.
+            raise Malformed("it holds a YAML alias, and a golden never does", event.start_mark.line + 1)
+        else:
+            if kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                open_nodes.pop()
+            continue
+        parent = open_nodes[-1]
+        if type(parent) is list:
+            parent.append(value)
+        elif key is not _NO_KEY:
+            parent[key], key = value, _NO_KEY
+        elif kind is not yaml.ScalarEvent:
+            raise Malformed("it has a key that is not text", event.start_mark.line + 1)
+        elif (key := value) in parent:
+            raise Malformed(f"it holds `{key}` twice, as after a bad merge", event.start_mark.line + 1)
+        if kind is not yaml.ScalarEvent:
+            open_nodes.append(value)
+            if len(open_nodes) > _DEEPEST:
+                raise Malformed(f"it is nested more than {_DEEPEST} deep", event.start_mark.line + 1)
+    if documents[1:]:
+        raise Malformed("it holds several YAML documents")
+    return documents[0] if documents else {}

@@ -1,0 +1,89 @@
+"""What a waiver in the settings covers, and how one is written."""
+
+import pytest
+
+from irguard.authoring import waivers
+from irguard.model import CannotStart, Finding, Frame, Kind
+
+KERNELS = """\
+def block_reduce():
+    load()
+
+
+def build():
+    @kernel
+    def softmax():
+        block_reduce()
+        load()
+
+    def other():
+        load()
+"""
+
+
+@pytest.fixture
+def race(project):
+    kernels, helpers = (str(project.write(name, KERNELS)) for name in ("norm/softmax.py", "common.py"))
+    stack = (Frame(helpers, 2), Frame(kernels, 2), Frame(kernels, 8))
+    return Finding(Kind.RACE, "store", *stack[0], stack=stack, other_stack=(Frame(kernels, 9),))
+
+
+@pytest.mark.parametrize(
+    ("kind", "at", "covers"),
+    [
+        ("race", "norm/softmax.py::block_reduce", True),
+        ("race", "./norm/softmax.py", True),
+        ("race", "norm/softmax.py::build.softmax", True),
+        ("race", "norm/softmax.py::softmax", True),
+        ("race", "common.py", True),
+        ("race", "norm/softmax.py::other", False),
+        ("race", "norm/softmax.py::soft", False),
+        ("race", "softmax.py", False),
+        ("missing-wait", "norm/softmax.py", False),
+    ],
+)
+def test_a_waiver_covers_its_kind_anywhere_in_either_stack(project, race, kind, at, covers):
+    (waiver,) = waivers.parse([{"kind": kind, "at": at, "reason": "harmless"}], project.root)
+    assert waiver.covers(race) == covers
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"at": "a.py:12"}, "A line number would move"),
+        ({"kind": "wrong-output"}, "only these can be waived"),
+        ({"reason": "..."}, "has no reason"),
+        ({"line": 3}, "unknown key 'line'"),
+        ({"only": ["gfx803"]}, "it lists"),
+    ],
+)
+def test_a_bad_waiver_is_refused(project, change, words):
+    with pytest.raises(ValueError, match=words):
+        waivers.parse([{"kind": "race", "at": "a.py", "reason": "harmless", **change}], project.root)
+
+
+def test_only_limits_a_waiver_to_some_runs(project):
+    (waiver,) = waivers.parse(
+        [{"kind": "race", "at": "a.py", "reason": "r", "only": ["tests", "gfx950"]}], project.root
+    )
+    runs = [("tests", "gfx950"), ("tests", "gfx942"), ("suites", "gfx950")]
+    assert [waiver.applies(*run) for run in runs] == [True, False, False]
+
+
+def test_a_written_waiver_reads_back_and_the_rest_of_the_file_is_untouched(project, race):
+    before = b'\xef\xbb\xbf# theirs\r\n[tool.irguard]\r\nsuites = ["s"]'
+    (project.root / "pyproject.toml").write_bytes(before)
+    reason = 'a "quote", a \\ and\n[[a.table]] \x7f'
+    fatal = Finding(Kind.OUT_OF_BOUNDS, "load", race.file, 2, fatal=True)
+    written = waivers.append([race, race, fatal, Finding(Kind.WRONG_OUTPUT, "", race.file, 2)], project.root, reason)
+    (waiver,) = waivers.load(project.root)
+    assert ([waiver], waiver.at, waiver.reason) == (written, "norm/softmax.py::block_reduce", reason)
+    after = (project.root / "pyproject.toml").read_bytes()
+    assert after.startswith(before) and b"\n" not in after.replace(b"\r\n", b"")
+
+
+def test_a_file_that_cannot_take_more_waivers_is_left_alone(project, race):
+    path = project.write("pyproject.toml", "[tool.irguard]\nwaivers = []\n")
+    with pytest.raises(CannotStart, match="nothing was written"):
+        waivers.append([race], project.root)
+    assert path.read_text() == "[tool.irguard]\nwaivers = []\n"
