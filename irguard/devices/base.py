@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 
 from irguard.devices import DeviceKind
-from irguard.model import Call, Finding, Region, Target, Unsupported
+from irguard.model import Finding, Region, Target
 from irguard.runtime.recording import Sink
 from irguard.runtime.tape import Tape
 
@@ -33,7 +33,3 @@ class Device(Sink, ABC):
 
     def describe(self, region: Region) -> None:
         """Say what the memory that was just allocated holds. Only the sanitizers need to know."""
-
-    def refuse_clusters(self, call: Call) -> None:
-        if any(launch.cluster for launch in call.launches):
-            raise Unsupported("a cluster launch")

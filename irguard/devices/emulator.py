@@ -1,13 +1,16 @@
 """The emulator as a device. Launches wait in a queue, so that those on different streams run together."""
 
+import functools
 import weakref
 
 import torch
 
+from irguard import frontends
 from irguard.devices import EMULATOR
 from irguard.devices.base import Device
 from irguard.emulator import Machine
-from irguard.model import TARGETS, Call, Finding, Launch, LaunchError, Region, Target
+from irguard.frontends.protocol import CodegenError
+from irguard.model import TARGETS, Call, Finding, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
 from irguard.runtime import virtual
 from irguard.runtime.tape import Join, Tape
 
@@ -21,7 +24,7 @@ class Emulator(Device):
             raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
         super().__init__(target, sampled)
         self.computes_results = not sampled
-        self._machine = Machine(target, sanitize=sanitize)
+        self._machine = Machine(target, sanitize=sanitize, resources=_resources)
         self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
         self._queue: list[Launch] = []
         self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
@@ -40,7 +43,6 @@ class Emulator(Device):
             self._machine.mark(address, size, initialized=initialized)
 
     def launch(self, call: Call) -> None:
-        self.refuse_clusters(call)
         self._in_use += self._map_live_storages()
         self._queue += call.launches
 
@@ -92,3 +94,15 @@ class Emulator(Device):
             self._machine.map(region)
             self._mapped[address] = (weakref.ref(live[address]), region)
         return list(live.values())
+
+
+def _resources(launch: Launch) -> Resources:
+    return _machine_code(launch.program).kernels[launch.kernel]
+
+
+@functools.lru_cache(maxsize=16)
+def _machine_code(program: Program) -> MachineCode:
+    try:
+        return frontends.named(program.frontend).machine_code(program)
+    except CodegenError as error:
+        raise LaunchError(error.finding) from error

@@ -12,6 +12,7 @@ class Rocm(Silicon):
     kind = ROCM
 
     def launch(self, call: Call) -> None:
+        self.admit(call)
         self.enqueue(call, None)
 
     def enqueue(self, call: Call, streams: Mapping[int, int] | None) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 import torch
 
 from irguard.devices.base import Device
+from irguard.emulator.legality import admitted
 from irguard.model import Call, Finding, Kind, LaunchError, Unsupported
 from irguard.runtime.tape import Join, Tape, TorchOp
 
@@ -21,6 +22,11 @@ class Silicon(Device):
     @abstractmethod
     def enqueue(self, call: Call, streams: Mapping[int, int]) -> None:
         """Give the driver a call's kernels, each on the stream that stands for its own."""
+
+    def admit(self, call: Call) -> None:
+        """A launch that is illegal may fail late, or seem to work, so the driver is never shown one."""
+        for launch in () if self.target.is_nvidia else call.launches:
+            admitted(launch, self.target)
 
     def allocate(self, size: int) -> torch.Tensor:
         with self.reporting_faults():

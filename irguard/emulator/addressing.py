@@ -9,16 +9,17 @@ from irguard.emulator.access import Access
 from irguard.emulator.arrays import EVERYWHERE, Array, restrict, signed
 from irguard.emulator.context import Context
 from irguard.emulator.descriptors import Descriptor
-from irguard.emulator.operations import Atomic, Copy, MemoryOperation
+from irguard.emulator.operations import Atomic, Load, MemoryOperation
 from irguard.emulator.storage import LDS_APERTURE, GlobalMemory, Lds, Mapping
 from irguard.ir import types
 
 _LDS_POINTER, _FLAT_POINTER = types.Pointer(types.LDS), types.Pointer(types.FLAT)
 _DWORD = 4
+WIDEST_INSTRUCTION = 16
 NOWHERE = -(1 << 62)
 """The global address of a lane that takes no part in a copy."""
 MASKED_LDS = range(2**31 - 1, 2**31 + 2**20)
-"""Kernels mask a lane of a copy with the LDS address 0x7fffffff, to which offsets may be added."""
+"""Kernels mask a lane with the LDS address 0x7fffffff, to which offsets may be added."""
 
 
 def is_masked(lds_address: Array) -> Array:
@@ -81,7 +82,10 @@ class Addressing:
     def _in_range(
         self, operation: MemoryOperation, args: Sequence[Array], size: int
     ) -> Iterator[tuple[Array, Array, int, int]]:
-        address, room = self._descriptor(operation, args[0]).locate(args[1], args[2])
+        descriptor = self._descriptor(operation, args[0])
+        if isinstance(operation, Load) and operation.counter is None:
+            descriptor = descriptor.for_scalar_loads()
+        address, room = descriptor.locate(args[1], args[2])
         mask = self._context.active
         if room.min() >= size:
             yield address, mask, size, 0
@@ -90,7 +94,8 @@ class Addressing:
         step = _DWORD if is_split else size
         for skip in range(0, size, step):
             end = min(skip + step, size)
-            if (lanes := restrict(mask, room >= end)) is not None:
+            instruction_end = max(end, min(types.round_up(end, WIDEST_INSTRUCTION), size))
+            if (lanes := restrict(mask, room >= min(end + descriptor.margin, instruction_end))) is not None:
                 yield address + skip, lanes, end - skip, skip
 
     def _shared(self, request: Request, address: Array, mask: Array, size: int) -> None:
@@ -99,8 +104,7 @@ class Addressing:
             request.accesses.append(_access(request, self._lds, safe, mask, low, high, size, 0))
             return
         fits = address + size <= self._lds.layout.size
-        skipped = fits | is_masked(address) if isinstance(request.operation, Copy) else fits
-        if (stray := mask & ~skipped).any():
+        if (stray := mask & ~fits & ~is_masked(address)).any():
             request.strays.append(Stray(address, stray, size, in_lds=True))
         if (inside := restrict(mask, fits)) is not None:
             self._shared(request, address, inside, size)
@@ -113,7 +117,7 @@ class Addressing:
             request.accesses.append(_access(request, mapping, safe - base, mask, low - base, high - base, size, skip))
             return
         stray = mask & (address != NOWHERE)
-        for mapping in self._memory.mappings:
+        for mapping in self._memory.mappings if high != NOWHERE else ():
             first, last = mapping.region.address, mapping.region.address + mapping.region.size - size
             if first <= high and low <= last:
                 fits = (address >= first) & (address <= last)

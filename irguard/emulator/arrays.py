@@ -76,7 +76,7 @@ def reinterpret(x: Array, dtype: Any) -> Array:
 
 def bitcast(x: Array, source: Type, target: Type) -> Array:
     """Like `reinterpret`, for types that need not be dense. Bits that `source` lacks are zeros."""
-    if is_dense(source) and is_dense(target):
+    if is_dense(source) and is_dense(target) and bits_of(source) == bits_of(target):
         return reinterpret(x, dtype_of(target))
     bits = np.unpackbits(reinterpret(x, np.uint8), axis=-1, bitorder="little")
     bits = bits.reshape(*x.shape[:3], count_of(source), -1)[..., : element_of(source).bits].reshape(*x.shape[:3], -1)

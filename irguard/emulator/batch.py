@@ -8,6 +8,7 @@ import numpy as np
 from irguard.emulator import arrays
 from irguard.emulator import operations as ops
 from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
+from irguard.emulator.clusters import ClusterBarrier
 from irguard.emulator.context import Context
 from irguard.emulator.graph import Block, Edge
 from irguard.emulator.kernel import Kernel
@@ -40,6 +41,7 @@ class Batch:
         self._trackers: list[Tracker] = []
         self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
+        self._cluster_barrier = ClusterBarrier(context)
         self._strands = Strands()
         self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
 
@@ -80,7 +82,9 @@ class Batch:
         context.active = strand.mask
         if self.on_block:
             self.on_block(block, strand.mask)
-        if block.barrier:
+        if block.barrier and block.barrier.is_for_cluster:
+            self._cluster_barrier.depart(waves_of(strand.mask))
+        elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
                 observer.depart(waves_of(strand.mask))
@@ -136,14 +140,19 @@ class Batch:
     def _address_of(self, operation: ops.AddressOf, _: Sequence[Array]) -> Array:
         return arrays.from_bits(types.Pointer(operation.variable.space), [self.symbols[operation.variable.name]])
 
-    def _arrive(self, _: ops.Arrive, args: Sequence[Array]) -> None:
+    def _arrive(self, operation: ops.Arrive, args: Sequence[Array]) -> None:
         waves = waves_of(self.context.active & args[0] if args else self.context.active)
+        if operation.is_for_cluster:
+            self._cluster_barrier.signal(waves)
+            return
         self._arrivals = self._arrivals + waves
         for observer in self._observers:
             observer.arrive(waves)
 
-    def _released(self) -> Array:
+    def _released(self, barrier: ops.Depart) -> Array:
         """The waves whose last barrier every live wave of their workgroup has reached."""
+        if barrier.is_for_cluster:
+            return self._cluster_barrier.released(self.live)
         arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
         released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
         return released

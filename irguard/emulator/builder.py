@@ -13,7 +13,7 @@ from irguard.emulator.operations import PLAIN, Address, BufferAddress, Counter, 
 from irguard.emulator.registry import lookup
 from irguard.ir import Instruction, types
 from irguard.ir.types import Type
-from irguard.model import Target
+from irguard.model import Kind, LaunchError, Target
 
 
 @dataclass(slots=True)
@@ -41,8 +41,15 @@ class Builder:
         return self.instruction.type
 
     def require(self, archs: tuple[str, ...]) -> None:
+        """`archs` are all that have the instruction, so on any other the kernel cannot even be compiled."""
         if self.target.arch not in archs:
-            self.unsupported(f"it is emulated for {', '.join(archs)}, not for {self.target.arch}")
+            self.reject(f"only {', '.join(archs)} {'have' if archs[1:] else 'has'} it")
+
+    def reject(self, reason: str) -> NoReturn:
+        """The kernel's own fault, where `unsupported` is a gap in the emulator."""
+        subject = self.instruction.asm.text.strip() if self.instruction.asm else self.site.name
+        message = f"{self.target.arch}, with waves of {self.target.wave_size}, cannot run `{subject}`\n{reason}"
+        raise LaunchError(self.site.finding(Kind.ERROR, message))
 
     def unsupported(self, reason: str = "") -> NoReturn:
         raise self.site.unsupported(reason)

@@ -1,8 +1,7 @@
 """Buffer descriptors, and their range check.
 
-The layout is the V# of AMD's CDNA3 and RDNA3 ISA guides ("Buffer Resource"). As in AMD's rocjitsu
-(addr_calc_buffer.h), the offset wraps at 32 bits, the scalar offset counts toward the check on CDNA only, and each
-dword of an access is checked by itself.
+The layouts are the V# of AMD's instruction set guides ("Buffer Resource"). The rules are those of its rocjitsu, in
+addr_calc_buffer.h and cdna5/addr_calc.cpp, for accesses with no index.
 """
 
 from dataclasses import dataclass
@@ -11,33 +10,55 @@ import numpy as np
 
 from irguard.emulator.arrays import Array
 from irguard.emulator.context import Context
+from irguard.model import targets
 
-_ADD_LANE_ID = 1 << 23
-_OOB_SELECT_SHIFT = 28
-_OOB_ONLY_IF_EMPTY = 2
-UNLIMITED = 1 << 40
+UNLIMITED = 1 << 46
+ADD_LANE_ID = 1 << 23
+CDNA_DATA_FORMAT, _RDNA_FORMAT = 15 << 15, 63 << 12
+"""A descriptor whose format is 0 is unbound, even for accesses that convert nothing."""
+_CHECKS_STRIDE, _CHECKS_BYTES = 0, 3
+"""Values of RDNA's OOB_SELECT. The other two check only that the descriptor is not empty."""
 
 
 @dataclass(frozen=True)
 class Descriptor:
     base: Array
     records: Array
-    """Bytes in range."""
-    checks_scalar_offset: bool
+    """Its size in bytes, which is all that a scalar load checks."""
+    limit: Array
+    """Where the range ends for a vector access."""
+    scalar_weight: Array | None = None
+    """1 where the scalar offset counts toward the range, and 0 elsewhere; None if it always does."""
+    margin: int = 0
+    """An instruction that does not fit as a whole keeps only the dwords that have this many more bytes in range."""
 
     @classmethod
     def of(cls, words: Array, context: Context) -> "Descriptor":
         low, high, records, flags = (words[..., index : index + 1].astype(np.int64) for index in range(4))
-        is_cdna = context.shape[2] == 64
-        exotic = (high >> 16) | (flags & _ADD_LANE_ID)
-        if exotic.any() and (context.active & (exotic != 0)).any():
-            context.unsupported("a descriptor with a stride, swizzling or ADD_TID_ENABLE")
-        if not is_cdna:
-            unchecked = (flags >> _OOB_SELECT_SHIFT & 3 == _OOB_ONLY_IF_EMPTY) & (records != 0)
-            records = np.where(unchecked, UNLIMITED, records)
-        return cls(low | (high & 0xFFFF) << 32, records, is_cdna)
+        arch = context.launch.program.arch
+        if arch in targets.GFX1250:
+            _refuse(context, flags >> 28)
+            records = high >> 25 | records << 7 | (flags & 63) << 39
+            return cls(low | (high & (1 << 25) - 1) << 32, records, records, margin=4)
+        base = low | (high & 0xFFFF) << 32
+        _refuse(context, high >> 31 | flags & ADD_LANE_ID | flags >> 30)
+        if arch in targets.CDNA:
+            return cls(base, records, records * (flags & CDNA_DATA_FORMAT != 0))
+        mode, stride = flags >> 28 & 3, high >> 16 & 0x3FFF
+        limit = np.where(mode == _CHECKS_BYTES, records, np.where(mode == _CHECKS_STRIDE, stride, UNLIMITED))
+        return cls(base, records, limit * ((records != 0) & (flags & _RDNA_FORMAT != 0)), mode == _CHECKS_BYTES)
 
     def locate(self, offset: Array, scalar_offset: Array) -> tuple[Array, Array]:
         """Each lane's address, and how many bytes from there are in range."""
         total = np.add(offset, scalar_offset, dtype=np.int64)
-        return self.base + total, self.records - (total if self.checks_scalar_offset else offset)
+        if self.scalar_weight is None:
+            return self.base + total, self.limit - total
+        return self.base + total, self.limit - scalar_offset * self.scalar_weight - offset
+
+    def for_scalar_loads(self) -> "Descriptor":
+        return Descriptor(self.base, self.records, self.records)
+
+
+def _refuse(context: Context, exotic: Array) -> None:
+    if exotic.any() and (context.active & (exotic != 0)).any():
+        context.unsupported("a descriptor that swizzles, adds the lane's number, or is not that of a raw buffer")

@@ -7,15 +7,15 @@ import numpy as np
 
 from irguard.emulator.arrays import Array, as_mask
 from irguard.emulator.batch import Batch
+from irguard.emulator.clusters import workgroups_of
 from irguard.emulator.context import Context
 from irguard.emulator.grid import Grid, SampledGrid
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.storage import GlobalMemory, LdsLayout
-from irguard.model import Finding, Kind, Launch, LaunchError, Target
+from irguard.model import Finding, Kind, Launch, LaunchError, Resources, Target
+from irguard.model.targets import SIMDS
 
-_MAX_THREADS = 1024
-_WAVES_PER_COMPUTE_UNIT = 32
-_BATCH_LANES = 1 << 14
+BATCH_LANES = 1 << 14
 """Enough to hide the cost of a NumPy call, and few enough that a value stays in the CPU's cache."""
 
 
@@ -30,6 +30,7 @@ class Dispatch:
         symbols: dict[str, int],
         *,
         sampled: bool,
+        resources: Callable[[Launch], Resources] | None,
     ) -> None:
         self.launch = launch
         self.resident: list[Batch] = []
@@ -38,11 +39,13 @@ class Dispatch:
         self._memory = memory
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
         self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
-        _validate(launch, self._layout, target)
-        self._grid = (SampledGrid if sampled else Grid)(launch.grid)
+        _check_lds(launch, self._layout, target)
+        x, y, z = (count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True))
+        self._grid = (SampledGrid if sampled else Grid)((x, y, z))
+        """Of clusters. Without any, each workgroup is one."""
+        self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
-        per_unit = min(_WAVES_PER_COMPUTE_UNIT // self._waves, target.lds_bytes // max(self._layout.size, 1))
-        self._capacity = target.compute_units * per_unit
+        self._capacity = target.compute_units * self._groups_per_unit(target, resources)
 
     @property
     def is_finished(self) -> bool:
@@ -50,15 +53,16 @@ class Dispatch:
 
     @property
     def unstarted(self) -> int:
-        return self._grid.remaining
+        return self._grid.remaining * self._cluster
 
     def advance(self, step_budget: int, watch: Callable[[Batch], None] | None) -> bool:
         """Run until finished or waiting; say whether any workgroup started or any batch ended."""
         before = len(self.resident)
         self.resident = [batch for batch in self.resident if not batch.run(step_budget)]
         progressed = len(self.resident) < before
-        while self._grid.remaining and (room := self._capacity - len(self._waiting_groups())) > 0:
-            batch = self._batch(self._grid.take(min(room, max(_BATCH_LANES // (self._waves * self._lanes), 1))))
+        largest = max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1)
+        while self._grid.remaining and (room := (self._capacity - len(self._waiting_groups())) // self._cluster) > 0:
+            batch = self.batch(workgroups_of(self._grid.take(min(room, largest)), self.launch.cluster_size))
             if watch:
                 watch(batch)
             if not batch.run(step_budget):
@@ -68,12 +72,20 @@ class Dispatch:
 
     def widen(self) -> bool:
         """Sample more workgroups, if only some were to run."""
-        return not self._grid.remaining and self._grid.widen(self._waiting_groups())
+        return not self._grid.remaining and self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
+
+    def _groups_per_unit(self, target: Target, resources: Callable[[Launch], Resources] | None) -> int:
+        waves = target.unit.waves_per_simd
+        # Only the back end knows the registers. It is slow, so ask only if workgroups could wait for some with no room.
+        if resources and self.kernel.polled and prod(self.launch.grid) > target.compute_units:
+            used = resources(self.launch)
+            waves = target.unit.waves_with(used.vgprs + used.agprs, used.sgprs)
+        return max(min(waves * SIMDS // self._waves, target.unit.lds_bytes // max(self._layout.size, 1)), 1)
 
     def _waiting_groups(self) -> Array:
         return np.concatenate([np.empty((0, 3), int), *[batch.unfinished_groups for batch in self.resident]])
 
-    def _batch(self, group_ids: Array) -> Batch:
+    def batch(self, group_ids: Array) -> Batch:
         threads = np.arange(self._waves * self._lanes).reshape(1, self._waves, self._lanes, 1)
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
@@ -81,16 +93,8 @@ class Dispatch:
         return Batch(self.kernel, context, self._memory, self._layout, self._symbols)
 
 
-def _validate(launch: Launch, layout: LdsLayout, target: Target) -> None:
+def _check_lds(launch: Launch, layout: LdsLayout, target: Target) -> None:
     subject = f"launch of `{launch.kernel}`"
-    if min(launch.grid) < 1 or any(
-        size * count >= 2**32 for size, count in zip(launch.block, launch.grid, strict=True)
-    ):
-        rule = "a grid needs from 1 workgroup to 2^32 - 1 threads along each axis"
-        raise LaunchError(Finding(Kind.ERROR, f"{subject} with the grid {launch.grid}\n{rule}"))
-    if min(launch.block) < 1 or prod(launch.block) > _MAX_THREADS:
-        rule = f"a block needs from 1 to {_MAX_THREADS} threads"
-        raise LaunchError(Finding(Kind.ERROR, f"{subject} with the block {launch.block}\n{rule}"))
     if launch.dynamic_lds < 0 or layout.size > target.lds_bytes:
         rule = f"{target.arch} has {target.lds_bytes} for a workgroup"
         raise LaunchError(Finding(Kind.RESOURCE_LIMIT, f"{subject} with {layout.size} bytes of LDS\n{rule}"))

@@ -10,12 +10,13 @@ from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
 from irguard.emulator.dispatch import Dispatch
 from irguard.emulator.kernel import Kernel, load_kernel
+from irguard.emulator.legality import admitted
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.suite import Sanitizers
 from irguard.emulator.sanitizers.uninitialized import WrittenBytes
 from irguard.emulator.storage import GlobalMemory, initial_bytes
 from irguard.ir import Variable, types
-from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Target, Unsupported
+from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Resources, Target, Unsupported
 
 Watch = Callable[[Batch], None]
 
@@ -30,7 +31,15 @@ _IDLE_POLLS_IF_UNBOUNDED = 16
 class Machine:
     """Lives for one case: what has been written stays known from one `run` to the next."""
 
-    def __init__(self, target: Target, sanitize: bool = True, step_budget: int = STEP_BUDGET) -> None:
+    def __init__(
+        self,
+        target: Target,
+        sanitize: bool = True,
+        step_budget: int = STEP_BUDGET,
+        resources: Callable[[Launch], Resources] | None = None,
+    ) -> None:
+        """`resources` says what a launch's machine code takes. Without it, registers never limit residency."""
+        self._resources = resources
         self._target = target
         self._step_budget = step_budget
         self._memory = GlobalMemory()
@@ -52,7 +61,7 @@ class Machine:
 
     def run(self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams. `watch` gets each batch."""
-        numbered = [(launch, self._number(launch)) for launch in launches]
+        numbered = [(admitted(launch, self._target), self._number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
         report, sanitizers = Report(), None
         if self._sanitize:
@@ -111,7 +120,9 @@ class Machine:
     def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
         kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target)
         symbols = self._symbols(launch.program, kernel)
-        return Dispatch(launch, kernel, identifier, self._target, self._memory, symbols, sampled=sampled)
+        return Dispatch(
+            launch, kernel, identifier, self._target, self._memory, symbols, sampled=sampled, resources=self._resources
+        )
 
     def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:
         outside_lds = [variable for variable in kernel.variables if variable.space != types.LDS]
@@ -144,6 +155,8 @@ def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
         f"`{dispatch.launch.kernel}` spins, and nothing will end the wait",
         f"{context.describe(*context.first(strand.mask))}: memory did not change during {polls} polls",
     ]
+    if strand.block.barrier and strand.block.barrier.is_for_cluster:
+        lines[:] = [f"`{dispatch.launch.kernel}` waits at a cluster barrier that some workgroup never signals"]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")
     context.fail(Kind.DEADLOCK, "\n".join(lines))

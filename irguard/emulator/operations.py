@@ -128,6 +128,8 @@ class Counter(Enum):
     """No counter of the hardware's, but the copies that the compiler knows of, and waits for at a release."""
     ASYNC = auto()
     """`asynccnt`."""
+    TENSOR = auto()
+    """`tensorcnt`: copies of whole tiles, in either direction."""
     MARK = auto()
     """Groups of copies, each closed by `asyncmark`."""
 
@@ -229,7 +231,9 @@ class Wait(Operation):
 
 @dataclass(eq=False, slots=True)
 class Mark(Operation):
-    pass
+    """Adds one to a counter."""
+
+    counter: Counter = Counter.MARK
 
 
 @dataclass(eq=False, slots=True)
@@ -243,10 +247,14 @@ class Fence(Operation):
 class Arrive(Operation):
     """The first half of a barrier. With an input, only the waves for which that is true arrive."""
 
+    is_for_cluster: bool = False
+
 
 @dataclass(eq=False, slots=True)
 class Depart(Operation):
     """The second half of a barrier: blocks until every live wave of the workgroup has arrived."""
+
+    is_for_cluster: bool = False
 
 
 @dataclass(eq=False, slots=True)

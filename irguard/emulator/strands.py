@@ -12,6 +12,7 @@ import numpy as np
 from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, choose, restrict, waves_of
 from irguard.emulator.graph import Block, Edge
 from irguard.emulator.observer import Shadows
+from irguard.emulator.operations import Depart
 
 
 @dataclass(eq=False)
@@ -70,7 +71,7 @@ class Strands:
                 return
         self.waiting.append(strand)
 
-    def next(self, released: Callable[[], Array]) -> Strand | None:
+    def next(self, released: Callable[[Depart], Array]) -> Strand | None:
         """Remove the lanes that should run now, if any can. `released` gives the waves that may pass a barrier."""
         self.waiting.sort(key=lambda strand: strand.block.rank)
         free = EVERYWHERE
@@ -78,7 +79,8 @@ class Strands:
         for strand in list(self.waiting):
             if chosen and strand.block is not chosen.block:
                 break
-            if (part := self._detach(strand, free & released() if strand.block.barrier else free)) is None:
+            barrier = strand.block.barrier
+            if (part := self._detach(strand, free & released(barrier) if barrier else free)) is None:
                 free = free & ~waves_of(strand.mask)
             elif chosen:
                 chosen.absorb(part)

@@ -13,7 +13,7 @@ import numpy as np
 from irguard.emulator import arrays
 from irguard.emulator import operations as ops
 from irguard.emulator.access import Access, verb
-from irguard.emulator.addressing import Addressing, Request, Stray
+from irguard.emulator.addressing import WIDEST_INSTRUCTION, Addressing, Request, Stray
 from irguard.emulator.aliasing import waits_for
 from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.context import Context
@@ -23,8 +23,6 @@ from irguard.emulator.operations import Counter
 from irguard.emulator.storage import GlobalMemory, Lds, Mapping
 from irguard.ir import types
 from irguard.model import Kind
-
-_WIDEST_INSTRUCTION = 16
 
 
 class Traffic:
@@ -57,7 +55,7 @@ class Traffic:
             if not stray.in_lds:
                 self._fault(operation, stray)
         if self._counts and counter and operation.inputs[0].type != types.Pointer(types.LDS):
-            instructions = -(-types.store_size(operation.type) // _WIDEST_INSTRUCTION)
+            instructions = -(-types.store_size(operation.type) // WIDEST_INSTRUCTION)
             self._copies.count(counter, waves_of(self._context.active), instructions)
         return request
 
@@ -96,8 +94,8 @@ class Traffic:
         for observer in self._observers:
             observer.wait(operation.counter, operation.allowed, waves)
 
-    def _mark(self, _: ops.Mark, __: Sequence[Array]) -> None:
-        self._copies.count(Counter.MARK, waves_of(self._context.active))
+    def _mark(self, operation: ops.Mark, _: Sequence[Array]) -> None:
+        self._copies.count(operation.counter, waves_of(self._context.active))
 
     def _fence(self, operation: ops.Fence, _: Sequence[Array]) -> None:
         waves = waves_of(self._context.active)

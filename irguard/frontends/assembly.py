@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from irguard.model import Resources, target_for
+from irguard.model.targets import SIMDS
 
 # The first class that matches takes the instruction.
 _CLASSES = re.compile(
@@ -17,7 +18,6 @@ _CLASSES = re.compile(
     r"|(?P<branch>s_(?:c?branch|endpgm|setpc|swappc|set_pc|swap_pc|call))"
     r"|(?P<SALU>s_)"
 )
-_SIMDS = 4
 
 
 def kernel_resources(isa: str, arch: str, dynamic_lds: int = 0) -> dict[str, Resources]:
@@ -56,12 +56,10 @@ def occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
     """Waves per SIMD. LLVM works out the same figure, but gives it only in comments, which MLIR turns off."""
     unit = target_for(arch).unit
     waves = _divide_up(threads, target_for(arch).wave_size)
-    workgroups = unit.waves_per_simd * _SIMDS // waves
+    workgroups = unit.waves_per_simd * SIMDS // waves
     if lds:
         workgroups = min(workgroups, unit.lds_bytes // lds)
-    by_vgprs = unit.vgprs // (_divide_up(max(vgprs, 1), unit.vgpr_granule) * unit.vgpr_granule)
-    by_sgprs = 7 if unit.sgprs_limit_occupancy and sgprs > 100 else unit.waves_per_simd
-    return max(1, min(_divide_up(workgroups * waves, _SIMDS), by_vgprs, by_sgprs))
+    return max(1, min(_divide_up(workgroups * waves, SIMDS), unit.waves_with(vgprs, sgprs)))
 
 
 def _divide_up(amount: int, unit: int) -> int:

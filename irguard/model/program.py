@@ -84,6 +84,10 @@ class Launch:
     stream: int
     cluster: Dim3 | None = None
 
+    @property
+    def cluster_size(self) -> Dim3:
+        return self.cluster or (1, 1, 1)
+
 
 @dataclass(frozen=True)
 class Call:

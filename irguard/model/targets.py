@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 KIB = 1024
+SIMDS = 4
 CDNA2 = ("gfx90a",)
 CDNA4 = ("gfx950",)
 CDNA3_AND_UP = ("gfx942", *CDNA4)
@@ -22,6 +23,12 @@ class ComputeUnit:
     vgpr_granule: int
     lds_bytes: int
     sgprs_limit_occupancy: bool = False
+
+    def waves_with(self, vgprs: int, sgprs: int) -> int:
+        """How many waves that take these registers fit on one SIMD."""
+        granules = -(-max(vgprs, 1) // self.vgpr_granule)
+        by_sgprs = 7 if self.sgprs_limit_occupancy and sgprs > 100 else self.waves_per_simd
+        return min(self.vgprs // (granules * self.vgpr_granule), by_sgprs)
 
 
 @dataclass(frozen=True)

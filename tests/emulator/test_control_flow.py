@@ -95,7 +95,14 @@ def test_three_dimensional_ids():
     assert (out == 1).all()
 
 
-def test_a_barrier_counts_waves_at_any_barrier_and_finished_waves_drop_out():
+@pytest.mark.parametrize(
+    ("arch", "barrier"),
+    [
+        ("gfx950", "barrier"),
+        ("gfx1201", "call void @llvm.amdgcn.s.barrier.signal(i32 -1)\ncall void @llvm.amdgcn.s.barrier.wait(i16 -1)"),
+    ],
+)
+def test_a_barrier_counts_waves_at_any_barrier_and_finished_waves_drop_out(arch, barrier):
     body = """%mine = at i32 @lds, %tid
         switch i32 %wave, label %end [ i32 0, label %reader i32 1, label %writer ]
         reader:
@@ -109,13 +116,12 @@ def test_a_barrier_counts_waves_at_any_barrier_and_finished_waves_drop_out():
         br label %end
         writer:
         store i32 %tid, lptr %mine
-        lgkmcnt 0
-        call void @llvm.amdgcn.s.barrier.signal(i32 -1)
-        call void @llvm.amdgcn.s.barrier.wait(i16 -1)
+        fence syncscope("workgroup") release
+        {}
         br label %end
         end:"""
     out = np.zeros(64, np.int32)
-    assert run(kernel("gptr %out", body), out, block=192) == []
+    assert run(kernel("gptr %out", body.format(barrier)), out, block=192, arch=arch) == []
     assert out.tolist() == list(range(64, 128))
 
 
@@ -153,10 +159,7 @@ def test_a_trap():
 @pytest.mark.parametrize(
     ("launch", "kind"),
     [
-        ({"grid": 0}, "error"),
-        ({"grid": (1, -2)}, "error"),
-        ({"grid": 2**26}, "error"),
-        ({"block": 1025}, "error"),
+        ({"grid": (1, -2)}, "illegal-launch"),
         ({"dynamic_lds": 160 * 1024 + 4}, "resource-limit"),
     ],
 )

@@ -6,28 +6,6 @@ from tests.emulator.harness import run
 from tests.emulator.sources import kernel, kinds
 
 
-def buffer_load(records, offset, scalar_offset=0, arch="gfx950", flags=159744):
-    body = f"""%d = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(gptr %x, i16 0, i64 {records}, i32 {flags})
-        %v = call <4 x i32> @llvm.amdgcn.raw.ptr.buffer.load.v4i32(rsrc %d, i32 {offset}, i32 {scalar_offset}, i32 0)
-        store <4 x i32> %v, gptr %out"""
-    out = np.full(4, -1, np.int32)
-    assert run(kernel("gptr %x, gptr %out", body), np.arange(1, 17, dtype=np.int32), out, block=1, arch=arch) == []
-    return out.tolist()
-
-
-def test_a_descriptor_clips_each_dword():
-    assert buffer_load(64, 8) == [3, 4, 5, 6]
-    assert buffer_load(16, 8) == [3, 4, 0, 0]
-    assert buffer_load(18, 8) == [3, 4, 0, 0]
-    assert buffer_load(64, -16) == [0, 0, 0, 0]
-
-
-def test_the_scalar_offset_counts_toward_the_range_on_cdna_only():
-    assert buffer_load(16, 0, 8) == [3, 4, 0, 0]
-    assert buffer_load(16, 0, 8, "gfx1201", flags=3 << 28) == [3, 4, 5, 6]
-    assert buffer_load(4, 8, 0, "gfx1201", flags=2 << 28) == [3, 4, 5, 6]
-
-
 def test_a_clipped_store_is_dropped():
     body = """%d = descriptor %out, 24
         %o = mul i32 %tid, 16

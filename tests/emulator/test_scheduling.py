@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from irguard.findings import LaunchError
+from irguard.model import Resources
 from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel
 
@@ -34,10 +35,23 @@ def test_a_grid_barrier_across_batches():
     assert 0 <= out.min() <= out.max() < 8
 
 
-def test_a_grid_barrier_that_the_card_cannot_hold_is_a_deadlock():
-    groups = 16 * 32 + 3
+@pytest.mark.parametrize(
+    ("arch", "block", "lds", "vgprs", "room"),
+    [
+        ("gfx1200", 1, 0, 8, 16 * 64),  # a WGP has 64 waves
+        ("gfx1201", 1, 64 * 1024 - 1024, 8, 32 * 2),  # and 128 KiB
+        ("gfx90a", 256, 0, 256, 104 * 2),
+    ],
+)
+def test_a_grid_barrier_that_the_card_cannot_hold_is_a_deadlock(arch, block, lds, vgprs, room):
+    def launch(groups):
+        bench = Bench(arch, sanitize=False, resources=lambda _: Resources(vgprs, 0, 16, 0, 0, 0, 0, 0))
+        args = np.zeros(1, "i4"), np.zeros(groups, "i4"), groups * block
+        bench.run(bench.launch(GRID_BARRIER, *args, grid=groups, block=block, dynamic_lds=lds))
+
+    launch(room)
     with pytest.raises(LaunchError) as caught:
-        run(GRID_BARRIER, np.zeros(1, "i4"), np.zeros(groups, "i4"), groups, grid=groups, block=1, arch="gfx1200")
+        launch(room + 3)
     assert caught.value.finding.kind.value == "deadlock"
     assert "3 more workgroups cannot start" in caught.value.finding.message
 

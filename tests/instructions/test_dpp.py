@@ -2,36 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from irguard.findings import Unsupported
+from irguard.findings import LaunchError
+from tests.instructions.amd_tables import dpp_sources
 from tests.instructions.support import LANE, THREADS, call, from_lanes, wave_size, words
 
 OLD, X = words(), words()
-ROW = list(range(16))
-
-
-def in_each_row(row):
-    return [None if i is None else start + i for start in range(0, 64, 16) for i in row]
-
-
-EVERYWHERE = {
-    0x1B: in_each_row([3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12]),
-    0xF5: in_each_row([1, 1, 3, 3, 5, 5, 7, 7, 9, 9, 11, 11, 13, 13, 15, 15]),
-    **{0x100 + n: in_each_row(ROW[n:] + [None] * n) for n in range(1, 16)},
-    **{0x110 + n: in_each_row([None] * n + ROW[:-n]) for n in range(1, 16)},
-    **{0x120 + n: in_each_row(ROW[-n:] + ROW[:-n]) for n in range(1, 16)},
-    0x140: in_each_row(ROW[::-1]),
-    0x141: in_each_row(ROW[7::-1] + ROW[:7:-1]),
-    **{0x150 + n: in_each_row([n] * 16) for n in range(16)},
-}
-CDNA = {
-    0x130: [*range(1, 64), None],
-    0x134: [*range(1, 64), 0],
-    0x138: [None, *range(63)],
-    0x13C: [63, *range(63)],
-    0x142: ROW + [15] * 16 + [31] * 16 + [47] * 16,
-    0x143: [*range(32)] + [31] * 32,
-}
-RDNA = {0x160 + n: in_each_row([i ^ n for i in ROW]) for n in range(16)}
 
 
 def dpp(control, rows=15, banks=15, zero_fill=False, **options):
@@ -39,10 +14,10 @@ def dpp(control, rows=15, banks=15, zero_fill=False, **options):
     return call("update.dpp.i32", "i32", ("i32", OLD), ("i32", X), *modifiers, **options)
 
 
-@pytest.mark.parametrize(("arch", "controls"), [("gfx942", EVERYWHERE | CDNA), ("gfx1201", EVERYWHERE | RDNA)])
-def test_every_control(arch, controls):
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1201"])
+def test_every_control(arch):
     size = wave_size(arch)
-    for control, sources in controls.items():
+    for control, sources in dpp_sources(arch).items():
         want = [OLD[t] if sources[t % size] is None else X[t - t % size + sources[t % size]] for t in range(THREADS)]
         assert_array_equal(dpp(control, arch=arch), want, err_msg=hex(control))
 
@@ -57,8 +32,8 @@ def test_masks_keep_the_old_value_and_bound_control_gives_zero(zero_fill):
 
 
 @pytest.mark.parametrize(("control", "arch"), [(0x100, "gfx942"), (0x161, "gfx942"), (0x142, "gfx1100")])
-def test_a_control_that_the_target_lacks_is_refused(control, arch):
-    with pytest.raises(Unsupported):
+def test_a_control_that_the_target_lacks_is_the_kernels_error(control, arch):
+    with pytest.raises(LaunchError, match=r"error: .*\n.*no DPP control"):
         dpp(control, arch=arch)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from irguard.findings import Unsupported
+from irguard.findings import LaunchError, Unsupported
 from tests.instructions.formats import values_of
 from tests.instructions.support import THREADS, call, execute, lds, rng, unwritten
 from tests.instructions.test_matrix import ELEMENTS, NARROW, PLAIN, operand, small, spread, wmma_output
@@ -60,7 +60,7 @@ def test_modifiers_are_refused(modifiers):
 
 
 def test_rdna4_lacks_these_shapes():
-    with pytest.raises(Unsupported, match="not for gfx1201"):
+    with pytest.raises(LaunchError, match=r"error: gfx1201.* cannot run"):
         float_product("f32.16x16x32.f16", arch="gfx1201")
 
 

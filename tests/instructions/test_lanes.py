@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from irguard.findings import Unsupported
+from irguard.findings import LaunchError, Unsupported
 from tests.instructions.support import LANE, THREADS, call, evaluate, execute, from_lanes, lds, unwritten, words
 
 X, Y = words(), words()
@@ -71,7 +71,7 @@ def test_permlane_swap(row):
         even, odd = slice(start, start + row), slice(start + row, start + 2 * row)
         first[odd], second[even] = Y[even], X[odd]
     assert_array_equal(evaluate(body, "<2 x i32>", ("i32", X), ("i32", Y), count=2).T, [first, second])
-    with pytest.raises(Unsupported, match="not for gfx942"):
+    with pytest.raises(LaunchError, match=r"error: gfx942.* cannot run"):
         evaluate(body, "<2 x i32>", ("i32", X), ("i32", Y), count=2, arch="gfx942")
 
 

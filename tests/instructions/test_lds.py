@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from irguard.findings import Unsupported
+from irguard.findings import LaunchError, Unsupported
 from tests.instructions.support import LANE, THREADS, evaluate, execute, lds, rng, words
 
 DATA = words(4)
@@ -191,8 +191,8 @@ def test_gfx1250_copies_a_byte_without_padding():
 
 @pytest.mark.parametrize(
     ("size", "arch", "reason"),
-    [(16, "gfx942", "not for gfx942"), (12, "gfx942", "not for gfx942"), (8, "gfx950", "8 bytes")],
+    [(16, "gfx942", "error: gfx942"), (12, "gfx942", "error: gfx942"), (8, "gfx950", "8 bytes")],
 )
 def test_other_widths_are_refused(size, arch, reason):
-    with pytest.raises(Unsupported, match=reason):
+    with pytest.raises(LaunchError, match=reason):
         copy(from_buffer("load.lds", size), size, arch=arch)

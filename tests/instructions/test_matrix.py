@@ -1,4 +1,4 @@
-"""Layouts are stated here as AMD states them, and unlike the emulator: from an element to its lane and register."""
+"""Layouts are AMD's own, and go the other way from the emulator's: from an element to its lane and register."""
 
 import re
 
@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from irguard.emulator.instructions.matrix.mfma import ARCHS
-from irguard.findings import Unsupported
+from irguard.findings import LaunchError, Unsupported
+from tests.instructions import amd_tables as amd
 from tests.instructions.formats import codes_of, packed, values_of
 from tests.instructions.support import LANE, THREADS, call, evaluate, execute, from_lanes, lds, rng, unwritten
 
@@ -38,24 +39,6 @@ def operand(registers, name, arch="gfx950"):
     return f"<{data.shape[1] // 4} x i32>", data
 
 
-def mfma_input(size, depth, blocks):
-    per_lane = depth // (64 // (size * blocks))
-    return lambda b, i, k: (i + size * (b + blocks * (k // per_lane)), k % per_lane)
-
-
-def mfma_output(size, result):
-    height = 1 if result == "f64" else 4
-    blocks_across = -(-64 // (size * size // height))
-    rows_across = 64 // blocks_across // size
-    groups = size // (height * rows_across)
-
-    def place(b, i, j):
-        lane = j + size * (i // height % rows_across + rows_across * (b % blocks_across))
-        return lane, i % height + height * (i // (height * rows_across) + groups * (b // blocks_across))
-
-    return (lambda b, i, j: (16 * i + 4 * b + j, 0 * i)) if (size, result) == (4, "f64") else place
-
-
 class Product:
     """Random matrices for one MFMA intrinsic, in two waves."""
 
@@ -68,7 +51,8 @@ class Product:
         self.formats = formats[0], formats[-1]
         self.x, self.y = small(2, 2, blocks, size, depth)
         self.c = small(2, blocks, size, size)
-        self.input, self.output = mfma_input(size, depth, blocks), mfma_output(size, self.result)
+        self.input = amd.placement(amd.MFMA_INPUTS[size, depth, blocks], "bik")
+        self.output = amd.placement(amd.MFMA_OUTPUTS[size, blocks, int(self.result[1:])], "bij")
 
     def operands(self, move_y=None):
         x, y = spread(self.x, self.input), spread(self.y, self.input)
@@ -114,7 +98,7 @@ def test_integer_accumulators_are_exact_and_wrap():
 
 
 def test_mfma_is_refused_where_it_is_not_defined():
-    with pytest.raises(Unsupported, match="not for gfx942"):
+    with pytest.raises(LaunchError, match=r"error: gfx942.* cannot run"):
         Product("mfma.f32.16x16x32.bf16", "gfx942").run()
     with pytest.raises(Unsupported, match="cbsz"):
         Product("mfma.f32.16x16x16f16", "gfx942").run("i32 1", "i32 0", "i32 0")
@@ -151,7 +135,7 @@ class ScaledProduct:
     def __init__(self, size, names):
         depth = 2048 // size
         self.name = f"mfma.scale.f32.{size}x{size}x{depth}.f8f6f4.v8i32.v8i32"
-        self.output = lambda i, j: mfma_output(size, "f32")(0, i, j)
+        self.output = amd.placement(amd.MFMA_OUTPUTS[size, 1, 32], "ij")
         usable = [values[(abs(values) <= 7.5) & (values * 8 % 1 == 0)] for values in map(self.finite, names)]
         self.x, self.y = (rng.choice(values, (2, size, depth)) for values in usable)
         self.c = small(2, size, size)
@@ -231,16 +215,12 @@ def test_a_mnemonic_is_its_intrinsic(mnemonic, name):
 
 def wmma_input(matrices, arch, bits):
     if arch == "gfx1100":
-        half = spread(np.repeat(matrices, 2, axis=0), lambda i, k: (i, k), lanes=16)
-        return half.reshape(THREADS, -1)
-    run = 4 if bits == 16 else matrices.shape[2] // 2
-    return spread(matrices, lambda i, k: (i + 16 * (k // run % 2), k % run + run * (k // (2 * run))), lanes=32)
+        return spread(np.repeat(matrices, 2, axis=0), amd.placement(amd.RDNA3_INPUT, "ik"), lanes=16)
+    return spread(matrices, amd.placement(amd.RDNA4_INPUTS[matrices.shape[2], bits], "ik"), lanes=32)
 
 
 def wmma_output(matrices, arch):
-    if arch == "gfx1100":
-        return spread(matrices, lambda i, j: (j + 16 * (i % 2), i // 2), lanes=32)
-    return spread(matrices, lambda i, j: (j + 16 * (i // 8), i % 8), lanes=32)
+    return spread(matrices, amd.placement(amd.RDNA3_OUTPUT if arch == "gfx1100" else amd.RDNA4_OUTPUT, "ij"), lanes=32)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from irguard.findings import Unsupported
+from tests.instructions import amd_tables as amd
 from tests.instructions.formats import codes_of, values_of
 from tests.instructions.support import THREADS, call, rng, words
 
@@ -14,6 +15,23 @@ WIDE = {"f32": ("float", "f4"), "f16": ("half", "f2"), "bf16": ("bfloat", ml_dty
 
 def floats(values):
     return "float", np.resize(np.float32(values), THREADS)
+
+
+@pytest.mark.parametrize(("arch", "name"), amd.EXACT)
+def test_amds_own_vectors(arch, name):
+    """By CDNA4's pseudocode, the first operand takes the low field, and the rest of the word is kept."""
+    exact, nans = amd.EXACT[arch, name], amd.NANS.get((arch, name), [])
+    pairs = [*((value, code) for code, value in exact.items()), *amd.ROUNDED.get((arch, name), {}).items()]
+    values, codes = map(np.array, zip(*pairs, strict=True))
+    stored = "i32", np.resize(np.uint32([*exact, *nans]), THREADS)
+    if name == "fp4":
+        narrow = call("cvt.scalef32.pk.fp4.f32", "i32", "i32 -1", floats(values), "float 0.0", "float 1.0", "i32 0")
+        wide = call("cvt.scalef32.pk.f32.fp4", "<2 x float>", stored, "float 1.0", "i32 0", dtype="f4", count=2)[:, 0]
+    else:
+        narrow = call(f"cvt.pk.{name}.f32", "i32", floats(values), "float 0.0", "i32 -1", "i1 false", arch=arch)
+        wide = call(f"cvt.f32.{name}", "float", stored, "i32 0", dtype="f4", arch=arch)
+    assert_array_equal(narrow[: len(codes)], codes | (0xFFFFFF00 if name == "fp4" else 0xFFFF0000))
+    assert_array_equal(wide[: len(exact) + len(nans)], [*exact.values(), *[np.nan] * len(nans)])
 
 
 @pytest.mark.parametrize("arch", ["gfx942", "gfx950", "gfx1201"])

@@ -24,8 +24,12 @@ def require(device):
 
 
 def project_of(root, module):
+    return project_with(root, f"tests.silicon.suites.{module}")
+
+
+def project_with(root, module, flavors=None):
     """The setup hook runs before suites are imported, and lets the project import from this repository."""
-    project = Project(root, suites=[f"tests.silicon.suites.{module}"], setup="find_repository")
+    project = Project(root, suites=[module], flavors=flavors, setup="find_repository")
     project.write("find_repository.py", f"import sys\nsys.path.insert(0, {str(REPOSITORY)!r})\n")
     return project
 

@@ -18,7 +18,7 @@ def test_instructions_pass(tmp_path, device):
     require(device)
     report = project_of(tmp_path, "instructions").irguard("run", "--device", device, "--json")
     assert {name: entry["findings"] for name, entry in report.entries.items() if entry["findings"]} == {}
-    assert len(report.entries) == 14
+    assert len(report.entries) == 19
     assert {(entry["device"], entry["validated"]) for entry in report.entries.values()} == {(device, True)}
 
 

@@ -1,10 +1,10 @@
 """CDNA's raw buffer descriptors. One is an i128: the base address, and above it the size in bytes."""
 
 from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, immediate, routine
+from irguard.emulator.descriptors import ADD_LANE_ID, CDNA_DATA_FORMAT
 from irguard.ir import Instruction, types
 from irguard.model import Target
 
-_ADD_THREAD_ID = 1 << 23
 _SWIZZLED = 1 << 3
 
 
@@ -13,12 +13,12 @@ def _describe(call: Instruction, target: Target) -> Routine:
     base, _, size, _ = (operand.type for operand in call.operands)
     if target.wave_size != 64:
         raise Refusal(f"the range rules of {target.arch} are not translated")
-    if immediate(call, 1) or immediate(call, 3) & _ADD_THREAD_ID:
+    if immediate(call, 1) or immediate(call, 3) & ADD_LANE_ID:
         raise Refusal("only raw buffers, with no stride, are translated")
     return Routine(f"""
         %address = ptrtoint {base} %a0 to i128
         %size = zext {size} %a2 to i128
-        %kept = and i128 %size, 4294967295
+        %kept = and i128 %size, {2**32 - 1 if immediate(call, 3) & CDNA_DATA_FORMAT else 0}
         %upper = shl i128 %kept, 64
         %r = or i128 %upper, %address""")
 

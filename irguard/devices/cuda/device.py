@@ -15,9 +15,8 @@ from irguard.devices import CUDA
 from irguard.devices.cuda.driver import Driver
 from irguard.devices.cuda.ptx import PtxKernel, build, dispatcher
 from irguard.devices.silicon import Silicon
-from irguard.model import Call, Dim3, Finding, Kind, Launch, LaunchError, Program, Target, Unsupported
+from irguard.model import Call, Dim3, Finding, Launch, Program, Target, Unsupported
 
-_MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_BLOCK = (1024, 1024, 64)
 _ONE = (1, 1, 1)
 
@@ -38,7 +37,7 @@ class Cuda(Silicon):
         self._started: dict[int, _Loaded] = {}
 
     def launch(self, call: Call) -> None:
-        self.refuse_clusters(call)
+        self.admit(call)
         with self.reporting_faults():
             for launch in call.launches:
                 _check_sizes(launch)
@@ -117,11 +116,10 @@ def _load(program: Program, name: str, block: Dim3) -> _Loaded:
 
 
 def _check_sizes(launch: Launch) -> None:
-    shape = f"`{launch.kernel}` has the grid {launch.grid} and the block {launch.block}"
-    if min(*launch.grid, *launch.block) < 1:
-        raise LaunchError(Finding(Kind.ERROR, f"{shape}\nevery size must be at least 1"))
-    if any(size > limit for size, limit in zip(launch.grid + launch.block, _MAX_GRID + _MAX_BLOCK, strict=True)):
-        raise Unsupported(shape, reason=f"NVIDIA's limits are {_MAX_GRID} and {_MAX_BLOCK}")
+    if launch.cluster_size != _ONE:
+        raise Unsupported("a cluster launch")
+    if any(size > limit for size, limit in zip(launch.block, _MAX_BLOCK, strict=True)):
+        raise Unsupported(f"`{launch.kernel}` has the block {launch.block}", reason=f"NVIDIA's limit is {_MAX_BLOCK}")
 
 
 def _check_lds(launch: Launch, loaded: _Loaded) -> None:

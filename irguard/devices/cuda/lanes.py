@@ -52,6 +52,17 @@ def _read_first_lane(call: Instruction, target: Target) -> Routine:
         %r = bitcast i32 %read to {call.type}""")
 
 
+@routine(r"llvm\.amdgcn\.readlane")
+def _read_lane(call: Instruction, target: Target) -> Routine:
+    _require_dword(call.type)
+    body = f"""
+        %source = and i32 {immediate(call, 1)}, {target.wave_size - 1}
+        %word = bitcast {call.type} %a0 to i32
+        %read = call i32 {_fetch(target)}(i64 %mask, i32 %word, i32 %source)
+        %r = bitcast i32 %read to {call.type}"""
+    return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE)
+
+
 @routine(r"llvm\.amdgcn\.ds\.bpermute")
 def _backward_permute(call: Instruction, target: Target) -> Routine:
     return Routine(f"""

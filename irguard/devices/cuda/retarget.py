@@ -4,14 +4,16 @@ Plain instructions stay as they are. Intrinsics become calls of routines, and ca
 wave in lockstep: at each branch, where its paths rejoin, and between accesses to memory whose order could show.
 """
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
 
-from irguard.devices.cuda import buffers, lanes, scalar  # noqa: F401 (they register their routines)
+from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.flow import rejoining_blocks
 from irguard.devices.cuda.lds import Layout
 from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, routine_for
+from irguard.emulator.instructions.conversions import hardware_conversion
 from irguard.ir import Instruction, Module, ParseError, types
 from irguard.ir.syntax import NAME, closing, unquote
 from irguard.model import Dim3, Target, Unsupported
@@ -19,7 +21,7 @@ from irguard.model import Dim3, Target, Unsupported
 _DISPATCH_ID = "llvm.amdgcn.dispatch.id"
 _PORTABLE = re.compile(
     r"llvm\.(fabs|sqrt|fma|fmuladd|copysign|floor|ceil|trunc|rint|round|roundeven|(min|max)(num|imum)|is\.fpclass"
-    r"|[su](min|max)|abs|ctpop|ctlz|cttz|bitreverse|bswap|fsh[lr]|vector\.reduce\.\w+|assume)(\.(v\d+)?(i|f|bf)\d+)*"
+    r"|[su](min|max)|abs|ctpop|ctlz|cttz|bitreverse|bswap|fsh[lr]|vector\.reduce\.\w+|assume|fpto[su]i\.sat)(\.(v\d+)?(i|f|bf)\d+)*"
 )
 _REFUSED_OPCODES = ("alloca", "switch", "frem")
 _SCOPES = {"agent": "device", "workgroup": "block", "wavefront": "block", "singlethread": "singlethread", "": ""}
@@ -52,7 +54,7 @@ class Retargeting:
         }
         self._parted = {label: f"%wave.parted{n}" for n, label in enumerate(dict.fromkeys(self._rejoins.values()))}
         self._routines: dict[str, str] = {}
-        self._masks = 0
+        self._numbers = itertools.count(1)
         self.reads_dispatch_id = f"@{_DISPATCH_ID}(" in body
         self.refusals: list[Unsupported] = []
 
@@ -99,7 +101,10 @@ class Retargeting:
             if instruction.opcode == "br" and label in self._rejoins:
                 condition = line.split(None, 1)[1].partition(", label")[0]
                 yield f"call void @wave.branch(ptr %wave.lanes, ptr {self._parted[self._rejoins[label]]}, {condition})"
-            yield from self._call(instruction, routine, line) if routine else [line]
+            if instruction.opcode in ("fptosi", "fptoui"):
+                yield from self._to_integer(instruction, line)
+            else:
+                yield from self._call(instruction, routine, line) if routine else [line]
 
     def _entering(self, label: str) -> Iterator[str]:
         if label == next(iter(self._function.blocks)):
@@ -150,10 +155,25 @@ class Retargeting:
         before, _, arguments = line.partition(f"@{instruction.callee}(")
         return self._with_mask(f"{before}{name}(", f", i32 {site}{', ' * bool(instruction.operands)}{arguments}")
 
+    def _to_integer(self, instruction: Instruction, line: str) -> Iterator[str]:
+        """What does not fit must come out as it does on AMD's cards, where NVIDIA's back end would clamp it."""
+        result, _, rest = line.partition(" = ")
+        source, bits = instruction.operands[0].type, types.element_of(instruction.type).bits
+        operand = rest[rest.index(str(source)) :].rpartition(" to ")[0]
+        if bits == 1:
+            true = "-1.0" if instruction.opcode == "fptosi" else "1.0"
+            splat = f"splat ({source.element} {true})" if isinstance(source, types.Vector) else true
+            yield f"{result} = fcmp oeq {operand}, {splat}"
+            return
+        opcode, wide_bits = hardware_conversion(instruction.opcode, types.element_of(source), bits)
+        wide, name = types.with_element(source, types.Int(wide_bits)), f"%wave.wide{next(self._numbers)}"
+        yield f"{name} = call {wide} @llvm.{opcode}.sat({operand})"
+        yield f"{result} = {'trunc' if bits < wide_bits else 'bitcast'} {wide} {name} to {instruction.type}"
+
     def _with_mask(self, before: str, after: str) -> Iterator[str]:
-        self._masks += 1
-        yield f"%wave.mask{self._masks} = load i64, ptr %wave.lanes"
-        yield f"{before}i64 %wave.mask{self._masks}{after}"
+        name = f"%wave.mask{next(self._numbers)}"
+        yield f"{name} = load i64, ptr %wave.lanes"
+        yield f"{before}i64 {name}{after}"
 
     def _unsupported(self, instruction: Instruction, reason: str) -> Unsupported:
         location = self._module.location(instruction.debug)

@@ -8,6 +8,7 @@ from irguard.emulator.instructions.memory import ATOMICS, compare_and_swap
 from irguard.emulator.operations import COHERENT, PLAIN, BufferAddress, Spread, Sync, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 _GLC, _SC1, _VOLATILE = 1, 16, 1 << 31
 _SWIZZLED, _SWIZZLED_GFX12 = 8, 64
@@ -40,15 +41,19 @@ def _descriptor(base: Array, stride: Array, records: Array, flags: Array) -> Arr
     return concatenate(base.astype(np.uint32), high, records.astype(np.uint32), flags)
 
 
+def _gfx1250_descriptor(base: Array, stride: Array, records: Array, flags: Array) -> Array:
+    """An address of 57 bits, a size of 45, and room for only four of the flags."""
+    records = records.astype(np.uint64) & (1 << 45) - 1
+    last = records >> 39 | stride.astype(np.uint64) << 12 | flags.astype(np.uint64) << 28
+    return concatenate(*(word.astype(np.uint32) for word in (base, base >> 32 | records << 25, records >> 7, last)))
+
+
 @instruction("llvm.amdgcn.make.buffer.rsrc")
 def make_descriptor(b: Builder) -> Value:
-    base, stride, records, flags = b.args
     if b.type != types.Pointer(types.BUFFER_RESOURCE):
         b.unsupported(f"a result of type {b.type}")
-    if b.target.arch == "gfx1250":
-        # Its count has 45 bits, and no 32-bit offset gets past the largest that fits here.
-        records = b.emit("llvm.umin", records.type, records, b.constant(records.type, 2**32 - 1))
-    return b.compute(_descriptor, base, stride, records, flags, flow=Spread.LANE, meaning="descriptor")
+    layout = _gfx1250_descriptor if b.target.arch in targets.GFX1250 else _descriptor
+    return b.compute(layout, *b.args, flow=Spread.LANE, meaning="descriptor")
 
 
 @instruction(*_both_forms("buffer.load", "atomic.buffer.load"))

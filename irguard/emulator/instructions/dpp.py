@@ -11,13 +11,15 @@ from irguard.emulator.context import Context
 from irguard.emulator.instructions.lanes import fetch, lane_ids
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
-from irguard.model import targets
+from irguard.model import Target, targets
 
 NOWHERE = -1
 
 
-def _sources(b: Builder, control: int, lane: Array) -> Array:
-    """The lane that each lane reads, or `NOWHERE`."""
+def sources(control: int, target: Target) -> Array | None:
+    """The lane that each lane reads, or `NOWHERE`. None if the architecture has no such control."""
+    lane = lane_ids(target.wave_size).astype(np.intp)
+    is_cdna = target.arch in targets.CDNA
     row, column, n = lane & ~15, lane & 15, control & 15
     if control < 0x100:
         return lane & ~3 | control >> 2 * (lane & 3) & 3
@@ -32,8 +34,7 @@ def _sources(b: Builder, control: int, lane: Array) -> Array:
             return lane ^ 15 >> n
         case 0x15:  # row_share, row_newbcast
             return row | n
-        case 0x16:  # row_xmask
-            b.require(targets.GFX11_AND_UP)
+        case 0x16 if not is_cdna:  # row_xmask
             return lane ^ n
     across_rows: dict[int, Array] = {
         0x130: np.where(lane < 63, lane + 1, NOWHERE),  # wave_shl
@@ -43,18 +44,25 @@ def _sources(b: Builder, control: int, lane: Array) -> Array:
         0x142: np.where(lane >= 16, row - 1, lane),  # row_bcast:15
         0x143: np.where(lane >= 32, 31, lane),  # row_bcast:31
     }
-    if control not in across_rows:
-        b.unsupported(f"{control:#x} is not a DPP control")
-    b.require(targets.CDNA)
-    return across_rows[control]
+    return across_rows.get(control) if is_cdna else None
+
+
+def written_lanes(row_mask: int, bank_mask: int, target: Target) -> Array:
+    lane = lane_ids(target.wave_size).astype(np.intp)
+    return np.asarray(row_mask >> (lane >> 4) & bank_mask >> (lane >> 2 & 3) & 1 != 0)
+
+
+def sources_in_eights(selectors: int, target: Target) -> Array:
+    lane = lane_ids(target.wave_size)
+    return np.asarray(lane & 56 | selectors >> 3 * (lane & 7) & 7)
 
 
 @instruction("llvm.amdgcn.update.dpp")
 def update(b: Builder) -> Value:
     control, row_mask, bank_mask, zero_fill = map(b.immediate, range(2, 6))
-    lane = lane_ids(b.target.wave_size).astype(np.intp)
-    source = _sources(b, control, lane)
-    written = row_mask >> (lane >> 4) & bank_mask >> (lane >> 2 & 3) & 1 != 0
+    source, written = sources(control, b.target), written_lanes(row_mask, bank_mask, b.target)
+    if source is None:
+        b.reject(f"it has no DPP control {control:#x}")
     fetched = written & (source != NOWHERE)
     everywhere = fetched.all()
 
@@ -67,9 +75,13 @@ def update(b: Builder) -> Value:
     return b.compute(move, *b.args[:2], flow=Moves((0, 1)), contextual=True)
 
 
+@instruction("llvm.amdgcn.mov.dpp")
+def move(b: Builder) -> Value:
+    return b.emit("llvm.amdgcn.update.dpp", b.type, b.constant(b.type, 0), *b.args)
+
+
 @instruction("llvm.amdgcn.mov.dpp8")
 def permute_eights(b: Builder) -> Value:
     b.require(targets.GFX11_AND_UP)
-    lane = lane_ids(b.target.wave_size)
-    source = lane & 56 | b.immediate(1) >> 3 * (lane & 7) & 7
+    source = sources_in_eights(b.immediate(1), b.target)
     return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)

@@ -1,5 +1,6 @@
 """Where a lane is in its launch, after LLVM's AMDGPUUsage.rst and IntrinsicsAMDGPU.td."""
 
+from collections.abc import Callable
 from math import prod
 
 import numpy as np
@@ -9,6 +10,7 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.operations import Value
 from irguard.emulator.registry import instruction
+from irguard.model import targets
 
 
 @instruction(*[f"llvm.amdgcn.workitem.id.{axis}" for axis in "xyz"])
@@ -29,6 +31,31 @@ def workgroup(b: Builder) -> Value:
 
     def ids(context: Context) -> Array:
         return compact(context.group_ids[:, axis].astype(np.uint32).reshape(-1, 1, 1, 1))
+
+    return b.compute(ids, contextual=True)
+
+
+_IN_CLUSTERS: dict[str, Callable[[Array, Array], Array]] = {
+    "id": np.floor_divide,
+    "workgroup.id": np.remainder,
+    "workgroup.max.id": lambda _, extent: extent[None] - 1,
+}
+
+
+@instruction(
+    *[f"llvm.amdgcn.cluster.{name}.{axis}" for name in _IN_CLUSTERS for axis in "xyz"],
+    *[f"llvm.amdgcn.cluster.workgroup.{name}" for name in ("flat.id", "max.flat.id")],
+)
+def cluster(b: Builder) -> Value:
+    b.require(targets.GFX1250)
+    name = b.stem.removeprefix("llvm.amdgcn.cluster.")
+    axis = "xyz".find(name[-1])
+    function = _IN_CLUSTERS[name.replace("flat.", "") if axis < 0 else name[:-2]]
+
+    def ids(context: Context) -> Array:
+        x, y, _ = extent = np.array(context.launch.cluster_size)
+        place = function(context.group_ids, extent)
+        return compact((place @ [1, x, x * y] if axis < 0 else place[:, axis]).astype(np.uint32).reshape(-1, 1, 1, 1))
 
     return b.compute(ids, contextual=True)
 

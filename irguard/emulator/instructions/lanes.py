@@ -154,7 +154,7 @@ def swap_rows(b: Builder) -> Value:
 @instruction("llvm.amdgcn.ballot")
 def ballot(b: Builder) -> Value:
     if types.bits_of(b.type) < b.target.wave_size:
-        b.unsupported(f"{b.type} cannot hold a mask of {b.target.wave_size} lanes")
+        b.reject(f"{b.type} cannot hold a mask of {b.target.wave_size} lanes")
     dtype = dtype_of(b.type)
     weights = 1 << lane_ids(b.target.wave_size).astype(dtype)
 

@@ -2,12 +2,19 @@
 
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
-from irguard.emulator.operations import Counter, Value
+from irguard.emulator.operations import Arrive, Counter, Depart, Value
 from irguard.emulator.registry import INLINE_ASM, instruction
-from irguard.model import Kind
+from irguard.ir import types
+from irguard.model import Kind, targets
 
-_WORKGROUP_BARRIER = -1
-_COUNTERS = {"loadcnt": Counter.VM, "storecnt": Counter.STORE, "dscnt": Counter.LDS, "asynccnt": Counter.ASYNC}
+_WORKGROUP_BARRIER, _CLUSTER_BARRIER = -1, -3
+_COUNTERS = {
+    "loadcnt": Counter.VM,
+    "storecnt": Counter.STORE,
+    "dscnt": Counter.LDS,
+    "asynccnt": Counter.ASYNC,
+    "tensorcnt": Counter.TENSOR,
+}
 _INTERRUPT = 1
 
 
@@ -19,12 +26,22 @@ def barrier(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
 def split_barrier(b: Builder) -> None:
-    if b.immediate(0) != _WORKGROUP_BARRIER % (1 << (32 if b.name.endswith("signal") else 16)):
-        b.unsupported("only the workgroup's own barrier, -1, is emulated")
-    if b.name.endswith("signal"):
-        b.arrive()
-    else:
-        b.depart()
+    signals = b.stem.endswith("signal")
+    number = b.immediate(0) - (1 << (32 if signals else 16))
+    if number not in (_WORKGROUP_BARRIER, _CLUSTER_BARRIER):
+        b.unsupported("only the barriers of the workgroup, -1, and of the cluster, -3, are emulated")
+    b.emitted.append((Arrive if signals else Depart)(b.site, (), number == _CLUSTER_BARRIER))
+
+
+@instruction("llvm.amdgcn.s.cluster.barrier")
+def cluster_barrier(b: Builder) -> None:
+    """The back end expands it to the workgroup's barrier, a signal from one wave, and a wait."""
+    b.require(targets.GFX1250)
+    barrier(b)
+    is_first = b.emit(
+        "icmp", types.I1, b.emit("llvm.amdgcn.wave.id", types.I32), b.constant(types.I32, 0), flags=("eq",)
+    )
+    b.emitted += [Arrive(b.site, (is_first,), is_for_cluster=True), Depart(b.site, (), is_for_cluster=True)]
 
 
 @instruction("llvm.amdgcn.s.waitcnt")

@@ -15,7 +15,7 @@ from irguard.emulator.context import Context
 from irguard.emulator.graph import Block
 from irguard.emulator.operations import Compute, Moves, Operation, Value
 from irguard.ir import types
-from irguard.model import Kind, Unsupported
+from irguard.model import Kind
 
 POINTER = types.Pointer(types.PRIVATE)
 MAX_BYTES = 4096
@@ -32,7 +32,7 @@ def promote(blocks: Sequence[Block]) -> None:
         return
     frame = _PrivateArrays(allocations)
     if frame.type.count > MAX_BYTES:
-        raise _refusal(allocations[0], f"{frame.type.count} private bytes a lane; up to {MAX_BYTES} are emulated")
+        raise allocations[0].site.unsupported(f"{frame.type.count} private bytes a lane; the limit is {MAX_BYTES}")
     entering = {block: _phi(block, frame.type) for block in blocks[1:]}
     # All ones is a NaN in every float type, so what was never written shows in the results.
     entering[blocks[0]] = Value(frame.type, np.full((1, 1, 1, frame.type.count), 0xFF, np.uint8))
@@ -46,14 +46,10 @@ def promote(blocks: Sequence[Block]) -> None:
                 before, held = held, Value(frame.type)
                 replacements[operation] = frame.store(operation, before, held)
             elif operation in accesses:
-                raise _refusal(operation, "an atomic on private memory")
+                raise operation.site.unsupported("an atomic on private memory")
         for edge in block.edges:
             edge.move(entering[edge.target], held)
     graph.replace(blocks, replacements)
-
-
-def _refusal(operation: Operation, reason: str) -> Unsupported:
-    return Unsupported(operation.site.name, operation.site.location.file, operation.site.location.line, reason)
 
 
 def _phi(block: Block, type: types.Type) -> Value:

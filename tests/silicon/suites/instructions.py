@@ -11,10 +11,13 @@ from irguard import Case, Input, Output, Scratch, State
 from irguard.model import target_for
 from kernels.common import device
 from kernels.common.host import ELEMENT_TYPES
+from tests.instructions import amd_tables
 
 from .harness import case, intrinsic, launcher, lds
 
 BOTH_WAVE_SIZES = ["gfx950", "gfx1201"]
+SOME_DPP = (0, 1, 2, 3, 4, 8, 11, 12)
+"""Last hex digits of controls, which take in every kind."""
 
 
 def _bpermute(lane, value):
@@ -101,6 +104,103 @@ def row_swap(row):
     return case(swap, 128, swapped, x=Input(256, torch.int32), out=Output(256, torch.int32))
 
 
+@irguard.suite(archs=BOTH_WAVE_SIZES)
+def dpp(arch):
+    size, thread = target_for(arch).wave_size, torch.arange(128)
+    patterns = {control: lanes for control, lanes in amd_tables.dpp_sources(arch).items() if control % 16 in SOME_DPP}
+    controls, on = len(patterns), thread % 7 != 3
+
+    def move(old, value, control, rows=15, banks=15, zero_fill=False):
+        modifiers = fx.Int32(control), fx.Int32(rows), fx.Int32(banks), fx.Boolean(zero_fill)
+        return type(value)(intrinsic("update.dpp", type(value), old, value, *modifiers))
+
+    def moved(x, lanes, missing, active=thread >= 0):
+        source = torch.tensor([-1 if lane is None else lane for lane in lanes])[thread % size]
+        place = thread // size * size + source
+        return torch.where((source >= 0) & active[place], x[place], missing)
+
+    def every_pattern(t, x, out):
+        for row, control in enumerate(patterns):
+            out[t + row * 128] = move(t, x[t], control)
+
+    def masked_rows(t, x, out):
+        for row, control in enumerate(patterns):
+            out[t + row * 128] = move(t, x[t], control, 0b0110, 0b1011, zero_fill=row % 2 == 1)
+
+    @flyc.jit
+    def with_idle_lanes(t, x, out):
+        if t % 7 != 3:
+            masked_rows(t, x, out)
+        else:
+            for row in fx.range_constexpr(controls):
+                out[t + row * 128] = t
+
+    def where_written(x):
+        written = torch.isin(thread % size // 16, torch.tensor([1, 2])) & (thread % 16 // 4 != 2) & on
+        rows = [moved(x, lanes, 0 if row % 2 else thread, on) for row, lanes in enumerate(patterns.values())]
+        return torch.where(written, torch.stack(rows), thread)
+
+    def wide(t, x, out):
+        out[t] = move(fx.Int64(-1), x[t], 0x111)
+
+    rows = Output((controls, 128), torch.int32)
+    yield case(every_pattern, 128, lambda x: torch.stack([moved(x, p, thread) for p in patterns.values()]), out=rows)
+    yield case(with_idle_lanes, 128, where_written, out=rows)
+    longs = {"x": Input(torch.arange(128) * 0x123456789AB), "out": Output(128, torch.int64)}
+    yield case(wide, 128, lambda x: moved(x, patterns[0x111], -1), **longs)
+
+
+@irguard.suite(archs=["gfx1201"])
+def dpp8():
+    def reverse(t, x, out):
+        out[t] = fx.Int32(intrinsic("mov.dpp8", fx.Int32, x[t], fx.Int32(0o01234567)))
+
+    return case(reverse, 64, lambda x: x.view(8, 8).flip(1))
+
+
+@irguard.suite(archs=["gfx942"])
+def collectives():
+    """FlyDSL's own, which are made of DPP."""
+
+    def scan(t, x, out):
+        block_scan = fx.coop.BlockScan[fx.Int32, 256, fx.coop.BlockScanAlgorithm.WARP_SCANS]
+        storage = fx.SharedAllocator().allocate(block_scan.SharedStorage).peek()
+        out[t] = block_scan.inclusive(x[t], fx.ReductionOp.ADD, storage=storage)
+
+    def wave_sum(t, x, out):
+        out[t] = fx.coop.warp_reduce(x[t], fx.ReductionOp.ADD)
+
+    def radix_sort(t, x, out):
+        block_sort = fx.coop.BlockRadixSort[fx.Int32, 128, 2]
+        storage = fx.SharedAllocator().allocate(block_sort.SharedStorage).peek()
+        keys = block_sort((x + t * 2).load(device.vector_of(2, fx.Int32)), storage=storage)
+        out[t * 2], out[t * 2 + 1] = keys[0], keys[1]
+
+    yield case(scan, 256, lambda x: x.cumsum(0))
+    yield case(wave_sum, 256, lambda x: x.view(4, 64).sum(1).repeat_interleave(64))
+    yield case(radix_sort, 128, lambda x: x.sort().values, x=Input(256, torch.int32), out=Output(256, torch.int32))
+
+
+@irguard.suite(archs=["gfx942"])
+def narrow_integers():
+    """The machine code converts to 32 bits, or an f16 to 16, and then truncates."""
+    values = [300.0, -200, 128, -3, 40000, -40000, 5.9, float("nan")]
+    for source, target, expected in [
+        (torch.float32, fx.Int8, [44, 56, -128, -3, 64, -64, 5, 0]),
+        (torch.float32, fx.Uint8, [44, 56, 128, 253, 64, 192, 5, 0]),
+        (torch.float32, fx.Int16, [300, -200, 128, -3, -25536, 25536, 5, 0]),
+        (torch.float32, fx.Uint16, [300, 0, 128, 0, 40000, 0, 5, 0]),
+        (torch.float16, fx.Int16, [300, -200, 128, -3, 32767, -32768, 5, 0]),
+        (torch.float16, fx.Uint8, [44, 56, 128, 253, 255, 0, 5, 0]),
+    ]:
+
+        def convert(t, x, out, target=target):
+            out[t] = x[t].to(target).to(fx.Int32)
+
+        convert.__name__ = f"{source}-{target.__name__}".removeprefix("torch.")
+        yield case(convert, 8, lambda _, e=expected: torch.tensor(e), x=Input(torch.tensor(values, dtype=source)))
+
+
 @irguard.suite(archs=["gfx1201"])
 def across_rows():
     def reverse(t, x, out):
@@ -176,6 +276,13 @@ def buffer_ranges():
     def stores(t, x, out):
         (fx.rocdl.make_buffer_ptr(out, 600) + t * 4).store((x + t * 4).load(device.vector_of(4, fx.Int32)))
 
+    def unbound(t, x, out):
+        """A descriptor with no data format."""
+        base, zero = llvm.inttoptr(ir.Type.parse("!llvm.ptr<1>"), fx.Int64(fx.ptrtoint(x)).ir_value()), fx.Int32(0)
+        rsrc = intrinsic("make.buffer.rsrc", ir.Type.parse("!llvm.ptr<8>"), base, fx.Int16(0), fx.Int64(256), zero)
+        out[t] = fx.Int32(intrinsic("raw.ptr.buffer.load", fx.Int32, rsrc, t * 4, zero, zero)) + x[t]
+
+    yield case(unbound, 64, lambda x: x)
     yield case(loads, 64, lambda x: x * (torch.arange(256) < 150), **tensors)
     yield case(unaligned_loads, 64, lambda x: x.roll(-1) * (torch.arange(256) < 149), **tensors)
     yield Case("stores", tensors, launcher(stores, 64), lambda x, out: out[:150].copy_(x[:150]))

@@ -49,7 +49,7 @@ def wait_for_stores(block: AsmBlock) -> None:
     block.b.emit("llvm.amdgcn.s.wait.storecnt", types.VOID, block.read(1, types.I16))
 
 
-@mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt")
+@mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt", "s_wait_tensorcnt")
 def wait_for_one_counter(block: AsmBlock) -> None:
     block.expect(1)
     name = block.statement.mnemonic.replace("_", ".")

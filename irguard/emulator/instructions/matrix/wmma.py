@@ -48,7 +48,7 @@ def _replicated(context: Context, x: Array) -> Array:
 
 def _product(b: Builder, x: Value, decode_x: Decoder, y: Value, decode_y: Decoder, addend: Value) -> Value:
     if types.count_of(addend.type) != 8:
-        b.unsupported(f"an accumulator of {addend.type} is not the wave32 form for {b.target.arch}")
+        b.reject(f"an accumulator of {addend.type} is the form for another wave size or architecture")
     if b.target.arch in targets.RDNA3:
         # A lane holds a whole row, and the halves of the wave hold the even and the odd rows of D.
         x, y = (b.compute(_replicated, v, type=v.type, flow=lambda _, t: t[0], contextual=True) for v in (x, y))
