@@ -5,6 +5,7 @@ import contextlib
 from irguard.authoring.case import Case, Input, Output, Scratch, State
 from irguard.authoring.suites import suite
 from irguard.authoring.tables import table
+from irguard.emulation.hip import NeedsHip
 from irguard.findings import LaunchError, Unsupported
 from irguard.model import ExpectedError
 
@@ -13,6 +14,7 @@ __all__ = [
     "ExpectedError",
     "Input",
     "LaunchError",
+    "NeedsHip",
     "Output",
     "Scratch",
     "State",

@@ -24,7 +24,7 @@ class Emulator(Device):
             raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
         super().__init__(target, sampled)
         self.computes_results = not sampled
-        self._machine = Machine(target, sanitize=sanitize, resources=_resources)
+        self._machine = Machine(target, sanitize=sanitize, resources=resources_of)
         self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
         self._queue: list[Launch] = []
         self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
@@ -96,7 +96,7 @@ class Emulator(Device):
         return list(live.values())
 
 
-def _resources(launch: Launch) -> Resources:
+def resources_of(launch: Launch) -> Resources:
     return _machine_code(launch.program).kernels[launch.kernel]
 
 

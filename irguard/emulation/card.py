@@ -1,60 +1,166 @@
 """An emulated card for a whole process. It writes what it finds in a ledger, and lets the code run on."""
 
 import contextlib
+import functools
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NoReturn
 
-from irguard import frontends
-from irguard.devices.emulator import Emulator
+from irguard.authoring.sites import source_frames
+from irguard.authoring.waivers import Waiver, sift
+from irguard.devices.emulator import Emulator, resources_of
+from irguard.emulation import setup
 from irguard.emulation.ledger import Ledger
-from irguard.frontends.session import Session, capturing
-from irguard.model import Call, LaunchError, Target
+from irguard.emulation.options import Options
+from irguard.emulator.thrifty import Bill, ThriftyMachine
+from irguard.frontends import session
+from irguard.frontends.protocol import Frontend
+from irguard.model import Call, Finding, Launch, LaunchError, Program, target_for
 from irguard.runtime.recording import unobserved
 from irguard.runtime.testbed.gpu import testbed
 from irguard.runtime.virtual_cuda import Stream
 
+# A tensor needs room beside it for the sanitizers' shadows, and for whatever is computed from it.
+_LARGEST_TENSOR_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
+
+
+class TooLarge(BaseException):
+    """No `except Exception` may swallow it, since the results that the code would go on to read are unfinished."""
+
 
 class EmulatedCard(Emulator):
-    def __init__(self, target: Target) -> None:
-        super().__init__(target)
+    def __init__(
+        self, options: Options, stop: Callable[[str], BaseException] = TooLarge, *, adds_up: bool, sanitize: bool = True
+    ) -> None:
+        """The budget is for all the work in one ledger if it `adds_up`, and otherwise for each launch."""
+        super().__init__(target_for(options.arch))
+        self.options = options
         self.ledger = Ledger()
+        self.on_finding: Callable[[Finding], None] = lambda finding: None
+        self.on_launch: Callable[[Launch], None] = lambda launch: None
+        self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources=resources_of)
+        self._stop = stop
+        self._adds_up = adds_up
+
+    def open_ledger(self) -> None:
+        """Repeats are forgotten, so that each test meets its own findings."""
+        self.ledger = Ledger()
+        self._machine.repeats.forget()
 
     def launch(self, call: Call) -> None:
+        if self.ledger.too_large:
+            raise self._stop(self.ledger.too_large)
         with self._noting_faults():
             super().launch(call)
         if all(launch.stream == 0 for launch in self._queue):
             self.flush()
 
     def flush(self, stream: int | None = None) -> None:
-        queued = len(self._queue)
-        with self._noting_faults():
-            super().flush(stream)
-        self.ledger.launches += queued - len(self._queue)
-        while self._findings:
-            self.ledger.add(self._findings.pop(0))
+        if not any(stream in (None, launch.stream) for launch in self._queue):
+            return
+        launches, self._queue = self._queue, []
+        are_concurrent = len({launch.stream for launch in launches}) > 1
+        try:
+            with self._noting_faults():
+                for together in [launches] if are_concurrent else [[launch] for launch in launches]:
+                    self._run(together)
+        finally:
+            self._in_use = []
 
     def settle(self) -> None:
-        """Run what is still queued. A fault goes in the ledger only."""
-        with unobserved(), contextlib.suppress(LaunchError):
+        """Run what is still queued. What goes wrong shows in the ledger only."""
+        with unobserved(), contextlib.suppress(LaunchError, TooLarge):
             self.flush()
+
+    def charge(self, work: str, seconds: float, size: int) -> None:
+        """Torch's own operations run on the CPU too, and a reference can cost more than its kernel."""
+        if size > _LARGEST_TENSOR_BYTES:
+            self._refuse(
+                f"{work} would make a tensor of {size / 2**30:.1f} GiB, over an eighth of this machine's memory"
+            )
+        if seconds > self._allowance and not (self.ledger.too_large and seconds < 1):  # a fixture may still tidy up
+            self._refuse(f"{work} would take about {_seconds(seconds)}{self._budget}")
+        self.ledger.seconds += seconds
+
+    @property
+    def _allowance(self) -> float:
+        return self.options.budget - self.ledger.seconds * self._adds_up
+
+    @property
+    def _budget(self) -> str:
+        spent = self.options.budget - self._allowance
+        earlier = f", after {_seconds(spent)} of other work" if spent > self.options.budget / 20 else ""
+        return f"{earlier}; the budget is {self.options.budget:g} s"
+
+    def _run(self, launches: Sequence[Launch]) -> None:
+        self.on_launch(launches[0])
+        for launch in launches if self.options.waivers else ():
+            self.ledger.reached |= _reached(launch.program, self.options.waivers)
+        bill = self._machine.run_within(launches, self._allowance)
+        self._note(bill.findings)
+        if bill.excess is not None:
+            self._refuse(self._describe_excess(launches[0], bill))
+        self.ledger.seconds += bill.seconds
+        self.ledger.launches += len(launches)
+        self.ledger.repeats += bill.is_repeat
+
+    def _describe_excess(self, launch: Launch, bill: Bill) -> str:
+        assert bill.excess is not None
+        cost = f"{'more than' if bill.excess.is_partial else 'about'} {_seconds(bill.excess.seconds)}"
+        checked = "its edge workgroups ran" if bill.is_sample_complete else "only part of it ran"
+        kernel = f"`{launch.kernel}` ({math.prod(launch.grid):,} workgroups)"
+        return f"{kernel} would take {cost}{self._budget}; {checked} under the address checks"
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self.ledger.too_large = self.ledger.too_large or reason
+        raise self._stop(self.ledger.too_large)
+
+    def _note(self, findings: Iterable[Finding]) -> None:
+        kept, used = sift(findings, self.options.waivers)
+        self.ledger.waived |= used
+        for finding in kept:
+            known = len(self.ledger.findings)
+            self.ledger.add(
+                replace(finding, message=f"{finding.message}\n{session.current().tuning.describe()}".strip())
+            )
+            if len(self.ledger.findings) > known:
+                self.on_finding(self.ledger.findings[-1])
 
     @contextlib.contextmanager
     def _noting_faults(self) -> Iterator[None]:
         try:
             yield
         except LaunchError as error:
-            for finding in (*error.earlier, error.finding):
-                self.ledger.add(finding)
+            self._note([*error.earlier, replace(error.finding, fatal=True)])
             raise
 
 
+@functools.lru_cache(maxsize=64)
+def _reached(program: Program, waivers: tuple[Waiver, ...]) -> set[Waiver]:
+    frames = source_frames(program)
+    return {waiver for waiver in waivers if waiver.has_run(frames)}
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
 @contextlib.contextmanager
-def installed(card: EmulatedCard) -> Iterator[Session]:
+def installed(card: EmulatedCard) -> Iterator[None]:
     """Some of the changes to the compilers stay for the rest of the process."""
     variables = dict(os.environ)
-    with capturing(Session(card.target.arch), Stream) as session:
-        os.environ.update(variables | dict(os.environ))  # nothing is hashed, so the user's variables may steer
-        for frontend in frontends.in_use():
-            frontend.take_over_process(lines=True)
-        with testbed(card, card.target, lambda *_: None):
-            yield session
+
+    def on_attach(frontend: Frontend) -> None:
+        frontend.take_over_process(lines=True)
+        for name, value in variables.items():
+            os.environ.setdefault(name, value)  # nothing is hashed, so the user's variables may steer the compiler
+
+    with (
+        session.capturing(session.Session(card.target.arch, on_attach=on_attach), Stream),
+        testbed(card, card.target, card.charge),
+    ):
+        if card.options.setup is not None:
+            setup.call(card.options.setup, card.options.root, card.target.arch)
+        yield

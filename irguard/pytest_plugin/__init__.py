@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from irguard.authoring import existing
 from irguard.authoring.pyproject import read_section
 from irguard.model import CannotStart
 
@@ -25,13 +26,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--irguard-no-cache", action="store_true", help="neither read nor write cached results")
     group.addoption("--irguard-emulate", metavar="ARCH", help="run the tests on an emulated card, with the sanitizers")
+    group.addoption(
+        "--irguard-budget", type=existing.seconds, metavar="SECONDS", help="skip tests that would cost more"
+    )
+    group.addoption("--irguard-autotune", choices=existing.AUTOTUNE, help="all: run a test with each autotune config")
+    group.addoption(
+        "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
+    )
+    group.addoption("--irguard-waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if (arch := early_config.known_args_namespace.irguard_emulate) is not None:
+    if early_config.known_args_namespace.irguard_emulate is not None:
         from irguard.pytest_plugin.emulating import start
 
-        start(early_config, arch)
+        start(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -85,5 +94,4 @@ def _has_a_gate(pyproject: Path) -> bool:
         section = read_section(pyproject)
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error
-    # Waivers alone serve `--irguard-emulate`.
-    return section is not None and not (isinstance(section, dict) and section.keys() == {"waivers"})
+    return section is not None and not existing.only_serves_emulation(section)

@@ -32,3 +32,15 @@ def fill_kernel(out: fx.Tensor):
 @flyc.jit
 def racy_fill(out: fx.Tensor):
     fill_kernel(out).launch(grid=(2, 1, 1), block=(64, 1, 1))
+
+
+@flyc.kernel
+def repeat_kernel(x: fx.Tensor, n: fx.Int32):
+    index = fx.block_idx.x * 64 + fx.thread_idx.x
+    for _ in range(n):
+        x[index] = x[index] + 1.0
+
+
+@flyc.jit
+def add_one_by_one(x: fx.Tensor, n: fx.Int32, groups: fx.Int32):
+    repeat_kernel(x, n).launch(grid=(groups, 1, 1), block=(64, 1, 1))

@@ -1,0 +1,25 @@
+"""Tells code that needs a HIP library, which no emulator of IR can run, from code that fails."""
+
+import re
+
+_LIBRARY = r"\blib(amdhip64|hip\w*|roc\w+|rccl|hsa-runtime64|amd_smi|MIOpen|c10_hip|torch_hip)\.so[.\d]*"
+_COMPILER = r"\bhipcc\b|(CUDA|ROCM)_HOME environment variable is not set"
+_PACKAGES = ("hip", "amdsmi", "rocm_sdk")
+
+
+class NeedsHip(Exception):
+    """Raise this in place of building or loading a HIP library, with the library's name. The test is then skipped."""
+
+
+def missing(error: BaseException) -> str | None:
+    """What of HIP this exception says is missing."""
+    if isinstance(error, NeedsHip):
+        return str(error) or "a HIP library"
+    if isinstance(error, ModuleNotFoundError) and error.name in _PACKAGES:
+        return f"the package {error.name}"
+    if isinstance(error, OSError | ImportError):
+        if library := re.search(_LIBRARY, str(error)):
+            return library[0]
+        if re.search(_COMPILER, str(error)):
+            return "hipcc"
+    return None

@@ -1,0 +1,54 @@
+"""How to emulate: what the command line says, and otherwise what the settings say, if there are any."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.authoring import existing, waivers
+from irguard.authoring.pyproject import find_root, read_section
+from irguard.authoring.waivers import Waiver
+from irguard.model import TARGETS, CannotStart
+
+
+@dataclass(frozen=True)
+class Options:
+    arch: str
+    root: Path
+    """Paths are shown, and waivers are written, relative to this."""
+    budget: float
+    takes_all_configs: bool
+    setup: str | None
+    waivers: tuple[Waiver, ...]
+
+
+def resolve(
+    arch: str, start: Path, *, budget: float | None = None, autotune: str | None = None, setup: str | None = None
+) -> Options:
+    if arch not in TARGETS:
+        raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(TARGETS)}")
+    root = find_root(start.resolve())
+    section = read_section(root / "pyproject.toml") if root else {}
+    try:
+        if not isinstance(section, dict) or not isinstance(section.get("setup", ""), str):
+            raise ValueError('it must be a table, and its setup must be "module:function"')
+        tests = existing.parse(section.get("tests", {}), root or start)
+    except ValueError as error:
+        raise CannotStart(f"{root}/pyproject.toml, [tool.irguard]: {error}") from error
+    return Options(
+        arch=arch,
+        root=project_folder(start),
+        budget=budget or tests.budget,
+        takes_all_configs=(autotune or tests.autotune) == "all",
+        setup=setup or section.get("setup"),
+        waivers=waivers_on(arch, start),
+    )
+
+
+def waivers_on(arch: str, start: Path) -> tuple[Waiver, ...]:
+    return tuple(waiver for waiver in waivers.load(start) if waiver.applies("tests", arch))
+
+
+def project_folder(start: Path) -> Path:
+    """Where the settings are, or else where the user would paste a waiver."""
+    start = start.resolve()
+    with_pyproject = (folder for folder in (start, *start.parents) if (folder / "pyproject.toml").is_file())
+    return find_root(start) or next(with_pyproject, start)

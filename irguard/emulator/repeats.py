@@ -1,0 +1,161 @@
+"""Remembers what a launch read and wrote, so that one which would do the same need not be computed.
+
+Benchmarks rotate among copies of their arguments, and wrappers allocate new outputs. So a tensor is known by its place
+among the arguments and by its contents, not by its address.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from irguard.emulator.addressing import Request
+from irguard.emulator.arrays import Array
+from irguard.emulator.observer import Observer
+from irguard.emulator.sanitizers.shadow import lazy_zeros
+from irguard.emulator.sanitizers.uninitialized import WrittenBytes
+from irguard.emulator.storage import GlobalMemory, Mapping, Storage
+from irguard.model import Launch, Program
+
+SECONDS_PER_BYTE = 1e-9
+"""To hash a tensor."""
+_DIFFERS_EACH_TIME = re.compile(r"dispatch\.(id|ptr)|cyclecounter|steadycounter|mem(real)?time|sendmsg\.rtn|getreg")
+_ADDRESS_BITS = np.uint64((1 << 48) - 1)
+_KEPT_FOR_A_SIGNATURE = 8
+_KEPT_BYTES = 1 << 30
+
+
+@lru_cache(maxsize=64)
+def can_repeat(program: Program) -> bool:
+    return _DIFFERS_EACH_TIME.search(program.device_ir) is None
+
+
+class Arguments:
+    """A launch, with each address in its arguments as a place in `tensors` and an offset."""
+
+    def __init__(self, launch: Launch, memory: GlobalMemory) -> None:
+        self.tensors: list[Mapping] = []
+        words = [arg[start : start + 8] for arg in launch.args for start in range(0, len(arg), 8)]
+        relocatable = tuple(self._relocatable(word, memory) for word in words)
+        shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster
+        self.signature = launch.program, launch.kernel, shape, relocatable
+
+    def _relocatable(self, word: bytes, memory: GlobalMemory) -> object:
+        address = int.from_bytes(word, "little")
+        if (mapping := memory.find(address)) is None:
+            return word
+        if mapping not in self.tensors:
+            self.tensors.append(mapping)
+        return self.tensors.index(mapping), address - mapping.region.address, mapping.region.size
+
+
+class Footprint(Observer):
+    """Which tensors a launch reads, and which bytes it writes."""
+
+    def __init__(self) -> None:
+        self.read: set[Mapping] = set()
+        self.written: dict[Mapping, Storage] = {}
+        """A mask over each."""
+        self.digests_before: dict[Mapping, bytes] = {}
+
+    def request(self, request: Request) -> None:
+        for access in request.accesses:
+            if not isinstance(mapping := access.storage, Mapping):
+                continue
+            if mapping not in self.digests_before:
+                self.digests_before[mapping] = _digest(mapping)
+            if access.reads:
+                self.read.add(mapping)
+            if access.writes:
+                if mapping not in self.written:
+                    self.written[mapping] = Storage(lazy_zeros(mapping.region.size, np.uint8))
+                access.scatter(np.ones((1, 1, 1, access.skip + access.size), np.uint8), self.written[mapping])
+
+
+@dataclass(frozen=True)
+class _Write:
+    tensor: int
+    runs: Array
+    """The start and end of each stretch of written bytes."""
+    mask: Array | slice
+    data: Array
+
+
+@dataclass(frozen=True)
+class _Memory:
+    """Tensors are numbered: first the arguments, and then `others`, such as those reached through a table."""
+
+    others: tuple[Mapping, ...]
+    pinned: tuple[Mapping, ...] | None
+    """The arguments, if their very addresses are among the data."""
+    digests: dict[int, bytes]
+    writes: tuple[_Write, ...]
+
+
+class Repeats:
+    def __init__(self, memory: GlobalMemory, written: WrittenBytes) -> None:
+        self._memory = memory
+        self._written = written
+        self._known: dict[object, list[_Memory]] = {}
+        self._kept_bytes = 0
+
+    def forget(self) -> None:
+        self._known, self._kept_bytes = {}, 0
+
+    def remember(self, arguments: Arguments, footprint: Footprint) -> None:
+        others = tuple(mapping for mapping in footprint.digests_before if mapping not in arguments.tensors)
+        tensors = [*arguments.tensors, *others]
+        has_addresses = any(_points_into(mapping, arguments.tensors) for mapping in footprint.digests_before)
+        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in footprint.written.items())
+        if self._kept_bytes > _KEPT_BYTES:
+            self.forget()
+        self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
+        digests = {tensors.index(mapping): footprint.digests_before[mapping] for mapping in footprint.read}
+        known = self._known.setdefault(arguments.signature, [])
+        known.append(_Memory(others, tuple(arguments.tensors) if has_addresses else None, digests, writes))
+        del known[:-_KEPT_FOR_A_SIGNATURE]
+
+    def repeat(self, arguments: Arguments) -> bool:
+        """Write what an earlier launch wrote, if there was one with the same arguments that read the same bytes."""
+        for known in self._matching(arguments):
+            for write in known.writes:
+                mapping = (*arguments.tensors, *known.others)[write.tensor]
+                mapping.bytes[write.mask] = write.data
+                for start, end in (write.runs + mapping.region.address).tolist():
+                    self._written.mark(mapping, start, end, initialized=True)
+            return True
+        return False
+
+    def _matching(self, arguments: Arguments) -> Iterator[_Memory]:
+        digest = lru_cache(maxsize=None)(_digest)
+        for known in reversed(self._known.get(arguments.signature, ())):
+            tensors = (*arguments.tensors, *known.others)
+            if (
+                known.pinned in (None, tuple(arguments.tensors))
+                and all(other in self._memory.mappings and other not in arguments.tensors for other in known.others)
+                and all(digest(tensors[index]) == before for index, before in known.digests.items())
+            ):
+                yield known
+
+
+def _digest(mapping: Mapping) -> bytes:
+    return hashlib.sha256(mapping.bytes.data).digest()
+
+
+def _write(tensor: int, mapping: Mapping, written: Storage) -> _Write:
+    mask = written.bytes.view(bool)
+    runs = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    where = slice(*runs[0]) if len(runs) == 1 else mask
+    return _Write(tensor, runs, where, mapping.bytes[where].copy())
+
+
+def _points_into(mapping: Mapping, tensors: Sequence[Mapping]) -> bool:
+    if not tensors:
+        return False
+    words = mapping.bytes[: len(mapping.bytes) // 8 * 8].view(np.uint64) & _ADDRESS_BITS
+    bounds = [(tensor.region.address, tensor.region.address + tensor.region.size) for tensor in tensors]
+    words = words[(words >= min(bounds)[0]) & (words <= max(bounds)[1])]
+    return any(((words >= start) & (words <= end)).any() for start, end in bounds)
