@@ -26,6 +26,8 @@ class Context:
     operation: Operation = field(init=False)
     registers: dict[str, Array] = field(default_factory=dict)
     """Hardware registers that inline assembly names, such as `m0`."""
+    issuing: Array | None = None
+    """During a tensor copy, the execution mask. `active` then has whole waves, and a lane is a piece of the tile."""
 
     def all_lanes(self, x: Array) -> Array:
         """`x` with its lane axis at full length."""
@@ -33,7 +35,9 @@ class Context:
 
     def describe(self, group: int, wave: int, lane: int | None = None) -> str:
         x, y, z = self.group_ids[group]
-        return f"workgroup ({x}, {y}, {z}), wave {wave}" + ("" if lane is None else f", lane {lane}")
+        return f"workgroup ({x}, {y}, {z}), wave {wave}" + (
+            "" if lane is None or self.issuing is not None else f", lane {lane}"
+        )
 
     def first(self, lanes: Array) -> tuple[int, int, int]:
         """The workgroup, wave and lane of the first true element."""
@@ -42,7 +46,8 @@ class Context:
 
     def count(self, lanes: Array) -> int:
         """How many lanes a compact mask stands for."""
-        return int(np.count_nonzero(lanes)) * prod(self.shape) // lanes.size
+        width = self.shape[2] if self.issuing is None else lanes.shape[2]
+        return int(np.count_nonzero(lanes)) * prod(self.shape[:2]) * width // lanes.size
 
     def fail(self, kind: Kind, message: str) -> NoReturn:
         """End the launch at the current instruction."""

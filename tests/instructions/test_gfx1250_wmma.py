@@ -91,12 +91,12 @@ class ScaledProduct:
         octets[:, half] = self.exponents[side] + 127
         return f"i32 {half}", "i32 0", ("i32", octets.reshape(THREADS, 4))
 
-    def run(self, *scales, modifier="i16 0"):
+    def run(self, *scales, modifier="i16 0", form="scale."):
         factors = []
         for matrix, name in zip(self.matrices, self.names, strict=True):
             factors += [f"i32 {NARROW.index(name)}", factor(matrix, name, 16 if name.endswith("8") else 32)]
         addend = operand(wmma_output(self.c, ARCH), "f32")
-        return wmma("scale.f32.16x16x128.f8f6f4", "f32", *factors, modifier, addend, *scales, *HINTS)
+        return wmma(f"{form}f32.16x16x128.f8f6f4", "f32", *factors, modifier, addend, *scales, *HINTS * bool(form))
 
     def expected(self):
         x, y = self.matrices * 2.0 ** self.exponents.repeat(32, axis=3)
@@ -111,6 +111,33 @@ def test_scaled(names):
     assert_array_equal(product.run(*scales), product.expected())
 
 
+def test_scale16_has_a_scale_for_each_16_elements():
+    product = ScaledProduct("fp8", "fp4")
+    exponents = rng.integers(-1, 2, (2, WAVES, 16, 8))
+    scales = [("i64", np.uint8(np.stack([side + 127] * 2, axis=1)).reshape(THREADS, 8)) for side in exponents]
+    got = product.run("i32 0", "i32 0", scales[0], "i32 1", "i32 0", scales[1], form="scale16.")
+    product.matrices, product.exponents = product.matrices * 2.0 ** exponents.repeat(16, axis=3), 0 * product.exponents
+    assert_array_equal(got, product.expected())
+
+
+def test_narrow_formats_without_scales():
+    product = ScaledProduct("fp6", "bf8")
+    product.exponents[:] = 0
+    assert_array_equal(product.run(form=""), product.expected())
+
+
+def test_32_rows_of_fp4():
+    """As in rocjitsu: rows 16 to 31 are in the second half of the registers, and row i has its scales in lane i."""
+    top, bottom = ScaledProduct("fp4", "fp4"), ScaledProduct("fp4", "fp4")
+    bottom.matrices[1], bottom.exponents[1] = top.matrices[1], top.exponents[1]
+    x = "<16 x i32>", np.hstack([factor(half.matrices[0], "fp4", 32)[1] for half in (top, bottom)])
+    c = operand(np.hstack([wmma_output(half.c, ARCH) for half in (top, bottom)]), "f32")
+    scales = "i32", np.uint8(np.hstack([top.exponents[0], bottom.exponents[0]]) + 127).reshape(THREADS, 4)
+    operands = x, factor(top.matrices[1], "fp4", 32), "i16 0", c, "i32 0", "i32 0", scales, *top.scale(1, 1), *HINTS
+    got = call("wmma.scale.f32.32x16x128.f4", c[0], *operands, dtype="f4", count=16, arch=ARCH)
+    assert_array_equal(got, np.hstack([top.expected(), bottom.expected()]))
+
+
 def test_a_constant_scale_of_equal_bytes_scales_every_block():
     product = ScaledProduct("fp8", "fp4")
     product.exponents[0] = -2
@@ -121,8 +148,8 @@ def test_a_constant_scale_of_equal_bytes_scales_every_block():
     ("scale", "modifier", "reason"),
     [
         (("i32 0", "i32 0", "i32 0"), "i16 0", "constant scale of 0"),
-        (("i32 0", "i32 0", "i32 127"), "i16 0", "four equal bytes"),
-        (("i32 0", "i32 0", ("i32", np.full(THREADS, 127, np.uint32))), "i16 0", "four equal bytes"),
+        (("i32 0", "i32 0", "i32 127"), "i16 0", "equal bytes"),
+        (("i32 0", "i32 0", ("i32", np.full(THREADS, 127, np.uint32))), "i16 0", "equal bytes"),
         (("i32 0", "i32 2", f"i32 {0x38383838}"), "i16 0", "only E8M0"),
         (("i32 0", "i32 0", f"i32 {0x7F7F7F7F}"), "i16 1", "neg or abs"),
     ],

@@ -273,3 +273,10 @@ def test_rdna3_refuses_halves_of_a_wave_that_differ():
     factor, addend = operand(small(THREADS, 16), "f16"), operand(small(THREADS, 8), "f32")
     with pytest.raises(Unsupported, match="must repeat"):
         call("wmma.f32.16x16x16.f16", "<8 x float>", factor, factor, addend, count=8, arch="gfx1100")
+
+
+@pytest.mark.parametrize(("arch", "count"), [("gfx1100", 8), ("gfx1201", 16)])
+def test_the_other_generations_operands_are_the_kernels_error(arch, count):
+    factor, addend = operand(small(THREADS, count), "f16"), operand(small(THREADS, 8), "f32")
+    with pytest.raises(LaunchError, match=rf"error: .*\n.*holds {count}$"):
+        call("wmma.f32.16x16x16.f16", "<8 x float>", factor, factor, addend, count=8, arch=arch)

@@ -7,6 +7,7 @@ from irguard.emulator.builder import Builder
 from irguard.emulator.operations import Moves, Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
+from irguard.model import targets
 
 
 def _pick_bytes(high: Array, low: Array, selectors: Array) -> Array:
@@ -67,6 +68,7 @@ def multiply_24(b: Builder) -> Value:
 
 @instruction("llvm.amdgcn.bitop3")
 def truth_table(b: Builder) -> Value:
+    b.require(targets.CDNA4 + targets.GFX1250)
     rows = [row for row in range(8) if b.immediate(3) >> row & 1]
 
     def apply(x: Array, y: Array, z: Array) -> Array:

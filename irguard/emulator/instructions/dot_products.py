@@ -35,6 +35,8 @@ def _integer_dot(b: Builder, x: Value, x_signed: bool, y: Value, y_signed: bool,
 
 @instruction(*(f"llvm.amdgcn.{sign}dot{count}" for sign in "su" for count in (2, 4, 8)))
 def integer_dot(b: Builder) -> Value:
+    if b.stem.endswith("2"):
+        b.require(targets.CDNA)
     is_signed = ".sdot" in b.stem
     return _integer_dot(b, b.args[0], is_signed, b.args[1], is_signed, b.args[2])
 
@@ -45,10 +47,18 @@ def mixed_sign_dot(b: Builder) -> Value:
     return _integer_dot(b, b.args[1], bool(b.immediate(0)), b.args[3], bool(b.immediate(2)), b.args[4])
 
 
-@instruction("llvm.amdgcn.fdot2", "llvm.amdgcn.fdot2.f32.bf16", "llvm.amdgcn.fdot2c.f32.bf16")
+_FLOAT_DOTS = {
+    "llvm.amdgcn.fdot2": targets.CDNA + targets.RDNA3 + targets.RDNA4,
+    "llvm.amdgcn.fdot2.f32.bf16": targets.CDNA4 + targets.RDNA3 + targets.RDNA4,
+    "llvm.amdgcn.fdot2c.f32.bf16": targets.CDNA4,
+}
+
+
+@instruction(*_FLOAT_DOTS)
 def float_dot(b: Builder) -> Value:
     if b.name != b.stem:
         b.unsupported("only the forms with a 32-bit result are emulated")
+    b.require(_FLOAT_DOTS[b.stem])
     _refuse_clamp(b)
     dtype = BFLOAT16 if b.stem.endswith("bf16") else np.dtype(np.float16)
 

@@ -78,12 +78,13 @@ def _addresses(b: Builder, base: Value, pieces: Value, size: int) -> Value:
 @contextmanager
 def _whole_waves(b: Builder) -> Iterator[None]:
     def widen(context: Context) -> None:
-        context.registers["exec"], waves = context.active, as_mask(waves_of(context.active))
+        context.issuing, waves = context.active, as_mask(waves_of(context.active))
         assert waves is not None
         context.active = waves
 
     def restore(context: Context) -> None:
-        context.active = context.registers["exec"]
+        assert context.issuing is not None
+        context.active, context.issuing = context.issuing, None
 
     b.effect(widen)
     yield

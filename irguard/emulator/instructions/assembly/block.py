@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from irguard.emulator.builder import Builder
@@ -12,6 +12,7 @@ from irguard.emulator.operations import Value
 from irguard.emulator.registry import INLINE_ASM, instruction
 from irguard.ir import types
 from irguard.ir.types import Type
+from irguard.model import targets
 
 _PLACEHOLDER = re.compile(r"\$(\d+)|\$\{(\d+)\}")
 _INTEGER = re.compile(r"-?(0x[0-9a-fA-F]+|0|[1-9]\d*)")
@@ -63,6 +64,12 @@ class AsmBlock:
         if isinstance(value.type, types.Pointer) and isinstance(type, types.Int):
             return self.b.emit("ptrtoint", type, value)
         return self.b.bitcast(value, type)
+
+    def previous(self) -> Value:
+        """What the destination held, for a statement that keeps part of it. If nothing is tied to it, `undef`."""
+        index = self._index(self.statement.operands[0])
+        is_defined = index is not None and index < len(self.operands) and self.operands[index] is not None
+        return self.read(0, types.I32) if is_defined else self.b.constant(types.I32, 0)
 
     def pointer(self, position: int, space: int) -> Value:
         value, type = self.value(position), types.Pointer(space)
@@ -147,8 +154,21 @@ def _run(block: AsmBlock, statement: Statement) -> None:
             block.skip = None
     elif block.skip and statement.mnemonic not in ("s_barrier", "s_nop"):
         block.refuse("a branch may skip only s_barrier and s_nop")
+    elif statement.partner:
+        _run_together(block, replace(statement, partner=None), statement.partner)
     else:
         (MNEMONICS.get(statement.mnemonic) or block.refuse())(block)
+
+
+def _run_together(block: AsmBlock, first: Statement, second: Statement) -> None:
+    """Both read their operands before either writes."""
+    block.b.require(targets.GFX11_AND_UP)
+    before = list(block.operands)
+    _run(block, first)
+    after_first, block.operands = block.operands, list(before)
+    _run(block, second)
+    versions = zip(before, after_first, block.operands, strict=True)
+    block.operands = [theirs if mine is old else mine for old, mine, theirs in versions]
 
 
 @instruction(INLINE_ASM)

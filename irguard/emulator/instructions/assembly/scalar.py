@@ -1,4 +1,4 @@
-"""Scalar statements: waits, barriers, hints, branches round a barrier, and `m0`."""
+"""Scalar statements: waits, barriers, hints, branches round a barrier, arithmetic, and `m0`."""
 
 import numpy as np
 
@@ -15,6 +15,12 @@ INTEGER_COMPARISONS = {
     for kind, sign in (("i", "s"), ("u", "u"))
 }
 _SCALAR_COMPARISONS = {f"s_cmp_{name.replace('ne', 'lg')}": code for name, code in INTEGER_COMPARISONS.items()}
+_ARITHMETIC = {
+    **{f"s_{name}{carry}_{kind}32": name for name in ("add", "sub") for carry in ("", "_co") for kind in "iu"},
+    **{f"s_{name}_b32": name for name in ("and", "or", "xor")},
+    **{f"s_{name}_i32": f"llvm.s{name}" for name in ("min", "max")},
+    **{f"s_{name}_u32": f"llvm.u{name}" for name in ("min", "max")},
+}
 
 
 @mnemonic("s_nop", "s_setprio", "s_sleep")
@@ -122,8 +128,8 @@ def move(block: AsmBlock) -> None:
     _write(block, _read(block, 1))
 
 
-@mnemonic("s_add_u32", "s_add_i32")
-def add(block: AsmBlock) -> None:
+@mnemonic(*_ARITHMETIC)
+def arithmetic(block: AsmBlock) -> None:
     block.expect(3)
     block.named.pop("scc", None)
-    _write(block, block.b.emit("add", types.I32, _read(block, 1), _read(block, 2)))
+    _write(block, block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.I32, _read(block, 1), _read(block, 2)))

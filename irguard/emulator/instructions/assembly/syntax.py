@@ -1,7 +1,7 @@
 """Assembly text as statements."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 _COMMENT = re.compile(r"(;|//).*")
@@ -19,6 +19,8 @@ class Statement:
     operands: tuple[str, ...]
     modifiers: dict[str, str]
     """`offset:16` and `vmcnt(0)` with their values, and flags such as `sc1` with none."""
+    partner: "Statement | None" = None
+    """The second half of a `v_dual` pair. Both halves go by their plain mnemonics."""
 
 
 @lru_cache(maxsize=1024)
@@ -28,6 +30,9 @@ def parse(text: str) -> tuple[Statement, ...]:
 
 
 def _statement(line: str) -> Statement:
+    if "::" in line:
+        first, second = (_statement(half.strip().replace("v_dual_", "v_", 1)) for half in line.split("::", 1))
+        return replace(first, partner=second)
     mnemonic, *rest = line.split(maxsplit=1)
     *operands, last = (part.strip() for part in _OPERAND_COMMA.split(_COUNTER.sub(r"\1:\2 ", "".join(rest))))
     words = re.findall(r"(?:\[.*?\]|\S)+", last)

@@ -1,4 +1,4 @@
-"""Vector statements: moves, comparisons, conversions and MFMA."""
+"""Vector statements: moves, arithmetic, comparisons, conversions and MFMA."""
 
 import re
 
@@ -12,7 +12,17 @@ from irguard.model import targets
 
 _FLOAT_COMPARISONS = {f"{name}_f32": f"o{name}" for name in ("eq", "lt", "le", "gt", "ge")} | {"neq_f32": "une"}
 _COMPARISONS = {f"v_cmp_{name}": code for name, code in (INTEGER_COMPARISONS | _FLOAT_COMPARISONS).items()}
-_MATH = {"v_exp_f32": "exp2", "v_log_f32": "log", "v_rcp_f32": "rcp", "v_rsq_f32": "rsq", "v_sqrt_f32": "sqrt"}
+_MATH = {
+    **{f"v_{name}_f32": f"llvm.amdgcn.{name}" for name in ("log", "rcp", "rsq", "sqrt")},
+    **{f"v_{name}_f32": f"llvm.{name}" for name in ("floor", "ceil", "trunc")},
+    "v_exp_f32": "llvm.amdgcn.exp2",
+    "v_rndne_f32": "llvm.roundeven",
+}
+_ARITHMETIC = {
+    **{f"v_{name}_f32": f"f{name}" for name in ("add", "sub", "mul")},
+    **{f"v_{name}{suffix}_f32": f"llvm.{name}num" for name in ("min", "max") for suffix in ("", "_num")},
+}
+_FLOATS = {"f32": types.F32, "f16": types.F16, "bf16": types.BF16}
 _ACCUMULATORS: dict[str, types.Scalar] = {"f32": types.F32, "i32": types.I32, "f64": types.F64}
 
 
@@ -23,9 +33,16 @@ def move(block: AsmBlock) -> None:
 
 
 @mnemonic(*_MATH)
-def transcendental(block: AsmBlock) -> None:
+def math(block: AsmBlock) -> None:
     block.expect(2)
-    block.write(block.b.emit(f"llvm.amdgcn.{_MATH[block.statement.mnemonic]}", types.F32, block.read(1, types.F32)))
+    block.write(block.b.emit(_MATH[block.statement.mnemonic], types.F32, block.read(1, types.F32)))
+
+
+@mnemonic(*_ARITHMETIC)
+def arithmetic(block: AsmBlock) -> None:
+    block.expect(3)
+    operands = block.read(1, types.F32), block.read(2, types.F32)
+    block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *operands))
 
 
 @mnemonic(*_COMPARISONS)
@@ -54,6 +71,33 @@ def pack_halves(block: AsmBlock) -> None:
     half = types.BF16 if "bf16" in block.statement.mnemonic else types.F16
     both = pair(block.b, block.read(1, types.F32), block.read(2, types.F32))
     block.write(block.b.emit("fptrunc", types.Vector(half, 2), both))
+
+
+@mnemonic(*(f"v_cvt_scalef32_pk8_{narrow}_{wide}" for narrow in ("fp8", "bf8", "fp4") for wide in _FLOATS))
+def pack_eight(block: AsmBlock) -> None:
+    block.expect(3)
+    narrow, wide = block.statement.mnemonic.split("_")[-2:]
+    operands = block.read(1, types.Vector(_FLOATS[wide], 8)), block.read(2, types.F32)
+    type = types.Vector(types.I8, 4 if narrow == "fp4" else 8)
+    block.write(block.b.emit(f"llvm.amdgcn.cvt.scalef32.pk8.{narrow}.{wide}", type, *operands))
+
+
+@mnemonic(*(f"v_cvt_scalef32_pk_{narrow}_f32" for narrow in ("fp8", "bf8", "fp4")))
+def pack_two(block: AsmBlock) -> None:
+    block.expect(4)
+    zero, name = block.b.constant(types.I32, 0), block.statement.mnemonic.removeprefix("v_").replace("_", ".")
+    old = block.previous()
+    sources = (block.read(position, types.F32) for position in (1, 2, 3))
+    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, old, *sources, zero))
+
+
+@mnemonic("v_permlane16_b32", "v_permlanex16_b32")
+def permute_rows(block: AsmBlock) -> None:
+    block.expect(4)
+    name, no = block.statement.mnemonic.split("_")[1], block.b.constant(types.I1, 0)
+    old = block.previous()
+    sources = (block.read(position, types.I32) for position in (1, 2, 3))
+    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, old, *sources, no, no))
 
 
 @mnemonic("v_cvt_off_f32_i4", "v_cvt_off_f32_i4_sdwa")

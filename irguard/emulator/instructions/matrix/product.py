@@ -39,7 +39,7 @@ def as_bytes(b: Builder, value: Value) -> Value:
 
 @dataclass(frozen=True)
 class Scale:
-    """E8M0 bytes, each for 32 elements of a row."""
+    """E8M0 bytes, each for an equal part of a row."""
 
     value: Value
     lanes: Array
@@ -129,5 +129,7 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
 
 def _scaled(matrix: Array, scales: Array) -> Array:
     # float64, because two scales may cancel where either alone leaves the range of float32.
-    blocks = matrix.reshape(*matrix.shape[:4], -1, 32) * E8M0.values.take(scales).astype(np.float64)[..., None]
+    blocks = (
+        matrix.reshape(*matrix.shape[:4], scales.shape[4], -1) * E8M0.values.take(scales).astype(np.float64)[..., None]
+    )
     return np.reshape(blocks, (*blocks.shape[:4], -1))

@@ -16,6 +16,7 @@ from irguard.emulator.arrays import Array, concatenate, unsigned
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.instructions.matrix.product import (
+    NARROW_FORMATS,
     Decoder,
     Factor,
     Scale,
@@ -32,6 +33,7 @@ from irguard.model import targets
 
 _PREFIX = "llvm.amdgcn.wmma."
 _RDNA = targets.RDNA3 + targets.RDNA4
+_SCALINGS = ("", "scale.", "scale16.")
 _FP8_PAIRS = ("fp8.fp8", "fp8.bf8", "bf8.fp8", "bf8.bf8")
 
 # After RDNA3 a lane holds half a row, and the halves of the wave hold the top and the bottom of D.
@@ -49,6 +51,10 @@ def _replicated(context: Context, x: Array) -> Array:
 def _product(b: Builder, x: Value, decode_x: Decoder, y: Value, decode_y: Decoder, addend: Value) -> Value:
     if types.count_of(addend.type) != 8:
         b.reject(f"an accumulator of {addend.type} is the form for another wave size or architecture")
+    held = decode_x(np.zeros(types.store_size(x.type), np.uint8)).size
+    needed = int(b.stem.split(".")[4].rpartition("x")[2]) // (1 if b.target.arch in targets.RDNA3 else 2)
+    if held != needed:
+        b.reject(f"a lane holds {needed} elements of A there, and {x.type} holds {held}")
     if b.target.arch in targets.RDNA3:
         # A lane holds a whole row, and the halves of the wave hold the even and the odd rows of D.
         x, y = (b.compute(_replicated, v, type=v.type, flow=lambda _, t: t[0], contextual=True) for v in (x, y))
@@ -132,12 +138,12 @@ def _unambiguous(context: Context, scales: Array) -> Array:
     """In a scalar register only the lowest byte counts, and the IR does not say which register a value gets."""
     is_uniform = (scales == scales[:, :, :1]).all(axis=(2, 3), keepdims=True)
     if (is_uniform & (scales != scales[..., :1]) & context.active[:, :, :1]).any():
-        context.unsupported("a scale that all lanes share must have four equal bytes")
+        context.unsupported("a scale that all lanes share must have equal bytes")
     return scales
 
 
 def _scale(b: Builder, position: int, lanes: Array) -> Scale:
-    """Three operands: the half of the wave that holds the scales, their format, and a row's four in each lane."""
+    """Three operands: the half of the wave that holds the scales, their format, and a row's 4 or 8 in each lane."""
     half, word = b.immediate(position), b.args[position + 2]
     if half > 1 or b.immediate(position + 1):
         b.unsupported("only E8M0 scales in row 0 or 1 are emulated")
@@ -148,11 +154,31 @@ def _scale(b: Builder, position: int, lanes: Array) -> Scale:
     return Scale(checked, lanes[..., half : half + 1])
 
 
-@instruction(f"{_PREFIX}scale.f32.16x16x128.f8f6f4")
-def gfx1250_scaled(b: Builder) -> Value:
+@instruction(*(f"{_PREFIX}{scale}f32.16x16x128.f8f6f4" for scale in _SCALINGS))
+def gfx1250_narrow(b: Builder) -> Value:
     b.require(targets.GFX1250)
     _refuse_modifiers(b, 4)
     left = narrow_factor(b, b.args[1], b.immediate(0), _ROW_LANES, per_lane=64)
     right = narrow_factor(b, b.args[3], b.immediate(2), _COLUMN_LANES, per_lane=64)
-    left, right = replace(left, scale=_scale(b, 6, _ROW_LANES)), replace(right, scale=_scale(b, 9, _COLUMN_LANES))
+    if "scale" in b.stem:
+        left, right = replace(left, scale=_scale(b, 6, _ROW_LANES)), replace(right, scale=_scale(b, 9, _COLUMN_LANES))
     return multiply_add(b, left, right, b.args[5])
+
+
+@instruction(*(f"{_PREFIX}{scale}f32.32x16x128.f4" for scale in _SCALINGS))
+def gfx1250_tall(b: Builder) -> Value:
+    """Two products of 16 rows, each with half of the registers of A and C, and A's scales from half of the wave."""
+    x, y, modifier, addend, *scales = b.args
+    if scales and b.immediate(4):
+        b.unsupported("the scales of its 32 rows fill the wave, and cannot start in the second half")
+    name, fp4 = b.stem.replace("32x16x128.f4", "16x16x128.f8f6f4"), b.constant(types.I32, NARROW_FORMATS.index("fp4"))
+
+    def product(half: int) -> Value:
+        start = b.constant(types.I64, 8 * half)
+        rows, c = (
+            b.emit("llvm.vector.extract", types.Vector(types.element_of(v.type), 8), v, start) for v in (x, addend)
+        )
+        own_scales = [b.constant(types.I32, half), *scales[1:]] if scales else []
+        return b.emit(name, c.type, fp4, rows, fp4, y, modifier, c, *own_scales)
+
+    return b.compute(concatenate, product(0), product(1), flow=Moves((0, 1)))
