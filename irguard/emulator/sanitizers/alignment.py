@@ -1,7 +1,7 @@
 """`misaligned`: an address that breaks the `align` of its instruction, or an atomic that straddles its own size.
 
 The back end picks wide instructions on the strength of `align`, and AMD's ISA guides ("Alignment") require atomics to
-be naturally aligned.
+be naturally aligned. No instruction needs more than its own width, so a claim beyond that is harmless.
 """
 
 from irguard.emulator.access import Access
@@ -13,7 +13,10 @@ from irguard.emulator.operations import Atomic
 from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.storage import Mapping
+from irguard.ir import types
 from irguard.model import Kind
+
+_WIDEST_INSTRUCTION = 16
 
 
 class Alignment(Observer):
@@ -23,7 +26,8 @@ class Alignment(Observer):
         self._report = report
 
     def request(self, request: Request) -> None:
-        align = request.operation.align
+        operation = request.operation
+        align = min(operation.align, _WIDEST_INSTRUCTION, 1 << types.store_size(operation.type).bit_length() - 1)
         for access in request.accesses if align > 1 else ():
             base = access.storage.region.address if isinstance(access.storage, Mapping) else 0
             if access.alignment < align or base % align:
@@ -35,7 +39,7 @@ class Alignment(Observer):
         if not lanes.any():
             return
         lane = self._context.first(lanes)
-        rule = "this atomic needs" if isinstance(access.operation, Atomic) else "the instruction claims"
+        rule = "this atomic needs" if isinstance(access.operation, Atomic) else "the instruction relies on"
         fact = f"the address is {at(excess, lane)} past a multiple of {align}, but {rule} {align}-byte alignment"
 
         def describe() -> Account:

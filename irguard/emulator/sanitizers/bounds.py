@@ -1,23 +1,51 @@
-"""`out-of-bounds`: an access outside the tensor or LDS array that its pointer came from."""
+"""`out-of-bounds`: an access outside the tensor or LDS array that its pointer came from.
+
+LDS cannot fault, and nor can what a descriptor clips, so such a read counts only if its value matters.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from irguard.emulator.access import Access, verb
 from irguard.emulator.addressing import Request, Stray
-from irguard.emulator.arrays import Array, at
+from irguard.emulator.arrays import Array, at, signed
 from irguard.emulator.batch import Batch
+from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import AddressOf, MemoryOperation
+from irguard.emulator.operations import AddressOf, Load, MemoryOperation
 from irguard.emulator.sanitizers import names, provenance
 from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.suspects import Suspects
 from irguard.emulator.storage import LdsArray, Mapping
+from irguard.ir import types
 from irguard.model import Kind
+
+_NEARBY = 1 << 20
+"""An allocator hands out tensors from large blocks, so hardware seldom faults this close to one."""
+_MASKING_SIZE = 2**31 - 2
+_MASKED = range(2**31, 2**31 + 2**20)
+"""Triton gives every descriptor that size, and a masked lane the first of these offsets, to which more may be added."""
+
+
+@dataclass(frozen=True)
+class _Overrun:
+    operation: MemoryOperation
+    inside: Mapping | LdsArray
+    lanes: Array
+    offset: Array
+    """From the start of what it should be inside."""
+    size: int
+    remark: str = ""
 
 
 class Bounds(Observer):
-    def __init__(self, batch: Batch, report: Report) -> None:
+    def __init__(self, batch: Batch, report: Report, suspects: Suspects) -> None:
         self._batch = batch
         self._report = report
+        self._suspects = suspects
         self._roots = provenance.roots(batch.kernel)
         self._tensors: dict[provenance.Roots, list[Mapping]] = {}
         self._arrays: dict[provenance.Roots, list[LdsArray]] = {}
@@ -28,8 +56,11 @@ class Bounds(Observer):
                 self._check_global(access, access.storage)
             else:
                 self._check_lds(access)
-        for stray in request.strays:
-            self._stray(request.operation, stray)
+        if request.strays:
+            request.strays = [stray for stray in request.strays if not self._survives(request.operation, stray)]
+        is_whole = len(request.accesses) == 1 and request.accesses[0].mask is self._batch.context.active
+        if request.operation.buffered and not is_whole:
+            self._check_clipped(request)
 
     def _tensors_of(self, operation: MemoryOperation) -> list[Mapping]:
         roots = self._roots[operation]
@@ -41,8 +72,12 @@ class Bounds(Observer):
         roots, arrays = self._roots[operation], self._batch.lds.layout.arrays
         if roots not in self._arrays:
             symbols = {root.variable.name for root in roots if isinstance(root, AddressOf)}
-            self._arrays[roots] = [array for name, array in arrays.items() if name in symbols]
+            self._arrays[roots] = [array for name, array in arrays.items() if name in symbols] or [self._all_of_lds]
         return self._arrays[roots]
+
+    @cached_property
+    def _all_of_lds(self) -> LdsArray:
+        return LdsArray("LDS", 0, self._batch.lds.layout.size)
 
     def _check_global(self, access: Access, mapping: Mapping) -> None:
         tensors, region = self._tensors_of(access.operation), mapping.region
@@ -50,54 +85,75 @@ class Bounds(Observer):
         lanes = _outside(access, [(mapping.lead, region.end - region.address)] if tensor is mapping else [])
         if lanes is not None:
             offset = access.offset + (region.address - tensor.region.start)
-            extent = tensor.region.end - tensor.region.start
-            self._add(
-                access.operation,
-                names.tensor(self._batch, access.operation, tensor),
-                lanes,
-                offset,
-                access.size,
-                extent,
-            )
+            self._add(_Overrun(access.operation, tensor, lanes, offset, access.size))
 
     def _check_lds(self, access: Access) -> None:
         arrays = self._arrays_of(access.operation)
-        if arrays and (lanes := _outside(access, [(array.start, array.end) for array in arrays])) is not None:
-            self._add_lds(access.operation, lanes, access.offset, access.size)
+        if (lanes := _outside(access, [(array.start, array.end) for array in arrays])) is not None:
+            self._suspect(_Overrun(access.operation, arrays[0], lanes, access.offset - arrays[0].start, access.size))
 
-    def _stray(self, operation: MemoryOperation, stray: Stray) -> None:
+    def _survives(self, operation: MemoryOperation, stray: Stray) -> bool:
+        """Whether the launch goes on, with zeros read and nothing written. If no tensor is known, it faults later."""
         if stray.in_lds:
-            self._add_lds(operation, stray.mask, stray.address, stray.size)
-        elif tensors := self._tensors_of(operation):
-            region = tensors[0].region
-            offset, extent = stray.address - region.start, region.end - region.start
-            message = self._describe(
-                operation, names.tensor(self._batch, operation, tensors[0]), stray.mask, offset, stray.size, extent
-            )
-            self._batch.context.fail(Kind.OUT_OF_BOUNDS, message)
-
-    def _add_lds(self, operation: MemoryOperation, lanes: Array, offset: Array, size: int) -> None:
-        if arrays := self._arrays_of(operation):
-            start, end = arrays[0].start, arrays[0].end
-            self._add(operation, str(arrays[0]), lanes, offset - start, size, end - start)
-        else:
-            self._add(operation, "LDS", lanes, offset, size, self._batch.lds.layout.size)
-
-    def _add(self, operation: MemoryOperation, name: str, lanes: Array, offset: Array, size: int, extent: int) -> None:
-        count = self._batch.context.count(lanes)
-        self._report.add(
-            Kind.OUT_OF_BOUNDS,
-            operation.site,
-            count,
-            lambda: (self._describe(operation, name, lanes, offset, size, extent), None),
+            array = self._arrays_of(operation)[0]
+            self._suspect(_Overrun(operation, array, stray.mask, stray.address - array.start, stray.size))
+            return True
+        if not (tensors := self._tensors_of(operation)):
+            return False
+        region = tensors[0].region
+        is_far = (stray.address < region.start - _NEARBY) | (stray.address > region.end + _NEARBY)
+        far = stray.mask & is_far
+        overrun = _Overrun(
+            operation, tensors[0], far if far.any() else stray.mask, stray.address - region.start, stray.size
         )
+        if far.any():
+            self._batch.context.fail(Kind.OUT_OF_BOUNDS, self._describe(overrun))
+        self._add(overrun)
+        return True
 
-    def _describe(
-        self, operation: MemoryOperation, name: str, lanes: Array, offset: Array, size: int, extent: int
-    ) -> str:
-        lane = self._batch.context.first(lanes)
-        where = self._batch.context.describe(*lane)
-        return f"{verb(operation)} {name}\n{where}: {size} bytes at byte {at(offset, lane)}, but it has {extent}"
+    def _check_clipped(self, request: Request) -> None:
+        operation, context = request.operation, self._batch.context
+        words, offset, scalar_offset = request.args[:3]
+        size = types.store_size(operation.type)
+        if int(offset.max()) + int(scalar_offset.max()) + size <= _MASKING_SIZE:
+            return
+        lanes = context.active & ((offset < _MASKED.start) | (offset >= _MASKED.stop))
+        descriptor = Descriptor.of(words, context)
+        lanes = lanes & (descriptor.records == _MASKING_SIZE) & (descriptor.locate(offset, scalar_offset)[1] < size)
+        if lanes.any() and (tensors := self._tensors_of(operation)):
+            meant = descriptor.base + signed(offset) + signed(scalar_offset) - tensors[0].region.start
+            remark = "\nthe lane is not masked, but a buffer access cannot reach below its base or 2 GiB past it"
+            self._suspect(_Overrun(operation, tensors[0], lanes, meant, size, remark))
+
+    def _suspect(self, overrun: _Overrun) -> None:
+        operation, lanes = overrun.operation, self._batch.context.count(overrun.lanes)
+        if not isinstance(operation, Load):
+            self._add(overrun)
+        elif self._suspects.accuse(operation, operation.site, lanes, lambda: (self._describe(overrun), None)):
+            self._suspects.spoil(operation, overrun.lanes & _spoiled_bytes(overrun))
+
+    def _add(self, overrun: _Overrun) -> None:
+        lanes = self._batch.context.count(overrun.lanes)
+        self._report.add(Kind.OUT_OF_BOUNDS, overrun.operation.site, lanes, lambda: (self._describe(overrun), None))
+
+    def _describe(self, overrun: _Overrun) -> str:
+        inside, context = overrun.inside, self._batch.context
+        if isinstance(inside, Mapping):
+            name, extent = names.tensor(self._batch, overrun.operation, inside), inside.region.end - inside.region.start
+        else:
+            name, extent = str(inside), inside.end - inside.start
+        lane = context.first(overrun.lanes)
+        fact = f"{overrun.size} bytes at byte {at(overrun.offset, lane)}{overrun.remark or f', but it has {extent}'}"
+        return f"{verb(overrun.operation)} {name}\n{context.describe(*lane)}: {fact}"
+
+
+def _spoiled_bytes(overrun: _Overrun) -> Array:
+    """A wide read may have its first bytes inside an array."""
+    if isinstance(overrun.inside, Mapping):
+        return overrun.lanes
+    offsets = overrun.offset + np.arange(overrun.size)
+    outside: Array = (offsets < 0) | (offsets >= overrun.inside.end - overrun.inside.start)
+    return outside
 
 
 def _outside(access: Access, spans: Sequence[tuple[int, int]]) -> Array | None:

@@ -55,9 +55,10 @@ class Overflow(Taint[Origin]):
         wrapped = descriptor[..., :1] != 0
         for offset in offsets:
             wrapped = wrapped | (offset >= 2**32) | (offset < -(2**31))
-        _, room = Descriptor.of(request.args[0], self.context).locate(*request.args[1:3])
+        actual = Descriptor.of(request.args[0], self.context)
+        _, room = actual.locate(*request.args[1:3])
         size, lost = types.store_size(operation.type), descriptor[..., 2:3]
-        is_wanted = (offsets[0] >= 0) & (offsets[0] + offsets[1] < request.args[0][..., 2:3] + lost)
+        is_wanted = (offsets[0] >= 0) & (offsets[0] + offsets[1] < actual.records + lost)
         lanes: Array = self.context.active & (
             (wrapped & (room >= min(size, 4))) | ((lost != 0) & (room < size) & is_wanted)
         )

@@ -21,8 +21,10 @@ from irguard.emulator.sanitizers.provenance import reachable
 from irguard.emulator.sanitizers.races import Races
 from irguard.emulator.sanitizers.racing_reads import RacingReads
 from irguard.emulator.sanitizers.report import Report
+from irguard.emulator.sanitizers.sentinels import FAR, Sentinels
 from irguard.emulator.sanitizers.suspects import Suspects
 from irguard.emulator.sanitizers.timeline import Timeline
+from irguard.emulator.sanitizers.undefined import UndefinedValues, promising
 from irguard.emulator.sanitizers.uninitialized import Uninitialized, WrittenBytes
 from irguard.emulator.sanitizers.waits import MissingWaits
 from irguard.emulator.sanitizers.wraps import Wraps
@@ -78,7 +80,9 @@ class Sanitizers:
         report, wraps = self._report, _attached(batch, Wraps(batch))
         if not self._sampled:
             # First, since a wild address is better explained by where it came from.
-            batch.attach(Uninitialized(batch, report, self._written))
+            uninitialized = _attached(batch, Uninitialized(batch, report, self._written))
+            if promising(batch.kernel):
+                batch.attach(UndefinedValues(batch, report, uninitialized))
         batch.attach(Overflow(batch, report, wraps))
         self._watch_bounds(batch, report)
         batch.attach(Alignment(batch, report))
@@ -93,12 +97,16 @@ class Sanitizers:
         self._flags: dict[Storage, dict[int, Flag]] = {mapping: {} for mapping in self._with_flags}
 
     def _watch_bounds(self, batch: Batch, report: Report) -> None:
-        batch.attach(Bounds(batch, report))
+        suspects = _attached(batch, Suspects(batch, report, Kind.OUT_OF_BOUNDS))
+        batch.attach(Bounds(batch, report, suspects))
+        if any(mapping.region.size > FAR for mapping in batch.memory.mappings):
+            batch.attach(Sentinels(batch, report, suspects))
 
     def _watch_order(self, batch: Batch, report: Report) -> Witnesses:
         clocks = _attached(batch, Clocks(batch, self._timeline))
         if batch.kernel.has_copies:
-            batch.attach(MissingWaits(batch, report, clocks))
+            suspects = _attached(batch, Suspects(batch, report, Kind.MISSING_WAIT))
+            batch.attach(MissingWaits(batch, report, clocks, suspects))
         return Witnesses(batch, clocks, Flags(batch, report, clocks, self._flags), self._histories, self._hindsight)
 
 

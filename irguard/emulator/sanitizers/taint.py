@@ -133,7 +133,7 @@ class Taint(Tracker, Generic[Cause]):
             taint = self._moved(operation, flow, args, taints, result)
         else:
             pairs = [np.broadcast_arrays(arg, _or_clean(taint, arg)) for arg, taint in zip(args, taints, strict=True)]
-            taint = _filled(flow(*zip(*pairs, strict=True)), result)
+            taint = filled(flow(*zip(*pairs, strict=True)), result)
         return taint if _any(taint) else None
 
     def _spread(self, spread: Spread, taints: Sequence[Array], result: Array) -> Array:
@@ -143,7 +143,7 @@ class Taint(Tracker, Generic[Cause]):
             flags = flags | (taint != 0 if by_element else taint.any(axis=3, keepdims=True))
         if spread is Spread.WAVE:
             flags = waves_of(flags & self.context.active)
-        return _filled(flags, result)
+        return filled(flags, result)
 
     def _moved(
         self, operation: Compute, flow: Moves, args: Sequence[Array], taints: Sequence[Array | None], result: Array
@@ -173,7 +173,7 @@ def _or_clean(taint: Array | None, value: Array) -> Array:
     return np.zeros((1, 1, 1, value.shape[3]), _bits(value).dtype) if taint is None else taint
 
 
-def _filled(taint: Array, result: Array) -> Array:
+def filled(taint: Array, result: Array) -> Array:
     """A shadow for `result`, from its bits or from a bool for each element or lane."""
     dtype = _bits(result).dtype
     if taint.dtype != dtype:

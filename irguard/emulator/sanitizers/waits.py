@@ -1,7 +1,8 @@
 """`missing-wait`: LDS that is used while a copy into it may still be in flight.
 
 The copying wave must wait for the copy, and any other wave must then pass a barrier that follows that wait. A read
-need not wait for a copy that repeats the bytes already there, as a prefetch with a clamped index does.
+need not wait for a copy that repeats the bytes already there, as a prefetch with a clamped index does, and
+counts only if its value matters. It gets what hardware nearly always gives: the bytes of each copy issued before it.
 """
 
 from collections.abc import Sequence
@@ -13,11 +14,12 @@ from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, restrict
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import Copy
+from irguard.emulator.operations import Copy, Load
 from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.report import Account, Report
-from irguard.emulator.sanitizers.stamps import Manner, Tables, spread, stamp
+from irguard.emulator.sanitizers.stamps import Manner, Tables, bytes_at, spread, stamp
+from irguard.emulator.sanitizers.suspects import Suspects
 from irguard.emulator.storage import Lds, Storage
 from irguard.model import Kind
 
@@ -38,7 +40,8 @@ class _Ledger(Tables):
 
 
 class MissingWaits(Observer):
-    def __init__(self, batch: Batch, report: Report, clocks: Clocks) -> None:
+    def __init__(self, batch: Batch, report: Report, clocks: Clocks, suspects: Suspects) -> None:
+        self._suspects = suspects
         self._batch = batch
         self._report = report
         self._clocks = clocks
@@ -46,6 +49,8 @@ class MissingWaits(Observer):
         self._changing, self._repeating = _Ledger(size), _Ledger(size)
         self._eventual = Storage(np.full(size, _UNLIKELY_BYTE, np.uint8))
         """What LDS will hold once every copy has landed."""
+        self._is_overwritten = False
+        """Whether a store has gone where a copy was in flight."""
         self._repeats: dict[int, tuple[Sequence[Array], Array]] = {}
         """By the identity of a copy's operands, which are kept alive here: its lanes that change nothing."""
 
@@ -63,6 +68,12 @@ class MissingWaits(Observer):
 
     def landed(self, access: Access) -> None:
         self._note(access, -1)
+        if self._is_overwritten and _COUNT in self._changing:
+            # The copy would usually have landed first.
+            cells = self._changing.cells(access, self._clocks.waves)
+            pending = self._changing[_COUNT].take(cells)
+            is_last = bytes_at(access, self._clocks.waves, cells, np.flatnonzero(pending == 0))
+            access.scatter(np.where(is_last, access.gather(self._eventual), access.gather()))
 
     def _issue(self, access: Access) -> None:
         word = f"u{min(access.size & -access.size, 8)}"
@@ -89,15 +100,20 @@ class MissingWaits(Observer):
         if latest <= self._clocks.lds_floor:
             return
         waves = spread(access, self._clocks.waves, self._clocks.waves)
-        if latest >= _IN_FLIGHT:
-            self._complain(access, waves, copies, np.flatnonzero(copies >= _IN_FLIGHT), "has not been waited for")
-            return
-        places = self._clocks.unordered(copies, waves, in_lds=True, were_reads=False, needs_acquire=False)
-        if len(places):
-            self._complain(access, waves, copies, places, "was waited for, but no barrier follows that wait")
+        flying = np.flatnonzero(copies >= _IN_FLIGHT)
+        early = self._clocks.unordered(copies % _IN_FLIGHT, waves, in_lds=True, were_reads=False, needs_acquire=False)
+        if len(flying) and access.writes:
+            self._is_overwritten = True
+        elif len(flying):
+            is_due = bytes_at(access, self._clocks.waves, cells, np.setdiff1d(flying, early))
+            access.substitute = np.where(is_due, access.gather(self._eventual), access.gather())
+        if len(places := np.concatenate([flying, np.setdiff1d(early, flying)])):
+            fault = "has not been waited for" if len(flying) else "was waited for, but no barrier follows that wait"
+            self._complain(access, cells, copies, places, fault)
 
-    def _complain(self, access: Access, waves: Array, copies: Array, places: Array, fault: str) -> None:
+    def _complain(self, access: Access, cells: Array, copies: Array, places: Array, fault: str) -> None:
         timeline, rows = self._clocks.timeline, places // copies.shape[1]
+        waves = spread(access, self._clocks.waves, self._clocks.waves)
 
         def describe() -> Account:
             copy = int(copies.flat[places[0]]) % _IN_FLIGHT
@@ -107,4 +123,8 @@ class MissingWaits(Observer):
             source = f"the copy at {site.location} by {timeline.describe(copy)}"
             return f"{subject}\n{reader}, byte {byte}: {source} {fault}", site
 
-        self._report.add(Kind.MISSING_WAIT, access.operation.site, len(np.unique(rows)), describe)
+        operation, lanes = access.operation, len(np.unique(rows))
+        if not isinstance(operation, Load):
+            self._report.add(Kind.MISSING_WAIT, operation.site, lanes, describe)
+        elif self._suspects.accuse(operation, operation.site, lanes, describe):
+            self._suspects.spoil(operation, bytes_at(access, self._clocks.waves, cells, places))

@@ -48,6 +48,42 @@ def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset
     return steps, frozenset(wrapping)
 
 
+@lru_cache(maxsize=16)
+def _shortened_constants(kernel: Kernel) -> dict[Operation, tuple[int, int]]:
+    """The optimiser clears a constant's top bits if a shift drops them: `(i - 1) << 11` is `(i + 2097151) << 11`.
+
+    For each operation with such a negative constant: which operand it is, and how far its reading is from the truth.
+    """
+    users: dict[Value, list[Operation]] = {}
+    for block in kernel.blocks:
+        phis = [phi.definition for edge in block.edges for phi, _ in edge.moves if phi.definition]
+        for user in (*block.operations, block.branch, *phis):
+            for value in user.inputs:
+                users.setdefault(value, []).append(user)
+    unread: dict[Operation, int] = {}
+    found: dict[Operation, tuple[int, int]] = {}
+    for operation in reversed([op for op in kernel.operations(Compute) if _is_i32(op.result)]):
+        assert operation.result is not None
+        bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
+        unread[operation] = bits
+        for place, value in enumerate(operation.inputs) if bits and operation.meaning in ("add", "sub", "mul") else ():
+            if value.constant is not None and (value.constant >> 31 - bits == 1).all():
+                found[operation] = place, -(1 << 32 - bits)
+    return found
+
+
+def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
+    """How many of the value's top bits make no difference, by way of this user."""
+    if not isinstance(user, Compute) or user.meaning not in (*_GROWING, "or"):
+        return 0
+    bits, amount = unread.get(user, 0), user.inputs[1].constant
+    if user.meaning == "shl" and user.inputs[1] is value:
+        return 0
+    if user.meaning in ("shl", "mul") and amount is not None and (number := int(amount.min())) == amount.max():
+        bits += number if user.meaning == "shl" else (number & -number).bit_length() - 1
+    return max(min(bits, 31), 0)
+
+
 def _is_constant(value: Value, number: int) -> bool:
     return value.constant is not None and bool((value.constant == number).all())
 
@@ -65,6 +101,7 @@ class Wraps(Tracker):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
         self._relevant, self.watched = _address_arithmetic(batch.kernel)
+        self._shortened = _shortened_constants(batch.kernel)
         self._bounds: dict[int, tuple[Array, int]] = {}
         self._wrapped: dict[Operation, tuple[Sequence[Array], Array]] = {}
 
@@ -84,13 +121,16 @@ class Wraps(Tracker):
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         excesses = [self.shadows.get(value.slot) for value in operation.inputs]
+        if operation in self._shortened:
+            place, excess_of_constant = self._shortened[operation]
+            excesses[place] = _EXACT + excess_of_constant
         is_fresh = all(excess is None for excess in excesses)
         if operation not in self._relevant or (is_fresh and self._surely_fits(operation, args, result)):
             return None
         excess = self._excess(operation, args, excesses, result)
         if excess is None or not (lanes := self.context.active & (excess != 0)).any():
             return None
-        if operation in self.watched:
+        if operation in self.watched and operation not in self._shortened:
             self._wrapped[operation] = args, lanes.any(axis=3, keepdims=True)
         return np.broadcast_to(excess, (*excess.shape[:3], result.shape[3]))
 
