@@ -14,7 +14,7 @@ from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.dependence import flag_reads
 from irguard.emulator.sanitizers.flags import Flags
 from irguard.emulator.sanitizers.hindsight import Hindsight
-from irguard.emulator.sanitizers.history import ATOMICS, READERS, WRITER, Event, History
+from irguard.emulator.sanitizers.history import ATOMICS, READERS, WRITER, History, Touch
 from irguard.emulator.sanitizers.ordering import Clocks
 from irguard.emulator.sanitizers.report import Account
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, manner_of, spread, wave_of
@@ -50,40 +50,40 @@ class Conflicts(Observer):
             if (history := self._histories.get(access.storage)) is not None:
                 time = clocks.timeline.tick(access.operation.site)
                 floor = clocks.lds_floor if isinstance(access.storage, Lds) else clocks.global_floor
-                event = Event(access, history.tables, clocks.waves, time, self._manner(access), floor)
+                touch = Touch(access, history.tables, clocks.waves, time, self._manner(access), floor)
                 if access.writes:
-                    self._write(event, history)
+                    self._write(touch, history)
                 else:
-                    self._read(event, history)
+                    self._read(touch, history)
         # Only now, since what an access learns from a flag does not order that access itself.
         self._flags.request(request)
 
-    def _read(self, event: Event, history: History) -> None:
-        if history.last_write > event.floor:
-            cells = event.cells()
+    def _read(self, touch: Touch, history: History) -> None:
+        if history.last_write > touch.floor:
+            cells = touch.cells()
             # Whether a copy has landed is for `missing-wait` to say.
-            exempt = [Manner.COPY, Manner.AGREED] + [Manner.COHERENT] * (event.manner is Manner.ATOMIC)
-            for name in (WRITER, *ATOMICS) if event.manner is not Manner.ATOMIC else (WRITER,):
-                if len(places := self._conflicts(event, cells, name, exempt)):
-                    self._read_races(event, cells, name, places)
+            exempt = [Manner.COPY, Manner.AGREED] + [Manner.COHERENT] * (touch.manner is Manner.ATOMIC)
+            for name in (WRITER, *ATOMICS) if touch.manner is not Manner.ATOMIC else (WRITER,):
+                if len(places := self._conflicts(touch, cells, name, exempt)):
+                    self._read_races(touch, cells, name, places)
 
-    def _write(self, event: Event, history: History) -> None:
-        cells = event.cells()
-        rivals = self._conflicts(event, cells, WRITER, [Manner.COPY] * (event.manner is Manner.COPY))
-        agrees = event.rewrites(rivals)
-        self._write_races(event, cells, WRITER, rivals[~agrees])
-        history.last_write = event.time << TIME_SHIFT
-        if event.manner is Manner.ATOMIC:
-            history.remember(event, cells, ATOMICS, event.floor)
+    def _write(self, touch: Touch, history: History) -> None:
+        cells = touch.cells()
+        rivals = self._conflicts(touch, cells, WRITER, [Manner.COPY] * (touch.manner is Manner.COPY))
+        agrees = touch.rewrites(rivals)
+        self._write_races(touch, cells, WRITER, rivals[~agrees])
+        history.last_write = touch.time << TIME_SHIFT
+        if touch.manner is Manner.ATOMIC:
+            history.remember(touch, cells, ATOMICS, touch.floor)
             return
         for name in ATOMICS:
-            self._write_races(event, cells, name, self._conflicts(event, cells, name, []))
-        self._become_writer(event, cells, rivals[agrees])
+            self._write_races(touch, cells, name, self._conflicts(touch, cells, name, []))
+        self._become_writer(touch, cells, rivals[agrees])
 
-    def _read_races(self, event: Event, cells: Array, name: str, places: Array) -> None:
+    def _read_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
         """These cells have an unordered write in the named table."""
 
-    def _write_races(self, event: Event, cells: Array, name: str, places: Array) -> None:
+    def _write_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
         """The same for a write. There may be no places."""
 
     def _manner(self, access: Access) -> Manner:
@@ -94,8 +94,8 @@ class Conflicts(Observer):
             return Manner.COPY
         return Manner.COHERENT if operation.sync.device_wide else Manner.PLAIN
 
-    def _is_in_lds(self, event: Event) -> bool:
-        return isinstance(event.access.storage, Lds)
+    def _is_in_lds(self, touch: Touch) -> bool:
+        return isinstance(touch.access.storage, Lds)
 
     def _key(self, access: Access) -> Mapping | int:
         return access.storage if isinstance(access.storage, Mapping) else self._clocks.first_wave
@@ -104,49 +104,49 @@ class Conflicts(Observer):
         """Not in a handoff, where what the last launch left would hide a stale flag."""
         return isinstance(access.storage, Lds) or not self._clocks.timeline.has_flags
 
-    def _become_writer(self, event: Event, cells: Array, agreed: Array) -> None:
-        table = event.tables[WRITER]
-        table[cells] = event.stamps
-        losers = np.flatnonzero(table.take(cells) != event.stamps)
+    def _become_writer(self, touch: Touch, cells: Array, agreed: Array) -> None:
+        table = touch.tables[WRITER]
+        table[cells] = touch.stamps
+        losers = np.flatnonzero(table.take(cells) != touch.stamps)
         if len(losers):
             # Waves collide within this one instruction. The table briefly holds indices, to pair them up.
             table[cells] = np.arange(cells.size).reshape(cells.shape)
             winners = table[cells.ravel()[losers]]
-            table[cells] = event.stamps
-            data = event.access.part_of(event.access.data[0])
-            differ = (event.cell_bytes(data, losers) != event.cell_bytes(data, winners)).any(axis=1)
-            self._write_races(event, cells, WRITER, losers[differ])
+            table[cells] = touch.stamps
+            data = touch.access.part_of(touch.access.data[0])
+            differ = (touch.cell_bytes(data, losers) != touch.cell_bytes(data, winners)).any(axis=1)
+            self._write_races(touch, cells, WRITER, losers[differ])
             agreed = np.concatenate([agreed, losers])
         if len(agreed):
             shared = cells.ravel()[agreed]
-            table[shared] += Manner.AGREED - event.manner
+            table[shared] += Manner.AGREED - touch.manner
 
-    def _conflicts(self, event: Event, cells: Array, name: str, exempt: list[Manner]) -> Array:
-        if name not in event.tables:
+    def _conflicts(self, touch: Touch, cells: Array, name: str, exempt: list[Manner]) -> Array:
+        if name not in touch.tables:
             return np.empty(0, np.intp)
-        earlier = event.tables[name].take(cells)
-        if earlier.max() <= event.floor:
+        earlier = touch.tables[name].take(cells)
+        if earlier.max() <= touch.floor:
             return np.empty(0, np.intp)
         for manner in exempt:
             earlier[manner_of(earlier) == manner] = 0
-        access = event.access
+        access = touch.access
         places = self._clocks.unordered(
             earlier,
-            event.waves,
+            touch.waves,
             in_lds=isinstance(access.storage, Lds),
             were_reads=name in READERS,
-            needs_acquire=event.manner is Manner.PLAIN and not access.writes,
+            needs_acquire=touch.manner is Manner.PLAIN and not access.writes,
         )
         if len(places) and access.writes and self._flags.were_read(access):
             # Whoever has read a flag has seen the writes to it, whether or not their waves waited for them.
-            places = self._clocks.unordered(earlier, event.waves, in_lds=False, were_reads=True, needs_acquire=False)
+            places = self._clocks.unordered(earlier, touch.waves, in_lds=False, were_reads=True, needs_acquire=False)
         return places
 
-    def _account(self, event: Event, cells: Array, name: str, place: int) -> Account:
-        row, earlier = place // cells.shape[1], int(event.tables[name][cells.flat[place]])
-        offset = int(spread(event.access, event.batch_waves, event.access.offset)[row, 0])
-        subject, byte = names.locate(self._batch, event.access, offset)
-        return self._describe(subject, byte, int(event.stamps[row, 0]), name.split()[-1], earlier)
+    def _account(self, touch: Touch, cells: Array, name: str, place: int) -> Account:
+        row, earlier = place // cells.shape[1], int(touch.tables[name][cells.flat[place]])
+        offset = int(spread(touch.access, touch.batch_waves, touch.access.offset)[row, 0])
+        subject, byte = names.locate(self._batch, touch.access, offset)
+        return self._describe(subject, byte, int(touch.stamps[row, 0]), name.split()[-1], earlier)
 
     def _describe(self, subject: str, byte: int, stamp: int, what: str, earlier: int) -> Account:
         timeline = self._hindsight.timeline

@@ -23,7 +23,7 @@ _DEFERRED_READS = 64
 
 
 @dataclass(eq=False)
-class Event:
+class Touch:
     access: Access
     tables: Tables
     batch_waves: Array
@@ -63,17 +63,17 @@ class History:
     def __init__(self, storage: Storage) -> None:
         self.tables = Tables(len(storage.bytes))
         self.last_write = 0
-        self._deferred: list[Event] = []
+        self._deferred: list[Touch] = []
         """Reads that are not yet in the tables. Most are overtaken by a barrier before any write comes near."""
 
-    def add_read(self, read: Event) -> None:
+    def add_read(self, read: Touch) -> None:
         self._deferred.append(read)
         if len(self._deferred) > _DEFERRED_READS:
             oldest = self._deferred.pop(0)
             if oldest.time << TIME_SHIFT > read.floor:
                 self.remember(oldest, oldest.cells(), READERS, read.floor)
 
-    def enter_reads_near(self, write: Event) -> None:
+    def enter_reads_near(self, write: Touch) -> None:
         reads = [read for read in self._deferred if read.time << TIME_SHIFT > write.floor]
         self._deferred = []
         for read in reads:
@@ -82,22 +82,22 @@ class History:
             else:
                 self._deferred.append(read)
 
-    def remember(self, event: Event, cells: Array, pair: tuple[str, str], floor: int) -> None:
+    def remember(self, touch: Touch, cells: Array, pair: tuple[str, str], floor: int) -> None:
         latest = self.tables[pair[0]]
         before = latest.take(cells)
-        latest[cells] = event.stamps
+        latest[cells] = touch.stamps
         after = latest.take(cells)
-        if (after != event.stamps).any():
-            self._keep(event, cells, pair[1], np.broadcast_to(event.stamps, cells.shape), after, floor)
+        if (after != touch.stamps).any():
+            self._keep(touch, cells, pair[1], np.broadcast_to(touch.stamps, cells.shape), after, floor)
         if before.max() > floor:
-            self._keep(event, cells, pair[1], np.where(before > floor, before, after), after, floor)
+            self._keep(touch, cells, pair[1], np.where(before > floor, before, after), after, floor)
 
-    def _keep(self, event: Event, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
+    def _keep(self, touch: Touch, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
         """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
         places = np.flatnonzero(wave_of(displaced) != wave_of(latest))[::-1]
         if len(places):
             table, cells = self.tables[name], cells.ravel()[places]
             held, displaced, waves = table[cells], displaced.ravel()[places], wave_of(latest.ravel()[places])
             is_better = np.abs(wave_of(displaced) - waves) >= np.abs(wave_of(held) - waves)
-            is_better |= (held <= floor) | isinstance(event.access.storage, Lds)
+            is_better |= (held <= floor) | isinstance(touch.access.storage, Lds)
             table[cells[is_better]] = displaced[is_better]

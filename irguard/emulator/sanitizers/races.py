@@ -9,7 +9,7 @@ import numpy as np
 from irguard.emulator.arrays import Array
 from irguard.emulator.sanitizers.conflicts import Conflicts, Witnesses
 from irguard.emulator.sanitizers.hindsight import Overtaking
-from irguard.emulator.sanitizers.history import READERS, Event, History
+from irguard.emulator.sanitizers.history import READERS, History, Touch
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.stamps import Manner, time_of, wave_of
 from irguard.model import Kind
@@ -22,39 +22,39 @@ class Races(Conflicts):
         super().__init__(witnesses)
         self._report = report
 
-    def _read(self, event: Event, history: History) -> None:
-        super()._read(event, history)
-        history.add_read(event)
+    def _read(self, touch: Touch, history: History) -> None:
+        super()._read(touch, history)
+        history.add_read(touch)
 
-    def _read_races(self, event: Event, cells: Array, name: str, places: Array) -> None:
+    def _read_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
         self._hindsight.is_needed = True
-        self._report.keep_place(Kind.RACE, event.access.operation.site)
+        self._report.keep_place(Kind.RACE, touch.access.operation.site)
 
-    def _write(self, event: Event, history: History) -> None:
-        history.enter_reads_near(event)
-        if READERS[0] in event.tables:
-            cells, is_coherent = event.cells(), event.manner in (Manner.ATOMIC, Manner.COHERENT)
-            found = [self._conflicts(event, cells, name, [Manner.ATOMIC] * is_coherent) for name in READERS]
+    def _write(self, touch: Touch, history: History) -> None:
+        history.enter_reads_near(touch)
+        if READERS[0] in touch.tables:
+            cells, is_coherent = touch.cells(), touch.manner in (Manner.ATOMIC, Manner.COHERENT)
+            found = [self._conflicts(touch, cells, name, [Manner.ATOMIC] * is_coherent) for name in READERS]
             places = np.union1d(*found) if any(map(len, found)) else found[0]
-            if self._forgives_rewrites(event.access):
-                places = places[~event.rewrites(places)]
+            if self._forgives_rewrites(touch.access):
+                places = places[~touch.rewrites(places)]
             if len(places):
-                self._overtake(event, cells, places, is_coherent)
-        super()._write(event, history)
+                self._overtake(touch, cells, places, is_coherent)
+        super()._write(touch, history)
 
-    def _overtake(self, event: Event, cells: Array, places: Array, is_coherent: bool) -> None:
-        access, clocks = event.access, self._clocks
+    def _overtake(self, touch: Touch, cells: Array, places: Array, is_coherent: bool) -> None:
+        access, clocks = touch.access, self._clocks
         overtaken, first = np.unique(cells.ravel()[places], return_index=True)
-        stamps = event.stamps[places[first] // cells.shape[1], 0]
+        stamps = touch.stamps[places[first] // cells.shape[1], 0]
         known, first_waves = clocks.reads_over(wave_of(stamps))
         write = Overtaking(
             access.operation,
-            event.time,
-            floor=time_of(event.floor),
+            touch.time,
+            floor=time_of(touch.floor),
             stream=self._batch.context.launch.stream,
             start=clocks.start,
             is_coherent=is_coherent,
-            cell=event.tables.cell,
+            cell=touch.tables.cell,
             cells=overtaken,
             stamps=stamps,
             known=known,
@@ -64,7 +64,7 @@ class Races(Conflicts):
         self._hindsight.is_needed = True
         self._report.keep_place(Kind.RACE, access.operation.site)
 
-    def _write_races(self, event: Event, cells: Array, name: str, places: Array) -> None:
+    def _write_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
         if len(places):
-            lanes, site = len(np.unique(places // cells.shape[1])), event.access.operation.site
-            self._report.add(Kind.RACE, site, lanes, lambda: self._account(event, cells, name, places[0]))
+            lanes, site = len(np.unique(places // cells.shape[1])), touch.access.operation.site
+            self._report.add(Kind.RACE, site, lanes, lambda: self._account(touch, cells, name, places[0]))
