@@ -22,10 +22,22 @@ FAULTS = {
     "reused_tile": ("race", "store to LDS array", "after the read at"),
     "shared_page": ("race", "store to `out`", "workgroup (2, 0, 0)"),
     "short_wait": ("missing-wait", "load from LDS array", "has not been waited for"),
+    "lds_tail": ("out-of-bounds", "load from LDS array `row`", "lane 56: 4 bytes at byte 256, but it has 256"),
+    "outgrown_sentinel": ("out-of-bounds", "store to `out`", "lane 50: a select gave this lane a constant offset"),
+    "masked_score": ("undefined-value", "meets -inf", "lane 40: the fast-math flag `fast`"),
+    "bare_barrier": ("race", "load from LDS array `tile`", "no fence or wait for the write"),
+    "idle_slot": ("race", "store to LDS array `slots`", "byte 0: nothing orders it after the read"),
+    "idle_read": ("race", "store to `out`", "byte 0: nothing orders it after the read"),
+    "narrow_poll": ("race", "load from `y`", "this access has a narrower one"),
+    "narrow_store": ("race", "load from `y`", "that write has a narrower one"),
+    "unfinished_write_back": ("race", "load from `out`", "nothing orders it after the write"),
+    "unawaited_counter": ("race", "load from `out`", "nothing orders it after the write"),
+    "counter_reset": ("race", "atomic on `y`", "nothing orders it after the write"),
+    "laundered_copy": ("missing-wait", "load from LDS array `second`", "has not been waited for"),
     "divergent_barrier": ("barrier-divergence", "only part of a wave", "wave 1: 32 of its lanes"),
     "lonely_spin": ("deadlock", "nothing will end the wait", "workgroup (1, 0, 0)"),
 }
-MARKERS = {"row_offset_back_in_bounds": "row_offset"}
+MARKERS = {"row_offset_back_in_bounds": "row_offset", "narrow_poll": "narrow_flag", "narrow_store": "narrow_flag"}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +53,7 @@ def report(project):
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_the_faulty_twin_gets_its_finding(project, report, name):
+def test_the_faulty_twin_gets_its_finding(report, name):
     kind, subject, detail = FAULTS[name]
     entry = report.entry(f"{name}/faulty")
     assert entry["status"] == "failed"
@@ -50,10 +62,8 @@ def test_the_faulty_twin_gets_its_finding(project, report, name):
     first, _, rest = findings[0]["message"].partition("\n")
     assert subject in first
     assert detail in rest
-    file, number = findings[0]["file"], findings[0]["line"]
-    if file.endswith("common.py"):
-        return  # test_stacks.py follows helpers to their callers
-    line = (project.root / file).read_text().splitlines()[int(number) - 1]
+    lines = [frame["source"] for frame in findings[0]["stack"] if not frame["file"].endswith("common.py")]
+    line = lines[0]
     assert line.endswith(f"# {MARKERS.get(name, name)}")
 
 
@@ -61,6 +71,11 @@ def test_the_faulty_twin_gets_its_finding(project, report, name):
 def test_the_fixed_twin_gets_none(report, name):
     entry = report.entry(f"{name}/fixed")
     assert (entry["status"], entry["findings"]) == ("ok", [])
+
+
+@pytest.mark.parametrize("name", ["short_wait", "laundered_copy"])
+def test_the_results_can_be_checked_in_spite_of_a_missing_wait(report, name):
+    assert report.kinds(f"{name}/faulty") == {"missing-wait"}
 
 
 def test_a_token_from_the_host_fails_only_on_replay(report):

@@ -3,15 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from irguard.emulator import arrays
 from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
-from irguard.emulator.operations import MemoryOperation, Operation, Site
+from irguard.emulator.operations import Operation, Site
 from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.taint import Taint
-from irguard.ir import types
 from irguard.model import Kind
 
 
@@ -42,16 +38,6 @@ class Suspects(Taint[Suspicion]):
             self.add_origin(operation, self._suspicions[operation, site])
         self._suspicions[operation, site].lanes += lanes
         return True
-
-    def spoil(self, load: MemoryOperation, spoiled: Array, skip: int = 0, size: int | None = None) -> None:
-        """`spoiled` has a bool for each lane, or for each of the `size` bytes from `skip` on."""
-        assert load.result is not None
-        whole = types.store_size(load.type)
-        taint = np.zeros((*spoiled.shape[:3], whole), np.uint8)
-        taint[..., skip : skip + (size or whole)] = spoiled * np.uint8(0xFF)
-        taint = taint.view(f"u{arrays.dtype_of(load.type).itemsize}")
-        earlier = self.shadows.get(load.result.slot)
-        self.shadows[load.result.slot] = taint if earlier is None else taint | earlier
 
     def reached(self, origins: list[Suspicion], use: str, lanes: Array) -> None:
         # Taint does not say which of them it came from, and to blame only one could hide the others.

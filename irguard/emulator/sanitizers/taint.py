@@ -12,13 +12,16 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array, unsigned, waves_of
+from irguard.emulator.arrays import Array, dtype_of, unsigned, waves_of
 from irguard.emulator.batch import Batch
+from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.instructions.memory import exchange
 from irguard.emulator.observer import Tracker
-from irguard.emulator.operations import Atomic, Branch, Compute, Moves, Operation, Spread, Value
+from irguard.emulator.operations import Atomic, Branch, Compute, Load, MemoryOperation, Moves, Operation, Spread, Value
+from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.storage import Lds, Storage
 from irguard.emulator.traffic import assemble
+from irguard.ir import types
 
 Cause = TypeVar("Cause")
 
@@ -41,6 +44,7 @@ class Taint(Tracker, Generic[Cause]):
         """The taint of each byte of LDS, unless all is clean."""
         self.origins: dict[Operation, list[Cause]] = {}
         """Why each operation has given taint, if not from its operands."""
+        self._memory = batch.memory
         self._lds_size = len(batch.lds.bytes)
         self._stored: list[Cause] = []
         self._traced: dict[Value, list[Cause]] = {}
@@ -66,7 +70,9 @@ class Taint(Tracker, Generic[Cause]):
         if not (self.shadows or self.lds):
             return
         operation = request.operation
-        for value in operation.address if self.shadows else ():
+        wild = [value for value in operation.address if value.slot in self.shadows]
+        is_harmless = bool(wild) and self._cannot_fault(request)
+        for value in () if is_harmless else wild:
             self._use(value, self.context.active, "an address")
         parts = []
         for access in request.accesses:
@@ -77,6 +83,30 @@ class Taint(Tracker, Generic[Cause]):
                 self._write(access, taint)
         if parts and operation.result:
             self.shadows[operation.result.slot] = _bits(assemble(parts, _CLEAN, operation.type))
+        for value in wild if is_harmless else ():
+            self.spoil(operation, self.shadows[value.slot] != 0)
+
+    def spoil(self, load: MemoryOperation, spoiled: Array, skip: int = 0, size: int | None = None) -> None:
+        """Taint what a load gives. `spoiled` has a bool for each lane, or for each of the `size` bytes from `skip`."""
+        assert load.result is not None
+        whole = types.store_size(load.type)
+        taint = np.zeros((*spoiled.shape[:3], whole), np.uint8)
+        taint[..., skip : skip + (size or whole)] = spoiled * np.uint8(0xFF)
+        taint = taint.view(f"u{dtype_of(load.type).itemsize}")
+        earlier = self.shadows.get(load.result.slot)
+        self.shadows[load.result.slot] = taint if earlier is None else taint | earlier
+
+    def _cannot_fault(self, request: Request) -> bool:
+        """Whether it is a load that stays in LDS or in a tensor whatever its offset, so that only its value counts."""
+        operation = request.operation
+        if not isinstance(operation, Load) or not operation.buffered:
+            return isinstance(operation, Load) and is_in_lds(operation)
+        if any(value.slot in self.shadows for value in operation.address[::2]):
+            return False
+        descriptor = Descriptor.of(request.args[0], self.context)
+        start, room = descriptor.locate(np.zeros_like(request.args[2]), request.args[2])
+        mapping = self._memory.find(int(start.min()))
+        return mapping is not None and int((start + room).max()) <= mapping.region.end
 
     def branch(self, branch: Branch) -> None:
         self._use(branch.inputs[0], self.context.active, "a branch")

@@ -143,3 +143,31 @@ def two_lds_arrays(faulty):
         (out + lane).store((first + lane % 32).load() + (second + lane).load())
 
     return case(stage, Input((64,), torch.float32), unused(), Output((64,), torch.float32))
+
+
+@twins
+def lds_tail(faulty):
+    """Both twins read past the array; the fixed one drops what it gets."""
+
+    @flyc.kernel
+    def shift(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32):
+        lane, row = fx.Int32(fx.thread_idx.x), shared(fx.SharedAllocator(), fx.Float32, 64)
+        (row + lane).store((x + lane).load())
+        (out + lane).store((lane < n).select((row + (lane + 8)).load(), fx.Float32(0.0)))  # lds_tail
+
+    return case(shift, Input((64,), torch.float32), unused(), Output((64,), torch.float32), 57 if faulty else 56)
+
+
+@twins
+def outgrown_sentinel(faulty):
+    """aiter 5660."""
+    rows, size = 768, 1 << 20
+    nowhere = (0x7FFF0000 if faulty else 0xFFFF0000) // 4
+
+    @flyc.kernel
+    def write_row(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32):
+        lane = fx.Int32(fx.thread_idx.x)
+        place = (lane < 50).select(n * size + lane, fx.Int32(nowhere))
+        (fx.rocdl.make_buffer_ptr(out, fx.Int64(rows * size * 4)) + place).store((x + lane).load())  # outgrown_sentinel
+
+    return case(write_row, Input((64,), torch.float32), unused(), State((rows, size), torch.float32), 600, sampled=True)

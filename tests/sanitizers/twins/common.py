@@ -40,16 +40,23 @@ def aligned(pointer, alignment):
     return fx.recast_iter(fx.PointerType.get(pointer.element_type.ir_type, pointer.memspace, alignment), pointer)
 
 
-def atomic_load(pointer, ordering):
+def atomic_load(pointer, ordering, scope="agent"):
     order = getattr(llvm.AtomicOrdering, ordering)
-    return fx.Int32(
-        llvm.load(fx.Int32.ir_type, fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope="agent")
-    )
+    return fx.Int32(llvm.load(fx.Int32.ir_type, fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope=scope))
 
 
-def atomic_store(pointer, value, ordering):
+def atomic_store(pointer, value, ordering, scope="agent"):
     order = getattr(llvm.AtomicOrdering, ordering)
-    llvm.store(fx.Int32(value).ir_value(), fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope="agent")
+    llvm.store(fx.Int32(value).ir_value(), fx.to_llvm_ptr(pointer), alignment=4, ordering=order, syncscope=scope)
+
+
+def atomic_increment(pointer, ordering):
+    order, one = getattr(llvm.AtomicOrdering, ordering), fx.Int32(1).ir_value()
+    return fx.Int32(llvm.atomicrmw(llvm.AtomicBinOp.add, fx.to_llvm_ptr(pointer), one, order, syncscope="agent"))
+
+
+def assembly(text):
+    llvm.inline_asm(None, [], text, "", has_side_effects=True)
 
 
 def atomic_fadd(pointer, value):

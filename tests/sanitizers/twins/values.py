@@ -56,3 +56,17 @@ def divergent_barrier(faulty):
         (out + thread).store(fx.Float32(1.0))
 
     return case(meet, unused(), unused(), Output((128,), torch.float32), 96 if faulty else 64, block=128)
+
+
+@twins
+def masked_score(faulty):
+    """FlyDSL 1050."""
+    flags = fx.arith.FastMathFlags.fast if faulty else fx.arith.FastMathFlags.nnan
+
+    @flyc.kernel
+    def floor(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32):
+        lane = fx.Int32(fx.thread_idx.x)
+        score = (lane < n).select((x + lane).load(), fx.Float32(float("-inf")))
+        (out + lane).store(fx.maxnumf(score, fx.Float32(0.0), fastmath=flags))  # masked_score
+
+    return case(floor, Input((64,), torch.float32), unused(), Output((64,), torch.float32), 40)
