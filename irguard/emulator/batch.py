@@ -83,7 +83,10 @@ class Batch:
         if self.on_block:
             self.on_block(block, strand.mask)
         if block.barrier and block.barrier.is_for_cluster:
+            context.operation = block.barrier
             self._cluster_barrier.depart(waves_of(strand.mask))
+            for observer in self._observers:
+                observer.leave_cluster_barrier(waves_of(strand.mask))
         elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
@@ -144,6 +147,8 @@ class Batch:
         waves = waves_of(self.context.active & args[0] if args else self.context.active)
         if operation.is_for_cluster:
             self._cluster_barrier.signal(waves)
+            for observer in self._observers:
+                observer.signal_cluster(waves)
             return
         self._arrivals = self._arrivals + waves
         for observer in self._observers:

@@ -30,6 +30,11 @@ class Observer:
     def depart(self, waves: Array) -> None:
         """From a barrier."""
 
+    def signal_cluster(self, waves: Array) -> None:
+        """These waves signal the barrier of their cluster, each for its workgroup."""
+
+    def leave_cluster_barrier(self, waves: Array) -> None: ...
+
     def branch(self, branch: Branch) -> None:
         """A conditional one."""
 

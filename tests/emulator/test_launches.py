@@ -116,7 +116,7 @@ def exchange(reader, writer, sanitize=False):
 
 @pytest.mark.parametrize("barrier", [f"{SIGNAL}\n{WAIT}", "call void @llvm.amdgcn.s.cluster.barrier()"])
 def test_a_cluster_barrier_waits_for_every_workgroup(barrier):
-    assert exchange(barrier, barrier) == (True, [])
+    assert exchange(barrier, barrier, sanitize=True) == (True, [])
 
 
 def test_without_the_cluster_barrier_the_read_comes_too_early():

@@ -138,6 +138,9 @@ def test_a_copy_lands_when_it_is_waited_for_and_not_before(between, wait, landed
         %to = at i64 %out, %tid
         store i64 %v, gptr %to"""
     x, out = np.arange(128, dtype=np.int32), np.zeros(128, np.int32)
-    findings = run(kernel("gptr %x, gptr %out", body), x, out)
+    text = kernel("gptr %x, gptr %out", body)
+    run(text, x, out, sanitize=False)
     assert out.tolist() == [*range(64 * landed), *[-1] * (128 - 64 * landed)]
-    assert kinds(findings) == ["missing-wait"] * (landed < 2)
+    # Once the sanitizer has reported the read, it gives what hardware usually does.
+    assert kinds(run(text, x, out)) == ["missing-wait"] * (landed < 2)
+    assert out.tolist() == x.tolist()

@@ -1,6 +1,7 @@
 """All the sanitizers of one machine, and what they remember between batches and between runs."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import TypeVar
 
 from irguard.emulator.batch import Batch
@@ -10,6 +11,7 @@ from irguard.emulator.operations import Load, MemoryOperation
 from irguard.emulator.sanitizers.alignment import Alignment
 from irguard.emulator.sanitizers.barriers import BarrierDivergence
 from irguard.emulator.sanitizers.bounds import Bounds
+from irguard.emulator.sanitizers.cluster_order import ClusterOrder
 from irguard.emulator.sanitizers.conflicts import Witnesses
 from irguard.emulator.sanitizers.dependence import flag_reads
 from irguard.emulator.sanitizers.flags import Flag, Flags
@@ -104,6 +106,8 @@ class Sanitizers:
 
     def _watch_order(self, batch: Batch, report: Report) -> Witnesses:
         clocks = _attached(batch, Clocks(batch, self._timeline))
+        if prod(batch.context.launch.cluster_size) > 1:
+            batch.attach(ClusterOrder(batch.context, clocks))
         if batch.kernel.has_copies:
             suspects = _attached(batch, Suspects(batch, report, Kind.MISSING_WAIT))
             batch.attach(MissingWaits(batch, report, clocks, suspects))

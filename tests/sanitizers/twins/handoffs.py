@@ -92,8 +92,8 @@ def counter_reset(faulty):
     @flyc.kernel
     def count(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32):
         if fx.thread_idx.x == 0:  # noqa: SIM102
-            if atomic_increment(y, "monotonic") == n:  # counter_reset
-                y.store(fx.Int32(0))
+            if atomic_increment(y, "monotonic") == n:
+                y.store(fx.Int32(0))  # counter_reset
 
     counter, last = Scratch(torch.zeros(1, dtype=torch.int32)), 256
     # More workgroups than one batch of the emulator holds.
