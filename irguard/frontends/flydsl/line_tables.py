@@ -1,6 +1,6 @@
 """Carries call stacks and names from MLIR's locations into LLVM's debug metadata.
 
-MLIR's own line tables keep two frames of a stack, and give the outer one the wrong file. So each stack goes through the
+MLIR's own line tables keep two frames of a stack, and often give them the wrong file. So each stack goes through the
 translation as one made-up line number, and is written out afterwards.
 """
 
@@ -31,10 +31,10 @@ def annotate(mlir: str, translate: Callable[[Any], str]) -> str:
     stacks: list[list[Frame]] = []
 
     def flattened(alias: re.Match[str]) -> str:
-        if not alias[2].startswith(("callsite", "fused")) or not (stack := _stack(alias[2], aliases)):
+        if not (stack := _stack(alias[2], aliases)):
             return alias[0]
         stacks.append(stack)
-        return f'{alias[1]} = loc("stack":{_FIRST_STACK + len(stacks) - 1}:0)'
+        return f'{alias[1]} = loc("":{_FIRST_STACK + len(stacks) - 1}:0)'
 
     module = internal("_mlir.ir", "Module").parse(_ALIAS.sub(flattened, mlir))
     internal("_mlir.passmanager", "PassManager").parse(_PASS).run(module.operation)
