@@ -16,9 +16,10 @@ from irguard.commands.listing import listing
 from irguard.commands.project import Project
 from irguard.commands.run import DEVICE_CHOICES, choose_device, run
 from irguard.commands.selection import Selection
+from irguard.commands.show import show
 from irguard.commands.waive import waive
 from irguard.model import CannotStart, EntryId, Outcome, Status
-from irguard.render import progress
+from irguard.render import makeup, progress
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
 
@@ -29,6 +30,7 @@ _COMMANDS = {
     "diff": "explain drift to a reviewer",
     "waive": "run on the emulator, and add a waiver to pyproject.toml for each finding that can have one",
     "list": "show the matrix, and what is validated where",
+    "show": "print what each entry is made of: its kernels, their resources and their specialisations",
 }
 
 
@@ -64,6 +66,8 @@ def _execute(args: argparse.Namespace) -> int:
             from irguard.commands.diff import command as diff
 
             return diff.main(project, selection, args)
+        if args.command == "show":
+            return _show(project, selection, args)
         outcome = _outcome(project, selection, args)
     print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
     if args.command == "list":
@@ -71,6 +75,15 @@ def _execute(args: argparse.Namespace) -> int:
     if args.command == "run" and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
     return int(outcome.failed)
+
+
+def _show(project: Project, selection: Selection, args: argparse.Namespace) -> int:
+    entries = show(project, matrix.build(project, selection))
+    if not entries:
+        raise CannotStart("nothing to show: the selection has only goldens that no suite declares")
+    parts = [part for part in makeup.PARTS if getattr(args, part)]
+    print((makeup.as_json if args.json else makeup.as_text)(entries, parts, project.settings.root), flush=True)
+    return int(any(entry.result.status.is_failure for entry in entries))
 
 
 def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -> Outcome:
@@ -87,7 +100,7 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
 
 
 def _parser(with_diff: bool) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="irguard", description="Gate FlyDSL kernels on their LLVM IR and numerics.")
+    parser = argparse.ArgumentParser(prog="irguard", description="Gate GPU kernels on their LLVM IR and numerics.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
     for command in commands.values():
@@ -95,6 +108,8 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
     commands["waive"].add_argument("--reason", default=UNJUDGED, metavar="TEXT", help="why they are accepted")
+    for part, text in makeup.PARTS.items():
+        commands["show"].add_argument(f"--{part}", action="store_true", help=f"print {text} too")
     for name in ("run", "bless"):
         commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
     if with_diff:  # slow to import

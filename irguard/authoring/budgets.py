@@ -22,7 +22,9 @@ def validate(budget: Mapping[str, Any]) -> None:
             raise ValueError(f"budget {name!r} is {limit!r}; a limit is a whole number, 0 or more")
 
 
-def violations(budget: Mapping[str, int], kernels: Mapping[str, Resources]) -> list[Finding]:
+def violations(
+    budget: Mapping[str, int], kernels: Mapping[str, Resources], specializations: Mapping[str, str] | None = None
+) -> list[Finding]:
     findings = []
     for kernel, resources in sorted(kernels.items()):
         for name, limit in budget.items():
@@ -30,5 +32,7 @@ def violations(budget: Mapping[str, int], kernels: Mapping[str, Resources]) -> l
             bound, broken = ("at least", used < limit) if name in _MINIMA else ("at most", used > limit)
             if broken:
                 message = f"kernel `{kernel}`: {FIGURES[name]} {used}; the suite's budget is {bound} {limit}"
+                if specializations and kernel in specializations:
+                    message += f"\nspecialised for {specializations[kernel]}"
                 findings.append(Finding(Kind.RESOURCE_LIMIT, message))
     return findings

@@ -28,6 +28,7 @@ class Suite:
     threaded: bool
     expected_errors: Mapping[str, ExpectedError]
     table: Table | None
+    flavors: tuple[str, ...] | None
 
     @property
     def name(self) -> str:
@@ -61,16 +62,20 @@ def suite(
     budget: Mapping[str, int] | None = None,
     threaded: bool = False,
     expected_errors: Mapping[str, str | ExpectedError] | None = None,
+    flavors: Sequence[str] | None = None,
 ) -> Callable[[SuiteFunction], Suite]:
     """Declare a function of a config as a suite.
 
     `expected_errors` maps a glob over `config/arch/flavor` (trailing parts may be left out) to the reason why
-    those entries do not build.
+    those entries do not build. `flavors` are globs over the names of the flavors that the suite is for.
     """
     if isinstance(archs, str) or not archs:
         raise ValueError(f"archs is {archs!r}; it is a list of at least one architecture, such as ['gfx942']")
     for arch in archs:
         target_for(arch)
+    if flavors is not None and (isinstance(flavors, str) or not flavors or {*map(type, flavors)} != {str}):
+        raise ValueError(f"flavors is {flavors!r}; it is a list of at least one glob, such as ['triton*']")
+    globs = None if flavors is None else tuple(flavors)
     budgets.validate(budget or {})
     errors = {
         glob: it if isinstance(it, ExpectedError) else ExpectedError(it) for glob, it in (expected_errors or {}).items()
@@ -88,7 +93,9 @@ def suite(
             raise ValueError(f"suite {function.__name__} has no configs; a suite that pins nothing is not a pass")
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
         module = next((f.f_globals["__name__"] for f in frames if f.f_code.co_name == "<module>"), function.__module__)
-        declared.append(Suite(function, module, builds, tuple(archs), dict(budget or {}), threaded, errors, table))
+        declared.append(
+            Suite(function, module, builds, tuple(archs), dict(budget or {}), threaded, errors, table, globs)
+        )
         return declared[-1]
 
     return declare

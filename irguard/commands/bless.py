@@ -29,10 +29,7 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
     require, whole = project.settings.require, selection.takes_whole_files
     cards = _cards(project, matrix, device)
     lowered = lower(project, matrix.entries)
-    admitted = [
-        admit(entry, lowered[entry.id], project.recorded(entry.id), matrix.toolchains.get(entry.id.flavor), whole)
-        for entry in matrix.entries
-    ]
+    admitted = [admit(entry, lowered[entry.id], project.recorded(entry.id), whole) for entry in matrix.entries]
     results = [each for each in admitted if isinstance(each, Result)]
     candidates = {each.entry.id: each for each in admitted if isinstance(each, Candidate)}
     renamed = heirs(candidates.values(), _vacated(project, matrix, candidates))

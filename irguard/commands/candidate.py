@@ -26,7 +26,6 @@ class Candidate:
 
     entry: Entry
     lowered: Lowered
-    toolchain: Toolchain
     recorded: Recorded
     is_pinned: bool
     """Its golden is of this very code, these launches and this toolchain."""
@@ -39,7 +38,14 @@ class Candidate:
 
     def golden(self) -> Golden:
         new, passed = self.lowered, tuple(device for device in devices.KINDS if device in self.passed)
-        return Golden(new.fingerprint, new.launches, new.kernels, new.identities.names, passed)
+        return Golden(
+            new.fingerprint,
+            new.launches,
+            new.kernels,
+            new.identities.names,
+            passed,
+            specializations=new.specializations,
+        )
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
         """From a golden that the same toolchain recorded, on the same architecture."""
@@ -57,7 +63,10 @@ class Candidate:
         else:
             old = self.recorded.golden
             first = replace(first, kernels=old.kernels if old and self.is_pinned else second.kernels)
-            findings += [*second.findings, *budgets.violations(self.entry.suite.budget, first.kernels)]
+            findings += [
+                *second.findings,
+                *budgets.violations(self.entry.suite.budget, first.kernels, first.specializations),
+            ]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
 
     def is_due_on(self, card: devices.Card) -> bool:
@@ -78,7 +87,9 @@ class Candidate:
 
     def result(self, require: Level) -> Result:
         entry, golden, findings = self.entry, self.golden(), self.findings
-        if not findings and (lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference)):
+        if not findings and (
+            lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry.id.arch)
+        ):
             findings = self.unsupported or (entry.placed(lack),)
         return Result(
             entry.id,
@@ -105,7 +116,7 @@ class Candidate:
             return "new"
         if (
             old.launches is None
-            and self.recorded.toolchain == self.toolchain
+            and not self.recorded.is_of_other(self.lowered.toolchain)
             and not evidence.changes(old, self.lowered)
         ):
             return "upgraded"
@@ -123,23 +134,21 @@ def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, 
     return (f"drops its evidence from {lost}: {cause}",) * bool(lost)
 
 
-def admit(
-    entry: Entry, new: Lowered | Finding, recorded: Recorded, toolchain: Toolchain | None, whole_file: bool
-) -> Candidate | Result:
+def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
     if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
         if result.status is Status.EXPECTED_ERROR and recorded.golden:
             lost = losses(recorded, (), "it is an expected error now")
             return replace(result, change="removed", notes=(*result.notes, *lost))
         return result
-    assert isinstance(new, Lowered) and toolchain is not None
-    if not whole_file and recorded.toolchain not in (None, toolchain):
+    assert isinstance(new, Lowered)
+    if not whole_file and recorded.is_of_other(new.toolchain):
         message = f"recorded with another toolchain: {recorded.toolchain}\na file has one toolchain, so bless all of it"
         finding = recorded.finding(Kind.ERROR, message)
         return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
-    old = recorded.golden if recorded.toolchain == toolchain else None
+    old = None if recorded.is_of_other(new.toolchain) else recorded.golden
     is_pinned = old is not None and bool(old.launches or old.cases) and not evidence.changes(old, new)
-    return Candidate(entry, new, toolchain, recorded, is_pinned, frozenset()).with_evidence_of(old)
+    return Candidate(entry, new, recorded, is_pinned, frozenset()).with_evidence_of(old)
 
 
 def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
@@ -147,11 +156,12 @@ def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[
     by_code: dict[object, list[Recorded]] = {}
     for old in vacated:
         if old.golden and old.golden.passed:
-            by_code.setdefault((old.toolchain, old.id.arch, old.golden.fingerprint), []).append(old)
+            by_code.setdefault((old.id.arch, old.golden.fingerprint), []).append(old)
     found = {}
     for new in (candidate for candidate in candidates if not candidate.is_pinned):
-        olds = by_code.get((new.toolchain, new.entry.id.arch, new.lowered.fingerprint), [])
-        if same := [old for old in olds if evidence.still_holding(old.golden, new.lowered)]:
+        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
+        comparable = [old for old in olds if not old.is_of_other(new.lowered.toolchain)]
+        if same := [old for old in comparable if evidence.still_holding(old.golden, new.lowered)]:
             # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
             found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
             olds.remove(found[new.entry.id])
@@ -169,18 +179,19 @@ def merged(
     `before` is how bless found the file, and `now` is how it is, perhaps after another bless of other entries.
     """
     proven = {entry: candidate for entry, candidate in selected.items() if candidate}
-    toolchain = next((candidate.toolchain for candidate in proven.values()), None)
-    is_other_toolchains = isinstance(now, GoldenFile) and toolchain not in (None, now.toolchain)
+    toolchain = Toolchain.of(candidate.lowered.toolchain for candidate in proven.values())
+    is_other_toolchains = isinstance(now, GoldenFile) and not now.toolchain.agrees_with(toolchain)
     if now != before and (isinstance(now, Damaged) or is_other_toolchains):
         raise FileWentBad(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
-    if not isinstance(now, GoldenFile) and toolchain is None:
+    if not isinstance(now, GoldenFile) and not proven:
         is_ours = isinstance(now, Damaged) and not now.is_foreign and not now.refusal
         return None if whole_file and is_ours else now
     recorded = now.entries if isinstance(now, GoldenFile) and not is_other_toolchains else {}
     entries = {entry: recorded[entry] for entry in recorded.keys() - selected.keys()}
+    if entries:
+        toolchain = Toolchain.of([cast(GoldenFile, now).toolchain, toolchain])
     for entry, candidate in proven.items():
         # Evidence that another bless has added meanwhile is kept.
         arrived = recorded.get(entry) if recorded.get(entry) != candidate.recorded.golden else None
         entries[entry] = candidate.with_evidence_of(arrived).golden()
-    toolchain = toolchain or cast(GoldenFile, now).toolchain
     return GoldenFile(toolchain, entries) if entries else None

@@ -13,7 +13,7 @@ from irguard.commands.staleness import with_stale_waivers
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
-from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status, Toolchain
+from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
@@ -27,8 +27,8 @@ def check(project: Project, matrix: Matrix) -> Outcome:
     explanations = explain_drift(project, matrix, lowered)
     results = [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
     for entry in matrix.entries:
-        recorded, toolchain = project.recorded(entry.id), matrix.toolchains.get(entry.id.flavor)
-        result = decide(entry, lowered[entry.id], recorded, toolchain, project.settings.require, inspected[entry.id])
+        recorded = project.recorded(entry.id)
+        result = decide(entry, lowered[entry.id], recorded, project.settings.require, inspected[entry.id])
         if entry.id in explanations:
             result = replace(result, notes=(*result.notes, explanations[entry.id]))
         results.append(result)
@@ -47,7 +47,6 @@ def decide(
     entry: Entry,
     new: Lowered | Finding,
     recorded: Recorded,
-    toolchain: Toolchain | None,
     require: Level,
     inspected: Inspected,
 ) -> Result:
@@ -59,17 +58,19 @@ def decide(
     assert isinstance(new, Lowered)
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
-        faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels))
+        faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
     passed = evidence.still_holding(old, new)
     difference, to_bless = None, entry.id
-    if recorded.toolchain not in (None, toolchain):
-        message = f"recorded with another toolchain: {recorded.toolchain}\nflavor {entry.id.flavor} is now {toolchain}"
+    if recorded.is_of_other(new.toolchain):
+        message = (
+            f"recorded with another toolchain: {recorded.toolchain}\nflavor {entry.id.flavor} is now {new.toolchain}"
+        )
         difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
     elif old is None:
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
     elif changes := evidence.changes(old, new):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
-    elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference)):
+    elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch)):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
     findings = (*faults, *filter(None, [difference]))
     return Result(

@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from irguard.commands.project import Project
@@ -10,6 +10,7 @@ from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
 from irguard.jobs.discover import Discover
 from irguard.model import TARGETS, Declaration, Finding, Toolchain
+from irguard.model.targets import NVIDIA_TARGETS
 
 
 @dataclass
@@ -24,6 +25,8 @@ class FlavorView:
     """Modules that import for some architecture."""
     refusals: dict[tuple[str, str], Finding] = field(default_factory=dict)
     """Why a module does not import for an architecture."""
+    foreign: set[str] = field(default_factory=set)
+    """Modules that import a compiler which this flavor does not pin. They are another flavor's."""
 
     @property
     def failures(self) -> dict[str, Finding]:
@@ -63,8 +66,21 @@ def _commonest(causes: Iterable[Finding]) -> Finding:
 def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
     """Suites may depend on the architecture, so each module is imported once for every architecture."""
     views = {flavor: FlavorView() for flavor in flavors}
-    requests = [WorkRequest(Discover(project.settings.suites), flavor, arch) for flavor in flavors for arch in TARGETS]
-    stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor in flavors}
+    _import_for(project, views, [(flavor, arch) for flavor in flavors for arch in TARGETS])
+    _import_for(project, views, [(flavor, arch) for flavor, view in views.items() for arch in _nvidia_archs(view)])
+    return views
+
+
+def _nvidia_archs(view: FlavorView) -> list[str]:
+    """Those that a suite names; or all, if a module may be refusing every other. Most projects have none."""
+    named = {arch for suite in view.declarations() for arch in suite.archs}
+    has_triton = view.toolchain is not None and any(each.name == "Triton" for each in view.toolchain.compilers)
+    return [arch for arch in NVIDIA_TARGETS if arch in named or (has_triton and view.failures.keys() - view.foreign)]
+
+
+def _import_for(project: Project, views: Mapping[str, FlavorView], wanted: Sequence[tuple[str, str]]) -> None:
+    requests = [WorkRequest(Discover(project.settings.suites), flavor, arch) for flavor, arch in wanted]
+    stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor, _ in wanted}
     while requests:
         again = []
         for request, found in zip(requests, project.workers.map(requests, "finding suites"), strict=True):
@@ -73,6 +89,7 @@ def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
             if not isinstance(found, Failure):
                 view.toolchain, view.suites[arch] = found.toolchain, list(found.suites)
                 view.imported |= found.imported
+                view.foreign |= found.foreign
                 view.refusals |= {(module, arch): cause for module, cause in found.failures.items()}
             elif found.milestone is not None and found.milestone.subject not in job.skip:
                 # That import killed the worker, so try the other modules without it.
@@ -81,10 +98,9 @@ def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
             else:
                 stopped[request.flavor][arch] = found.finding
         requests = again
-    for flavor, view in views.items():
+    for flavor, causes in stopped.items():
         # The flavor itself failed, or the `setup` hook did.
-        if not view.suites:
-            view.unavailable = _commonest(stopped[flavor].values())
+        if not views[flavor].suites:
+            views[flavor].unavailable = _commonest(causes.values())
         else:
-            view.refusals |= {(m, arch): it for arch, it in stopped[flavor].items() for m in project.settings.suites}
-    return views
+            views[flavor].refusals |= {(m, arch): it for arch, it in causes.items() for m in project.settings.suites}

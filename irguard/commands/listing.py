@@ -30,9 +30,10 @@ def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, tool
         return result
     if golden is None:
         return Result(entry.id, Status.MISSING, next=bless_command(entry.id))
+    toolchain = new.toolchain if isinstance(new, Lowered) else toolchain
     changes = (
         "the toolchain"
-        if recorded.toolchain != toolchain
+        if toolchain is not None and recorded.is_of_other(toolchain)
         else isinstance(new, Lowered) and evidence.changes(golden, new)
     )
     if changes:

@@ -46,10 +46,16 @@ class Matrix:
 def build(project: Project, selection: Selection, *, allow_empty: bool = False) -> Matrix:
     flavors = project.settings.flavors
     views = discover(project, [flavor for flavor in flavors if selection.allows("flavor", flavor)])
-    if _imported_nowhere(views):
+    others = [flavor for flavor in flavors if flavor not in views]
+    if _imported_nowhere(views, flavors):
         # To name the entries that fail here, another flavor has to say what they are.
-        views |= discover(project, [flavor for flavor in flavors if flavor not in views])
+        views |= discover(project, others)
     matrix = assemble(project.settings, selection, views, project.golden_files(selection))
+    if matrix.orphans and len(views) < len(flavors) and any(view.foreign for view in views.values()):
+        # Their module may have come to import a compiler, and so to import on no flavor at all.
+        matrix = assemble(
+            project.settings, selection, views | discover(project, others), project.golden_files(selection)
+        )
     if not matrix.entries and not matrix.orphans and not allow_empty:
         raise CannotStart(_nothing_selected(project.settings, selection, matrix.unselected))
     return matrix
@@ -61,8 +67,11 @@ def assemble(
     views: Mapping[str, FlavorView],
     files: Mapping[FileKey, GoldenFile | Damaged],
 ) -> Matrix:
-    _refuse_a_broken_project(settings.root, views)
-    everything = {e.id: e for flavor in views if selection.allows("flavor", flavor) for e in _entries(flavor, views)}
+    _refuse_a_broken_project(settings, views)
+    selected = [flavor for flavor in views if selection.allows("flavor", flavor)]
+    everything = {
+        e.id: e for flavor in selected for e in _entries(flavor, views) if _is_for(e, settings, views[flavor])
+    }
     # Where anything is broken, what else the suite would have declared is not known.
     in_doubt = {entry.id.file for entry in everything.values() if entry.broken and not entry.expected_error}
     everything |= {entry.id: entry for entry in _idle_globs(everything.values(), settings.flavors)}
@@ -88,21 +97,46 @@ def _failure_of(module: str, view: FlavorView) -> Finding | None:
     return next((cause for name, cause in view.failures.items() if f"{module}.".startswith(f"{name}.")), None)
 
 
-def _imported_nowhere(views: Mapping[str, FlavorView]) -> dict[str, Finding]:
-    failures = {module: cause for view in views.values() for module, cause in view.failures.items()}
-    return {name: cause for name, cause in failures.items() if all(name not in v.imported for v in views.values())}
+def _is_for(entry: Entry, settings: Settings, view: FlavorView) -> bool:
+    """Whether the entry's suite is meant for its flavor."""
+    if entry.suite.flavors is None or not settings.names_flavors:
+        hidden_with = (f"{entry.suite.module}.".startswith(f"{module}.") for module in view.foreign)
+        return entry.suite.module in view.imported or not any(hidden_with)
+    return any(fnmatchcase(entry.id.flavor, glob) for glob in entry.suite.flavors)
 
 
-def _refuse_a_broken_project(root: Path, views: Mapping[str, FlavorView]) -> None:
-    causes = [
-        f"{module} imports on no flavor\n  {_where(root, cause)}" for module, cause in _imported_nowhere(views).items()
+def _imported_nowhere(views: Mapping[str, FlavorView], flavors: Collection[str]) -> dict[str, Finding]:
+    """A module that wants another compiler is left to the flavors that have not been asked, if there are any."""
+    others_may = len(views) < len(flavors) and not any(view.unavailable for view in views.values())
+    failures = [
+        (module, cause, module in view.foreign) for view in views.values() for module, cause in view.failures.items()
     ]
-    if views and all(view.unavailable for view in views.values()):
+    # Its failure on a flavor that has its compiler says more.
+    failures.sort(key=lambda failure: not failure[2])
+    return {
+        module: cause
+        for module, cause, is_foreign in failures
+        if not (is_foreign and others_may) and all(module not in view.imported for view in views.values())
+    }
+
+
+def _refuse_a_broken_project(settings: Settings, views: Mapping[str, FlavorView]) -> None:
+    root, nowhere = settings.root, _imported_nowhere(views, settings.flavors)
+    causes = [f"{module} imports on no flavor\n  {_where(root, cause)}" for module, cause in nowhere.items()]
+    if causes or all(view.unavailable for view in views.values()):
         causes += [
             f"flavor {name} cannot be used\n  {_where(root, v.unavailable)}"
             for name, v in views.items()
             if v.unavailable
         ]
+    causes += dict.fromkeys(
+        f"suite {suite.name} has {glob!r} in flavors=, which matches none of {', '.join(settings.flavors)}"
+        for view in views.values()
+        for suite in view.declarations()
+        if suite.flavors is not None and settings.names_flavors
+        for glob in suite.flavors
+        if not any(fnmatchcase(flavor, glob) for flavor in settings.flavors)
+    )
     places: dict[str, set[str]] = {}
     for suite in (suite for view in views.values() for suite in view.declarations()):
         place = f"{suite.module} ({shown(suite.file, root)}:{suite.line})"

@@ -66,14 +66,18 @@ def run_entries(
     project: Project, entries: Sequence[Entry], card: Card, lowered: Mapping[EntryId, Lowered | Finding]
 ) -> dict[EntryId, Ran | Finding]:
     """An entry that is broken, or that failed to lower, is not tried."""
-    kind, timeout = card.kind, Timeout(project.settings.run_timeout, "run-timeout")
+    timeout = Timeout(project.settings.run_timeout, "run-timeout")
     failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
     entries = [entry for entry in entries if entry.id not in failed]
-    preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.emulator")
-    options = {"lines": True, "gpu": kind if kind.is_gpu else None, "preload": preload, "timeout": timeout}
-    waivers = project.settings.waivers_on
-    requests = [on_entry(e, Run(e.id.suite, e.id.config, kind, waivers(e.id.arch)), **options) for e in entries]
-    ran = project.workers.map(requests, f"running on {card}", at_once=_WORKERS_PER_GPU if kind.is_gpu else None)
+
+    def request(entry: Entry) -> WorkRequest[Ran]:
+        kind = card.kind.on(entry.id.arch)
+        job = Run(entry.id.suite, entry.id.config, kind, project.settings.waivers_on(entry.id.arch))
+        preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.emulator")
+        return on_entry(entry, job, lines=True, gpu=kind if kind.is_gpu else None, preload=preload, timeout=timeout)
+
+    at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
+    ran = project.workers.map(list(map(request, entries)), f"running on {card}", at_once=at_once)
     return failed | {e.id: blamed(it) if isinstance(it, Failure) else it for e, it in zip(entries, ran, strict=True)}
 
 

@@ -39,6 +39,11 @@ class Settings:
     def waivers_on(self, arch: str) -> tuple[Waiver, ...]:
         return tuple(waiver for waiver in self.waivers if waiver.applies("suites", arch))
 
+    @property
+    def names_flavors(self) -> bool:
+        """If not, every suite is for the one flavor, which is what is installed."""
+        return any(flavor.releases or flavor.python for flavor in self.flavors.values())
+
 
 def cache_folder() -> Path:
     if folder := os.environ.get("IRGUARD_CACHE_DIR"):
@@ -104,16 +109,24 @@ def _flavors(root: Path, table: Any) -> dict[str, Flavor]:
     for name, value in table.items():
         if not _matches(r"\w[\w.+-]*", name):
             raise ValueError(f"a flavor is named {name!r}; a name has only letters, digits and `_.+-`")
-        if isinstance(value, str) and (pin := _PIN.fullmatch(value)):
-            flavors[name] = Flavor(name, releases=((pin[1].lower(), pin[2]),))
+        if releases := _releases(value):
+            flavors[name] = Flavor(name, releases)
         elif isinstance(value, dict) and value.keys() == {"python"} and isinstance(value["python"], str):
             flavors[name] = Flavor(name, python=str(root / os.path.expanduser(value["python"])))
         else:
             raise ValueError(
                 f'flavor {name} is {value!r}; a flavor is one release, such as "flydsl==0.5.0", '
+                'a list with one release of each compiler, such as ["flydsl==0.5.0", "triton==3.9.0"], '
                 'or an environment, such as { python = "/opt/flydsl/bin/python" }'
             )
     return flavors
+
+
+def _releases(value: Any) -> tuple[tuple[str, str], ...]:
+    """Empty unless every item is a pin, each of another package."""
+    items = value if isinstance(value, list) else [value]
+    pins = {pin[1].lower(): pin[2] for item in items if isinstance(item, str) and (pin := _PIN.fullmatch(item))}
+    return tuple(sorted(pins.items())) if len(pins) == len(items) else ()
 
 
 def _matches(pattern: str, value: Any) -> bool:

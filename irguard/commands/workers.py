@@ -88,7 +88,9 @@ class Workers:
         if isinstance(installation, Failure):
             return installation
         usual = Timeout(settings.timeout, "timeout")
-        loads = (LoadTorch(), LoadCompilers(installation.paths), Preload(asked.preload))
+        flavor = settings.flavors[asked.flavor]
+        compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
+        loads = (LoadTorch(), compilers, Preload(asked.preload))
         stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from irguard.model import Level
+from irguard.model.targets import NVIDIA_TARGETS
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,16 @@ class DeviceKind:
     native: bool = False
     """It runs the compiler's own code object, and so only the card's own architecture."""
 
+    def on(self, arch: str) -> "DeviceKind":
+        """What this kind of device is for code of that architecture."""
+        return NATIVE_CUDA if self == CUDA and arch in NVIDIA_TARGETS else self
+
 
 EMULATOR = DeviceKind(
     "emulator", "irguard.devices.emulator:Emulator", Level.RUN, is_gpu=False, sanitizes=True, survives_faults=True
 )
 CUDA = DeviceKind("cuda", "irguard.devices.cuda.device:Cuda", Level.GPU)
+NATIVE_CUDA = DeviceKind("cuda", "irguard.devices.native:NativeCuda", Level.SILICON, native=True)
 ROCM = DeviceKind("rocm", "irguard.devices.rocm:Rocm", Level.SILICON, native=True)
 KINDS = {kind.name: kind for kind in (EMULATOR, CUDA, ROCM)}
 """In the order in which goldens list them."""
@@ -42,4 +48,4 @@ class Card:
         return f"{self.kind.name} ({self.name}{f', {self.arch}' if self.kind.native else ''})"
 
     def can_run(self, arch: str) -> bool:
-        return not self.kind.native or arch == self.arch
+        return arch == self.arch if self.kind.on(arch).native else arch not in NVIDIA_TARGETS

@@ -65,6 +65,15 @@ class Change:
     def touches_device_ir(self) -> bool:
         return bool(self._pieces.get(Part.DEVICE_IR))
 
+    def specializations(self) -> Iterator[str]:
+        for was, now in self._pairs:
+            before, after = (each.specialization if each and was != now else "" for each in (was, now))
+            name = next(filter(None, (now, was))).name
+            if before and before != after:
+                yield f"{name} was specialised for {before}"
+            if after:
+                yield f"{name} is {'now ' * (before not in ('', after))}specialised for {after}"
+
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
         if not old or not new or Part.ISA in self._pieces:
             return

@@ -102,6 +102,8 @@ class Group:
     entries: tuple[str, ...]
     sections: tuple[Section, ...]
     """The change as it is in the example."""
+    specializations: tuple[str, ...] = ()
+    """A line for each of the example's changed Triton kernels, to say which arguments it was compiled for."""
 
     @property
     def example(self) -> str:

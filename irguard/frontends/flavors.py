@@ -5,9 +5,11 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from irguard import frontends
 from irguard.model import Progress
 
 
@@ -19,6 +21,19 @@ class Flavor:
     releases: tuple[tuple[str, str], ...] = ()
     """Package and version."""
     python: str | None = None
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return tuple(package for package, _ in self.releases)
+
+    def hidden(self, flavors: Iterable["Flavor"]) -> tuple[str, ...]:
+        """The compilers that its workers cannot import, even where they are installed.
+
+        FlyDSL's users import Triton for other ends, so that is hidden only in a project that pins it elsewhere.
+        """
+        pinned = {package for flavor in flavors for package in flavor.packages}
+        wanted = [name for name, kind in frontends.KINDS.items() if kind.eager or name in pinned]
+        return tuple(name for name in wanted if self.releases and name not in self.packages)
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,6 @@ class Session:
     """Where identical traces share one lowering. Only a session that merely hashes may have one."""
     on_call: Callable[[Call], None] = lambda call: None
     """A launch outside any case, as on import, is pinned but has no device to run on."""
-    on_tensor: Callable[[Any], None] = lambda tensor: None
-    """Called with each tensor that the next call takes, by front ends that see tensors."""
     on_attach: Callable[[Frontend], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None

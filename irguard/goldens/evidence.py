@@ -6,8 +6,9 @@ from typing import Protocol
 from irguard import devices
 from irguard.goldens.format import Golden
 from irguard.model import Finding, Fingerprint, Kind, LaunchHashes, Level
+from irguard.model.targets import NVIDIA_TARGETS
 
-_WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own AMD architecture"}
+_WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own architecture"}
 
 
 class Pinned(Protocol):
@@ -40,15 +41,17 @@ def still_holding(golden: Golden | None, new: Pinned) -> tuple[str, ...]:
     return golden.passed if golden is not None and not changes(golden, new) else ()
 
 
-def shortfall(require: Level, passed: Collection[str], has_reference: bool) -> Finding | None:
+def shortfall(require: Level, passed: Collection[str], has_reference: bool, arch: str) -> Finding | None:
     if require is Level.NONE or (require is Level.RUN and not has_reference):
         return None
-    if has_reference and any(devices.KINDS[device].evidence.meets(require) for device in passed):
+    if has_reference and any(devices.KINDS[device].on(arch).evidence.meets(require) for device in passed):
         return None
     if not has_reference:
         fact = "none of its cases has a reference"
     elif passed:
         fact = f"it has passed only on: {', '.join(passed)}"
+    elif arch in NVIDIA_TARGETS:
+        fact = f"only an {arch} card can run it: bless it on one, or leave it out with --arch 'gfx*'"
     else:
         fact = "this code has not passed these cases whole on any device"
     return Finding(Kind.UNVALIDATED, f'require = "{require.value}": it must pass {_WHERE[require]}\n{fact}')

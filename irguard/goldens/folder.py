@@ -25,6 +25,10 @@ class Recorded:
     def toolchain(self) -> Toolchain | None:
         return self.file.toolchain if isinstance(self.file, GoldenFile) else None
 
+    def is_of_other(self, toolchain: Toolchain) -> bool:
+        """Its file was recorded with another release of one of these compilers."""
+        return self.toolchain is not None and not self.toolchain.agrees_with(toolchain)
+
     @property
     def damage(self) -> Finding | None:
         if not isinstance(self.file, Damaged):

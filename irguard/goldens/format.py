@@ -33,6 +33,8 @@ class Golden:
     """The evidence: where this code passed with these launches, in the order of `devices.KINDS`."""
     cases: str | None = None
     """Format 1's digest of the cases and their launches. It recorded one only with evidence."""
+    specializations: Mapping[str, str] = field(default_factory=dict)
+    """What each Triton kernel was compiled for. It is for the reader: the hashes pin it, less the names."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +123,8 @@ def _upgraded(entry: dict[str, Any], subject: str) -> dict[str, Any]:
 
 
 def _golden(entry: dict[str, Any], subject: str) -> Golden:
-    optional: dict[str, Any] = {"launches": None, "names": {}, "evidence": [], "cases": None}
-    *hashes, kernels, launches, names, passed, cases = _fields(
+    optional: dict[str, Any] = {"launches": None, "names": {}, "evidence": [], "cases": None, "specializations": {}}
+    *hashes, kernels, launches, names, passed, cases, specializations = _fields(
         optional | entry, subject, *_HASHES, "kernels", *optional
     )
     for name, value in zip((*_HASHES, "cases"), (*hashes, *filter(None, [cases])), strict=False):
@@ -144,7 +146,10 @@ def _golden(entry: dict[str, Any], subject: str) -> Golden:
     if passed and not launches and not cases:
         raise Malformed(f"{subject} has evidence, but no `launches` that it is evidence of")
     codes = {name: tuple(map(str, digests)) for name, digests in _mapping(names, f"`names` of {subject}").items()}
-    return Golden(Fingerprint(*hashes), launches, resources, codes, tuple(passed), cases or None)
+    specializations = _mapping(specializations, f"`specializations` of {subject}")
+    if not all(isinstance(text, str) for text in specializations.values()):
+        raise Malformed(f"`specializations` of {subject} holds something that is not text")
+    return Golden(Fingerprint(*hashes), launches, resources, codes, tuple(passed), cases or None, specializations)
 
 
 def _mapping(value: Any, subject: str) -> dict[str, Any]:
@@ -162,11 +167,24 @@ def _fields(value: Any, subject: str, *names: str) -> list[Any]:
     return [mapping[name] for name in names]
 
 
+class _OnePerLine(dict[str, str]):
+    pass
+
+
+class _GoldenDumper(yaml.SafeDumper):
+    pass
+
+
+_GoldenDumper.add_representer(
+    _OnePerLine, lambda dumper, mapping: dumper.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=False)
+)
+
+
 def render(file: GoldenFile) -> str:
     toolchain = {each.name: {"release": each.release, "llvm": each.llvm} for each in file.toolchain.compilers}
     entries = {f"{entry.config}/{entry.arch}": _document(golden) for entry, golden in sorted(file.entries.items())}
     document = {"format": FORMAT, "toolchain": toolchain, "entries": entries, "end": True}
-    return _HEADER + yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=1 << 30)
+    return _HEADER + yaml.dump(document, Dumper=_GoldenDumper, sort_keys=False, default_flow_style=None, width=1 << 30)
 
 
 def _document(golden: Golden) -> dict[str, Any]:
@@ -179,6 +197,7 @@ def _document(golden: Golden) -> dict[str, Any]:
         "launches": golden.launches and asdict(golden.launches),
         "cases": golden.cases,
         "kernels": kernels,
+        "specializations": _OnePerLine(sorted(golden.specializations.items())),
         "names": {name: list(digests) for name, digests in sorted(golden.names.items())},
         "evidence": list(golden.passed),
     }

@@ -15,6 +15,14 @@ _SHOWN_COLUMNS = 400
 
 libraries: tuple[str, ...] = (PACKAGE,)
 """Folders whose lines are never blamed. A worker adds its compilers' after irguard's own."""
+hidden: tuple[str, ...] = ()
+"""The packages that this worker's flavor keeps from being imported."""
+
+
+def hidden_package(error: BaseException) -> str | None:
+    """The one whose import the error is of."""
+    package = str(error.name).partition(".")[0] if isinstance(error, ModuleNotFoundError) else None
+    return package if package in hidden else None
 
 
 def from_exception(error: BaseException) -> Finding:
@@ -26,6 +34,9 @@ def from_exception(error: BaseException) -> Finding:
     if located := re.search(r'"?(/[^":\n]+\.py)"?:(\d+):\d+', str(error)):
         frames.insert(0, (located[1], int(located[2])))  # MLIR names the line that made an operation
     message = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    if package := hidden_package(error):
+        message = f"the code imports {package}, which this flavor does not pin\n"
+        message += "add it to the flavor's list of pins, or keep the suite to other flavors with flavors="
     if isinstance(error, SystemExit):
         message = f"the code exited early, with sys.exit({error.code!r})"
     finding = error.finding if isinstance(error, LaunchError) else Finding(Kind.ERROR, _clipped(message.splitlines()))

@@ -13,6 +13,8 @@ class Discovery:
     suites: tuple[Declaration, ...]
     imported: frozenset[str]
     failures: Mapping[str, Finding]
+    foreign: frozenset[str]
+    """The failures that are for want of a compiler that the flavor does not pin."""
 
 
 @dataclass(frozen=True)

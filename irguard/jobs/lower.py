@@ -24,6 +24,10 @@ class Lowered:
     """What a golden of format 1 has in place of `launches`."""
     has_reference: bool
     identities: Identities
+    toolchain: Toolchain
+    """The compilers that made its programs, and no others that the flavor may have."""
+    specializations: Mapping[str, str] = field(default_factory=dict)
+    """What each kernel was compiled for, under its name in `kernels`, if other arguments would give other code."""
     kernels: Mapping[str, Resources] = field(default_factory=dict)
     """Empty unless machine code was made."""
     findings: tuple[Finding, ...] = ()
@@ -117,4 +121,4 @@ def listing_key(toolchain: Toolchain, fingerprint: Fingerprint, launches: Launch
 
 def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:
     """Where the store keeps a tuple of `Program`s, in pinned order. The number changes when that class does."""
-    return f"programs 2 {toolchain} {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"
+    return f"programs 3 {toolchain} {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"

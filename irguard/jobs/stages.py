@@ -17,6 +17,9 @@ class LoadCompilers(Job[None]):
     handler = "irguard.jobs.worker.stages:load_compilers"
 
     paths: tuple[str, ...]
+    pinned: tuple[str, ...]
+    hidden: tuple[str, ...]
+    """Compilers' packages, as `pinned` are."""
 
 
 @dataclass(frozen=True)

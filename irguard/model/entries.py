@@ -45,6 +45,8 @@ class Declaration:
     threaded: bool
     expected_errors: Mapping[str, ExpectedError]
     table: TableAccount | None
+    flavors: tuple[str, ...] | None = None
+    """Globs. With None, it is for every flavor that has the compilers which its module imports."""
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,16 @@ class Toolchain:
     def __str__(self) -> str:
         return " and ".join(f"{each.name} {each.release} (LLVM {each.llvm})" for each in self.compilers)
 
+    def agrees_with(self, other: "Toolchain") -> bool:
+        """They have the same release of each compiler that both have."""
+        return all(ours == theirs for ours in self.compilers for theirs in other.compilers if ours.name == theirs.name)
+
+    @classmethod
+    def of(cls, toolchains: Iterable["Toolchain"]) -> "Toolchain":
+        """All their compilers. Where two have the same one, the later counts."""
+        by_name = {compiler.name: compiler for toolchain in toolchains for compiler in toolchain.compilers}
+        return cls(tuple(by_name[name] for name in sorted(by_name)))
+
 
 @dataclass(frozen=True)
 class Program:

@@ -1,7 +1,12 @@
 """What a kernel's machine code takes of the GPU."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+from irguard.model.program import Program, in_pinned_order
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,22 @@ FIGURES = {
 
 
 def by_kernel(programs: Iterable[MachineCode]) -> dict[str, Resources]:
+    return _numbered(kernel for program in programs for kernel in program.kernels.items())
+
+
+def specializations(called: Sequence[Program]) -> dict[str, str]:
+    """Under the names that `by_kernel` gives. Where several give the same program, one stands for them all."""
+    texts: dict[Program, str] = {}
+    for program in called:
+        if program.specialization:
+            texts[program] = min(program.specialization, texts.get(program, program.specialization))
+    return _numbered((program.name, texts[program]) for program in in_pinned_order(texts))
+
+
+def _numbered(named: Iterable[tuple[str, T]]) -> dict[str, T]:
     """Two specialisations of one launcher give their kernels the same names, so later ones are `name#2` and so on."""
-    kernels: dict[str, Resources] = {}
-    for program in programs:
-        for name, resources in program.kernels.items():
-            repeats = sum(known.partition("#")[0] == name for known in kernels)
-            kernels[f"{name}#{repeats + 1}" if repeats else name] = resources
+    kernels: dict[str, T] = {}
+    for name, value in named:
+        repeats = sum(known.partition("#")[0] == name for known in kernels)
+        kernels[f"{name}#{repeats + 1}" if repeats else name] = value
     return kernels

@@ -19,18 +19,19 @@ _RED, _GREEN, _BOLD = "1;31", "1;32", "1"
 
 
 def as_json(outcome: Outcome, root: Path) -> str:
-    def entry(result: Result) -> dict[str, Any]:
-        extras = {"notes": result.notes, "next": result.next, "evidence": result.evidence, "change": result.change}
-        return {
-            "id": str(result.id),
-            "status": result.status.value,
-            "device": result.device,
-            "validated": result.validated,
-            "findings": [findings.as_data(found, root) for found in result.findings],
-            **{name: value for name, value in extras.items() if value},
-        }
+    return json.dumps({"version": 1, "entries": [as_data(result, root) for result in outcome.results]}, indent=1)
 
-    return json.dumps({"version": 1, "entries": [entry(result) for result in outcome.results]}, indent=1)
+
+def as_data(result: Result, root: Path) -> dict[str, Any]:
+    extras = {"notes": result.notes, "next": result.next, "evidence": result.evidence, "change": result.change}
+    return {
+        "id": str(result.id),
+        "status": result.status.value,
+        "device": result.device,
+        "validated": result.validated,
+        "findings": [findings.as_data(found, root) for found in result.findings],
+        **{name: value for name, value in extras.items() if value},
+    }
 
 
 def as_text(outcome: Outcome, root: Path) -> str:

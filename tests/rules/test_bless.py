@@ -29,7 +29,7 @@ OTHER = ID._replace(config="b")
 
 def candidate(file=None, new=None, second=None, subject=None):
     new = new or lowered()
-    admitted = admit(subject or entry(), new, recorded(file), TOOLCHAIN, whole_file=True)
+    admitted = admit(subject or entry(), new, recorded(file), whole_file=True)
     return admitted.lowered_again(second or replace(new, kernels=KERNELS), Inspected())
 
 
@@ -40,8 +40,8 @@ def ran(device, *kinds):
 
 @pytest.mark.parametrize("file", [Damaged("it is truncated"), file_of(golden(), OLD_TOOLCHAIN)])
 def test_a_damaged_file_or_another_toolchains_is_blessed_only_whole(file):
-    assert admit(entry(), lowered(), recorded(file), TOOLCHAIN, whole_file=False).status is Status.ERROR
-    assert isinstance(admit(entry(), lowered(), recorded(file), TOOLCHAIN, whole_file=True), Candidate)
+    assert admit(entry(), lowered(), recorded(file), whole_file=False).status is Status.ERROR
+    assert isinstance(admit(entry(), lowered(), recorded(file), whole_file=True), Candidate)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_file_that_went_bad_meanwhile_is_not_written(now, whole_file):
 
 def test_a_newer_format_or_a_strangers_file_is_never_replaced():
     file = Damaged("it has format 3", refusal="upgrade irguard")
-    assert admit(entry(), lowered(), recorded(file), TOOLCHAIN, whole_file=True).status is Status.ERROR
+    assert admit(entry(), lowered(), recorded(file), whole_file=True).status is Status.ERROR
     assert merged(file, file, {ID: None}, whole_file=True) is file
 
 

@@ -24,7 +24,7 @@ DAMAGED = Damaged("it is truncated")
 
 
 def decide(subject=None, new=None, file=BLESSED, require=Level.RUN):
-    return check.decide(subject or entry(), new or lowered(), recorded(file), TOOLCHAIN, require, Inspected())
+    return check.decide(subject or entry(), new or lowered(), recorded(file), require, Inspected())
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ def entry(budget=None, **fields):
 
 def lowered(ir="ir", scalars="scalars", cases="cases", has_reference=True, **fields):
     launches = LaunchHashes("kernels", scalars, "tensors", "operations")
-    return Lowered(Fingerprint(ir, "launcher", "options"), launches, cases, has_reference, Identities(), **fields)
+    return Lowered(
+        Fingerprint(ir, "launcher", "options"), launches, cases, has_reference, Identities(), TOOLCHAIN, **fields
+    )
 
 
 def golden(*passed):

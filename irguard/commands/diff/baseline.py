@@ -42,15 +42,18 @@ def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
     """Gives the pair its golden as the old side."""
     if (golden := recorded.golden) and recorded.toolchain:
         launches = golden.launches or golden.cases
-        pair.old = Side(recorded.id, recorded.toolchain, golden.fingerprint, golden.kernels, launches=launches)
+        # The file may name compilers that only its other entries use.
+        is_same = new is not None and not recorded.is_of_other(new.toolchain)
+        toolchain = new.toolchain if new and is_same else recorded.toolchain
+        pair.old = Side(recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches)
         pair.launch_changes = tuple(evidence.launch_changes(golden, new)) if new else ()
         if pair.new and pair.launch_changes:
             pair.old.needs_listing = pair.new.needs_listing = True
     return pair
 
 
-def lowered_side(entry: EntryId, toolchain: Toolchain, new: Lowered) -> Side:
-    return Side(entry, toolchain, new.fingerprint, new.kernels, launches=new.launches)
+def lowered_side(entry: EntryId, new: Lowered) -> Side:
+    return Side(entry, new.toolchain, new.fingerprint, new.kernels, launches=new.launches)
 
 
 def fill(side: Side, lowered: Lowered | Finding) -> None:

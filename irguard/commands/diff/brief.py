@@ -23,8 +23,7 @@ _MOST_REBUILT = 3
 def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]) -> dict[EntryId, str]:
     gatherer = Gatherer(project, {entry.id: entry for entry in matrix.entries})
     pairs = [
-        paired_with(project.recorded(key), Pair(key, new=lowered_side(key, matrix.toolchains[key.flavor], new)), new)
-        for key, new in drifted.items()
+        paired_with(project.recorded(key), Pair(key, new=lowered_side(key, new)), new) for key, new in drifted.items()
     ]
     sides = {pair.id: (pair.old, pair.new) for pair in pairs if pair.old and pair.new}
     room, affordable = _MOST_CHARACTERS, []
@@ -56,7 +55,7 @@ def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]
 def _texts(group: Group) -> Iterator[tuple[str, str]]:
     if group.sections:
         lines = [line.plain for section in group.sections for line in terminal.section_lines(section, _LIMITS)]
-        yield group.example, "\n".join(lines)
+        yield group.example, "\n".join([*group.specializations[: _LIMITS.items], *lines])
         yield from ((entry, f"the same change as in {group.example}") for entry in group.entries[1:])
 
 

@@ -76,7 +76,8 @@ class Gatherer:
                 change.add_isa(old.code, new.code)
             if not change.is_empty:
                 sections = change.sections(sources, self.fold) if most is None or number < most else ()
-                made.append(Group(tuple(map(str, entries[:1] + sorted(entries[1:]))), sections))
+                ids = tuple(map(str, entries[:1] + sorted(entries[1:])))
+                made.append(Group(ids, sections, tuple(change.specializations())))
         return made
 
     def _change(self, old: Side, new: Side) -> Change:

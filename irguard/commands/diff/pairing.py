@@ -56,5 +56,5 @@ def _lowered(project: Project, selected: Matrix) -> tuple[dict[EntryId, Pair], d
         if isinstance(lowered, Finding):
             pairs[entry].errors = (lowered,)
         else:
-            pairs[entry].new, news[entry] = lowered_side(entry, selected.toolchains[entry.flavor], lowered), lowered
+            pairs[entry].new, news[entry] = lowered_side(entry, lowered), lowered
     return pairs, news

@@ -18,7 +18,7 @@ from irguard.frontends.flydsl import locations
 from irguard.frontends.flydsl.extraction import extract
 from irguard.frontends.flydsl.internals import InternalsMoved, internal, replace
 from irguard.frontends.session import Session
-from irguard.model import Call, Program, sha256
+from irguard.model import Call, Program, sha256, target_for
 
 _JIT = "compiler.jit_function"
 _LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
@@ -77,6 +77,8 @@ def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
 
 
 def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if target_for(session.arch).is_nvidia:
+        raise RuntimeError(f"FlyDSL compiles only for AMD's architectures; {session.arch} is for Triton kernels")
     with session.trace_lock:
         return original(*args, **kwargs)
 

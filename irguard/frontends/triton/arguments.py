@@ -40,7 +40,7 @@ class KernelParameter:
 
     @property
     def assumed(self) -> str:
-        return " ".join(self.facts if self.is_constant else (self.type, *self.facts))
+        return ", ".join(self.facts if self.is_constant else (self.type, *self.facts))
 
 
 def parameters_of(source: Any, is_amd: bool) -> list[KernelParameter]:

@@ -109,4 +109,4 @@ def _specialization(metadata: Any, parameters: Sequence[KernelParameter]) -> str
     constants = [f"{parameter.name}={parameter.assumed}" for parameter in parameters if parameter.is_constant]
     constants += [f"num_warps={metadata.num_warps}", f"num_stages={metadata.num_stages}"]
     groups = [f"{', '.join(names)}: {assumed}" for assumed, names in alike.items()]
-    return f"{metadata.name}({'; '.join([*groups, ', '.join(constants)])})"
+    return "; ".join([*groups, ", ".join(constants)])

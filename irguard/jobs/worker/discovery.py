@@ -7,13 +7,13 @@ import pkgutil
 import re
 from pathlib import Path
 
+from irguard import frontends
 from irguard.authoring import suites
 from irguard.authoring.tables import Table
 from irguard.isolation import blame, server
 from irguard.isolation.messages import Milestone
 from irguard.jobs.discover import Discover, Discovery
-from irguard.jobs.worker.entries import toolchain
-from irguard.model import Declaration, Finding, Kind, TableAccount
+from irguard.model import Declaration, Finding, Kind, TableAccount, Toolchain
 
 _DECLARES = re.compile(rb"irguard|@suite\b|\bsuite\(")
 
@@ -21,6 +21,7 @@ _DECLARES = re.compile(rb"irguard|@suite\b|\bsuite\(")
 def discover(job: Discover) -> Discovery:
     imported: set[str] = set()
     failures: dict[str, Finding] = {}
+    foreign: set[str] = set()
     waiting = list(job.modules)
     while waiting:
         name = waiting.pop(0)
@@ -31,6 +32,7 @@ def discover(job: Discover) -> Discovery:
             module = importlib.import_module(name)
         except BaseException as error:
             failures[name] = blame.from_exception(error)
+            foreign.update([name] if blame.hidden_package(error) else [])
             continue
         imported.add(name)
         for folder in map(Path, getattr(module, "__path__", ())):
@@ -40,7 +42,8 @@ def discover(job: Discover) -> Discovery:
     # A module that failed half-way may have declared some, and again each time that another imported it.
     found = {(suite.module, suite.name, suite.function.__code__): suite for suite in suites.declared}
     declarations = tuple(_declaration(suite) for suite in found.values() if suite.module not in failures)
-    return Discovery(toolchain(), declarations, frozenset(imported), failures)
+    toolchain = Toolchain(tuple(frontend.identify() for frontend in frontends.in_use()))
+    return Discovery(toolchain, declarations, frozenset(imported), failures, frozenset(foreign))
 
 
 def _children(folder: Path) -> dict[str, Path]:
@@ -86,6 +89,7 @@ def _declaration(suite: suites.Suite) -> Declaration:
         threaded=suite.threaded,
         expected_errors=suite.expected_errors,
         table=None if suite.table is None else _account(suite.table),
+        flavors=suite.flavors,
     )
 
 

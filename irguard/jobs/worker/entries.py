@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import torch
 
@@ -12,11 +13,17 @@ from irguard.authoring.case import Case
 from irguard.frontends.session import current
 from irguard.isolation import server
 from irguard.isolation.messages import Milestone
-from irguard.model import Fingerprint, Identities, KernelNames, Program, Toolchain, sha256
+from irguard.model import Finding, Fingerprint, Identities, KernelNames, Program, Toolchain, sha256
 
 
-def toolchain() -> Toolchain:
-    return Toolchain(tuple(frontend.identify() for frontend in frontends.in_use()))
+def toolchain_of(programs: Iterable[Program]) -> Toolchain:
+    used = sorted({program.frontend for program in programs})
+    return Toolchain(tuple(frontends.named(name).identify() for name in used))
+
+
+def with_tuning(finding: Finding) -> Finding:
+    """Names the autotune configs that were in force."""
+    return replace(finding, message=f"{finding.message}\n{current().tuning.describe()}".rstrip("\n"))
 
 
 def cases_of(name: str, config: str) -> list[Case]:
@@ -28,6 +35,7 @@ def cases_of(name: str, config: str) -> list[Case]:
     code = inspect.unwrap(matching[-1].function).__code__
     server.reach(Milestone("", code.co_filename, code.co_firstlineno))
     session.programs.clear()
+    session.tuning.skipped.clear()
     torch.default_generator.manual_seed(0)
     return matching[-1].cases(config, session.arch)
 
@@ -38,7 +46,7 @@ def begin(case: Case, *, replaying: bool = False) -> None:
 
 def require_programs_since(count: int) -> None:
     if len(current().programs) == count:
-        raise RuntimeError("the case compiled nothing: its `launch` must call a FlyDSL launcher")
+        raise RuntimeError("the case compiled nothing: its `launch` must call a FlyDSL launcher or a Triton kernel")
 
 
 def identities() -> Identities:

@@ -12,7 +12,7 @@ from irguard.devices.unplugged import Unplugged
 from irguard.drift.listing import source_lines
 from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
-from irguard.isolation import folders, server, watcher
+from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.jobs.lower import (
     Compile,
@@ -25,9 +25,21 @@ from irguard.jobs.lower import (
     listing_key,
     programs_key,
 )
-from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain
-from irguard.model import Finding, Fingerprint, Kind, Launch, Program, Target, by_kernel, sha256, target_for
+from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain_of, with_tuning
+from irguard.model import (
+    Finding,
+    Fingerprint,
+    Kind,
+    Launch,
+    LaunchError,
+    Program,
+    Target,
+    by_kernel,
+    sha256,
+    target_for,
+)
 from irguard.model.program import in_pinned_order
+from irguard.model.resources import specializations
 from irguard.numerics import format1
 from irguard.numerics.bench import Bench
 from irguard.numerics.gate import steps
@@ -60,13 +72,15 @@ def lower(job: Lower) -> Lowered:
         cases=sha256(json.dumps(in_format_1, sort_keys=True)),
         has_reference=any(case.reference is not None for case in cases),
         identities=identities(),
+        toolchain=toolchain_of(programs),
+        specializations=specializations(session.programs),
     )
     with watcher.paused():
         store = folders.current.store
         if not session.lines:
-            store.put(programs_key(toolchain(), lowered.fingerprint), programs)
+            store.put(programs_key(lowered.toolchain, lowered.fingerprint), programs)
         for digest in (lowered.launches, lowered.cases) if expand else ():
-            store.put(listing_key(toolchain(), lowered.fingerprint, digest), listing)
+            store.put(listing_key(lowered.toolchain, lowered.fingerprint, digest), listing)
         if job.machine_code:
             lowered = _with_machine_code(lowered, programs, launches)
     return replace(lowered, programs=programs, listing=listing) if job.return_programs else lowered
@@ -84,13 +98,20 @@ def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Finger
 
 
 def _trace(case: Case, expand: bool) -> Iterator[tuple[Bench, Tape]]:
-    """The bench and the tape after each step."""
+    """The bench and the tape after each step, and with each autotune config."""
     begin(case)
     already_pinned = len(current().programs)
-    bench = Bench(case, Unplugged(target_for(current().arch)))
-    for step in steps(case):
-        bench.prepare(step)
-        yield bench, bench.call(step, expand=expand)
+    for _ in current().tuning.rounds():
+        bench = Bench(case, Unplugged(target_for(current().arch)))
+        for step in steps(case):
+            bench.prepare(step)
+            try:
+                tape = bench.call(step, expand=expand)
+            except Exception as error:
+                if not current().tuning.describe():
+                    raise
+                raise LaunchError(with_tuning(blame.from_exception(error))) from error
+            yield bench, tape
     require_programs_since(already_pinned)
 
 
@@ -133,8 +154,9 @@ def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], launches
     findings = list(compiled.findings)
     for program, code in compiled.code.items():
         for name, resources in code.kernels.items():
+            static = resources.lds - code.dynamic_lds
             dynamic = [launch.dynamic_lds for launch in launches if (launch.program, launch.kernel) == (program, name)]
-            findings += _lds_excess(name, resources.lds, max(dynamic, default=0), target_for(program.arch))
+            findings += _lds_excess(name, static, max(dynamic, default=0), target_for(program.arch))
     return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=tuple(findings))
 
 

@@ -5,7 +5,8 @@ import functools
 import gc
 import math
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 
@@ -18,9 +19,9 @@ from irguard.files import locked
 from irguard.frontends.session import current
 from irguard.isolation import blame, folders
 from irguard.jobs.run import Ran, Run
-from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since
+from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, with_tuning
 from irguard.model import Finding, Fingerprint, Frame, Kind, target_for
-from irguard.numerics.gate import judge
+from irguard.numerics.gate import CaseResult, judge
 
 _LARGE_CASE_BYTES = 1 << 29
 
@@ -36,15 +37,11 @@ def run(job: Run) -> Ran:
         already_pinned = len(session.programs)
         try:
             with _room_for(case, job.device):
-                begin(case)
-                device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
-                computes_results = device.computes_results
-                verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers)
-                del device
+                verdict, computes_results = _judge_every_config(case, job)
             if not verdict.findings:
                 require_programs_since(already_pinned)
         except Exception as error:
-            findings.append(case.placed(blame.from_exception(error)))
+            findings.append(case.placed(with_tuning(blame.from_exception(error))))
             continue
         findings += verdict.findings
         validated |= verdict.validated
@@ -59,6 +56,7 @@ def run(job: Run) -> Ran:
         if verdict.faulted and not job.device.survives_faults:
             break  # the GPU refuses this process from here on
     notes += sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
+    notes += session.tuning.skipped
     if job.waivers:
         frames.update(*map(source_frames, {*session.programs}))
     return Ran(
@@ -70,6 +68,39 @@ def run(job: Run) -> Ran:
         compiled=all(finding.kind is not Kind.ERROR for finding in findings),
         waived=frozenset(waived),
         reached=frozenset(waiver for waiver in job.waivers if waiver.has_run(frames)),
+    )
+
+
+def _judge_every_config(case: Case, job: Run) -> tuple[CaseResult, bool]:
+    """The case runs once for each autotune config. Also gives whether the device computed its results."""
+    session = current()
+    verdicts: list[CaseResult] = []
+    for _ in session.tuning.rounds():
+        begin(case)
+        device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
+        computes_results = device.computes_results
+        verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers)
+        del device
+        named = [each if each.kind is Kind.STALE_WAIVER else with_tuning(each) for each in verdict.findings]
+        verdicts.append(replace(verdict, findings=named))
+        if verdict.faulted and not job.device.survives_faults:
+            break
+    return _together(verdicts), computes_results
+
+
+def _together(verdicts: Sequence[CaseResult]) -> CaseResult:
+    """A waiver is stale only if no config needs it."""
+    findings = [
+        finding
+        for finding in dict.fromkeys(finding for verdict in verdicts for finding in verdict.findings)
+        if finding.kind is not Kind.STALE_WAIVER or all(finding in verdict.findings for verdict in verdicts)
+    ]
+    return replace(
+        verdicts[-1],
+        findings=findings,
+        waived={kind for verdict in verdicts for kind in verdict.waived},
+        waivers={waiver for verdict in verdicts for waiver in verdict.waivers},
+        validated=not findings and any(verdict.validated for verdict in verdicts),
     )
 
 

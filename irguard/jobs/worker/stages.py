@@ -31,6 +31,11 @@ def load_torch(job: LoadTorch) -> None:
 
 def load_compilers(job: LoadCompilers) -> None:
     sys.path[:0] = job.paths
+    sys.modules.update(dict.fromkeys(job.hidden))  # type: ignore[arg-type]
+    blame.hidden = job.hidden
+    for package in job.pinned:
+        if not frontends.is_in_use(package):
+            importlib.import_module(package)  # once, and not in every fork
     for frontend in frontends.in_use():
         _load(frontend)
 

@@ -50,4 +50,9 @@ def _change(group: Group) -> dict[str, Any]:
         }
         for section in group.sections
     ]
-    return {"entries": group.entries, "example": group.example, "parts": parts}
+    return {
+        "entries": group.entries,
+        "example": group.example,
+        "specializations": group.specializations,
+        "parts": parts,
+    }

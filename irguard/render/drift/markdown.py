@@ -86,6 +86,8 @@ def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> It
     if len(group.entries) not in (1, len(report.entries)):
         yield _ids(group.entries, limits)
     yield f"As it is in {_code(group.example)}:"
+    if group.specializations:
+        yield _fenced([printable(line)[: 4 * limits.columns] for line in group.specializations[: limits.items]])
     for section in group.sections:
         yield _fenced([line.plain for line in section_lines(section, limits)], "diff")
 

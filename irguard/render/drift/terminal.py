@@ -114,5 +114,7 @@ def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> It
     yield _text(f"Change {number} of {len(report.groups)}, in {group.extent}", "bold magenta")
     if len(group.entries) not in (1, len(report.entries)):
         yield from _ids(group.entries, limits)
+    yield from (_text(line, "italic") for line in group.specializations[: limits.items])
+    yield from _more(len(group.specializations) - limits.items, "specialisations")
     for section in group.sections:
         yield from section_lines(section, limits)

@@ -1,0 +1,35 @@
+"""`irguard show`: what the selected entries are made of. It reads no goldens and runs nothing."""
+
+from irguard.commands.lowering import lower
+from irguard.commands.matrix import Matrix
+from irguard.commands.project import Project
+from irguard.commands.workers import WorkRequest
+from irguard.isolation.messages import Failure
+from irguard.jobs.lower import Compile, Compiled, Lowered
+from irguard.model import Entry, Finding, Result, Status
+from irguard.render.makeup import Makeup
+
+
+def show(project: Project, matrix: Matrix) -> list[Makeup]:
+    lowered = lower(project, matrix.entries, return_programs=True)
+    built = {key: it for key, it in lowered.items() if isinstance(it, Lowered)}
+    jobs = [WorkRequest(Compile(it.fingerprint, it.programs), key.flavor) for key, it in built.items()]
+    compiled = dict(zip(built, project.workers.map(jobs, "making machine code"), strict=True))
+    return [_makeup(entry, lowered[entry.id], compiled.get(entry.id)) for entry in matrix.entries]
+
+
+def _makeup(entry: Entry, lowered: Lowered | Finding, compiled: Compiled | Failure | None) -> Makeup:
+    """IR that the back end refuses is shown all the same."""
+    if isinstance(lowered, Finding):
+        return Makeup(_result(entry, (lowered,)))
+    assert compiled is not None
+    if isinstance(compiled, Failure):
+        return Makeup(_result(entry, (compiled.finding,)), lowered)
+    return Makeup(_result(entry, compiled.findings), lowered, compiled.code)
+
+
+def _result(entry: Entry, findings: tuple[Finding, ...]) -> Result:
+    if findings and entry.expected_error is not None:
+        return Result(entry.id, Status.EXPECTED_ERROR, notes=(f"known not to build: {entry.expected_error.reason}",))
+    rerun = f"irguard show {entry.id.flags}" if findings else None
+    return Result(entry.id, Status.of(findings), tuple(map(entry.placed, findings)), next=rerun)
