@@ -1,6 +1,7 @@
 """One launch in progress: it starts batches for as long as the card has room for them."""
 
 from collections.abc import Callable
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -45,7 +46,7 @@ class Dispatch:
         """Of clusters. Without any, each workgroup is one."""
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
-        self._capacity = target.compute_units * self._groups_per_unit(target, resources)
+        self._target, self._resources = target, resources
 
     @property
     def is_finished(self) -> bool:
@@ -60,9 +61,8 @@ class Dispatch:
         before = len(self.resident)
         self.resident = [batch for batch in self.resident if not batch.run(step_budget)]
         progressed = len(self.resident) < before
-        largest = max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1)
-        while self._grid.remaining and (room := (self._capacity - len(self._waiting_groups())) // self._cluster) > 0:
-            batch = self.batch(workgroups_of(self._grid.take(min(room, largest)), self.launch.cluster_size))
+        while self._grid.remaining and (count := self._next_batch()) > 0:
+            batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
             if watch:
                 watch(batch)
             if not batch.run(step_budget):
@@ -74,13 +74,24 @@ class Dispatch:
         """Sample more workgroups, if only some were to run."""
         return not self._grid.remaining and self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
 
-    def _groups_per_unit(self, target: Target, resources: Callable[[Launch], Resources] | None) -> int:
-        waves = target.unit.waves_per_simd
-        # Only the back end knows the registers. It is slow, so ask only if workgroups could wait for some with no room.
-        if resources and self.kernel.polled and prod(self.launch.grid) > target.compute_units:
-            used = resources(self.launch)
-            waves = target.unit.waves_with(used.vgprs + used.agprs, used.sgprs)
-        return max(min(waves * SIMDS // self._waves, target.unit.lds_bytes // max(self._layout.size, 1)), 1)
+    def _next_batch(self) -> int:
+        """How many clusters can start now."""
+        wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), self._grid.remaining)
+        waiting = len(self._waiting_groups())
+        if waiting + wanted * self._cluster <= self._target.compute_units:
+            return wanted
+        return min(wanted, (self._capacity - waiting) // self._cluster)
+
+    @cached_property
+    def _capacity(self) -> int:
+        """In workgroups. Only the back end knows the registers, and it is slow, so this is asked for late."""
+        unit = self._target.unit
+        waves = unit.waves_per_simd
+        if self._resources and self.kernel.polled:
+            used = self._resources(self.launch)
+            waves = unit.waves_with(used.vgprs + used.agprs, used.sgprs)
+        per_unit = min(waves * SIMDS // self._waves, unit.lds_bytes // max(self._layout.size, 1))
+        return self._target.compute_units * max(per_unit, 1)
 
     def _waiting_groups(self) -> Array:
         return np.concatenate([np.empty((0, 3), int), *[batch.unfinished_groups for batch in self.resident]])
@@ -94,7 +105,6 @@ class Dispatch:
 
 
 def _check_lds(launch: Launch, layout: LdsLayout, target: Target) -> None:
-    subject = f"launch of `{launch.kernel}`"
     if launch.dynamic_lds < 0 or layout.size > target.lds_bytes:
-        rule = f"{target.arch} has {target.lds_bytes} for a workgroup"
+        subject, rule = f"launch of `{launch.kernel}`", f"{target.arch} has {target.lds_bytes} for a workgroup"
         raise LaunchError(Finding(Kind.RESOURCE_LIMIT, f"{subject} with {layout.size} bytes of LDS\n{rule}"))

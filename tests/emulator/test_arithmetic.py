@@ -79,6 +79,8 @@ def integer_models(bits):
     calls = {
         "smin": lambda a, b: min(s(a), s(b)),
         "smax": lambda a, b: max(s(a), s(b)),
+        "scmp": lambda a, b: (s(a) > s(b)) - (s(a) < s(b)),
+        "ucmp": lambda a, b: (a > b) - (a < b),
         "umin": min,
         "umax": max,
         "abs": lambda a, _: abs(s(a)),
@@ -104,14 +106,15 @@ def integer_models(bits):
     }.items():
         call = f"%o = call {{ {t}, i1 }} @llvm.{name}.with.overflow.{t}({t} %x, {t} %y)"
         models[f"{call}\n%i = extractvalue {{ {t}, i1 }} %o, 1\n%z = zext i1 %i to {t}"] = overflows
-    if bits in (16, 32, 64):
-        for name, model in {
-            f"bswap.{t}({t} %x)": lambda a, _: int.from_bytes(a.to_bytes(bits // 8, "big"), "little"),
-            f"bitreverse.{t}({t} %x)": lambda a, _: int(f"{a:0{bits}b}"[::-1], 2),
-            f"fshl.{t}({t} %x, {t} %y, {t} %y)": lambda a, b: (a << bits | b) << b % bits >> bits,
-            f"fshr.{t}({t} %x, {t} %y, {t} %y)": lambda a, b: (a << bits | b) >> b % bits,
-        }.items():
-            models[f"%z = call {t} @llvm.{name}"] = model
+    for name, model in {
+        f"bitreverse.{t}({t} %x)": lambda a, _: int(f"{a:0{bits}b}"[::-1], 2),
+        f"fshl.{t}({t} %x, {t} %y, {t} %y)": lambda a, b: (a << bits | b) << b % bits >> bits,
+        f"fshr.{t}({t} %x, {t} %y, {t} %y)": lambda a, b: (a << bits | b) >> b % bits,
+    }.items():
+        models[f"%z = call {t} @llvm.{name}"] = model
+    if bits % 16 == 0:
+        swap = f"%z = call {t} @llvm.bswap.{t}({t} %x)"
+        models[swap] = lambda a, _: int.from_bytes(a.to_bytes(bits // 8, "big"), "little")
     return models
 
 

@@ -6,6 +6,7 @@ the width, as AMD's hardware does.
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -141,6 +142,13 @@ def compare(b: Builder) -> Value:
     return b.compute(function, *b.args)
 
 
+@instruction("llvm.scmp", "llvm.ucmp")
+def three_way(b: Builder) -> Value:
+    type, sign = types.with_element(b.type, types.I1), b.stem.removeprefix("llvm.")[0]
+    more, less = (b.emit("zext", b.type, b.emit("icmp", type, *b.args, flags=(sign + way,))) for way in ("gt", "lt"))
+    return b.emit("sub", b.type, more, less)
+
+
 @instruction("llvm.smin", "llvm.smax", "llvm.umin", "llvm.umax")
 def extreme(b: Builder) -> Value:
     function = np.minimum if b.stem.endswith("min") else np.maximum
@@ -171,34 +179,29 @@ def count_bits(b: Builder) -> Value:
     return b.compute(lambda x: wrap(count(unsigned(x))), b.args[0])
 
 
-def _native_width(b: Builder) -> int:
-    bits = types.element_of(b.args[0].type).bits
-    if bits not in _NATIVE_WIDTHS:
-        b.unsupported(f"on {b.args[0].type}")
-    return bits
-
-
 @instruction("llvm.bswap", "llvm.bitreverse")
 def reverse(b: Builder) -> Value:
-    _native_width(b)
+    spare = 8 * dtype_of(b.type).itemsize - width(b, b.type)
+    order: Literal["big", "little"] = "big" if b.stem == "llvm.bswap" else "little"
 
-    def reverse_bits(x: Array) -> Array:
+    def turn(x: Array) -> Array:
         bits = np.unpackbits(reinterpret(x.byteswap(), np.uint8), axis=-1)
-        return np.packbits(bits, axis=-1, bitorder="little").view(x.dtype)
+        turned: Array = np.packbits(bits, axis=-1, bitorder=order).view(unsigned(x).dtype) >> spare
+        return turned.view(x.dtype)
 
-    return b.compute(np.ndarray.byteswap if b.stem == "llvm.bswap" else reverse_bits, *b.args, flow=Moves())
+    return b.compute(turn, *b.args, flow=Moves())
 
 
 @instruction("llvm.fshl", "llvm.fshr")
 def funnel_shift(b: Builder) -> Value:
-    bits, is_left = _native_width(b), b.stem == "llvm.fshl"
+    bits, is_left = width(b, b.type), b.stem == "llvm.fshl"
 
     def funnel(high: Array, low: Array, amount: Array) -> Array:
         left = amount % bits if is_left else bits - amount % bits
         shifted: Array = high << left | low >> (bits - left)
         return shifted
 
-    return b.compute(funnel, *b.args, flow=Moves((0, 1)))
+    return b.compute(_lifted(funnel, bits), *b.args, flow=Moves((0, 1)))
 
 
 def _exact(b: Builder) -> tuple[Function, int, int]:
