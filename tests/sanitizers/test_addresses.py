@@ -108,3 +108,15 @@ def test_a_write_to_a_guard_band_is_reported_and_happens():
 @pytest.mark.parametrize(("align", "expected"), [(4, []), (8, ["misaligned"])])
 def test_alignment_in_lds(align, expected):
     assert kinds(findings_of(f"%p = at i32 @lds, 1\nstore i64 0, lptr %p, align {align}")) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "wraps"),
+    [
+        ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%i = shl i32 %row, 11", False),
+        ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%m = mul i32 %row, 32\n%i = shl i32 %m, 6", False),
+        ("%far = shl i32 %n, 5\n%next = add i32 %far, 1\n%row = add i32 %next, 2097151\n%i = shl i32 %row, 11", True),
+    ],
+)
+def test_a_negative_constant_whose_top_bits_the_optimiser_cleared(lines, wraps):
+    assert kinds(findings_of(f"{lines}\n{GEP}")) == ["offset-overflow"] * wraps

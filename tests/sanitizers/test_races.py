@@ -257,3 +257,56 @@ def test_order_is_passed_along_a_chain_of_workgroups():
     sums, flags = np.zeros(41, np.int32), np.array([1] + [0] * 40, np.int32)
     assert run(CHAIN, sums, flags, grid=40, block=1) == []
     assert sums[40] == 5
+
+
+@pytest.mark.parametrize(("later", "allowed", "races"), [(1, 1, False), (1, 2, True), (2, 2, False)])
+def test_a_counted_wait_covers_the_stores_before_the_latest(later, allowed, races):
+    reads = "".join(f"%own{n} = load i32, lptr %own\n" for n in range(later))
+    body = f"{NEIGHBOUR}{WRITE}{reads}lgkmcnt {allowed}\nbarrier\n{LOOK}"
+    assert kinds(run(kernel("", body), block=128)) == ["race"] * races
+
+
+def test_the_last_to_arrive_at_a_grid_barrier_need_not_poll():
+    body = f"""%own = at i32 %data, %bid
+        store i32 1, gptr %own
+        %count = at i32 %flag, 1
+        %ticket = atomicrmw add gptr %count, i32 1 acq_rel
+        %last = icmp eq i32 %ticket, 2
+        br i1 %last, label %open, label %poll
+        open:
+        store atomic i32 1, gptr %flag release, align 4
+        br label %go
+        poll:
+        %seen = {RELAXED_POLL.replace("monotonic", "acquire")}
+        %unset = icmp eq i32 %seen, 0
+        br i1 %unset, label %poll, label %go
+        go:
+        %x = load i32, gptr %data
+        use %x"""
+    assert run(kernel("gptr %data, gptr %flag", body), np.zeros(3, "i4"), np.zeros(2, "i4"), grid=3, block=1) == []
+
+
+@pytest.mark.parametrize(("condition", "races"), [("%last", False), ("%second", True)])
+def test_a_ticket_orders_only_what_depends_on_it_even_by_way_of_lds(condition, races):
+    body = f"""%own = at i32 %data, %bid
+        %leader = icmp eq i32 %tid, 0
+        br i1 %leader, label %draw, label %told
+        draw:
+        store i32 1, gptr %own
+        %ticket = atomicrmw add gptr %count, i32 1 acq_rel
+        store i32 %ticket, lptr @lds
+        br label %told
+        told:
+        lgkmcnt 0
+        barrier
+        %drawn = load i32, lptr @lds
+        %last = icmp eq i32 %drawn, 1
+        %second = icmp eq i32 %bid, 1
+        br i1 {condition}, label %sum, label %end
+        sum:
+        %x = load i32, gptr %data
+        use %x
+        br label %end
+        end:"""
+    findings = run(kernel("gptr %data, gptr %count", body), np.zeros(2, "i4"), np.zeros(1, "i4"), grid=2, block=128)
+    assert kinds(findings) == ["race"] * races

@@ -11,7 +11,7 @@ import numpy as np
 
 from irguard.emulator.access import Access, verb
 from irguard.emulator.addressing import Request, Stray
-from irguard.emulator.arrays import Array, at, signed
+from irguard.emulator.arrays import EVERYWHERE, Array, at, signed
 from irguard.emulator.batch import Batch
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.observer import Observer
@@ -90,7 +90,11 @@ class Bounds(Observer):
     def _check_lds(self, access: Access) -> None:
         arrays = self._arrays_of(access.operation)
         if (lanes := _outside(access, [(array.start, array.end) for array in arrays])) is not None:
-            self._suspect(_Overrun(access.operation, arrays[0], lanes, access.offset - arrays[0].start, access.size))
+            array = arrays[0]
+            # A wide read may have its first bytes inside.
+            places = access.offset + np.arange(access.size)
+            overrun = _Overrun(access.operation, array, lanes, access.offset - array.start, access.size)
+            self._suspect(overrun, (places < array.start) | (places >= array.end))
 
     def _survives(self, operation: MemoryOperation, stray: Stray) -> bool:
         """Whether the launch goes on, with zeros read and nothing written. If no tensor is known, it faults later."""
@@ -125,12 +129,12 @@ class Bounds(Observer):
             remark = "\nthe lane is not masked, but a buffer access cannot reach below its base or 2 GiB past it"
             self._suspect(_Overrun(operation, tensors[0], lanes, meant, size, remark))
 
-    def _suspect(self, overrun: _Overrun) -> None:
+    def _suspect(self, overrun: _Overrun, bytes_outside: Array = EVERYWHERE) -> None:
         operation, lanes = overrun.operation, self._batch.context.count(overrun.lanes)
         if not isinstance(operation, Load):
             self._add(overrun)
         elif self._suspects.accuse(operation, operation.site, lanes, lambda: (self._describe(overrun), None)):
-            self._suspects.spoil(operation, overrun.lanes & _spoiled_bytes(overrun))
+            self._suspects.spoil(operation, overrun.lanes & bytes_outside)
 
     def _add(self, overrun: _Overrun) -> None:
         lanes = self._batch.context.count(overrun.lanes)
@@ -145,15 +149,6 @@ class Bounds(Observer):
         lane = context.first(overrun.lanes)
         fact = f"{overrun.size} bytes at byte {at(overrun.offset, lane)}{overrun.remark or f', but it has {extent}'}"
         return f"{verb(overrun.operation)} {name}\n{context.describe(*lane)}: {fact}"
-
-
-def _spoiled_bytes(overrun: _Overrun) -> Array:
-    """A wide read may have its first bytes inside an array."""
-    if isinstance(overrun.inside, Mapping):
-        return overrun.lanes
-    offsets = overrun.offset + np.arange(overrun.size)
-    outside: Array = (offsets < 0) | (offsets >= overrun.inside.end - overrun.inside.start)
-    return outside
 
 
 def _outside(access: Access, spans: Sequence[tuple[int, int]]) -> Array | None:

@@ -37,10 +37,9 @@ class Overtaking:
     cells: Array
     """In order."""
     stamps: Array
-    known: Array
-    """For each cell, what its writer knew to be over of each wave of its workgroup."""
-    first_waves: Array
-    """For each cell, the number of the first of those waves."""
+    first_wave: int
+    met: Array
+    """For each wave of its batch, from that one on: when it last met each wave of its workgroup at a barrier."""
 
     def overlaps(self, start: int, end: int) -> bool:
         return bool(start < (self.cells[-1] + 1) * self.cell and self.cells[0] * self.cell < end)
@@ -53,9 +52,9 @@ class Overtaking:
         """For each byte that a read at that time gets: the stamp of this write if it will race, and otherwise 0."""
         cells = (access.position + np.arange(access.size)) // self.cell
         places = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
-        stamps, peer = self.stamps[places], waves - self.first_waves[places]
-        is_peer = (peer >= 0) & (peer < self.known.shape[1])
-        is_over = is_peer & (time < self.known[places, peer * is_peer])
+        stamps, width = self.stamps[places], self.met.shape[1]
+        writer, reader = wave_of(stamps) - self.first_wave, waves - self.first_wave
+        is_over = (writer // width == reader // width) & (time < self.met[writer, reader % width])
         races = access.mask & (self.cells[places] == cells) & (wave_of(stamps) != waves) & ~is_over
         return np.where(races, stamps, 0)
 

@@ -15,7 +15,7 @@ from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import Atomic, Copy, Counter, Load, Sync, Wait
+from irguard.emulator.operations import Copy, Counter, Load, Sync, Wait
 from irguard.emulator.sanitizers.counters import InOrder
 from irguard.emulator.sanitizers.dependence import chance_reads
 from irguard.emulator.sanitizers.knowledge import FinishedLaunches, Horizon, Inbox, Message, received
@@ -69,20 +69,18 @@ class Clocks(Observer):
         self._offered: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
 
     def request(self, request: Request) -> None:
-        operation, now = request.operation, self.timeline.now
+        operation = request.operation
         if isinstance(operation, Copy):
             return
-        # The compiler waits for a result before it is used.
-        is_store = not isinstance(operation, Load | Atomic) or (
-            isinstance(operation, Atomic) and operation.result not in self._used
-        )
-        for access in request.accesses if is_store else ():
-            if isinstance(access.storage, Lds):
-                np.copyto(self._last_lds_store, now, where=waves_of(access.mask)[:, :, 0, 0])
+        now = self.timeline.tick()
         if self._counters:
             counter = operation.counter if isinstance(operation, Load) else self._store_counter
             if (counter := Counter.LDS if is_in_lds(operation) else counter) in self._counters:
                 self._counters[counter].issue(now, self._context.active, operation)
+        # The compiler waits for an atomic's result before it is used.
+        for access in request.accesses if operation.result not in self._used else ():
+            if access.writes and isinstance(access.storage, Lds):
+                np.copyto(self._last_lds_store, now, where=waves_of(access.mask)[:, :, 0, 0])
 
     def wait(self, counter: Counter, allowed: int, waves: Array) -> None:
         if counter not in (Counter.LDS, self._store_counter):
@@ -194,14 +192,12 @@ class Clocks(Observer):
 
     def has_met(self, wave: int, stamp: int) -> bool:
         """Whether a barrier lies between an access and what one of this batch's waves does now."""
-        known, first_waves = self.reads_over(np.array([wave]))
-        peer = wave_of(stamp) - int(first_waves[0])
-        return 0 <= peer < self._width and time_of(stamp) < int(known[0, peer])
+        peer = wave_of(stamp) - self.group_of(wave)
+        return 0 <= peer < self._width and time_of(stamp) < int(self.meetings()[wave - self.first_wave, peer])
 
-    def reads_over(self, waves: Array) -> tuple[Array, Array]:
-        """For each wave: when its workgroup's waves last met it at a barrier, and the number of the first of them."""
-        group, index = np.divmod(waves - self.first_wave, self._width)
-        return self._known[group, index, :, _SEEN], waves - index
+    def meetings(self) -> Array:
+        """For each wave of the batch, when it last met each wave of its workgroup at a barrier."""
+        return self._known[..., _SEEN].reshape(-1, self._width).copy()
 
     def _are_told(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
         """`_is_told`, asked once for each distinct pair."""

@@ -11,7 +11,7 @@ from irguard.emulator.sanitizers.conflicts import Conflicts, Witnesses
 from irguard.emulator.sanitizers.hindsight import Overtaking
 from irguard.emulator.sanitizers.history import READERS, History, Touch
 from irguard.emulator.sanitizers.report import Report
-from irguard.emulator.sanitizers.stamps import Manner, time_of, wave_of
+from irguard.emulator.sanitizers.stamps import Manner, time_of
 from irguard.model import Kind
 
 
@@ -46,7 +46,6 @@ class Races(Conflicts):
         access, clocks = touch.access, self._clocks
         overtaken, first = np.unique(cells.ravel()[places], return_index=True)
         stamps = touch.stamps[places[first] // cells.shape[1], 0]
-        known, first_waves = clocks.reads_over(wave_of(stamps))
         write = Overtaking(
             access.operation,
             touch.time,
@@ -57,8 +56,8 @@ class Races(Conflicts):
             cell=touch.tables.cell,
             cells=overtaken,
             stamps=stamps,
-            known=known,
-            first_waves=first_waves,
+            first_wave=clocks.first_wave,
+            met=clocks.meetings(),
         )
         self._hindsight.overtakings.setdefault(self._key(access), []).append(write)
         self._hindsight.is_needed = True

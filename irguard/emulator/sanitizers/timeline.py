@@ -24,11 +24,6 @@ class Timeline:
     inherited: dict[tuple[int, int], Inbox] = field(default_factory=dict)
     """What each launch's waves learned, which the next in its stream then knows."""
 
-    @property
-    def now(self) -> int:
-        """The time of the next tick."""
-        return len(self.sites)
-
     def tick(self, site: Site | None = None) -> int:
         self.sites.append(site)
         return len(self.sites) - 1

@@ -13,10 +13,12 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.arrays import Array, at, concatenate, signed
 from irguard.emulator.batch import Batch
+from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.observer import Tracker
 from irguard.emulator.operations import Compute, MemoryOperation, Moves, Operation, Value
 from irguard.emulator.sanitizers.provenance import is_in_lds
+from irguard.emulator.sanitizers.shortening import shortened_constants
 from irguard.ir import types
 
 _GROWING: dict[str, Callable[[Array, Array], Array]] = {
@@ -48,42 +50,6 @@ def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset
     return steps, frozenset(wrapping)
 
 
-@lru_cache(maxsize=16)
-def _shortened_constants(kernel: Kernel) -> dict[Operation, tuple[int, int]]:
-    """The optimiser clears a constant's top bits if a shift drops them: `(i - 1) << 11` is `(i + 2097151) << 11`.
-
-    For each operation with such a negative constant: which operand it is, and how far its reading is from the truth.
-    """
-    users: dict[Value, list[Operation]] = {}
-    for block in kernel.blocks:
-        phis = [phi.definition for edge in block.edges for phi, _ in edge.moves if phi.definition]
-        for user in (*block.operations, block.branch, *phis):
-            for value in user.inputs:
-                users.setdefault(value, []).append(user)
-    unread: dict[Operation, int] = {}
-    found: dict[Operation, tuple[int, int]] = {}
-    for operation in reversed([op for op in kernel.operations(Compute) if _is_i32(op.result)]):
-        assert operation.result is not None
-        bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
-        unread[operation] = bits
-        for place, value in enumerate(operation.inputs) if bits and operation.meaning in ("add", "sub", "mul") else ():
-            if value.constant is not None and (value.constant >> 31 - bits == 1).all():
-                found[operation] = place, -(1 << 32 - bits)
-    return found
-
-
-def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
-    """How many of the value's top bits make no difference, by way of this user."""
-    if not isinstance(user, Compute) or user.meaning not in (*_GROWING, "or"):
-        return 0
-    bits, amount = unread.get(user, 0), user.inputs[1].constant
-    if user.meaning == "shl" and user.inputs[1] is value:
-        return 0
-    if user.meaning in ("shl", "mul") and amount is not None and (number := int(amount.min())) == amount.max():
-        bits += number if user.meaning == "shl" else (number & -number).bit_length() - 1
-    return max(min(bits, 31), 0)
-
-
 def _is_constant(value: Value, number: int) -> bool:
     return value.constant is not None and bool((value.constant == number).all())
 
@@ -101,7 +67,7 @@ class Wraps(Tracker):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
         self._relevant, self.watched = _address_arithmetic(batch.kernel)
-        self._shortened = _shortened_constants(batch.kernel)
+        self._shortened = shortened_constants(batch.kernel)
         self._bounds: dict[int, tuple[Array, int]] = {}
         self._wrapped: dict[Operation, tuple[Sequence[Array], Array]] = {}
 
@@ -183,7 +149,7 @@ class Wraps(Tracker):
             return np.where(result == args[0], first, second)
         if meaning == "descriptor":
             records = ideal(args[2], excesses[2])
-            lost = np.where(records >= 2**32, records - args[2].astype(np.uint32), 0)
+            lost = np.where(records >= 2**32, records - Descriptor.of(result, self.context).records, 0)
             return concatenate(first, _EXACT, lost, _EXACT)
         return self._moved(operation, args, excesses, result)
 

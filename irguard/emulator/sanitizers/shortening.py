@@ -1,0 +1,45 @@
+"""Negative constants that the optimiser has made positive, by clearing top bits that a later shift drops.
+
+`(i - 1) << 11` becomes `(i + 2097151) << 11`, which wraps although the source does not.
+"""
+
+from functools import lru_cache
+
+from irguard.emulator.kernel import Kernel
+from irguard.emulator.operations import Compute, Operation, Value
+from irguard.ir import types
+
+
+@lru_cache(maxsize=16)
+def shortened_constants(kernel: Kernel) -> dict[Operation, tuple[int, int]]:
+    """For each operation with such a constant: which operand it is, and the true value minus the written one."""
+    users: dict[Value, list[Operation]] = {}
+    for block in kernel.blocks:
+        phis = [phi.definition for edge in block.edges for phi, _ in edge.moves if phi.definition]
+        for user in (*block.operations, block.branch, *phis):
+            for value in user.inputs:
+                users.setdefault(value, []).append(user)
+    unread: dict[Operation, int] = {}
+    found: dict[Operation, tuple[int, int]] = {}
+    for operation in reversed(
+        [op for op in kernel.operations(Compute) if op.result and types.element_of(op.result.type) == types.I32]
+    ):
+        assert operation.result is not None
+        bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
+        unread[operation] = bits
+        for place, value in enumerate(operation.inputs) if bits and operation.meaning in ("add", "sub", "mul") else ():
+            if value.constant is not None and (value.constant >> 31 - bits == 1).all():
+                found[operation] = place, -(1 << 32 - bits)
+    return found
+
+
+def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
+    """How many of the value's top bits make no difference, by way of this user."""
+    if not isinstance(user, Compute) or user.meaning not in ("add", "sub", "mul", "shl", "or"):
+        return 0
+    bits, amount = unread.get(user, 0), user.inputs[1].constant
+    if user.meaning == "shl" and user.inputs[1] is value:
+        return 0
+    if user.meaning in ("shl", "mul") and amount is not None and (number := int(amount.min())) == amount.max():
+        bits += number if user.meaning == "shl" else (number & -number).bit_length() - 1
+    return max(min(bits, 31), 0)
