@@ -3,11 +3,13 @@
 import argparse
 import dataclasses
 import os
+import pkgutil
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from irguard.authoring import existing
 from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
 from irguard.commands.bless import bless
@@ -18,7 +20,7 @@ from irguard.commands.run import DEVICE_CHOICES, choose_device, run
 from irguard.commands.selection import Selection
 from irguard.commands.show import show
 from irguard.commands.waive import waive
-from irguard.model import CannotStart, EntryId, Outcome, Status
+from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.render import makeup, progress
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
@@ -37,31 +39,35 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = _parser(with_diff="diff" in argv).parse_args(argv)
+    shown = progress.for_standard_error()
     try:
-        return _execute(args)
+        return _execute(args, shown)
     except CannotStart as error:
         print(*printable_lines(f"irguard: {error}"), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("irguard: interrupted", file=sys.stderr)
+        print(*shown.account(), "irguard: interrupted", sep="\n", file=sys.stderr)
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
 
 
-def _execute(args: argparse.Namespace) -> int:
+def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.command == "init":
         from irguard.commands.init import initialize
 
-        print(initialize(args.project))
+        print(initialize(args.project, pins_tests=args.tests))
         return 0
+    if args.command == "emulate":
+        # The one command that runs the user's code in this process, and so the one that imports torch here.
+        return int(pkgutil.resolve_name("irguard.emulation.script:emulate")(args))
     resolved = settings.load(args.project)
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
     selection = Selection(tuple(args.suite), tuple(args.config), tuple(args.arch), tuple(args.flavor), args.shard)
     cached = not args.no_cache and args.command != "bless"
-    with Project(resolved, progress.for_standard_error(), jobs=args.jobs, cached=cached) as project:
+    with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
         if args.command == "diff":
             from irguard.commands.diff import command as diff
 
@@ -72,6 +78,10 @@ def _execute(args: argparse.Namespace) -> int:
     print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
     if args.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
+    if resolved.tests.paths and all(
+        result.status is Status.NOT_RUN and not result.change for result in outcome.results
+    ):
+        raise CannotStart("nothing was checked: no selected test ran to its end and launched a kernel")
     if args.command == "run" and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
     return int(outcome.failed)
@@ -117,9 +127,22 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
 
         diff.add_arguments(commands["diff"])
     commands["init"] = subparsers.add_parser("init", help="write the settings and an example suite")
+    commands["init"].add_argument("--tests", action="store_true", help="pin the GPU tests that it finds instead")
     for command in commands.values():
         command.add_argument("--project", type=Path, default=Path(), metavar="DIR", help="start here, not in ./")
+    about = "run a script on an emulated card, with the sanitizers"
+    _add_emulate_arguments(subparsers.add_parser("emulate", help=about, description=about, allow_abbrev=False))
     return parser
+
+
+def _add_emulate_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--arch", required=True, help="such as gfx950")
+    command.add_argument("--budget", type=existing.seconds, metavar="SECONDS", help="the most that one launch may cost")
+    command.add_argument("--autotune", choices=existing.AUTOTUNE, help="all: run again for each autotune config")
+    command.add_argument("--setup", metavar="FILE", help="a file, module or module:function to run first")
+    command.add_argument("--waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
+    command.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as for python -m")
+    command.add_argument("program", nargs=argparse.PARSER, metavar="SCRIPT", help="with its own arguments")
 
 
 def _add_common_arguments(command: argparse.ArgumentParser) -> None:

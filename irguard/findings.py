@@ -69,6 +69,10 @@ class Slip(Finding):
     """An error that no compiler and no `raise` of the user's reported: a typo, a misuse of irguard, or a timeout."""
 
 
+class Skip(Finding):
+    """Why a pinned test has nothing to pin: it skips, is too large, needs HIP or launches no kernel."""
+
+
 class LaunchError(Exception):
     """A launch that could not finish. `earlier` holds what had been found by then."""
 

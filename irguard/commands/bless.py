@@ -71,7 +71,7 @@ def _cards(project: Project, matrix: Matrix, device: str) -> list[Card]:
             raise CannotStart(f'--device {device} would run nothing, since the settings say require = "none"')
         return []
     card = run.choose_device(project, matrix, device)
-    if device != "auto" and matrix.entries and not any(card.can_run(entry.id.arch) for entry in matrix.entries):
+    if device != "auto" and matrix.entries and not any(card.takes(entry) for entry in matrix.entries):
         raise CannotStart(f"nothing would run on {card}: no selected entry is built for that architecture")
     return list(dict.fromkeys([Card(devices.EMULATOR), card]))
 

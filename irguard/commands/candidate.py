@@ -11,7 +11,7 @@ from irguard.commands.inspection import Inspected
 from irguard.commands.obstacles import bless_command, settled
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import Damaged, Golden, GoldenFile
+from irguard.goldens.format import EVIDENCE, OWN_ASSERTIONS, Damaged, Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
 
@@ -37,12 +37,12 @@ class Candidate:
     device: str | None = None
 
     def golden(self) -> Golden:
-        new, passed = self.lowered, tuple(device for device in devices.KINDS if device in self.passed)
+        new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
         return Golden(
             new.fingerprint,
             new.launches,
             new.kernels,
-            new.identities.names,
+            {} if self.entry.suite.is_test else new.identities.names,
             passed,
             specializations=new.specializations,
         )
@@ -72,14 +72,15 @@ class Candidate:
     def is_due_on(self, card: devices.Card) -> bool:
         """No hash covers a reference or its data, so every bless runs the entry: on the emulator, or else the GPU."""
         has_evidence = card.kind.is_gpu and card.kind.name in self.passed and devices.EMULATOR.name in self.passed
-        return not self.findings and card.can_run(self.entry.id.arch) and not has_evidence
+        return not self.findings and card.takes(self.entry) and not has_evidence
 
     def ran(self, result: Result) -> "Candidate":
         """What a device shows now replaces what it showed before."""
-        notes, passed = self.notes + result.notes, self.passed - {result.device}
+        shown = OWN_ASSERTIONS if self.entry.suite.is_test else str(result.device)
+        notes, passed = self.notes + result.notes, self.passed - {shown}
         ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
         if result.validated:
-            return replace(ran, passed=self.passed | {str(result.device)})
+            return replace(ran, passed=self.passed | {shown})
         if result.status is Status.UNSUPPORTED:
             notes = tuple(f"unsupported on {result.device}: {f.message.splitlines()[0]}" for f in result.findings)
             return replace(ran, unsupported=self.unsupported + result.findings, notes=ran.notes + notes)
@@ -87,6 +88,7 @@ class Candidate:
 
     def result(self, require: Level) -> Result:
         entry, golden, findings = self.entry, self.golden(), self.findings
+        require = Level.RUN if entry.suite.is_test and require.meets(Level.RUN) else require  # no GPU runs tests
         if not findings and (
             lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry.id.arch)
         ):
@@ -137,8 +139,8 @@ def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, 
 def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
     if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
-        if result.status is Status.EXPECTED_ERROR and recorded.golden:
-            lost = losses(recorded, (), "it is an expected error now")
+        if result.status in (Status.EXPECTED_ERROR, Status.NOT_RUN) and recorded.golden:
+            lost = losses(recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now")
             return replace(result, change="removed", notes=(*result.notes, *lost))
         return result
     assert isinstance(new, Lowered)

@@ -17,7 +17,7 @@ from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
-    lowered = lower(project, matrix.entries)
+    lowered = lower(project, matrix.entries, tells_drift=True)
     built = {
         e.id: new.identities
         for e in matrix.entries
@@ -54,11 +54,15 @@ def decide(
     if result := settled(entry, new, recorded, "check"):
         if result.status is Status.EXPECTED_ERROR and (old or recorded.damage):
             return orphaned(recorded, "it is an expected error now, and those have no golden")
+        if result.status is Status.NOT_RUN and (old or recorded.damage):
+            return orphaned(recorded, f"it has a golden, but is now {result.notes[0]}")
         return result
     assert isinstance(new, Lowered)
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
+    if entry.suite.is_test and old is not None and not evidence.changes(old, new):
+        faults += new.findings  # it had to be run, so its failure is known
     passed = evidence.still_holding(old, new)
     difference, to_bless = None, entry.id
     if recorded.is_of_other(new.toolchain):
@@ -70,7 +74,11 @@ def decide(
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
     elif changes := evidence.changes(old, new):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
-    elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch)):
+    elif (
+        require.meets(Level.GPU)
+        and not entry.suite.is_test
+        and (lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch))
+    ):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
     findings = (*faults, *filter(None, [difference]))
     return Result(

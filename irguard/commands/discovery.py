@@ -9,6 +9,7 @@ from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
 from irguard.jobs.discover import Discover
+from irguard.jobs.pinned import DiscoverTests
 from irguard.model import TARGETS, Declaration, Finding, Toolchain
 from irguard.model.targets import NVIDIA_TARGETS
 
@@ -66,8 +67,12 @@ def _commonest(causes: Iterable[Finding]) -> Finding:
 def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
     """Suites may depend on the architecture, so each module is imported once for every architecture."""
     views = {flavor: FlavorView() for flavor in flavors}
-    _import_for(project, views, [(flavor, arch) for flavor in flavors for arch in TARGETS])
-    _import_for(project, views, [(flavor, arch) for flavor, view in views.items() for arch in _nvidia_archs(view)])
+    suites, tests = Discover(project.settings.suites), project.settings.tests
+    if suites.modules:
+        _import_for(project, views, suites, [(flavor, arch) for flavor in flavors for arch in TARGETS])
+        _import_for(project, views, suites, [(f, arch) for f, view in views.items() for arch in _nvidia_archs(view)])
+    usable = [flavor for flavor, view in views.items() if not view.unavailable]
+    _import_for(project, views, DiscoverTests(tests.paths), [(f, arch) for f in usable for arch in tests.archs])
     return views
 
 
@@ -78,16 +83,21 @@ def _nvidia_archs(view: FlavorView) -> list[str]:
     return [arch for arch in NVIDIA_TARGETS if arch in named or (has_triton and view.failures.keys() - view.foreign)]
 
 
-def _import_for(project: Project, views: Mapping[str, FlavorView], wanted: Sequence[tuple[str, str]]) -> None:
-    requests = [WorkRequest(Discover(project.settings.suites), flavor, arch) for flavor, arch in wanted]
+def _import_for(
+    project: Project, views: Mapping[str, FlavorView], search: Discover, wanted: Sequence[tuple[str, str]]
+) -> None:
+    is_for_tests = isinstance(search, DiscoverTests)
+    title = "finding tests" if is_for_tests else "finding suites"
+    requests = [WorkRequest(search, flavor, arch, is_for_tests=is_for_tests) for flavor, arch in wanted]
     stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor, _ in wanted}
     while requests:
         again = []
-        for request, found in zip(requests, project.workers.map(requests, "finding suites"), strict=True):
+        for request, found in zip(requests, project.workers.map(requests, title), strict=True):
             view, job, arch = views[request.flavor], request.job, request.arch
             assert isinstance(job, Discover) and arch is not None
             if not isinstance(found, Failure):
-                view.toolchain, view.suites[arch] = found.toolchain, list(found.suites)
+                view.toolchain = Toolchain.of(filter(None, (view.toolchain, found.toolchain)))
+                view.suites.setdefault(arch, []).extend(found.suites)
                 view.imported |= found.imported
                 view.foreign |= found.foreign
                 view.refusals |= {(module, arch): cause for module, cause in found.failures.items()}
@@ -103,4 +113,4 @@ def _import_for(project: Project, views: Mapping[str, FlavorView], wanted: Seque
         if not views[flavor].suites:
             views[flavor].unavailable = _commonest(causes.values())
         else:
-            views[flavor].refusals |= {(m, arch): it for arch, it in causes.items() for m in project.settings.suites}
+            views[flavor].refusals |= {(m, arch): it for arch, it in causes.items() for m in search.modules}

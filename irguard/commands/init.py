@@ -1,37 +1,91 @@
-"""`irguard init`: the settings, and a suite that works."""
+"""`irguard init`: the settings, and a suite that works or the tests that are there."""
 
+import json
+import os
+import re
+import textwrap
 from importlib import resources
 from pathlib import Path
 
 from irguard.authoring.pyproject import read_section
 from irguard.model import CannotStart
+from irguard.render.text import printable
 
 _PACKAGE = "irguard_suites"
-_SETTINGS = f"""[tool.irguard]
+_SUITES = f"""[tool.irguard]
 suites = ["{_PACKAGE}"]
 require = "run"
-
+"""
+_FLAVORS = """
 # Left out, the one flavor is the FlyDSL in this environment.
 # [tool.irguard.flavors]
 # llvm23 = "flydsl==0.3.0"
 # llvm24 = "flydsl==0.5.0"
 """
+_ARCH = "gfx950"
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_USES_A_GPU = re.compile(rb"""\.cuda\b|["']cuda(:0)?["']|\b(import|from) (flydsl|triton)\b""")
 
 
-def initialize(root: Path) -> str:
+def initialize(root: Path, *, pins_tests: bool = False) -> str:
     pyproject, example = root / "pyproject.toml", root / _PACKAGE / "example.py"
-    if pyproject.exists() and read_section(pyproject) is not None:
+    section = read_section(pyproject) if pyproject.exists() else None
+    # Pinning only adds a table, which may join a project's suites. Waivers may well have come before either.
+    if section is not None and (not isinstance(section, dict) or _is_set_up(section, pins_tests)):
         raise CannotStart(f"{pyproject} already has [tool.irguard]\nnext: irguard list")
+    folders = gpu_test_folders(root)
+    tests = f'[tool.irguard.tests]\npaths = {json.dumps(folders, ensure_ascii=False)}\narchs = ["{_ARCH}"]\n'
+    if pins_tests:
+        if not folders:
+            raise CannotStart(f"no test_*.py under {root} uses a GPU\nnext: irguard init")
+        _append(pyproject, tests + _FLAVORS * (section is None))
+        return f"added [tool.irguard.tests] to {pyproject}, for {_ARCH}\nnext: irguard bless --write"
     if example.exists():
         raise CannotStart(f"{example} exists, and would be overwritten; move it first")
     try:
-        existing = pyproject.read_bytes() if pyproject.exists() else b""
         example.parent.mkdir(parents=True, exist_ok=True)
         example.with_name("__init__.py").touch()
         example.write_bytes((resources.files(__package__) / "example_suite.txt").read_bytes())
-        gap = "" if not existing else "\n" if existing.endswith(b"\n") else "\n\n"
-        with pyproject.open("a", newline="\r\n" if b"\r\n" in existing else "\n") as file:
-            file.write(gap + _SETTINGS)
     except OSError as error:
         raise CannotStart(str(error)) from error
-    return f"added [tool.irguard] to {pyproject}\nwrote {example}\nnext: irguard bless --write"
+    _append(pyproject, _SUITES + _FLAVORS + ("\n" + textwrap.indent(tests, "# ")) * bool(folders))
+    lines = [f"added [tool.irguard] to {pyproject}", f"wrote {example}"]
+    if folders:
+        lines += [
+            printable(f"found GPU tests in {', '.join(folders)}"),
+            f"  to run them with no GPU: pytest --irguard-emulate {_ARCH}",
+            "  to pin them too, under [tool.irguard.tests]: irguard init --tests",
+        ]
+    return "\n".join([*lines, "next: irguard bless --write"])
+
+
+def _is_set_up(section: dict[str, object], pins_tests: bool) -> bool:
+    return "tests" in section if pins_tests else section.keys() != {"waivers"}
+
+
+def gpu_test_folders(root: Path) -> list[str]:
+    """The outermost folders that hold a test file which uses a GPU. In the root itself, the files."""
+    found = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not _is_not_the_projects(Path(folder, name))]
+        files = [Path(folder, name) for name in names if _TEST_FILE.fullmatch(name)]
+        files = [file for file in files if os.access(file, os.R_OK) and _USES_A_GPU.search(file.read_bytes())]
+        if files and Path(folder) != root:
+            files, subfolders[:] = [Path(folder)], []
+        found += [path.relative_to(root).as_posix() for path in files]
+    return sorted(found)
+
+
+def _is_not_the_projects(folder: Path) -> bool:
+    is_vendored = folder.name in ("build", "node_modules", "site-packages", "third_party", "3rdparty")
+    return is_vendored or folder.name.startswith(".") or (folder / "pyvenv.cfg").exists()
+
+
+def _append(pyproject: Path, text: str) -> None:
+    try:
+        existing = pyproject.read_bytes() if pyproject.exists() else b""
+        gap = "" if not existing else "\n" if existing.endswith(b"\n") else "\n\n"
+        with pyproject.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in existing else "\n") as file:
+            file.write(gap + text)
+    except OSError as error:
+        raise CannotStart(str(error)) from error

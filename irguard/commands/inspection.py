@@ -28,17 +28,19 @@ def inspect(
     project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], *, thorough: bool = True
 ) -> dict[EntryId, Inspected]:
     """`built` has the entries that compiled. For those that are not selected, the names in their goldens count."""
-    names = {entry: identities.names for entry, identities in built.items()}
+    # A test often builds variants of a kernel that would never ship together.
+    tests = {entry.id for entry in matrix.entries if entry.suite.is_test}
+    names = {entry: identities.names for entry, identities in built.items() if entry not in tests}
     goldens = {entry: project.recorded(entry).golden for entry in matrix.unselected if any(names.values())}
     collisions = name_collisions({**{entry: golden.names for entry, golden in goldens.items() if golden}, **names})
     entries = [entry for entry in matrix.entries if entry.id in built]
-    keys = cache_keys.clashes(project, entries, built, thorough)
+    keys = cache_keys.clashes(project, [entry for entry in entries if not entry.suite.is_test], built, thorough)
     threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
     inspected = {}
     for entry in matrix.entries:
         found = threads.get(entry.id, Inspected())
         findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
-        left, waived = sift(findings, project.settings.waivers_on(entry.id.arch))
+        left, waived = sift(findings, project.settings.waivers_for(entry))
         notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
         inspected[entry.id] = Inspected(tuple(left), (*found.notes, *notes), frozenset(waived))
     return inspected

@@ -1,13 +1,15 @@
 """Lowers entries in workers."""
 
+import functools
 from collections.abc import Collection, Sequence
 
 from irguard import frontends
 from irguard.commands.project import Project
-from irguard.commands.workers import blamed, on_entry
+from irguard.commands.workers import blamed, first_problem, on_entry
+from irguard.goldens.evidence import changes
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Lower, Lowered
-from irguard.model import Entry, EntryId, Finding, Kind
+from irguard.model import Entry, EntryId, Finding, Kind, Skip
 
 _COMPILER_ERRORS = tuple(name for kind in frontends.KINDS.values() for name in kind.errors)
 
@@ -22,6 +24,7 @@ def lower(
     lines: bool = False,
     hash_seed: int = 1,
     title: str = "lowering",
+    tells_drift: bool = False,
 ) -> dict[EntryId, Lowered | Finding]:
     def attempt(entries: Sequence[Entry], lines: bool) -> dict[EntryId, Lowered | Failure]:
         requests = []
@@ -29,7 +32,8 @@ def lower(
             # An expected error may be one that only the back end raises.
             through = entry.id in machine_code or entry.expected_error is not None
             job = Lower(entry.id.suite, entry.id.config, through, return_programs, expand)
-            requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed))
+            problem = functools.partial(_problem, project, entry, tells_drift)
+            requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed, problem=problem))
         return dict(zip((entry.id for entry in entries), project.workers.map(requests, title), strict=True))
 
     whole = [entry for entry in entries if entry.broken is None]
@@ -41,7 +45,18 @@ def lower(
     return {entry.id: entry.broken or found[entry.id] for entry in entries}
 
 
-def _is_compilers_error(outcome: Lowered | Failure) -> bool:
+def _problem(project: Project, entry: Entry, tells_drift: bool, outcome: Lowered | Failure | Skip) -> str | None:
+    if entry.expected_error is not None:
+        return None
+    golden = project.recorded(entry.id).golden if tells_drift else None
+    if golden and isinstance(outcome, Lowered) and (changed := changes(golden, outcome)):
+        return f"drift: {changed} changed"
+    return first_problem(outcome)
+
+
+def _is_compilers_error(outcome: Lowered | Failure | Skip) -> bool:
+    if isinstance(outcome, Skip):
+        return False
     if isinstance(outcome, Failure):
         return outcome.finding.message.startswith(_COMPILER_ERRORS)
     return any(finding.kind is Kind.ERROR and finding.file is None for finding in outcome.findings)

@@ -212,7 +212,9 @@ def _nothing_selected(settings: Settings, selection: Selection, matrix: Collecti
     if not any(selection.allows("flavor", flavor) for flavor in settings.flavors):
         return f"nothing selected: {selection.flags} matches none of {', '.join(settings.flavors)}"
     if not matrix:
-        return f"nothing selected: no suite is declared in {', '.join(settings.suites)}"
+        lacks = [f"no suite is declared in {', '.join(settings.suites)}"] * bool(settings.suites)
+        lacks += [f"pytest finds no test in {', '.join(settings.tests.paths)}"] * bool(settings.tests.paths)
+        return f"nothing selected: {', and '.join(lacks)}"
     return f"nothing selected: {selection.flags} matches none of the {len(matrix)} entries\nnext: irguard list"
 
 

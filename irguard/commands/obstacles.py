@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
-from irguard.model import Entry, EntryId, ExpectedError, Finding, Kind, Result, Slip, Status
+from irguard.model import Entry, EntryId, ExpectedError, Finding, Kind, Result, Skip, Slip, Status
 
 
 def settled(entry: Entry, lowered: Lowered | Finding | None, recorded: Recorded | None, command: str) -> Result | None:
@@ -13,9 +13,15 @@ def settled(entry: Entry, lowered: Lowered | Finding | None, recorded: Recorded 
     rerun = f"irguard {command} {entry.id.flags}"
     if entry.expected_error is not None:
         return _expected_error(entry, entry.expected_error, lowered, rerun)
+    if isinstance(lowered, Skip):
+        return skipped(entry.id, lowered)
     if isinstance(failure := entry.broken or lowered, Finding):
         return Result(entry.id, Status.of([failure]), (failure,), next=rerun)
     return _damaged(recorded) if recorded else None
+
+
+def skipped(entry: EntryId, skip: Skip) -> Result:
+    return Result(entry, Status.NOT_RUN, notes=(f"not pinned: {skip.message}",))
 
 
 def orphaned(recorded: Recorded, cause: str = "no suite declares this entry any more") -> Result:

@@ -7,15 +7,15 @@ from irguard import devices
 from irguard.commands.inspection import Inspected, inspect
 from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
-from irguard.commands.obstacles import settled
+from irguard.commands.obstacles import settled, skipped
 from irguard.commands.project import Project
 from irguard.commands.staleness import with_stale_waivers
-from irguard.commands.workers import WorkRequest, blamed, on_entry
+from irguard.commands.workers import WorkRequest, blamed, first_problem, on_entry
 from irguard.devices import Card
 from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.lower import Lowered
 from irguard.jobs.run import FindCard, Ran, Run
-from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, Result, Status
+from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, Result, Skip, Status
 
 DEVICE_CHOICES = ("auto", *devices.KINDS)
 # Each worker holds a context on the card.
@@ -41,7 +41,7 @@ def choose_device(project: Project, matrix: Matrix, wanted: str) -> Card:
 
 
 def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
-    runnable = [entry for entry in matrix.entries if card.can_run(entry.id.arch) or entry.broken]
+    runnable = [entry for entry in matrix.entries if card.takes(entry) or entry.broken]
     # A GPU must be shown to run the code that is hashed. The emulator runs under the very hooks that hash it.
     lowered = lower(project, [entry for entry in runnable if card.kind.is_gpu or entry.expected_error is not None])
     entries = [entry for entry in runnable if entry.expected_error is None]
@@ -72,9 +72,10 @@ def run_entries(
 
     def request(entry: Entry) -> WorkRequest[Ran]:
         kind = card.kind.on(entry.id.arch)
-        job = Run(entry.id.suite, entry.id.config, kind, project.settings.waivers_on(entry.id.arch))
+        job = Run(entry.id.suite, entry.id.config, kind, project.settings.waivers_for(entry))
         preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.emulator")
-        return on_entry(entry, job, lines=True, gpu=kind if kind.is_gpu else None, preload=preload, timeout=timeout)
+        gpu = kind if kind.is_gpu else None
+        return on_entry(entry, job, lines=True, gpu=gpu, preload=preload, timeout=timeout, problem=first_problem)
 
     at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
     ran = project.workers.map(list(map(request, entries)), f"running on {card}", at_once=at_once)
@@ -85,6 +86,8 @@ def decide(
     entry: EntryId, card: Card, ran: Ran | Finding, lowered: Lowered | Finding | None, inspected: Inspected
 ) -> Result:
     """If the entry was `lowered` beforehand, what ran must have the same hashes."""
+    if isinstance(ran, Skip):
+        return skipped(entry, ran)
     findings, notes = ((ran,), ()) if isinstance(ran, Finding) else (ran.findings, ran.notes)
     if (
         isinstance(ran, Ran)

@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from irguard import frontends
-from irguard.authoring import waivers
+from irguard.authoring import existing, waivers
+from irguard.authoring.existing import ExistingTests
 from irguard.authoring.pyproject import find_root, read_section
 from irguard.authoring.waivers import Waiver
 from irguard.frontends.flavors import Flavor
-from irguard.model import CannotStart, Level
+from irguard.model import CannotStart, Entry, Level
 
 LARGEST_NUMBER = 1_000_000
 """Of seconds or megabytes. A much longer wait overflows the system's timers."""
@@ -35,9 +36,11 @@ class Settings:
     """Seconds to run one case."""
     cache_limit_bytes: int
     waivers: tuple[Waiver, ...]
+    tests: ExistingTests = field(default_factory=ExistingTests)
 
-    def waivers_on(self, arch: str) -> tuple[Waiver, ...]:
-        return tuple(waiver for waiver in self.waivers if waiver.applies("suites", arch))
+    def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
+        run = "tests" if entry.suite.is_test else "suites"
+        return tuple(waiver for waiver in self.waivers if waiver.applies(run, entry.id.arch))
 
     @property
     def names_flavors(self) -> bool:
@@ -64,7 +67,7 @@ def load(start: Path) -> Settings:
 
 
 def _resolve(root: Path, section: Any) -> Settings:
-    known = ("suites", "flavors", "setup", "waivers", *_DEFAULTS)
+    known = ("suites", "flavors", "setup", "tests", "waivers", *_DEFAULTS)
     if not isinstance(section, dict):
         raise ValueError(f"it is {section!r}, and must be a table")
     if unknown := sorted(section.keys() - set(known)):
@@ -80,8 +83,13 @@ def _resolve(root: Path, section: Any) -> Settings:
         is_in_range = type(values[name]) in (int, float) and 0 < values[name] <= LARGEST_NUMBER
         return float(expect(name, is_in_range, f"it is a number above 0, and at most {LARGEST_NUMBER:,}"))
 
+    tests = existing.parse(values.get("tests", {}), root)
+    if tests.paths:
+        values.setdefault("suites", [])
     suites, goldens, setup = values.get("suites"), values["goldens"], values.get("setup")
-    are_modules = isinstance(suites, list) and suites and all(_matches(_MODULE, name) for name in suites)
+    are_modules = (
+        isinstance(suites, list) and (suites or tests.paths) and all(_matches(_MODULE, name) for name in suites)
+    )
     is_folder = (
         isinstance(goldens, str) and "\0" not in goldens and (root / goldens).resolve() not in (root, *root.parents)
     )
@@ -89,6 +97,7 @@ def _resolve(root: Path, section: Any) -> Settings:
     return Settings(
         root=root,
         suites=tuple(expect("suites", are_modules, 'it lists modules or packages, such as ["kernels"]')),
+        tests=tests,
         goldens=root / expect("goldens", is_folder, "it names a folder that holds nothing but goldens"),
         require=Level(expect("require", values["require"] in levels, f"it is one of {', '.join(levels)}")),
         flavors=_flavors(root, values.get("flavors")),

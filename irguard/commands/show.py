@@ -2,11 +2,12 @@
 
 from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
+from irguard.commands.obstacles import skipped
 from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Compile, Compiled, Lowered
-from irguard.model import Entry, Finding, Result, Status
+from irguard.model import Entry, Finding, Result, Skip, Status
 from irguard.render.makeup import Makeup
 
 
@@ -20,6 +21,8 @@ def show(project: Project, matrix: Matrix) -> list[Makeup]:
 
 def _makeup(entry: Entry, lowered: Lowered | Finding, compiled: Compiled | Failure | None) -> Makeup:
     """IR that the back end refuses is shown all the same."""
+    if isinstance(lowered, Skip):
+        return Makeup(skipped(entry.id, lowered))
     if isinstance(lowered, Finding):
         return Makeup(_result(entry, (lowered,)))
     assert compiled is not None

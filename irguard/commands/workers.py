@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Generic
@@ -14,11 +14,13 @@ from irguard.frontends.flavors import FlavorUnavailable, Installation, provide
 from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Stage
 from irguard.isolation.store import DiskStore
+from irguard.jobs.pinned import EnterTests, for_a_test
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import Entry, Finding, Kind, Progress
 
 _SECONDS_TO_LOAD = 600
 _SHOWN_OBSTACLES = 5
+_FOR_TESTS = ("irguard.pytest_plugin.pinned", "irguard.emulator")
 _HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
 
 
@@ -36,10 +38,23 @@ class WorkRequest(Generic[T]):
     preload: tuple[str, ...] = ()
     timeout: Timeout | None = None
     """The default is the project's `timeout`."""
+    is_for_tests: bool = False
+    """The job runs on the emulated card of pinned tests, and `module` is the path of a file."""
+    subject: str = ""
+    problem: Callable[[Any], str | None] = lambda outcome: None
+    """From its result or its `Failure` to a line that progress shows at once."""
 
 
 def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
-    return WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, **options)
+    request = WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, subject=str(entry.id), **options)
+    if entry.suite.is_test:
+        return replace(request, job=for_a_test(job), module=entry.suite.file, is_for_tests=True)
+    return request
+
+
+def first_problem(outcome: Any) -> str | None:
+    findings = (outcome.finding,) if isinstance(outcome, Failure) else getattr(outcome, "findings", ())
+    return next((f"{finding.kind.value}: {finding.message.partition(chr(10))[0]}" for finding in findings), None)
 
 
 def blamed(failure: Failure) -> Finding:
@@ -90,12 +105,16 @@ class Workers:
         usual = Timeout(settings.timeout, "timeout")
         flavor = settings.flavors[asked.flavor]
         compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
-        loads = (LoadTorch(), compilers, Preload(asked.preload))
+        loads = (LoadTorch(), compilers, Preload(_FOR_TESTS if asked.is_for_tests else asked.preload))
         stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
-            enter = EnterProject(settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu)
+            project = EnterProject(settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu)
+            enter = EnterTests(project, settings.tests, asked.module) if asked.is_for_tests else project
             # A process that has touched a GPU cannot be forked, and a module may touch it on import.
             stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, usual)), ())
-        timeout = asked.timeout or usual
-        return Order(asked.job, installation.python, asked.hash_seed, stages, prelude, timeout)
+        is_emulated = asked.is_for_tests and asked.module is not None
+        timeout = asked.timeout or (Timeout(settings.run_timeout, "run-timeout") if is_emulated else usual)
+        return Order(
+            asked.job, installation.python, asked.hash_seed, stages, prelude, timeout, asked.subject, asked.problem
+        )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irguard.model import Level
+from irguard.model import Entry, Level
 from irguard.model.targets import NVIDIA_TARGETS
 
 
@@ -46,6 +46,10 @@ class Card:
 
     def __str__(self) -> str:
         return f"{self.kind.name} ({self.name}{f', {self.arch}' if self.kind.native else ''})"
+
+    def takes(self, entry: Entry) -> bool:
+        """Pinned tests run only on the emulator."""
+        return self.can_run(entry.id.arch) and not (entry.suite.is_test and self.kind.is_gpu)
 
     def can_run(self, arch: str) -> bool:
         return arch == self.arch if self.kind.on(arch).native else arch not in NVIDIA_TARGETS

@@ -24,6 +24,7 @@ from irguard.runtime.virtual_cuda import Stream
 
 # A tensor needs room beside it for the sanitizers' shadows, and for whatever is computed from it.
 _LARGEST_TENSOR_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
+_CHEAP_SECONDS = 0.5
 
 
 class TooLarge(BaseException):
@@ -39,6 +40,7 @@ class EmulatedCard(Emulator):
         self.options = options
         self.ledger = Ledger()
         self.on_finding: Callable[[Finding], None] = lambda finding: None
+        self.on_call: Callable[[Call], None] = lambda call: None
         self.on_launch: Callable[[Launch], None] = lambda launch: None
         self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources=resources_of)
         self._stop = stop
@@ -52,6 +54,7 @@ class EmulatedCard(Emulator):
     def launch(self, call: Call) -> None:
         if self.ledger.too_large:
             raise self._stop(self.ledger.too_large)
+        self.on_call(call)
         with self._noting_faults():
             super().launch(call)
         if all(launch.stream == 0 for launch in self._queue):
@@ -80,7 +83,8 @@ class EmulatedCard(Emulator):
             self._refuse(
                 f"{work} would make a tensor of {size / 2**30:.1f} GiB, over an eighth of this machine's memory"
             )
-        if seconds > self._allowance and not (self.ledger.too_large and seconds < 1):  # a fixture may still tidy up
+        # Comparing results and tidying up are cheap, and may overdraw.
+        if seconds > self._allowance + self.options.budget * (seconds < _CHEAP_SECONDS):
             self._refuse(f"{work} would take about {_seconds(seconds)}{self._budget}")
         self.ledger.seconds += seconds
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from irguard import devices
-from irguard.goldens.format import Golden
+from irguard.goldens.format import OWN_ASSERTIONS, Golden
 from irguard.model import Finding, Fingerprint, Kind, LaunchHashes, Level
 from irguard.model.targets import NVIDIA_TARGETS
 
@@ -44,7 +44,8 @@ def still_holding(golden: Golden | None, new: Pinned) -> tuple[str, ...]:
 def shortfall(require: Level, passed: Collection[str], has_reference: bool, arch: str) -> Finding | None:
     if require is Level.NONE or (require is Level.RUN and not has_reference):
         return None
-    if has_reference and any(devices.KINDS[device].on(arch).evidence.meets(require) for device in passed):
+    levels = [Level.RUN if each == OWN_ASSERTIONS else devices.KINDS[each].on(arch).evidence for each in passed]
+    if has_reference and any(level.meets(require) for level in levels):
         return None
     if not has_reference:
         fact = "none of its cases has a reference"

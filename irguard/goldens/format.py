@@ -13,6 +13,9 @@ from irguard.goldens.plain_yaml import Malformed
 from irguard.model import FIGURES, Compiler, EntryId, FileKey, Fingerprint, LaunchHashes, Resources, Toolchain
 
 FORMAT = 2
+OWN_ASSERTIONS = "own-assertions"
+"""A pinned test's evidence: it passed on the emulator, judged by itself and not by the numeric gate."""
+EVIDENCE = (*devices.KINDS, OWN_ASSERTIONS)
 _SIGNATURE = "# Written by `irguard bless --write`."
 _HEADER = f"{_SIGNATURE} Do not edit or merge by hand: bless again.\n"
 _HASHES = tuple(hash_field.name for hash_field in fields(Fingerprint))
@@ -30,7 +33,7 @@ class Golden:
     kernels: Mapping[str, Resources]
     names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     passed: tuple[str, ...] = ()
-    """The evidence: where this code passed with these launches, in the order of `devices.KINDS`."""
+    """The evidence: where this code passed with these launches, in the order of `EVIDENCE`."""
     cases: str | None = None
     """Format 1's digest of the cases and their launches. It recorded one only with evidence."""
     specializations: Mapping[str, str] = field(default_factory=dict)
@@ -69,7 +72,7 @@ def parse(data: bytes, key: FileKey) -> GoldenFile | Damaged:
         return _file(_document_in(data), key)
     except Malformed as error:
         named = " ".join(re.findall(r"(?:passed|evidence): *\[(.*)", rough))
-        return Damaged(str(error), error.line, passed=tuple(device for device in devices.KINDS if device in named))
+        return Damaged(str(error), error.line, passed=tuple(device for device in EVIDENCE if device in named))
 
 
 def _document_in(data: bytes) -> Any:
@@ -141,7 +144,7 @@ def _golden(entry: dict[str, Any], subject: str) -> Golden:
         if not all(isinstance(value, str) and value.isdecimal() and len(value) < 20 for value in values):
             raise Malformed(f"kernel {kernel} of {subject} has a figure that is not a whole number")
         resources[kernel] = Resources(**dict(zip(FIGURES, map(int, values), strict=True)))  # type: ignore[arg-type]
-    if not isinstance(passed, list) or not all(isinstance(each, str) and each in devices.KINDS for each in passed):
+    if not isinstance(passed, list) or not all(isinstance(each, str) and each in EVIDENCE for each in passed):
         raise Malformed(f"{subject} has passed on {passed!r:.80}; the devices are {', '.join(devices.KINDS)}")
     if passed and not launches and not cases:
         raise Malformed(f"{subject} has evidence, but no `launches` that it is evidence of")

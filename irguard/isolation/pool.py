@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +39,10 @@ class Order(Generic[T]):
     prelude: tuple[Job[None], ...]
     """Run in the job's own fork, before it."""
     timeout: Timeout = field(repr=False)
+    subject: str = field(default="", repr=False)
+    """What progress calls it."""
+    problem: Callable[[Any], str | None] = field(default=lambda outcome: None, repr=False)
+    """From its result or its `Failure` to a line that is worth showing at once."""
 
 
 @dataclass
@@ -88,11 +92,17 @@ class Pool:
         pending = [index for offset in range(stretch) for index in pending[offset::stretch]]
         threads = ThreadPoolExecutor(cores)
         try:
-            with self._progress.task(title, len(pending)) as advance:
-                futures = {threads.submit(self._perform, orders[index]): index for index in pending}
+            with self._progress.task(title, len(pending)) as task:
+
+                def perform(order: Order[T]) -> Any:
+                    task.start(order.subject)
+                    return self._perform(order)
+
+                futures = {threads.submit(perform, orders[index]): index for index in pending}
                 for future in as_completed(futures):
-                    results[futures[future]] = future.result()
-                    advance()
+                    order, result = orders[futures[future]], future.result()
+                    results[futures[future]] = result
+                    task.finish(order.subject, order.problem(result))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         return results

@@ -5,6 +5,7 @@ import functools
 import importlib.machinery
 import os
 import pathlib
+import shutil
 import site
 import sys
 import sysconfig
@@ -40,7 +41,7 @@ def note(source: Source, name: str) -> None:
     elif name.startswith(_UNREPEATABLE_FILES) and source is Source.FILE and not name.startswith("/dev/shm/"):
         if name != os.devnull:
             _note_unrepeatable(f"reads {name}")
-    elif not name.startswith(_ignored_folders) and "__pycache__" not in name:
+    elif not f"{name}{os.sep}".startswith(_ignored_folders) and "__pycache__" not in name:
         with paused():
             _observations.seen[dependency] = look_at(dependency)
 
@@ -140,8 +141,15 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
             _note_path(Source.LISTING, _path_of(args[0]) if isinstance(args[0], int) else args[0] or ".")
     elif event == "ctypes.dlopen":
         _note_path(Source.FILE, args[0])
-    elif event in _UNREPEATABLE_EVENTS and not getattr(_thread, "paused", False):
+    elif event in _UNREPEATABLE_EVENTS and not getattr(_thread, "paused", False) and not _starts_our_tool(event, args):
         _note_unrepeatable(_UNREPEATABLE_EVENTS[event])
+
+
+def _starts_our_tool(event: str, args: tuple[Any, ...]) -> bool:
+    """Such as the emulated card's `rocminfo`, which always says the same."""
+    with paused():
+        program = event in ("subprocess.Popen", "os.posix_spawn") and shutil.which(os.fsdecode(args[0]))
+    return bool(program and program.startswith(_ignored_folders) and "/irguard-rocm-" in program)
 
 
 def _note_unrepeatable(action: str) -> None:

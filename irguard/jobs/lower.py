@@ -50,6 +50,10 @@ class Lower(Job[Lowered]):
     expand: bool = False
 
     @property
+    def expands(self) -> bool:
+        return self.expand or self.machine_code or self.return_programs
+
+    @property
     def cacheable(self) -> bool:
         return not self.return_programs
 

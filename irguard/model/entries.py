@@ -47,6 +47,8 @@ class Declaration:
     table: TableAccount | None
     flavors: tuple[str, ...] | None = None
     """Globs. With None, it is for every flavor that has the compilers which its module imports."""
+    is_test: bool = False
+    """It is a file of pinned tests, and each config is one test."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from irguard.model import CannotStart
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
+PINNED = "irguard-pinned"
+"""The name of a plugin which shows that this pytest runs in one of irguard's workers."""
 _SETTINGS = pytest.StashKey[Path]()
 
 
@@ -37,7 +39,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if early_config.known_args_namespace.irguard_emulate is not None:
+    is_asked = early_config.known_args_namespace.irguard_emulate is not None
+    if is_asked and not early_config.pluginmanager.has_plugin(PINNED):
         from irguard.pytest_plugin.emulating import start
 
         start(early_config)
@@ -45,7 +48,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "irguard: an entry's check, or its run on a device")
-    if config.option.irguard_emulate:
+    if _is_emulating(config):
         return
     asked_for = {(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args}
     # With `-c ci/pytest.ini` the root directory is not the project's.
@@ -62,7 +65,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.name != "pyproject.toml" or parent.config.option.irguard_emulate:
+    if file_path.name != "pyproject.toml" or _is_emulating(parent.config):
         return None
     # A project's own fixtures and vendored projects are not its gate.
     ours = parent.config.stash.get(_SETTINGS, None)
@@ -81,6 +84,10 @@ def pytest_terminal_summary(terminalreporter: "TerminalReporter", config: pytest
         pyproject = os.path.relpath(config.stash[_SETTINGS], config.invocation_params.dir)
         notice = f"irguard: these options leave the gate out, and no golden was checked; to run it: pytest {pyproject}"
         terminalreporter.write_line(notice, yellow=True)
+
+
+def _is_emulating(config: pytest.Config) -> bool:
+    return config.option.irguard_emulate is not None or config.pluginmanager.has_plugin(PINNED)
 
 
 def _matching(config: pytest.Config, pattern: str) -> list[Path]:

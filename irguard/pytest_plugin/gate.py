@@ -98,7 +98,7 @@ class EntryItem(pytest.Item):
         if result.status is Status.NOT_RUN:
             if batch.ran_nothing and self.config.option.irguard_device:
                 pytest.fail("nothing was run: no selected entry is for this card's architecture", pytrace=False)
-            pytest.skip("the card has another architecture")
+            pytest.skip(result.notes[0] if result.notes else "the card has another architecture")
         self.add_report_section("call", "irguard", "\n".join(result.notes))
 
     def reportinfo(self) -> tuple[Path, int, str]:

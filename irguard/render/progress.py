@@ -1,48 +1,109 @@
-"""Progress on standard error: bars on a terminal, plain lines in a log."""
+"""Progress on standard error: bars on a terminal, plain lines in a log. Both show failures as they come."""
 
 import contextlib
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from irguard.model import Progress
+from irguard.model.progress import Task
+from irguard.render.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
+_SHOWN_PROBLEMS = 20
+_SHOWN_FINISHED = 40
 
 
-class Lines(Progress):
-    @contextlib.contextmanager
-    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-        done, last_line = 0, time.monotonic()
+class _Tracked(Task):
+    def __init__(self, title: str, total: int | None, say: Callable[[str], None]) -> None:
+        self.title = title
+        self.total = total
+        self.done = 0
+        self.running: list[str] = []
+        self.finished: dict[str, str | None] = {}
+        self.on_change: Callable[[], None] = lambda: None
+        self._say = say
+        self._problems = 0
 
-        def advance() -> None:
-            nonlocal done, last_line
-            done += 1
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                sys.stderr.write(f"{title}: {done} of {total}\n")
+    def start(self, subject: str) -> None:
+        self.running.append(subject)
+        self.on_change()
 
-        sys.stderr.write(f"{title}\n" if total is None else f"{title}: {total} to do\n")
-        yield advance
+    def finish(self, subject: str, problem: str | None) -> None:
+        self.running.remove(subject)
+        self.done += 1
+        if subject:
+            self.finished[subject] = problem
+        self._problems += problem is not None
+        if problem is not None and self._problems <= _SHOWN_PROBLEMS:
+            self._say(printable(f"{subject}: {problem}"))
+        self.on_change()
+
+    @property
+    def now(self) -> str:
+        return printable(", ".join(filter(None, self.running)))
 
 
-class Bars(Progress):
+class _Accounting(Progress):
     def __init__(self) -> None:
+        self._tasks: list[_Tracked] = []
+
+    def account(self) -> list[str]:
+        lines = []
+        for task in (task for task in self._tasks if task.finished or task.now):
+            lines.append(f"{task.title}: {task.done} of {task.total} finished")
+            failed = [f"  {subject}: {problem}" for subject, problem in task.finished.items() if problem]
+            sound = [f"  {subject}: done" for subject, problem in task.finished.items() if not problem]
+            if len(sound) > _SHOWN_FINISHED:
+                sound[_SHOWN_FINISHED:] = [f"  and {len(sound) - _SHOWN_FINISHED} more with no failure"]
+            lines += [*failed, *sound, *(f"  {subject}: cut short" for subject in task.running if subject)]
+        return list(map(printable, lines))
+
+
+class Lines(_Accounting):
+    @contextlib.contextmanager
+    def task(self, title: str, total: int | None = None) -> Iterator[Task]:
+        task, ended = _Tracked(title, total, _write), threading.Event()
+        self._tasks.append(task)
+
+        def tell_now_and_then() -> None:
+            while not ended.wait(_SECONDS_BETWEEN_LINES):
+                _write(f"{title}: {task.done} of {total}" + f"; now {task.now}" * bool(task.now))
+
+        _write(title if total is None else f"{title}: {total} to do")
+        if total is not None:
+            threading.Thread(target=tell_now_and_then, daemon=True).start()
+        try:
+            yield task
+        finally:
+            ended.set()
+
+
+def _write(line: str) -> None:
+    sys.stderr.write(f"{line}\n")
+
+
+class Bars(_Accounting):
+    def __init__(self) -> None:
+        super().__init__()
         self._display: Any = None
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
-    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    def task(self, title: str, total: int | None = None) -> Iterator[Task]:
         with self._lock:
             display = self._display = self._display or _started_display()
-            task = display.add_task(title, total=total)
+            bar = display.add_task(title, total=total, now="")
+        task = _Tracked(title, total, lambda line: display.console.out(line, highlight=False))
+        task.on_change = lambda: display.update(bar, completed=task.done, now=task.now)
+        self._tasks.append(task)
         try:
-            yield lambda: display.advance(task)
+            yield task
         finally:
+            task.on_change = lambda: None
             with self._lock:
-                display.remove_task(task)
+                display.remove_task(bar)
                 if not display.tasks:
                     display.stop()
                     self._display = None
@@ -54,9 +115,10 @@ def _started_display() -> Any:
 
     display = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
+        progress.BarColumn(bar_width=20),
         progress.TaskProgressColumn("{task.completed:.0f}/{task.total:.0f}"),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[now]:.60}", markup=False),
         console=Console(stderr=True),
         transient=True,
     )

@@ -11,7 +11,7 @@ from irguard.commands.selection import Selection
 from irguard.drift.verdicts import Pair
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
-from irguard.model import CannotStart, EntryId, Finding
+from irguard.model import CannotStart, EntryId, Finding, Skip
 
 
 def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:
@@ -53,6 +53,8 @@ def _lowered(project: Project, selected: Matrix) -> tuple[dict[EntryId, Pair], d
     buildable = [entry for entry in selected.entries if entry.expected_error is None]
     news = {}
     for entry, lowered in lower(project, buildable).items():
+        if isinstance(lowered, Skip):
+            continue
         if isinstance(lowered, Finding):
             pairs[entry].errors = (lowered,)
         else:

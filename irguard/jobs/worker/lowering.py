@@ -49,28 +49,35 @@ from irguard.runtime.tape import Tape
 
 
 def lower(job: Lower) -> Lowered:
-    session = current()
-    expand = job.expand or job.machine_code or job.return_programs
     cases = cases_of(job.suite, job.config)
     described = {case.name: Described() for case in cases}
     in_format_1 = {}
     launches: list[Launch] = []
     for case in cases:
         tapes = []
-        for bench, tape in _trace(case, expand):
+        for bench, tape in _trace(case, job.expands):
             launches += [launch for call in tape.calls for launch in call.launches]
             with unobserved():
                 described[case.name].add_step(bench.buffers, tape)
             tapes.append(format1.tape_of(bench, tape))
         with unobserved():
             in_format_1[case.name] = format1.describe_case(bench, tapes)
+    digest = sha256(json.dumps(in_format_1, sort_keys=True))
+    return conclude(job, described, launches, digest, any(case.reference is not None for case in cases))
+
+
+def conclude(
+    job: Lower, described: dict[str, Described], launches: Sequence[Launch], cases: str, has_reference: bool
+) -> Lowered:
+    """Hash what the entry has compiled and launched, and leave it in the store."""
+    session = current()
     programs = tuple(in_pinned_order(session.programs))
     launch_hashes, listing = summarize(described, programs)
     lowered = Lowered(
         fingerprint=Fingerprint.of(programs),
         launches=launch_hashes,
-        cases=sha256(json.dumps(in_format_1, sort_keys=True)),
-        has_reference=any(case.reference is not None for case in cases),
+        cases=cases,
+        has_reference=has_reference,
         identities=identities(),
         toolchain=toolchain_of(programs),
         specializations=specializations(session.programs),
@@ -79,7 +86,7 @@ def lower(job: Lower) -> Lowered:
         store = folders.current.store
         if not session.lines:
             store.put(programs_key(lowered.toolchain, lowered.fingerprint), programs)
-        for digest in (lowered.launches, lowered.cases) if expand else ():
+        for digest in (lowered.launches, lowered.cases) if job.expands else ():
             store.put(listing_key(lowered.toolchain, lowered.fingerprint, digest), listing)
         if job.machine_code:
             lowered = _with_machine_code(lowered, programs, launches)
@@ -134,7 +141,10 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
 
 
 def locate(job: Locate) -> dict[Fingerprint, dict[str, list[str | None]]]:
-    programs = lower(Lower(job.suite, job.config, return_programs=True)).programs
+    return source_lines_of(lower(Lower(job.suite, job.config, return_programs=True)).programs)
+
+
+def source_lines_of(programs: Sequence[Program]) -> dict[Fingerprint, dict[str, list[str | None]]]:
     return {Fingerprint.of([program]): source_lines(program.annotated_ir) for program in programs}
 
 
