@@ -1,11 +1,12 @@
 """The protocol that the numeric gate drives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import torch
 
 from irguard.devices import DeviceKind
-from irguard.model import Finding, Region, Target
+from irguard.model import Finding, Region, Target, Unsupported
 from irguard.runtime.recording import Sink
 from irguard.runtime.tape import Tape
 
@@ -30,6 +31,10 @@ class Device(Sink, ABC):
     @abstractmethod
     def replay(self, tape: Tape) -> list[Finding]:
         """Play the tape to its end, as a graph would: the same scalars, the same addresses."""
+
+    def time(self, tapes: Sequence[Tape]) -> list[float]:
+        """Play the tapes back to back, each as a new graph, and give the seconds that each took."""
+        raise Unsupported(f"timing on the {self.kind.name} device")
 
     def describe(self, region: Region) -> None:
         """Say what the memory that was just allocated holds. Only the sanitizers need to know."""

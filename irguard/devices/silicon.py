@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
@@ -47,6 +47,21 @@ class Silicon(Device):
         with self.reporting_faults():
             graph.replay()
         return self.synchronize()
+
+    def time(self, tapes: Sequence[Tape]) -> list[float]:
+        self.wait()
+        graphs = [self._capture(tape) for tape in tapes]
+        marks = [torch.cuda.Event(enable_timing=True) for _ in range(len(graphs) + 1)]
+        with self.reporting_faults():
+            # A graph's first launch uploads it. These also keep the card busy while the host queues the others.
+            for graph in graphs:
+                graph.replay()
+            marks[0].record()
+            for graph, mark in zip(graphs, marks[1:], strict=True):
+                graph.replay()
+                mark.record()
+        self.synchronize()
+        return [start.elapsed_time(end) / 1000 for start, end in itertools.pairwise(marks)]
 
     @contextlib.contextmanager
     def reporting_faults(self) -> Iterator[None]:

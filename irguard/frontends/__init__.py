@@ -29,7 +29,7 @@ class FrontendKind:
 KINDS = {
     "flydsl": FrontendKind(
         "irguard.frontends.flydsl.frontend:FlyDsl",
-        variables="FLYDSL_.*|ARCH|COMPILE_ONLY|HSA_OVERRIDE_GFX_VERSION",
+        variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
         eager=True,

@@ -10,6 +10,8 @@ from irguard.model import Finding, Kind, LaunchError, Slip
 
 _LIBRARY = re.compile(r"^<|/lib/python3[^/]*/(?!site-packages/)|/(site|dist)-packages/(torch|numpy|ml_dtypes)/")
 _DUMP = re.compile(r"^(Fatal Python error|Stack \(most recent|(Current t|T)hread 0x)", re.MULTILINE)
+# ROCm prints one of these and aborts, where CUDA would return an error.
+_PAGE_FAULT = re.compile("Memory access fault by GPU|HSA_STATUS_ERROR_MEMORY_(APERTURE_VIOLATION|FAULT)")
 _SHOWN_LINES = 8
 _SHOWN_COLUMNS = 400
 
@@ -85,6 +87,9 @@ def from_death(log: str, exit_code: int, libraries: tuple[str, ...]) -> Finding:
         if exit_code < 0
         else f"exited early, with status {exit_code}"
     )
+    if _PAGE_FAULT.search(log):
+        cause = ["a kernel touched memory that is not mapped", "the emulator can say which line did"]
+        return Finding(Kind.OUT_OF_BOUNDS, *_last_seen(log, cause, libraries))
     return Finding(Kind.ERROR, *_last_seen(log, [f"the worker {how}"], libraries))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
+from irguard.model.targets import AssumedCard
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,4 @@ class EnterProject(Job[None]):
     module: str | None
     lines: bool
     gpu: DeviceKind | None
+    card: AssumedCard | None = None

@@ -1,6 +1,6 @@
 """What irguard knows of each architecture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB = 1024
 SIMDS = 4
@@ -82,6 +82,21 @@ NVIDIA_TARGETS = {
 }
 """Triton's code for these is hashed anywhere, and runs only on such a card."""
 ALL_TARGETS = TARGETS | NVIDIA_TARGETS
+
+
+@dataclass(frozen=True)
+class AssumedCard:
+    """Another card of an architecture, or a partition of one."""
+
+    name: str
+    compute_units: int
+    memory_gib: int
+
+
+def assume(arch: str, card: AssumedCard) -> None:
+    """For the rest of the process, answer for this card."""
+    usual = target_for(arch)
+    ALL_TARGETS[arch] = replace(usual, card=card.name, compute_units=card.compute_units, memory_gib=card.memory_gib)
 
 
 def target_for(arch: str) -> Target:

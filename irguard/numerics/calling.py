@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 
@@ -16,12 +17,16 @@ def taken_by(function: Callable[..., Any], names: Collection[str]) -> list[str]:
 
 
 def call_with(function: Callable[..., Any], arguments: Mapping[str, Any], optional: Collection[str] = ()) -> Any:
+    return bound(function, arguments, optional)()
+
+
+def bound(function: Callable[..., Any], arguments: Mapping[str, Any], optional: Collection[str]) -> Callable[[], Any]:
     """By name; or in order, if the function knows none of the names. It need not take the `optional` ones."""
     taken = taken_by(function, arguments)
     if arguments and not taken and inspect.signature(function).parameters:
         try:
             inspect.signature(function).bind(*arguments.values())
         except TypeError:
-            return function(*(value for name, value in arguments.items() if name not in optional))
-        return function(*arguments.values())
-    return function(**{name: value for name, value in arguments.items() if name in taken or name not in optional})
+            return partial(function, *(value for name, value in arguments.items() if name not in optional))
+        return partial(function, *arguments.values())
+    return partial(function, **{name: it for name, it in arguments.items() if name in taken or name not in optional})

@@ -1,7 +1,7 @@
 """The old side: its goldens, and the programs behind them, from the cache or rebuilt from git."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +17,12 @@ from irguard.goldens.folder import Recorded, path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
 from irguard.jobs.lower import Lowered, programs_key
-from irguard.model import CannotStart, EntryId, FileKey, Finding, Fingerprint, Program, Toolchain
+from irguard.model import CannotStart, Entry, EntryId, FileKey, Finding, Fingerprint, Program, Toolchain
 
 # A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4
+Checkout = tuple[Settings, list[tuple[Entry, Lowered]]]
+"""An old commit's settings, and the entries that are there just what their goldens record."""
 
 
 def goldens_at(project: Project, revision: str, selection: Selection) -> dict[FileKey, GoldenFile | Damaged]:
@@ -71,14 +73,20 @@ def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerp
 
 def rebuild(project: Project, sides: Sequence[Side], revision: str = "HEAD") -> None:
     """Gives each side the programs that have its fingerprint, or else says what it lacks."""
+    for _ in checkouts(project, sides, revision):
+        pass
+
+
+def checkouts(project: Project, sides: Sequence[Side], revision: str) -> Iterator[Checkout]:
+    """Rebuilds the sides. Each checkout lasts until the next is asked for."""
     if not sides:
         return
     history = Repository(project.settings.root)
     try:
-        causes = []
+        causes: list[str] = []
         for commit, wanted in _candidates(project, history, history.commit(revision), sides).items():
             if wanted := [side for side in wanted if side.is_wanting]:
-                causes += _rebuild_at(project, history, commit, wanted)
+                yield from _rebuild_at(project, history, commit, wanted, causes)
         if history.is_shallow():
             cause = "this clone is shallow (git fetch --unshallow)"
         else:
@@ -108,8 +116,10 @@ def _candidates(project: Project, history: Repository, tip: str, sides: Sequence
     return candidates | {tip: list(sides)}
 
 
-def _rebuild_at(project: Project, history: Repository, commit: str, sides: Sequence[Side]) -> list[str]:
-    """Returns why entries could not even be lowered there."""
+def _rebuild_at(
+    project: Project, history: Repository, commit: str, sides: Sequence[Side], causes: list[str]
+) -> Iterator[Checkout]:
+    """Adds to `causes` why entries could not even be lowered there."""
     wanted = {side.id: side for side in sides}
     selection = Selection(*(tuple(set(map(glob.escape, parts))) for parts in zip(*wanted, strict=True)))
     with history.checked_out(commit) as root:
@@ -118,11 +128,16 @@ def _rebuild_at(project: Project, history: Repository, commit: str, sides: Seque
                 entries = [entry for entry in matrix.build(old, selection).entries if entry.id in wanted]
                 lowered = lower(old, entries, return_programs=True, title=f"rebuilding {commit[:10]}")
         except CannotStart as error:
-            return [f"at {commit[:10]}: {' '.join(str(error).replace(f'{root}/', '').split())}"]
-    for entry, result in lowered.items():
-        fill(wanted[entry], result)
-    failures = [result for result in lowered.values() if isinstance(result, Finding)]
-    return [f"at {commit[:10]}: {failure.message.partition(chr(10))[0]}" for failure in failures]
+            causes.append(f"at {commit[:10]}: {' '.join(str(error).replace(f'{root}/', '').split())}")
+            return
+        found = []
+        for entry in entries:
+            fill(wanted[entry.id], result := lowered[entry.id])
+            if isinstance(result, Finding):
+                causes.append(f"at {commit[:10]}: {result.message.partition(chr(10))[0]}")
+            elif not wanted[entry.id].is_wanting:
+                found.append((entry, result))
+        yield old.settings, found
 
 
 def _settings_at(project: Project, root: Path) -> Settings:

@@ -6,23 +6,26 @@ import inspect
 import os
 import pkgutil
 import sys
+from pathlib import Path
 
 import torch
 
 from irguard import frontends
 from irguard.frontends.protocol import Frontend
-from irguard.frontends.session import Session, capturing
-from irguard.isolation import blame, folders, watcher
+from irguard.frontends.session import Session, capturing, current
+from irguard.isolation import blame, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
-from irguard.model import sha256, target_for
+from irguard.model import sha256, target_for, targets
 from irguard.runtime import virtual, virtual_cuda
 
 _for_life = contextlib.ExitStack()
 
 
 def load_torch(job: LoadTorch) -> None:
+    if lacks := list(requirements.unmet(requirements.OF_WORKERS)):
+        raise RuntimeError("\n".join([f"{sys.executable} lacks what irguard needs", *lacks]))
     # Torch imports the second on first use, which each fork would otherwise pay for.
     for module in ("irguard.jobs.worker.lowering", "torch._subclasses.schema_check_mode"):
         importlib.import_module(module)
@@ -59,9 +62,8 @@ def preload(job: Preload) -> None:
 
 def enter_project(job: EnterProject) -> None:
     watcher.start([str(folders.current.store.folder), str(folders.current.scratch)], blame.libraries)
-    os.chdir(job.root)
-    sys.path.insert(0, str(job.root))
-    torch.default_generator.manual_seed(0)
+    if job.card is not None:
+        targets.assume(job.arch, job.card)
 
     def take_over(frontend: Frontend) -> None:
         _load(frontend)
@@ -77,9 +79,16 @@ def enter_project(job: EnterProject) -> None:
         _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
     elif not session.native:
         _for_life.enter_context(virtual_cuda.answering_properties(target_for(job.arch)))
-    if job.setup is not None:
-        hook = pkgutil.resolve_name(job.setup if ":" in job.setup else f"{job.setup}:")
+    import_project(job.root, job.setup, job.module)
+
+
+def import_project(root: Path, setup: str | None, module: str | None) -> None:
+    os.chdir(root)
+    sys.path.insert(0, str(root))
+    torch.default_generator.manual_seed(0)
+    if setup is not None:
+        hook = pkgutil.resolve_name(setup if ":" in setup else f"{setup}:")
         if not inspect.ismodule(hook):
-            hook(*[job.arch][: len(inspect.signature(hook).parameters)])
-    if job.module is not None:
-        importlib.import_module(job.module)
+            hook(*[current().arch][: len(inspect.signature(hook).parameters)])
+    if module is not None:
+        importlib.import_module(module)
