@@ -138,6 +138,19 @@ def test_32_rows_of_fp4():
     assert_array_equal(got, np.hstack([top.expected(), bottom.expected()]))
 
 
+def test_a_constant_scale_of_zero_is_one():
+    product = ScaledProduct("fp8", "fp4")
+    product.exponents[0] = 0
+    assert_array_equal(product.run("i32 0", "i32 0", "i32 0", *product.scale(1, 0)), product.expected())
+
+
+def test_lanes_may_happen_to_load_the_same_scales():
+    product = ScaledProduct("fp8", "fp4")
+    product.exponents[0] = [1, 0, -1, 0]
+    same = "i32", np.tile(np.uint8([128, 127, 126, 127]), (THREADS, 1))
+    assert_array_equal(product.run("i32 0", "i32 0", same, *product.scale(1, 0)), product.expected())
+
+
 def test_a_constant_scale_of_equal_bytes_scales_every_block():
     product = ScaledProduct("fp8", "fp4")
     product.exponents[0] = -2
@@ -147,9 +160,7 @@ def test_a_constant_scale_of_equal_bytes_scales_every_block():
 @pytest.mark.parametrize(
     ("scale", "modifier", "reason"),
     [
-        (("i32 0", "i32 0", "i32 0"), "i16 0", "constant scale of 0"),
         (("i32 0", "i32 0", "i32 127"), "i16 0", "equal bytes"),
-        (("i32 0", "i32 0", ("i32", np.full(THREADS, 127, np.uint32))), "i16 0", "equal bytes"),
         (("i32 0", "i32 2", f"i32 {0x38383838}"), "i16 0", "only E8M0"),
         (("i32 0", "i32 0", f"i32 {0x7F7F7F7F}"), "i16 1", "neg or abs"),
     ],

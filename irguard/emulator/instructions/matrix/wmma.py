@@ -135,20 +135,19 @@ def gfx1250_float(b: Builder) -> Value:
 
 
 def _unambiguous(context: Context, scales: Array) -> Array:
-    """In a scalar register only the lowest byte counts, and the IR does not say which register a value gets."""
-    is_uniform = (scales == scales[:, :, :1]).all(axis=(2, 3), keepdims=True)
-    if (is_uniform & (scales != scales[..., :1]) & context.active[:, :, :1]).any():
+    """In a scalar register only the lowest byte counts. A value with no lane axis may be given either kind."""
+    if scales.shape[2] == 1 and ((scales != scales[..., :1]) & context.active[:, :, :1]).any():
         context.unsupported("a scale that all lanes share must have equal bytes")
     return scales
 
 
-def _scale(b: Builder, position: int, lanes: Array) -> Scale:
+def _scale(b: Builder, position: int, lanes: Array) -> Scale | None:
     """Three operands: the half of the wave that holds the scales, their format, and a row's 4 or 8 in each lane."""
     half, word = b.immediate(position), b.args[position + 2]
     if half > 1 or b.immediate(position + 1):
         b.unsupported("only E8M0 scales in row 0 or 1 are emulated")
     if word.constant == 0:
-        b.unsupported("a constant scale of 0 may mean 1 or 2**-127; write 0x7F7F7F7F for no scaling")
+        return None  # It becomes the inline constant 0, which stands for 1.
     octets = as_bytes(b, word)
     checked = b.compute(_unambiguous, octets, type=octets.type, flow=lambda _, t: t[0], contextual=True)
     return Scale(checked, lanes[..., half : half + 1])
