@@ -14,9 +14,9 @@ from irguard.ir import types
 from irguard.model import Finding, Kind, LaunchError
 
 # Fitted to real kernels under the sanitizers: see docs/benchmarks.md.
-_PER_BATCH = np.array([4e-6, 1.8e-4])
+_PER_BATCH = np.array([3e-6, 3.3e-4])
 """For each operation, and each memory operation."""
-_PER_LANE = np.array([3e-10, 4e-9, 8e-10, 2e-9])
+_PER_LANE = np.array([8e-10, 1.4e-8, 1.1e-9, 1.3e-9])
 """For each element computed, memory operation, byte moved, and byte of a matrix operand."""
 _MATRIX = ("mfma", "wmma")
 
