@@ -91,7 +91,7 @@ def test_the_estimate_is_what_the_launch_then_costs():
 
 
 def test_a_large_launch_is_sampled_under_the_address_checks():
-    with card_with(1) as card:
+    with card_with(3) as card:
         x = ones(64 * 100_000)
         with pytest.raises(TooLarge, match="its edge workgroups ran"):
             add_one_by_one(x, 50, 100_000)

@@ -134,11 +134,12 @@ def test_every_way_to_name_the_card(x):
     assert not host.is_cuda and not x.cpu().is_cuda
 
 
-def test_matrix_products_as_on_a_gpu(x):
+def test_operations_as_on_a_gpu(x):
     a = x.view(10, 10).bfloat16()
     exact = a.float() @ a.float()
     assert torch.equal(a @ a, exact.bfloat16())
     assert torch.equal(torch.mm(a, a, out_dtype=torch.float32), exact)
+    assert torch.histc(x.int(), 2).tolist() == [50, 50]
     with torch.autocast("cuda", torch.bfloat16):
         assert (exact @ exact).dtype == torch.bfloat16
 

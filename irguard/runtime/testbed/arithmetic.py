@@ -29,6 +29,8 @@ def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             place = len(tensors_in(args))
             return _in_f32(op.overloadpacket.default, args[:place] + args[place + 1 :], kwargs, args[place])
         return _in_f32(op, args, kwargs, args[0].dtype)
+    if op is aten.histc.default and not args[0].is_floating_point():
+        return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
     if op is aten._scaled_mm.default:
         return _scaled_product(*args, **kwargs)
     try:
