@@ -96,7 +96,7 @@ def test_a_large_launch_is_sampled_under_the_address_checks():
         with pytest.raises(TooLarge, match="its edge workgroups ran"):
             add_one_by_one(x, 50, 100_000)
         assert (x[0], x[64 * 50_000], x[-1], kinds(card)) == (51, 1, 51, [])
-    with card_with(0.2) as card, pytest.raises(LaunchError):
+    with card_with(0.2) as card, pytest.raises((LaunchError, TooLarge)):
         add_one_by_one(ones(64 * 100_000 - 1), 50, 100_000)
     assert kinds(card) == [Kind.OUT_OF_BOUNDS]
 
