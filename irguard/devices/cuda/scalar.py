@@ -66,3 +66,13 @@ def _transcendental(call: Instruction, target: Target) -> Routine:
             for index in range(call.type.count)
         )
     )
+
+
+@routine(r"llvm\.amdgcn\.(rsq|rcp|sqrt|exp2)")
+def _approximation(call: Instruction, target: Target) -> Routine:
+    """Both makes' instructions are good to an ulp or two, and flush subnormals."""
+    if call.type != types.F32:
+        raise Refusal("only f32 is translated")
+    name = str(call.callee).split(".")[2]
+    instruction = {"rsq": "rsqrt", "exp2": "ex2"}.get(name, name)
+    return Routine(f'%r = call float asm "{instruction}.approx.ftz.f32 $0, $1;", "=f,f"(float %a0)')

@@ -35,15 +35,15 @@ def machine_code(program: Program) -> MachineCode:
     classes = Counter(
         str(match.lastgroup) for match in map(_SASS_CLASSES.match, _SASS_INSTRUCTION.findall(sass)) if match
     )
-    used, stack, static_lds = _usage(code.binary)
+    used, stack, reserved = _usage(code.binary)
     resources = Resources(
         vgprs=used,
         agprs=0,
         sgprs=0,
         spills=stack // _REGISTER_BYTES,
         scratch=stack,
-        lds=static_lds + code.shared,
-        occupancy=occupancy(program.arch, used, 0, static_lds + code.shared, code.threads),
+        lds=code.shared,
+        occupancy=occupancy(program.arch, used, 0, reserved + code.shared, code.threads),
         instructions=sum(classes.values()),
         classes=dict(sorted(classes.items())),
     )
@@ -61,7 +61,7 @@ def registers(program: Program) -> tuple[int, int]:
 
 
 def _usage(cubin: bytes) -> tuple[int, int, int]:
-    """Registers, and bytes of stack and of static shared memory."""
+    """Registers, and bytes of stack and of the shared memory that the driver reserves."""
     printed = _read_cubin(cubin, "cuobjdump", "--dump-resource-usage")
     figures = {name: max(map(int, re.findall(rf"\b{name}:(\d+)", printed))) for name in ("REG", "STACK", "SHARED")}
     return figures["REG"], figures["STACK"], figures["SHARED"]
