@@ -13,7 +13,13 @@ def project(tmp_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` checks every shipped entry's golden, and leaves running the older flavors to `make test-slow`."""
     for item in items:
-        if item.get_closest_marker("irguard") and item.stage == "emulator" and item.entry.flavor in OLDER_FLAVORS:
+        if item.get_closest_marker("irguard") and _is_slow(item.stage, item.entry):
             item.add_marker("slow")
+
+
+def _is_slow(stage, entry):
+    """`make test` checks every FlyDSL entry's golden and runs the newest flavor. Of Triton's it takes one config."""
+    if entry.flavor.startswith("triton"):
+        return entry.config != "bf16-n1024" or (stage == "emulator" and entry.flavor != "triton39")
+    return stage == "emulator" and entry.flavor in OLDER_FLAVORS

@@ -103,6 +103,14 @@ GDN_DUPLICATE_WRITES = Mutant(
     "race",
 )
 
+NORM_I32_ROW = Mutant(
+    "norm_i32_row",
+    "add_rmsnorm",
+    (Edit("kernel.py", "tl.program_id(0).to(tl.int64)", "tl.program_id(0)"),),
+    "Normalizer().production('long-context', 262_152, 8192)",
+    "offset-overflow",
+)
+
 MUSEUM = (
     GEMM_I32_OFFSETS,
     GEMM_NO_SPAN_CHECK,
@@ -115,4 +123,5 @@ MUSEUM = (
     STEP_MODULE_SLOT,
     GDN_I32_PAGE,
     GDN_DUPLICATE_WRITES,
+    NORM_I32_ROW,
 )

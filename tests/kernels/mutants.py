@@ -28,6 +28,10 @@ class Mutant:
     in_bounds: bool = True
     """Safe to run on a real GPU."""
 
+    @property
+    def is_triton(self):
+        return self.family == "add_rmsnorm"
+
     def control(self):
         """The same case on the kernel as it ships."""
         return replace(self, name=f"{self.name}_control", edits=(), finding=None)
@@ -50,7 +54,7 @@ def install(root, mutants):
         family = package / mutant.family
         # Copies that kept one symbol would be reported as name collisions.
         rename = Edit("kernel.py", "name=spec.name", f"name='{mutant.name}_' + spec.name")
-        for edit in (*mutant.edits, rename):
+        for edit in (*mutant.edits, *[rename] * (not mutant.is_triton)):
             _apply(family, edit)
         helpers = re.split(r"^@irguard\.suite", (family / "suite.py").read_text(), flags=re.MULTILINE)[0]
         suite = f"@irguard.suite({mutant.options})\ndef {mutant.name}():\n    return {mutant.case}\n"

@@ -15,6 +15,7 @@ int refuse_launches;
 static int fail(int error) { return last_error = error; }
 int hipGetLastError(void) { int error = last_error; last_error = 0; return error; }
 const char *hipGetErrorName(int error) { return error == INVALID_VALUE ? "hipErrorInvalidValue" : "another error"; }
+const char *hipGetErrorString(int error) { return hipGetErrorName(error); }
 int hipModuleUnload(void *module) { return 0; }
 int hipStreamCreate(uintptr_t *stream) { *stream = 1; return 0; }
 int hipStreamSynchronize(uintptr_t stream) { return 0; }

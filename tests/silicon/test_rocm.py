@@ -46,6 +46,8 @@ def stand_in_rocm(tmp_path_factory):
         patch.setenv("ROCM_PATH", str(root))
         patch.setenv("PYTHONPATH", str(REPOSITORY), prepend=":")
         patch.setenv("LD_LIBRARY_PATH", str(root), prepend=":")
+        patch.setenv("TRITON_LIBHIP_PATH", str(root / "libamdhip64.so"))
+        (root / "libamdhip64.so").symlink_to("libamdhip64.so.7")
         yield
 
 
@@ -102,3 +104,13 @@ def test_the_null_stream_is_captured_unless_the_launcher_ignores_its_stream(tmp_
     assert seen["implicit"].captured == notes("gfx942", seen["implicit"].launches, stream_offset=7)
     assert seen["fixed"].captured.kind is Kind.UNSUPPORTED
     assert "stream of its own" in seen["fixed"].captured.message
+
+
+@pytest.mark.slow
+def test_hip_gets_tritons_own_code_object():
+    found = launch(REPOSITORY, suite=("add_rmsnorm",), config=("bf16-n1024",), arch=("gfx950",))
+    assert len(found) == 2
+    for seen, _ in found.values():
+        assert seen.launched == notes("gfx950", seen.launches) != []
+        assert seen.captured == notes("gfx950", seen.launches, stream_offset=7)
+        assert "hipErrorInvalidValue" in seen.refused.message

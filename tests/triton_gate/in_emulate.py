@@ -1,0 +1,110 @@
+"""Tests that need Triton in their own process. `test_in_process.py` runs them."""
+
+import re
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from triton.runtime.interpreter import InterpretedFunction
+
+import irguard
+from irguard.frontends import session
+from irguard.frontends.triton.debug_info import plain_ir
+from kernels.add_rmsnorm import Spec, Tile, add_rmsnorm
+from kernels.add_rmsnorm.dispatch import bands
+from kernels.add_rmsnorm.reference import add_rmsnorm_reference
+from kernels.add_rmsnorm.spec import ARCHS, MAX_WIDTH, check_tile
+from tests.kernels.launches import launches, refusal
+
+
+@triton.jit
+def total(x, out, size: tl.constexpr):
+    tl.store(out, tl.sum(tl.load(x + tl.arange(0, size))))
+
+
+def test_one_process_emulates_one_architecture_after_another():
+    for arch in ("gfx950", "gfx1201", "gfx950"):
+        out = torch.zeros(1)
+        with irguard.emulate(arch):
+            total[(1,)](torch.ones(128), out, 128)
+            assert {program.arch for program in session.current().programs} == {arch}
+        assert out.item() == 128
+
+
+def test_what_is_hashed_is_what_triton_gives_with_no_line_tables(monkeypatch):
+    with irguard.emulate("gfx950"):
+        compiled = total[(1,)](torch.ones(128), torch.zeros(1), 128)
+        (program,) = session.current().programs
+    monkeypatch.setenv("TRITON_DISABLE_LINE_INFO", "1")
+    bare = triton.compile(compiled.src, compiled.metadata.target).asm["llir"]
+    assert "!dbg" in compiled.asm["llir"] and "!dbg" not in bare
+    assert program.device_ir == plain_ir(bare)
+
+
+def test_a_finding_has_the_users_line_and_the_parameters_name():
+    with pytest.raises(irguard.LaunchError) as raised, irguard.emulate("gfx950"):
+        total[(1,)](torch.ones(100), torch.zeros(1), 128)
+    assert re.match(
+        rf"out-of-bounds: {re.escape(__file__)}:{total.fn.__code__.co_firstlineno + 2}: load from `x`",
+        str(raised.value),
+    )
+
+
+def test_an_interpreted_kernel_does_not_pass_for_a_checked_one():
+    with pytest.raises(RuntimeError, match="TRITON_INTERPRET"), irguard.emulate("gfx950"):
+        InterpretedFunction(total.fn)[(1,)](torch.ones(128), torch.zeros(1), 128)
+
+
+def test_nvidias_architectures_are_not_emulated():
+    with pytest.raises(ValueError, match="and not sm_90"), irguard.emulate("sm_90"):
+        pass
+
+
+def tensors(rows=3, width=64, dtype=torch.bfloat16):
+    shapes = {"x": (rows, width), "residual": (rows, width), "weight": (width,), "out": (rows, width)}
+    return {name: torch.randn(shape).to(dtype) for name, shape in shapes.items()}
+
+
+def test_add_rmsnorm_works_in_place_on_halves_of_one_tensor():
+    both, weight = torch.randn(5, 128).half(), torch.randn(64).half()
+    residual, out = both[:, 64:].double(), torch.empty(5, 64, dtype=torch.float64)
+    add_rmsnorm_reference(both[:, :64].double(), residual, weight.double(), out)
+    with irguard.emulate("gfx950"):
+        add_rmsnorm(both[:, :64], both[:, 64:], weight, both[:, :64], tile=(2, 2))
+    torch.testing.assert_close(both.double(), torch.cat([out, residual], 1), rtol=2e-3, atol=2e-3)
+
+
+def test_add_rmsnorm_is_one_program_for_small_and_large_tensors():
+    large = torch.empty(2**30 + 64, dtype=torch.bfloat16)[-192:].view(3, 64)
+    calls = [tensors(), tensors(1, 8), tensors(16, 1024), tensors() | {"out": large}]
+    assert len({launch.program for it in calls for launch in launches(lambda it=it: add_rmsnorm(**it))}) == 1
+    assert launches(lambda: add_rmsnorm(**tensors(rows=0))) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda it: tensors(width=MAX_WIDTH + 1), "from 1 to 16384"),
+        (lambda it: tensors(dtype=torch.float32), "bfloat16 or float16"),
+        (lambda it: {"weight": it["weight"][1:]}, "weight has shape"),
+        (lambda it: {"x": torch.zeros(64, 3, dtype=torch.bfloat16).T}, "must be adjacent"),
+        (lambda it: {"out": it["out"][:1].expand(3, 64)}, "rows must not overlap"),
+        (lambda it: {"residual": it["x"]}, "residual overlaps x"),
+        (lambda it: {"weight": it["out"][2]}, "out overlaps weight"),
+        (lambda it: {"tile": (3, 4)}, "power of two"),
+        (lambda it: {"tile": (16, 1)}, "each takes 1 to 32"),
+    ],
+)
+def test_add_rmsnorm_refuses(change, words):
+    given = tensors()
+    assert words in refusal(lambda: add_rmsnorm(**given | change(given)))
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_table_covers_every_width_with_legal_tiles(arch, dtype):
+    assert bands(arch, dtype)[-1].max_width == MAX_WIDTH
+    for band in bands(arch, dtype):
+        check_tile(arch, *band)
+    assert Spec(arch, 1024, Tile(1, 16)).largest_batch < 2**23
