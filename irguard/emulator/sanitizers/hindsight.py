@@ -65,6 +65,8 @@ class Hindsight(Observer):
 
     timeline: Timeline
     """Of the first run, which the second repeats tick for tick."""
+    read: set[Mapping]
+    """The tensors that the run may read. A second run simply writes the others again."""
     is_needed: bool = False
     overtakings: dict[Mapping | int, list[Overtaking]] = field(default_factory=dict)
     """In order of time, by tensor, or for LDS by the number of its batch's first wave."""
@@ -72,7 +74,7 @@ class Hindsight(Observer):
 
     def request(self, request: Request) -> None:
         for access in request.accesses:
-            if access.writes and isinstance(access.storage, Mapping):
+            if access.writes and isinstance(access.storage, Mapping) and access.storage in self.read:
                 kept = self._pages.setdefault(access.storage, {})
                 for page in _pages_of(access) - kept.keys():
                     kept[page] = access.storage.bytes[page << _PAGE_SHIFT : (page + 1) << _PAGE_SHIFT].copy()

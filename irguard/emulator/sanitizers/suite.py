@@ -7,7 +7,7 @@ from typing import TypeVar
 from irguard.emulator.batch import Batch
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import Load, MemoryOperation
+from irguard.emulator.operations import Atomic, Load, MemoryOperation
 from irguard.emulator.sanitizers.alignment import Alignment
 from irguard.emulator.sanitizers.barriers import BarrierDivergence
 from irguard.emulator.sanitizers.bounds import Bounds
@@ -54,14 +54,17 @@ class Sanitizers:
         self._is_concurrent = len({launch.stream for _, launch in launches}) > 1
         self._writable: list[Mapping] = []
         self._with_flags: list[Mapping] = []
+        read: set[Mapping] = set()
         for kernel, launch in launches:
+            reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic)]
+            read.update(reachable(reads, kernel, launch, memory))
             writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, Load)]
             self._writable += reachable(writes, kernel, launch, memory)
             self._with_flags += reachable(flag_reads(kernel), kernel, launch, memory)
         for mapping in self._writable if sampled else ():
             written.mark(mapping, mapping.region.start, mapping.region.end, initialized=True)
         self._forget()
-        self._hindsight = Hindsight(self._timeline)
+        self._hindsight = Hindsight(self._timeline, read)
         self._is_second_look = False
 
     def rewind(self) -> bool:
