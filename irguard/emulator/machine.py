@@ -69,7 +69,8 @@ class Machine:
             sanitizers = Sanitizers(kernels, self._memory, self._written, report, sampled=sampled)
         error = self._attempt(dispatches, [*([sanitizers.watch] if sanitizers else []), *([watch] if watch else [])])
         if sanitizers and sanitizers.rewind():
-            self._attempt([self._dispatch(*each, sampled) for each in numbered], [sanitizers.watch])
+            again = self._attempt([self._dispatch(*each, sampled) for each in numbered], [sanitizers.watch])
+            error = error or again
         if error:
             error.earlier = tuple(report.findings())
             raise error

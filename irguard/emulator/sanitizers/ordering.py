@@ -3,8 +3,8 @@
 An access is ordered before a later one by program order in a wave, by a barrier in a workgroup, by order in a stream,
 or by a flag. A store crosses a barrier only if its wave has waited for it.
 
-Across workgroups a flag orders a plain write only with a release and an acquire. It orders a
-write-through store or an atomic with neither, provided that the writer waited for it before the flag was set.
+Across workgroups a flag orders a plain write only with a release and an acquire. It orders a write-through store or an
+atomic with neither, provided that the writer waited for it before the flag was set.
 """
 
 from collections.abc import Callable
