@@ -83,17 +83,21 @@ class Emulator(Device):
         """Make the machine's memory exactly that of the device tensors now alive."""
         live = {storage.data_ptr(): storage for storage in list(virtual.storages.values()) if storage.nbytes()}
         for address, (storage, region) in list(self._mapped.items()):
-            if storage() is None or storage() is not live.get(address) or region.size != live[address].nbytes():
+            if storage() is None or storage() is not live.get(address) or region.size != _extent(live[address]):
                 self._machine.unmap(region)
                 del self._mapped[address]
         for address in live.keys() - self._mapped.keys():
             size = live[address].nbytes()
-            region = Region("a tensor", f"{size} bytes", address, size, address, address + size)
+            region = Region("a tensor", f"{size} bytes", address, _extent(live[address]), address, address + size)
             if described is not None and described.address == address:
                 region = described
             self._machine.map(region)
             self._mapped[address] = (weakref.ref(live[address]), region)
         return list(live.values())
+
+
+def _extent(storage: torch.UntypedStorage) -> int:
+    return storage.nbytes() + virtual.room_after(storage)
 
 
 def resources_of(launch: Launch) -> Resources:

@@ -49,7 +49,11 @@ class Arguments:
             return word
         if mapping not in self.tensors:
             self.tensors.append(mapping)
-        return self.tensors.index(mapping), address - mapping.region.address, mapping.region.size
+        return (
+            self.tensors.index(mapping),
+            address - mapping.region.address,
+            mapping.region.end - mapping.region.address,
+        )
 
 
 class Footprint(Observer):

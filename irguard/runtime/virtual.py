@@ -39,6 +39,7 @@ _thread = threading.local()
 @dataclass
 class _Gpu:
     owns_every_tensor: bool
+    on_address: Callable[[torch.Tensor], None]
     is_default_device: bool = False
 
 
@@ -63,15 +64,28 @@ def is_placed(tensor: torch.Tensor) -> bool:
     return tensor.layout == torch.strided and tensor.untyped_storage()._cdata in storages
 
 
+def note_room(storage: torch.UntypedStorage, size: int) -> None:
+    vars(storage)["irguard_room"] = storage.data_ptr(), size
+
+
+def room_after(storage: torch.UntypedStorage) -> int:
+    """The bytes past its end that are safe to touch. A storage that has been resized since has none."""
+    address, size = vars(storage).get("irguard_room", (None, 0))
+    return int(size) if address == storage.data_ptr() else 0
+
+
 def makes_device_tensors() -> bool:
     """Whether the torch function that this thread is in would have put its results on the GPU."""
     return getattr(_thread, "on_device", False)
 
 
 @contextlib.contextmanager
-def virtual_gpu(target: Target, *, owns_every_tensor: bool = False) -> Iterator[None]:
+def virtual_gpu(
+    target: Target, *, owns_every_tensor: bool = False, on_address: Callable[[torch.Tensor], None] = lambda tensor: None
+) -> Iterator[None]:
+    """`on_address` is called before a device tensor's address is given out."""
     global _gpu
-    gpu = _Gpu(owns_every_tensor, is_default_device=_gpu is not None and _gpu.is_default_device)
+    gpu = _Gpu(owns_every_tensor, on_address, is_default_device=_gpu is not None and _gpu.is_default_device)
 
     def set_default_device(device: Any) -> None:
         gpu.is_default_device = _is_cuda(device)
@@ -127,6 +141,7 @@ class _AsIfOnGpu(TorchFunctionMode):
             return _ANSWERS[func]
         if func in _TAKE_ADDRESS and _on_device(args[0]):
             place(args[0])
+            _gpu.on_address(args[0])
         if func in _READ_DIRECTLY and _on_device(args[0]):
             torch.cuda.current_stream().synchronize()
         if func in (_Tensor.to, _Tensor.cuda, _Tensor.cpu):

@@ -10,7 +10,7 @@ import torch
 from irguard.emulation.card import EmulatedCard, TooLarge
 from irguard.emulation.options import Options
 from irguard.frontends.session import Session, capturing
-from irguard.model import Kind, LaunchError
+from irguard.model import Kind
 from irguard.runtime.testbed import gpu
 from irguard.runtime.virtual_cuda import Stream
 from tests.existing.gpu_ops import add_one_by_one, axpy, racy_fill
@@ -72,6 +72,14 @@ def test_a_launch_in_place_is_never_skipped_and_its_trial_is_undone(card):
     assert x.unique().tolist() == [7]
 
 
+def test_a_launch_goes_on_after_an_access_just_past_the_end(card):
+    x, out = ones(), torch.empty(100, device="cuda")
+    view = x[10:]
+    assert axpy(x, x, out, n=101).tolist() == [3] * 100
+    assert (set(kinds(card)), card.ledger.launches) == ({Kind.OUT_OF_BOUNDS}, 1)
+    assert (view.data_ptr() % 512, x.untyped_storage().nbytes()) == (40, 400)
+
+
 def test_each_ledger_meets_its_own_findings(card):
     for _ in range(2):
         card.open_ledger()
@@ -96,9 +104,9 @@ def test_a_large_launch_is_sampled_under_the_address_checks():
         with pytest.raises(TooLarge, match="its edge workgroups ran"):
             add_one_by_one(x, 50, 100_000)
         assert (x[0], x[64 * 50_000], x[-1], kinds(card)) == (51, 1, 51, [])
-    with card_with(0.2) as card, pytest.raises((LaunchError, TooLarge)):
+    with card_with(0.2) as card, pytest.raises(TooLarge):
         add_one_by_one(ones(64 * 100_000 - 1), 50, 100_000)
-    assert kinds(card) == [Kind.OUT_OF_BOUNDS]
+    assert set(kinds(card)) == {Kind.OUT_OF_BOUNDS}
 
 
 def test_a_loop_that_would_take_days_is_stopped():

@@ -15,17 +15,19 @@ from irguard.runtime import virtual, virtual_cuda
 from irguard.runtime.patching import answered, patched
 from irguard.runtime.recording import Sink
 from irguard.runtime.refusals import unanswered
-from irguard.runtime.testbed import generators, graphs, memory, rocm, timing
+from irguard.runtime.testbed import generators, graphs, memory, padding, rocm, timing
 from irguard.runtime.testbed.recorder import Charge, TestbedRecorder
 
 
 @contextlib.contextmanager
 def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: bool = False) -> Iterator[None]:
     recorder = TestbedRecorder(device, charge)
+    # A tensor from before the block may have given out its address already.
+    pad = (lambda tensor: None) if owns_every_tensor else padding.pad
     with (
         tempfile.TemporaryDirectory(prefix="irguard-rocm-") as folder,
         rocm.installed_in(Path(folder), target),
-        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor),
+        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=pad),
         generators.answering(),
         memory.answering(target),
         timing.answering(),

@@ -11,7 +11,7 @@ from irguard.model import Call
 from irguard.runtime import library_ops, virtual, virtual_cuda
 from irguard.runtime.recording import UNINITIALIZED, Recorder, Sink, unobserved
 from irguard.runtime.tape import Join, Tape, tensors_in
-from irguard.runtime.testbed import arithmetic, graphs, memory, timing
+from irguard.runtime.testbed import arithmetic, graphs, memory, padding, timing
 
 Charge = Callable[[str, float, int], None]
 """Told what torch is about to do, its estimated seconds, and the bytes of its result. It may raise."""
@@ -64,8 +64,13 @@ class TestbedRecorder(Recorder):
         self._wait_for(None)
 
     def _run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if library_ops.is_written_in_python(op) or op.overloadpacket in UNINITIALIZED:
+        if library_ops.is_written_in_python(op):
             return super()._run(op, args, kwargs)
+        if op.overloadpacket in UNINITIALIZED:
+            empty = super()._run(op, args, kwargs)
+            if virtual.makes_device_tensors():
+                padding.pad(empty)  # now, as what is known to be unwritten goes by address
+            return empty
         result = arithmetic.compute(op, args, kwargs)
         if virtual.makes_device_tensors():
             # Autograd's own operations pass through no torch function, which is where results are otherwise placed.
