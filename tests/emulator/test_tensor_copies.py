@@ -134,3 +134,9 @@ def test_lds_is_busy_until_a_store_has_been_waited_for(wait, findings):
 @pytest.mark.parametrize(("rows", "findings"), [(3, []), (4, ["out-of-bounds"])])
 def test_a_descriptor_that_overstates_its_tensor_is_out_of_bounds(rows, findings):
     assert launch(copy(**ROWS | {"dim1": rows}), WAIT.format(0), x=DATA[:768])[1] == findings
+
+
+def test_a_finding_names_the_wave_and_no_lane():
+    text = kernel("gptr %x", copy(**ROWS) + "\n" + WAIT.format(0))
+    (finding,) = run(text, DATA[:768].copy(), block=64, arch="gfx1250")
+    assert "wave 1: 16 bytes at byte 768, but it has 768" in finding.message
