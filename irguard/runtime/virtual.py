@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils import _device as device_contexts
 
@@ -55,13 +56,21 @@ def lazy_bytes(size: int) -> torch.Tensor:
 
 
 def place(tensor: torch.Tensor) -> None:
-    if tensor.layout == torch.strided:
+    if (tensor := _with_memory(tensor)).layout == torch.strided:
         storage = tensor.untyped_storage()
         storages[storage._cdata] = storage
 
 
 def is_placed(tensor: torch.Tensor) -> bool:
+    tensor = _with_memory(tensor)
     return tensor.layout == torch.strided and tensor.untyped_storage()._cdata in storages
+
+
+def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
+    """`torch.vmap` and its kin hand out wrappers that have no storage."""
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    return tensor
 
 
 def note_room(storage: torch.UntypedStorage, size: int) -> None:
@@ -157,7 +166,9 @@ class _AsIfOnGpu(TorchFunctionMode):
         elif on_device := _is_cuda(kwargs["device"]):
             kwargs["device"] = "cpu"
             if func in _FROM_HOST_DATA:
-                return _move(_Tensor.cuda, func(*args, **kwargs))
+                is_leaf = kwargs.pop("requires_grad", False)
+                moved = _move(_Tensor.cuda, func(*args, **kwargs))
+                return moved.requires_grad_() if is_leaf else moved
         return _call(func, args, kwargs, on_device)
 
 

@@ -79,6 +79,14 @@ def test_autograd_launches_in_backward(x):
     assert x.grad.tolist() == [6] * 50 + [0] * 50
 
 
+def test_leaves_and_function_transforms(x):
+    leaf = torch.tensor([1.0, 2.0], device="cuda", requires_grad=True)
+    (leaf * leaf).sum().backward()
+    assert leaf.grad.tolist() == [2, 4]
+    assert torch.vmap(lambda row: row.sum())(x.view(10, 10)).is_cuda
+    assert torch.func.grad(lambda it: (it * 3).sum())(x).tolist() == [3] * 100
+
+
 def test_a_graph_runs_nothing_until_it_is_replayed(x):
     count, graph = torch.zeros(100, device="cuda"), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
