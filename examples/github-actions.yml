@@ -8,6 +8,7 @@ on:
 
 permissions:
   contents: read
+  security-events: write # to put findings on the lines of a pull request
 
 jobs:
   irguard:
@@ -41,11 +42,11 @@ jobs:
           restore-keys: irguard-${{ runner.os }}-
 
       - name: Compare with the goldens
-        run: irguard check
+        run: mkdir "$RUNNER_TEMP/sarif" && irguard check
 
       - name: Run on the emulator
         if: ${{ !cancelled() }}
-        run: irguard run --device emulator
+        run: irguard run --device emulator --sarif "$RUNNER_TEMP/sarif/run.sarif"
 
       # A pull request is checked out as a merge into its base, which is therefore HEAD^1. With --base, the
       # report also shows drift that the pull request has blessed.
@@ -53,7 +54,14 @@ jobs:
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
         run: |
           irguard diff --base HEAD^1 --format markdown >> "$GITHUB_STEP_SUMMARY"
-          irguard diff --base HEAD^1 --format html --isa --output "$RUNNER_TEMP/drift.html"
+          irguard diff --base HEAD^1 --format html --isa --output "$RUNNER_TEMP/drift.html" \
+            --sarif "$RUNNER_TEMP/sarif/drift.sarif"
+
+      # A private repository needs GitHub's code scanning to be enabled for this.
+      - uses: github/codeql-action/upload-sarif@v3
+        if: ${{ !cancelled() }}
+        with:
+          sarif_file: ${{ runner.temp }}/sarif
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}

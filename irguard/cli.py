@@ -15,13 +15,15 @@ from irguard.commands import matrix, settings
 from irguard.commands.bless import bless
 from irguard.commands.check import check
 from irguard.commands.listing import listing
+from irguard.commands.output import require_writable, write_output
 from irguard.commands.project import Project
 from irguard.commands.run import DEVICE_CHOICES, choose_device, run
 from irguard.commands.selection import Selection
 from irguard.commands.show import show
 from irguard.commands.waive import waive
+from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
-from irguard.render import makeup, progress
+from irguard.render import makeup, progress, sarif
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
 
@@ -66,6 +68,9 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
     selection = Selection(tuple(args.suite), tuple(args.config), tuple(args.arch), tuple(args.flavor), args.shard)
+    require_writable(args.sarif, "--sarif")
+    if args.verbose:
+        os.environ[VERBOSE] = "1"
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
         if args.command == "diff":
@@ -76,6 +81,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
             return _show(project, selection, args)
         outcome = _outcome(project, selection, args)
     print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
+    if args.sarif:
+        write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, resolved.root))
     if args.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
     if resolved.tests.paths and all(
@@ -113,8 +120,11 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="irguard", description="Gate GPU kernels on their LLVM IR and numerics.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
-    for command in commands.values():
+    for name, command in commands.items():
         _add_common_arguments(command)
+        command.set_defaults(sarif=None)
+        if name in ("check", "run", "bless", "diff", "explore"):
+            command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
     commands["waive"].add_argument("--reason", default=UNJUDGED, metavar="TEXT", help="why they are accepted")
@@ -150,6 +160,7 @@ def _add_common_arguments(command: argparse.ArgumentParser) -> None:
         command.add_argument(f"--{part}", action="append", default=[], metavar="GLOB", help=f"select by {part}")
     command.add_argument("--shard", type=_shard, metavar="I/N", help="take the I-th of N parts of the selection")
     command.add_argument("--json", action="store_true", help="print only JSON on standard output")
+    command.add_argument("--verbose", action="store_true", help="give each error its whole traceback")
     command.add_argument("--no-cache", action="store_true", help="neither read nor write cached results")
     command.add_argument("-j", "--jobs", type=_positive, metavar="N", help="workers at a time (default: all cores)")
     command.add_argument("--timeout", type=_positive, metavar="SECONDS", help="for each case, in place of the settings")

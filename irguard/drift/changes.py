@@ -7,9 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from irguard.drift import risks
 from irguard.drift.difference import Difference
 from irguard.drift.listing import MODULE, Listing, isa_lines, launcher_listing, llvm_listings, options_listing
-from irguard.drift.model import Hunk, Part, Section
+from irguard.drift.model import Hunk, Part, Risk, Section
 from irguard.model import EntryId, MachineCode, Program
 
 Sources = Callable[[Program, str], Sequence[str | None]]
@@ -73,6 +74,17 @@ class Change:
                 yield f"{name} was specialised for {before}"
             if after:
                 yield f"{name} is {'now ' * (before not in ('', after))}specialised for {after}"
+
+    def risks(self, sources: Sources) -> tuple[Risk, ...]:
+        found: list[Risk] = []
+        for piece in self._pieces.get(Part.DEVICE_IR, ()):
+            # A kernel that is gone has lost its barriers too, which is no news.
+            if piece.program and piece.title != MODULE and len(piece.difference.new):
+                found += risks.in_function(piece.difference, sources(piece.program, piece.title))
+        found += (
+            risk for was, now in self._pairs if was and now for risk in risks.in_options(was.options, now.options)
+        )
+        return tuple(dict.fromkeys(found))
 
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
         if not old or not new or Part.ISA in self._pieces:

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from irguard.drift import shapes
 from irguard.drift.alignment import align
+from irguard.drift.constants import in_decimal
 from irguard.drift.listing import MODULE, Listing
 from irguard.drift.model import DiffRow, Hunk, Line
 from irguard.drift.sequences import common_pairs
@@ -27,9 +29,17 @@ class Edit:
         return self.shape if self.follows or source is None else (source, shapes.whatever_the_integers(self.shape))
 
 
+class EditedLine(NamedTuple):
+    """Its index in each listing that has it, and its `file:line`."""
+
+    old: int | None
+    new: int | None
+    source: str | None
+
+
 class Difference:
     def __init__(self, old: Listing, new: Listing) -> None:
-        self._old, self._new = old, new
+        self.old, self.new = old, new
         self._alignment = align(old, new)
         self._rows = list(self._alignment.rows())
         self._kept_values = set(self._alignment.values.values())
@@ -42,7 +52,7 @@ class Difference:
         self.added = sum(self._rows[edit.row][1] is not None for edit in self.edits)
 
     def _edit(self, row: int, i: int | None, j: int | None) -> Edit:
-        old, new = self._old, self._new
+        old, new = self.old, self.new
         if i is None or j is None:
             sign, template = ("-", old.templates[i]) if i is not None else ("+", new.templates[j or 0])
             return Edit(row, (sign, shapes.of_line(template)), follows=template.startswith("declare "))
@@ -56,6 +66,10 @@ class Difference:
             return Edit(row, "uses an added value, or used a removed one", follows=True)
         sources = ((place, old.operations[was], new.operations[now]) for place, was, now in rewired)
         return Edit(row, (shapes.of_line(new.operations[j]), *sources), follows=False)
+
+    def edited_lines(self, sources: Sequence[str | None]) -> list[EditedLine]:
+        places = self._places(sources)
+        return [EditedLine(*self._rows[edit.row], places[edit.row]) for edit in self.edits]
 
     def hunks(self, title: str, sources: Sequence[str | None] = (), fold: bool = True) -> Iterator[Hunk]:
         """`sources` has the `file:line` of each new line. With `fold`, an edit that repeats is shown once."""
@@ -90,8 +104,9 @@ class Difference:
             last += 1
         for row in range(first, last + 1):
             old, new = self._rows[row]
-            was = None if old is None else self._old.renamed(old, self._new_name)
-            now = None if new is None else self._new.lines[new]
+            was = None if old is None else self.old.renamed(old, self._new_name)
+            now = None if new is None else self.new.lines[new]
+            was, now = (text and in_decimal(text) for text in (was, now))
             if row in repeats:
                 yield DiffRow(*_marked(was, now), changed=True, repeats=repeats[row])
             elif row not in edited:
@@ -101,8 +116,8 @@ class Difference:
 
     def _new_name(self, old: int) -> str:
         """Old lines are shown with the new side's names, so that a pair differs only where it has changed."""
-        name, new = self._old.names[old], self._alignment.values.get(old)
-        return self._new.names.get(-1 if new is None else new, f"{name}.old")
+        name, new = self.old.names[old], self._alignment.values.get(old)
+        return self.new.names.get(-1 if new is None else new, f"{name}.old")
 
 
 def _runs(rows: list[int]) -> Iterator[list[int]]:

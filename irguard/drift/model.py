@@ -1,11 +1,14 @@
 """A drift report as data. Every rendering is made from this and nothing else."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
 from enum import Enum
 
 from irguard.model import Finding
+
+_GRAVEST_RISK_FIRST = ("reach", "barrier", "fence", "wait", "bounds check", "clamp", "alignment", "fast-math", "launch")
 
 
 class Verdict(str, Enum):
@@ -52,6 +55,8 @@ class Hunk:
     sources: tuple[str, ...]
     """The Python `file:line`s of its edits."""
     rows: tuple[DiffRow, ...]
+    code: tuple[str, ...] = ()
+    """The text of the first few of those lines."""
 
     @property
     def heading(self) -> str:
@@ -96,6 +101,43 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Risk:
+    kind: str
+    words: str
+    source: str | None = None
+    """The `file:line` of the edit in the new code."""
+    detail: str = field(default="", compare=False)
+    """Figures, which may be other ones in each entry that has this risk."""
+    code: str = field(default="", compare=False)
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.words} ({self.detail})" if self.detail else self.words
+
+
+class Sameness(str, Enum):
+    """In the order in which a reviewer should read them."""
+
+    DIFFERENT = "results differ"
+    UNKNOWN = "results not compared"
+    IDENTICAL = "results bit-identical"
+
+
+@dataclass(frozen=True)
+class Results:
+    """What came of running the old and the new code on the same inputs."""
+
+    sameness: Sameness
+    detail: str = ""
+    findings: tuple[Finding, ...] = ()
+    """Those of a kind that the old code did not have in the same case."""
+
+    @property
+    def differ(self) -> bool:
+        return self.sameness is Sameness.DIFFERENT
+
+
+@dataclass(frozen=True)
 class Group:
     """Entries with the same change."""
 
@@ -104,6 +146,7 @@ class Group:
     """The change as it is in the example."""
     specializations: tuple[str, ...] = ()
     """A line for each of the example's changed Triton kernels, to say which arguments it was compiled for."""
+    risks: tuple[Risk, ...] = ()
 
     @property
     def example(self) -> str:
@@ -143,6 +186,19 @@ class EntryDrift:
     findings: tuple[Finding, ...] = ()
     """The causes of an error, or the budgets that the new code breaks."""
     shifts: tuple[Shift, ...] = ()
+    threads: float = 1.0
+    """How many threads its cases now launch for each one that they did."""
+    risks: tuple[Risk, ...] = ()
+    results: Results | None = None
+    """None if there is nothing to compare: the machine code and the launches are the same, or a side is missing."""
+    place: str | None = None
+    """The `file:line` of its suite."""
+
+    @property
+    def same_results(self) -> bool:
+        if self.results is None:
+            return self.same_code
+        return self.results.sameness is Sameness.IDENTICAL and not self.results.findings
 
 
 @dataclass(frozen=True)
@@ -166,6 +222,41 @@ class DriftReport:
             return f"No drift in {total}."
         counts = ", ".join(f"{number:,} {name}" for name, number in verdicts.items())
         return f"Drift in {len(self.entries):,} of {total}: {counts}."
+
+    def risks(self) -> dict[Risk, list[str]]:
+        ids: dict[Risk, list[str]] = {}
+        for entry in self.entries:
+            for risk in entry.risks:
+                ids.setdefault(risk, []).append(entry.id)
+        return dict(sorted(ids.items(), key=lambda item: _GRAVEST_RISK_FIRST.index(item[0].kind)))
+
+    def new_findings(self) -> list[tuple[Finding, list[str]]]:
+        """One for each kind and line, with the entries that have it."""
+        by_site: dict[object, tuple[Finding, list[str]]] = {}
+        for entry in self.entries:
+            findings = entry.results.findings if entry.results else ()
+            for site, finding in {(each.kind, each.file, each.line): each for each in reversed(findings)}.items():
+                by_site.setdefault(site, (finding, []))[1].append(entry.id)
+        return list(by_site.values())
+
+    def results(self, ids: Container[str] | None = None) -> list[tuple[Results, list[str]]]:
+        """Each outcome as it is in the first entry that has it, with all those entries."""
+        alike: dict[tuple[int, str], tuple[Results, list[str]]] = {}
+        for entry in self.entries:
+            if (results := entry.results) and (ids is None or entry.id in ids):
+                cause = re.sub(r"^case \S+", "", results.detail) * (results.sameness is Sameness.UNKNOWN)
+                alike.setdefault((list(Sameness).index(results.sameness), cause), (results, []))[1].append(entry.id)
+        return [found for _, found in sorted(alike.items(), key=lambda item: item[0])]
+
+    def results_of(self, group: Group) -> str:
+        """Such as `results differ in 2, results not compared in 30`."""
+        counts: Counter[str] = Counter()
+        members = {*group.entries}
+        for results, ids in self.results(members):
+            counts[results.sameness.value] += len(ids)
+        if found := sum(bool(e.results and e.results.findings) for e in self.entries if e.id in members):
+            counts["a new finding"] = found
+        return ", ".join(f"{words} in {number:,}" if group.entries[1:] else words for words, number in counts.items())
 
     def errors_by_cause(self) -> dict[tuple[Finding, ...], list[str]]:
         ids: dict[tuple[Finding, ...], list[str]] = {}

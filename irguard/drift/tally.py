@@ -36,10 +36,22 @@ class KernelShifts:
     entries: tuple[str, ...]
     kernel: str
     shifts: tuple[Shift, ...]
+    caveat: str
+    """What the figures would mislead about, if they stood alone."""
 
     @property
     def figures(self) -> str:
-        return ", ".join(f"{label(shift.figure)} {shift.before:,} -> {shift.after:,}" for shift in self.shifts)
+        return (
+            ", ".join(f"{label(each.figure)} {each.before:,} -> {each.after:,}" for each in self.shifts) + self.caveat
+        )
+
+
+def _caveat(entry: EntryDrift, hurt: bool) -> str:
+    """The figures are for one thread, and a kernel that has lost a check or a barrier is shorter for it."""
+    threads = f"it launches {'fewer' if entry.threads < 1 else 'more'} threads ({entry.threads:.3g} times as many)"
+    is_risky = not hurt and any(risk.kind != "launch" for risk in entry.risks)
+    caveats = [threads] * (entry.threads != 1) + ["see its risks"] * is_risky
+    return f", but {', and '.join(caveats)}" if caveats else ""
 
 
 def label(figure: str) -> str:
@@ -77,12 +89,14 @@ def totals(entries: Sequence[EntryDrift]) -> list[Total]:
 
 def outcomes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
     """The gravest first. A kernel that traded one resource for another is in both lists."""
-    alike: dict[tuple[str, str, tuple[Shift, ...]], list[str]] = {}
+    alike: dict[tuple[str, str, tuple[Shift, ...], str], list[str]] = {}
     for entry in entries:
         listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]
         for kernel, shifts in groupby(listed, key=lambda shift: shift.kernel):
-            alike.setdefault((entry.id.rpartition("/")[0], kernel, tuple(shifts)), []).append(entry.id)
-    found = [KernelShifts(tuple(ids), kernel, shifts) for (_, kernel, shifts), ids in alike.items()]
+            alike.setdefault((entry.id.rpartition("/")[0], kernel, tuple(shifts), _caveat(entry, hurt)), []).append(
+                entry.id
+            )
+    found = [KernelShifts(tuple(ids), kernel, shifts, caveat) for (_, kernel, shifts, caveat), ids in alike.items()]
     return sorted(found, key=lambda outcome: (_gravity(outcome.shifts[0].figure), -abs(outcome.shifts[0].ratio)))
 
 

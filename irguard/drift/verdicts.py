@@ -8,6 +8,7 @@ from irguard.drift.listing import isa_lines, launcher_listing
 from irguard.drift.model import EntryDrift, Shift, Verdict
 from irguard.drift.tally import shifts_between
 from irguard.model import EntryId, Finding, Fingerprint, LaunchHashes, MachineCode, Program, Resources, Toolchain
+from irguard.model.seen import Seen
 
 
 @dataclass
@@ -26,10 +27,15 @@ class Side:
     lack: str = ""
     """Why it has no programs, or no code."""
     needs_listing: bool = False
+    needs_results: bool = False
+    seen: Seen | Finding | None = None
+    """What it did on the emulator, or why it could not be run."""
 
     @property
     def is_wanting(self) -> bool:
-        return not self.programs or (self.needs_listing and not self.listing)
+        return (
+            not self.programs or (self.needs_listing and not self.listing) or (self.needs_results and self.seen is None)
+        )
 
 
 @dataclass

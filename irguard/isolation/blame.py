@@ -1,5 +1,6 @@
 """Turns an exception, or what a dead worker left in its log, into a finding at the user's source line."""
 
+import os
 import re
 import signal
 import traceback
@@ -12,6 +13,8 @@ _LIBRARY = re.compile(r"^<|/lib/python3[^/]*/(?!site-packages/)|/(site|dist)-pac
 _DUMP = re.compile(r"^(Fatal Python error|Stack \(most recent|(Current t|T)hread 0x)", re.MULTILINE)
 # ROCm prints one of these and aborts, where CUDA would return an error.
 _PAGE_FAULT = re.compile("Memory access fault by GPU|HSA_STATUS_ERROR_MEMORY_(APERTURE_VIOLATION|FAULT)")
+VERBOSE = "IRGUARD_VERBOSE"
+"""While this variable is set, an error's message has its whole traceback."""
 _SHOWN_LINES = 8
 _SHOWN_COLUMNS = 400
 
@@ -41,7 +44,10 @@ def from_exception(error: BaseException) -> Finding:
         message += "add it to the flavor's list of pins, or keep the suite to other flavors with flavors="
     if isinstance(error, SystemExit):
         message = f"the code exited early, with sys.exit({error.code!r})"
-    finding = error.finding if isinstance(error, LaunchError) else Finding(Kind.ERROR, _clipped(message.splitlines()))
+    whole = "".join(traceback.format_exception(error)) if os.environ.get(VERBOSE) else ""
+    finding = (
+        error.finding if isinstance(error, LaunchError) else Finding(Kind.ERROR, _clipped(message.splitlines(), whole))
+    )
     kind = Slip if _is_slip(error) else Finding
     return kind(finding.kind, finding.message, *_users_frame(frames, libraries))
 
@@ -100,7 +106,7 @@ def _last_seen(log: str, cause: list[str], libraries: tuple[str, ...]) -> tuple[
     stacks = stacks.partition("Current thread")[2] + stacks
     frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', stacks)]
     last_words = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES + len(cause) :]
-    return _clipped([*cause, *last_words]), *_users_frame(frames, libraries)
+    return _clipped([*cause, *last_words], log if os.environ.get(VERBOSE) else ""), *_users_frame(frames, libraries)
 
 
 def _users_frame(
@@ -112,6 +118,10 @@ def _users_frame(
     return None, None
 
 
-def _clipped(lines: Sequence[str]) -> str:
+def _clipped(lines: Sequence[str], whole: str) -> str:
+    if whole:
+        return f"{lines[0]}\n{whole.rstrip()}"
     shown = [line if len(line) <= _SHOWN_COLUMNS else f"{line[:_SHOWN_COLUMNS]}..." for line in lines[:_SHOWN_LINES]]
-    return "\n".join(shown + [f"... and {len(lines) - _SHOWN_LINES} more lines"] * (len(lines) > _SHOWN_LINES))
+    return "\n".join(
+        shown + [f"... and {len(lines) - _SHOWN_LINES} more lines; --verbose shows them"] * (len(lines) > _SHOWN_LINES)
+    )

@@ -7,6 +7,7 @@ from irguard.authoring.existing import ExistingTests
 from irguard.isolation.messages import Job
 from irguard.jobs.discover import Discover
 from irguard.jobs.lower import Locate, Lower
+from irguard.jobs.observe import Observe
 from irguard.jobs.run import Run
 from irguard.jobs.stages import EnterProject
 from irguard.model import Skip
@@ -56,6 +57,11 @@ class RunTest(Run):
         return isinstance(result, Skip) or super().keeps(result)
 
 
+@dataclass(frozen=True)
+class ObserveTest(Observe):
+    handler = f"{_HANDLERS}:observe"
+
+
 def for_a_test(job: SomeJob) -> SomeJob:
-    namesakes: dict[type, Any] = {Lower: LowerTest, Locate: LocateInTest, Run: RunTest}
+    namesakes: dict[type, Any] = {Lower: LowerTest, Locate: LocateInTest, Run: RunTest, Observe: ObserveTest}
     return cast(SomeJob, namesakes[type(job)](*(getattr(job, field.name) for field in fields(cast(Any, job)))))

@@ -26,14 +26,17 @@ from irguard.isolation import blame, folders, server
 from irguard.isolation.messages import Milestone
 from irguard.jobs.discover import Discovery
 from irguard.jobs.lower import Lowered
-from irguard.jobs.pinned import DiscoverTests, EnterTests, LocateInTest, LowerTest, RunTest
+from irguard.jobs.pinned import DiscoverTests, EnterTests, LocateInTest, LowerTest, ObserveTest, RunTest
 from irguard.jobs.run import Ran
 from irguard.jobs.worker import lowering, stages
 from irguard.jobs.worker.entries import identities
-from irguard.model import Call, Declaration, Finding, Fingerprint, Kind, Launch, Skip, Toolchain
+from irguard.jobs.worker.observing import Writes
+from irguard.model import Call, Declaration, Finding, Fingerprint, Kind, Launch, Skip, Toolchain, sha256
+from irguard.model.seen import CaseSeen, Seen
 from irguard.numerics.launches import Described
 from irguard.pytest_plugin import sessions
 from irguard.pytest_plugin.judge import Judge, card_for_tests
+from irguard.runtime.patching import patched
 from irguard.runtime.tape import Tape
 from irguard.runtime.testbed.gpu import testbed
 
@@ -134,6 +137,18 @@ def run(job: RunTest) -> Ran | Skip:
         waived=frozenset(ledger.waived),
         reached=frozenset(ledger.reached),
     )
+
+
+def observe(job: ObserveTest) -> Seen:
+    """Tests are seeded, so a file that has not changed is taken to make the same inputs."""
+    _card.options = dataclasses.replace(_card.options, waivers=job.waivers)
+    writes = Writes(_card.launch)
+    with patched(_card, launch=writes.launch):
+        test, ending = _run_test(job.config)
+    failed = [_blamed(test.error)] if test.error is not None and ending not in _NOT_PINNED else []
+    results = writes.results if writes.is_complete and ending not in _NOT_PINNED else {}
+    source = sha256(Path(_entered.file or "").read_text(encoding="utf-8", errors="replace"))
+    return {job.config: CaseSeen(source, results, (*_card.ledger.findings, *failed))}
 
 
 def _run_test(config: str) -> tuple[sessions.Running, Ending]:

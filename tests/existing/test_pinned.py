@@ -67,11 +67,15 @@ def test_check_passes_and_is_then_cached(project):
 
 @pytest.mark.slow
 def test_a_changed_constant_is_drift_at_its_line_and_cannot_be_blessed(project):
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
+        project.git(*command)
     project.edit("gpu_ops.py", "* 2.0", "* 2.5")
     report = project.irguard("check", "--json")
     assert report.entry(AXPY)["status"] == "drift"
     assert f"{AXPY}/gfx950/installed: drift: the device IR changed" in report.err
-    assert f"gpu_ops.py:{project.line_of('gpu_ops.py', '* 2.5')}" in project.irguard("diff").out
+    diff = project.irguard("diff").out
+    assert f"gpu_ops.py:{project.line_of('gpu_ops.py', '* 2.5')}" in diff
+    assert "results differ in 2 entries" in diff and "written by launch 1: 64 of 64 elements differ" in diff
     refused = project.irguard("bless", "--write", "--json", "--config", "*64*")
     assert (refused.code, refused.kinds(AXPY)) == (1, {"wrong-output"})
 

@@ -23,6 +23,8 @@ SCOPED_OPTION = (
     "from flydsl.compiler.llvm_options import llvm_options\n"
     f"        with llvm_options({{'enable-post-misched': False}}):\n            {CALL}",
 )
+# FlyDSL's cache key leaves scoped options out, so beside the same kernel without them this would be a `cache-key`.
+OWN_CODE = {"scoped_option": [(CONFIGS, CONFIGS.replace("2.0", "7.0"))]}
 CHANGES = {
     "constant": ("device IR", [(STORE, STORE.replace("1.5", "1.25"))]),
     "grid": ("host launcher", [("grid=(2,", "grid=(3,")]),
@@ -36,7 +38,7 @@ CHANGES = {
 def blessed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("drift"), flavors=FLAVORS, require="none")
     for name in (*HARMLESS, *CHANGES):
-        add_scale(project, name)
+        add_scale(project, name, *OWN_CODE.get(name, ()))
     add_scale(project, "shrinks", TWO_CONFIGS)
     assert project.irguard("bless", "--write").code == 0
     return project
@@ -48,7 +50,7 @@ def edited(blessed, tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("edited") / "with space", flavors=FLAVORS, require="none")
     shutil.copytree(blessed.root, project.root, dirs_exist_ok=True)
     for name, edits in {**HARMLESS, **{name: edits for name, (_, edits) in CHANGES.items()}}.items():
-        add_scale(project, name, *edits)
+        add_scale(project, name, *edits, *OWN_CODE.get(name, ()))
     add_scale(project, "shrinks", (CONFIGS, CONFIGS.replace("}}", '}, "c": {"gain": 4.0}}')))
     return project
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from irguard.authoring.pyproject import find_root
 from irguard.commands import matrix, settings
+from irguard.commands.diff.observing import observe
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
@@ -17,7 +18,7 @@ from irguard.goldens.folder import Recorded, path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
 from irguard.jobs.lower import Lowered, programs_key
-from irguard.model import CannotStart, Entry, EntryId, FileKey, Finding, Fingerprint, Program, Toolchain
+from irguard.model import CannotStart, Entry, EntryId, FileKey, Finding, Fingerprint, Kind, Program, Toolchain
 
 # A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4
@@ -58,12 +59,14 @@ def lowered_side(entry: EntryId, new: Lowered) -> Side:
     return Side(entry, new.toolchain, new.fingerprint, new.kernels, launches=new.launches)
 
 
-def fill(side: Side, lowered: Lowered | Finding) -> None:
-    """Takes the programs and the listing of a lowering, as far as they are this side's."""
-    if isinstance(lowered, Lowered) and lowered.fingerprint == side.fingerprint:
-        side.programs = lowered.programs
-        if side.launches in (lowered.launches, lowered.cases):
-            side.listing = lowered.listing
+def fill(side: Side, lowered: Lowered | Finding) -> bool:
+    """Takes the programs and the listing of a lowering, as far as they are this side's. Says whether both are."""
+    if not isinstance(lowered, Lowered) or lowered.fingerprint != side.fingerprint:
+        return False
+    side.programs = side.programs or lowered.programs
+    if is_whole := side.launches in (None, lowered.launches, lowered.cases):
+        side.listing = lowered.listing
+    return is_whole
 
 
 def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerprint) -> tuple[Program, ...]:
@@ -96,7 +99,9 @@ def checkouts(project: Project, sides: Sequence[Side], revision: str) -> Iterato
     for side in sides:
         if side.is_wanting:
             what = "launches are" if side.programs else "IR is"
-            side.lack = f"the old {what} not in the cache and cannot be rebuilt: {cause}"
+            side.lack = side.lack or f"the old {what} not in the cache and cannot be rebuilt: {cause}"
+            if side.needs_results and side.seen is None:
+                side.seen = Finding(Kind.ERROR, f"it cannot be had from git: {cause}")
 
 
 def _candidates(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:
@@ -127,13 +132,14 @@ def _rebuild_at(
             with Project(_settings_at(project, root), project.progress, jobs=project.workers.jobs, cached=False) as old:
                 entries = [entry for entry in matrix.build(old, selection).entries if entry.id in wanted]
                 lowered = lower(old, entries, return_programs=True, title=f"rebuilding {commit[:10]}")
+                filled = [wanted[entry] for entry, result in lowered.items() if fill(wanted[entry], result)]
+                observe(old, {entry.id: entry for entry in entries}, [side for side in filled if side.needs_results])
         except CannotStart as error:
             causes.append(f"at {commit[:10]}: {' '.join(str(error).replace(f'{root}/', '').split())}")
             return
         found = []
         for entry in entries:
-            fill(wanted[entry.id], result := lowered[entry.id])
-            if isinstance(result, Finding):
+            if isinstance(result := lowered[entry.id], Finding):
                 causes.append(f"at {commit[:10]}: {result.message.partition(chr(10))[0]}")
             elif not wanted[entry.id].is_wanting:
                 found.append((entry, result))

@@ -38,7 +38,7 @@ def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]
         samples = {old.id.suite: old for old, _ in reversed(affordable)}
         rebuild(project, list(samples.values())[-_MOST_REBUILT:])
     gatherer.find_current([new for old, new in affordable if old.programs])
-    groups = gatherer.groups([Pair(new.id, old, new) for old, new in affordable], most=_LIMITS.groups)
+    groups = gatherer.groups(pairs[: len(affordable)], most=_LIMITS.groups)
     texts = {name: text for group in groups for name, text in _texts(group)}
     examples = {group.example for group in groups if group.sections}
     return {
@@ -55,7 +55,8 @@ def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]
 def _texts(group: Group) -> Iterator[tuple[str, str]]:
     if group.sections:
         lines = [line.plain for section in group.sections for line in terminal.section_lines(section, _LIMITS)]
-        yield group.example, "\n".join([*group.specializations[: _LIMITS.items], *lines])
+        risks = [f"risk: {terminal.risk_line(risk)}" for risk in group.risks[: _LIMITS.items]]
+        yield group.example, "\n".join([*risks, *group.specializations[: _LIMITS.items], *lines])
         yield from ((entry, f"the same change as in {group.example}") for entry in group.entries[1:])
 
 

@@ -2,19 +2,28 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Console
 
 from irguard.commands.diff import pairing
 from irguard.commands.diff.gathering import Gatherer
+from irguard.commands.diff.outcomes import DEFAULT_RUNS
+from irguard.commands.output import require_writable, write_output
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
-from irguard.drift.model import DriftReport, count
+from irguard.drift.model import DriftReport, EntryDrift, count
 from irguard.model import CannotStart
+from irguard.render import sarif
 from irguard.render.drift import document, markdown, terminal
 from irguard.render.drift.limits import UNLIMITED
 from irguard.render.text import printable
+
+_EXPECTATIONS: dict[str, tuple[str, Callable[[EntryDrift], bool]]] = {
+    "identical": ("machine code was not shown identical", lambda entry: entry.same_code),
+    "same-results": ("results were not shown to be the same", lambda entry: entry.same_results),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,23 +33,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "markdown", "html"), default="text")
     parser.add_argument("--output", "-o", type=Path, metavar="FILE", help="write the report here")
     parser.add_argument("--isa", action="store_true", help="also show the diff of the machine code")
-    parser.add_argument("--full", action="store_true", help="cut nothing short, and show every repeat of an edit")
-    parser.add_argument("--expect", choices=("identical",), help="exit 1 unless all machine code is unchanged")
+    parser.add_argument("--full", action="store_true", help="cut nothing short, show every repeat, and run every entry")
+    parser.add_argument("--no-run", action="store_true", help="do not run old and new to compare their results")
+    parser.add_argument(
+        "--expect", choices=_EXPECTATIONS, help="exit 1 unless all machine code, or every result, is the same"
+    )
 
 
 def main(project: Project, selection: Selection, args: argparse.Namespace) -> int:
     if args.flavors and selection.flavor:
         raise CannotStart("--flavors already names the flavors; leave out --flavor")
-    if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
-        raise CannotStart(f"--output {args.output} is not a file in a folder that exists")
+    require_writable(args.output, "--output")
+    if args.no_run and args.expect == "same-results":
+        raise CannotStart("--expect same-results has to run the code; leave out --no-run")
     report = _report(project, selection, args)
+    if args.sarif:
+        write_output(args.sarif, "--sarif", sarif.of_drift(report, project.settings.root))
     _publish(report, args)
-    unproven = [entry.id for entry in report.entries if not entry.same_code]
-    if args.expect and unproven:
+    failure, holds = _EXPECTATIONS.get(args.expect, ("", bool))
+    if unproven := [entry.id for entry in report.entries if not holds(entry)]:
         others = f" and {count(len(unproven) - 1, 'other', 'others')}" if unproven[1:] else ""
-        print(f"irguard: machine code was not shown identical for {printable(unproven[0])}{others}", file=sys.stderr)
-        return 1
-    return 0
+        print(f"irguard: {failure} for {printable(unproven[0])}{others}", file=sys.stderr)
+    return int(bool(unproven))
 
 
 def _report(project: Project, selection: Selection, args: argparse.Namespace) -> DriftReport:
@@ -51,16 +65,14 @@ def _report(project: Project, selection: Selection, args: argparse.Namespace) ->
         matrix, pairs = pairing.against_goldens(project, selection, args.base)
         old, new = "the goldens" + (f" at {args.base}" if args.base else ""), "the working tree"
     entries = {entry.id: entry for entry in matrix.entries}
-    gatherer = Gatherer(project, entries, not args.no_cache, args.base or "HEAD", isa=args.isa, fold=not args.full)
+    runs = 0 if args.no_run else None if args.full or args.expect == "same-results" else DEFAULT_RUNS
+    gatherer = Gatherer(project, entries, not args.no_cache, args.base or "HEAD", args.isa, not args.full, runs)
     return gatherer.report(old, new, pairs, between_flavors=bool(args.flavors))
 
 
 def _publish(report: DriftReport, args: argparse.Namespace) -> None:
     if args.output:
-        try:
-            args.output.write_text(_rendered(report, args), encoding="utf-8", errors="backslashreplace")
-        except OSError as error:
-            raise CannotStart(f"--output {args.output} cannot be written: {error.strerror}") from error
+        write_output(args.output, "--output", _rendered(report, args))
     if args.json:
         print(document.render(report))
     elif args.output:

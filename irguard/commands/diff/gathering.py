@@ -1,21 +1,26 @@
 """Gets the programs, machine code and source lines that pairs need, and makes the report of them."""
 
+import linecache
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard.authoring import budgets
 from irguard.commands.diff.baseline import cached_programs, fill, rebuild
+from irguard.commands.diff.outcomes import compare_results
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest, on_entry
+from irguard.drift import risks
 from irguard.drift.changes import Change, Sources, grouped
-from irguard.drift.model import DriftReport, EntryDrift, Group, Verdict
+from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, Verdict
 from irguard.drift.verdicts import Pair, Side, judge
 from irguard.files import shown
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Compile, Locate, listing_key
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
+
+_LINES_OF_CODE = 3
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,14 @@ class Gatherer:
     """Where in git to start looking for the old side."""
     isa: bool = False
     fold: bool = True
+    runs: int | None = 0
+    """How many entries to run for their results. None is all."""
 
     def report(self, old: str, new: str, pairs: Sequence[Pair], between_flavors: bool) -> DriftReport:
         changed = [pair for pair in pairs if not pair.is_unchanged]
         live = [pair for pair in changed if pair.new and not pair.errors]
+        for side in (side for pair in live if pair.old for side in (pair.old, pair.new) if side):
+            side.needs_listing = side.launches is not None
         self.find_current([side for pair in live for side in (pair.new, between_flavors and pair.old) if side])
         if not between_flavors:
             olds = [
@@ -41,9 +50,19 @@ class Gatherer:
             self.find_cached(olds)
             rebuild(self.project, [side for side in olds if side.is_wanting], self.revision)
         self._compile(live, between_flavors)
-        entries = sorted(map(self._entry, changed), key=lambda entry: list(Verdict).index(entry.verdict))
+        groups = self.groups(live)
+        in_the_code = {entry: group.risks for group in groups for entry in group.entries}
+        entries = {pair.id: self._entry(pair, in_the_code.get(str(pair.id), ())) for pair in changed}
+        in_doubt = [pair for pair in live if not pair.errors and not entries[pair.id].same_code]
+        revision = None if between_flavors else self.revision
+        for entry, results in compare_results(
+            self.project, self.entries, in_doubt, groups, self.runs, revision
+        ).items():
+            findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
+            entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
+        ordered = sorted(entries.values(), key=lambda entry: list(Verdict).index(entry.verdict))
         unchanged = tuple(str(pair.id) for pair in pairs if pair.is_unchanged)
-        return DriftReport(old, new, tuple(entries), unchanged, tuple(self.groups(live)))
+        return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
 
     def find_cached(self, sides: Iterable[Side]) -> None:
         for side in sides if self.use_cache else ():
@@ -66,7 +85,8 @@ class Gatherer:
         # The first of a group is its example, which had better be one whose machine code changed.
         both.sort(key=lambda sides: list(sides[0].code.values()) == list(sides[1].code.values()))
         sides = {new.id: (old, new) for old, new in both if old.programs and new.programs}
-        groups = grouped((entry, self._change(old, new)) for entry, (old, new) in sides.items())
+        relaunched = {pair.id for pair in pairs if pair.launch_changes}
+        groups = grouped((entry, self._change(*both, entry in relaunched)) for entry, both in sides.items())
         examples = [self.entries[entries[0]] for entries, change in groups[:most] if change.touches_device_ir]
         sources = _sources_of(self.project, examples)
         made = []
@@ -75,14 +95,16 @@ class Gatherer:
             if self.isa:
                 change.add_isa(old.code, new.code)
             if not change.is_empty:
-                sections = change.sections(sources, self.fold) if most is None or number < most else ()
+                is_shown = most is None or number < most
+                sections = tuple(map(self._with_code, change.sections(sources, self.fold) if is_shown else ()))
+                found = tuple(replace(risk, code=self._code(risk.source)) for risk in change.risks(sources) if is_shown)
                 ids = tuple(map(str, entries[:1] + sorted(entries[1:])))
-                made.append(Group(ids, sections, tuple(change.specializations())))
+                made.append(Group(ids, sections, tuple(change.specializations()), found))
         return made
 
-    def _change(self, old: Side, new: Side) -> Change:
+    def _change(self, old: Side, new: Side, is_relaunched: bool) -> Change:
         change = Change(old.programs, new.programs)
-        if old.needs_listing:
+        if is_relaunched:
             change.add_launches(old.listing, new.listing)
         if self.isa and change.is_empty:
             # Two back ends were given the same programs, so only the ISA can tell one change from another.
@@ -113,12 +135,28 @@ class Gatherer:
             else:
                 side.lack = f"the old IR gives no machine code ({' '.join(findings[0].message.split())})"
 
-    def _entry(self, pair: Pair) -> EntryDrift:
+    def _entry(self, pair: Pair, in_the_code: Sequence[Risk]) -> EntryDrift:
         entry = judge(pair)
         findings = [*entry.findings, *(budgets.violations(pair.budget, pair.new.kernels) if pair.new else ())]
-        if pair.id in self.entries:
-            findings = [self.entries[pair.id].placed(finding) for finding in findings]
+        if declared := self.entries.get(pair.id):
+            findings = [declared.placed(finding) for finding in findings]
+            entry = replace(
+                entry, place=f"{shown(declared.suite.file, self.project.settings.root)}:{declared.suite.line}"
+            )
+        # The same machine code, launched in the same way, can have no new bug.
+        if pair.old and pair.new and not entry.same_code:
+            listings = pair.old.listing, pair.new.listing
+            found = (*in_the_code, *risks.in_launches(*listings, pair.launch_changes))
+            entry = replace(entry, risks=found, threads=risks.threads_ratio(*listings))
         return replace(entry, findings=tuple(map(self._from_root, findings)))
+
+    def _with_code(self, section: Section) -> Section:
+        hunks = (replace(hunk, code=tuple(map(self._code, hunk.sources[:_LINES_OF_CODE]))) for hunk in section.hunks)
+        return replace(section, hunks=tuple(hunks))
+
+    def _code(self, source: str | None) -> str:
+        file, _, line = (source or ":").rpartition(":")
+        return linecache.getline(str(self.project.settings.root / file), int(line)).strip() if line.isdecimal() else ""
 
     def _from_root(self, finding: Finding) -> Finding:
         root = self.project.settings.root

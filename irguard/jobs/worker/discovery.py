@@ -38,7 +38,7 @@ def discover(job: Discover) -> Discovery:
         for folder in map(Path, getattr(module, "__path__", ())):
             children = _children(folder)
             waiting += [f"{name}.{child}" for child in children]
-            failures |= {f"{name}.{path.name}": _out_of_reach(path) for path in _unimportable(folder, children)}
+            failures |= {f"{name}/{path.name}": _out_of_reach(path) for path in _unimportable(folder, children)}
     # A module that failed half-way may have declared some, and again each time that another imported it.
     found = {(suite.module, suite.name, suite.function.__code__): suite for suite in suites.declared}
     declarations = tuple(_declaration(suite) for suite in found.values() if suite.module not in failures)

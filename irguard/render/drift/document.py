@@ -28,6 +28,10 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "verdict": entry.verdict,
         "same_code": entry.same_code,
         "notes": [entry.note] if entry.note else [],
+        "risks": [asdict(risk) for risk in entry.risks],
+        "results": entry.results and asdict(entry.results),
+        "same_results": entry.same_results,
+        "threads": entry.threads,
         "hurt": [asdict(shift) for shift in entry.shifts if shift.hurt],
         "helped": [asdict(shift) for shift in entry.shifts if not shift.hurt],
     }
@@ -43,6 +47,7 @@ def _change(group: Group) -> dict[str, Any]:
                 {
                     "function": hunk.function,
                     "sources": hunk.sources,
+                    "code": hunk.code,
                     "lines": [sign + line.text for sign, line in hunk.unified()],
                 }
                 for hunk in section.hunks

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Group, count
 from irguard.render.drift.limits import Limits, braced, listed
-from irguard.render.drift.terminal import describe, section_lines
+from irguard.render.drift.terminal import describe, risk_line, section_lines
 from irguard.render.text import printable
 
 GITHUB_LIMIT = 65_536
@@ -47,6 +47,11 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
         )
         yield _more(len(lines) - limits.rows, "lines")
     yield _more(len(causes) - limits.items, "errors")
+    yield from _risks(report, limits)
+    for results, ids in report.results()[: limits.items]:
+        example = f", such as {_code(ids[0])}" * results.differ
+        detail = f": {_code(results.detail)}" * bool(results.detail)
+        yield f"**{results.sameness.value}** in {count(len(ids), 'entry', 'entries')}{example}{detail}"
     for (verdict, note), ids in report.by_verdict().items():
         yield from (f"**{verdict.value}** ({len(ids):,})" + (f": {_code(note)}" if note else ""), _ids(ids, limits))
     yield from _totals(report)
@@ -55,6 +60,24 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
     for number, group in enumerate(report.groups[: limits.groups], 1):
         yield from _group(number, group, report, limits)
     yield _more(len(report.groups) - limits.groups, "changes")
+
+
+def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
+    def where(ids: Sequence[str]) -> str:
+        return f"in {_code(ids[0])}" + f" and {len(ids) - 1:,} more" * bool(ids[1:])
+
+    items = [
+        "  \n  ".join(
+            filter(None, (f"- **{risk.kind}**: {_code(risk_line(risk))}", risk.code and _code(risk.code), where(ids)))
+        )
+        for risk, ids in report.risks().items()
+    ]
+    items += [
+        f"- **new finding**: {_code(describe(finding)[0])}  \n  {where(ids)}" for finding, ids in report.new_findings()
+    ]
+    if items:
+        yield from (f"### :warning: Risks ({len(items):,})", "\n".join(items[: limits.items]))
+        yield _more(len(items) - limits.items, "risks")
 
 
 def _ids(ids: Sequence[str], limits: Limits) -> str:
@@ -85,6 +108,7 @@ def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> It
     yield f"### Change {number} of {len(report.groups)}, in {count(len(group.entries), 'entry', 'entries')}"
     if len(group.entries) not in (1, len(report.entries)):
         yield _ids(group.entries, limits)
+    yield report.results_of(group).capitalize()
     yield f"As it is in {_code(group.example)}:"
     if group.specializations:
         yield _fenced([printable(line)[: 4 * limits.columns] for line in group.specializations[: limits.items]])

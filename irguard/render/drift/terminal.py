@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from irguard.drift import tally
-from irguard.drift.model import DriftReport, Group, Line, Section, Verdict, count
+from irguard.drift.model import DriftReport, Group, Line, Results, Risk, Sameness, Section, Verdict, count
 from irguard.model import Finding
 from irguard.render.drift.limits import Limits, abridged, braced, listed
 from irguard.render.text import printable
@@ -19,6 +19,7 @@ _VERDICT_STYLES = {
     Verdict.UNKNOWN: "red",
     Verdict.IDENTICAL: "green",
 }
+_RESULTS_STYLES = {Sameness.DIFFERENT: "bold red", Sameness.UNKNOWN: "bold", Sameness.IDENTICAL: "bold green"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
 
 
@@ -26,6 +27,8 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
     paragraphs = [
         [_text(f"Kernel drift {report.title}", "bold"), _text(report.summary)],
         _errors(report, limits),
+        _risks(report, limits),
+        _results(report, limits),
         _verdicts(report, limits),
         _totals(tally.totals(report.entries)),
         _outcomes("Hurt", "red", tally.outcomes(report.entries, hurt=True), limits),
@@ -46,6 +49,7 @@ def section_lines(section: Section, limits: Limits) -> Iterator[Text]:
     yield _text(section.heading, "bold")
     for hunk in section.hunks:
         yield _text(f"@@ {hunk.heading}", "cyan")
+        yield from (_text(f"@@   {line[: limits.columns]}", "cyan") for line in hunk.code if line)
         yield from (_diff_line(sign, line) for sign, line in hunk.unified())
     if section.caveat:
         yield _text(f"({section.caveat})", "dim")
@@ -83,6 +87,42 @@ def _errors(report: DriftReport, limits: Limits) -> Iterator[Text]:
     yield from _more(len(causes) - limits.items, "errors", indent="")
 
 
+def risk_line(risk: Risk) -> str:
+    return f"{risk.source}: {risk.sentence}" if risk.source else risk.sentence
+
+
+def results_line(results: Results, ids: Sequence[str]) -> str:
+    where = f"{len(ids):,} entries, such as {ids[0]}" if ids[1:] else ids[0]
+    return f"{results.sameness.value} in {where if results.differ else count(len(ids), 'entry', 'entries')}"
+
+
+def _where(ids: Sequence[str]) -> Text:
+    return _text(f"    in {ids[0]}{f' and {len(ids) - 1:,} more' if ids[1:] else ''}", "dim")
+
+
+def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    risks, findings = list(report.risks().items()), report.new_findings()
+    if risks or findings:
+        yield _text(f"Risks ({len(risks) + len(findings):,})", "bold red")
+    for risk, ids in risks[: limits.items]:
+        yield _text(f"  {risk_line(risk)}", "red")
+        yield from [_text(f"    {risk.code[: limits.columns]}")] * bool(risk.code)
+        yield _where(ids)
+    yield from _more(len(risks) - limits.items, "risks; --full shows them")
+    for finding, ids in findings[: limits.items]:
+        first, *rest = describe(finding)
+        yield _text(f"  new finding{f', in case {finding.case}' if finding.case else ''}: {first}", "red")
+        yield from (_text(f"    {line}") for line in rest[:2])
+        yield _where(ids)
+    yield from _more(len(findings) - limits.items, "new findings; `irguard run` shows them")
+
+
+def _results(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    for results, ids in report.results()[: limits.items]:
+        yield _text(results_line(results, ids), _RESULTS_STYLES[results.sameness])
+        yield from [_text(f"  {results.detail}")] * bool(results.detail)
+
+
 def _verdicts(report: DriftReport, limits: Limits) -> Iterator[Text]:
     for (verdict, note), ids in report.by_verdict().items():
         yield _text(f"{verdict.value} ({len(ids):,})", f"bold {_VERDICT_STYLES.get(verdict, 'blue')}")
@@ -112,6 +152,8 @@ def _outcomes(title: str, colour: str, outcomes: Sequence[tally.KernelShifts], l
 
 def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> Iterator[Text]:
     yield _text(f"Change {number} of {len(report.groups)}, in {group.extent}", "bold magenta")
+    if results := report.results_of(group):
+        yield _text(results, "italic")
     if len(group.entries) not in (1, len(report.entries)):
         yield from _ids(group.entries, limits)
     yield from (_text(line, "italic") for line in group.specializations[: limits.items])

@@ -1,0 +1,21 @@
+"""Runs one side of each entry on the emulator."""
+
+from collections.abc import Mapping, Sequence
+
+from irguard.commands.project import Project
+from irguard.commands.workers import blamed, on_entry
+from irguard.drift.verdicts import Side
+from irguard.isolation.messages import Failure, Timeout
+from irguard.jobs.observe import Observe
+from irguard.model import Entry, EntryId
+
+_PRELOAD = ("irguard.jobs.worker.observing", "irguard.emulator")
+
+
+def observe(project: Project, entries: Mapping[EntryId, Entry], sides: Sequence[Side]) -> None:
+    settings = project.settings
+    options = {"lines": True, "preload": _PRELOAD, "timeout": Timeout(settings.run_timeout, "run-timeout")}
+    jobs = [Observe(side.id.suite, side.id.config, settings.waivers_for(entries[side.id])) for side in sides]
+    requests = [on_entry(entries[side.id], job, **options) for side, job in zip(sides, jobs, strict=True)]
+    for side, seen in zip(sides, project.workers.map(requests, "running for results"), strict=True):
+        side.seen = blamed(seen) if isinstance(seen, Failure) else seen

@@ -1,0 +1,71 @@
+"""Says for each changed entry whether its results changed, by running the old and the new code."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+from irguard.commands.diff.baseline import rebuild
+from irguard.commands.diff.observing import observe
+from irguard.commands.project import Project
+from irguard.drift.model import Group, Results, Sameness
+from irguard.drift.results import compare
+from irguard.drift.verdicts import Pair, Side
+from irguard.model import Entry, EntryId, Finding, target_for
+
+DEFAULT_RUNS = 24
+
+
+def compare_results(
+    project: Project,
+    entries: Mapping[EntryId, Entry],
+    pairs: Sequence[Pair],
+    groups: Sequence[Group],
+    most: int | None,
+    revision: str | None,
+) -> dict[EntryId, Results]:
+    """The old side is in git, at `revision` or before it. With None it is the working tree, on another flavor."""
+    sides = {pair.id: (pair.old, pair.new) for pair in pairs if pair.old and pair.new}
+    results = {
+        entry: Results(Sameness.UNKNOWN, f"the emulator does not run {entry.arch}")
+        for entry in sides
+        if target_for(entry.arch).is_nvidia
+    }
+    ordered = spread([entry for entry in sides if entry not in results], groups)
+    chosen = {entry: sides[entry] for entry in ordered[:most]}
+    results |= dict.fromkeys(
+        ordered[len(chosen) :], Results(Sameness.UNKNOWN, "not run, to save time; --full runs all")
+    )
+    olds = [old for old, _ in chosen.values()]
+    for old in olds:
+        old.needs_results = True
+    if revision is None:
+        observe(project, entries, olds)
+    else:
+        rebuild(project, olds, revision)
+    observe(project, entries, [new for old, new in chosen.values() if not isinstance(old.seen, Finding)])
+    return results | {entry: _compared(project, old, new) for entry, (old, new) in chosen.items()}
+
+
+def spread(entries: Sequence[EntryId], groups: Sequence[Group]) -> list[EntryId]:
+    """Each change's example first, then the rest in turn from each change, and other configs before other flavors."""
+    numbers = {name: number for number, group in enumerate(groups) for name in group.entries}
+    examples = {group.example for group in groups}
+    by_config: dict[tuple[object, ...], list[EntryId]] = {}
+    for entry in sorted(entries, key=lambda entry: str(entry) not in examples):
+        by_config.setdefault((numbers.get(str(entry)), *entry[:2]), []).append(entry)
+    by_change: dict[object, list[list[EntryId]]] = {}
+    for (number, *_), alike in by_config.items():
+        by_change.setdefault(number, []).append(alike)
+    return _in_turn([_in_turn(configs) for configs in by_change.values()])
+
+
+def _in_turn(lists: Sequence[list[EntryId]]) -> list[EntryId]:
+    return [entry for row in itertools.zip_longest(*lists) for entry in row if entry]
+
+
+def _compared(project: Project, old: Side, new: Side) -> Results:
+    if isinstance(old.seen, Finding):
+        return Results(Sameness.UNKNOWN, f"the old code could not be run: {old.seen.message.splitlines()[0]}")
+    if isinstance(new.seen, Finding):
+        return Results(Sameness.UNKNOWN, "the new code could not be run", (new.seen,))
+    assert old.seen is not None and new.seen is not None
+    return compare(old.seen, new.seen, project.workers.store.get)

@@ -1,0 +1,63 @@
+"""Whether old and new code gave the same results on the emulator, from the same inputs."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import ml_dtypes
+import numpy as np
+
+from irguard.drift.model import Results, Sameness
+from irguard.model.seen import Contents, Seen
+
+Load = Callable[[str], bytes | None]
+
+
+def compare(old: Seen, new: Seen, load: Load) -> Results:
+    differences, obstacles, findings, compared = [], [], [], 0
+    for name, now in new.items():
+        was = old.get(name)
+        known = {finding.kind for finding in was.findings} if was else set()
+        findings += [finding for finding in now.findings if finding.kind not in known]
+        if was is None:
+            obstacles.append(f"case {name} is new")
+        elif was.inputs != now.inputs:
+            obstacles.append(f"case {name} has other inputs than it had")
+        elif stopped := [finding for finding in (*was.findings, *now.findings) if finding.fatal]:
+            obstacles.append(f"case {name} did not finish ({stopped[0].kind.value})")
+        else:
+            compared += bool(now.results)
+            differences += [f"case {name}, {text}" for text in _differences(was.results, now.results, load)][:1]
+    if differences:
+        more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" * bool(differences[1:])
+        return Results(Sameness.DIFFERENT, differences[0] + more, tuple(findings))
+    if obstacles or not compared:
+        return Results(
+            Sameness.UNKNOWN, obstacles[0] if obstacles else "no case ran whole and gave a result", tuple(findings)
+        )
+    return Results(Sameness.IDENTICAL, "", tuple(findings))
+
+
+def _differences(old: Mapping[str, Contents], new: Mapping[str, Contents], load: Load) -> Iterator[str]:
+    for name in {**new, **old}:
+        was, now = old.get(name), new.get(name)
+        if was is None or now is None:
+            yield f"{name} is {'new' if now else 'gone'}"
+        elif (was.dtype, was.shape) != (now.dtype, now.shape):
+            yield f"{name} was {was.dtype} {list(was.shape)}, and is {now.dtype} {list(now.shape)}"
+        elif was.key != now.key:
+            yield f"{name}: {_distance(load(was.key), load(now.key), now.dtype)}"
+
+
+def _distance(old: bytes | None, new: bytes | None, dtype_name: str) -> str:
+    if old is None or new is None:
+        return "some elements differ"
+    dtype = np.dtype(getattr(ml_dtypes, dtype_name, None) or getattr(np, dtype_name, np.uint8))
+    differs = (np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)).reshape(-1, dtype.itemsize).any(axis=1)
+    with np.errstate(all="ignore"):
+        before, after = (np.frombuffer(data, dtype).astype(np.float64) for data in (old, new))
+        gaps, finite = np.abs(after - before)[differs], before[np.isfinite(before)]
+        text = f"{len(gaps):,} of {len(before):,} elements differ"
+        if np.isfinite(gaps).any():
+            largest, usual = gaps[np.isfinite(gaps)].max(), np.sqrt(np.mean(finite**2))
+            text += f", by up to {largest:.3g} among values of about {usual:.3g}"
+    lost = int((~np.isfinite(gaps)).sum())
+    return text + f"; {lost:,} are NaN, infinite or unwritten on one side" * bool(lost)

@@ -1,0 +1,167 @@
+"""Edits that are known to cause bugs which a test at small sizes passes. Each is said in words, with its line."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from irguard.drift.difference import Difference, EditedLine
+from irguard.drift.listing import Listing
+from irguard.drift.model import Risk
+
+_ORDERINGS = {"": 0, "unordered": 1, "monotonic": 2, "acquire": 3, "release": 3, "acq_rel": 4, "seq_cst": 5}
+_SCOPES = ("singlethread", "wavefront", "workgroup", "cluster", "agent", "system")
+_FAST = ("nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc")
+_FLAGS = re.compile(
+    rf"(?:f(?:add|sub|mul|div|rem|neg|cmp|ptrunc|pext)|call|select|phi)((?: (?:fast|{'|'.join(_FAST)}))+) "
+)
+_UNSAFE_ATTRIBUTE = re.compile(r'"((?:unsafe-fp|no-[\w-]+-fp|approx-func-fp)-math|amdgpu-unsafe-fp-atomics)"="true"')
+_UNSAFE_OPTION = re.compile(
+    r'\b(fast|daz|finite_only|unsafe_math)\b(?=[,}])|"(enable_fp_fusion|allow_flush_denorm)": true'
+)
+_ALIGNMENT = re.compile(r"\b(load|store|atomicrmw|cmpxchg)\b.*, align (\d+)|^  ptr.* align (\d+) ")
+_WAIT = re.compile(r"llvm\.amdgcn\.(?:s\.wait|wait\.asyncmark)|\bs_wait")
+_GUARDS = {
+    "barrier": re.compile(r"llvm\.amdgcn\.s\.(?:cluster\.)?barrier|\bs_barrier|llvm\.nvvm\.barrier|\bbar\.sync"),
+    "fence": re.compile(r"^\s*fence |\bbuffer_(?:wbl2|inv)|\b(?:global_(?:wb|inv)|membar)\b"),
+    "wait": _WAIT,
+    "clamp": re.compile(r"@llvm\.[su](?:min|max)\."),
+}
+_GUARD_WORDS = {"bounds check": "bounds check or other comparison", "clamp": "clamp (an integer min or max)"}
+_LAUNCH = re.compile(r"^ +\S+: grid (\(.*?\)), block (\(.*?\))(?:, cluster (\(.*?\)))?, dynamic LDS (-?\d+)$", re.M)
+_ENDS = ("br", "select", "switch")
+_PASSES_ON = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
+
+Edits = Sequence[EditedLine]
+
+
+def in_function(difference: Difference, sources: Sequence[str | None]) -> Iterator[Risk]:
+    """`sources` has the `file:line` of each line of the new side."""
+    old, new, edits = difference.old, difference.new, difference.edited_lines(sources)
+    for name, pattern in _GUARDS.items():
+        yield from _gone(name, _matching(old, pattern), _matching(new, pattern), edits)
+    yield from _gone("bounds check", _checks(old), _checks(new), edits)
+    paired = [(old.lines[e.old], new.lines[e.new], e.source) for e in edits if e.old is not None and e.new is not None]
+    for before, after, source in paired:
+        yield from (Risk(kind, words, source) for kind, words in _in_a_line(before, after))
+    # What rewritten code claims is compared with the most that the old code claimed anywhere.
+    added = [(new.lines[edit.new], edit.source) for edit in edits if edit.new is not None]
+    flags_before = set().union(*map(_flags, old.lines))
+    largest = dict(sorted(filter(None, map(_alignment, old.lines))))
+    for line, source in added if len(old) else ():
+        if flags := _flags(line) - flags_before:
+            yield Risk("fast-math", _fast_math(flags), source)
+        if (claim := _alignment(line)) and claim[1] > largest.get(claim[0], claim[1]):
+            yield Risk("alignment", _aligned(claim[0], largest[claim[0]], claim[1]), source)
+
+
+def in_options(old: str, new: str) -> Iterator[Risk]:
+    before, after = ({"".join(found) for found in _UNSAFE_OPTION.findall(text)} for text in (old, new))
+    if after - before:
+        yield Risk("fast-math", f"the compile options now allow inexact floats: {', '.join(sorted(after - before))}")
+
+
+def in_launches(old: str, new: str, changes: Sequence[str]) -> Iterator[Risk]:
+    """`old` and `new` are listings of the launches, or empty if they are not known."""
+    before, after = _LAUNCH.findall(old), _LAUNCH.findall(new)
+    if before and after and len(before) != len(after):
+        yield Risk("launch", "the number of launches changed", detail=f"{len(before)} before, {len(after)} now")
+    for position, size in enumerate(("grid", "block", "cluster", "dynamic LDS size") * (len(before) == len(after))):
+        if moved := [
+            (a[position], b[position]) for a, b in zip(before, after, strict=True) if a[position] != b[position]
+        ]:
+            yield Risk(
+                "launch", f"a launch has another {size}", detail=" to ".join(each or "none" for each in moved[0])
+            )
+    yield from (Risk("launch", f"{change} changed") for change in changes)
+
+
+def threads_ratio(old: str, new: str) -> float:
+    def threads(listing: str) -> int:
+        return sum(
+            math.prod(map(int, re.findall(r"\d+", grid + block))) for grid, block, _, _ in _LAUNCH.findall(listing)
+        )
+
+    return threads(new) / threads(old) if threads(old) and threads(new) else 1.0
+
+
+def _in_a_line(before: str, after: str) -> Iterator[tuple[str, str]]:
+    if flags := _flags(after) - _flags(before):
+        yield "fast-math", _fast_math(flags)
+    was, now = _alignment(before), _alignment(after)
+    if was and now and was[0] == now[0] and now[1] > was[1]:
+        yield "alignment", _aligned(now[0], was[1], now[1])
+    (old_order, old_scope), (new_order, new_scope) = _synchronisation(before), _synchronisation(after)
+    if _ORDERINGS[new_order] < _ORDERINGS[old_order] or {old_order, new_order} == {"acquire", "release"}:
+        yield "fence", f"a memory ordering was weakened, from {old_order} to {new_order or 'none'}"
+    elif old_order and _SCOPES.index(new_scope) < _SCOPES.index(old_scope):
+        yield "fence", f"a fence or atomic now covers only its {new_scope}, not the {old_scope}"
+    if _WAIT.search(before) and _WAIT.search(after) and _without_names(before) != _without_names(after):
+        yield "wait", "a wait has another count or counter, so it may let more operations stay in flight"
+    predicates = [re.search(r"= icmp (?:samesign )?([su][lg][te]) ", line) for line in (before, after)]
+    if predicates[0] and predicates[1] and predicates[0][1] != predicates[1][1]:
+        yield (
+            "bounds check",
+            f"a comparison that may be a bounds check went from {predicates[0][1]} to {predicates[1][1]}",
+        )
+
+
+def _gone(name: str, old: set[int], new: set[int], edits: Edits) -> Iterator[Risk]:
+    """Only a fall in their number counts: code that moves shows as one removed and one added."""
+    if len(new) < len(old):
+        sources = Counter(edit.source for edit in edits if edit.old in old and edit.new not in new)
+        sources.subtract(edit.source for edit in edits if edit.new in new and edit.old not in old)
+        source = max(sources, key=sources.__getitem__, default=None)
+        yield Risk(name, f"a {_GUARD_WORDS.get(name, name)} is gone", source, f"{len(old)} before, {len(new)} now")
+
+
+def _matching(listing: Listing, pattern: re.Pattern[str]) -> set[int]:
+    return {
+        index for index, line in enumerate(listing.lines) if pattern.search(line) and not line.startswith("declare")
+    }
+
+
+def _checks(listing: Listing) -> set[int]:
+    """Comparisons of order between integers that decide a branch or a select."""
+
+    def decides(line: int, depth: int) -> bool:
+        operations = [(user, listing.operations[user]) for user, _ in listing.uses[line]]
+        return any(
+            name in _ENDS or (depth and name in _PASSES_ON and decides(user, depth - 1)) for user, name in operations
+        )
+
+    return {line for line in _matching(listing, re.compile(r"= icmp (?:samesign )?[su][lg]")) if decides(line, 6)}
+
+
+def _flags(line: str) -> set[str]:
+    words = match[1].split() if (match := _FLAGS.search(line)) else []
+    return {*(_FAST if "fast" in words else words), *_UNSAFE_ATTRIBUTE.findall(line)}
+
+
+def _fast_math(flags: set[str]) -> str:
+    undefined = " and ".join(value for flag, value in (("nnan", "a NaN"), ("ninf", "an infinity")) if flag in flags)
+    return f"fast-math flags were added: {', '.join(sorted(flags))}" + f"; {undefined} would be undefined" * bool(
+        undefined
+    )
+
+
+def _alignment(line: str) -> tuple[str, int] | None:
+    """What claims it, such as `an LDS load`, and the bytes."""
+    if not (match := _ALIGNMENT.search(line)):
+        return None
+    memory = "an LDS" if "addrspace(3)" in line else "a private" if "addrspace(5)" in line else "a global"
+    return f"{memory} {match[1] or 'pointer argument'}", int(match[2] or match[3])
+
+
+def _aligned(access: str, before: int, after: int) -> str:
+    return f"{access} now claims {after}-byte alignment, not {before}; every caller's addresses must have it"
+
+
+def _synchronisation(line: str) -> tuple[str, str]:
+    order = re.search(rf"\b(?:fence|atomic|atomicrmw|cmpxchg)\b.*? ({'|'.join(filter(None, _ORDERINGS))})\b", line)
+    scope = re.search(rf'syncscope\("({"|".join(_SCOPES)})', line)
+    return order[1] if order else "", scope[1] if scope else "system"
+
+
+def _without_names(line: str) -> str:
+    return re.sub(r"%[-\w.]+", "%", line)

@@ -1,0 +1,138 @@
+"""The rules that name a risk, float constants in decimal, and the comparison of results."""
+
+import numpy as np
+import pytest
+
+from irguard.drift import risks
+from irguard.drift.changes import Change
+from irguard.drift.constants import in_decimal
+from irguard.drift.results import compare
+from irguard.model import Finding, Kind
+from irguard.model.seen import CaseSeen, Contents
+from tests.report.samples import kernel, program
+
+BODY = """\
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %inside = icmp slt i32 %id, 100
+  %both = and i1 %inside, true
+  %clamped = call i32 @llvm.smin.i32(i32 %id, i32 99)
+  %index = select i1 %both, i32 %clamped, i32 0
+  %address = getelementptr float, ptr %0, i32 %index
+  %value = load float, ptr %address, align 4
+  call void @llvm.amdgcn.s.waitcnt(i32 0)
+  fence syncscope("agent") release
+  call void @llvm.amdgcn.s.barrier()
+  %flag = load atomic i32, ptr %0 syncscope("agent") acquire, align 4
+  %sum = fadd contract float %value, 1.000000e+00
+  store float %sum, ptr %address, align 4"""
+BARRIER = "  call void @llvm.amdgcn.s.barrier()\n"
+
+
+def risks_of(*edits):
+    body = BODY
+    for old, new in edits:
+        assert old in body
+        body = body.replace(old, new, 1)
+    lines = [f"k.py:{number}" for number in range(-3, 20)]
+    return Change([program(kernel(BODY))], [program(kernel(body))]).risks(lambda program, function: lines)
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "words"),
+    [
+        ((BARRIER, ""), "barrier", "a barrier is gone"),
+        (('  fence syncscope("agent") release\n', ""), "fence", "a fence is gone"),
+        (('"agent") release', '"workgroup") release'), "fence", "only its workgroup, not the agent"),
+        ((") acquire", ") monotonic"), "fence", "from acquire to monotonic"),
+        (("  call void @llvm.amdgcn.s.waitcnt(i32 0)\n", ""), "wait", "a wait is gone"),
+        (("waitcnt(i32 0)", "waitcnt(i32 4)"), "wait", "another count"),
+        (("icmp slt i32 %id, 100", "or i1 true, true"), "bounds check", "is gone"),
+        (("icmp slt", "icmp sle"), "bounds check", "from slt to sle"),
+        (("call i32 @llvm.smin.i32(i32 %id, i32 99)", "add i32 %id, 0"), "clamp", "is gone"),
+        (("fadd contract", "fadd ninf contract"), "fast-math", "ninf; an infinity would be undefined"),
+        (("%address, align 4", "%address, align 16"), "alignment", "a global load now claims 16-byte alignment, not 4"),
+    ],
+)
+def test_a_dangerous_edit_is_named_once_with_its_line(edit, kind, words):
+    (risk,) = risks_of(edit)
+    assert (risk.kind, words in risk.words) == (kind, True)
+    edited = BODY[: BODY.index(edit[0]) + 2].count("\n") + 1
+    assert risk.source == f"k.py:{edited - (edit[1] == '')}"
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [(BARRIER, ""), ("  store float", f"{BARRIER}  store float")],
+        [(BARRIER, BARRIER * 2)],
+        [("fadd contract", "fadd")],
+        [("%address, align 4", "%address, align 1")],
+        [('"agent") release', '"agent") seq_cst')],
+        [("1.000000e+00", "2.000000e+00")],
+    ],
+)
+def test_moving_adding_or_strengthening_is_no_risk(edits):
+    assert risks_of(*edits) == ()
+
+
+def test_options_and_launches():
+    plain = '{"targets": ["#rocdl.target<chip = \\"gfx942\\">"]}'
+    (risk,) = risks.in_options(plain, plain.replace(">", ", flags = {fast, unsafe_math}>"))
+    assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
+    old = "case c\n  launch(x)\n    k: grid (8, 1, 1), block (64, 1, 1), dynamic LDS 0\n"
+    new = old.replace("(8,", "(2,")
+    assert [risk.sentence for risk in risks.in_launches(old, new, ())] == [
+        "a launch has another grid ((8, 1, 1) to (2, 1, 1))"
+    ]
+    assert (risks.threads_ratio(old, new), risks.threads_ratio("", new)) == (0.25, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("fmul float %1, f0x38D1B717", "fmul float %1, 0.0001"),
+        ("fmul float %1, 0x3F1A36E2E0000000", "fmul float %1, 0.0001"),
+        ("fadd <2 x half> %1, <half 0xH3C01, half 0xHFC00>", "fadd <2 x half> %1, <half 1.001, half -inf>"),
+        ("fadd bfloat %1, 0xR3E9A", "fadd bfloat %1, 0.3"),
+        ("fadd double %1, 0x3FB999999999999A", "fadd double %1, 0.1"),
+        ("store float 0x7FF8000000000000, ptr %0", "store float 0x7FF8000000000000, ptr %0"),
+        ('call float asm "v_and_b32 $0, 0x7FFFFFFF, $1"', 'call float asm "v_and_b32 $0, 0x7FFFFFFF, $1"'),
+    ],
+)
+def test_float_constants_are_shown_in_decimal(line, shown):
+    assert in_decimal(line) == shown
+
+
+STORE = {
+    name: np.array(values, np.float32).tobytes() for name, values in {"a": [3, 4, 0], "b": [3, 4.5, np.nan]}.items()
+}
+RACE, FAULT = Finding(Kind.RACE, "store"), Finding(Kind.OUT_OF_BOUNDS, "load", fatal=True)
+
+
+def seen(key="a", inputs="same", findings=()):
+    return {"c": CaseSeen(inputs, {"`out`": Contents(key, "float32", (3,))} if key else {}, findings)}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sameness", "detail", "findings"),
+    [
+        (seen(), seen(), "bit-identical", "", ()),
+        (
+            seen(),
+            seen("b"),
+            "differ",
+            "`out`: 2 of 3 elements differ, by up to 0.5 among values of about 2.89; 1 are",
+            (),
+        ),
+        (seen(), seen(findings=(RACE,)), "bit-identical", "", (RACE,)),
+        (seen(findings=(RACE,)), seen(findings=(RACE,)), "bit-identical", "", ()),
+        (seen(), seen(inputs="other"), "not compared", "other inputs", ()),
+        (seen(), seen(None, findings=(FAULT,)), "not compared", "did not finish", (FAULT,)),
+        (seen(None), seen(None), "not compared", "no case ran whole", ()),
+        ({}, seen(), "not compared", "case c is new", ()),
+    ],
+)
+def test_results_are_identical_only_if_something_was_compared(old, new, sameness, detail, findings):
+    results = compare(old, new, STORE.get)
+    assert (results.sameness.value, results.findings) == (f"results {sameness}", findings)
+    assert detail in results.detail
