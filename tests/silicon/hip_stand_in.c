@@ -33,7 +33,7 @@ int hipModuleGetFunction(struct function **function, const Elf64_Ehdr *image, co
   int length = snprintf(descriptor, sizeof descriptor, "%s.kd", name);
   if (!image || !memmem(image, image->e_shoff, descriptor, length + 1)) return fail(NOT_FOUND);
   *function = &functions[function_count++ % 256];
-  **function = (struct function){image, name};
+  **function = (struct function){image, strdup(name)};
   return 0;
 }
 
