@@ -2,7 +2,8 @@
 
 import contextlib
 
-from irguard.authoring.case import Case, Input, Output, Scratch, State
+from irguard.authoring.case import Case, Indices, Input, Output, Scratch, State
+from irguard.authoring.sizes import Size
 from irguard.authoring.suites import suite
 from irguard.authoring.tables import table
 from irguard.emulation.hip import NeedsHip
@@ -12,11 +13,13 @@ from irguard.model import ExpectedError
 __all__ = [
     "Case",
     "ExpectedError",
+    "Indices",
     "Input",
     "LaunchError",
     "NeedsHip",
     "Output",
     "Scratch",
+    "Size",
     "State",
     "Unsupported",
     "emulate",

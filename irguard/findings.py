@@ -14,6 +14,7 @@ class Kind(str, Enum):
     WEAK_CHECK = "weak-check"
     REPLAY = "replay"
     RETAINED_TENSOR = "retained-tensor"
+    HOST_SYNC = "host-sync"
     # The sanitizers.
     OUT_OF_BOUNDS = "out-of-bounds"
     OFFSET_OVERFLOW = "offset-overflow"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -46,6 +48,11 @@ class TensorSpec:
         self.init = init
         self.view = view
 
+    def but(self, **changes: Any) -> TensorSpec:
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
 
 class WrittenSpec(TensorSpec):
     """A tensor that is compared with what the reference wrote to it."""
@@ -74,6 +81,72 @@ class Input(TensorSpec):
     """Seeded random data, or the tensor given. The kernel must not change it."""
 
 
+class Indices(Input):
+    """Valid indices along one axis of the argument named `into`: seeded, or the tensor given. `explore` varies them.
+
+    `idle` is the value that means none. With `unique`, no valid index comes twice.
+    """
+
+    def __init__(
+        self,
+        shape: int | Sequence[int] | torch.Tensor,
+        dtype: torch.dtype | None = None,
+        *,
+        into: str,
+        axis: int = 0,
+        idle: int | None = None,
+        unique: bool = False,
+    ) -> None:
+        import torch
+
+        super().__init__(shape, dtype)
+        if self.dtype.is_floating_point or self.dtype.is_complex or self.dtype == torch.bool:
+            raise TypeError(f"Indices has dtype {self.dtype}; indices are integers")
+        if idle is not None and not torch.iinfo(self.dtype).min <= idle <= torch.iinfo(self.dtype).max:
+            raise ValueError(f"Indices has idle={idle}, which {self.dtype} cannot hold")
+        self.into, self.axis, self.idle, self.unique = into, axis, idle, unique
+        self.valid = range(0)
+        """Set by the case, which knows the other argument."""
+
+    def bound(self, name: str, args: Mapping[str, Any]) -> Indices:
+        import torch
+
+        pool = args.get(self.into)
+        if not isinstance(pool, TensorSpec):
+            raise ValueError(f"`{name}` has into={self.into!r}, which is no tensor of the case")
+        shape = pool.view(torch.empty(pool.shape, dtype=pool.dtype, device="meta")).shape if pool.view else pool.shape
+        if not -len(shape) <= self.axis < len(shape):
+            raise ValueError(f"`{name}` has axis={self.axis}, and `{self.into}` has {len(shape)} axes")
+        bound, count = copy.copy(self), math.prod(self.shape)
+        stop = min(shape[self.axis], torch.iinfo(self.dtype).max + 1)
+        bound.valid = range(int(self.idle == 0), stop)  # page 0 is often the one that means none
+        if self.idle is None and len(bound.valid) < (count if self.unique else min(count, 1)):
+            raise ValueError(f"`{name}` needs {count} indices, and `{self.into}` has only {stop} along that axis")
+        bound.init = bound.drawn if self.value is None else None
+        return bound
+
+    def drawn(self, shape: tuple[int, ...], generator: torch.Generator) -> torch.Tensor:
+        """At random, but with the last index among them, and from three on with an idle one too."""
+        import torch
+
+        count, valid = math.prod(shape), self.valid
+        live = min(count, len(valid)) if self.unique or not valid else count
+        live -= self.idle is not None and live == count >= 3
+        if not live:
+            return self.filled(torch.empty(0, dtype=torch.int64))
+        others = torch.randint(max(len(valid) - (live - 1) * self.unique, 1), (live - 1,), generator=generator)
+        if self.unique:
+            others = others.sort().values + torch.arange(live - 1)
+        chosen = torch.cat([others, torch.tensor([len(valid) - 1])]) + valid.start
+        return self.filled(chosen).view(-1)[torch.randperm(count, generator=generator)].view(shape)
+
+    def filled(self, live: torch.Tensor) -> torch.Tensor:
+        """These indices first, and then idle ones."""
+        whole = live.new_full((math.prod(self.shape),), self.idle or 0)
+        whole[: len(live)] = live
+        return whole.to(self.dtype).view(self.shape)
+
+
 class State(WrittenSpec):
     """Seeded random data, or the tensor given. It must change as the reference changes it, and nowhere else."""
 
@@ -98,6 +171,10 @@ class Case:
     sampled: bool = False
     chunks: Mapping[str, int] | None = None
     waive: Mapping[str, str] = field(default_factory=dict)
+    capturable: bool = False
+    """The wrapper must work under graph capture, so it may not wait for the GPU."""
+    timed: bool = False
+    """It is the one that `irguard bench` and `irguard tune` time."""
     origin: tuple[str, int] = field(init=False, repr=False, compare=False)
     """The file and line that made the case."""
 
@@ -118,10 +195,35 @@ class Case:
             spec = self.args.get(name)
             if not isinstance(spec, TensorSpec) or not isinstance(axis, int):
                 raise ValueError(f"case {self.name} has chunks={{{name!r}: {axis!r}}}; name a tensor and an axis of it")
+        indices = {name: spec.bound(name, self.args) for name, spec in self.args.items() if isinstance(spec, Indices)}
+        if indices:
+            object.__setattr__(self, "args", {**self.args, **indices})
+
+    def but(self, **changes: Any) -> Case:
+        """A copy that is still blamed on the same line."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
 
     @property
     def tensors(self) -> dict[str, TensorSpec]:
         return {name: value for name, value in self.args.items() if isinstance(value, TensorSpec)}
+
+    @property
+    def elements(self) -> int:
+        return sum(math.prod(spec.shape) for spec in self.tensors.values())
+
+    @property
+    def outline(self) -> tuple[object, ...]:
+        """Equal for two cases with the same shapes, scalars and small integer tensors."""
+
+        def of(value: Any) -> object:
+            if not isinstance(value, TensorSpec):
+                return value if isinstance(value, int | float | str) else None
+            is_small = value.value is not None and not value.dtype.is_floating_point and value.value.numel() <= 4096
+            return value.shape, value.dtype, str(value.value.tolist()) if value.value is not None and is_small else None
+
+        return tuple((name, of(value)) for name, value in self.args.items())
 
     def placed(self, finding: Finding) -> Finding:
         """The finding as this case's. With no line of its own, it points at the line that made the case."""

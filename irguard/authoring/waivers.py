@@ -16,6 +16,7 @@ WAIVABLE_IN_A_CASE = (
     Kind.WEAK_CHECK,
     Kind.REPLAY,
     Kind.RETAINED_TENSOR,
+    Kind.HOST_SYNC,
     Kind.OUT_OF_BOUNDS,
     Kind.OFFSET_OVERFLOW,
     Kind.MISALIGNED,

@@ -45,6 +45,7 @@ class Candidate:
             {} if self.entry.suite.is_test else new.identities.names,
             passed,
             specializations=new.specializations,
+            reach=new.reach,
         )
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
@@ -62,7 +63,9 @@ class Candidate:
             findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
         else:
             old = self.recorded.golden
-            first = replace(first, kernels=old.kernels if old and self.is_pinned else second.kernels)
+            first = replace(
+                first, kernels=old.kernels if old and self.is_pinned else second.kernels, reach=second.reach
+            )
             findings += [
                 *second.findings,
                 *budgets.violations(self.entry.suite.budget, first.kernels, first.specializations),

@@ -1,5 +1,7 @@
 """`irguard show`: what the selected entries are made of. It reads no goldens and runs nothing."""
 
+from dataclasses import replace
+
 from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import skipped
@@ -16,6 +18,11 @@ def show(project: Project, matrix: Matrix) -> list[Makeup]:
     built = {key: it for key, it in lowered.items() if isinstance(it, Lowered)}
     jobs = [WorkRequest(Compile(it.fingerprint, it.programs), key.flavor) for key, it in built.items()]
     compiled = dict(zip(built, project.workers.map(jobs, "making machine code"), strict=True))
+    # Line tables say where each reach ends, but would show in the IR and the machine code.
+    with_reach = [entry for entry in matrix.entries if entry.id in built and built[entry.id].reach]
+    for key, located in lower(project, with_reach, expand=True, lines=True, title="finding lines").items():
+        if isinstance(located, Lowered):
+            lowered[key] = replace(built[key], reach=located.reach)
     return [_makeup(entry, lowered[entry.id], compiled.get(entry.id)) for entry in matrix.entries]
 
 

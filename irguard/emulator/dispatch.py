@@ -6,18 +6,35 @@ from math import prod
 
 import numpy as np
 
+from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, as_mask
 from irguard.emulator.batch import Batch
 from irguard.emulator.clusters import workgroups_of
 from irguard.emulator.context import Context
 from irguard.emulator.grid import Grid, SampledGrid
 from irguard.emulator.kernel import Kernel
-from irguard.emulator.storage import GlobalMemory, LdsLayout
-from irguard.model import Finding, Kind, Launch, LaunchError, Resources, Target
+from irguard.emulator.observer import Observer
+from irguard.emulator.storage import GlobalMemory, LdsLayout, Mapping
+from irguard.model import Dim3, Finding, Kind, Launch, LaunchError, Resources, Target
 from irguard.model.targets import SIMDS
 
 BATCH_LANES = 1 << 14
 """Enough to hide the cost of a NumPy call, and few enough that a value stays in the CPU's cache."""
+
+
+class _Writers(Observer):
+    """Notes the clusters that write to global memory."""
+
+    def __init__(self, context: Context, working: set[Dim3]) -> None:
+        self._context = context
+        self._working = working
+
+    def request(self, request: Request) -> None:
+        context = self._context
+        for access in request.accesses:
+            if access.writes and isinstance(access.storage, Mapping):
+                groups = context.group_ids[np.broadcast_to(access.mask.any(axis=(1, 2, 3)), context.shape[:1])]
+                self._working.update((x, y, z) for x, y, z in (groups // context.launch.cluster_size).tolist())
 
 
 class Dispatch:
@@ -44,6 +61,8 @@ class Dispatch:
         x, y, z = (count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True))
         self._grid = (SampledGrid if sampled else Grid)((x, y, z))
         """Of clusters. Without any, each workgroup is one."""
+        self._is_sampled = sampled
+        self._working: set[Dim3] = set()
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
         self._target, self._resources = target, resources
@@ -65,9 +84,13 @@ class Dispatch:
             batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
             if watch:
                 watch(batch)
+            if self._is_sampled:
+                batch.attach(_Writers(batch.context, self._working))
             if not batch.run(step_budget):
                 self.resident.append(batch)
             progressed = True
+        if self._is_sampled and self.is_finished:
+            self._grid.look_for_work(self._working)
         return progressed
 
     def widen(self) -> bool:

@@ -1,5 +1,6 @@
 """The order in which a launch's workgroups start."""
 
+from collections.abc import Collection
 from itertools import product
 from math import prod
 
@@ -10,6 +11,7 @@ from irguard.model import Dim3
 
 _EDGE_DEPTH = 8
 """Kernels remap ids across an MI300's eight dies, so the last tile can belong to any of the last eight workgroups."""
+_PROBES = 16
 
 
 class Grid:
@@ -33,9 +35,12 @@ class Grid:
         """Add workgroups that the waiting ones may need; say whether there were any."""
         return False
 
+    def look_for_work(self, working: Collection[Dim3]) -> None:
+        """All that were taken have ended, and these wrote to memory. Add any that should run after all."""
+
 
 class SampledGrid(Grid):
-    """The workgroups at the edges, and more of them for as long as those wait."""
+    """The workgroups at the edges, and more of them for as long as those wait or are idle."""
 
     def __init__(self, extent: Dim3) -> None:
         super().__init__(extent)
@@ -44,6 +49,7 @@ class SampledGrid(Grid):
         self._queue = [(x, y, z) for z, y, x in product(*reversed(ends))]
         self._chosen = set(self._queue)
         self._reach = 1
+        self._has_spread = False
 
     @property
     def remaining(self) -> int:
@@ -64,6 +70,23 @@ class SampledGrid(Grid):
         while not self._queue and super().remaining:
             self._add([(x, y, z) for x, y, z in super().take(len(self._chosen)).tolist()])
         return bool(self._queue)
+
+    def look_for_work(self, working: Collection[Dim3]) -> None:
+        """A grid can be an upper bound, as a MoE's is. The highest addresses are then those of the last that works."""
+        if not working and self._has_spread:
+            return
+        self._has_spread = True
+        tops = [max((group[axis] for group in working), default=0) for axis in range(3)]
+        for axis, top in enumerate(tops):
+            idle = min((group[axis] for group in self._chosen if group[axis] > top and working), default=None)
+            if working and idle is None:
+                continue
+            between = (
+                np.linspace(top, self.extent[axis] - 1 if idle is None else idle, _PROBES + 2).astype(int).tolist()
+            )
+            places = [[0, each] for each in tops]
+            places[axis] = [*range(max(top - _EDGE_DEPTH + 1, 0), top + 1)] if idle == top + 1 else between
+            self._add(sorted({(x, y, z) for x, y, z in product(*places)}))
 
     def _near(self, index: int, axis: int) -> range:
         return range(max(index - self._reach, 0), min(index + self._reach + 1, self.extent[axis]))

@@ -39,6 +39,10 @@ class Frontend(Protocol):
 
     def launches(self, call: Call) -> tuple[Launch, ...]: ...
 
+    def for_large_tensors(self, program: Program) -> Program:
+        """The code that the same call would get if its tensors were large. It takes the same arguments."""
+        return program
+
     def machine_code(self, program: Program) -> MachineCode:
         """Raises `CodegenError`."""
 

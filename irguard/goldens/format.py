@@ -11,6 +11,7 @@ from irguard import devices
 from irguard.goldens import plain_yaml
 from irguard.goldens.plain_yaml import Malformed
 from irguard.model import FIGURES, Compiler, EntryId, FileKey, Fingerprint, LaunchHashes, Resources, Toolchain
+from irguard.model.reach import Reach
 
 FORMAT = 2
 OWN_ASSERTIONS = "own-assertions"
@@ -38,6 +39,8 @@ class Golden:
     """Format 1's digest of the cases and their launches. It recorded one only with evidence."""
     specializations: Mapping[str, str] = field(default_factory=dict)
     """What each Triton kernel was compiled for. It is for the reader: the hashes pin it, less the names."""
+    reach: Mapping[str, Reach] = field(default_factory=dict)
+    """Of each tensor. It follows from what is hashed, and is here so that a review sees it narrow."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,8 @@ def _upgraded(entry: dict[str, Any], subject: str) -> dict[str, Any]:
 
 def _golden(entry: dict[str, Any], subject: str) -> Golden:
     optional: dict[str, Any] = {"launches": None, "names": {}, "evidence": [], "cases": None, "specializations": {}}
-    *hashes, kernels, launches, names, passed, cases, specializations = _fields(
+    optional["reach"] = {}
+    *hashes, kernels, launches, names, passed, cases, specializations, limits = _fields(
         optional | entry, subject, *_HASHES, "kernels", *optional
     )
     for name, value in zip((*_HASHES, "cases"), (*hashes, *filter(None, [cases])), strict=False):
@@ -152,7 +156,13 @@ def _golden(entry: dict[str, Any], subject: str) -> Golden:
     specializations = _mapping(specializations, f"`specializations` of {subject}")
     if not all(isinstance(text, str) for text in specializations.values()):
         raise Malformed(f"`specializations` of {subject} holds something that is not text")
-    return Golden(Fingerprint(*hashes), launches, resources, codes, tuple(passed), cases or None, specializations)
+    try:
+        reach = {name: Reach.parse(str(limit)) for name, limit in _mapping(limits, f"`reach` of {subject}").items()}
+    except ValueError as error:
+        raise Malformed(f"in {subject}, {error}") from error
+    return Golden(
+        Fingerprint(*hashes), launches, resources, codes, tuple(passed), cases or None, specializations, reach
+    )
 
 
 def _mapping(value: Any, subject: str) -> dict[str, Any]:
@@ -201,6 +211,7 @@ def _document(golden: Golden) -> dict[str, Any]:
         "cases": golden.cases,
         "kernels": kernels,
         "specializations": _OnePerLine(sorted(golden.specializations.items())),
+        "reach": {name: reach.limit for name, reach in sorted(golden.reach.items())},
         "names": {name: list(digests) for name, digests in sorted(golden.names.items())},
         "evidence": list(golden.passed),
     }

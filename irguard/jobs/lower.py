@@ -14,6 +14,7 @@ from irguard.model import (
     Resources,
     Toolchain,
 )
+from irguard.model.reach import Reach
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Lowered:
     programs: tuple[Program, ...] = ()
     listing: str = ""
     """Its launches, for a reviewer. Like `programs`, it is filled only on request."""
+    reach: Mapping[str, Reach] = field(default_factory=dict)
+    """Of each tensor of a suite's cases, if the job `expands`. Its cause has a line if the job had line tables."""
 
 
 @dataclass(frozen=True)

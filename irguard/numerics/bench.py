@@ -1,7 +1,7 @@
 """A case set up on a device: its buffers, and the call of its wrapper."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,11 +29,13 @@ class Returned:
 
 
 class Bench:
-    def __init__(self, case: Case, device: Device) -> None:
+    def __init__(self, case: Case, device: Device, given: Mapping[str, Buffer] | None = None) -> None:
         self.case = case
         self.device = device
         with unobserved():
-            self.given = {name: Buffer.allocate(name, spec, device) for name, spec in case.tensors.items()}
+            if given is None:
+                given = {name: Buffer.allocate(name, spec, device) for name, spec in case.tensors.items()}
+        self.given = dict(given)
         self.buffers = dict(self.given)
         """The given ones, and after a call those that the wrapper allocated and returned."""
         self.returned: list[Returned] = []

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from irguard.authoring.case import WrittenSpec
+from irguard.authoring.case import Indices, WrittenSpec
 from irguard.model import Call, Fingerprint
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import Buffer
@@ -64,8 +64,9 @@ def _describe_buffer(buffer: Buffer) -> list[Any]:
         rounded = value.bfloat16() if value.dtype in (torch.float32, torch.float64) else value
         octets = rounded.contiguous().view(-1).view(torch.uint8)
         contents = hashlib.sha256(octets.numpy().data).hexdigest()
+    role = "Input" if isinstance(spec, Indices) else type(spec).__name__
     return [
-        [buffer.name, type(spec).__name__, spec.shape, str(spec.dtype), contents, spec.init is not None],
+        [buffer.name, role, spec.shape, str(spec.dtype), contents, spec.init is not None],
         [argument.offset * argument.dtype.itemsize - buffer.guard_bytes, argument.shape, argument.strides],
         str(argument.dtype),
         [spec.rtol, spec.atol] if isinstance(spec, WrittenSpec) else None,

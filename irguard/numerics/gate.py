@@ -1,5 +1,6 @@
 """The numeric gate: runs one case on a device, and says what is wrong."""
 
+import contextlib
 from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -9,8 +10,10 @@ from irguard.devices.base import Device
 from irguard.model import Finding, Kind, LaunchError, Unsupported
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import Round
+from irguard.numerics.capture import Caller, as_if_captured
 from irguard.numerics.compared import Compared
 from irguard.numerics.comparison import Comparison, changed_input, changed_surroundings
+from irguard.numerics.reaching import beyond_reach
 from irguard.numerics.reference import expectations
 from irguard.runtime.recording import unobserved
 from irguard.runtime.tape import Tape
@@ -44,8 +47,13 @@ def _rounds(case: Case) -> list[Round]:
 
 
 def judge(
-    case: Case, device: Device, before_replay: Callable[[], None], waivers: Collection[Waiver] = ()
+    case: Case,
+    device: Device,
+    before_replay: Callable[[], None],
+    waivers: Collection[Waiver] = (),
+    caller: Caller = lambda: (None, None),
 ) -> CaseResult:
+    """`caller` gives the line of the user's that is running."""
     verdict = CaseResult()
 
     def report(findings: Iterable[Finding]) -> None:
@@ -60,12 +68,18 @@ def judge(
     bench = Bench(case, device)
     counts = Compared()
     try:
-        for round in _rounds(case):
+        eager = _rounds(case)
+        # As in production, the wrapper has been called before it is captured.
+        captured = eager[-1:] * (case.capturable and device.kind.sanitizes)
+        for number, round in enumerate(eager + captured):
             bench.prepare(round)
-            tape = bench.call(round)
-            found = [*device.synchronize(), *bench.retained()]
+            with contextlib.ExitStack() as stack:
+                waits = stack.enter_context(as_if_captured(caller)) if number == len(eager) else []
+                tape = bench.call(round)
+            found = [*waits, *device.synchronize(), *bench.retained()]
+            found += beyond_reach(bench.buffers, tape, found)
             verdict.launches += sum(len(call.launches) for call in tape.calls)
-            report(_at_step(finding, round.data, case.steps) for finding in (*found, *_compare(bench, counts)))
+            report(_at_step(finding, round.data, case.steps) for finding in (*found, *compare(bench, counts)))
             if verdict.findings:
                 break
         if case.reference is not None and device.computes_results:
@@ -85,7 +99,7 @@ def judge(
     return verdict
 
 
-def _compare(bench: Bench, counts: Compared, skipped: Container[str] = ()) -> list[Finding]:
+def compare(bench: Bench, counts: Compared, skipped: Container[str] = ()) -> list[Finding]:
     if not bench.device.computes_results:
         return []
     with unobserved():
@@ -122,7 +136,7 @@ def _replay(bench: Bench, tape: Tape, verdict: CaseResult, waivers: Collection[W
         return [_in_replay(finding) for finding in (*error.earlier, error.finding)]
     # A weak check, or what is waived, is the same with or without a graph.
     same = (Kind.WEAK_CHECK.value, *bench.case.waive)
-    findings, _ = sift(map(bench.case.placed, (*findings, *_compare(bench, Compared(), bench.not_replayed))), waivers)
+    findings, _ = sift(map(bench.case.placed, (*findings, *compare(bench, Compared(), bench.not_replayed))), waivers)
     return [found if found.kind.value in same else _in_replay(found) for found in findings]
 
 

@@ -46,7 +46,7 @@ def _slices(
 
 
 def _run(bench: Bench, tensors: Mapping[str, torch.Tensor]) -> dict[str, tuple[torch.Tensor, torch.Tensor]]:
-    copies = _call(bench, tensors, fill=0)
+    copies = call_reference(bench, tensors, fill=0)
     results = {}
     refilled: dict[str, torch.Tensor] = {}
     for name, copy in copies.items():
@@ -59,13 +59,13 @@ def _run(bench: Bench, tensors: Mapping[str, torch.Tensor]) -> dict[str, tuple[t
             written = bits(copy) != pattern(copy.dtype, 0)
             if not copy.dtype.is_floating_point and not written.all():
                 # An integer can be written with the very value of one fill, but not of both.
-                refilled = refilled or _call(bench, tensors, fill=1)
+                refilled = refilled or call_reference(bench, tensors, fill=1)
                 written |= bits(refilled[name]) != pattern(copy.dtype, 1)
             results[name] = copy, written
     return results
 
 
-def _call(bench: Bench, tensors: Mapping[str, torch.Tensor], fill: int) -> dict[str, torch.Tensor]:
+def call_reference(bench: Bench, tensors: Mapping[str, torch.Tensor], fill: int) -> dict[str, torch.Tensor]:
     """Copies of the tensors, holding what the reference wrote to them or returned for them."""
     case, copies = bench.case, {}
     assert case.reference is not None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from irguard.model import FIGURES, MachineCode, Program, Result, by_kernel
-from irguard.render import results
+from irguard.render import reach, results
 from irguard.render.text import printable_lines
 
 if TYPE_CHECKING:
@@ -31,13 +31,13 @@ def as_text(entries: Sequence[Makeup], parts: Collection[str], root: Path) -> st
     blocks = []
     for entry in entries:
         if entry.lowered is not None or not entry.result.findings:
-            blocks.append("\n".join(printable_lines("\n".join(_lines(entry, parts)))))
+            blocks.append("\n".join(printable_lines("\n".join(_lines(entry, parts, root)))))
         if entry.result.findings:
             blocks.append(results.describe(entry.result, root))
     return "\n\n".join(blocks)
 
 
-def _lines(entry: Makeup, parts: Collection[str]) -> Iterator[str]:
+def _lines(entry: Makeup, parts: Collection[str], root: Path) -> Iterator[str]:
     yield str(entry.result.id)
     yield from (f"  {note}" for note in entry.result.notes)
     if (lowered := entry.lowered) is None:
@@ -50,6 +50,9 @@ def _lines(entry: Makeup, parts: Collection[str]) -> Iterator[str]:
         if name in lowered.specializations:
             yield "    specialised for:"
             yield from (f"      {fact}" for fact in lowered.specializations[name].split("; "))
+    if lowered.reach:
+        yield "  reach:"
+        yield from (f"    {line}" for line in reach.lines(lowered.reach, root))
     for title, text in _texts(entry, parts):
         yield f"\n--- {title}\n{text.rstrip()}"
 
@@ -70,11 +73,11 @@ def _texts(entry: Makeup, parts: Collection[str]) -> Iterator[tuple[str, str]]:
 
 
 def as_json(entries: Sequence[Makeup], parts: Collection[str], root: Path) -> str:
-    records = [results.as_data(entry.result, root) | _data(entry, parts) for entry in entries]
+    records = [results.as_data(entry.result, root) | _data(entry, parts, root) for entry in entries]
     return json.dumps({"version": 1, "entries": records}, indent=1)
 
 
-def _data(entry: Makeup, parts: Collection[str]) -> dict[str, Any]:
+def _data(entry: Makeup, parts: Collection[str], root: Path) -> dict[str, Any]:
     if (lowered := entry.lowered) is None:
         return {}
 
@@ -90,6 +93,7 @@ def _data(entry: Makeup, parts: Collection[str]) -> dict[str, Any]:
         "hashes": asdict(lowered.fingerprint),
         "kernels": {name: asdict(resources) for name, resources in by_kernel(entry.code.values()).items()},
         "specializations": dict(lowered.specializations),
+        "reach": reach.as_data(lowered.reach, root),
         "programs": [dict(texts(program)) for program in lowered.programs],
         **({"launches": lowered.listing} if "launches" in parts else {}),
     }

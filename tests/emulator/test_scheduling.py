@@ -93,6 +93,21 @@ def test_launches_of_one_stream_do_not_overlap():
         bench.run(bench.launch(EXCHANGE, a, b, out), bench.launch(EXCHANGE, b, a, out))
 
 
+@pytest.mark.parametrize(("axis", "grid"), [("x", 100_000), ("y", (70_000, 900))])
+def test_sampling_finds_the_last_workgroup_that_works(axis, grid):
+    body = f"""%id = call i32 @llvm.amdgcn.workgroup.id.{axis}()
+        %live = icmp ult i32 %id, 777
+        br i1 %live, label %work, label %end
+        work:
+        %to = at i8 %out, %id
+        store i8 1, gptr %to
+        br label %end
+        end:"""
+    out = np.zeros(777, np.uint8)
+    assert run(kernel("gptr %out", body), out, grid=grid, sampled=True) == []
+    assert out[-8:].all() and out.sum() < 100
+
+
 def test_sampling_runs_the_edges():
     out = np.zeros(1000, np.int8)
     assert run(kernel("gptr %out", "%to = at i8 %out, %bid\nstore i8 1, gptr %to"), out, grid=1000, sampled=True) == []

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.triton import arguments, codegen, internals
+from irguard.frontends.triton import arguments, codegen, internals, large
 from irguard.frontends.triton.extraction import CompiledCode, extract
 from irguard.frontends.triton.internals import UnknownTriton, internal
 from irguard.model import Call, Launch, Program, Target
@@ -107,6 +107,7 @@ def note_files(module: Any, function: Any, name: str, files: Mapping[str, str], 
 
 class _KernelLauncher:
     def __init__(self, source: Any, metadata: Any, target: Target) -> None:
+        self._source = source
         self._metadata = metadata
         self._target = target
         self._parameters = arguments.parameters_of(source, not target.is_nvidia)
@@ -118,6 +119,7 @@ class _KernelLauncher:
         if self._program is None:
             session = sessions.current()
             self._program = extract(self._metadata, files, self._parameters, self._target, session.lines)
+            large.remember(self._program, self._source, self._metadata)
             with session.unwatched():
                 self.registers = codegen.registers(self._program)
 

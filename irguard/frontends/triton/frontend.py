@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irguard.frontends import session
 from irguard.frontends.protocol import Frontend
-from irguard.frontends.triton import codegen, driver, hooks, internals, native
+from irguard.frontends.triton import codegen, driver, hooks, internals, large, native
 from irguard.frontends.triton.internals import internal
 from irguard.model import Call, target_for
 
@@ -18,6 +18,7 @@ _HIDDEN = ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_STORE_BINARY_
 class Triton(Frontend):
     identify = staticmethod(internals.probe)
     launches = staticmethod(driver.launches_of)
+    for_large_tensors = staticmethod(large.for_large_tensors)
     machine_code = staticmethod(codegen.machine_code)
     compile_to_ptx = staticmethod(codegen.compile_to_ptx)
 

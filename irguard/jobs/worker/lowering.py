@@ -39,11 +39,13 @@ from irguard.model import (
     target_for,
 )
 from irguard.model.program import in_pinned_order
+from irguard.model.reach import Reach, narrowest
 from irguard.model.resources import specializations
 from irguard.numerics import format1
 from irguard.numerics.bench import Bench
 from irguard.numerics.gate import steps
 from irguard.numerics.launches import Described, summarize
+from irguard.numerics.reaching import reaches
 from irguard.runtime.recording import Recorder, unobserved
 from irguard.runtime.tape import Tape
 
@@ -53,17 +55,20 @@ def lower(job: Lower) -> Lowered:
     described = {case.name: Described() for case in cases}
     in_format_1 = {}
     launches: list[Launch] = []
+    reach: list[tuple[str, Reach]] = []
     for case in cases:
         tapes = []
         for bench, tape in _trace(case, job.expands):
             launches += [launch for call in tape.calls for launch in call.launches]
             with unobserved():
                 described[case.name].add_step(bench.buffers, tape)
+            reach += reaches(bench.buffers, tape)
             tapes.append(format1.tape_of(bench, tape))
         with unobserved():
             in_format_1[case.name] = format1.describe_case(bench, tapes)
     digest = sha256(json.dumps(in_format_1, sort_keys=True))
-    return conclude(job, described, launches, digest, any(case.reference is not None for case in cases))
+    lowered = conclude(job, described, launches, digest, any(case.reference is not None for case in cases))
+    return replace(lowered, reach=narrowest(reach))
 
 
 def conclude(

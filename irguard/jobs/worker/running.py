@@ -79,7 +79,7 @@ def _judge_every_config(case: Case, job: Run) -> tuple[CaseResult, bool]:
         begin(case)
         device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
         computes_results = device.computes_results
-        verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers)
+        verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers, blame.caller)
         del device
         named = [each if each.kind is Kind.STALE_WAIVER else with_tuning(each) for each in verdict.findings]
         verdicts.append(replace(verdict, findings=named))

@@ -1,0 +1,70 @@
+"""How far a kernel's address arithmetic can go in a tensor before it wraps."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from irguard.findings import Frame
+
+_UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "bytes": 1}
+_LIMIT = re.compile(rf"(\d{{1,20}}) ({'|'.join(_UNITS)})( per slice)?")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Two are equal if their limits are, wherever the cause lies. A golden records only `limit`."""
+
+    bytes: int | None = None
+    """None if nothing wraps within a terabyte."""
+    per_slice: bool = False
+    """A wider offset picks a slice, such as one batch, and the limit holds within that."""
+    is_known: bool = True
+    """False if the address goes where irguard cannot follow it, such as into inline assembly."""
+    cause: str = field(default="", compare=False)
+    """Such as `32-bit multiply`."""
+    stack: tuple[Frame, ...] = field(default=(), compare=False)
+    """Where the cause is, from that line outwards. Empty without line tables."""
+
+    @property
+    def limit(self) -> str:
+        """`4 GiB`, `4 GiB per slice`, `no limit` or `not known`."""
+        if self.bytes is None:
+            return "no limit" if self.is_known else "not known"
+        unit = next(unit for unit, size in _UNITS.items() if self.bytes % size == 0)
+        return f"{self.bytes // _UNITS[unit]} {unit}" + " per slice" * self.per_slice
+
+    @classmethod
+    def parse(cls, limit: str) -> "Reach":
+        if limit in ("no limit", "not known"):
+            return cls(is_known=limit == "no limit")
+        if not (match := _LIMIT.fullmatch(limit)):
+            raise ValueError(f"{limit!r:.80} is not a reach")
+        return cls(int(match[1]) * _UNITS[match[2]], bool(match[3]))
+
+    @property
+    def width(self) -> tuple[bool, float, bool]:
+        """Sorts the narrowest first."""
+        return self.per_slice or self.bytes is None, self.bytes or math.inf, self.is_known
+
+
+def narrowest(found: Iterable[tuple[str, Reach]]) -> dict[str, Reach]:
+    """For each tensor, in order of name."""
+    return dict(sorted(dict(sorted(found, key=lambda pair: pair[1].width, reverse=True)).items()))
+
+
+def narrowed(old: Mapping[str, Reach], new: Mapping[str, Reach]) -> list[str]:
+    """The tensors that both know, and whose reach has shrunk."""
+    return [name for name, reach in new.items() if name in old and reach.width < old[name].width]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A tensor as a launch finds it."""
+
+    name: str
+    address: int
+    bytes: int
+    """From its first element to the end of its last."""
+    axes: tuple[tuple[int, int], ...] = ()
+    """The size of each, and its stride in bytes."""

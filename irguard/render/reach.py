@@ -1,0 +1,30 @@
+"""Reach, as text and as JSON."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from irguard.files import shown
+from irguard.model.reach import Reach
+
+
+def describe(reach: Reach, root: Path) -> str:
+    """Such as `4 GiB, 32-bit multiply at epilogue.py:53`."""
+    place = "".join(f" at {shown(frame.file, root)}:{frame.line}" for frame in reach.stack[:1])
+    return f"{reach.limit}, {reach.cause}{place}" if reach.cause else reach.limit
+
+
+def lines(reaches: Mapping[str, Reach], root: Path) -> Iterator[str]:
+    """Tensors with the same limit and cause share a line. The narrowest come first."""
+    alike: dict[str, list[str]] = {}
+    for name, reach in sorted(reaches.items(), key=lambda item: (item[1].width, item[0])):
+        alike.setdefault(describe(reach, root), []).append(f"`{name}`")
+    return (f"{', '.join(names)}: {text}" for text, names in alike.items())
+
+
+def as_data(reaches: Mapping[str, Reach], root: Path) -> dict[str, Any]:
+    def one(reach: Reach) -> dict[str, Any]:
+        places = [{"file": shown(frame.file, root), "line": frame.line} for frame in reach.stack[:1]]
+        return {"limit": reach.limit, "bytes": reach.bytes, "cause": reach.cause or None, **next(iter(places), {})}
+
+    return {name: one(reach) for name, reach in reaches.items()}

@@ -1,0 +1,90 @@
+"""Reach, read from handwritten IR."""
+
+import pytest
+
+from irguard.model import Launch
+from irguard.model.reach import Extent, Reach, narrowed
+from irguard.reach import overflows_by_data, reach_of
+from tests.emulator.harness import program
+from tests.emulator.sources import kernel
+
+X, TABLE, GIB = 1 << 45, 1 << 44, 1 << 30
+STORE = "%p = at i32 %x, %i\nstore i32 1, gptr %p"
+WIDE_STORE = "%p = getelementptr i32, gptr %x, i64 %i\nstore i32 1, gptr %p"
+WIDE = """%b = sext i32 %bid to i64
+    %s = sext i32 %n to i64
+    %row = mul i64 %b, %s
+    %r = getelementptr i32, gptr %x, i64 %row"""
+Y = "%y = call i32 @llvm.amdgcn.workgroup.id.y()"
+BUFFER = "call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 1, rsrc %d, i32 %o, i32 0, i32 0)"
+LOOP = """br label %loop
+    loop:
+    %k = phi i32 [ 0, %entry ], [ %next, %loop ]
+    %p = at i32 %x, %k
+    store i32 1, gptr %p
+    %next = add i32 %k, 64
+    %more = icmp slt i32 %next, {}
+    br i1 %more, label %loop, label %end
+    end:"""
+
+
+def launch_of(body):
+    args = (X.to_bytes(8, "little"), TABLE.to_bytes(8, "little"), (96).to_bytes(4, "little"))
+    return Launch(program(kernel("gptr %x, gptr %table, i32 %n", body)), "k", (1, 1, 1), (64, 1, 1), 0, args, 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [
+        (f"%i = mul i32 %bid, %n\n{STORE}", "8 GiB"),
+        (f"%m = shl i32 %bid, 8\n%i = or i32 %m, %tid\n{STORE}", "8 GiB"),
+        (f"%m = mul i32 %bid, %n\n%i = zext i32 %m to i64\n{WIDE_STORE}", "16 GiB"),
+        (f"%m = mul i32 %tid, %n\n%i = sext i32 %m to i64\n{WIDE_STORE}", "8 GiB"),
+        (f"{WIDE}\n%i = trunc i64 %row to i32\n{STORE}", "8 GiB"),
+        (f"%m = mul i32 %bid, %n\n%i = sdiv i32 %m, 4\n{STORE}", "2 GiB"),
+        (f"%d = descriptor %x, 4294967295\n%o = mul i32 %bid, %n\n{BUFFER}", "4 GiB"),
+        (f"%d = descriptor %x, 2147483646\n%o = mul i32 %bid, %n\n{BUFFER}", "2 GiB"),
+        (LOOP.format("%n"), "8 GiB"),
+        (f"{WIDE}\n{Y}\n%o = mul i32 %y, %n\n%p = at i32 %r, %o\nstore i32 1, gptr %p", "8 GiB per slice"),
+        (f"{WIDE}\n{Y}\n%o = mul i32 %y, 1024\n%p = at i32 %r, %o\nstore i32 1, gptr %p", "no limit"),
+        (f"{WIDE}\n%d = descriptor %r, 4096\n%o = mul i32 %tid, 4\n{BUFFER}", "no limit"),
+        (f"%i = mul i32 %tid, 4\n{STORE}", "no limit"),
+        (f"%h = mul i32 %bid, -1640531535\n%i = lshr i32 %h, 22\n{STORE}", "no limit"),
+        (f"%h = mul i32 %bid, 1664525\n%i = urem i32 %h, 1000\n{STORE}", "no limit"),
+        (f"%q = sdiv i32 %bid, 8\n%m = mul i32 %q, 8\n%e = sub i32 %bid, %m\n%i = mul i32 %e, 64\n{STORE}", "no limit"),
+        (LOOP.format(4096), "no limit"),
+        ('call void asm sideeffect "global_store_dword $0, $1, off", "v,v"(gptr %x, i32 %n)', "not known"),
+    ],
+)
+def test_the_limit(body, limit):
+    reach = reach_of(launch_of(body), [Extent("x", X, 64)])["x"]
+    assert reach.limit == limit and Reach.parse(limit) == reach
+
+
+def test_the_multiply_is_blamed_and_not_the_store():
+    launch = launch_of(f"%m = mul i32 %bid, %n\n%e = add i32 %m, %tid\n%i = mul i32 %e, 2\n{STORE}")
+    reach = reach_of(launch, [Extent("x", X, 64)])["x"]
+    assert (reach.cause, reach.stack[0].line) == ("32-bit multiply", 1)
+
+
+@pytest.mark.parametrize(
+    ("index", "axes", "wraps"),
+    [
+        ("%e = load i32, gptr %table", ((2049, 4 << 20),), True),
+        ("%e = load i32, gptr %table", ((2048, 4 << 20),), False),
+        ("%e = load i32, gptr %table", ((2, 6 * GIB), (1536, 4 << 20)), False),
+        ("%l = load i32, gptr %table\n%e = and i32 %l, 255", ((4096, 4 << 20),), False),
+        ("%e = add i32 %bid, 0", ((4096, 4 << 20),), False),
+    ],
+)
+def test_a_tensor_that_data_indexes_must_be_within_reach(index, axes, wraps):
+    launch = launch_of(f"{index}\n%i = mul i32 %e, 1048576\n{STORE}")
+    tensors = [Extent("x", X, axes[0][0] * axes[0][1], axes), Extent("table", TABLE, 4)]
+    messages = [finding.message for finding in overflows_by_data(launch, tensors)]
+    assert ["index of 2,048 or more" in message for message in messages] == [True] * wraps
+
+
+def test_narrowing():
+    old = {"a": Reach(), "b": Reach(8 * GIB), "c": Reach(4 * GIB), "d": Reach(4 * GIB, per_slice=True)}
+    new = {"a": Reach(8 * GIB), "b": Reach(4 * GIB), "c": Reach(), "d": Reach(4 * GIB), "e": Reach(GIB)}
+    assert narrowed(old, new) == ["a", "b", "d"]
