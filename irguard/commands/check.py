@@ -80,12 +80,15 @@ def decide(
         and (lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch))
     ):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
+    notes = inspected.notes
+    if entry.suite.is_test and new.findings and not faults:
+        notes += ("the test also fails its own assertions, so any kernel that it would launch later seems removed",)
     findings = (*faults, *filter(None, [difference]))
     return Result(
         entry.id,
         Status.of(findings),
         findings,
-        inspected.notes,
+        notes,
         next=f"irguard check {entry.id.flags}" if faults else bless_command(to_bless) if difference else None,
         validated=bool(passed) and new.has_reference and not findings,
         evidence=passed,

@@ -17,6 +17,8 @@ def missing(error: BaseException) -> str | None:
         return str(error) or "a HIP library"
     if isinstance(error, ModuleNotFoundError) and error.name in _PACKAGES:
         return f"the package {error.name}"
+    if isinstance(error, RuntimeError) and "doesn't have NCCL built in" in str(error):
+        return "RCCL"
     if isinstance(error, OSError | ImportError):
         if library := re.search(_LIBRARY, str(error)):
             return library[0]

@@ -34,7 +34,7 @@ class Standby:
         self._config = config = session.config
         items = session.items
         is_xdist = hasattr(config, "workerinput") or config.pluginmanager.has_plugin("dsession")
-        if items and not is_xdist and not config.option.collectonly and not session.testsfailed:
+        if items and not is_xdist and not config.option.collectonly:
             self._stand_by(session)
         torch.set_num_threads(self._threads)
         try:

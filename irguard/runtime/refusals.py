@@ -28,17 +28,22 @@ def unanswered(name: str) -> Unanswered:
 def naming_the_unanswered() -> Iterator[None]:
     """Answers are patched in over this. What torch can answer without a GPU, it still does."""
     with contextlib.ExitStack() as stack:
-        for module in (torch.cuda, torch.cuda.memory, torch.cuda.random, torch.cuda.nvtx, torch.cuda.profiler):
+        cuda = torch.cuda
+        for module in (cuda, cuda.memory, cuda.random, cuda.nvtx, cuda.profiler, cuda.tunable):
             functions = {
                 name: _naming(f"{module.__name__}.{name}", value)
                 for name, value in vars(module).items()
-                if inspect.isfunction(value) and value.__module__.startswith("torch.cuda") and name[0] != "_"
+                if inspect.isfunction(value) and value.__module__.startswith("torch.cuda") and not _is_plumbing(name)
             }
             stack.enter_context(patched(module, **functions))
         for name in vars(torch.cuda).keys() & _NEED_A_GPU:
             stack.enter_context(patched(torch.cuda, **{name: _refused_class(name)}))
         stack.enter_context(patched(torch.cuda, _lazy_init=_refuse_real_memory))
         yield
+
+
+def _is_plumbing(name: str) -> bool:
+    return name.startswith("_") and name not in ("_snapshot", "_dump_snapshot", "_record_memory_history")
 
 
 def _naming(name: str, function: Callable[..., Any]) -> Callable[..., Any]:

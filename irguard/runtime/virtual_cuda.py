@@ -19,7 +19,17 @@ _handles = itertools.count(0x100, 0x100)
 _thread = threading.local()
 
 
-class Event:
+_OF_A_REAL_ONE = {*dir(torch.cuda.Stream), *dir(torch.cuda.Event), *dir(torch.Stream), "cuda_event"}
+
+
+class _NamingTheRest:
+    def __getattr__(self, name: str) -> Any:
+        if name in _OF_A_REAL_ONE and not name.startswith("_"):
+            raise unanswered(f"`{name}` of a stream or an event")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+
+class Event(_NamingTheRest):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
 
@@ -40,7 +50,7 @@ class Event:
         return True
 
 
-class Stream:
+class Stream(_NamingTheRest):
     """Waits go through `Event`, as torch's own do, so that the recorder sees both kinds in one place."""
 
     device = DEVICE
@@ -49,6 +59,18 @@ class Stream:
 
     def __init__(self, device: Any = None, priority: int = 0) -> None:
         self.cuda_stream = next(_handles)
+
+    @property
+    def stream_id(self) -> int:
+        return self.cuda_stream
+
+    @staticmethod
+    def priority_range() -> tuple[int, int]:
+        return 0, -1
+
+    def is_capturing(self) -> bool:
+        with _external_stream(self.cuda_stream):
+            return bool(torch.cuda.is_current_stream_capturing())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Stream) and other.cuda_stream == self.cuda_stream

@@ -1,6 +1,8 @@
 """What tests ask of the card, with host and device tensors told apart as under `pytest --irguard-emulate`."""
 
 import copy
+import io
+import operator
 import os
 import subprocess
 from pathlib import Path
@@ -87,6 +89,16 @@ def test_leaves_and_function_transforms(x):
     assert torch.func.grad(lambda it: (it * 3).sum())(x).tolist() == [3] * 100
 
 
+def test_a_training_step_and_its_checkpoint(x):
+    model, saved = torch.nn.Linear(100, 1).cuda(), io.BytesIO()
+    before = model.bias.item()
+    torch.utils.checkpoint.checkpoint(model, x, use_reentrant=False).sum().backward()
+    torch.optim.Adam(model.parameters()).step()
+    torch.save(model.state_dict(), saved)
+    bias = torch.load(io.BytesIO(saved.getvalue()), map_location="cuda")["bias"]
+    assert bias.is_cuda and bias.item() < before
+
+
 def test_a_graph_runs_nothing_until_it_is_replayed(x):
     count, graph = torch.zeros(100, device="cuda"), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -158,10 +170,12 @@ def test_rocm_describes_the_card(x):
     assert Path(os.environ["ROCM_PATH"], ".info/version").read_text().strip() == torch.version.hip
 
 
-@pytest.mark.parametrize("name", ["memory_snapshot", "temperature", "current_blas_handle", "cudart", "MemPool"])
+@pytest.mark.parametrize(
+    "name", ["memory_snapshot", "temperature", "tunable.is_enabled", "memory._snapshot", "cudart", "MemPool"]
+)
 def test_a_call_with_no_answer_is_named(x, name):
     with pytest.raises(irguard.Unsupported, match=f"torch.cuda.{name}"):
-        getattr(torch.cuda, name)()
+        operator.attrgetter(name)(torch.cuda)()
 
 
 def test_the_block_leaves_torch_as_it_was():

@@ -9,6 +9,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch.serialization import default_restore_location as _restore
+from torch.utils import checkpoint
 
 from irguard.model import Target
 from irguard.runtime import virtual, virtual_cuda
@@ -35,7 +37,10 @@ def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: 
         _describing(target),
         _refusing_waits_in_capture(),
         _following_autograd(),
+        _checkpointing(),
         _autocasting(),
+        patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
+        patched(torch.serialization, default_restore_location=_restored),
         patched(torch, compile=_eagerly),
         recorder.recording(),
     ):
@@ -105,6 +110,22 @@ def _following_autograd() -> contextlib.AbstractContextManager[None]:
             return run_backward(*args, **kwargs)
 
     return patched(torch.autograd, _engine_run_backward=on_the_card)
+
+
+def _checkpointing() -> contextlib.AbstractContextManager[Any]:
+    """Checkpointing notes a tensor's device once from inside an operation, where it is the CPU, and once outside."""
+    checks = vars(checkpoint)["_allowed_determinism_checks_to_fns"]
+    ours = {**checks, "default": lambda tensor: {"shape": tensor.shape, "dtype": tensor.dtype}}
+    return patched(checkpoint, _allowed_determinism_checks_to_fns=ours)
+
+
+def _restored(storage: Any, location: str) -> Any:
+    """For `torch.load`."""
+    if not location.startswith("cuda"):
+        return _restore(storage, location)
+    untyped = storage.untyped()
+    virtual.storages[untyped._cdata] = untyped
+    return storage
 
 
 def _autocasting() -> contextlib.AbstractContextManager[None]:

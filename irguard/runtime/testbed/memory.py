@@ -50,5 +50,10 @@ def answering(target: Target) -> Iterator[None]:
         "mem_get_info": lambda device=None: (max(total - allocated(), 0), total),
         "set_per_process_memory_fraction": lambda fraction, device=None: None,
     }
-    with answered(torch.cuda, **answers, ipc_collect=lambda: None), answered(torch.cuda.memory, **answers):
+    in_general = {name: answer for name, answer in answers.items() if hasattr(torch.accelerator, name)}
+    with (
+        answered(torch.accelerator, **in_general, empty_cache=lambda: None),
+        answered(torch.cuda, **answers, ipc_collect=lambda: None),
+        answered(torch.cuda.memory, **answers),
+    ):
         yield
