@@ -14,6 +14,7 @@ from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
 from irguard.commands.bless import bless
 from irguard.commands.check import check
+from irguard.commands.explore import DEFAULT_SECONDS, explore
 from irguard.commands.listing import listing
 from irguard.commands.output import require_writable, write_output
 from irguard.commands.project import Project
@@ -30,6 +31,7 @@ from irguard.render.text import printable_lines
 _COMMANDS = {
     "check": "lower every entry and compare it with its golden",
     "run": "run the cases under the numeric gate and, on the emulator, the sanitizers",
+    "explore": "look for the sizes, indices and data that break each entry, on the emulator",
     "bless": "prove each entry and say what would be recorded; with --write, record it",
     "diff": "explain drift to a reviewer",
     "waive": "run on the emulator, and add a waiver to pyproject.toml for each finding that can have one",
@@ -89,7 +91,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         result.status is Status.NOT_RUN and not result.change for result in outcome.results
     ):
         raise CannotStart("nothing was checked: no selected test ran to its end and launched a kernel")
-    if args.command == "run" and outcome.ran_nothing:
+    if args.command in ("run", "explore") and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
     return int(outcome.failed)
 
@@ -108,7 +110,10 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
     if args.command == "check":
         return check(project, selected)
     if args.command == "run":
-        return run(project, selected, choose_device(project, selected, args.device))
+        device = "emulator" if args.coverage and args.device == "auto" else args.device
+        return run(project, selected, choose_device(project, selected, device), args.coverage)
+    if args.command == "explore":
+        return explore(project, selected, args.seconds, args.seed)
     if args.command == "bless":
         return bless(project, selected, selection, write=args.write, device=args.device)
     if args.command == "waive":
@@ -126,6 +131,13 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
         if name in ("check", "run", "bless", "diff", "explore"):
             command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
+    commands["run"].add_argument(
+        "--coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV"
+    )
+    commands["explore"].add_argument(
+        "--seconds", type=_positive, default=DEFAULT_SECONDS, metavar="N", help="for each entry (default: %(default)s)"
+    )
+    commands["explore"].add_argument("--seed", type=_seed, default=0, metavar="S", help="of the random trials")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
     commands["waive"].add_argument("--reason", default=UNJUDGED, metavar="TEXT", help="why they are accepted")
     for part, text in makeup.PARTS.items():
@@ -169,6 +181,12 @@ def _add_common_arguments(command: argparse.ArgumentParser) -> None:
 def _positive(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) <= settings.LARGEST_NUMBER:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {settings.LARGEST_NUMBER:,}")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 1 << 63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^63 - 1")
     return int(text)
 
 

@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from irguard import devices
 from irguard.commands.inspection import Inspected, inspect
@@ -16,6 +17,8 @@ from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.lower import Lowered
 from irguard.jobs.run import FindCard, Ran, Run
 from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, Result, Skip, Status
+from irguard.model.coverage import Coverage
+from irguard.render import coverage
 
 DEVICE_CHOICES = ("auto", *devices.KINDS)
 # Each worker holds a context on the card.
@@ -40,7 +43,9 @@ def choose_device(project: Project, matrix: Matrix, wanted: str) -> Card:
     return card or Card(devices.EMULATOR)
 
 
-def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
+def run(project: Project, matrix: Matrix, card: Card, lcov: Path | None = None) -> Outcome:
+    if lcov is not None and card.kind.is_gpu:
+        raise CannotStart("only the emulator measures coverage; add --device emulator")
     runnable = [entry for entry in matrix.entries if card.takes(entry) or entry.broken]
     # A GPU must be shown to run the code that is hashed. The emulator runs under the very hooks that hash it.
     lowered = lower(project, [entry for entry in runnable if card.kind.is_gpu or entry.expected_error is not None])
@@ -59,6 +64,10 @@ def run(project: Project, matrix: Matrix, card: Card) -> Outcome:
         rerun = f"irguard run --device {card.kind.name}"
         results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, ran, rerun)
     notes = (*matrix.notes, *project.all_notes(), f"device: {card}", *unsupported_summary(results))
+    if lcov is not None:
+        reached = Coverage.of(it.coverage for it in ran.values() if isinstance(it, Ran))
+        coverage.write(reached, project.settings.root, lcov)
+        notes += tuple(coverage.lines(reached, project.settings.root))
     return Outcome("run", tuple(results), notes)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
+from irguard import frontends
 from irguard.authoring.sites import source_frames
 from irguard.authoring.waivers import Waiver, sift
 from irguard.devices.emulator import Emulator, resources_of
@@ -15,9 +16,13 @@ from irguard.emulation import setup
 from irguard.emulation.ledger import Ledger
 from irguard.emulation.options import Options
 from irguard.emulator.thrifty import Bill, ThriftyMachine
+from irguard.emulator.tracing import tracing
 from irguard.frontends import session
 from irguard.frontends.protocol import Frontend
-from irguard.model import Call, Finding, Launch, LaunchError, Program, target_for
+from irguard.model import Call, Finding, Frame, Launch, LaunchError, Program, target_for
+from irguard.model.coverage import Coverage
+from irguard.model.reach import narrowest
+from irguard.reach import reach_by_parameter
 from irguard.runtime.recording import unobserved
 from irguard.runtime.testbed.gpu import testbed
 from irguard.runtime.virtual_cuda import Stream
@@ -43,6 +48,8 @@ class EmulatedCard(Emulator):
         self.on_call: Callable[[Call], None] = lambda call: None
         self.on_launch: Callable[[Launch], None] = lambda launch: None
         self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources=resources_of)
+        self.notes_coverage = self.notes_reach = False
+        self._measured: set[tuple[str, Frame | None]] = set()
         self._stop = stop
         self._adds_up = adds_up
 
@@ -102,13 +109,29 @@ class EmulatedCard(Emulator):
         self.on_launch(launches[0])
         for launch in launches if self.options.waivers else ():
             self.ledger.reached |= _reached(launch.program, self.options.waivers)
-        bill = self._machine.run_within(launches, self._allowance)
+        for launch in launches if self.notes_reach else ():
+            self._note_reach(launch)
+        with tracing() as paths:
+            try:
+                bill = self._machine.run_within(launches, self._allowance)
+            finally:
+                if self.notes_coverage:
+                    self.ledger.coverage = Coverage.of([self.ledger.coverage, paths.drain()])
         self._note(bill.findings)
         if bill.excess is not None:
             self._refuse(self._describe_excess(launches[0], bill))
         self.ledger.seconds += bill.seconds
         self.ledger.launches += len(launches)
         self.ledger.repeats += bill.is_repeat
+
+    def _note_reach(self, launch: Launch) -> None:
+        """Of a kernel's first launch only, since Triton has to compile it once more."""
+        if (kernel := (launch.kernel, _first_frame(launch.program))) not in self._measured:
+            self._measured.add(kernel)
+            program = frontends.named(launch.program.frontend).for_large_tensors(launch.program)
+            known = self.ledger.reach.get(launch.kernel, {})
+            found = reach_by_parameter(replace(launch, program=program))
+            self.ledger.reach[launch.kernel] = narrowest([*known.items(), *found.items()])
 
     def _describe_excess(self, launch: Launch, bill: Bill) -> str:
         assert bill.excess is not None
@@ -145,6 +168,11 @@ class EmulatedCard(Emulator):
 def _reached(program: Program, waivers: tuple[Waiver, ...]) -> set[Waiver]:
     frames = source_frames(program)
     return {waiver for waiver in waivers if waiver.has_run(frames)}
+
+
+@functools.lru_cache(maxsize=64)
+def _first_frame(program: Program) -> Frame | None:
+    return min(source_frames(program), default=None)
 
 
 def _seconds(seconds: float) -> str:

@@ -6,6 +6,8 @@ from enum import Enum
 from irguard.authoring.waivers import Waiver
 from irguard.emulation import hip
 from irguard.model import Finding, Frame, Kind, Unsupported
+from irguard.model.coverage import Coverage
+from irguard.model.reach import Reach
 
 
 class Ending(Enum):
@@ -36,6 +38,9 @@ class Ledger:
     needs_hip: str | None = None
     refusal: str | None = None
     """A call that the card could not answer, if the code did not get past it."""
+    coverage: Coverage = field(default_factory=Coverage)
+    reach: dict[str, dict[str, Reach]] = field(default_factory=dict)
+    """By kernel, and then by parameter. Like `coverage`, it is filled only on request."""
 
     def add(self, finding: Finding) -> None:
         if site(finding) not in map(site, self.findings):

@@ -8,11 +8,13 @@ from pathlib import Path
 from irguard.authoring import waivers
 from irguard.emulation.ledger import Ending, Ledger, site
 from irguard.model import Finding
-from irguard.render import findings
+from irguard.model.reach import Reach, narrowest
+from irguard.render import findings, reach
 from irguard.render.text import printable
 
 MADE_UP = "times and memory figures on the emulated card are made up"
 _SHOWN_TESTS = 10
+_SHOWN_KERNELS = 5
 
 
 def describe(finding: Finding, root: Path) -> str:
@@ -39,6 +41,21 @@ def of_tests(tests: Mapping[str, tuple[Ledger, Ending]], root: Path) -> Iterator
     yield from of_launches([ledger for ledger, _ in tests.values()])
     counts = collections.Counter(ending for _, ending in tests.values())
     yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
+
+
+def of_reach(ledgers: Iterable[Ledger], root: Path, is_verbose: bool) -> Iterator[str]:
+    found: dict[str, list[tuple[str, Reach]]] = {}
+    for kernel, reaches in (item for ledger in ledgers for item in ledger.reach.items()):
+        found.setdefault(kernel, []).extend(reaches.items())
+    kernels = {kernel: narrowest(pairs) for kernel, pairs in sorted(found.items())}
+    limited = [kernel for kernel, reaches in kernels.items() if any(each.bytes for each in reaches.values())]
+    if kernels:
+        yield f"reach: {len(limited)} of {len(kernels)} kernels have offsets that wrap in a large enough tensor"
+    for kernel in kernels if is_verbose else limited[:_SHOWN_KERNELS]:
+        shown = {name: each for name, each in kernels[kernel].items() if each.bytes or is_verbose}
+        yield from map(printable, (f"  {kernel}", *(f"    {line}" for line in reach.lines(shown, root))))
+    if not is_verbose and len(limited) > _SHOWN_KERNELS:
+        yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
 
 
 def of_launches(ledgers: Iterable[Ledger]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from irguard.emulator import arrays
+from irguard.emulator import arrays, tracing
 from irguard.emulator import operations as ops
 from irguard.emulator.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
 from irguard.emulator.clusters import ClusterBarrier
@@ -37,6 +37,7 @@ class Batch:
         self.steps = 0
         self.on_block: Callable[[Block, Array], None] | None = None
         """Called with the lanes that are about to run a block."""
+        self._taken = tracing.active.taken_in(kernel) if tracing.active else set()
         self._observers: list[Observer] = []
         self._trackers: list[Tracker] = []
         self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
@@ -178,6 +179,7 @@ class Batch:
 
     def _follow(self, strand: Strand, edge: Edge) -> None:
         strand.take(edge)
+        self._taken.add(edge)
         if edge.polls:
             strand.spins += 1
             strand.parked = strand.seen_version == self.memory.version or strand.spins % _SPINS_BEFORE_YIELDING == 0

@@ -1,11 +1,12 @@
 """Run one entry's cases on a device, and find out which GPU there is to run them on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from irguard.authoring.waivers import Waiver
 from irguard.devices import Card, DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import Finding, Fingerprint, Identities
+from irguard.model.coverage import Coverage
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Ran:
     waived: frozenset[Waiver] = frozenset()
     reached: frozenset[Waiver] = frozenset()
     """The waivers whose files have code that ran, whether or not they waived anything."""
+    coverage: Coverage = field(default_factory=Coverage)
+    """Empty except on the emulator."""
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
+    group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
     group.addoption("--irguard-waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
 
 

@@ -1,6 +1,8 @@
 """The summary and the exit status of an emulated run."""
 
+import sys
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -10,7 +12,9 @@ from irguard.emulation import summary
 from irguard.emulation.card import EmulatedCard
 from irguard.emulation.ledger import Ending, Ledger
 from irguard.model import CannotStart, Finding
+from irguard.model.coverage import Coverage
 from irguard.pytest_plugin.judge import Report, ledger_of
+from irguard.render import coverage
 
 _SELECTING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise", "maxfail")
 
@@ -18,7 +22,9 @@ _SELECTING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", 
 class Closing:
     """Reads only reports, so under xdist the controller sees what every worker saw."""
 
-    def __init__(self, card: EmulatedCard) -> None:
+    def __init__(self, card: EmulatedCard, lcov: Path | None) -> None:
+        card.notes_reach, card.notes_coverage = True, lcov is not None
+        self._lcov = lcov
         self._options = card.options
         self._ledgers: dict[str, Ledger] = {}
         self._outcomes: dict[str, str] = {}
@@ -46,13 +52,22 @@ class Closing:
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         yield
         fails = self._checked_nothing(session.config) or self._stale_waivers(session.config)
+        if self._lcov is not None and _runs_tests(session.config) and not hasattr(session.config, "workerinput"):
+            try:
+                coverage.write(self._coverage(), self._options.root, self._lcov)
+            except CannotStart as error:
+                print(f"\nirguard: {error}", file=sys.stderr)
+                fails = True
         if fails and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
         if _runs_tests(config):
             terminalreporter.section(f"irguard: emulated {self._options.arch}")
-            for line in summary.of_tests(self._tests(), self._options.root):
+            root = self._options.root
+            reach = summary.of_reach(self._ledgers.values(), root, is_verbose=config.option.verbose > 0)
+            covered = coverage.lines(self._coverage(), root) if self._lcov else ()
+            for line in (*reach, *covered, *summary.of_tests(self._tests(), root)):
                 terminalreporter.line(line)
         for stale in self._stale_waivers(config):
             terminalreporter.line(summary.describe(stale, self._options.root), red=True)
@@ -65,6 +80,9 @@ class Closing:
             terminalreporter.line(
                 "no test launched a kernel and ran to its end, so this run fails", red=True, bold=True
             )
+
+    def _coverage(self) -> Coverage:
+        return Coverage.of(ledger.coverage for ledger in self._ledgers.values())
 
     def _tests(self) -> dict[str, tuple[Ledger, Ending]]:
         return {test: (ledger, ledger.ending(self._outcomes[test])) for test, ledger in self._ledgers.items()}

@@ -24,4 +24,5 @@ def start(config: pytest.Config) -> None:
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error
     config.pluginmanager.register(Judge(card), "irguard-judge")
-    config.pluginmanager.register(Closing(card), "irguard-summary")
+    lcov = given.irguard_coverage and config.invocation_params.dir / given.irguard_coverage
+    config.pluginmanager.register(Closing(card, lcov), "irguard-summary")

@@ -120,6 +120,7 @@ def locate(job: LocateInTest) -> Mapping[Fingerprint, dict[str, list[str | None]
 
 
 def run(job: RunTest) -> Ran | Skip:
+    _card.notes_coverage = True
     _card.options = dataclasses.replace(_card.options, waivers=job.waivers)
     test, ending = _run_test(job.config)
     if ending in _NOT_PINNED:
@@ -136,6 +137,7 @@ def run(job: RunTest) -> Ran | Skip:
         compiled=all(finding.kind is not Kind.ERROR for finding in findings),
         waived=frozenset(ledger.waived),
         reached=frozenset(ledger.reached),
+        coverage=ledger.coverage,
     )
 
 

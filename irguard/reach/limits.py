@@ -10,6 +10,7 @@ from irguard.reach.addresses import Addresses
 from irguard.reach.forms import Linear, Term, Varying
 
 _NO_LIMIT = 1 << 40
+_LOWEST_ADDRESS = 1 << 22
 _CAUSES = {
     "mul": "32-bit multiply",
     "shl": "32-bit multiply",
@@ -34,6 +35,17 @@ def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
         found += [(name, reach) for name in access.address.tensors for reach in reaches]
     unseen = addresses.passed - {name for name, _ in found}
     return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
+
+
+def reach_by_parameter(launch: Launch) -> dict[str, Reach]:
+    """For a launch whose tensors nobody has named: each parameter that holds an address stands for one."""
+    names = _module(launch.program.annotated_ir).debug.parameter_names(launch.kernel)
+    addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
+    tensors = [
+        Extent(names.get(index, f"argument {index}"), at, 1) for index, at in addresses.items() if at >= _LOWEST_ADDRESS
+    ]
+    # A large integer, such as a seed, is used as no address.
+    return {name: reach for name, reach in reach_of(launch, tensors).items() if reach.is_known}
 
 
 def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:
@@ -67,7 +79,9 @@ def _read(launch: Launch, tensors: Sequence[Extent]) -> tuple[Module, Addresses]
 
 
 def _limited(address: Linear) -> list[tuple[Varying, Term]]:
-    return [(source, term) for source, term in address.terms.items() if term.room < _NO_LIMIT]
+    """The outermost last, since of equal limits the last is named."""
+    limited = [(source, term) for source, term in address.terms.items() if term.room < _NO_LIMIT]
+    return sorted(limited, key=lambda pair: (pair[1].tile > 0, pair[1].pitch))
 
 
 def _is_inner(source: Varying, term: Term, address: Linear) -> bool:
@@ -93,5 +107,6 @@ def _span(tensor: Extent, term: Term, is_inner: bool) -> int:
 
 def _reach(term: Term, is_inner: bool, module: Module, access: Instruction) -> Reach:
     at = term.wraps_at or access
-    stack = module.debug.stack(at.debug) or module.debug.stack(access.debug)
+    # A phi has no line of its own.
+    stack = module.debug.stack(None if at.opcode == "phi" else at.debug) or module.debug.stack(access.debug)
     return Reach(round(term.room), is_inner, cause=_CAUSES.get(at.opcode, "32-bit offset"), stack=stack)

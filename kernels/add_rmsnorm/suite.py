@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 import irguard
-from irguard import Case, Input, Output, State
+from irguard import Case, Input, Output, Size, State
 
 from ..common.checks import DTYPES
 from . import host
@@ -49,12 +49,16 @@ class Normalizer:
         return self.case(name, rows, width, sampled=True, chunks={"x": 0, "residual": 0, "out": 0})
 
 
-@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET)
-def add_rmsnorm(arch: str, dtype: str, band: Any) -> Iterator[Case]:
+def sizes_of(max_width: int) -> dict[str, Size]:
+    return {"batch": Size(0, 2**31 - 1), "width": Size(1, max_width)}
+
+
+@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET, sizes=lambda band: sizes_of(band.max_width))
+def add_rmsnorm(arch: str, dtype: str, band: Any, batch: int | None = None, width: int = 0) -> Iterator[Case]:
     norm = Normalizer(DTYPES[dtype])
     narrowest = 1 + max((b.max_width for b in bands(arch, norm.dtype) if b.max_width < band.max_width), default=0)
     rows = band.tile.rows + 1  # the second workgroup has only one
-    yield norm.case("full-width", rows, band.max_width, steps=2)
+    yield norm.case("full-width", rows if batch is None else batch, width or band.max_width, steps=2)
     yield norm.case("strided", rows, narrowest + 7, margin=8, eps=0.5)
     yield norm.case("ragged", rows, band.max_width - 1, margin=1)
     yield norm.case("narrowest", rows, narrowest)

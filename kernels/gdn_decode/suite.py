@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import irguard
-from irguard import Case, Input, Output, State
+from irguard import Case, Indices, Input, Output, Size, State
 
 from ..common.checks import DTYPES
 from . import host
@@ -20,6 +20,7 @@ DIM = 128
 DEFAULT_HEADS = (16, 32)
 FIRST_PAGE_PAST_I32 = 2**31 // (DEFAULT_HEADS[1] * DIM * DIM)
 BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 168, "occupancy": 3}
+SIZES = {"batch": Size(0, 1 << 16), "pages": Size(6, 1 << 24), "k_heads": Size(1, 64)}
 
 TILES = {"w{}k{}v{}".format(*tile): tile._asdict() for _, tile in bands()}
 PRECISIONS = {
@@ -28,6 +29,10 @@ PRECISIONS = {
     "f32state": {"dtype": "bf16", "state_dtype": "f32"},
 }
 CONFIGS = {f"{band}-{name}": tile | dtypes for band, tile in TILES.items() for name, dtypes in PRECISIONS.items()}
+
+
+def _pages(indices: Sequence[int]) -> Indices:
+    return Indices(torch.tensor(indices, dtype=torch.int32), into="state", idle=host.IDLE, unique=True)
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,8 @@ class Decoder:
     v_dim: int = DIM
     normalize_qk: bool = True
 
-    def case(self, name: str, reads: Sequence[int], writes: Sequence[int], **options: Any) -> Case:
-        batch, pool = len(reads), max(*reads, *writes) + 2
+    def case(self, name: str, reads: Sequence[int], writes: Sequence[int], pages: int = 0, **options: Any) -> Case:
+        batch, pool = len(reads), max([pages - 2, *reads, *writes]) + 2
         k_heads, v_heads = self.heads
         return Case(
             name,
@@ -56,8 +61,8 @@ class Decoder:
                 "dt_bias": Input((v_heads,), self.dtype),
                 # Decays from 0.3 to 0.95 or so: the old state neither vanishes nor passes through unchanged.
                 "a_log": Input(torch.linspace(-2.5, 0.0, v_heads)),
-                "read_indices": Input(torch.tensor(reads, dtype=torch.int32)),
-                "write_indices": Input(torch.tensor(writes, dtype=torch.int32)),
+                "read_indices": _pages(reads),
+                "write_indices": _pages(writes),
                 "state": State((pool, v_heads, self.v_dim, self.k_dim), self.state_dtype),
                 "out": Output((batch, 1, v_heads, self.v_dim), self.dtype),
             },
@@ -66,20 +71,30 @@ class Decoder:
             **options,
         )
 
-    def mixed_lanes(self) -> Case:
-        """In place, idle, read -1 with a valid write index, the reverse, and a moved page."""
-        return self.case("mixed-lanes", reads=[1, -1, -1, 4, 2], writes=[1, -1, 3, -1, 0])
+    def mixed_lanes(self, batch: int = 5, pages: int = 6) -> Case:
+        """In place, idle, read -1 with a valid write index, the reverse, and a moved page. Any more are in place."""
+        more = range(5, batch)
+        return self.case("mixed-lanes", [1, -1, -1, 4, 2, *more][:batch], [1, -1, 3, -1, 0, *more][:batch], pages)
 
     def production(self, name: str, reads: Sequence[int], writes: Sequence[int]) -> Case:
         # Rows of the state are independent, so the reference can take a slice of DV at a time.
         return self.case(name, reads, writes, sampled=True, chunks={"state": 2, "v": 3, "out": 3})
 
 
-@irguard.suite(archs=ARCHS, configs=CONFIGS, budget=BUDGET)
-def gdn_decode(warps: int, warp_threads_k: int, blocks_per_v_dim: int, dtype: str, state_dtype: str) -> Iterator[Case]:
+@irguard.suite(archs=ARCHS, configs=CONFIGS, budget=BUDGET, sizes=SIZES)
+def gdn_decode(
+    warps: int,
+    warp_threads_k: int,
+    blocks_per_v_dim: int,
+    dtype: str,
+    state_dtype: str,
+    batch: int = 5,
+    pages: int = 6,
+    k_heads: int = 2,
+) -> Iterator[Case]:
     tile = Tile(warps, warp_threads_k, blocks_per_v_dim)
     decoder = Decoder(tile, DTYPES[dtype], DTYPES[state_dtype])
-    yield decoder.mixed_lanes()
+    yield replace(decoder, heads=(k_heads, 2 * k_heads)).mixed_lanes(batch, pages)
     yield replace(decoder, heads=(1, 1)).case("eight-steps", reads=[0], writes=[0], steps=8)
 
     dispatched = replace(decoder, tile=None, heads=DEFAULT_HEADS)
@@ -91,8 +106,8 @@ def gdn_decode(warps: int, warp_threads_k: int, blocks_per_v_dim: int, dtype: st
         yield dispatched.production("page-past-2^31", reads=[far + 1, 3], writes=[far + 1, far])
 
 
-@irguard.suite(archs=ARCHS, budget=BUDGET)
-def gdn_decode_raw() -> Case:
+@irguard.suite(archs=ARCHS, budget=BUDGET, sizes=SIZES)
+def gdn_decode_raw(batch: int = 5, pages: int = 6, k_heads: int = 2) -> Case:
     """q and k as given, f16 inputs over an f32 state, and heads that are not square."""
     decoder = Decoder(Tile(2, 8, 2), torch.float16, torch.float32, k_dim=64, v_dim=96, normalize_qk=False)
-    return decoder.mixed_lanes()
+    return replace(decoder, heads=(k_heads, 2 * k_heads)).mixed_lanes(batch, pages)

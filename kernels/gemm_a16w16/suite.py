@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import irguard
-from irguard import Case, Input, Output, Scratch
+from irguard import Case, Input, Output, Scratch, Size
 
 from ..common.checks import DTYPES
 from . import host
@@ -58,11 +58,11 @@ class Multiplier:
     def case(self, name: str, arguments: dict[str, Any], **options: Any) -> Case:
         return Case(name, arguments, functools.partial(host.gemm_a16w16, tile=self.tile), _reference, **options)
 
-    def ragged(self, name: str, margin: int = 0) -> Case:
+    def ragged(self, name: str, margin: int = 0, m: int | None = None, n: int = 0, k: int = 0) -> Case:
         """Two tiles each way, the lower ones nearly empty, and three steps of K so that a stage is used again."""
         tile = self.tile
-        k = 3 * tile.tile_k * tile.split_k
-        return self.case(name, self.arguments(tile.tile_m + 3, 2 * tile.tile_n, k, margin))
+        m, n, k = tile.tile_m + 3 if m is None else m, n or 2 * tile.tile_n, k or 3 * tile.tile_k * tile.split_k
+        return self.case(name, self.arguments(m, n, k, margin))
 
     def one_step(self) -> Case:
         """One row and one step of K. The semaphores hold what an aborted launch might leave."""
@@ -83,10 +83,15 @@ def _multiplier(row: dict[str, Any]) -> Multiplier:
     return Multiplier(tile_of(row), DTYPES[row["dtype"]], DTYPES[row["out_dtype"]], row["bias"])
 
 
-@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET)
-def gemm_a16w16(arch: str, row: dict[str, Any]) -> Iterator[Case]:
+def sizes_of(tile: Tile) -> dict[str, Size]:
+    step = tile.tile_k * tile.split_k
+    return {"m": Size(0, 2**31 - 1), "n": Size(1, 1 << 18, tile.tile_n), "k": Size(1, 1 << 16, step)}
+
+
+@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET, sizes=lambda row: sizes_of(tile_of(row)))
+def gemm_a16w16(arch: str, row: dict[str, Any], m: int | None = None, n: int = 0, k: int = 0) -> Iterator[Case]:
     gemm = _multiplier(row)
-    yield gemm.ragged("ragged")
+    yield gemm.ragged("ragged", 0, m, n, k)
     yield gemm.one_step()
 
     m, n, k = row["m"], row["n"], row["k"]
@@ -98,6 +103,6 @@ def gemm_a16w16(arch: str, row: dict[str, Any]) -> Iterator[Case]:
         yield gemm.production("c-past-2^31", 360_448, 6144, k)
 
 
-@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET)
-def gemm_a16w16_strided(row: dict[str, Any]) -> Case:
-    return _multiplier(row).ragged("inset", margin=8)
+@irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET, sizes=lambda row: sizes_of(tile_of(row)))
+def gemm_a16w16_strided(row: dict[str, Any], m: int | None = None, n: int = 0, k: int = 0) -> Case:
+    return _multiplier(row).ragged("inset", 8, m, n, k)

@@ -3,13 +3,14 @@
 import torch
 
 import irguard
-from irguard import Case, Input, Output, Scratch, State
+from irguard import Case, Input, Output, Scratch, Size, State
 
 from . import host
 from .reference import rank_step_reference
-from .spec import ARCHS, RANKS, Phase
+from .spec import ARCHS, BLOCK_ROWS, MAX_BLOCKS, RANKS, STEP_K, Phase
 
 BUDGET = {"spills": 0, "scratch": 0, "lds": 0, "vgprs": 64, "occupancy": 8}
+SIZES = {"rows": Size(1, MAX_BLOCKS * BLOCK_ROWS, BLOCK_ROWS), "k": Size(1, 2**31 - 1, STEP_K)}
 
 
 def _launch(x: torch.Tensor, weights: torch.Tensor, out: torch.Tensor, **mailbox: torch.Tensor) -> None:
@@ -42,6 +43,6 @@ def step_case(rows: int, k: int) -> Case:
     )
 
 
-@irguard.suite(archs=ARCHS, budget=BUDGET, threaded=True)
-def rank_step() -> Case:
-    return step_case(rows=64, k=128)
+@irguard.suite(archs=ARCHS, budget=BUDGET, threaded=True, sizes=SIZES)
+def rank_step(rows: int = 64, k: int = 128) -> Case:
+    return step_case(rows, k)

@@ -15,6 +15,7 @@ from irguard.authoring.sites import source_frames
 from irguard.authoring.waivers import Waiver
 from irguard.devices import DeviceKind
 from irguard.devices.base import Device
+from irguard.emulator.tracing import tracing
 from irguard.files import locked
 from irguard.frontends.session import current
 from irguard.isolation import blame, folders
@@ -27,6 +28,11 @@ _LARGE_CASE_BYTES = 1 << 29
 
 
 def run(job: Run) -> Ran:
+    with tracing() as paths:
+        return replace(_run_cases(job), coverage=paths.drain())
+
+
+def _run_cases(job: Run) -> Ran:
     session = current()
     findings: list[Finding] = []
     notes = []

@@ -1,0 +1,92 @@
+"""`irguard explore`: looks for the sizes, indices and data that break each entry. It reads and writes no golden."""
+
+import glob
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from irguard import devices
+from irguard.commands import matrix as matrices
+from irguard.commands.lowering import lower
+from irguard.commands.matrix import Matrix
+from irguard.commands.obstacles import settled
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.workers import blamed, first_problem, on_entry
+from irguard.isolation.messages import Failure, Timeout
+from irguard.jobs.explore import Explore, Explored
+from irguard.jobs.lower import Lowered
+from irguard.model import Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
+from irguard.render import reach
+
+DEFAULT_SECONDS = 30
+_CARD = devices.Card(devices.EMULATOR)
+_SHOWN_PROGRAMS = 5
+
+
+def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcome:
+    settings = project.settings
+    entries = [e for e in matrix.entries if _can_explore(e)]
+    timeout = Timeout(settings.run_timeout + seconds + 20, "run-timeout")
+    options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.emulator"), "timeout": timeout}
+    options["problem"] = first_problem
+    jobs = [Explore(e.id.suite, e.id.config, seconds, seed, settings.waivers_for(e)) for e in entries]
+    found = project.workers.map(
+        [on_entry(e, job, **options) for e, job in zip(entries, jobs, strict=True)], "exploring"
+    )
+    explored = dict(zip((entry.id for entry in entries), found, strict=True))
+    pinned = _pinned(project, [key for key, it in explored.items() if isinstance(it, Explored) and it.other_programs])
+    known_bad = lower(project, [entry for entry in matrix.entries if entry.broken or entry.expected_error is not None])
+    results = []
+    for entry in matrix.entries:
+        if entry.id in explored:
+            rerun = f"irguard explore {entry.id.flags} --seconds {seconds} --seed {seed}"
+            results.append(decide(entry, explored[entry.id], pinned, rerun, settings.root))
+        else:
+            result = settled(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
+            results.append(result or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
+    return Outcome("explore", tuple(results), (*matrix.notes, *project.all_notes(), f"seed {seed}"))
+
+
+def _can_explore(entry: Entry) -> bool:
+    """A test builds its own tensors, so there is nothing to vary."""
+    return _CARD.takes(entry) and not entry.suite.is_test and not entry.broken and entry.expected_error is None
+
+
+def decide(
+    entry: Entry, explored: Explored | Failure, pinned: Collection[Fingerprint], rerun: str, root: Path
+) -> Result:
+    if isinstance(explored, Failure):
+        explored = Explored((blamed(explored),))
+    findings: tuple[Finding, ...] = tuple(map(entry.placed, explored.findings))
+    unpinned = {key: named for key, named in explored.other_programs.items() if key not in pinned}
+    sections = {
+        "tried:": explored.tried,
+        "reach:": tuple(reach.lines(explored.reach, root)),
+        "these compile code that no golden pins; to pin it, add them to the suite's examples=": tuple(
+            _listed(unpinned)
+        ),
+    }
+    notes = ("\n".join("\n  ".join((title, *lines)) for title, lines in sections.items() if lines),) * any(
+        sections.values()
+    )
+    validated = explored.validated and not findings
+    return Result(
+        entry.id, Status.of(findings), findings, notes, rerun if findings else None, _CARD.kind.name, validated
+    )
+
+
+def _listed(programs: Mapping[Fingerprint, tuple[str, str]]) -> Iterator[str]:
+    lines = [f"{trial}: {name}" for name, trial in programs.values()]
+    yield from lines[:_SHOWN_PROGRAMS]
+    if len(lines) > _SHOWN_PROGRAMS:
+        yield f"and {len(lines) - _SHOWN_PROGRAMS} more"
+
+
+def _pinned(project: Project, asking: Collection[EntryId]) -> set[Fingerprint]:
+    """Every program of these entries' suites, since another size may well take another config's code."""
+    if not asking:
+        return set()
+    suites, _, archs, flavors = (tuple(sorted(set(map(glob.escape, part)))) for part in zip(*asking, strict=True))
+    siblings = matrices.build(project, Selection(suites, (), archs, flavors)).entries
+    lowered = lower(project, siblings).values()
+    return {program for each in lowered if isinstance(each, Lowered) for program in each.identities.programs}

@@ -1,0 +1,234 @@
+"""The search itself: the order of the trials, the clock, and shrinking."""
+
+import contextlib
+import functools
+import itertools
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from irguard.authoring.sizes import spelled
+from irguard.explore import contents
+from irguard.explore.account import Account
+from irguard.explore.apart import Crashed, TimedOut, apart
+from irguard.explore.sizes import Point, at_random, largest, last_where, limits_of, nearest, tiles_of
+from irguard.explore.subject import Subject
+from irguard.explore.trials import Depth, Trial, Tried, Variation
+from irguard.model import Finding, Kind
+from irguard.runtime.recording import unobserved
+
+T = TypeVar("T")
+Step = Callable[[], None]
+
+_LEAST_SECONDS_FOR_A_TRIAL = 20
+_RANDOM_POINTS = 8
+_LARGEST_RANDOM_SIZE = 4096
+
+
+class Search:
+    def __init__(
+        self, subject: Subject, passed: Sequence[Trial], seconds: float, seed: int, on_trial: Callable[[str], None]
+    ) -> None:
+        """`passed` are the default cases, after their first step."""
+        self.findings: list[Finding] = []
+        self.account = Account()
+        self._subject = subject
+        self._passed = passed
+        self._seed = seed
+        self._on_trial = on_trial
+        self._patience = trial_seconds(seconds)
+        self._deadline = time.monotonic() + seconds
+        self._last_shrink = self._deadline + max(2 * seconds, self._patience)
+        self._tried: dict[tuple[tuple[str, int], ...], Tried] = {}
+        self._sites: set[object] = set()
+
+    def run(self) -> None:
+        """The stages take turns, so that a short search has some of each."""
+        stages = {
+            "the ends of the ranges": self._ends(),
+            "indices": self._indices(),
+            "data": self._data(),
+            "tile sizes": self._sizes(self._tile_sides()),
+            "limits": self._sizes(self._limit_sides()),
+            "random sizes": self._sizes(self._random_points()),
+        }
+        turns = ["the ends of the ranges"] * 3 + [*stages][1:]
+        while stages:
+            for title in (title for title in turns if title in stages):
+                if time.monotonic() > self._deadline:
+                    self.account.unfinished = [*stages]
+                    return
+                if (step := next(stages[title], None)) is None:
+                    del stages[title]
+                else:
+                    step()
+
+    def _ends(self) -> Iterator[Step]:
+        sizes = self._subject.sizes
+        for name, size in sizes.items():
+            yield from self._sizes(iter([{name: size.first}]))
+            yield from self._sizes(self._top(name, {}))
+        smallest = {name: size.first or nearest(size, size.multiple_of) for name, size in sizes.items()}
+        yield from self._sizes({name: value} for name, value in smallest.items())
+        if len(sizes) > 1:
+            yield from self._sizes(iter([smallest]))
+            yield from self._sizes(self._all_large())
+            for name in sizes:
+                yield from self._sizes(self._top(name, smallest))
+
+    def _top(self, name: str, others: Point) -> Iterator[Point]:
+        size = self._subject.sizes[name]
+        top = self._ask(lambda: largest(size, lambda value: self._subject.is_taken({**others, name: value})), size.last)
+        yield {**others, name: top}
+        if not others and top < size.last:
+            yield {name: top + size.multiple_of}  # for the report, which then says why the search stopped there
+
+    def _all_large(self) -> Iterator[Point]:
+        sizes = self._subject.sizes
+
+        def at(value: int) -> Point:
+            return {name: nearest(size, value) for name, size in sizes.items()}
+
+        beyond = max(size.last for size in sizes.values()) + 1
+        if value := self._ask(lambda: last_where(lambda each: self._subject.is_taken(at(each)), 0, beyond, 1), 0):
+            yield at(value)
+
+    def _tile_sides(self) -> Iterator[Point]:
+        launches = [launch for trial in self._passed for call in trial.tape.calls for launch in call.launches]
+        return self._around(tiles_of(launches, self._subject.target))
+
+    def _around(self, limits: Sequence[int]) -> Iterator[Point]:
+        for limit, (name, size) in itertools.product(limits, self._subject.sizes.items()):
+            yield from ({name: value} for value in size.around(limit) if size.low <= limit <= size.high)
+
+    def _limit_sides(self) -> Iterator[Point]:
+        for name, size in self._subject.sizes.items():
+            for last in self._ask(functools.partial(self._crossings, name), list[int]()):
+                yield from ({name: value} for value in (last, last + size.multiple_of))
+        yield from self._around(limits_of(self._subject.target))
+
+    def _crossings(self, name: str) -> list[int]:
+        """The last values at which every tensor is under 2^31 or 2^32 bytes, or elements."""
+        size = self._subject.sizes[name]
+
+        def last_under(limit: int, in_bytes: bool) -> int:
+            return largest(size, lambda value: self._subject.largest_tensor({name: value}, in_bytes) < limit)
+
+        lasts = {last_under(limit, in_bytes) for limit in (1 << 31, 1 << 32) for in_bytes in (True, False)}
+        return sorted(lasts - {size.first, size.last})
+
+    def _random_points(self) -> Iterator[Point]:
+        generator = random.Random(self._seed)
+        for number in range(_RANDOM_POINTS if self._subject.sizes else 0):
+            yield at_random(self._subject.sizes, generator, _LARGEST_RANDOM_SIZE if number % 4 < 3 else 1 << 62)
+
+    def _indices(self) -> Iterator[Step]:
+        for trial in self._passed:
+            for variation in contents.index_patterns(trial.case, self._seed):
+                yield functools.partial(self._vary, "indices", trial, variation)
+
+    def _data(self) -> Iterator[Step]:
+        whole = [(trial, trial.bench) for trial in self._passed if trial.bench and not trial.case.sampled]
+        for variations in (contents.unneeded_data, contents.extreme_data):
+            for trial, bench in whole:
+                self._on_trial(trial.case.name)
+                with unobserved():
+                    found = list(variations(bench))
+                yield from (functools.partial(self._vary, "data", trial, variation) for variation in found)
+
+    def _vary(self, stage: str, default: Trial, variation: Variation) -> None:
+        case, subject = default.case, self._subject
+        tried = self._apart(case.name, lambda: Trial(case, subject.waivers, subject.allowance, variation).run(1))
+        if tried.depth is Depth.REFUSED:
+            tried = replace(tried, findings=())
+        self.account.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
+        self._report(tried.findings, f"found with {variation.title}")
+
+    def _sizes(self, points: Iterator[Point]) -> Iterator[Step]:
+        return (functools.partial(self._try, point) for point in points if not self.account.has(point))
+
+    def _try(self, point: Point) -> None:
+        tried = self._at(point)
+        if not self.account.has(point):
+            self.account.add_sizes(point, tried)
+        if new := [finding for finding in tried.findings if _site(finding) not in self._sites]:
+            kind = min(new, key=lambda finding: finding.kind is not Kind.OFFSET_OVERFLOW).kind
+            smallest, trigger = self._shrink(point, kind) if kind is not Kind.UNSUPPORTED else (point, "")
+            example = ", ".join(f'"{name}": {value:_}' for name, value in smallest.items())
+            advice = f"to keep it as a case, add to the suite: examples=[{{{example}}}]"
+            self._report(self._at(smallest).findings, f"{trigger or f'found at {spelled(point)}'}\n{advice}")
+            # A larger size mostly shows the same defect at more lines.
+            self._sites.update(_site(it) for each in self._tried.values() for it in each.findings if _is_like(it, kind))
+        # One failure can hide another, of this trial or of a size on the way down.
+        for other, its in list(self._tried.items()) if new else ():
+            if any(_site(finding) not in self._sites for finding in its.findings):
+                self._try(dict(other))
+
+    def _shrink(self, point: Point, kind: Kind) -> tuple[Point, str]:
+        """The smallest sizes with a finding of this kind, and a sentence that says so."""
+
+        def fails(candidate: Point) -> bool:
+            if time.monotonic() > self._last_shrink:
+                raise TimedOut
+            tried = self._at(candidate)
+            if tried.depth is Depth.SKIPPED and not tried.findings:
+                raise TimedOut
+            if is_failing := any(finding.kind is kind for finding in tried.findings):
+                failing.append(candidate)
+            return is_failing
+
+        failing = [point]
+        with contextlib.suppress(TimedOut):
+            for name in point:
+                if rest := {other: value for other, value in failing[-1].items() if other != name}:
+                    fails(rest)
+            for name, value in failing[-1].items():
+                size, others = self._subject.sizes[name], failing[-1]
+                if value > size.first and not fails({**others, name: size.first}):
+                    last_where(lambda each: not fails({**others, name: each}), size.first, value, size.multiple_of)  # noqa: B023
+            return failing[
+                -1
+            ], f"first {'wraps' if kind is Kind.OFFSET_OVERFLOW else 'fails'} at {spelled(failing[-1])}"
+        return failing[-1], f"found at {spelled(failing[-1])}; there was no time to look for a smaller size"
+
+    def _at(self, point: Point) -> Tried:
+        if (key := tuple(point.items())) not in self._tried:
+            self._tried[key] = self._apart(spelled(point), lambda: self._subject.attempt(point))
+        return self._tried[key]
+
+    def _apart(self, subject: str, trial: Callable[[], Tried]) -> Tried:
+        self._on_trial(subject)
+        try:
+            return apart(trial, self._patience)
+        except TimedOut:
+            return Tried(Depth.SKIPPED, cause=f"it took more than {self._patience:g} s")
+        except Crashed as error:
+            return Tried(Depth.SKIPPED, (Finding(Kind.ERROR, str(error)),), str(error))
+
+    def _ask(self, question: Callable[[], T], default: T) -> T:
+        self._on_trial("")
+        with contextlib.suppress(TimedOut, Crashed):
+            return apart(question, self._patience)
+        return default
+
+    def _report(self, findings: Sequence[Finding], trigger: str) -> None:
+        for finding in findings:
+            if _site(finding) not in self._sites:
+                self._sites.add(_site(finding))
+                self.findings.append(replace(finding, message=f"{finding.message}\n{trigger}"))
+
+
+def trial_seconds(seconds: float) -> float:
+    return max(seconds / 2, _LEAST_SECONDS_FOR_A_TRIAL)
+
+
+def _is_like(finding: Finding, kind: Kind) -> bool:
+    """An offset that wraps is out of bounds too, if it lands in another tensor."""
+    return finding.kind is kind or (kind, finding.kind) == (Kind.OFFSET_OVERFLOW, Kind.OUT_OF_BOUNDS)
+
+
+def _site(finding: Finding) -> object:
+    """A wrong result has no line of its own, so its tensor tells it from another."""
+    return finding.kind, finding.file, finding.line, "" if finding.stack else finding.message.partition(" ")[0]

@@ -1,0 +1,184 @@
+"""One trial: a case on the emulator, perhaps with other data, for no longer than its allowance."""
+
+import contextlib
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+import torch
+
+from irguard.authoring.case import Case
+from irguard.authoring.waivers import Waiver, sift
+from irguard.devices.emulator import Emulator, resources_of
+from irguard.emulator.machine import Watch
+from irguard.emulator.metering import Meter, OverAllowance
+from irguard.emulator.thrifty import ThriftyMachine
+from irguard.explore import large
+from irguard.frontends.session import current
+from irguard.isolation import blame
+from irguard.model import Call, Finding, Fingerprint, Kind, Launch, LaunchError, Target, target_for
+from irguard.numerics.bench import Bench
+from irguard.numerics.buffers import describe
+from irguard.numerics.compared import Compared
+from irguard.numerics.gate import compare, steps
+from irguard.numerics.reaching import beyond_reach
+from irguard.numerics.reference import expectations
+from irguard.runtime.recording import unobserved
+from irguard.runtime.tape import Tape
+
+_MOST_STEPS = 2
+
+
+class Depth(Enum):
+    """How much a trial has shown, from the most to the least. The words are those of the report."""
+
+    COMPARED = "compared"
+    WHOLE = "run whole, with no numbers compared"
+    SAMPLED = "sampled"
+    PARTLY = "sampled, and stopped early"
+    EMPTY = "launched nothing"
+    REFUSED = "refused"
+    SKIPPED = "not tried"
+
+
+@dataclass(frozen=True)
+class Tried:
+    depth: Depth
+    findings: tuple[Finding, ...] = ()
+    cause: str = ""
+    """Why it was refused or not tried, or why nothing was compared."""
+    programs: Mapping[Fingerprint, str] = field(default_factory=dict)
+    """Those that it called, each with its name."""
+
+
+@dataclass(frozen=True)
+class Variation:
+    """Other contents for some tensors."""
+
+    title: str
+    """In words that follow `with`."""
+    apply: Callable[[Mapping[str, torch.Tensor]], object]
+    is_exact: bool = True
+    """Otherwise rounding may blur the comparison, and results need only be finite where the reference's are."""
+
+
+class _MeteredMachine(ThriftyMachine):
+    meter: Meter
+
+    def run(self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None) -> list[Finding]:
+        return super().run(launches, sampled, self.meter.watch)
+
+
+class _MeteredEmulator(Emulator):
+    def __init__(self, target: Target, sampled: bool, meter: Meter) -> None:
+        super().__init__(target, sampled)
+        self._machine = machine = _MeteredMachine(target, sanitize=True, resources=resources_of)
+        machine.meter = meter
+        self.calls: list[Call] = []
+
+    def launch(self, call: Call) -> None:
+        self.calls.append(call)
+        super().launch(call)
+
+
+class Trial:
+    def __init__(
+        self, case: Case, waivers: Collection[Waiver], allowance: float = math.inf, variation: Variation | None = None
+    ) -> None:
+        """`allowance` is in the emulator's estimated seconds, which are the same on every machine."""
+        self.case = case
+        self.meter = Meter(allowance)
+        self.bench: Bench | None = None
+        self.tape = Tape()
+        self._waivers = waivers
+        self._variation = variation
+        self._device = _MeteredEmulator(target_for(current().arch), case.sampled, self.meter)
+        self._counts = Compared()
+        self._cause = ""
+        self._is_in_wrapper = False
+
+    def run(self, most_steps: int = _MOST_STEPS) -> Tried:
+        findings: list[Finding] = []
+        depth = None
+        try:
+            self.bench = bench = Bench(large.without_large_data(self.case), self._device)
+            for found in self._rounds(bench, most_steps):
+                if findings := self._unwaived(found):
+                    break
+        except OverAllowance as stopped:
+            depth, findings = Depth.PARTLY, self._unwaived(stopped.earlier)
+        except LaunchError as error:
+            findings = self._unwaived([*error.earlier, replace(error.finding, fatal=True)])
+        except large.TooMuchData as error:
+            depth, self._cause = Depth.SKIPPED, str(error)
+        except Exception as error:
+            finding = self.case.placed(blame.from_exception(error))
+            if self._is_in_wrapper and not self._device.calls:
+                return Tried(Depth.REFUSED, (finding,), finding.message.partition("\n")[0])
+            findings = [finding]
+        programs = {call.program for call in self._device.calls}
+        named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
+        return Tried(depth or self._depth(), tuple(findings), self._cause, named)
+
+    def _depth(self) -> Depth:
+        if not any(call.launches for call in self._device.calls):
+            return Depth.EMPTY
+        return Depth.SAMPLED if self.case.sampled else Depth.COMPARED if self._counts.has_numbers else Depth.WHOLE
+
+    def _rounds(self, bench: Bench, most_steps: int) -> Iterator[list[Finding]]:
+        for round in steps(self.case)[: 1 if self.case.sampled else most_steps]:
+            bench.prepare(round)
+            if self._variation:
+                with unobserved():
+                    self._variation.apply({name: buffer.argument.tensor() for name, buffer in bench.given.items()})
+                    bench.before = {name: bench.buffers[name].raw.clone() for name in bench.before}
+            self._is_in_wrapper = True
+            with large.skipping_arithmetic() if self.case.sampled else contextlib.nullcontext():
+                self.tape = bench.call(round)
+            self._is_in_wrapper = False
+            found = self._device.synchronize()
+            yield self._judged(bench, found + beyond_reach(bench.buffers, self.tape, found))
+
+    def _judged(self, bench: Bench, found: list[Finding]) -> list[Finding]:
+        try:
+            if self._variation and not self._variation.is_exact:
+                return self._judged_loosely(bench, found)
+            return found + compare(bench, self._counts)
+        except Exception as error:
+            # A reference that cannot take an empty tensor, say, is no fault of the kernel's.
+            self._cause = f"the reference failed: {blame.from_exception(error).message.splitlines()[0]}"
+            return found
+
+    def _judged_loosely(self, bench: Bench, found: list[Finding]) -> list[Finding]:
+        is_finite = False
+        if self.case.reference is not None and not self.case.sampled:
+            bench.case = bench.case.but(chunks=None)
+            with unobserved():
+                (expected,) = expectations(bench)
+                is_finite = all(each.values[each.written].isfinite().all() for each in expected.values())
+                for name, each in expected.items():
+                    got = bench.buffers[name].argument.tensor()
+                    if got.dtype.is_floating_point:
+                        fits = each.written & (each.values.abs() < torch.finfo(got.dtype).max / 2)
+                        self._counts.add(name, int(each.written.sum()), int(fits.sum()))
+                        found += _not_finite(name, got, each.values, fits)
+        # Where the reference is not finite, the data is outside what the kernel promised to handle.
+        return [finding for finding in found if is_finite or finding.kind is not Kind.UNDEFINED_VALUE]
+
+    def _unwaived(self, findings: Sequence[Finding]) -> list[Finding]:
+        """A weak check is a fault of a case, and these cases are not the user's."""
+        kept, _ = sift(map(self.case.placed, findings), self._waivers)
+        waived = (Kind.WEAK_CHECK.value, *self.case.waive)
+        return [finding for finding in kept if finding.fatal or finding.kind.value not in waived]
+
+
+def _not_finite(name: str, got: torch.Tensor, want: torch.Tensor, fits: torch.Tensor) -> Iterator[Finding]:
+    if len(places := (fits & ~got.double().isfinite()).nonzero()):
+        first = tuple(places[0].tolist())
+        yield Finding(
+            Kind.WRONG_OUTPUT,
+            f"`{name}` ({describe(tuple(got.shape), got.dtype)})\n"
+            f"{len(places)} elements are not finite, where the reference's are\n"
+            f"the first: {list(first)} is {float(got[first])}, and should be {float(want[first]):.6g}",
+        )

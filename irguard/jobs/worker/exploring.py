@@ -1,0 +1,50 @@
+"""Runs an entry's own cases, and then searches outwards from those that pass."""
+
+from dataclasses import replace
+
+from irguard.authoring import suites
+from irguard.explore.search import Search
+from irguard.explore.subject import Subject
+from irguard.explore.trials import Depth, Trial
+from irguard.frontends.session import current
+from irguard.isolation import server, watcher
+from irguard.isolation.messages import Milestone
+from irguard.jobs.explore import Explore, Explored
+from irguard.jobs.worker.entries import begin, require_programs_since, with_tuning
+from irguard.model import Finding, Fingerprint, target_for
+from irguard.model.reach import Reach, narrowest
+from irguard.numerics.reaching import reaches
+
+_SHARE_OF_DEFAULTS = 3
+"""A trial may cost this many times as much as the dearest default case."""
+
+
+def explore(job: Explore) -> Explored:
+    session = current()
+    *_, suite = (it for it in suites.declared if it.name == job.suite and (job.config, session.arch) in it.builds)
+    session.programs.clear()
+    subject = Subject(suite, job.config, target_for(session.arch), job.waivers)
+    findings: list[Finding] = []
+    reach: list[tuple[str, Reach]] = []
+    passed, validated = [], False
+    for case in subject.defaults:
+        begin(case)
+        tried = (trial := Trial(case, job.waivers)).run(most_steps=1)
+        findings += map(with_tuning, tried.findings)
+        validated |= tried.depth is Depth.COMPARED
+        if tried.cause and not tried.findings:
+            raise ValueError(f"case {case.name} cannot be explored: {tried.cause}")
+        reach += reaches(trial.bench.buffers, trial.tape) if trial.bench else ()
+        passed.append(trial)
+    if findings:
+        return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
+    require_programs_since(0)
+    own = {Fingerprint.of([program]) for program in session.programs}
+    costs = (_SHARE_OF_DEFAULTS * trial.meter.spent for trial in passed if not trial.case.sampled)
+    subject.allowance = max([subject.allowance, *costs])
+    search = Search(subject, passed, job.seconds, job.seed, lambda title: server.reach(Milestone(title)))
+    with watcher.paused():
+        search.run()
+    explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))
+    others = {key: named for key, named in search.account.programs.items() if key not in own}
+    return replace(explored, tried=tuple(search.account.lines(bool(subject.sizes))), other_programs=others)
