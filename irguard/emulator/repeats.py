@@ -6,9 +6,10 @@ among the arguments and by its contents, not by its address.
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,10 +22,11 @@ from irguard.emulator.storage import GlobalMemory, Mapping, Storage
 from irguard.model import Launch, Program
 
 SECONDS_PER_BYTE = 1e-9
-"""To hash a tensor."""
+"""To hash or copy a tensor."""
 _DIFFERS_EACH_TIME = re.compile(r"dispatch\.(id|ptr)|cyclecounter|steadycounter|mem(real)?time|sendmsg\.rtn|getreg")
 _ADDRESS_BITS = np.uint64((1 << 48) - 1)
 _KEPT_FOR_A_SIGNATURE = 8
+_SMALL_BYTES = 1 << 18
 _KEPT_BYTES = 1 << 30
 
 
@@ -99,12 +101,28 @@ class _Memory:
     writes: tuple[_Write, ...]
 
 
+@dataclass
+class _State:
+    """What is known of a large tensor since it was last written."""
+
+    digest: bytes | None = None
+    holds: _Write | None = None
+
+
 class Repeats:
     def __init__(self, memory: GlobalMemory, written: WrittenBytes) -> None:
         self._memory = memory
         self._written = written
         self._known: dict[object, list[_Memory]] = {}
         self._kept_bytes = 0
+        self._states: WeakKeyDictionary[Mapping, _State] = WeakKeyDictionary()
+        self.bytes_handled = 0
+        """Hashed or copied, so far."""
+
+    def changed(self, mappings: Iterable[Mapping]) -> None:
+        """Must be told of every write, by the host or by a launch that is computed."""
+        for mapping in mappings:
+            self._states.pop(mapping, None)
 
     def forget(self) -> None:
         self._known, self._kept_bytes = {}, 0
@@ -127,14 +145,30 @@ class Repeats:
         for known in self._matching(arguments):
             for write in known.writes:
                 mapping = (*arguments.tensors, *known.others)[write.tensor]
+                if self._state(mapping).holds is write:
+                    continue
+                self.changed([mapping])
+                self._state(mapping).holds = write
+                self.bytes_handled += write.data.nbytes
                 mapping.bytes[write.mask] = write.data
                 for start, end in (write.runs + mapping.region.address).tolist():
                     self._written.mark(mapping, start, end, initialized=True)
             return True
         return False
 
+    def _state(self, mapping: Mapping) -> _State:
+        """A small tensor is simply looked at again, which also sees the few writes that torch does not declare."""
+        return self._states.setdefault(mapping, _State()) if mapping.region.size > _SMALL_BYTES else _State()
+
+    def _current_digest(self, mapping: Mapping) -> bytes:
+        state = self._state(mapping)
+        if state.digest is None:
+            state.digest = _digest(mapping)
+            self.bytes_handled += mapping.region.size
+        return state.digest
+
     def _matching(self, arguments: Arguments) -> Iterator[_Memory]:
-        digest = lru_cache(maxsize=None)(_digest)
+        digest = lru_cache(maxsize=None)(self._current_digest)
         for known in reversed(self._known.get(arguments.signature, ())):
             tensors = (*arguments.tensors, *known.others)
             if (

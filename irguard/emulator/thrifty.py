@@ -65,13 +65,18 @@ class ThriftyMachine(Machine):
         self._is_stopped = False
         self.repeats = Repeats(self._memory, self._written)
 
+    def mark(self, address: int, size: int, *, initialized: bool) -> None:
+        super().mark(address, size, initialized=initialized)
+        self.repeats.changed(filter(None, [self._memory.find(address)]))
+
     def run_within(self, launches: Sequence[Launch], allowance: float) -> Bill:
         """Run the launches together, or if they would cost more than `allowance`, a sample of their workgroups."""
         arguments = Arguments(launches[0], self._memory)
         may_repeat = len(launches) == 1 and repeats.can_repeat(launches[0].program)
+        handled = self.repeats.bytes_handled
         if may_repeat and self.repeats.repeat(arguments):
             self._number(launches[0])
-            return Bill([], is_repeat=True)
+            return Bill([], (self.repeats.bytes_handled - handled) * repeats.SECONDS_PER_BYTE, is_repeat=True)
         estimates = [self.estimate(launch, allowance) for launch in launches]
         estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
         if estimate.seconds > allowance:
@@ -129,6 +134,8 @@ class ThriftyMachine(Machine):
             return self.run(launches, sampled, watch), True
         except OverAllowance as stopped:
             return list(stopped.earlier), False
+        finally:
+            self.repeats.changed(self._memory.mappings if footprint is None else footprint.written)
 
     def _attempt(self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch]) -> LaunchError | None:
         """A second attempt, which judges racing reads, has no meter. So it must not follow one that was stopped."""

@@ -56,6 +56,22 @@ def test_changed_memory_or_arguments_are_computed_again(card):
     assert card.ledger.repeats == 0
 
 
+def test_a_large_tensor_is_hashed_again_only_after_a_write(card):
+    size = 1 << 17
+    x, out = ones(size), ones(size)
+    for _ in range(2):
+        axpy(x, x, out)
+    spent = card.ledger.seconds
+    axpy(x, x, out)
+    assert card.ledger.seconds == spent
+    out[7] = 0
+    assert (axpy(x, x, out)[7], card.ledger.repeats) == (3, 3)
+    x[7] = 2
+    assert axpy(x, x, out)[7] == 6
+    axpy(x, x, x)
+    assert (axpy(x, x, out)[7], card.ledger.repeats) == (18, 3)
+
+
 def test_a_repeat_writes_only_what_the_launch_wrote(card):
     axpy(ones(), ones(), ones(), n=50)
     half_written = axpy(ones(), ones(), n=50)
