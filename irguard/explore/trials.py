@@ -102,7 +102,8 @@ class Trial:
         findings: list[Finding] = []
         depth = None
         try:
-            self.bench = bench = Bench(large.without_large_data(self.case), self._device)
+            case = large.without_large_data(self.case) if self.case.sampled else self.case
+            self.bench = bench = Bench(case, self._device)
             for found in self._rounds(bench, most_steps):
                 if findings := self._unwaived(found):
                     break

@@ -69,6 +69,36 @@ def test_a_capturable_wrapper_may_not_wait(ran, project):
     assert found == {case: ("host-sync", project.line_of("suites.py", f'"{case}": lambda')) for case in cases}
 
 
+def test_a_pool_beyond_reach_fails_whatever_its_indices(ran):
+    assert ran.kinds("cached_pages/bad") == {"offset-overflow"} and ran.entry("cached_pages/good")["status"] == "ok"
+    assert "index of 2,048 or more" in ran.messages("cached_pages/bad")
+
+
+@pytest.mark.slow
+def test_goldens_record_the_reach_of_the_code_that_large_tensors_get(tmp_path):
+    project = Project(tmp_path, flavors={"only": "triton==3.9.0"})
+    project.write(
+        "suites.py",
+        """
+        import irguard, torch, triton, triton.language as tl
+
+        @triton.jit
+        def k(x, out, stride):
+            row, column = tl.program_id(0), tl.arange(0, 256)
+            tl.store(out + row.to(tl.int64) * stride + column, tl.load(x + row * stride + column))
+
+        @irguard.suite(archs=["gfx950"])
+        def copy():
+            args = {"x": irguard.Input((2, 256), torch.float32), "out": irguard.Output((2, 256), torch.float32)}
+            return irguard.Case("c", args, lambda x, out: k[(2,)](x, out, 256), lambda x: x)
+        """,
+    )
+    assert project.irguard("bless", "--write").code == 0
+    assert b"reach: {out: no limit, x: 8 GiB}" in project.goldens()["goldens/copy/only.yaml"]
+    assert project.irguard("bless", "--json").entry("copy")["change"] == "unchanged"
+    assert "`x`: 8 GiB, 32-bit multiply at suites.py:7" in project.irguard("show").out
+
+
 def test_coverage_names_what_no_lane_reached(ran, project):
     lcov = (project.root / "out/kernels.lcov").read_text().splitlines()
     branch, line = (project.line_of("suites.py", text) for text in ("never so large", "never reached"))

@@ -11,7 +11,7 @@ from irguard.isolation import server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.jobs.explore import Explore, Explored
 from irguard.jobs.worker.entries import begin, require_programs_since, with_tuning
-from irguard.model import Finding, Fingerprint, target_for
+from irguard.model import Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.numerics.reaching import reaches
 
@@ -26,14 +26,17 @@ def explore(job: Explore) -> Explored:
     subject = Subject(suite, job.config, target_for(session.arch), job.waivers)
     findings: list[Finding] = []
     reach: list[tuple[str, Reach]] = []
-    passed, validated = [], False
+    passed, skipped, validated = [], [], False
     for case in subject.defaults:
         begin(case)
         tried = (trial := Trial(case, job.waivers)).run(most_steps=1)
         findings += map(with_tuning, tried.findings)
         validated |= tried.depth is Depth.COMPARED
+        if tried.depth is Depth.SKIPPED:
+            skipped.append(f"case {case.name}, not tried: {tried.cause}")
+            continue
         if tried.cause and not tried.findings:
-            raise ValueError(f"case {case.name} cannot be explored: {tried.cause}")
+            findings.append(case.placed(Finding(Kind.ERROR, tried.cause)))
         reach += reaches(trial.bench.buffers, trial.tape) if trial.bench else ()
         passed.append(trial)
     if findings:
@@ -47,4 +50,4 @@ def explore(job: Explore) -> Explored:
         search.run()
     explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))
     others = {key: named for key, named in search.account.programs.items() if key not in own}
-    return replace(explored, tried=tuple(search.account.lines(bool(subject.sizes))), other_programs=others)
+    return replace(explored, tried=(*skipped, *search.account.lines(bool(subject.sizes))), other_programs=others)
