@@ -2,8 +2,8 @@
 
 python -m benchmarks.triton_interpreter
 
-It needs Triton, and takes triton-viz too if that is installed. Times are CPU seconds, the least of three launches.
-The emulator parses and decodes the IR anew for each, and Triton's compile is timed apart, from an empty cache.
+It needs Triton, and takes triton-viz too if that is installed. Times are CPU seconds for a first launch, which for
+the emulator includes parsing and decoding the IR. Triton's compile is timed apart, from an empty cache.
 """
 
 import importlib
@@ -19,13 +19,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import torch
 
 import irguard
-from irguard.emulator import kernel as decoded
 
 if TYPE_CHECKING:
     from benchmarks.triton_kernels import Problem
 
 ARCH = "gfx950"
-REPEATS = 3
 T = TypeVar("T")
 
 
@@ -43,15 +41,10 @@ def _seconds(work: Callable[..., Any], *args: Any, **kwargs: Any) -> float:
 
 
 def _launch(problem: "Problem", kernel: Any, *, computes: bool = True) -> float:
-    out, times = problem.args[0], []
-    for _ in range(REPEATS):
-        out.zero_()
-        decoded.load_module.cache_clear()
-        decoded.load_kernel.cache_clear()
-        times.append(_seconds(kernel[problem.grid], *problem.args))
-        if computes:
-            torch.testing.assert_close(out.float(), problem.expected.float(), rtol=2e-3, atol=2e-3)
-    return min(times)
+    seconds = _seconds(kernel[problem.grid], *problem.args)
+    if computes:
+        torch.testing.assert_close(problem.args[0].float(), problem.expected.float(), rtol=2e-3, atol=2e-3)
+    return seconds
 
 
 def emulated() -> dict[str, tuple[float, float]]:

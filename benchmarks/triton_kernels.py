@@ -76,7 +76,7 @@ def layer_norm() -> Problem:
 
 
 @triton.jit
-def _matmul(out, a, b, n, k, tile: tl.constexpr, step: tl.constexpr):
+def _matmul(out, a, b, n, k: tl.constexpr, tile: tl.constexpr, step: tl.constexpr):
     row = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]
     column = tl.program_id(1) * tile + tl.arange(0, tile)[None, :]
     total = tl.zeros((tile, tile), tl.float32)
@@ -92,7 +92,7 @@ def matmul() -> Problem:
 
 
 @triton.jit
-def _attention(out, q, k, v, length, dim: tl.constexpr, tile: tl.constexpr):
+def _attention(out, q, k, v, length: tl.constexpr, dim: tl.constexpr, tile: tl.constexpr):
     head = tl.program_id(1) * length * dim + tl.arange(0, dim)[None, :]
     row = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]
     queries = tl.load(q + head + row * dim)
