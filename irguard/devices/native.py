@@ -1,8 +1,22 @@
 """A GPU that runs the compiler's own code object. Programs must come from a `native` session."""
 
+from collections.abc import Mapping
+
+from irguard import frontends
 from irguard.devices import NATIVE_CUDA
-from irguard.devices.rocm import Rocm
+from irguard.devices.silicon import Silicon
+from irguard.model import Call
 
 
-class NativeCuda(Rocm):
+class Native(Silicon):
+    def launch(self, call: Call) -> None:
+        self.admit(call)
+        self.enqueue(call, None)
+
+    def enqueue(self, call: Call, streams: Mapping[int, int] | None) -> None:
+        with self.reporting_faults():
+            frontends.named(call.program.frontend).launch_natively(call, streams)
+
+
+class NativeCuda(Native):
     kind = NATIVE_CUDA

@@ -1,20 +1,8 @@
-"""An AMD GPU, running the compiler's own code object. Programs must come from a `native` session."""
+"""An AMD GPU."""
 
-from collections.abc import Mapping
-
-from irguard import frontends
 from irguard.devices import ROCM
-from irguard.devices.silicon import Silicon
-from irguard.model import Call
+from irguard.devices.native import Native
 
 
-class Rocm(Silicon):
+class Rocm(Native):
     kind = ROCM
-
-    def launch(self, call: Call) -> None:
-        self.admit(call)
-        self.enqueue(call, None)
-
-    def enqueue(self, call: Call, streams: Mapping[int, int] | None) -> None:
-        with self.reporting_faults():
-            frontends.named(call.program.frontend).launch_natively(call, streams)

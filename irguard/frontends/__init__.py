@@ -24,6 +24,8 @@ class FrontendKind:
     """What breaks in the compiler itself when threads trace at once."""
     eager: bool = False
     """Hook it wherever it is installed. Others are left alone until the project's code imports them."""
+    native_module: str = ""
+    """Its import loads this. A project's stub under the compiler's name does not, and is left alone."""
 
 
 KINDS = {
@@ -40,6 +42,7 @@ KINDS = {
         variables="TRITON_(?!LIB(CUDA|HIP)_PATH).*|AMDGCN_.*|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V[35])|PTXAS_OPTIONS"
         "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
         errors=(),
+        native_module="triton._C.libtriton",
     ),
 }
 """By the name of the compiler's package."""
@@ -52,7 +55,7 @@ def named(name: str) -> "Frontend":
 
 def is_in_use(name: str) -> bool:
     if name in sys.modules:
-        return sys.modules[name] is not None
+        return sys.modules.get(KINDS[name].native_module or name) is not None and sys.modules[name] is not None
     return KINDS[name].eager and importlib.util.find_spec(name) is not None
 
 

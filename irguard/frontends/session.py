@@ -58,15 +58,15 @@ def capturing(session: Session, stream_type: type | None = None) -> Iterator[Ses
     stack = contextlib.ExitStack()
 
     def attach(name: str) -> None:
-        stack.enter_context(frontends.named(name).capturing(session.arch, stream_type))
-        session.on_attach(frontends.named(name))
+        if frontends.is_in_use(name):
+            stack.enter_context(frontends.named(name).capturing(session.arch, stream_type))
+            session.on_attach(frontends.named(name))
 
     try:
         with stack:
             for name in frontends.KINDS:
-                if frontends.is_in_use(name):
-                    attach(name)
-                else:
+                attach(name)
+                if not frontends.is_in_use(name):
                     stack.enter_context(when_imported(name, functools.partial(attach, name)))
             yield session
     finally:

@@ -45,9 +45,9 @@ def from_exception(error: BaseException) -> Finding:
     if isinstance(error, SystemExit):
         message = f"the code exited early, with sys.exit({error.code!r})"
     whole = "".join(traceback.format_exception(error)) if os.environ.get(VERBOSE) else ""
-    finding = (
-        error.finding if isinstance(error, LaunchError) else Finding(Kind.ERROR, _clipped(message.splitlines(), whole))
-    )
+    # A front end marks those of its compiler's exceptions that are findings of another kind.
+    plain = Finding(getattr(error, "irguard_kind", Kind.ERROR), _clipped(message.splitlines(), whole))
+    finding = error.finding if isinstance(error, LaunchError) else plain
     kind = Slip if _is_slip(error) else Finding
     return kind(finding.kind, finding.message, *_users_frame(frames, libraries))
 

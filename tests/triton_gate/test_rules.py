@@ -3,10 +3,11 @@
 import importlib.util
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
-from irguard import devices
+from irguard import devices, frontends
 from irguard.commands import settings
 from irguard.frontends.flavors import Flavor
 from irguard.frontends.imports import when_imported
@@ -104,3 +105,8 @@ def test_a_flavor_has_one_release_of_each_compiler(project, pins):
     project.write("pyproject.toml", f'[tool.irguard]\nsuites = ["suites"]\nflavors = {{ odd = {pins} }}\n')
     with pytest.raises(CannotStart, match="one release of each compiler"):
         settings.load(project.root)
+
+
+def test_a_projects_stub_of_triton_is_left_alone(monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", Mock())
+    assert not frontends.is_in_use("triton")

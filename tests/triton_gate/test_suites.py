@@ -37,10 +37,12 @@ def test_faults_are_found_at_the_kernels_own_lines(tmp_path):
     project = project_with_suites(tmp_path)
     project.edit("suites.py", "tl.load(x + at, at < size)", "tl.load(x + at)")
     project.edit("suites.py", "source.load([4, 16])", "source.load([4, 16]) + tl.sum(tl.arange(0, 3))")
-    ran = project.irguard("run", "--suite", "tuned", "--suite", "descriptor", *ON_GFX942)
+    project.edit("suites.py", "0.25, num_warps=1", "0.25, num_warps=32")
+    ran = project.irguard("run", "--suite", "tuned", "--suite", "descriptor", "--suite", "arguments", *ON_GFX942)
     for suite, kind, text, words in (
         ("tuned", "out-of-bounds", "tl.load(x + at)", "with autotune config 2 of 4"),
         ("descriptor", "error", "tl.arange(0, 3)", "power of 2"),
+        ("arguments", "resource-limit", "num_warps=32", "threads"),
     ):
         first = ran.entry(suite)["findings"][0]
         assert (first["kind"], first["file"], first["line"]) == (kind, "suites.py", project.line_of("suites.py", text))

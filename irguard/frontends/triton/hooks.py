@@ -10,6 +10,7 @@ from irguard.frontends import session as sessions
 from irguard.frontends.session import Session
 from irguard.frontends.triton.driver import note_files
 from irguard.frontends.triton.internals import internal
+from irguard.model import Kind
 
 _sources: dict[str, Any] = {}
 """Each function that was compiled, by its text, which is all that Triton's errors say of it."""
@@ -91,6 +92,7 @@ def _key_by_path(function_class: Any) -> None:
 @functools.cache
 def shorten_errors() -> None:
     """Triton's errors quote a dozen lines before their cause, and name no file. For the rest of the process."""
+    internal("runtime.errors", "OutOfResources").irguard_kind = Kind.RESOURCE_LIMIT
     error_class = internal("compiler.errors", "CompilationError")
     original = error_class.__str__
 
