@@ -8,6 +8,7 @@ from irguard.drift.listing import isa_lines, launcher_listing
 from irguard.drift.model import EntryDrift, Shift, Verdict
 from irguard.drift.tally import shifts_between
 from irguard.model import EntryId, Finding, Fingerprint, LaunchHashes, MachineCode, Program, Resources, Toolchain
+from irguard.model.reach import Reach
 from irguard.model.seen import Seen
 
 
@@ -24,6 +25,7 @@ class Side:
     launches: LaunchHashes | str | None = None
     """What its listing is stored under: for a golden of format 1, the digest of its cases."""
     listing: str = ""
+    reach: Mapping[str, Reach] = field(default_factory=dict)
     lack: str = ""
     """Why it has no programs, or no code."""
     needs_listing: bool = False

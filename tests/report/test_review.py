@@ -162,3 +162,6 @@ def test_each_museum_bug_that_moves_the_code_shows_a_risk_or_a_changed_result(tm
             each["kind"] for each in entry["findings"] + results["findings"]
         ]
         assert told or results["sameness"] == "results differ", entry
+    for bug in (museum.GEMM_I32_OFFSETS, museum.GDN_I32_PAGE):
+        (edit,), risk = bug.edits, report.entry(bug.name)["risks"][0]
+        assert (risk["kind"], edit.file in risk["source"]) == ("reach", True), risk

@@ -48,7 +48,9 @@ def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
         # The file may name compilers that only its other entries use.
         is_same = new is not None and not recorded.is_of_other(new.toolchain)
         toolchain = new.toolchain if new and is_same else recorded.toolchain
-        pair.old = Side(recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches)
+        pair.old = Side(
+            recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach
+        )
         pair.launch_changes = tuple(evidence.launch_changes(golden, new)) if new else ()
         if pair.new and pair.launch_changes:
             pair.old.needs_listing = pair.new.needs_listing = True
@@ -65,7 +67,7 @@ def fill(side: Side, lowered: Lowered | Finding) -> bool:
         return False
     side.programs = side.programs or lowered.programs
     if is_whole := side.launches in (None, lowered.launches, lowered.cases):
-        side.listing = lowered.listing
+        side.listing, side.reach = lowered.listing, side.reach or lowered.reach
     return is_whole
 
 

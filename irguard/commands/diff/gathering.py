@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from irguard.authoring import budgets
 from irguard.commands.diff.baseline import cached_programs, fill, rebuild
 from irguard.commands.diff.outcomes import compare_results
+from irguard.commands.diff.reaches import narrowings
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest, on_entry
@@ -60,6 +61,10 @@ class Gatherer:
         ).items():
             findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
             entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
+        # A golden of format 1 records no reach, but by now the old side has been lowered again to run it.
+        for entry, found in narrowings(self.project, self.entries, in_doubt).items():
+            with_code = (replace(risk, code=self._code(risk.source)) for risk in found)
+            entries[entry] = replace(entries[entry], risks=(*with_code, *entries[entry].risks))
         ordered = sorted(entries.values(), key=lambda entry: list(Verdict).index(entry.verdict))
         unchanged = tuple(str(pair.id) for pair in pairs if pair.is_unchanged)
         return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
