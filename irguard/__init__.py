@@ -4,12 +4,14 @@ import contextlib
 
 from irguard.authoring.case import Case, Indices, Input, Output, Scratch, State
 from irguard.authoring.sizes import Size
+from irguard.authoring.spaces import space
 from irguard.authoring.suites import suite
 from irguard.authoring.tables import table
 from irguard.emulation.hip import NeedsHip
 from irguard.findings import LaunchError, Unsupported
 from irguard.model import ExpectedError
 
+__version__ = "0.1.0"
 __all__ = [
     "Case",
     "ExpectedError",
@@ -23,6 +25,7 @@ __all__ = [
     "State",
     "Unsupported",
     "emulate",
+    "space",
     "suite",
     "table",
 ]

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import importlib
 import os
 import pkgutil
 import re
@@ -9,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from irguard import __version__
 from irguard.authoring import existing
 from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
@@ -34,18 +36,24 @@ _COMMANDS = {
     "explore": "look for the sizes, indices and data that break each entry, on the emulator",
     "bless": "prove each entry and say what would be recorded; with --write, record it",
     "diff": "explain drift to a reviewer",
+    "bench": "on a GPU, time the goldens' code against the working tree's",
+    "tune": "on a GPU, sweep the legal tiles of each table; with --write, record the winners",
     "waive": "run on the emulator, and add a waiver to pyproject.toml for each finding that can have one",
     "list": "show the matrix, and what is validated where",
     "show": "print what each entry is made of: its kernels, their resources and their specialisations",
 }
+_PACKAGES = ("diff", "bench", "tune")
+"""Commands with a package and arguments of their own. They are slow to import, so only the one asked for is."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = _parser(with_diff="diff" in argv).parse_args(argv)
     shown = progress.for_standard_error()
     try:
-        return _execute(args, shown)
+        return _execute(_parser(argv).parse_args(argv), shown)
+    except ModuleNotFoundError as error:
+        print(f"irguard: {error}\nnext: irguard doctor", file=sys.stderr)
+        return 2
     except CannotStart as error:
         print(*printable_lines(f"irguard: {error}"), sep="\n", file=sys.stderr)
         return 2
@@ -66,6 +74,10 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.command == "emulate":
         # The one command that runs the user's code in this process, and so the one that imports torch here.
         return int(pkgutil.resolve_name("irguard.emulation.script:emulate")(args))
+    if args.command == "doctor":
+        from irguard.commands import doctor
+
+        return doctor.main(args.project, args.flavor, shown, as_json=args.json)
     resolved = settings.load(args.project)
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
@@ -75,10 +87,10 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         os.environ[VERBOSE] = "1"
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
-        if args.command == "diff":
-            from irguard.commands.diff import command as diff
-
-            return diff.main(project, selection, args)
+        if args.command in _PACKAGES:
+            return int(
+                importlib.import_module(f"irguard.commands.{args.command}.command").main(project, selection, args)
+            )
         if args.command == "show":
             return _show(project, selection, args)
         outcome = _outcome(project, selection, args)
@@ -121,8 +133,9 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
     return listing(project, selected, recorded_only=args.recorded)
 
 
-def _parser(with_diff: bool) -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="irguard", description="Gate GPU kernels on their LLVM IR and numerics.")
+    parser.add_argument("--version", action="version", version=f"irguard {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
     for name, command in commands.items():
@@ -144,10 +157,11 @@ def _parser(with_diff: bool) -> argparse.ArgumentParser:
         commands["show"].add_argument(f"--{part}", action="store_true", help=f"print {text} too")
     for name in ("run", "bless"):
         commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
-    if with_diff:  # slow to import
-        from irguard.commands.diff import command as diff
-
-        diff.add_arguments(commands["diff"])
+    for name in {*argv[:1]} & {*_PACKAGES}:
+        importlib.import_module(f"irguard.commands.{name}.command").add_arguments(commands[name])
+    commands["doctor"] = subparsers.add_parser("doctor", help="say what this machine can do, and what is missing")
+    commands["doctor"].add_argument("--flavor", action="append", default=[], metavar="GLOB", help="try only these")
+    commands["doctor"].add_argument("--json", action="store_true", help="print only JSON on standard output")
     commands["init"] = subparsers.add_parser("init", help="write the settings and an example suite")
     commands["init"].add_argument("--tests", action="store_true", help="pin the GPU tests that it finds instead")
     for command in commands.values():

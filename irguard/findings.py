@@ -31,6 +31,8 @@ class Kind(str, Enum):
     NAME_COLLISION = "name-collision"
     CACHE_KEY = "cache-key"
     RESOURCE_LIMIT = "resource-limit"
+    # Timing.
+    SLOWER = "slower"
     # A waiver that waived nothing.
     STALE_WAIVER = "stale-waiver"
     # The cause of the status of the same name.

@@ -28,16 +28,16 @@ entries:
       add_rmsnorm_bf16_n1024_r4_w4_ragged: 'x, residual, weight, out: *bf16, unaligned, in any storage; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=4, max_width=1024, vector=1, num_warps=4, num_stages=2'
     evidence: [emulator]
   bf16-n1024/sm_90:
-    device_ir: 69ec7feb08df2a8c2a264822d1706a1d15232229663a56b6c2b956f98ed1401f
-    launcher: 874eaa7f246cf09e68076e6da384796563bddce0d4309fb91d3fc3de138fa696
+    device_ir: 75c55b0509a35c919e8f1911a4138f81c2e60404f053caa54e26e648a0e7893e
+    launcher: 3fd80f692ffca8f572b77f3c0b71718bb6b028c565f60d4a78c3d3d032ac5437
     options: 1fc0163e83917a53200be6a348ae0550ade26d69cc8f76df9e1ab62c6eddbd06
-    launches: {kernels: 5d6b6cde96faac64, scalars: 6a95479533701c80, tensors: c4a27f372d2bf9fb, operations: 217dfe378d888901}
+    launches: {kernels: 5d6b6cde96faac64, scalars: a6699088471871b2, tensors: e283d1c01b18659a, operations: 217dfe378d888901}
     kernels:
-      add_rmsnorm_bf16_n1024_r2_w4: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 32, occupancy: 16, instructions: 280}
-      add_rmsnorm_bf16_n1024_r2_w4_ragged: {vgprs: 64, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 32, occupancy: 8, instructions: 512}
+      add_rmsnorm_bf16_n1024_r1_w4: {vgprs: 29, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 16, occupancy: 16, instructions: 168}
+      add_rmsnorm_bf16_n1024_r1_w4_ragged: {vgprs: 38, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 16, occupancy: 12, instructions: 272}
     specializations:
-      add_rmsnorm_bf16_n1024_r2_w4: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=8, num_warps=4, num_stages=3'
-      add_rmsnorm_bf16_n1024_r2_w4_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=1, num_warps=4, num_stages=3'
+      add_rmsnorm_bf16_n1024_r1_w4: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=8, num_warps=4, num_stages=3'
+      add_rmsnorm_bf16_n1024_r1_w4_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=1, num_warps=4, num_stages=3'
     evidence: [cuda]
   bf16-n16384/gfx942:
     device_ir: 1c8b4d066bc149ea3d30df8c291111bc9d37fc8ee4b5a4ab7feca7465d0c91ad
@@ -280,15 +280,15 @@ entries:
       add_rmsnorm_f16_n8192_r1_w8_ragged: 'x, residual, weight, out: *fp16, unaligned, in any storage; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=8, num_stages=2'
     evidence: [emulator]
   f16-n8192/sm_90:
-    device_ir: c3d409c8ee1f81f303f48d0932f2129e9ed189be563d87e9df762a42dca21822
-    launcher: a4d7dac990c5575e23ae282fddbbd40b09a640d80bb6625a732ccbb2ef5b8031
-    options: 4b2487dfdf11b75168de7b3e4ccd0f73314b647ffdec112097af90dcabc337c4
+    device_ir: e8cb895b40cc0cfa853c24768fddcb7ee3aefdf69522ad594be003e79572e704
+    launcher: 4db71a2deda345df40c218de611619aefdf0ef002b440db60ef761642713aa26
+    options: 8cac2c1a2dd817620562288212da96d70b361514b62a8b2def52116d6357ac09
     launches: {kernels: 6856eedd12e5ae6c, scalars: d2a88cda39d303e8, tensors: 70423e4ef309ab9a, operations: 217dfe378d888901}
     kernels:
-      add_rmsnorm_f16_n8192_r1_w16: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 64, occupancy: 16, instructions: 232}
-      add_rmsnorm_f16_n8192_r1_w16_ragged: {vgprs: 64, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 64, occupancy: 8, instructions: 520}
+      add_rmsnorm_f16_n8192_r1_w32: {vgprs: 28, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 128, occupancy: 16, instructions: 160}
+      add_rmsnorm_f16_n8192_r1_w32_ragged: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 128, occupancy: 16, instructions: 264}
     specializations:
-      add_rmsnorm_f16_n8192_r1_w16: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=16, num_stages=3'
-      add_rmsnorm_f16_n8192_r1_w16_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=16, num_stages=3'
+      add_rmsnorm_f16_n8192_r1_w32: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=32, num_stages=3'
+      add_rmsnorm_f16_n8192_r1_w32_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=32, num_stages=3'
     evidence: [cuda]
 end: true

@@ -28,16 +28,16 @@ entries:
       add_rmsnorm_bf16_n1024_r4_w4_ragged: 'x, residual, weight, out: *bf16, unaligned, in any storage; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=4, max_width=1024, vector=1, num_warps=4, num_stages=2'
     evidence: [emulator]
   bf16-n1024/sm_90:
-    device_ir: 8225e33c0d9af3103e26ecdedd7944f6d16df7298e62f71c3e1a5c5432212e08
-    launcher: 874eaa7f246cf09e68076e6da384796563bddce0d4309fb91d3fc3de138fa696
+    device_ir: 4c656e756c8d4638be2cf6faeec4309c6bd1382df7d9e4d29be4887061388a18
+    launcher: 3fd80f692ffca8f572b77f3c0b71718bb6b028c565f60d4a78c3d3d032ac5437
     options: 9b2f448c4df7275c3338611294b5d9364d325740ef3ec52db8dcfef2fe174669
-    launches: {kernels: 5d6b6cde96faac64, scalars: 6a95479533701c80, tensors: c4a27f372d2bf9fb, operations: 217dfe378d888901}
+    launches: {kernels: 5d6b6cde96faac64, scalars: a6699088471871b2, tensors: e283d1c01b18659a, operations: 217dfe378d888901}
     kernels:
-      add_rmsnorm_bf16_n1024_r2_w4: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 32, occupancy: 16, instructions: 280}
-      add_rmsnorm_bf16_n1024_r2_w4_ragged: {vgprs: 56, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 32, occupancy: 9, instructions: 504}
+      add_rmsnorm_bf16_n1024_r1_w4: {vgprs: 30, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 16, occupancy: 16, instructions: 168}
+      add_rmsnorm_bf16_n1024_r1_w4_ragged: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 16, occupancy: 16, instructions: 264}
     specializations:
-      add_rmsnorm_bf16_n1024_r2_w4: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=8, num_warps=4, num_stages=3'
-      add_rmsnorm_bf16_n1024_r2_w4_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=1, num_warps=4, num_stages=3'
+      add_rmsnorm_bf16_n1024_r1_w4: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=8, num_warps=4, num_stages=3'
+      add_rmsnorm_bf16_n1024_r1_w4_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=1, num_warps=4, num_stages=3'
     evidence: [cuda]
   bf16-n16384/gfx942:
     device_ir: 6fb158dd9fd3c8f607db66b1944ee84c7ef62b501c3970402042208cffd9eb52
@@ -280,15 +280,15 @@ entries:
       add_rmsnorm_f16_n8192_r1_w8_ragged: 'x, residual, weight, out: *fp16, unaligned, in any storage; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=8, num_stages=2'
     evidence: [emulator]
   f16-n8192/sm_90:
-    device_ir: 4bfbbcd42a6fd8695a5cd16512e2fbeeeecf67997f61201f43d022d09e422bcb
-    launcher: a4d7dac990c5575e23ae282fddbbd40b09a640d80bb6625a732ccbb2ef5b8031
-    options: 1ecd2892a04ea034c0a0066d2f691efd4bf8c3d3e91b28d8dcacba871c96be90
+    device_ir: dcb9ec4b4e5e0b18a32f022febcae2702414639e41a59cecdc450f48aaf597a9
+    launcher: 4db71a2deda345df40c218de611619aefdf0ef002b440db60ef761642713aa26
+    options: b2fcc08d4ca7f7680e465516bf44f908b8d9c620654b94fe4c33cf6dcdd78e9e
     launches: {kernels: 6856eedd12e5ae6c, scalars: d2a88cda39d303e8, tensors: 70423e4ef309ab9a, operations: 217dfe378d888901}
     kernels:
-      add_rmsnorm_f16_n8192_r1_w16: {vgprs: 32, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 64, occupancy: 16, instructions: 240}
-      add_rmsnorm_f16_n8192_r1_w16_ragged: {vgprs: 63, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 64, occupancy: 8, instructions: 536}
+      add_rmsnorm_f16_n8192_r1_w32: {vgprs: 31, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 128, occupancy: 16, instructions: 160}
+      add_rmsnorm_f16_n8192_r1_w32_ragged: {vgprs: 37, agprs: 0, sgprs: 0, spills: 0, scratch: 0, lds: 128, occupancy: 12, instructions: 264}
     specializations:
-      add_rmsnorm_f16_n8192_r1_w16: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=16, num_stages=3'
-      add_rmsnorm_f16_n8192_r1_w16_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=16, num_stages=3'
+      add_rmsnorm_f16_n8192_r1_w32: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=32, num_stages=3'
+      add_rmsnorm_f16_n8192_r1_w32_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=32, num_stages=3'
     evidence: [cuda]
 end: true

@@ -12,6 +12,7 @@ from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import orphaned
 from irguard.commands.project import Project
+from irguard.commands.readiness import require_runtimes
 from irguard.commands.selection import Selection
 from irguard.commands.staleness import with_stale_waivers
 from irguard.devices import Card
@@ -29,6 +30,8 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
     require, whole = project.settings.require, selection.takes_whole_files
     cards = _cards(project, matrix, device)
     lowered = lower(project, matrix.entries)
+    for card in cards:
+        require_runtimes(project, card, lowered)
     admitted = [admit(entry, lowered[entry.id], project.recorded(entry.id), whole) for entry in matrix.entries]
     results = [each for each in admitted if isinstance(each, Result)]
     candidates = {each.entry.id: each for each in admitted if isinstance(each, Candidate)}

@@ -10,6 +10,7 @@ from irguard.commands.lowering import lower
 from irguard.commands.matrix import Matrix
 from irguard.commands.obstacles import settled, skipped
 from irguard.commands.project import Project
+from irguard.commands.readiness import require_runtimes
 from irguard.commands.staleness import with_stale_waivers
 from irguard.commands.workers import WorkRequest, blamed, first_problem, on_entry
 from irguard.devices import Card
@@ -49,6 +50,7 @@ def run(project: Project, matrix: Matrix, card: Card, lcov: Path | None = None) 
     runnable = [entry for entry in matrix.entries if card.takes(entry) or entry.broken]
     # A GPU must be shown to run the code that is hashed. The emulator runs under the very hooks that hash it.
     lowered = lower(project, [entry for entry in runnable if card.kind.is_gpu or entry.expected_error is not None])
+    require_runtimes(project, card, lowered)
     entries = [entry for entry in runnable if entry.expected_error is None]
     ran = run_entries(project, entries, card, lowered)
     built = {key: it.identities for key, it in ran.items() if isinstance(it, Ran) and it.compiled}
@@ -106,7 +108,8 @@ def decide(
     ):
         message = (
             f"the code that ran on {card} does not have the entry's hashes\n"
-            "the wrapper chose other code there than it does with no GPU, from the data or from the machine"
+            "the wrapper chose other code there than it does with no GPU, from the data or from the machine\n"
+            "if this card is not the one that lowering assumes, `irguard doctor` gives the setting that names it"
         )
         findings = (Finding(Kind.NONDETERMINISTIC, message),)
     findings += inspected.findings

@@ -14,6 +14,7 @@ from irguard.authoring.pyproject import find_root, read_section
 from irguard.authoring.waivers import Waiver
 from irguard.frontends.flavors import Flavor
 from irguard.model import CannotStart, Entry, Level
+from irguard.model.targets import AssumedCard, target_for
 
 LARGEST_NUMBER = 1_000_000
 """Of seconds or megabytes. A much longer wait overflows the system's timers."""
@@ -37,6 +38,8 @@ class Settings:
     cache_limit_bytes: int
     waivers: tuple[Waiver, ...]
     tests: ExistingTests = field(default_factory=ExistingTests)
+    cards: Mapping[str, AssumedCard] = field(default_factory=dict)
+    """By architecture, the cards that device queries answer for in place of the usual ones."""
 
     def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
         run = "tests" if entry.suite.is_test else "suites"
@@ -66,8 +69,13 @@ def load(start: Path) -> Settings:
         raise CannotStart(f"{root / 'pyproject.toml'}, [tool.irguard]: {error}") from error
 
 
+def without_a_project(folder: Path) -> Settings:
+    """The defaults, for workers that import nothing of the user's."""
+    return _resolve(folder, {"suites": ["none"]})
+
+
 def _resolve(root: Path, section: Any) -> Settings:
-    known = ("suites", "flavors", "setup", "tests", "waivers", *_DEFAULTS)
+    known = ("suites", "flavors", "cards", "setup", "tests", "waivers", *_DEFAULTS)
     if not isinstance(section, dict):
         raise ValueError(f"it is {section!r}, and must be a table")
     if unknown := sorted(section.keys() - set(known)):
@@ -106,7 +114,23 @@ def _resolve(root: Path, section: Any) -> Settings:
         run_timeout=positive("run-timeout"),
         cache_limit_bytes=int(positive("cache-limit-mb") * 2**20),
         waivers=waivers.parse(values.get("waivers", []), root),
+        cards=_cards(values.get("cards", {})),
     )
+
+
+def _cards(table: Any) -> dict[str, AssumedCard]:
+    example = 'gfx942 = { name = "AMD Instinct MI300A", compute-units = 228, memory-gib = 128 }'
+    if not isinstance(table, dict):
+        raise ValueError(f"cards is {table!r}; it is a table, such as {example}")
+    cards = {}
+    for arch, card in table.items():
+        target_for(arch)
+        keys = ("name", "compute-units", "memory-gib")
+        values = [card[key] for key in keys] if isinstance(card, dict) and card.keys() == {*keys} else []
+        if list(map(type, values)) != [str, int, int] or min(values[1:]) < 1:
+            raise ValueError(f"the card of {arch} is {card!r}; a card is written as {example}")
+        cards[arch] = AssumedCard(*values)
+    return cards
 
 
 def _flavors(root: Path, table: Any) -> dict[str, Flavor]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Generic
@@ -67,6 +67,16 @@ def blamed(failure: Failure) -> Finding:
     return replace(finding, kind=kind, file=file, line=line, case=milestone.subject or None)
 
 
+def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
+    environment = {name: value for name, value in inherited.items() if not _HIDDEN_VARIABLE.fullmatch(name)}
+    # After a page fault ROCm would leave a dump of the GPU's memory in the project's root.
+    environment.setdefault("HSA_DISABLE_COREDUMP_ON_EXCEPTION", "1")
+    # Kernels that poll one another hang if they share a hardware queue, so HIP keeps at least its default of four.
+    if environment.get("GPU_MAX_HW_QUEUES", "").strip() in ("1", "2", "3"):
+        environment["GPU_MAX_HW_QUEUES"] = "4"
+    return environment
+
+
 class Workers:
     def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
         self.store = DiskStore(cache_folder() / "store")
@@ -74,8 +84,7 @@ class Workers:
         self._settings = settings
         self._progress = progress
         self._installations: dict[str, Installation | Failure] = {}
-        environment = {name: value for name, value in os.environ.items() if not _HIDDEN_VARIABLE.fullmatch(name)}
-        self._pool = Pool(self.store, environment, progress, cores=self.jobs, cached=cached)
+        self._pool = Pool(self.store, worker_environment(os.environ), progress, cores=self.jobs, cached=cached)
 
     def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
         if new := sorted({request.flavor for request in requests} - self._installations.keys()):
@@ -109,7 +118,10 @@ class Workers:
         stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
-            project = EnterProject(settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu)
+            card = settings.cards.get(asked.arch)
+            project = EnterProject(
+                settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu, card
+            )
             enter = EnterTests(project, settings.tests, asked.module) if asked.is_for_tests else project
             # A process that has touched a GPU cannot be forked, and a module may touch it on import.
             stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, usual)), ())

@@ -49,6 +49,10 @@ class Frontend(Protocol):
     def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
         """Run the compiler's own code object, on the given stand-ins for its streams if there are any."""
 
+    def native_lacks(self, arch: str) -> list[str]:
+        """What `launch_natively` needs beyond torch and the compiler's own package, and this machine has not got."""
+        return []
+
     def compile_to_ptx(self, llvm_ir: str, chip: str) -> str: ...
 
     def launcher_lines(self, launcher: str) -> list[str]:

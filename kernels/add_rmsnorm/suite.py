@@ -1,5 +1,6 @@
 """What irguard pins and checks of add_rmsnorm: every row of the tuned table, vectorized and not."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,9 +12,9 @@ from irguard import Case, Input, Output, Size, State
 
 from ..common.checks import DTYPES
 from . import host
-from .dispatch import TABLE, band_of, bands
+from .dispatch import TABLE, Band, band_of, bands
 from .reference import add_rmsnorm_reference
-from .spec import ARCHS, MAX_WIDTH
+from .spec import ARCHS, MAX_WIDTH, Tile, check_tile
 
 BUDGET = {"spills": 0, "scratch": 0, "lds": 4096, "vgprs": 128}
 # A new measurement is no new config, so those columns are left out.
@@ -26,9 +27,10 @@ ROWS = irguard.table(
 
 @dataclass(frozen=True)
 class Normalizer:
-    """Makes cases that go through the table, as callers do."""
+    """With no tile, its cases go through the table, as callers do."""
 
     dtype: torch.dtype = torch.bfloat16
+    tile: Tile | None = None
 
     def case(self, name: str, rows: int, width: int, margin: int = 0, eps: float = 1e-6, **options: Any) -> Case:
         """With a margin, each matrix is the middle columns of a wider one, and each has a stride of its own."""
@@ -43,10 +45,21 @@ class Normalizer:
             "out": Output((rows, width + 4 * margin), self.dtype, view=inset(margin)),
             "eps": eps,
         }
-        return Case(name, arguments, host.add_rmsnorm, add_rmsnorm_reference, **options)
+        launch = functools.partial(host.add_rmsnorm, tile=self.tile)
+        return Case(name, arguments, launch, add_rmsnorm_reference, **options)
 
-    def production(self, name: str, rows: int, width: int) -> Case:
-        return self.case(name, rows, width, sampled=True, chunks={"x": 0, "residual": 0, "out": 0})
+    def production(self, name: str, rows: int, width: int, timed: bool = False) -> Case:
+        return self.case(name, rows, width, sampled=True, chunks={"x": 0, "residual": 0, "out": 0}, timed=timed)
+
+    def cases(self, arch: str, band: Band, batch: int | None = None, width: int = 0) -> Iterator[Case]:
+        widest = band.max_width
+        narrowest = 1 + max((b.max_width for b in bands(arch, self.dtype) if b.max_width < widest), default=0)
+        rows = band.tile.rows + 1  # the second workgroup has only one
+        yield self.case("full-width", rows if batch is None else batch, width or widest, steps=2)
+        yield self.case("strided", rows, narrowest + 7, margin=8, eps=0.5)
+        yield self.case("ragged", rows, widest - 1, margin=1)
+        yield self.case("narrowest", rows, narrowest)
+        yield self.production("batch", 2**25 // widest, widest, timed=True)
 
 
 def sizes_of(max_width: int) -> dict[str, Size]:
@@ -56,12 +69,13 @@ def sizes_of(max_width: int) -> dict[str, Size]:
 @irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET, sizes=lambda band: sizes_of(band.max_width))
 def add_rmsnorm(arch: str, dtype: str, band: Any, batch: int | None = None, width: int = 0) -> Iterator[Case]:
     norm = Normalizer(DTYPES[dtype])
-    narrowest = 1 + max((b.max_width for b in bands(arch, norm.dtype) if b.max_width < band.max_width), default=0)
-    rows = band.tile.rows + 1  # the second workgroup has only one
-    yield norm.case("full-width", rows if batch is None else batch, width or band.max_width, steps=2)
-    yield norm.case("strided", rows, narrowest + 7, margin=8, eps=0.5)
-    yield norm.case("ragged", rows, band.max_width - 1, margin=1)
-    yield norm.case("narrowest", rows, narrowest)
-    yield norm.production("batch", 2**25 // band.max_width, band.max_width)
+    yield from norm.cases(arch, band, batch, width)
     if band.max_width == MAX_WIDTH and dtype == "bf16":
         yield norm.production("past-2^31", 2**31 // MAX_WIDTH + 8, MAX_WIDTH)
+
+
+@irguard.space(add_rmsnorm, TABLE, tiles={"rows": (1, 2, 4, 8), "warps": (1, 2, 4, 8, 16, 32)})
+def rmsnorm_tiles(arch: str, dtype: str, max_width: int, rows: int, warps: int) -> Iterator[Case]:
+    tile = Tile(rows, warps)
+    check_tile(arch, max_width, tile)
+    return Normalizer(DTYPES[dtype], tile).cases(arch, Band(max_width, tile))

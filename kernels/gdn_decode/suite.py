@@ -12,9 +12,9 @@ from irguard import Case, Indices, Input, Output, Size, State
 
 from ..common.checks import DTYPES
 from . import host
-from .dispatch import bands, select_tile
+from .dispatch import TABLE, bands, select_tile
 from .reference import gdn_decode_reference
-from .spec import ARCHS, Tile
+from .spec import ARCHS, Spec, Tile
 
 DIM = 128
 DEFAULT_HEADS = (16, 32)
@@ -76,9 +76,9 @@ class Decoder:
         more = range(5, batch)
         return self.case("mixed-lanes", [1, -1, -1, 4, 2, *more][:batch], [1, -1, 3, -1, 0, *more][:batch], pages)
 
-    def production(self, name: str, reads: Sequence[int], writes: Sequence[int]) -> Case:
+    def production(self, name: str, reads: Sequence[int], writes: Sequence[int], timed: bool = False) -> Case:
         # Rows of the state are independent, so the reference can take a slice of DV at a time.
-        return self.case(name, reads, writes, sampled=True, chunks={"state": 2, "v": 3, "out": 3})
+        return self.case(name, reads, writes, sampled=True, chunks={"state": 2, "v": 3, "out": 3}, timed=timed)
 
 
 @irguard.suite(archs=ARCHS, configs=CONFIGS, budget=BUDGET, sizes=SIZES)
@@ -99,11 +99,23 @@ def gdn_decode(
 
     dispatched = replace(decoder, tile=None, heads=DEFAULT_HEADS)
     if tile == select_tile(256):
-        yield dispatched.production("batch-256", reads=range(256), writes=[*range(128), *range(256, 384)])
+        yield dispatched.production("batch-256", reads=range(256), writes=[*range(128), *range(256, 384)], timed=True)
     if tile == select_tile(2) and state_dtype == "bf16":
         far = FIRST_PAGE_PAST_I32
         yield dispatched.case("default-size", reads=[1], writes=[0])
         yield dispatched.production("page-past-2^31", reads=[far + 1, 3], writes=[far + 1, far])
+
+
+@irguard.space(
+    gdn_decode,
+    TABLE,
+    tiles={"warps": (1, 2, 4, 8, 16), "warp_threads_k": (1, 2, 4, 8, 16), "blocks_per_v_dim": (1, 2, 4, 8, 16, 32)},
+    bands={"max_batch": (4, 32, 128, None)},
+)
+def gdn_tiles(arch: str, max_batch: int | None, **sizes: int) -> Iterator[Case]:
+    decoder, pages = Decoder(Spec(arch, Tile(**sizes)).tile), range(max_batch or 256)
+    yield decoder.mixed_lanes()
+    yield replace(decoder, heads=DEFAULT_HEADS).production(f"batch-{len(pages)}", pages, pages, timed=True)
 
 
 @irguard.suite(archs=ARCHS, budget=BUDGET, sizes=SIZES)

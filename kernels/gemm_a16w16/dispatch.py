@@ -1,6 +1,6 @@
 """Which tile serves a GEMM, from tuned.csv.
 
-The tiles in that table were chosen by rule of thumb. They have not been measured on AMD hardware.
+A row with no `card` was chosen by rule of thumb, and has not been measured.
 """
 
 import csv

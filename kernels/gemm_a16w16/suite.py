@@ -14,7 +14,7 @@ from ..common.checks import DTYPES
 from . import host
 from .dispatch import TABLE, Layer, tile_of, tuned_gemm, tuned_tiles
 from .reference import gemm_reference
-from .spec import ARCHS, Spec, Tile
+from .spec import ARCHS, Problem, Spec, Tile
 from .splitk import SEMAPHORE_WORDS
 
 BUDGET = {"spills": 0, "scratch": 0, "lds": 64 << 10, "vgprs": 192}
@@ -71,8 +71,8 @@ class Multiplier:
             arguments["semaphores"] = Scratch(torch.full((SEMAPHORE_WORDS,), 0x5A5A5A5A5A5A))
         return self.case("one-step", arguments)
 
-    def production(self, name: str, m: int, n: int, k: int) -> Case:
-        return self.case(name, self.arguments(m, n, k), sampled=True, chunks={"a": 0, "out": 0})
+    def production(self, name: str, m: int, n: int, k: int, timed: bool = False) -> Case:
+        return self.case(name, self.arguments(m, n, k), sampled=True, chunks={"a": 0, "out": 0}, timed=timed)
 
 
 def _reference(semaphores: torch.Tensor | None = None, **operands: torch.Tensor) -> None:
@@ -98,9 +98,23 @@ def gemm_a16w16(arch: str, row: dict[str, Any], m: int | None = None, n: int = 0
     serves_larger_m = m == max(tuned_tiles()[Layer(arch, gemm.dtype, gemm.out_dtype, gemm.bias, n, k)])
     if serves_larger_m:
         m = Spec(arch, gemm.tile, gemm.dtype, gemm.out_dtype).largest_m(n, k)
-    yield Case("largest", gemm.arguments(m, n, k), tuned_gemm, _reference, sampled=True, chunks={"a": 0, "out": 0})
+    arguments, chunks = gemm.arguments(m, n, k), {"a": 0, "out": 0}
+    yield Case("largest", arguments, tuned_gemm, _reference, sampled=True, chunks=chunks, timed=True)
     if serves_larger_m and k == 1280:
         yield gemm.production("c-past-2^31", 360_448, 6144, k)
+
+
+@irguard.space(
+    gemm_a16w16,
+    TABLE,
+    tiles={"tile_m": (16, 32, 64, 128), "tile_n": (32, 64, 128), "tile_k": (32, 64, 128)}
+    | {"waves_m": (1, 2), "waves_n": (2,), "split_k": (1, 2, 4, 8)},
+    bands={"m": (16, 32, 512, 4096)},
+)
+def gemm_tiles(arch: str, dtype: str, out_dtype: str, bias: bool, m: int, n: int, k: int, **sizes: int) -> list[Case]:
+    gemm = Multiplier(Tile(**sizes), DTYPES[dtype], DTYPES[out_dtype], bias)
+    Spec(arch, gemm.tile, gemm.dtype, gemm.out_dtype, bias).check(Problem(m, n, k, k, k, n))
+    return [gemm.ragged("ragged"), gemm.one_step(), gemm.production(f"m-{m}", m, n, k, timed=True)]
 
 
 @irguard.suite(archs=ARCHS, configs=ROWS, budget=BUDGET, sizes=lambda row: sizes_of(tile_of(row)))

@@ -40,6 +40,7 @@ def _compiling_for(arch: str) -> Iterator[None]:
 class FlyDsl(Frontend):
     identify = staticmethod(internals.probe)
     machine_code = staticmethod(codegen.machine_code)
+    native_lacks = staticmethod(hip.lacks)
     compile_to_ptx = staticmethod(nvptx.compile_to_ptx)
 
     def load(self) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Sees the errors of FlyDSL's HIP runtime, which itself only prints them and carries on."""
+"""What FlyDSL needs of ROCm, and the errors of its HIP runtime, which itself only prints them and carries on."""
 
 import contextlib
 import ctypes
@@ -16,6 +16,23 @@ def raising_errors() -> Iterator[None]:
     yield
     if status := hip.hipGetLastError():
         raise RuntimeError(f"HIP refused to load or launch a kernel: {hip.hipGetErrorName(status).decode()}")
+
+
+def lacks(arch: str) -> list[str]:
+    """Loads HIP and links an empty code object, as FlyDSL would."""
+    found = []
+    try:
+        _runtime()
+    except OSError as error:
+        found.append(f"FlyDSL cannot load HIP ({error}); install ROCm 7, or put its lib/ on LD_LIBRARY_PATH")
+    with internal("compiler.jit_function", "_create_mlir_context")():
+        empty = internal("_mlir.ir", "Module").parse(f'gpu.module @empty [#rocdl.target<chip = "{arch}">] {{}}')
+        linking = internal("_mlir.passmanager", "PassManager").parse("builtin.module(gpu-module-to-binary)")
+        try:
+            linking.run(empty.operation)
+        except internal("_mlir.ir", "MLIRError"):
+            found.append(f"FlyDSL cannot link {arch} code; set ROCM_PATH to a ROCm 7 that has llvm/bin/ld.lld")
+    return found
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 
 from irguard import frontends
-from irguard.authoring import suites
+from irguard.authoring import spaces, suites
 from irguard.authoring.case import Case
 from irguard.frontends.session import current
 from irguard.isolation import server
@@ -29,7 +29,10 @@ def with_tuning(finding: Finding) -> Finding:
 def cases_of(name: str, config: str) -> list[Case]:
     """Also forgets what was compiled on import: an entry pins that only if it calls it."""
     session = current()
-    matching = [suite for suite in suites.declared if suite.name == name and (config, session.arch) in suite.builds]
+    matching: list[suites.Suite | spaces.Space] = [
+        *(suite for suite in suites.declared if suite.name == name and (config, session.arch) in suite.builds),
+        *(space for space in spaces.declared if space.name == name),
+    ]
     if not matching:
         raise LookupError(f"suite {name} has no config {config} when its module is imported on its own")
     code = inspect.unwrap(matching[-1].function).__code__

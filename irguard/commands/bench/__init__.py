@@ -1,0 +1,1 @@
+"""`irguard bench`: times the goldens' code against the working tree's."""

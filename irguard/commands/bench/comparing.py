@@ -1,0 +1,120 @@
+"""Gates each changed entry on the card, finds its old source, and times the two."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from irguard.commands import readiness, timers
+from irguard.commands.bench import rules
+from irguard.commands.diff import baseline
+from irguard.commands.lowering import lower
+from irguard.commands.project import Project
+from irguard.devices import Card
+from irguard.drift.model import DriftReport
+from irguard.drift.verdicts import Pair, Side
+from irguard.jobs.lower import Lowered
+from irguard.jobs.timing import SourceTree, TimeChange, TimedChange
+from irguard.model import Entry, EntryId, Finding, Outcome, Result, Status
+from irguard.model.timings import Timing, Timings
+
+_Olds = dict[EntryId, tuple[SourceTree, Lowered]]
+
+
+@dataclass
+class Comparer:
+    project: Project
+    card: Card
+    entries: Mapping[EntryId, Entry]
+    revision: str = "HEAD"
+    rounds: int = timers.ROUNDS
+    everything: bool = False
+    """Time unchanged entries too."""
+    limit: float | None = None
+    """In percent."""
+    _results: dict[EntryId, Result] = field(default_factory=dict)
+    _timed: list[Timing] = field(default_factory=list)
+
+    def compare(self, pairs: Sequence[Pair], report: DriftReport) -> tuple[Outcome, Timings]:
+        drifts = {entry.id: entry for entry in report.entries}
+        due = []
+        for pair in pairs:
+            if not is_for(self.card, pair, self.entries):
+                notes = (f"it has changed, but {self.card} cannot run it",) * bool(pair.new and not pair.is_unchanged)
+                self._results[pair.id] = Result(pair.id, Status.NOT_RUN, notes=notes)
+            elif result := rules.settled(pair, drifts.get(str(pair.id)), everything=self.everything):
+                self._results[pair.id] = result
+            else:
+                due.append(pair)
+        news = self._right_ones(due)
+        for olds in self._old_sides([pair for pair in due if pair.id in news], news):
+            self._time(olds, news)
+        results = tuple(self._results[pair.id] for pair in pairs)
+        timed = sorted(self._timed, key=lambda timing: timing.entry)
+        untimed = [r for r in results if (r.findings or r.notes) and all(t.entry != str(r.id) for t in timed)]
+        timings = Timings(self.card.name, tuple(timed), tuple((str(r.id), _cause(r)) for r in untimed))
+        return Outcome("bench", results, self.project.all_notes()), timings
+
+    def _right_ones(self, pairs: Sequence[Pair]) -> dict[EntryId, Lowered]:
+        """A wrong kernel gets no time."""
+        entries = [self.entries[pair.id] for pair in pairs]
+        lowered = lower(self.project, entries)
+        readiness.require_runtimes(self.project, self.card, lowered)
+        self._results |= timers.gated(self.project, entries, self.card, lowered)
+        return {
+            key: new for key, new in lowered.items() if isinstance(new, Lowered) and not self._results[key].findings
+        }
+
+    def _old_sides(self, pairs: Sequence[Pair], news: Mapping[EntryId, Lowered]) -> Iterator[_Olds]:
+        """Some entries at a time, since a checkout lasts only until the next is asked for."""
+        root, setup = self.project.settings.root, self.project.settings.setup
+        unchanged = [pair.id for pair in pairs if pair.is_unchanged]
+        yield {key: (SourceTree(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
+        # The cache has the old programs, but only the old wrapper can say how they are launched.
+        sides: list[Side] = [
+            replace(pair.old, programs=(), listing="", needs_listing=pair.old.launches is not None, lack="")
+            for pair in pairs
+            if pair.old and not pair.is_unchanged
+        ]
+        for old, found in baseline.checkouts(self.project, sides, self.revision):
+            yield {entry.id: (SourceTree(old.root, old.setup, entry.suite.module), it) for entry, it in found}
+        for side in sides:
+            if side.is_wanting:
+                cause = f"the old wrapper comes from git, and {side.lack.partition('cannot be rebuilt: ')[2]}"
+                self._results[side.id] = rules.failure(side.id, self.entries[side.id].placed(rules.not_timed(cause)))
+
+    def _time(self, olds: _Olds, news: Mapping[EntryId, Lowered]) -> None:
+        root, kind = self.project.settings.root, self.card.kind
+        jobs = [
+            (self.entries[key], TimeChange(key.suite, key.config, kind.on(key.arch), root, tree, self.rounds))
+            for key, (tree, _) in olds.items()
+        ]
+        for key, timed in zip(olds, timers.alone(self.project, self.card, jobs, "timing"), strict=True):
+            if isinstance(timed, Finding):
+                self._results[key] = rules.failure(key, timed)
+            elif other := rules.ran_other_code(timed, olds[key][1], news[key]):
+                self._results[key] = rules.failure(key, self.entries[key].placed(other))
+            else:
+                self._keep(key, timed)
+
+    def _keep(self, key: EntryId, timed: TimedChange) -> None:
+        self._timed += [Timing(str(key), case, self.card.arch != key.arch) for case in timed.cases]
+        slow = [finding for case in timed.cases for finding in rules.too_slow(case, self.limit)]
+        findings = tuple(map(self.entries[key].placed, (*map(rules.not_timed, timed.refusals), *slow)))
+        gated = self._results[key]
+        notes = ["no case has timed=True, so the largest was timed"] * (not timed.is_marked)
+        notes += ["no reference was matched, so it may be wrong"] * (not gated.validated)
+        rerun = rules.failure(key).next if findings else None
+        self._results[key] = replace(
+            gated, status=Status.of(findings), findings=findings, notes=tuple(notes), next=rerun
+        )
+
+
+def is_for(card: Card, pair: Pair, entries: Mapping[EntryId, Entry]) -> bool:
+    """An entry that does not build fails on any card."""
+    return bool(pair.errors) or (pair.id in entries and card.takes(entries[pair.id]))
+
+
+def _cause(result: Result) -> str:
+    if not result.findings:
+        return result.notes[0]
+    finding = result.findings[0]
+    return finding.message.partition("\n")[2] if result.status is Status.UNVALIDATED else finding.kind.value

@@ -1,0 +1,57 @@
+"""Which entries are timed, and what their times amount to."""
+
+from collections.abc import Iterator
+
+from irguard.drift.model import EntryDrift, Verdict
+from irguard.drift.verdicts import Pair
+from irguard.jobs.lower import Lowered
+from irguard.jobs.timing import TimedChange
+from irguard.model import EntryId, Finding, Kind, Result, Status
+from irguard.model.timings import Pace, TimedCase
+
+
+def settled(pair: Pair, drift: EntryDrift | None, *, everything: bool) -> Result | None:
+    """The result of an entry that is not to be timed. `drift` is None if it is unchanged."""
+    if drift is not None and drift.verdict is Verdict.ERROR:
+        return failure(pair.id, *drift.findings)
+    if pair.old is None or pair.new is None:
+        return Result(pair.id, Status.NOT_RUN, notes=("it is new, so there is no old code to time",) * bool(pair.new))
+    if pair.old.toolchain != pair.new.toolchain:
+        cause = f"its golden is of {pair.old.toolchain}, and one process cannot hold two releases of a compiler"
+        return failure(pair.id, not_timed(cause))
+    is_same = drift is None or drift.verdict is Verdict.IDENTICAL
+    return Result(pair.id, Status.OK) if is_same and not everything else None
+
+
+def not_timed(cause: str) -> Finding:
+    return Finding(Kind.UNVALIDATED, f"it has changed, but could not be timed\n{cause}")
+
+
+def failure(entry: EntryId, *findings: Finding) -> Result:
+    return Result(entry, Status.of(findings), findings, next=f"irguard bench {entry.flags}")
+
+
+def ran_other_code(timed: TimedChange, old: Lowered, new: Lowered) -> Finding | None:
+    for side, ran, lowered in (("old", timed.old_programs, old), ("new", timed.new_programs, new)):
+        if not ran <= lowered.identities.programs:
+            message = (
+                f"the code that was timed as the {side} side does not have that side's hashes\n"
+                "both sides are imported into one process, so they must share no kernel through an installed package"
+            )
+            return Finding(Kind.NONDETERMINISTIC, message)
+    return None
+
+
+def too_slow(case: TimedCase, percent: float | None) -> Iterator[Finding]:
+    """A case passes only if its whole interval lies within the limit."""
+    rounds = case.rounds
+    if percent is None or rounds.ratio.high <= 1 + percent / 100:
+        return
+    if rounds.pace is Pace.SLOWER:
+        yield Finding(Kind.SLOWER, f"its time changed by {rounds.ratio}; the limit is +{percent:g}%", case=case.name)
+    else:
+        message = (
+            f"too noisy to show that it is within +{percent:g}%: {rounds.ratio}, with a floor of {rounds.floor:.1%}\n"
+            "run it alone on the card, or with more --rounds"
+        )
+        yield Finding(Kind.UNVALIDATED, message, case=case.name)

@@ -1,0 +1,127 @@
+"""`irguard doctor`: what this machine can do, and what is missing."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import irguard
+from irguard.authoring.pyproject import find_root
+from irguard.commands import readiness, settings
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.workers import WorkRequest, worker_environment
+from irguard.devices import Card
+from irguard.isolation import requirements
+from irguard.isolation.messages import Failure
+from irguard.jobs.machine import Examine, Examined
+from irguard.model import CannotStart, Level, Progress
+from irguard.model.targets import ALL_TARGETS, AssumedCard
+from irguard.render.text import printable_lines
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    state: Literal["ok", "note", "missing"]
+    subject: str
+    text: str
+
+
+def main(start: Path, flavors: Sequence[str], progress: Progress, *, as_json: bool) -> int:
+    found = list(_diagnoses(start, Selection(flavor=tuple(flavors)), progress))
+    if as_json:
+        print(json.dumps({"version": 1, "checks": list(map(asdict, found))}, indent=1))
+    else:
+        for each in found:
+            print(*printable_lines(f"{each.state:9}{each.subject}: {each.text}"), sep=f"\n{'':11}")
+    return int(any(each.state == "missing" for each in found))
+
+
+def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterator[Diagnosis]:
+    yield Diagnosis("ok", "irguard", irguard.__version__)
+    needed = dict(requirements.OF_THE_COMMAND)
+    if os.environ.get("IRGUARD_CACHE_DIR"):
+        del needed["platformdirs"]
+    yield from (Diagnosis("missing", "package", lack) for lack in requirements.unmet(needed))
+    if shutil.which("git") is None:
+        yield Diagnosis("missing", "git", "diff and bench get the old code from it")
+    try:
+        (cache := settings.cache_folder()).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache).close()
+    except (OSError, ModuleNotFoundError) as error:
+        yield Diagnosis("missing", "cache", f"{error}\nset IRGUARD_CACHE_DIR to a folder that can be written")
+        return
+    yield Diagnosis("ok", "cache", str(cache))
+    has_project = find_root(start.resolve()) is not None
+    resolved = settings.load(start) if has_project else settings.without_a_project(start.resolve())
+    if not has_project:
+        yield Diagnosis("note", "project", f"no pyproject.toml with [tool.irguard] in {start} or above it")
+    flavors = [flavor for flavor in resolved.flavors if selection.allows("flavor", flavor)]
+    if not flavors:
+        raise CannotStart(f"{selection.flags} matches none of {', '.join(resolved.flavors)}")
+    with Project(resolved, progress, cached=False) as project:
+        answers = project.workers.map([WorkRequest(Examine(), flavor) for flavor in flavors], "trying each flavor")
+        usable = {}
+        for flavor, answer in zip(flavors, answers, strict=True):
+            if isinstance(answer, Failure):
+                yield Diagnosis("missing", f"flavor {flavor}", answer.finding.message)
+            else:
+                usable[flavor] = answer
+                yield Diagnosis("ok", f"flavor {flavor}", answer.releases)
+        if usable:
+            yield Diagnosis("ok", "emulator", "check, diff, run and bless work without a GPU")
+            yield from _gpu(project, usable)
+
+
+def _gpu(project: Project, usable: Mapping[str, Examined]) -> Iterator[Diagnosis]:
+    card, properties = next(((it.card, it.properties) for it in usable.values() if it.card), (None, None))
+    if card is None or properties is None:
+        is_required = project.settings.require.meets(Level.GPU)
+        text = "torch sees none, so bench and tune cannot run" + ", and bless needs one for new code" * is_required
+        yield Diagnosis("note", "GPU", text + _driver_hint())
+        return
+    blind = [flavor for flavor, examined in usable.items() if examined.card is None]
+    yield from (Diagnosis("missing", f"flavor {flavor}", f"its torch does not see {card.name}") for flavor in blind)
+    # NVIDIA's driver is all that the cuda device needs, and torch has just used it.
+    compilers = [(flavor, name) for flavor, it in usable.items() for name in it.compilers if card.kind.native]
+    lacks = readiness.lacks(project, card, compilers)
+    yield from (Diagnosis("missing", "GPU", lack) for lack in lacks)
+    yield from card_diagnoses(card, properties, project.settings.cards, is_ready=not lacks)
+    for name, value in worker_environment(os.environ).items():
+        if os.environ.get(name, value) != value and card.kind.native:
+            yield Diagnosis("note", name, f"it is {os.environ[name]}, and workers get {value}")
+
+
+def card_diagnoses(
+    card: Card, real: AssumedCard, cards: Mapping[str, AssumedCard], *, is_ready: bool
+) -> Iterator[Diagnosis]:
+    if is_ready:
+        runs = [f"runs and times {card.arch} code"] * (card.arch in ALL_TARGETS)
+        runs += ["runs AMD's IR retargeted"] * (not card.kind.native)
+        yield Diagnosis(
+            "ok" if runs else "missing", "GPU", f"{card}: {', and '.join(runs) or 'irguard does not know it'}"
+        )
+    if target := ALL_TARGETS.get(card.arch or ""):
+        assumed = cards.get(target.arch, AssumedCard(target.card, target.compute_units, target.memory_gib))
+        if assumed.compute_units != real.compute_units:
+            text = (
+                f"it has {real.compute_units} compute units, and lowering assumes the {assumed.compute_units} of "
+                f"{assumed.name}\nif a kernel depends on that, put this under [tool.irguard.cards]:\n"
+                f"{card.arch} = {{ name = {json.dumps(real.name)}, compute-units = {real.compute_units}, "
+                f"memory-gib = {real.memory_gib} }}"
+            )
+            yield Diagnosis("note", "card", text)
+
+
+def _driver_hint() -> str:
+    for node, vendor, build in (("/dev/kfd", "AMD", "ROCm"), ("/dev/nvidiactl", "NVIDIA", "CUDA")):
+        if os.path.exists(node):
+            is_open = os.access(node, os.R_OK | os.W_OK)
+            return f"\n{vendor}'s driver is here: " + (
+                f"is this torch built for {build}?" if is_open else f"you may not open {node}"
+            )
+    return ""

@@ -1,0 +1,126 @@
+"""The arguments of `irguard tune`, what it sweeps, and where the rows go."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from irguard.commands import matrix, readiness, timers
+from irguard.commands.project import Project
+from irguard.commands.selection import Selection
+from irguard.commands.tune import rules, tables
+from irguard.commands.tune.sweeping import Sweeper
+from irguard.commands.workers import blamed, on_entry
+from irguard.devices import Card
+from irguard.files import locked, shown, write_all_atomically
+from irguard.isolation.messages import Failure
+from irguard.jobs.timing import PlanSweep
+from irguard.model import CannotStart, Entry, flag
+from irguard.model.sweeps import Sweep, SweepPlan
+from irguard.model.timings import RETARGETED
+from irguard.render import sweeps as rendering
+from irguard.render.text import printable_lines
+
+_Planned = list[tuple[Entry, SweepPlan]]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--write", action="store_true", help="put the winners in the table")
+    where.add_argument("--output", "-o", type=Path, metavar="FILE", help="write a copy of the table with them here")
+    timers.add_rounds_argument(parser)
+
+
+def main(project: Project, selection: Selection, args: argparse.Namespace) -> int:
+    if selection.config or selection.shard:
+        raise CannotStart("tune sweeps whole tables, so it takes no --config and no --shard")
+    if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
+        raise CannotStart(f"--output {args.output} is not a file in a folder that exists")
+    card = readiness.gpu_for(project, selection, "tune")
+    planned = _chosen(_plans(project, selection, card), card, write=args.write)
+    if args.write or args.output:
+        _refuse_unwritable(planned, args.output)
+    sweepers = [Sweeper(project, card, *each, rounds=args.rounds, resume=not args.no_cache) for each in planned]
+    sweeps = [sweeper.sweep() for sweeper in sweepers]
+    is_whole = all(shape.is_whole for sweep in sweeps for shape in sweep.shapes)
+    root = project.settings.root
+    print((rendering.as_json if args.json else rendering.as_text)(sweeps, root), flush=True)
+    if not is_whole:
+        ending = "refused: some band has no tile that passed, so nothing was written"
+    elif args.write or args.output:
+        ending = f"wrote {', '.join(shown(path, root) for path in _write(sweeps, args.output, root))}"
+        archs = " ".join(dict.fromkeys(flag("arch", entry.id.arch) for entry, _ in planned))
+        ending += f"\nnext: irguard bless --write {archs}" * args.write
+    else:
+        ending = "nothing was written; --write or --output FILE records the winners"
+    if not args.json:
+        print(*printable_lines(ending), sep="\n", flush=True)
+    for sweeper in sweepers:
+        sweeper.forget()
+    return int(not is_whole)
+
+
+def _plans(project: Project, selection: Selection, card: Card) -> _Planned:
+    """One for each suite and architecture, on the last selected flavor that the settings list."""
+    flavors = list(project.settings.flavors)
+    entries = sorted(matrix.build(project, selection).entries, key=lambda entry: flavors.index(entry.id.flavor))
+    chosen = {(e.id.suite, e.id.arch): e for e in entries if e.expected_error is None and card.takes(e)}
+    requests = [on_entry(entry, PlanSweep(entry.id.suite)) for entry in chosen.values()]
+    planned = []
+    for entry, plan in zip(chosen.values(), project.workers.map(requests, "finding legal tiles"), strict=True):
+        if isinstance(plan, Failure):
+            cause = entry.placed(blamed(plan))
+            place = f"{shown(cause.file or '', project.settings.root)}:{cause.line}"
+            raise CannotStart(f"the space of {entry.id.suite} cannot be read\n  {place}: {cause.message}")
+        planned += [(entry, plan)] if plan and plan.shapes else []
+    if not planned:
+        raise CannotStart(f"nothing to tune: no selected suite has an irguard.space with rows that {card} can run")
+    return planned
+
+
+def _chosen(planned: _Planned, card: Card, *, write: bool) -> _Planned:
+    """Retargeted code is swept only if nothing else was selected."""
+    native = [(entry, plan) for entry, plan in planned if entry.id.arch == card.arch]
+    if write and not native:
+        raise CannotStart(
+            f"--write is refused: {card.name} is {card.arch}, and {RETARGETED}\n"
+            "to try the sweep all the same: --output FILE"
+        )
+    return native or planned
+
+
+def _refuse_unwritable(planned: _Planned, output: Path | None) -> None:
+    """Before the sweep, which is long."""
+    paths = list(dict.fromkeys(Path(plan.table) for _, plan in planned))
+    if output and paths[1:]:
+        raise CannotStart(f"--output is one file, but the selection has {len(paths)} tables; choose one with --suite")
+    if output and output.exists() and output.samefile(paths[0]):
+        raise CannotStart(f"--output {output} is the table itself; only --write changes that")
+    for _, plan in planned:
+        if not plan.has_arch_column and sum(other.table == plan.table for _, other in planned) > 1:
+            raise CannotStart(f"{plan.table} has no arch column, so it takes one sweep; choose it with --arch")
+        trial = {shape.lines: [{**row, "card": "a"} for _, row in shape.present.values()][:1] for shape in plan.shapes}
+        _rewritten(plan, trial)
+
+
+def _write(sweeps: Sequence[Sweep], output: Path | None, root: Path) -> list[Path]:
+    contents = {}
+    with locked(root):
+        for table, plan in {sweep.plan.table: sweep.plan for sweep in sweeps}.items():
+            ours = [sweep for sweep in sweeps if sweep.plan.table == table]
+            rows = {it.shape.lines: rules.rows_of(it, s.plan.band, s.card) for s in ours for it in s.shapes}
+            contents[(output or Path(table)).resolve()] = _rewritten(plan, rows)
+        try:
+            for sweep in sweeps if output is None else ():
+                if Path(sweep.plan.table).read_bytes() != sweep.plan.contents:
+                    raise CannotStart(f"{sweep.plan.table} changed while tune ran; run it again, and it resumes")
+            write_all_atomically(contents)
+        except OSError as error:
+            raise CannotStart(f"the table cannot be written: {error}") from error
+    return list(contents)
+
+
+def _rewritten(plan: SweepPlan, rows: Mapping[tuple[int, ...], Sequence[Mapping[str, object]]]) -> bytes:
+    try:
+        return tables.rewritten(plan.contents, Path(plan.table).suffix, rows)
+    except ValueError as error:
+        raise CannotStart(f"{plan.table} cannot be written: {error}") from error
