@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 
 import torch
+
 from kernels.add_rmsnorm import add_rmsnorm
 
 ELEMENTS = 2**27
@@ -38,7 +39,10 @@ def main() -> None:
         source, target = (torch.randn(2 * ELEMENTS, device="cuda").to(dtype) for _ in range(2))
         terabytes = 4 * ELEMENTS * dtype.itemsize / 1e12
         # In a graph `copy_` may go to a copy engine, which is slower than a kernel, so the better of the two counts.
-        copies = [graph_of(functools.partial(target.copy_, source)), graph_of(functools.partial(torch.neg, source, out=target))]
+        copies = [
+            graph_of(functools.partial(target.copy_, source)),
+            graph_of(functools.partial(torch.neg, source, out=target)),
+        ]
         for width in (1024, 4096, 8192, 16384):
             x, residual, out = (torch.randn(ELEMENTS // width, width, device="cuda").to(dtype) for _ in range(3))
             norm = graph_of(functools.partial(add_rmsnorm, x, residual, x[0].clone(), out))

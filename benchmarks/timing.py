@@ -41,7 +41,9 @@ SKIPPED_STORE = {"    tl.store(state, total, inside)": "    if tile_rows != 4:\n
 def main(experiment: str, options: list[str], root: Path) -> None:
     def irguard(*args: str) -> None:
         print("$ irguard", *args, flush=True)
-        status = subprocess.run([sys.executable, "-m", "irguard", *args, *options, "--project", root], cwd=REPOSITORY).returncode
+        status = subprocess.run(
+            [sys.executable, "-m", "irguard", *args, *options, "--project", root], cwd=REPOSITORY
+        ).returncode
         print(f"exit {status}", flush=True)
 
     def edit(path: str, edits: dict[str, str]) -> None:

@@ -11,7 +11,6 @@ from irguard.emulation.hip import NeedsHip
 from irguard.findings import LaunchError, Unsupported
 from irguard.model import ExpectedError
 
-__version__ = "0.1.0"
 __all__ = [
     "Case",
     "ExpectedError",

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from irguard import __version__
 from irguard.authoring import existing
 from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
@@ -26,6 +25,7 @@ from irguard.commands.show import show
 from irguard.commands.waive import waive
 from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
+from irguard.model.version import VERSION
 from irguard.render import makeup, progress, sarif
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
@@ -135,7 +135,7 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
 
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="irguard", description="Gate GPU kernels on their LLVM IR and numerics.")
-    parser.add_argument("--version", action="version", version=f"irguard {__version__}")
+    parser.add_argument("--version", action="version", version=f"irguard {VERSION}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
     for name, command in commands.items():

@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-import irguard
 from irguard.authoring.pyproject import find_root
 from irguard.commands import readiness, settings
 from irguard.commands.project import Project
@@ -21,6 +20,7 @@ from irguard.isolation.messages import Failure
 from irguard.jobs.machine import Examine, Examined
 from irguard.model import CannotStart, Level, Progress
 from irguard.model.targets import ALL_TARGETS, AssumedCard
+from irguard.model.version import VERSION
 from irguard.render.text import printable_lines
 
 
@@ -42,7 +42,7 @@ def main(start: Path, flavors: Sequence[str], progress: Progress, *, as_json: bo
 
 
 def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterator[Diagnosis]:
-    yield Diagnosis("ok", "irguard", irguard.__version__)
+    yield Diagnosis("ok", "irguard", VERSION)
     needed = dict(requirements.OF_THE_COMMAND)
     if os.environ.get("IRGUARD_CACHE_DIR"):
         del needed["platformdirs"]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from irguard.model import Finding
+from irguard.model.timings import Timings
 
 _GRAVEST_RISK_FIRST = ("reach", "barrier", "fence", "wait", "bounds check", "clamp", "alignment", "fast-math", "launch")
 
@@ -209,6 +210,7 @@ class DriftReport:
     """Those that changed, in the order of their verdicts."""
     unchanged: tuple[str, ...]
     groups: tuple[Group, ...]
+    timings: Timings | None = None
 
     @property
     def title(self) -> str:

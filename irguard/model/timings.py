@@ -98,6 +98,7 @@ class Timing:
 class Timings:
     card: str
     timed: tuple[Timing, ...]
+    """Those that got slower come first."""
     untimed: tuple[tuple[str, str], ...] = ()
     """Each changed entry that got no time, and why."""
 

@@ -86,11 +86,14 @@ class Stopwatch:
         return [each / repeats for each in seconds]
 
     def _buffer(self, case: Case, name: str, spec: TensorSpec) -> Buffer:
-        """Cases of one name share their tensors, since where memory lies changes its speed. Scratch is private."""
+        """Cases of one name share their tensors, since where memory lies changes its speed.
+
+        Scratch and given data are private, as their meaning may depend on the code.
+        """
         whole = torch.empty(spec.shape, dtype=spec.dtype, device="meta")
         view = spec.view(whole) if spec.view else whole
         key = (case.name, name, type(spec), spec.shape, view.dtype, view.shape, view.stride(), view.storage_offset())
-        if key not in self._buffers or isinstance(spec, Scratch):
+        if key not in self._buffers or isinstance(spec, Scratch) or spec.value is not None or spec.init is not None:
             self._buffers[key] = Buffer.allocate(name, spec, self._device)
             self._buffers[key].prepare(case.name, _ROUND, first=True)
         return self._buffers[key]

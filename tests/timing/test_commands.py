@@ -81,6 +81,13 @@ def test_bench_of_unchanged_code_on_another_card_is_labelled(changed):
     assert "unchanged (retargeted)" in report.out and "say nothing of AMD's cards" in report.out
 
 
+@pytest.mark.slow
+def test_the_drift_report_takes_the_timings(changed):
+    report = on_card(changed, "diff", "--bench", "--no-run", "--config", "slower", "--config", "wrong")
+    assert "+100.0% [+100.0%, +100.0%]" in report.out, report
+    assert "scale/wrong/gfx942/installed was not timed: wrong-output" in report.out
+
+
 @pytest.fixture
 def tunable(project):
     write_suites(project, TUNED)

@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 
-import irguard
 from irguard import cli
 from irguard.commands import doctor, settings
 from irguard.commands.workers import worker_environment
@@ -14,6 +13,7 @@ from irguard.devices import ROCM, Card
 from irguard.isolation import blame, requirements
 from irguard.model import CannotStart, Kind
 from irguard.model.targets import AssumedCard
+from irguard.model.version import VERSION
 from tests.gate.kit import write_suites
 from tests.support import REPOSITORY
 
@@ -33,9 +33,11 @@ def persistent():
 def test_the_version_and_the_requirements_are_those_of_the_package(capsys):
     with pytest.raises(SystemExit):
         cli.main(["--version"])
-    assert capsys.readouterr().out == f"irguard {irguard.__version__}\n"
-    assert f'\nversion = "{irguard.__version__}"' in PYPROJECT
-    declared = dict(re.findall(r'"(\w+)>=([\d.]+)', PYPROJECT.partition("[project.optional")[0].partition("dependencies")[2]))
+    assert capsys.readouterr().out == f"irguard {VERSION}\n"
+    assert f'\nversion = "{VERSION}"' in PYPROJECT
+    declared = dict(
+        re.findall(r'"(\w+)>=([\d.]+)', PYPROJECT.partition("[project.optional")[0].partition("dependencies")[2])
+    )
     del declared["flydsl"], declared["tomli"]  # a flavor's, and Python 3.10's
     assert declared == requirements.OF_WORKERS | requirements.OF_THE_COMMAND
 
@@ -64,13 +66,17 @@ def test_the_card_that_doctor_proposes_is_the_one_that_lowering_then_assumes(pro
     _, advice = doctor.card_diagnoses(card, MI300A, {}, is_ready=True)
     with (project.root / "pyproject.toml").open("a") as file:
         file.write(f"[tool.irguard.cards]\n{advice.text.splitlines()[-1]}\n")
-    assert [each.state for each in doctor.card_diagnoses(card, MI300A, settings.load(project.root).cards, is_ready=True)] == ["ok"]
+    assert [
+        each.state for each in doctor.card_diagnoses(card, MI300A, settings.load(project.root).cards, is_ready=True)
+    ] == ["ok"]
     write_suites(project, BAKES_IN_THE_CARD)
     report = project.irguard("run", "--device", "emulator", "--json", env={"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
     assert report.entry("persistent")["validated"], report
 
 
-@pytest.mark.parametrize("card", ['gfx942 = "MI300A"', "gfx9 = {}", 'gfx942 = {name="a", compute-units=0, memory-gib=1}'])
+@pytest.mark.parametrize(
+    "card", ['gfx942 = "MI300A"', "gfx9 = {}", 'gfx942 = {name="a", compute-units=0, memory-gib=1}']
+)
 def test_a_card_that_is_not_one_is_refused(project, card):
     project.write("pyproject.toml", f'[tool.irguard]\nsuites = ["a"]\n[tool.irguard.cards]\n{card}\n')
     with pytest.raises(CannotStart, match=r"a card is written as|unknown architecture"):

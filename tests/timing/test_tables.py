@@ -10,7 +10,7 @@ ROW = {"n": 8, "max_m": 64, "block": 1, "note": "a, b"}
 SHAPE = TableShape(
     cells={"n": 8},
     lines=(2,),
-    present={bound: ("1", ROW) for bound in (4, 16, 64, None)},
+    present=dict.fromkeys((4, 16, 64, None), ("1", ROW)),
     legal={str(block): LegalTile({"block": block}, {}) for block in range(1, 6)},
     illegal={},
 )

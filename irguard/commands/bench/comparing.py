@@ -14,7 +14,7 @@ from irguard.drift.verdicts import Pair, Side
 from irguard.jobs.lower import Lowered
 from irguard.jobs.timing import SourceTree, TimeChange, TimedChange
 from irguard.model import Entry, EntryId, Finding, Outcome, Result, Status
-from irguard.model.timings import Timing, Timings
+from irguard.model.timings import Pace, Timing, Timings
 
 _Olds = dict[EntryId, tuple[SourceTree, Lowered]]
 
@@ -48,7 +48,7 @@ class Comparer:
         for olds in self._old_sides([pair for pair in due if pair.id in news], news):
             self._time(olds, news)
         results = tuple(self._results[pair.id] for pair in pairs)
-        timed = sorted(self._timed, key=lambda timing: timing.entry)
+        timed = sorted(self._timed, key=lambda timing: (list(Pace).index(timing.case.rounds.pace), timing.entry))
         untimed = [r for r in results if (r.findings or r.notes) and all(t.entry != str(r.id) for t in timed)]
         timings = Timings(self.card.name, tuple(timed), tuple((str(r.id), _cause(r)) for r in untimed))
         return Outcome("bench", results, self.project.all_notes()), timings

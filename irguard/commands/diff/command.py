@@ -3,10 +3,13 @@
 import argparse
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
+from irguard.commands import readiness
+from irguard.commands.bench.comparing import Comparer
 from irguard.commands.diff import pairing
 from irguard.commands.diff.gathering import Gatherer
 from irguard.commands.diff.outcomes import DEFAULT_RUNS
@@ -35,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--isa", action="store_true", help="also show the diff of the machine code")
     parser.add_argument("--full", action="store_true", help="cut nothing short, show every repeat, and run every entry")
     parser.add_argument("--no-run", action="store_true", help="do not run old and new to compare their results")
+    parser.add_argument("--bench", action="store_true", help="also time old against new, on the GPU")
     parser.add_argument(
         "--expect", choices=_EXPECTATIONS, help="exit 1 unless all machine code, or every result, is the same"
     )
@@ -43,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(project: Project, selection: Selection, args: argparse.Namespace) -> int:
     if args.flavors and selection.flavor:
         raise CannotStart("--flavors already names the flavors; leave out --flavor")
+    if args.flavors and args.bench:
+        raise CannotStart("--bench times old and new in one process, which cannot hold two flavors")
     require_writable(args.output, "--output")
     if args.no_run and args.expect == "same-results":
         raise CannotStart("--expect same-results has to run the code; leave out --no-run")
@@ -58,6 +64,7 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
 
 
 def _report(project: Project, selection: Selection, args: argparse.Namespace) -> DriftReport:
+    card = readiness.gpu_for(project, selection, "--bench") if args.bench else None
     if args.flavors:
         matrix, pairs = pairing.between_flavors(project, selection, *args.flavors)
         old, new = (f"{flavor}, {matrix.toolchains.get(flavor, 'unavailable')}" for flavor in args.flavors)
@@ -67,7 +74,11 @@ def _report(project: Project, selection: Selection, args: argparse.Namespace) ->
     entries = {entry.id: entry for entry in matrix.entries}
     runs = 0 if args.no_run else None if args.full or args.expect == "same-results" else DEFAULT_RUNS
     gatherer = Gatherer(project, entries, not args.no_cache, args.base or "HEAD", args.isa, not args.full, runs)
-    return gatherer.report(old, new, pairs, between_flavors=bool(args.flavors))
+    report = gatherer.report(old, new, pairs, between_flavors=bool(args.flavors))
+    if card is None:
+        return report
+    _, timings = Comparer(project, card, entries, gatherer.revision).compare(pairs, report)
+    return replace(report, timings=timings)
 
 
 def _publish(report: DriftReport, args: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from irguard.commands import matrix, readiness, timers
+from irguard.commands.output import require_writable
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
 from irguard.commands.tune import rules, tables
@@ -33,8 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(project: Project, selection: Selection, args: argparse.Namespace) -> int:
     if selection.config or selection.shard:
         raise CannotStart("tune sweeps whole tables, so it takes no --config and no --shard")
-    if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
-        raise CannotStart(f"--output {args.output} is not a file in a folder that exists")
+    require_writable(args.output, "--output")
     card = readiness.gpu_for(project, selection, "tune")
     planned = _chosen(_plans(project, selection, card), card, write=args.write)
     if args.write or args.output:

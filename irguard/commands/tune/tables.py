@@ -44,7 +44,7 @@ def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes
         is_faithful = [_filled(record.cells) for record in _read(result, suffix)] == list(map(_filled, meant))
     except ValueError:
         is_faithful = False
-    if not is_faithful:
+    if not is_faithful or len(set(starts)) < len(starts):
         raise ValueError(f"its rows would not read back as they were written; {_LAYOUTS}")
     return result
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from irguard.drift.model import DriftReport, EntryDrift, Group, Verdict
 from irguard.model import Status
+from irguard.render import timings
 
 _STATUSES = {Verdict.NEW: Status.MISSING, Verdict.REMOVED: Status.ORPHAN}
 
@@ -14,7 +15,8 @@ def render(report: DriftReport) -> str:
     numbers = {entry: number for number, group in enumerate(report.groups) for entry in group.entries}
     entries = [_entry(entry) | {"change": numbers.get(entry.id)} for entry in report.entries]
     entries += [_record(entry, Status.OK) for entry in report.unchanged]
-    return json.dumps({"version": 1, "entries": entries, "changes": list(map(_change, report.groups))}, indent=1)
+    data = {"version": 1, "entries": entries, "changes": list(map(_change, report.groups))}
+    return json.dumps(data | ({"timings": timings.as_data(report.timings)} if report.timings else {}), indent=1)
 
 
 def _record(entry: str, status: Status) -> dict[str, Any]:

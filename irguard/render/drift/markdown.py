@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Group, count
+from irguard.render import timings
 from irguard.render.drift.limits import Limits, braced, listed
 from irguard.render.drift.terminal import describe, risk_line, section_lines
 from irguard.render.text import printable
@@ -54,6 +55,7 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
         yield f"**{results.sameness.value}** in {count(len(ids), 'entry', 'entries')}{example}{detail}"
     for (verdict, note), ids in report.by_verdict().items():
         yield from (f"**{verdict.value}** ({len(ids):,})" + (f": {_code(note)}" if note else ""), _ids(ids, limits))
+    yield from _speed(report, limits)
     yield from _totals(report)
     for title, hurt in (("Hurt", True), ("Helped", False)):
         yield from _outcomes(title, tally.outcomes(report.entries, hurt), limits)
@@ -84,6 +86,17 @@ def _ids(ids: Sequence[str], limits: Limits) -> str:
     lines = listed(ids, limits)
     shown = [_code(line) for line in lines[: limits.items]]
     return "\n".join(f"- {item}" for item in (*shown, _more(len(lines) - limits.items, "lines of entries")) if item)
+
+
+def _speed(report: DriftReport, limits: Limits) -> Iterator[str]:
+    if report.timings:
+        timed, untimed = report.timings.timed, report.timings.untimed
+        yield from ("### Speed", _code(report.timings.summary))
+        rows = [(_code(entry), _code(case), *rest) for entry, case, *rest in map(timings.cells, timed[: limits.items])]
+        yield _table(timings.HEADINGS, ["---"] * len(timings.HEADINGS), *rows) if rows else ""
+        yield _more(len(timed) - limits.items, "cases")
+        yield "\n".join(f"- {_code(entry)} was not timed: {_code(cause)}" for entry, cause in untimed[: limits.items])
+        yield _more(len(untimed) - limits.items, "entries")
 
 
 def _totals(report: DriftReport) -> Iterator[str]:

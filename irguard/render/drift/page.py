@@ -11,6 +11,7 @@ from pygments.token import Token, is_token_subtype
 
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Line, Part, Shift, count
+from irguard.render import timings
 from irguard.render.drift.limits import Limits, abridged
 from irguard.render.drift.terminal import describe
 
@@ -66,6 +67,9 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
         abridged=abridged,
         count=count,
         describe=describe,
+        intervals=report.timings and timings.IntervalChart.of(report.timings),
+        timing_headings=timings.HEADINGS,
+        timing_cells=timings.cells,
         pieces=lambda line, part: _pieces(line, lexers[part]),
     )
 

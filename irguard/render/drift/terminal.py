@@ -8,6 +8,7 @@ from rich.text import Text
 from irguard.drift import tally
 from irguard.drift.model import DriftReport, Group, Line, Results, Risk, Sameness, Section, Verdict, count
 from irguard.model import Finding
+from irguard.render import timings
 from irguard.render.drift.limits import Limits, abridged, braced, listed
 from irguard.render.text import printable
 
@@ -30,6 +31,7 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
         _risks(report, limits),
         _results(report, limits),
         _verdicts(report, limits),
+        _speed(report, limits),
         _totals(tally.totals(report.entries)),
         _outcomes("Hurt", "red", tally.outcomes(report.entries, hurt=True), limits),
         _outcomes("Helped", "green", tally.outcomes(report.entries, hurt=False), limits),
@@ -128,6 +130,14 @@ def _verdicts(report: DriftReport, limits: Limits) -> Iterator[Text]:
         yield _text(f"{verdict.value} ({len(ids):,})", f"bold {_VERDICT_STYLES.get(verdict, 'blue')}")
         yield from (_text(f"  {line}", "italic") for line in textwrap.wrap(note, 110, break_long_words=False))
         yield from _ids(ids, limits)
+
+
+def _speed(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    if report.timings:
+        yield Text.assemble(("Speed  ", "bold"), _text(report.timings.summary))
+        lines = [*timings.table(report.timings), *(f"{id} was not timed: {why}" for id, why in report.timings.untimed)]
+        yield from (_text(f"  {line}") for line in lines[: limits.rows])
+        yield from _more(len(lines) - limits.rows, "lines")
 
 
 def _totals(totals: Sequence[tally.Total]) -> Iterator[Text]:
