@@ -10,6 +10,7 @@ BUFFER = """%d = descriptor %x, 4294967295
     call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 1, rsrc %d, i32 %o, i32 0, i32 0)"""
 # %w is %tid, but only because it wrapped.
 WRAP = "%big = mul i32 %n, %n\n%w = add i32 %big, %tid"
+PICK = "%is = icmp sgt i32 %n, 1\n%pick = select i1 %is"
 
 
 def findings_of(body):
@@ -115,6 +116,13 @@ def test_alignment_in_lds(align, expected):
     [
         ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%i = shl i32 %row, 11", False),
         ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%m = mul i32 %row, 32\n%i = shl i32 %m, 6", False),
+        ("%low = or disjoint i32 %tid, 2147482624\n%row = add i32 %low, 1024\n%i = shl i32 %row, 1", False),
+        (f"{PICK}, i32 268435454, i32 0\n%row = add i32 %pick, 2\n%i = shl i32 %row, 4", False),
+        (
+            f"%two = lshr i32 %n, 15\n%up = add i32 %two, 268435454\n{PICK}, i32 %up, i32 0\n%i = shl i32 %pick, 4",
+            False,
+        ),
+        (f"%far = shl i32 %n, 12\n{PICK}, i32 %far, i32 268435454\n%i = shl i32 %pick, 4", True),
         ("%far = shl i32 %n, 5\n%next = add i32 %far, 1\n%row = add i32 %next, 2097151\n%i = shl i32 %row, 11", True),
     ],
 )

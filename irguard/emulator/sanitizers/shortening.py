@@ -9,10 +9,13 @@ from irguard.emulator.kernel import Kernel
 from irguard.emulator.operations import Compute, Operation, Value
 from irguard.ir import types
 
+_CARRYING = ("add", "sub", "mul", "or", "select")
+"""No bit of their result depends on a higher bit of an operand."""
+
 
 @lru_cache(maxsize=16)
-def shortened_constants(kernel: Kernel) -> dict[Operation, tuple[int, int]]:
-    """For each operation with such a constant: which operand it is, and the true value minus the written one."""
+def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
+    """For each operation with such constants: by operand, the true value minus the written one."""
     users: dict[Value, list[Operation]] = {}
     for block in kernel.blocks:
         phis = [phi.definition for edge in block.edges for phi, _ in edge.moves if phi.definition]
@@ -20,22 +23,22 @@ def shortened_constants(kernel: Kernel) -> dict[Operation, tuple[int, int]]:
             for value in user.inputs:
                 users.setdefault(value, []).append(user)
     unread: dict[Operation, int] = {}
-    found: dict[Operation, tuple[int, int]] = {}
+    found: dict[Operation, dict[int, int]] = {}
     for operation in reversed(
         [op for op in kernel.operations(Compute) if op.result and types.element_of(op.result.type) == types.I32]
     ):
         assert operation.result is not None
         bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
         unread[operation] = bits
-        for place, value in enumerate(operation.inputs) if bits and operation.meaning in ("add", "sub", "mul") else ():
+        for place, value in enumerate(operation.inputs) if bits and operation.meaning in _CARRYING else ():
             if value.constant is not None and (value.constant >> 31 - bits == 1).all():
-                found[operation] = place, -(1 << 32 - bits)
+                found.setdefault(operation, {})[place] = -(1 << 32 - bits)
     return found
 
 
 def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
     """How many of the value's top bits make no difference, by way of this user."""
-    if not isinstance(user, Compute) or user.meaning not in ("add", "sub", "mul", "shl", "or"):
+    if not isinstance(user, Compute) or user.meaning not in (*_CARRYING, "shl"):
         return 0
     bits, amount = unread.get(user, 0), user.inputs[1].constant
     if user.meaning == "shl" and user.inputs[1] is value:

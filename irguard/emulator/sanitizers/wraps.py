@@ -35,7 +35,7 @@ _EXACT = np.zeros((1, 1, 1, 1))
 
 @lru_cache(maxsize=16)
 def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
-    """What global addresses are computed by, and which of that can wrap."""
+    """What global addresses are computed by, and which of that can wrap or has a shortened constant."""
     addresses = [value for op in kernel.operations(MemoryOperation) if not is_in_lds(op) for value in op.address]
     steps = frozenset(graph.sources(addresses, lambda op: () if isinstance(op, MemoryOperation) else op.inputs))
     computes = [step for step in steps if isinstance(step, Compute) and step.result]
@@ -47,7 +47,7 @@ def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset
         if op.meaning == "descriptor"
         or (_is_i32(op.result) and (op.meaning in _GROWING or (op.meaning == "trunc" and op.inputs[0] not in halved)))
     ]
-    return steps, frozenset(wrapping)
+    return steps, frozenset(wrapping) | (shortened_constants(kernel).keys() & steps)
 
 
 def _is_constant(value: Value, number: int) -> bool:
@@ -87,8 +87,7 @@ class Wraps(Tracker):
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         excesses = [self.shadows.get(value.slot) for value in operation.inputs]
-        if operation in self._shortened:
-            place, excess_of_constant = self._shortened[operation]
+        for place, excess_of_constant in self._shortened.get(operation, {}).items():
             excesses[place] = _EXACT + excess_of_constant
         is_fresh = all(excess is None for excess in excesses)
         if operation not in self._relevant or (is_fresh and self._surely_fits(operation, args, result)):
