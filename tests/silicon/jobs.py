@@ -37,20 +37,13 @@ class LaunchOnStandIn(Job):
     config: str
 
     def run(self):
-        from irguard.devices.rocm import Rocm
         from irguard.frontends import session
         from irguard.jobs.worker.entries import cases_of
         from irguard.model import target_for
         from irguard.numerics.bench import Bench
         from irguard.numerics.gate import steps
         from irguard.runtime import virtual
-
-        class Cardless(Rocm):
-            torch_device = "cpu"
-            allocate = staticmethod(virtual.lazy_bytes)
-
-            def wait(self):
-                pass
+        from tests.silicon.cardless import Cardless
 
         device = Cardless(target_for(session.current().arch))
         hip = ctypes.CDLL("libamdhip64.so.7")
@@ -81,3 +74,17 @@ class LaunchOnStandIn(Job):
             captured=captured,
             refused=refused,
         )
+
+
+@dataclass(frozen=True)
+class TimeOnStandIn(Job):
+    timing: Job
+
+    def run(self):
+        from irguard.frontends import session
+        from irguard.model import target_for
+        from irguard.runtime import virtual
+        from tests.silicon.cardless import graphs_and_a_clock
+
+        with virtual.virtual_gpu(target_for(session.current().arch)), graphs_and_a_clock():
+            return self.timing.run()

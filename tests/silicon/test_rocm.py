@@ -3,25 +3,31 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from irguard.commands import matrix, settings
+import tests.support
+from irguard import cli
+from irguard.commands import matrix, readiness, run, settings
 from irguard.commands.lowering import lower
 from irguard.commands.project import Project
 from irguard.commands.selection import Selection
-from irguard.commands.workers import on_entry
-from irguard.devices import ROCM
+from irguard.commands.workers import WorkRequest, on_entry
+from irguard.devices import ROCM, Card
 from irguard.findings import Kind
 from irguard.frontends.flydsl.internals import native_libraries
+from irguard.jobs.timing import SourceTree, TimeChange
 from irguard.model import Progress
-from tests.silicon.jobs import LaunchOnStandIn
+from tests.gate.kit import write_suites
+from tests.silicon.jobs import LaunchOnStandIn, TimeOnStandIn
 from tests.silicon.support import project_of
 from tests.support import FLAVORS, REPOSITORY
 
 # EF_AMDGPU_MACH, from LLVM's AMDGPUUsage.rst.
 MACHINES = {"gfx942": 0x4C, "gfx950": 0x4F}
+MI300X = Card(ROCM, "AMD Instinct MI300X", "gfx942")
 
 # Linkers before 19 do not know version 6 of AMD's code objects.
 LINKER = next(filter(None, (shutil.which(f"ld.lld-{major}") for major in range(19, 30))), None)
@@ -114,3 +120,33 @@ def test_hip_gets_tritons_own_code_object():
         assert seen.launched == notes("gfx950", seen.launches) != []
         assert seen.captured == notes("gfx950", seen.launches, stream_offset=7)
         assert "hipErrorInvalidValue" in seen.refused.message
+
+
+@pytest.mark.slow
+def test_old_and_new_code_objects_are_timed_in_one_process(project, tmp_path_factory):
+    old = tests.support.Project(tmp_path_factory.mktemp("old"))
+    for tree, block in ((old, 64), (project, 32)):
+        launch = f"lambda x, out, launcher=build(2.0, {block}): launcher(x, out, 640)"
+        write_suites(tree, f"@suite\ndef scale():\n    return Case('case', args(640), {launch})")
+    kind = replace(ROCM, implementation="tests.silicon.cardless:Cardless")
+    job = TimeChange("scale", "default", kind, project.root, SourceTree(old.root, None, "suites.all"), rounds=20)
+    with Project(settings.load(project.root), Progress()) as opened:
+        request = WorkRequest(TimeOnStandIn(job), "installed", "gfx942", "suites.all", gpu=ROCM)
+        (timed,) = opened.workers.map([request], "timing")
+        assert readiness.lacks(opened, MI300X, [("installed", "FlyDSL")]) == []
+    assert hasattr(timed, "cases"), timed
+    (rounds,) = [case.rounds for case in timed.cases]
+    assert (rounds.old_seconds, rounds.new_seconds) == pytest.approx((100e-6, 200e-6))
+    assert (rounds.pace.value, len(rounds.control), timed.old_programs == timed.new_programs) == ("slower", 20, False)
+
+
+@pytest.mark.skipif(Path("/opt/rocm").exists(), reason="the real HIP would be found")
+def test_bless_names_what_rocm_lacks_before_it_runs_anything(project, monkeypatch, capsys):
+    write_suites(project, "@suite\ndef scale():\n    return Case('case', args(), op(), twice)")
+    monkeypatch.setenv("ROCM_PATH", str(project.root))
+    monkeypatch.delenv("LD_LIBRARY_PATH")
+    monkeypatch.setattr(run, "choose_device", lambda *_: MI300X)
+    monkeypatch.setattr(run, "run_entries", lambda *_: pytest.fail("the emulator's stage was reached"))
+    assert cli.main(["bless", "--project", str(project.root)]) == 2
+    error = capsys.readouterr().err
+    assert "libamdhip64.so.7" in error and "llvm/bin/ld.lld" in error

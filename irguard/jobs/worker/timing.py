@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from irguard.authoring import spaces, suites
+from irguard.authoring import spaces
 from irguard.authoring.case import Case, Scratch
 from irguard.devices import DeviceKind
 from irguard.files import PACKAGE
@@ -76,7 +76,6 @@ def _move_to(tree: SourceTree, root: Path) -> None:
         if any(isinstance(place, str) and is_the_projects(place) for place in places):
             del sys.modules[name]
     sys.path[:] = [str(tree.root / os.path.relpath(p, root)) if is_the_projects(str(p)) else p for p in sys.path]
-    suites.declared.clear()
     import_project(tree.root, tree.setup, tree.module)
 
 
