@@ -17,7 +17,7 @@ class Crashed(Exception):
     pass
 
 
-def apart(work: Callable[[], T], seconds: float) -> T:
+def apart(work: Callable[[], T], seconds: float | None) -> T:
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
 

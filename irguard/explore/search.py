@@ -196,6 +196,8 @@ class Search:
     def _at(self, point: Point) -> Tried:
         if (key := tuple(point.items())) not in self._tried:
             self._tried[key] = self._apart(spelled(point), lambda: self._subject.attempt(point))
+            if self._tried[key].needs_sampling:
+                self._tried[key] = self._apart(spelled(point), lambda: self._subject.attempt(point, sampled=True))
         return self._tried[key]
 
     def _apart(self, subject: str, trial: Callable[[], Tried]) -> Tried:

@@ -1,5 +1,6 @@
 """An entry at any sizes: whether its wrapper takes them, and what happens then."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Collection, Sequence
@@ -10,15 +11,12 @@ import torch
 from irguard.authoring.case import Case, Indices
 from irguard.authoring.suites import Suite, changed
 from irguard.authoring.waivers import Waiver
-from irguard.devices.unplugged import Unplugged
 from irguard.explore import large
 from irguard.explore.contents import last_indices
 from irguard.explore.sizes import Point
 from irguard.explore.trials import Depth, Trial, Tried
 from irguard.isolation import blame
 from irguard.model import Slip, Target
-from irguard.numerics.bench import Bench
-from irguard.numerics.gate import steps
 
 _WHOLE_ELEMENTS = 1 << 20
 _ALLOWANCE = 1.0
@@ -59,7 +57,7 @@ class Subject:
             return False
         return all(map(self._fits, cases)) and any(map(self._launches, cases))
 
-    def attempt(self, point: Point) -> Tried:
+    def attempt(self, point: Point, *, sampled: bool = False) -> Tried:
         try:
             cases = self.cases_at(point)
         except large.TooMuchData as error:
@@ -74,14 +72,18 @@ class Subject:
             )
         if not all(map(self._fits, cases)):
             return Tried(Depth.SKIPPED, cause=f"the tensors do not fit the card's {self.target.memory_gib} GiB")
-        return _together([self._run(case) for case in cases])
+        tried = []
+        # A run that is not whole can leave a wrapper's own workspace in any state, so no whole one may follow it.
+        for case in sorted(cases, key=lambda case: case.sampled):
+            tried.append(self._run(case.but(sampled=case.sampled or sampled)))
+            if tried[-1].needs_sampling:
+                break
+        return _together(tried)
 
     def _run(self, case: Case) -> Tried:
         has_indices = any(isinstance(spec, Indices) for spec in case.tensors.values())
         variation = last_indices(case) if case.sampled and has_indices else None
         tried = Trial(case, self.waivers, self.allowance, variation).run()
-        if tried.depth is Depth.PARTLY and not tried.findings and not case.sampled:
-            return self._run(case.but(sampled=True))
         return replace(tried, findings=()) if tried.depth is Depth.REFUSED else tried
 
     def _fits(self, case: Case) -> bool:
@@ -89,17 +91,20 @@ class Subject:
         return size <= self.target.memory_gib << 30
 
     def _launches(self, case: Case) -> bool:
-        try:
-            bench = Bench(large.without_large_data(case), Unplugged(self.target))
-            bench.prepare(steps(case)[0])
-            with large.skipping_arithmetic():
-                return bool(bench.call(steps(case)[0], expand=False).calls)
-        except (Exception, large.TooMuchData):
-            return False
+        trial = Trial(case, ())
+        with contextlib.suppress(Exception, large.TooMuchData):
+            trial.trace()
+        return bool(trial.tape.calls)
 
 
 def _together(cases: Sequence[Tried]) -> Tried:
     """As deep as the deepest, with all their findings."""
     deepest = min(cases, key=lambda each: list(Depth).index(each.depth), default=Tried(Depth.EMPTY))
     findings = tuple(finding for each in cases for finding in each.findings)
-    return replace(deepest, findings=findings, programs={k: v for each in cases for k, v in each.programs.items()})
+    needs_sampling = not findings and any(each.needs_sampling for each in cases)
+    return replace(
+        deepest,
+        findings=findings,
+        needs_sampling=needs_sampling,
+        programs={k: v for each in cases for k, v in each.programs.items()},
+    )

@@ -11,6 +11,7 @@ import torch
 from irguard.authoring.case import Case
 from irguard.authoring.waivers import Waiver, sift
 from irguard.devices.emulator import Emulator, resources_of
+from irguard.devices.unplugged import Unplugged
 from irguard.emulator.machine import Watch
 from irguard.emulator.metering import Meter, OverAllowance
 from irguard.emulator.thrifty import ThriftyMachine
@@ -50,6 +51,8 @@ class Tried:
     """Why it was refused or not tried, or why nothing was compared."""
     programs: Mapping[Fingerprint, str] = field(default_factory=dict)
     """Those that it called, each with its name."""
+    needs_sampling: bool = False
+    """It was to run whole, and cost too much."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,15 @@ class Trial:
             findings = [finding]
         programs = {call.program for call in self._device.calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
-        return Tried(depth or self._depth(), tuple(findings), self._cause, named)
+        needs_sampling = depth is Depth.PARTLY and not self.case.sampled
+        return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling)
+
+    def trace(self) -> None:
+        """Fill in `bench` and `tape`, and run no kernel."""
+        self.bench = Bench(large.without_large_data(self.case), Unplugged(self._device.target))
+        self.bench.prepare(steps(self.case)[0])
+        with large.skipping_arithmetic():
+            self.tape = self.bench.call(steps(self.case)[0])
 
     def _depth(self) -> Depth:
         if not any(call.launches for call in self._device.calls):

@@ -1,12 +1,14 @@
 """`explore` finds the museum's bugs from one ordinary case and the sizes that the shipped suite declares."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
 
 from tests.kernels import museum
 from tests.kernels.mutants import install
-from tests.support import FLAVORS, Project
+from tests.support import FLAVORS, REPOSITORY, Project
 
 GEMM = (
     "m=None, n=0, k=0",
@@ -35,7 +37,9 @@ BUGS = [
 def explore(root, bug, suite, *flags):
     parameters, case, sizes = suite
     names = install(root, [replace(bug, case=case, options=f"{bug.options}, sizes={sizes}")])
-    project = Project(root, names, {"only": "triton==3.9.0" if bug.is_triton else FLAVORS["llvm24"]})
+    project = Project(
+        root, names, {"llvm24": FLAVORS["llvm24"], **({"triton": "triton==3.9.0"} if bug.is_triton else {})}
+    )
     project.edit(f"{bug.name}/{bug.family}/suite.py", f"def {bug.name}():", f"def {bug.name}({parameters}):")
     return project.irguard("explore", "--json", *flags)
 
@@ -46,3 +50,11 @@ def test_the_trigger_is_found(tmp_path, bug, suite, trigger):
     report = explore(tmp_path, bug, suite, "--seconds", 10)
     found = [each["message"] for each in report.entry(bug.name)["findings"] if each["kind"] == bug.finding]
     assert any(trigger in message for message in found), report.out
+
+
+@pytest.mark.slow
+def test_a_sampled_case_leaves_no_semaphore_set_for_the_trials():
+    entry = ["--suite", "gemm_a16w16", "--config", "bf16-bf16-n1536k1280-m16", "--arch", "gfx950", "--flavor", "llvm24"]
+    command = [sys.executable, "-m", "irguard", "explore", "--seconds", "5", *entry]
+    done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+    assert done.returncode == 0 and "  tried:" in done.stdout, done.stdout

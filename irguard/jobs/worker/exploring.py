@@ -1,11 +1,14 @@
 """Runs an entry's own cases, and then searches outwards from those that pass."""
 
+import contextlib
 from dataclasses import replace
 
 from irguard.authoring import suites
+from irguard.explore.apart import apart
+from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
 from irguard.explore.subject import Subject
-from irguard.explore.trials import Depth, Trial
+from irguard.explore.trials import Depth, Trial, Tried
 from irguard.frontends.session import current
 from irguard.isolation import server, watcher
 from irguard.isolation.messages import Milestone
@@ -29,7 +32,7 @@ def explore(job: Explore) -> Explored:
     passed, skipped, validated = [], [], False
     for case in subject.defaults:
         begin(case)
-        tried = (trial := Trial(case, job.waivers)).run(most_steps=1)
+        tried = _first_step(trial := Trial(case, job.waivers))
         findings += map(with_tuning, tried.findings)
         validated |= tried.depth is Depth.COMPARED
         if tried.depth is Depth.SKIPPED:
@@ -51,3 +54,13 @@ def explore(job: Explore) -> Explored:
     explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))
     others = {key: named for key, named in search.account.programs.items() if key not in own}
     return replace(explored, tried=(*skipped, *search.account.lines(bool(subject.sizes))), other_programs=others)
+
+
+def _first_step(trial: Trial) -> Tried:
+    if not trial.case.sampled:
+        return trial.run(most_steps=1)
+    # Every trial starts from this process, and a sampled run can leave a wrapper's own workspace in any state.
+    with contextlib.suppress(Exception, TooMuchData):  # the run meets the same, and reports it
+        trial.trace()
+    with watcher.paused():
+        return apart(trial.run, None)
