@@ -1,10 +1,14 @@
 """`[tool.irguard.tests]`: tests as entries of the gate."""
 
+import shutil
+
 import pytest
 
 from irguard.authoring import existing
 from irguard.commands.init import gpu_test_folders
 from tests.existing.conftest import repository_in
+from tests.gate.sources import add_scale, before_call
+from tests.support import Project
 
 LONG = "a/b::" + "x" * 150
 TESTS = f"""
@@ -100,6 +104,18 @@ def test_run_has_the_sanitizers(project):
     project.edit("tests/test_ops.py", "    pass", "    __import__('gpu_ops').racy_fill(torch.ones(1).cuda())")
     report = project.irguard("run", "--json", "--device", "emulator", "--config", "test_no_kernel")
     assert (report.code, report.kinds("tests.test_ops")) == (1, {"race"})
+
+
+@pytest.mark.slow
+def test_suites_have_rocm_only_if_their_setup_asks(tmp_path):
+    project = Project(tmp_path, setup="hook", require="none")
+    project.write("hook.py", "import irguard")
+    add_scale(project, "scale", before_call("assert b'gfx942' in __import__('subprocess').check_output('rocminfo')"))
+    if not shutil.which("rocminfo"):
+        assert "rocminfo" in project.irguard("check", "--json").messages("scale")
+    project.write("hook.py", "import irguard\nirguard.provide_rocm()")
+    report = project.irguard("check")
+    assert "1 missing" in report.out and "not cached" not in report.out
 
 
 def test_init_finds_the_folders_of_gpu_tests(repository):

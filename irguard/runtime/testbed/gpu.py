@@ -27,7 +27,7 @@ def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: 
     # A tensor from before the block may have given out its address already.
     pad = (lambda tensor: None) if owns_every_tensor else padding.pad
     with (
-        tempfile.TemporaryDirectory(prefix="irguard-rocm-") as folder,
+        tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
         rocm.installed_in(Path(folder), target),
         virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=pad),
         generators.answering(),

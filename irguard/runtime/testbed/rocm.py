@@ -10,6 +10,8 @@ from pathlib import Path
 from irguard.model import Target
 from irguard.runtime.virtual_cuda import ROCM
 
+PREFIX = "irguard-rocm-"
+"""Of its folder. The result cache knows by this that a tool in there always says the same."""
 _AGENTS = """\
 ROCk module is loaded
 ==========
