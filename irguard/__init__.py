@@ -25,6 +25,7 @@ __all__ = [
     "Unsupported",
     "emulate",
     "space",
+    "provide_rocm",
     "suite",
     "table",
 ]
@@ -38,3 +39,10 @@ def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextMa
     from irguard.emulation.block import emulating  # imports torch, which the command line never does
 
     return emulating(arch, sanitize)
+
+
+def provide_rocm() -> None:
+    """For a `setup` hook: give suites the `rocminfo`, `hipconfig` and version file that emulated tests always have."""
+    from irguard.emulation.setup import provide_rocm
+
+    provide_rocm()
