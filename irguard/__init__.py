@@ -24,8 +24,8 @@ __all__ = [
     "State",
     "Unsupported",
     "emulate",
-    "space",
     "provide_rocm",
+    "space",
     "suite",
     "table",
 ]

@@ -21,3 +21,13 @@ def test_the_waiver_that_a_finding_prints_silences_it(tmp_path, monkeypatch):
     with irguard.emulate("gfx942"):
         gpu_ops.racy_fill(out)
     assert out.item() in (0, 1)
+
+
+def test_code_that_turns_on_flydsls_disk_cache_writes_nothing_there(tmp_path, monkeypatch):
+    """Another process would take what it found there for one of its own programs."""
+    with irguard.emulate("gfx90a"), monkeypatch.context() as patch:
+        patch.setenv("FLYDSL_RUNTIME_ENABLE_CACHE", "1")
+        patch.setenv("FLYDSL_RUNTIME_CACHE_DIR", str(tmp_path))
+        assert gpu_ops.axpy(torch.ones(3), torch.ones(3)).tolist() == [3] * 3
+        assert os.environ["FLYDSL_RUNTIME_ENABLE_CACHE"] == "1"
+    assert list(tmp_path.iterdir()) == []

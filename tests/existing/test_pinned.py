@@ -115,7 +115,7 @@ def test_suites_have_rocm_only_if_their_setup_asks(tmp_path):
         assert "rocminfo" in project.irguard("check", "--json").messages("scale")
     project.write("hook.py", "import irguard\nirguard.provide_rocm()")
     report = project.irguard("check")
-    assert "1 missing" in report.out and "not cached" not in report.out
+    assert "1 missing" in report.out and "starts a process" not in report.out
 
 
 def test_init_finds_the_folders_of_gpu_tests(repository):

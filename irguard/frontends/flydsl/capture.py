@@ -7,6 +7,7 @@ HIP, are taken over. Outside a session every hook passes straight through.
 import contextlib
 import ctypes
 import functools
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -79,8 +80,22 @@ def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
 def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
     if target_for(session.arch).is_nvidia:
         raise RuntimeError(f"FlyDSL compiles only for AMD's architectures; {session.arch} is for Triton kernels")
-    with session.trace_lock:
+    with session.trace_lock, _without_disk_cache():
         return original(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def _without_disk_cache() -> Iterator[None]:
+    """The user's code may turn it on at any time, and an artifact names a program only in the process that made it."""
+    switches = ("FLYDSL_RUNTIME_ENABLE_CACHE", "FLYDSL_RUNTIME_RUN_ONLY")
+    before = {name: os.environ.get(name) for name in switches}
+    os.environ.update(dict.fromkeys(switches, "0"))
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            del os.environ[name]
+            os.environ.update({} if value is None else {name: value})
 
 
 def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
