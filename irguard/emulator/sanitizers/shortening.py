@@ -1,4 +1,4 @@
-"""Negative constants that the optimiser has made positive, by clearing top bits that a later shift drops.
+"""Negative constants that the optimiser has made positive, by clearing top bits that a later shift or truncation drops.
 
 `(i - 1) << 11` becomes `(i + 2097151) << 11`, which wraps although the source does not.
 """
@@ -24,20 +24,21 @@ def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
                 users.setdefault(value, []).append(user)
     unread: dict[Operation, int] = {}
     found: dict[Operation, dict[int, int]] = {}
-    for operation in reversed(
-        [op for op in kernel.operations(Compute) if op.result and types.element_of(op.result.type) == types.I32]
-    ):
+    for operation in reversed([op for op in kernel.operations(Compute) if _width(op.result)]):
         assert operation.result is not None
         bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
         unread[operation] = bits
+        kept = _width(operation.result) - bits
         for place, value in enumerate(operation.inputs) if bits and operation.meaning in _CARRYING else ():
-            if value.constant is not None and (value.constant >> 31 - bits == 1).all():
-                found.setdefault(operation, {})[place] = -(1 << 32 - bits)
+            if value.constant is not None and (value.constant >> kept - 1 == 1).all():
+                found.setdefault(operation, {})[place] = -(1 << kept)
     return found
 
 
 def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
     """How many of the value's top bits make no difference, by way of this user."""
+    if isinstance(user, Compute) and user.meaning == "trunc" and _width(user.result):
+        return _width(value) - _width(user.result) + unread.get(user, 0)
     if not isinstance(user, Compute) or user.meaning not in (*_CARRYING, "shl"):
         return 0
     bits, amount = unread.get(user, 0), user.inputs[1].constant
@@ -45,4 +46,10 @@ def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
         return 0
     if user.meaning in ("shl", "mul") and amount is not None and (number := int(amount.min())) == amount.max():
         bits += number if user.meaning == "shl" else (number & -number).bit_length() - 1
-    return max(min(bits, 31), 0)
+    return max(min(bits, _width(value) - 1), 0)
+
+
+def _width(value: Value | None) -> int:
+    """0 unless it is an i32 or an i64."""
+    element = value and types.element_of(value.type)
+    return 32 if element == types.I32 else 64 if element == types.I64 else 0
