@@ -27,7 +27,14 @@ class TooMuchData(BaseException):
 @contextlib.contextmanager
 def skipping_arithmetic() -> Iterator[None]:
     """A sampled run judges no numbers, so large floats may as well be zeros. Integers may be indices, and may not."""
-    with _Skipping():  # type: ignore[no-untyped-call]
+    with _Skipping(refuses=False):
+        yield
+
+
+@contextlib.contextmanager
+def refusing() -> Iterator[None]:
+    """For a run that is meant to be whole: a wrapper can make far more of its arguments than they hold."""
+    with _Skipping(refuses=True):
         yield
 
 
@@ -43,6 +50,10 @@ def without_large_data(case: Case) -> Case:
 
 
 class _Skipping(TorchDispatchMode):
+    def __init__(self, refuses: bool) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._refuses = refuses
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or torch imports its compiler, which takes seconds
@@ -53,11 +64,13 @@ class _Skipping(TorchDispatchMode):
             operands = [tensor for tensor in tensors_in((args, kwargs)) if not tensor.is_meta]
             if _elements(op, args, operands) <= MOST_ELEMENTS or str(kwargs.get("device")) == "meta":
                 return op(*args, **kwargs)
+            too_large = TooMuchData(f"torch's {op.overloadpacket.__name__} would take too long on a CPU")
+            if self._refuses:
+                raise too_large
             twins = {id(t): torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta") for t in operands}
             twin_args, twin_kwargs = tree_map_only(torch.Tensor, lambda t: twins.get(id(t), t), (args, kwargs))
             twin_kwargs.update({"device": torch.device("meta")} if "device" in kwargs or not operands else {})
             twin_kwargs.update({"generator": None} if "generator" in kwargs else {})
-            too_large = TooMuchData(f"torch's {op.overloadpacket.__name__} would take too long on a CPU")
             try:
                 shaped = op(*twin_args, **twin_kwargs)
             except Exception:

@@ -191,7 +191,7 @@ class Search:
             return failing[
                 -1
             ], f"first {'wraps' if kind is Kind.OFFSET_OVERFLOW else 'fails'} at {spelled(failing[-1])}"
-        return failing[-1], f"found at {spelled(failing[-1])}; there was no time to look for a smaller size"
+        return failing[-1], f"found at {spelled(failing[-1])}; the search for a smaller size did not finish"
 
     def _at(self, point: Point) -> Tried:
         if (key := tuple(point.items())) not in self._tried:

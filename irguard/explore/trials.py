@@ -87,7 +87,13 @@ class _MeteredEmulator(Emulator):
 
 class Trial:
     def __init__(
-        self, case: Case, waivers: Collection[Waiver], allowance: float = math.inf, variation: Variation | None = None
+        self,
+        case: Case,
+        waivers: Collection[Waiver],
+        allowance: float = math.inf,
+        variation: Variation | None = None,
+        *,
+        has_new_sizes: bool = False,
     ) -> None:
         """`allowance` is in the emulator's estimated seconds, which are the same on every machine."""
         self.case = case
@@ -96,6 +102,7 @@ class Trial:
         self.tape = Tape()
         self._waivers = waivers
         self._variation = variation
+        self._has_new_sizes = has_new_sizes
         self._device = _MeteredEmulator(target_for(current().arch), case.sampled, self.meter)
         self._counts = Compared()
         self._cause = ""
@@ -123,7 +130,7 @@ class Trial:
             findings = [finding]
         programs = {call.program for call in self._device.calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
-        needs_sampling = depth is Depth.PARTLY and not self.case.sampled
+        needs_sampling = depth in (Depth.PARTLY, Depth.SKIPPED) and not self.case.sampled
         return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling)
 
     def trace(self) -> None:
@@ -146,11 +153,16 @@ class Trial:
                     self._variation.apply({name: buffer.argument.tensor() for name, buffer in bench.given.items()})
                     bench.before = {name: bench.buffers[name].raw.clone() for name in bench.before}
             self._is_in_wrapper = True
-            with large.skipping_arithmetic() if self.case.sampled else contextlib.nullcontext():
+            with self._guard():
                 self.tape = bench.call(round)
             self._is_in_wrapper = False
             found = self._device.synchronize()
             yield self._judged(bench, found + beyond_reach(bench.buffers, self.tape, found))
+
+    def _guard(self) -> contextlib.AbstractContextManager[None]:
+        if self.case.sampled:
+            return large.skipping_arithmetic()
+        return large.refusing() if self._has_new_sizes else contextlib.nullcontext()
 
     def _judged(self, bench: Bench, found: list[Finding]) -> list[Finding]:
         try:

@@ -38,6 +38,7 @@ def test_only_the_broken_kernels_fail(explored, project):
     ("entry", "kind", "trigger"),
     [
         ("add/bad", "unwritten-output", "first fails at n = 129\n"),
+        ("spread", "offset-overflow", "first wraps at rows = 2,049\n"),
         ("gather/idle", "out-of-bounds", "found with every index idle"),
         ("gather/dead-page", "wrong-output", "found with NaN in the 256 elements of `pool`"),
         ("softmax_of_two/bad", "wrong-output", "found with `x *= 128`"),
