@@ -1,11 +1,13 @@
 """A project for the length of one command: its settings, its goldens and its workers."""
 
+import hashlib
+
 from irguard.commands.selection import Selection
 from irguard.commands.settings import Settings
 from irguard.commands.workers import Workers
 from irguard.goldens import folder
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import Damaged, GoldenFile
+from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.model import EntryId, FileKey, Progress
 
 
@@ -36,5 +38,9 @@ class Project:
 
     def _golden_file(self, key: FileKey) -> GoldenFile | Damaged | None:
         if key not in self._golden_files:
-            self._golden_files[key] = folder.read(self.settings.goldens, key)
+            self._golden_files[key] = folder.read(self.settings.goldens, key, self._parse)
         return self._golden_files[key]
+
+    def _parse(self, data: bytes, key: FileKey) -> GoldenFile | Damaged:
+        """Reading YAML would be most of an unchanged `check`."""
+        return self.workers.remember(f"golden {key} {hashlib.sha256(data).hexdigest()}", lambda: parse(data, key))

@@ -85,6 +85,7 @@ class Workers:
         self._progress = progress
         self._installations: dict[str, Installation | Failure] = {}
         self._pool = Pool(self.store, worker_environment(os.environ), progress, cores=self.jobs, cached=cached)
+        self.remember = self._pool.remember
 
     def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
         if new := sorted({request.flavor for request in requests} - self._installations.keys()):

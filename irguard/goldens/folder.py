@@ -1,6 +1,6 @@
 """The folder of goldens, with one file for each suite and flavor: `<suite>/<flavor>.yaml`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +52,9 @@ def keys_in(folder: Path) -> list[FileKey]:
     return sorted((path.parent.name, path.stem) for path in folder.glob("*/*.yaml") if path.is_file())
 
 
-def read(folder: Path, key: FileKey) -> GoldenFile | Damaged | None:
+def read(
+    folder: Path, key: FileKey, parse: Callable[[bytes, FileKey], GoldenFile | Damaged] = parse
+) -> GoldenFile | Damaged | None:
     try:
         return parse(path_of(folder, key).read_bytes(), key)
     except FileNotFoundError:

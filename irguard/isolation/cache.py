@@ -4,13 +4,13 @@ import functools
 import hashlib
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from irguard.files import PACKAGE
 from irguard.isolation.dependencies import Dependency, FileVersion, Observations, Source, listing, look_at
-from irguard.isolation.store import DiskStore
+from irguard.isolation.store import DiskStore, T
 from irguard.model import sha256
 
 # Two edits within one tick of a file system's clock leave the same timestamps, so young files are always read.
@@ -45,6 +45,10 @@ class ResultCache:
     def put(self, key: str, groups: Sequence[str | None], value: Any) -> None:
         if None not in groups and (error := self._store.put(f"{self._irguard} result {key}", (tuple(groups), value))):
             self.obstacles.add(f"{self._store.folder} cannot be written ({error.strerror})")
+
+    def remember(self, key: str, make: Callable[[], T]) -> T:
+        """For a value that depends on nothing but its key and irguard's own code."""
+        return self._store.remember(f"{self._irguard} value {key}", make)
 
     def group(self, observations: Observations) -> str | None:
         """Store a set of dependencies and name it; None if it is incomplete, or one changed while it was in use."""

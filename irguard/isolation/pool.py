@@ -107,6 +107,9 @@ class Pool:
             threads.shutdown(wait=False, cancel_futures=True)
         return results
 
+    def remember(self, key: str, make: Callable[[], T]) -> T:
+        return self._cache.remember(key, make) if self._cache else make()
+
     def cache_obstacles(self) -> list[str]:
         return sorted(self._cache.obstacles) if self._cache else []
 
