@@ -77,7 +77,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.command == "doctor":
         from irguard.commands import doctor
 
-        return doctor.main(args.project, args.flavor, shown, as_json=args.json)
+        # Bars need Rich, which may be the very thing that is missing.
+        return doctor.main(args.project, args.flavor, progress.Lines(), as_json=args.json)
     resolved = settings.load(args.project)
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)

@@ -35,7 +35,11 @@ class Ratio:
         return cls(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin))
 
     def __str__(self) -> str:
-        return f"{self.mean - 1:+.1%} [{self.low - 1:+.1%}, {self.high - 1:+.1%}]"
+        return f"{_change(self.mean)} [{_change(self.low)}, {_change(self.high)}]"
+
+
+def _change(ratio: float) -> str:
+    return f"{ratio - 1:+.1%}".replace("-0.0%", "+0.0%")
 
 
 def _student_t(freedom: int) -> float:
@@ -114,5 +118,5 @@ class Timings:
             if mean := self.mean(retargeted=retargeted):
                 paces = [timing.case.rounds.pace for timing in self.timed if timing.retargeted == retargeted]
                 counts = ", ".join(f"{paces.count(pace)} {pace.value}" for pace in Pace)
-                sentences.append(f"{where} {self.card}: {counts}; geometric mean {mean - 1:+.1%}{caveat}.")
+                sentences.append(f"{where} {self.card}: {counts}; geometric mean {_change(mean)}{caveat}.")
         return " ".join(sentences) or "Nothing was timed."

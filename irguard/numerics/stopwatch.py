@@ -2,7 +2,8 @@
 
 import math
 import statistics
-import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -31,6 +32,13 @@ class Take:
     bench: Bench
     tape: Tape
 
+    def call(self) -> Callable[[], object]:
+        """The wrapper, with its arguments worked out beforehand."""
+        case = self.bench.case
+        tensors = {name: buffer.argument.tensor() for name, buffer in self.bench.given.items()}
+        outputs = [name for name, spec in case.tensors.items() if isinstance(spec, Output)]
+        return bound(case.launch, {**case.args, **tensors}, optional=outputs)
+
 
 class Stopwatch:
     def __init__(self, device: Device) -> None:
@@ -51,18 +59,15 @@ class Stopwatch:
             raise Unsupported(f"timing case {case.name}", reason="it launches no kernel")
         return Take(bench, tape)
 
-    def host_seconds(self, take: Take) -> float:
-        """Of the wrapper and its compiler's dispatch. With no recorder listening, no launch reaches the driver."""
-        case, times = take.bench.case, []
-        tensors = {name: buffer.argument.tensor() for name, buffer in take.bench.given.items()}
-        outputs = [name for name, spec in case.tensors.items() if isinstance(spec, Output)]
-        call = bound(case.launch, {**case.args, **tensors}, optional=outputs)
-        for _ in range(_HOST_CALLS):
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
+    def host_seconds(self, old: Take, new: Take) -> tuple[float, float]:
+        """Of each wrapper and its compiler's dispatch. With no recorder listening, no launch reaches the driver."""
+        calls = old.call(), new.call()
+        # In turns, since a shared CPU changes its pace from one moment to the next.
+        old_times, new_times = zip(
+            *([timeit.timeit(it, number=1) for it in calls] for _ in range(_HOST_CALLS)), strict=True
+        )
         self._device.synchronize()
-        return min(times)
+        return statistics.median(old_times), statistics.median(new_times)
 
     def roughly(self, take: Take) -> float:
         repeats = self._repeats(take)

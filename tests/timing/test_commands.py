@@ -1,6 +1,7 @@
 """`bench` and `tune` through the real command line and compiler, on a card whose times are known."""
 
 import json
+import shutil
 
 import pytest
 
@@ -86,6 +87,13 @@ def test_the_drift_report_takes_the_timings(changed):
     report = on_card(changed, "diff", "--bench", "--no-run", "--config", "slower", "--config", "wrong")
     assert "+100.0% [+100.0%, +100.0%]" in report.out, report
     assert "scale/wrong/gfx942/installed was not timed: wrong-output" in report.out
+
+
+@pytest.mark.slow
+def test_with_no_old_source_bench_fails_and_says_why(changed, project):
+    shutil.copytree(changed.root, project.root, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
+    report = on_card(project, "bench", "--config", "slower")
+    assert (report.code, "the old wrapper comes from git, and git: " in report.out) == (1, True), report
 
 
 @pytest.fixture

@@ -69,13 +69,13 @@ class Comparer:
         unchanged = [pair.id for pair in pairs if pair.is_unchanged]
         yield {key: (SourceTree(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
         # The cache has the old programs, but only the old wrapper can say how they are launched.
-        sides: list[Side] = [
-            replace(pair.old, programs=(), listing="", needs_listing=pair.old.launches is not None, lack="")
+        sides = [
+            Side(pair.id, old.toolchain, old.fingerprint, launches=old.launches, needs_listing=old.launches is not None)
             for pair in pairs
-            if pair.old and not pair.is_unchanged
+            if (old := pair.old) and not pair.is_unchanged
         ]
-        for old, found in baseline.checkouts(self.project, sides, self.revision):
-            yield {entry.id: (SourceTree(old.root, old.setup, entry.suite.module), it) for entry, it in found}
+        for settings, found in baseline.checkouts(self.project, sides, self.revision):
+            yield {entry.id: (SourceTree(settings.root, settings.setup, entry.suite.module), it) for entry, it in found}
         for side in sides:
             if side.is_wanting:
                 cause = f"the old wrapper comes from git, and {side.lack.partition('cannot be rebuilt: ')[2]}"

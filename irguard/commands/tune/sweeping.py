@@ -49,9 +49,7 @@ class Sweeper:
         for start in range(0, len(waiting), _BATCH):
             self._screen(self._passing(waiting[start : start + _BATCH], self._card))
         # A saved time says nothing of a reference that has changed since.
-        while unproven := resumed & {
-            c for shape in shapes for pairs in self._finals(shape).values() for p in pairs for c in p
-        }:
+        while unproven := resumed & self._finalists():
             self._passing(sorted(unproven), self._card)
             resumed -= unproven
         is_retargeted = self._card.arch != key.arch
@@ -116,6 +114,10 @@ class Sweeper:
             bound: rules.finals({c: self._screened[c][it[bound]] for c, it in running.items() if bound in it}, present)
             for bound, (present, _) in shape.present.items()
         }
+
+    def _finalists(self) -> set[str]:
+        pairs = (pair for shape in self._plan.shapes for pairs in self._finals(shape).values() for pair in pairs)
+        return {config for pair in pairs for config in pair}
 
     def _decide(self, shape: TableShape) -> TunedShape:
         def trials(bound: Bound, pair: tuple[str, str]) -> tuple[Trial, Trial]:

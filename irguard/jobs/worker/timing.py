@@ -25,26 +25,26 @@ from irguard.numerics.stopwatch import Stopwatch, Take
 def time_change(job: TimeChange) -> TimedChange:
     watch = _stopwatch(job.device)
 
-    def record(case: Case) -> tuple[Take, float]:
+    def record(case: Case) -> Take:
         begin(case)
-        take = watch.record(case)
-        return take, watch.host_seconds(take)
+        return watch.record(case)
 
     cases = cases_of(job.suite, job.config)
     marked = [case for case in cases if case.timed]
-    new = {case.name: record(case) for case in marked or [max(cases, key=_bytes_of)]}
+    news = {case.name: record(case) for case in marked or [max(cases, key=_bytes_of)]}
     new_programs = identities().programs
 
     _move_to(job.old, job.root)
     old_cases = {case.name: case for case in cases_of(job.suite, job.config)}
-    timed, refusals = [], []
-    for name, (new_take, new_host) in new.items():
-        if refusal := _mismatch(old_cases.get(name), new_take.bench.case):
-            refusals.append(refusal)
-        else:
-            old_take, old_host = record(old_cases[name])
-            timed.append(TimedCase(name, watch.paired(old_take, new_take, job.rounds), old_host, new_host))
-    return TimedChange(tuple(timed), tuple(refusals), bool(marked), identities().programs, new_programs)
+    refusals = {name: _mismatch(old_cases.get(name), new.bench.case) for name, new in news.items()}
+    olds = {name: record(old_cases[name]) for name in news if not refusals[name]}
+    old_programs = identities().programs
+
+    timed = [
+        TimedCase(name, watch.paired(old, news[name], job.rounds), *watch.host_seconds(old, news[name]))
+        for name, old in olds.items()
+    ]
+    return TimedChange(tuple(timed), tuple(filter(None, refusals.values())), bool(marked), old_programs, new_programs)
 
 
 def _bytes_of(case: Case) -> int:
