@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import REPOSITORY
-from tests.triton_gate.support import as_if_installed
+from tests.triton_gate.support import SUITES, as_if_installed
 
 
 @pytest.mark.parametrize("flavor", ["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
@@ -12,3 +12,26 @@ def test_triton_under_emulate(project, flavor):
     done = project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))
     assert done.code == 0, done.out
     assert "nanobind" not in done.err
+
+
+@pytest.mark.slow
+def test_an_existing_test_takes_the_first_autotune_config_or_all(project):
+    project.write("kernels_in_triton.py", SUITES)
+    project.write(
+        "test_scale.py",
+        """
+        import torch
+        from kernels_in_triton import scale_case
+
+        def test_scale():
+            x, out = torch.randn(2, 320, device="cuda")
+            scale_case(320, wrong_at=256).launch(x, out)
+            assert torch.equal(out, 2 * x)
+        """,
+    )
+    first, every = (
+        project.python("-m", "pytest", "--irguard-emulate", "gfx942", *option, "test_scale.py", env=as_if_installed())
+        for option in ((), ("--irguard-autotune", "all"))
+    )
+    assert (first.code, every.code) == (0, 1), first.out + every.out
+    assert "autotune config 4 of 4 of `_scale`" in every.out
