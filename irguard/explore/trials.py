@@ -19,11 +19,12 @@ from irguard.explore import large
 from irguard.frontends.session import current
 from irguard.isolation import blame
 from irguard.model import Call, Finding, Fingerprint, Kind, Launch, LaunchError, Target, target_for
+from irguard.model.reach import narrowest
 from irguard.numerics.bench import Bench
 from irguard.numerics.buffers import describe
 from irguard.numerics.compared import Compared
 from irguard.numerics.gate import compare, steps
-from irguard.numerics.reaching import beyond_reach
+from irguard.numerics.reaching import beyond_reach, reaches
 from irguard.numerics.reference import expectations
 from irguard.runtime.recording import unobserved
 from irguard.runtime.tape import Tape
@@ -119,6 +120,7 @@ class Trial:
                     break
         except OverAllowance as stopped:
             depth, findings = Depth.PARTLY, self._unwaived(stopped.earlier)
+            self._cause = self._unreached()
         except LaunchError as error:
             findings = self._unwaived([*error.earlier, replace(error.finding, fatal=True)])
         except large.TooMuchData as error:
@@ -139,6 +141,17 @@ class Trial:
         self.bench.prepare(steps(self.case)[0])
         with large.skipping_arithmetic():
             self.tape = self.bench.call(steps(self.case)[0])
+
+    def _unreached(self) -> str:
+        """A workgroup that loops over the whole tensor is stopped long before its highest addresses."""
+        buffers = self.bench.given if self.bench else {}
+        limits = narrowest(reaches(buffers, Tape([*self._device.calls])))
+        beyond = [
+            f"`{name}`"
+            for name, reach in limits.items()
+            if reach.bytes and not reach.per_slice and buffers[name].argument.span[1] > reach.bytes
+        ]
+        return f"{', '.join(beyond)} may wrap: larger than the reach below, and not run to the end" if beyond else ""
 
     def _depth(self) -> Depth:
         if not any(call.launches for call in self._device.calls):
