@@ -131,6 +131,8 @@ class Addresses:
         return Linear()
 
     def _result(self, at: Instruction) -> Members:
+        if _is_float(at.type):
+            return Linear.varying(ANY_INDEX, is_data=True)
         args = [self._value(operand) for operand in _inputs(at)]
         if at.opcode == "phi":
             return self._phi(at)
@@ -221,6 +223,10 @@ def _takes_high_half(at: Instruction) -> bool:
     return at.opcode in ("lshr", "ashr") and at.operands[1] == Constant(types.I64, 32)
 
 
+def _is_float(type: types.Type) -> bool:
+    return isinstance(type, types.Scalar | types.Vector) and isinstance(types.element_of(type), types.Float)
+
+
 def _is_global(operand: Operand) -> bool:
     return isinstance(operand.type, types.Pointer) and operand.type.space not in _LOCAL_SPACES
 
@@ -236,8 +242,7 @@ def _reads_memory(at: Instruction) -> bool:
 
 def _inputs(at: Instruction) -> Sequence[Operand]:
     """The operands that an address can be computed from."""
-    is_float = isinstance(at.type, types.Scalar | types.Vector) and isinstance(types.element_of(at.type), types.Float)
-    if is_float or _reads_memory(at) or at.opcode in ("icmp", "fcmp", "cmpxchg"):
+    if _is_float(at.type) or _reads_memory(at) or at.opcode in ("icmp", "fcmp", "cmpxchg"):
         return ()
     return at.operands
 

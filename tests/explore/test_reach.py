@@ -17,6 +17,11 @@ WIDE = """%b = sext i32 %bid to i64
     %r = getelementptr i32, gptr %x, i64 %row"""
 Y = "%y = call i32 @llvm.amdgcn.workgroup.id.y()"
 BUFFER = "call void @llvm.amdgcn.raw.ptr.buffer.store.i32(i32 1, rsrc %d, i32 %o, i32 0, i32 0)"
+NVIDIA_STORE = """%i = mul i32 %bid, %n
+    %p = at i32 %x, %i
+    %v = insertelement <2 x half> poison, half 1.0, i64 0
+    %w = bitcast <2 x half> %v to i32
+    call void asm sideeffect "st.global.b32 [ $1 + 0 ], { $0 };", "r,l"(i32 %w, gptr %p)"""
 LOOP = """br label %loop
     loop:
     %k = phi i32 [ 0, %entry ], [ %next, %loop ]
@@ -53,6 +58,7 @@ def launch_of(body):
         (f"%h = mul i32 %bid, 1664525\n%i = urem i32 %h, 1000\n{STORE}", "no limit"),
         (f"%q = sdiv i32 %bid, 8\n%m = mul i32 %q, 8\n%e = sub i32 %bid, %m\n%i = mul i32 %e, 64\n{STORE}", "no limit"),
         (LOOP.format(4096), "no limit"),
+        (NVIDIA_STORE, "8 GiB"),
         ('call void asm sideeffect "global_store_dword $0, $1, off", "v,v"(gptr %x, i32 %n)', "not known"),
     ],
 )
