@@ -1,4 +1,4 @@
-"""Golden LLVM IR, numeric gates and sanitizers for FlyDSL kernels."""
+"""Golden LLVM IR, numeric gates and sanitizers for FlyDSL and Triton kernels."""
 
 import contextlib
 
@@ -32,7 +32,7 @@ __all__ = [
 
 
 def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextManager[None]:
-    """Run FlyDSL launches on CPU tensors, as a card of this architecture would run them.
+    """Run kernel launches on CPU tensors, as a card of this architecture would run them.
 
     A fault, an unsupported instruction or a sanitizer's finding raises `LaunchError`.
     """
