@@ -7,7 +7,6 @@ HIP, are taken over. Outside a session every hook passes straight through.
 import contextlib
 import ctypes
 import functools
-import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -24,6 +23,7 @@ from irguard.model import Call, Program, sha256, target_for
 _JIT = "compiler.jit_function"
 _LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
 _MARK = "irguard.program"
+_DISK_CACHE_SWITCHES = ("FLYDSL_RUNTIME_ENABLE_CACHE", "FLYDSL_RUNTIME_RUN_ONLY")
 _programs: list[Program] = []
 _llvm_scopes: dict[int, dict[str, Any]] = {}
 """The `with llvm_options(...)` blocks that are open, outermost first. LLVM's options are the whole process's."""
@@ -43,6 +43,7 @@ def install() -> None:
     _hook(_JIT, "JitFunction.__call__", _one_at_a_time)
     _hook(_JIT, "_compile_impl", _one_at_a_time)
     _hook(_JIT, "_run_pipeline", _run_pipeline)
+    _hook("utils.env", "EnvOption.__get__", _without_disk_cache)
     _hook(_JIT, "_cache_invalidating_env_values", _keyed_apart)
     _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
     _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
@@ -80,22 +81,13 @@ def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
 def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
     if target_for(session.arch).is_nvidia:
         raise RuntimeError(f"FlyDSL compiles only for AMD's architectures; {session.arch} is for Triton kernels")
-    with session.trace_lock, _without_disk_cache():
+    with session.trace_lock:
         return original(*args, **kwargs)
 
 
-@contextlib.contextmanager
-def _without_disk_cache() -> Iterator[None]:
+def _without_disk_cache(session: Session, original: Any, option: Any, *owner: Any) -> Any:
     """The user's code may turn it on at any time, and an artifact names a program only in the process that made it."""
-    switches = ("FLYDSL_RUNTIME_ENABLE_CACHE", "FLYDSL_RUNTIME_RUN_ONLY")
-    before = {name: os.environ.get(name) for name in switches}
-    os.environ.update(dict.fromkeys(switches, "0"))
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            del os.environ[name]
-            os.environ.update({} if value is None else {name: value})
+    return False if option.env_var in _DISK_CACHE_SWITCHES else original(option, *owner)
 
 
 def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
