@@ -124,6 +124,7 @@ def test_alignment_in_lds(align, expected):
         ),
         (f"%far = shl i32 %n, 12\n{PICK}, i32 %far, i32 268435454\n%i = shl i32 %pick, 4", True),
         ("%wide = zext i32 %n to i64\n%less = add i64 %wide, 4294901760\n%i = trunc i64 %less to i32", False),
+        ("%w = zext i32 %n to i64\n%l = add i64 %w, 4294901760\n%t = trunc i64 %l to i32\n%i = shl i32 %t, 2", False),
         ("%wide = zext i32 %n to i64\n%square = mul i64 %wide, %wide\n%i = trunc i64 %square to i32", True),
         ("%far = shl i32 %n, 5\n%next = add i32 %far, 1\n%row = add i32 %next, 2097151\n%i = shl i32 %row, 11", True),
     ],

@@ -28,10 +28,12 @@ def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
         assert operation.result is not None
         bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
         unread[operation] = bits
-        kept = _width(operation.result) - bits
+        # A constant may have been shortened for a truncation alone, whatever a later shift drops.
+        widths = (_width(operation.result) - bits, *[32] * (bits > 32))
         for place, value in enumerate(operation.inputs) if bits and operation.meaning in _CARRYING else ():
-            if value.constant is not None and (value.constant >> kept - 1 == 1).all():
-                found.setdefault(operation, {})[place] = -(1 << kept)
+            for kept in widths:
+                if value.constant is not None and (value.constant >> kept - 1 == 1).all():
+                    found.setdefault(operation, {})[place] = -(1 << kept)
     return found
 
 
