@@ -54,6 +54,7 @@ def troubled(tmp_path_factory):
         (CALL, "launcher(x, out, 100, fx.Stream(None))"),
     )
     add_scale(project, "cluster", ("gfx942", "gfx1250"), ("(64, 1, 1))", "(64, 1, 1), cluster=(2, 1, 1))"))
+    add_scale(project, "not_emulated", ("gfx942", "gfx950"), GFX950_ONLY)
     for name, (edits, *_) in {**DEATHS, **REFUSALS}.items():
         add_scale(project, name, *edits)
     return project
@@ -86,8 +87,12 @@ def test_the_sound_entries_pass_and_yet_nothing_is_written(troubled, report):
     assert not (troubled.root / "goldens").exists()
 
 
-def test_a_launch_that_the_emulator_cannot_make_is_unsupported(report):
-    assert (report.entry("cluster")["status"], report.messages("cluster")) == ("unsupported", "a cluster launch")
+def test_an_instruction_that_the_emulator_lacks_is_unsupported(report):
+    assert report.entry("not_emulated")["status"] == "unsupported" and "prng" in report.messages("not_emulated")
+
+
+def test_a_cluster_launch_passes(report):
+    assert report.entry("cluster")["status"] == "ok"
 
 
 def test_a_hang_is_told_from_slow_work_and_names_its_line(project):
