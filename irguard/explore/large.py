@@ -1,6 +1,7 @@
 """Keeps a suite or a wrapper from really computing with tensors that fill a card."""
 
 import contextlib
+import importlib
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +23,11 @@ _ZEROS = (*UNINITIALIZED, aten.zeros, aten.zeros_like, aten.new_zeros, aten.zero
 
 class TooMuchData(BaseException):
     """It is no refusal of the wrapper's, so no `except Exception` may take it."""
+
+
+def prepare() -> None:
+    """Torch imports SymPy for its first operation on a meta tensor. Done before the forks, that is paid once."""
+    importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
 
 @contextlib.contextmanager

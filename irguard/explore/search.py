@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from irguard.authoring.sizes import spelled
-from irguard.explore import contents
+from irguard.explore import contents, large
 from irguard.explore.account import Account
 from irguard.explore.apart import Crashed, TimedOut, apart
 from irguard.explore.sizes import Point, at_random, largest, last_where, limits_of, nearest, tiles_of
@@ -39,6 +39,8 @@ class Search:
         self._seed = seed
         self._on_trial = on_trial
         self._patience = trial_seconds(seconds)
+        if subject.sizes:
+            large.prepare()
         self._deadline = time.monotonic() + seconds
         self._last_shrink = self._deadline + max(2 * seconds, self._patience)
         self._tried: dict[tuple[tuple[str, int], ...], Tried] = {}
