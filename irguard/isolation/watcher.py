@@ -101,7 +101,9 @@ def start(ignored_folders: Sequence[str], library_folders: Sequence[str]) -> Non
 
 
 def _site_folders() -> list[str]:
-    return [*site.getsitepackages(), site.getusersitepackages()]
+    """An environment that is layered on another one reaches its packages through a .pth file."""
+    layered = [folder for folder in sys.path if os.path.basename(folder) in ("site-packages", "dist-packages")]
+    return [*site.getsitepackages(), site.getusersitepackages(), *layered]
 
 
 def _watch(owner: Any, name: str, notice: Callable[..., None]) -> None:
