@@ -20,7 +20,7 @@ def lines(finding: Finding, root: Path) -> list[str]:
     place = "" if finding.file is None else shown(finding.file, root) + (f":{finding.line}" if finding.line else "")
     text = [f"{printable(place)}   {subject}".lstrip(), *details]
     text += _stack("call stack, innermost first:", finding.stack, root)
-    text += _stack("the other party:", finding.other_stack, root)
+    text += _stack("call stack of the other access:", finding.other_stack, root)
     if waiver := waiver_for(finding, root):
         text += [
             "if it is harmless, say why in pyproject.toml:",

@@ -96,6 +96,6 @@ class _PrivateArrays:
         outside = (offset < 0) | (offset + size > extent)
         if (lanes := outside & context.active).any():
             lane = context.first(lanes)
-            fact = f"{size} bytes at byte {arrays.at(offset, lane)}, but it has {arrays.at(extent, lane)}"
+            fact = f"{size} bytes at byte {arrays.at(offset, lane)}, outside its {arrays.at(extent, lane)} bytes"
             context.fail(Kind.OUT_OF_BOUNDS, f"{verb(access)} a private array\n{context.describe(*lane)}: {fact}")
         return np.where(outside, 0, self._starts[number] + offset + np.arange(size))

@@ -147,7 +147,8 @@ class Bounds(Observer):
         else:
             name, extent = str(inside), inside.end - inside.start
         lane = context.first(overrun.lanes)
-        fact = f"{overrun.size} bytes at byte {at(overrun.offset, lane)}{overrun.remark or f', but it has {extent}'}"
+        remark = overrun.remark or f", outside its {extent} bytes"
+        fact = f"{overrun.size} bytes at byte {at(overrun.offset, lane)}{remark}"
         return f"{verb(overrun.operation)} {name}\n{context.describe(*lane)}: {fact}"
 
 
