@@ -97,7 +97,7 @@ class Section:
 
     @property
     def caveat(self) -> str:
-        cuts = [f"{self.omitted:,} more edits are not shown"] * bool(self.omitted)
+        cuts = [f"{count(self.omitted, 'more edit is', 'more edits are')} not shown"] * bool(self.omitted)
         return "; ".join(cuts + ["long lines are cut at …"] * self.clipped)
 
 

@@ -30,9 +30,8 @@ def compare(old: Seen, new: Seen, load: Load) -> Results:
         more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" * bool(differences[1:])
         return Results(Sameness.DIFFERENT, differences[0] + more, tuple(findings))
     if obstacles or not compared:
-        return Results(
-            Sameness.UNKNOWN, obstacles[0] if obstacles else "no case ran whole and gave a result", tuple(findings)
-        )
+        cause = obstacles[0] if obstacles else "every case is only sampled, or writes no result"
+        return Results(Sameness.UNKNOWN, cause, tuple(findings))
     return Results(Sameness.IDENTICAL, "", tuple(findings))
 
 

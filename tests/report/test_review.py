@@ -10,6 +10,7 @@ from tests.gate.kit import write_suites
 from tests.kernels import museum
 from tests.kernels.mutants import install
 from tests.support import Project
+from tests.triton_gate.support import as_if_installed
 
 SUITES = """
 NEW = False
@@ -70,11 +71,12 @@ MOVING = [
     museum.SWIZZLE_WAVE32_SUM,
     museum.SWIZZLE_EMPTY_EXPERT,
     museum.GDN_I32_PAGE,
+    museum.NORM_I32_ROW,
 ]
 
 
-def commit(project):
-    assert project.irguard("bless", "--write").code == 0
+def commit(project, env=None):
+    assert project.irguard("bless", "--write", env=env).code == 0
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
         project.git(*command)
 
@@ -150,18 +152,13 @@ def test_verbose_gives_the_whole_traceback(project):
 def test_each_museum_bug_that_moves_the_code_shows_a_risk_or_a_changed_result(tmp_path):
     controls = [replace(bug, edits=()) for bug in MOVING]
     project = Project(tmp_path, suites=install(tmp_path, controls), require="none")
-    commit(project)
+    commit(project, as_if_installed())
     for bug in MOVING:
         shutil.rmtree(tmp_path / bug.name)
     install(tmp_path, MOVING)
-    report = project.irguard("diff", "--json")
     for bug in MOVING:
-        entry = report.entry(bug.name)
-        results = entry["results"] or {"sameness": "", "findings": []}
-        told = [risk["kind"] for risk in entry["risks"]] + [
-            each["kind"] for each in entry["findings"] + results["findings"]
-        ]
-        assert told or results["sameness"] == "results differ", entry
-    for bug in (museum.GEMM_I32_OFFSETS, museum.GDN_I32_PAGE):
-        (edit,), risk = bug.edits, report.entry(bug.name)["risks"][0]
-        assert (risk["kind"], edit.file in risk["source"]) == ("reach", True), risk
+        first_screen = project.irguard("diff", "--suite", bug.name, env=as_if_installed()).out.splitlines()[:24]
+        assert any(line.startswith(("Risks (", "results differ", f"{bug.finding} (")) for line in first_screen), bug
+        if bug.finding == "offset-overflow":
+            (edit,), risk = bug.edits, first_screen[4]
+            assert f"{edit.file}:" in risk and "the reach of" in risk, first_screen

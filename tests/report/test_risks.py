@@ -128,7 +128,7 @@ def seen(key="a", inputs="same", findings=()):
         (seen(findings=(RACE,)), seen(findings=(RACE,)), "bit-identical", "", ()),
         (seen(), seen(inputs="other"), "not compared", "other inputs", ()),
         (seen(), seen(None, findings=(FAULT,)), "not compared", "did not finish", (FAULT,)),
-        (seen(None), seen(None), "not compared", "no case ran whole", ()),
+        (seen(None), seen(None), "not compared", "only sampled", ()),
         ({}, seen(), "not compared", "case c is new", ()),
     ],
 )

@@ -22,15 +22,16 @@ def narrowings(project: Project, entries: Mapping[EntryId, Entry], pairs: Sequen
     # Line tables slow a lowering down, so one entry gives the line for all that narrowed alike.
     examples = [entries[entry] for entry in dict.fromkeys(members[0] for members in alike.values())]
     located = lower(project, examples, expand=True, lines=True, title="finding source lines")
-    risks: dict[EntryId, list[Risk]] = {}
+    names: dict[tuple[EntryId, str, str, str | None, str], list[str]] = {}
     for (_, name, before, after), members in alike.items():
         example = located[members[0]]
         cause = example.reach.get(name) if isinstance(example, Lowered) else None
         frame = cause.stack[0] if cause and cause.stack else None
         source = f"{shown(frame.file, project.settings.root)}:{frame.line}" if frame else None
-        risk = Risk(
-            "reach", f"the reach of `{name}` narrowed, from {before} to {after}", source, cause.cause if cause else ""
-        )
         for entry in members:
-            risks.setdefault(entry, []).append(risk)
+            names.setdefault((entry, before, after, source, cause.cause if cause else ""), []).append(f"`{name}`")
+    risks: dict[EntryId, list[Risk]] = {}
+    for (entry, before, after, source, why), tensors in names.items():
+        words = f"the reach of {', '.join(tensors)} narrowed from {before} to {after}: larger offsets wrap"
+        risks.setdefault(entry, []).append(Risk("reach", words, source, why))
     return risks
