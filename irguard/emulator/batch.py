@@ -109,6 +109,8 @@ class Batch:
         planes = list(zip(self._trackers, strand.shadows, strict=True))
         for tracker, shadows in planes:
             tracker.shadows = shadows
+            if block in tracker.awaited:
+                tracker.enter(block)
         for operation, function, fetch, slot in block.steps:
             args = fetch(registers)
             for _, shadows in planes:

@@ -1,10 +1,11 @@
 """The hooks through which sanitizers watch a batch of workgroups."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array
+from irguard.emulator.graph import Block
 from irguard.emulator.operations import Branch, Compute, Counter, Operation, Sync
 
 Shadows = dict[int, Array]
@@ -48,6 +49,11 @@ class Tracker(Observer):
     """Those of the lanes that are running."""
     watched: frozenset[Operation] = frozenset()
     """Where `computed` is called even though no input has a shadow."""
+    awaited: Container[Block] = frozenset()
+    """Where `enter` is called."""
+
+    def enter(self, block: Block) -> None:
+        """The block's phis have their values and shadows, and nothing else of it has run."""
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         """The result's shadow."""

@@ -32,6 +32,53 @@ def test_a_racing_read_whichever_comes_first(order, stored, keepers, races):
     assert kinds(findings_of(body, block=256)) == ["race"] * races
 
 
+IDLE = "%idle = add i32 %v, 1"
+CHOOSE = """%big = icmp sgt i32 %v, 5
+    br i1 %big, label %high, label %low
+    high:
+    {high}
+    br label %join
+    low:
+    br label %join
+    join:
+    %chosen = phi i32 [ 1, %high ], [ 2, %low ]
+    %same = phi i32 [ %tid, %high ], [ %tid, %low ]
+    %k = icmp ult i32 %tid, {keepers}
+    %r = select i1 %k, i32 {kept}, i32 0"""
+
+
+@pytest.mark.parametrize(
+    ("high", "kept", "keepers", "races"),
+    [
+        pytest.param(IDLE, "%chosen", 64, False, id="spare-waves-drop-the-choice"),
+        pytest.param(IDLE, "%chosen", 65, True, id="one-spare-lane-keeps-it"),
+        pytest.param(IDLE, "%same", 256, False, id="both-ways-give-the-same"),
+        pytest.param("%p = at i32 %x, %tid\nstore i32 0, gptr %p", "%same", 64, True, id="it-decides-a-store"),
+    ],
+)
+@pytest.mark.parametrize("before", [3, 7], ids=["not-taken", "taken"])
+def test_a_racing_read_that_decides_a_branch(before, high, kept, keepers, races):
+    steps = f"store i32 {before}, lptr @lds\n{BARRIER}\n{READ}\n{WRITE.format('%bid')}"
+    body = f"{steps}\n{CHOOSE.format(high=high, kept=kept, keepers=keepers)}"
+    assert kinds(findings_of(body, block=256)) == ["race"] * races
+
+
+def test_a_racing_read_that_decides_how_long_a_loop_runs():
+    body = f"""store i32 7, lptr @lds\n{BARRIER}\n{READ}\n{WRITE.format("%bid")}
+        br label %before
+        before:
+        br label %loop
+        loop:
+        %i = phi i32 [ 0, %before ], [ %next, %loop ]
+        %next = add i32 %i, 1
+        %again = icmp ult i32 %next, %v
+        br i1 %again, label %loop, label %end
+        end:
+        %r = add i32 %tid, 0"""
+    (finding,) = findings_of(body, block=256)
+    assert "reaches a branch" in finding.message
+
+
 @pytest.mark.parametrize("keeper", range(1, 8))
 def test_one_of_many_racing_readers_keeps_its_value(keeper):
     body = f"""store i32 7, lptr @lds\n{BARRIER}\n{READ}

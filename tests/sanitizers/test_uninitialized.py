@@ -15,6 +15,14 @@ PADDED = """%own = at i32 @lds, %tid
     %v = load i32, lptr %own
     %keep = zext i1 %real to i32"""
 ZEROS = "<4 x float> zeroinitializer, i32 0, i32 0, i32 0"
+ON_PADDING = """%c = icmp eq i32 %v, 0
+br i1 %c, label %zero, label %other
+zero:
+br label %next
+other:
+br label %next
+next:
+"""
 HALF_BRANCH = "br i1 %real, label %use, label %merge\nuse:\nbr label %merge\nmerge:\n"
 MFMA = f"""%f = bitcast i32 %v to float
     %acc = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %f, float 1.0, {ZEROS})
@@ -55,7 +63,9 @@ MFMA = f"""%f = bitcast i32 %v to float
             HALF_BRANCH + "%r = phi i32 [ 0, %use ], [ %v, %filled ]",
             True,
         ),
-        ("%c = icmp eq i32 %v, 0\nbr i1 %c, label %next, label %next\nnext:\n%r = add i32 0, 0", True),
+        (ON_PADDING + "%r = add i32 0, 0", False),
+        (ON_PADDING + "%r = phi i32 [ 1, %zero ], [ 2, %other ]", True),
+        (ON_PADDING.replace("zero:", "zero:\nstore i32 3, lptr %own") + "%r = add i32 0, 0", True),
     ],
 )
 def test_padding_matters_unless_it_is_masked_away(lines, matters):

@@ -1,17 +1,18 @@
-"""Which reads are of flags, and what depends on them. This is static.
+"""Which reads are of flags, what depends on them, and what a branch decides. This is static.
 
 A wave that polls a flag has the order that it brings on every run. One that reads a counter once has it only if it
 came late, so that order counts only for what the kernel does because of the value.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import and_
 
 from irguard.emulator import graph
 from irguard.emulator.graph import Block
 from irguard.emulator.kernel import Kernel
-from irguard.emulator.operations import PLAIN, Atomic, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.emulator.operations import PLAIN, Atomic, Branch, Compute, Load, MemoryOperation, Operation, Store, Value
 from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.ir import types
 
@@ -81,6 +82,37 @@ def _dependents(kernel: Kernel, read: Operation) -> tuple[set[Operation], set[Bl
 
 def _writes_lds(operation: Operation) -> bool:
     return isinstance(operation, MemoryOperation) and not isinstance(operation, Load) and is_in_lds(operation)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A branch that only chooses between values, as a `select` does."""
+
+    join: Block
+    phis: tuple[Value, ...]
+    """Those of `join` that depend on the way taken."""
+
+
+@lru_cache(maxsize=256)
+def choice_at(kernel: Kernel, branch: Branch) -> Choice | None:
+    """None if the branch also decides whether a lane loops, ends, meets other lanes or touches memory."""
+    branching = next(block for block in kernel.blocks if block.branch is branch)
+    between = _controlled_by(kernel, branching)
+    edges = [(block, edge) for block in (branching, *between) for edge in block.edges]
+    joins = {edge.target for _, edge in edges} - between
+    loops = any(edge.target in between and edge.target.rank <= block.rank for block, edge in edges)
+    if loops or len(joins) != 1 or not all(map(_only_computes, between)):
+        return None
+    (join,) = joins
+    sources: dict[Value, set[Value]] = {}
+    for phi, source in (move for _, edge in edges if edge.target is join for move in edge.moves):
+        sources.setdefault(phi, set()).add(source)
+    return Choice(join, tuple(phi for phi, given in sources.items() if len(given) > 1))
+
+
+def _only_computes(block: Block) -> bool:
+    is_pure = all(isinstance(operation, Compute) and not operation.contextual for operation in block.operations)
+    return is_pure and bool(block.edges) and block.barrier is None
 
 
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:

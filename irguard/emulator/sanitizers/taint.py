@@ -12,12 +12,13 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array, dtype_of, unsigned, waves_of
+from irguard.emulator.arrays import Array, dtype_of, unsigned, waves_of, width_of
 from irguard.emulator.batch import Batch
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.instructions.memory import exchange
 from irguard.emulator.observer import Tracker
 from irguard.emulator.operations import Atomic, Branch, Compute, Load, MemoryOperation, Moves, Operation, Spread, Value
+from irguard.emulator.sanitizers.dependence import Choice, choice_at
 from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.storage import Lds, Storage
 from irguard.emulator.traffic import assemble
@@ -44,6 +45,9 @@ class Taint(Tracker, Generic[Cause]):
         """The taint of each byte of LDS, unless all is clean."""
         self.origins: dict[Operation, list[Cause]] = {}
         """Why each operation has given taint, if not from its operands."""
+        self.awaited: dict[graph.Block, dict[Choice, Array]] = {}
+        """By where they will join: the lanes that taint has steered, and that have not yet arrived."""
+        self._kernel = batch.kernel
         self._memory = batch.memory
         self._lds_size = len(batch.lds.bytes)
         self._stored: list[Cause] = []
@@ -109,7 +113,26 @@ class Taint(Tracker, Generic[Cause]):
         return mapping is not None and int((start + room).max()) <= mapping.region.end
 
     def branch(self, branch: Branch) -> None:
-        self._use(branch.inputs[0], self.context.active, "a branch")
+        condition = branch.inputs[0]
+        if (taint := self.shadows.get(condition.slot)) is None:
+            return
+        if (choice := choice_at(self._kernel, branch)) is None:
+            self._use(condition, self.context.active, "a branch")
+        elif _any(lanes := self.context.active & (taint != 0)):
+            steered = self.awaited.setdefault(choice.join, {})
+            steered[choice] = steered.get(choice, False) | lanes
+            for origin in self._trace(condition):
+                for phi in choice.phis:
+                    assert phi.definition is not None
+                    self.add_origin(phi.definition, origin)
+
+    def enter(self, block: graph.Block) -> None:
+        for choice, lanes in self.awaited.pop(block).items():
+            if _any(late := lanes & ~self.context.active):
+                self.awaited.setdefault(block, {})[choice] = late
+            for phi in choice.phis:
+                taint = filled(lanes & self.context.active, np.zeros((1, 1, 1, width_of(phi.type)), dtype_of(phi.type)))
+                self.shadows[phi.slot] = taint | self.shadows[phi.slot] if phi.slot in self.shadows else taint
 
     def _read(self, access: Access) -> Array | None:
         if isinstance(access.storage, Lds):
