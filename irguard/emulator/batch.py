@@ -140,7 +140,12 @@ class Batch:
         assert operation.result is not None
         type = operation.result.type
         size = types.store_size(type)
-        data = np.frombuffer(self.context.launch.args[operation.index], np.uint8, size, operation.offset)
+        given = self.context.launch.args[operation.index]
+        if len(given) < operation.offset + size:
+            raise operation.site.unsupported(
+                f"argument {operation.index} is a structure that the card's driver fills, such as a tensor descriptor"
+            )
+        data = np.frombuffer(given, np.uint8, size, operation.offset)
         return arrays.bitcast(data.reshape(1, 1, 1, size), types.Vector(types.I8, size), type)
 
     def _address_of(self, operation: ops.AddressOf, _: Sequence[Array]) -> Array:

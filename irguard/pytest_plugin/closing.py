@@ -33,6 +33,8 @@ class Closing:
         return f"irguard: an emulated {self._options.arch}, with a budget of {self._options.budget:g} s for each test"
 
     def pytest_runtest_logreport(self, report: Report) -> None:
+        if report.when == "setup" and report.passed:
+            return  # or a test that Ctrl-C cuts short would count as passed
         self._ledgers[report.nodeid] = ledger_of(report)
         if report.failed or report.nodeid not in self._outcomes or self._outcomes[report.nodeid] == "passed":
             self._outcomes[report.nodeid] = report.outcome

@@ -1,10 +1,15 @@
 """`pytest --irguard-emulate`, in a real pytest."""
 
+import os
 import re
+import signal
+import subprocess
+import sys
 
 import pytest
 
 from tests.existing.conftest import repository_in
+from tests.gate.test_interruption import wait_until
 
 CONFTEST = "import torch\nassert torch.cuda.get_device_properties(0).gcnArchName.startswith('gfx950')\n"
 TESTS = """
@@ -177,6 +182,41 @@ def test_todays_findings_can_be_waived_until_they_are_mended(repository):
     report = emulated(repository)
     assert (outcomes(report), report.code) == ({"test_it": "PASSED"}, 1)
     assert "stale-waiver" in report.out
+
+
+def test_ctrl_c_prints_what_finished(repository):
+    repository.write(
+        "test_it.py",
+        """
+        import time
+        from gpu_ops import *
+
+        def test_race():
+            racy_fill(torch.ones(2).cuda())
+
+        def test_long():
+            open("started", "w").close()
+            time.sleep(600)
+
+        def test_later():
+            open("later", "w").close()
+        """,
+    )
+    with subprocess.Popen(
+        [sys.executable, "-m", "pytest", "--irguard-emulate", "gfx950"],
+        cwd=repository.root,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        wait_until((repository.root / "started").exists)
+        os.killpg(run.pid, signal.SIGINT)  # as a terminal does
+        out, _ = run.communicate(timeout=60)
+    assert run.returncode == pytest.ExitCode.INTERRUPTED
+    assert out.count("met by:\n    test_it.py::test_race\n") == 1
+    assert "1 failed with a finding" in out and "passed" not in out
+    assert not (repository.root / "later").exists()
 
 
 def test_an_unknown_architecture_is_a_usage_error(repository):

@@ -6,10 +6,13 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 from triton.runtime.interpreter import InterpretedFunction
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 import irguard
 from irguard.frontends import session
+from irguard.frontends.triton import native
 from irguard.frontends.triton.debug_info import plain_ir
 from kernels.add_rmsnorm import Spec, Tile, add_rmsnorm
 from kernels.add_rmsnorm.dispatch import bands
@@ -59,6 +62,61 @@ def test_an_interpreted_kernel_does_not_pass_for_a_checked_one():
 def test_nvidias_architectures_are_not_emulated():
     with pytest.raises(ValueError, match="and not sm_90"), irguard.emulate("sm_90"):
         pass
+
+
+@triton.jit
+def squash(x, shift: tl.constexpr, size: tl.constexpr):
+    places = tl.arange(0, size)
+    tl.store(x + places, libdevice.tanh(tl.load(x + (places ^ shift))))
+
+
+def test_spare_warps_may_branch_on_a_block_that_is_updated_in_place():
+    x = torch.randn(64)
+    expected = x.tanh()
+    with irguard.emulate("gfx950"):
+        squash[(1,)](x, 0, 64, num_warps=4)
+    torch.testing.assert_close(x, expected)
+
+
+def test_warps_that_keep_what_another_overwrites_race():
+    with pytest.raises(irguard.LaunchError, match=r"^race"), irguard.emulate("gfx950"):
+        squash[(1,)](torch.randn(256), 64, 256, num_warps=4)
+
+
+@triton.jit
+def double_tile(tiles):
+    tiles.store([16, 0], 2 * tiles.load([0, 0]))
+
+
+def double_through_a_descriptor(x):
+    double_tile[(1,)](TensorDescriptor.from_tensor(x, [16, 16]))
+
+
+def test_a_host_descriptor_runs_where_triton_takes_it_apart():
+    x = torch.randn(32, 16)
+    with irguard.emulate("gfx950"):
+        double_through_a_descriptor(x)
+    assert torch.equal(x[16:], 2 * x[:16])
+
+
+@pytest.mark.skipif(triton.__version__ == "3.6.0", reason="it takes descriptors apart on gfx1250 too")
+def test_a_host_descriptor_for_the_hardware_is_not_emulated():
+    with pytest.raises(irguard.Unsupported, match="descriptor"), irguard.emulate("gfx1250"):
+        double_through_a_descriptor(torch.randn(32, 16))
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: double_through_a_descriptor(torch.ones(32, 16)), "tensor descriptor"),
+        (lambda: squash[(1,)](torch.ones(1024), 0, 1024, num_ctas=2), "cluster launch"),
+        (lambda: total[(1,)](torch.ones(128), torch.zeros(1), 128, launch_cooperative_grid=True), "cooperative launch"),
+    ],
+)
+def test_a_launch_that_needs_more_of_the_driver_is_refused_on_a_card(call, words):
+    (launch,) = launches(call, "sm_90")
+    with pytest.raises(irguard.Unsupported, match=words):
+        native.launch(launch, stream=0)
 
 
 def tensors(rows=3, width=64, dtype=torch.bfloat16):
