@@ -83,7 +83,10 @@ class Subject:
     def _run(self, case: Case) -> Tried:
         has_indices = any(isinstance(spec, Indices) for spec in case.tensors.values())
         variation = last_indices(case) if case.sampled and has_indices else None
-        tried = Trial(case, self.waivers, self.allowance, variation, has_new_sizes=True).run()
+        trial = functools.partial(Trial, case, self.waivers, self.allowance, variation, has_new_sizes=True)
+        tried = trial().run()
+        if case.sampled and tried.depth is Depth.PARTLY and not tried.findings:
+            tried = trial(shortens_loops=True).run()
         return replace(tried, findings=()) if tried.depth is Depth.REFUSED else tried
 
     def _fits(self, case: Case) -> bool:

@@ -16,6 +16,7 @@ from irguard.emulator.machine import Watch
 from irguard.emulator.metering import Meter, OverAllowance
 from irguard.emulator.thrifty import ThriftyMachine
 from irguard.explore import large
+from irguard.explore.loops import without_middle_rounds
 from irguard.frontends.session import current
 from irguard.isolation import blame
 from irguard.model import Call, Finding, Fingerprint, Kind, Launch, LaunchError, Target, target_for
@@ -38,6 +39,7 @@ class Depth(Enum):
     COMPARED = "compared"
     WHOLE = "run whole, with no numbers compared"
     SAMPLED = "sampled"
+    SHORTENED = "sampled, without the middle rounds of long loops"
     PARTLY = "sampled, and stopped early"
     EMPTY = "launched nothing"
     REFUSED = "refused"
@@ -75,15 +77,21 @@ class _MeteredMachine(ThriftyMachine):
 
 
 class _MeteredEmulator(Emulator):
-    def __init__(self, target: Target, sampled: bool, meter: Meter) -> None:
+    def __init__(self, target: Target, sampled: bool, meter: Meter, shortens_loops: bool) -> None:
         super().__init__(target, sampled)
         self._machine = machine = _MeteredMachine(target, sanitize=True, resources=resources_of)
         machine.meter = meter
         self.calls: list[Call] = []
+        self.shortens_loops = shortens_loops
 
     def launch(self, call: Call) -> None:
         self.calls.append(call)
-        super().launch(call)
+        super().launch(replace(call, launches=tuple(map(_shortened, call.launches))) if self.shortens_loops else call)
+
+
+def _shortened(launch: Launch) -> Launch:
+    ir = without_middle_rounds(launch.program.annotated_ir, launch.kernel)
+    return replace(launch, program=replace(launch.program, annotated_ir=ir))
 
 
 class Trial:
@@ -95,6 +103,7 @@ class Trial:
         variation: Variation | None = None,
         *,
         has_new_sizes: bool = False,
+        shortens_loops: bool = False,
     ) -> None:
         """`allowance` is in the emulator's estimated seconds, which are the same on every machine."""
         self.case = case
@@ -104,7 +113,7 @@ class Trial:
         self._waivers = waivers
         self._variation = variation
         self._has_new_sizes = has_new_sizes
-        self._device = _MeteredEmulator(target_for(current().arch), case.sampled, self.meter)
+        self._device = _MeteredEmulator(target_for(current().arch), case.sampled, self.meter, shortens_loops)
         self._counts = Compared()
         self._cause = ""
         self._is_in_wrapper = False
@@ -156,6 +165,8 @@ class Trial:
     def _depth(self) -> Depth:
         if not any(call.launches for call in self._device.calls):
             return Depth.EMPTY
+        if self._device.shortens_loops:
+            return Depth.SHORTENED
         return Depth.SAMPLED if self.case.sampled else Depth.COMPARED if self._counts.has_numbers else Depth.WHOLE
 
     def _rounds(self, bench: Bench, most_steps: int) -> Iterator[list[Finding]]:

@@ -30,7 +30,7 @@ def ran(project):
 def test_only_the_broken_kernels_fail(explored, project):
     assert explored.code == 1 and not project.goldens()
     assert {name for name, status in explored.statuses.items() if status == "ok"} == {
-        f"{suite}/good/gfx950/installed" for suite in ("add", "gather", "softmax_of_two")
+        f"{suite}/good/gfx950/installed" for suite in ("add", "gather", "softmax_of_two", "striding")
     }
 
 
@@ -39,6 +39,7 @@ def test_only_the_broken_kernels_fail(explored, project):
     [
         ("add/bad", "unwritten-output", "first fails at n = 129\n"),
         ("spread", "offset-overflow", "first wraps at rows = 2,049\n"),
+        ("striding/bad", "offset-overflow", "first wraps at rows = 2,097,153\n"),
         ("gather/idle", "out-of-bounds", "found with every index idle"),
         ("gather/dead-page", "wrong-output", "found with NaN in the 256 elements of `pool`"),
         ("softmax_of_two/bad", "wrong-output", "found with `x *= 128`"),

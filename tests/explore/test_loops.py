@@ -1,0 +1,78 @@
+"""Jumping over the middle of a loop, on handwritten IR."""
+
+import numpy as np
+import pytest
+
+from irguard.explore.loops import without_middle_rounds
+from tests.emulator.harness import run
+from tests.emulator.sources import kernel
+
+ROUNDS = 100
+LOOP = """br label %loop
+    loop:
+    %k = phi i32 [ 0, %entry ], [ %next, %loop ]
+    {phis}
+    %next = add i32 %k, 2
+    {body}
+    store i32 %k, gptr %p
+    %more = icmp {test}
+    br i1 %more, label %loop, label %end
+    end:"""
+TESTED_FIRST = """br label %head
+    head:
+    %k = phi i32 [ %n, %entry ], [ %next, %round ]
+    %more = icmp sgt i32 %k, 0
+    br i1 %more, label %round, label %end
+    round:
+    %p = at i32 %x, %k
+    store i32 %k, gptr %p
+    %next = add i32 %k, -2
+    br label %head
+    end:"""
+
+
+def loop(phis="%unused = phi i32 [ 0, %entry ], [ 1, %loop ]", body="%p = at i32 %x, %k", test="slt i32 %next, %n"):
+    return LOOP.format(phis=phis, body=body, test=test)
+
+
+def stores(body, rounds=ROUNDS):
+    """What the whole loop stores, and what is left of that."""
+    text = kernel("gptr %x, i32 %n", body)
+    whole, short = np.full((2, 8 * ROUNDS), -1, np.int32)
+    assert not run(text, whole, np.int32(2 * rounds))
+    assert not run(without_middle_rounds(text, "k"), short, np.int32(2 * rounds))
+    return [[(place, value) for place, value in enumerate(each) if value >= 0] for each in (whole, short)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        loop(),
+        loop(test="ne i32 %next, %n"),
+        loop(test="ugt i32 %n, %k"),
+        TESTED_FIRST,
+        loop("%p = phi gptr [ %x, %entry ], [ %q, %loop ]", "%q = at i32 %p, 3"),
+        loop(
+            "%i = phi i32 [ 0, %entry ], [ %j, %loop ]\n%j = phi i32 [ 1, %entry ], [ %ahead, %loop ]",
+            "%ahead = mul i32 %next, 3\n%p = at i32 %x, %i",
+        ),
+    ],
+    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined"],
+)
+def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
+    whole, short = stores(body)
+    assert len(short) < 8 and {whole[0], whole[-1]} <= set(short) <= set(whole)
+
+
+@pytest.mark.parametrize(
+    ("body", "rounds"),
+    [
+        (loop(), 10),
+        (loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "%j = xor i32 %i, %next\n%p = at i32 %x, %j"), ROUNDS),
+        (loop(body="%p = at i32 %x, %k\n%old = atomicrmw add gptr %x, i32 0 monotonic"), ROUNDS),
+    ],
+    ids=["short", "address-from-every-round", "handshake"],
+)
+def test_other_loops_run_whole(body, rounds):
+    whole, short = stores(body, rounds)
+    assert short == whole
