@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import Project
-from tests.triton_gate.support import project_with_suites
+from tests.triton_gate.support import SUITES, TRITONS, project_with_suites
 
 pytestmark = pytest.mark.slow
 ON_GFX942 = ("--arch", "gfx942", "--json")
@@ -67,3 +67,27 @@ def test_sm_90_is_not_blessed_without_its_card(copy):
     refused = copy.irguard("bless", "--suite", "tuned", "--arch", "sm_90", "--arch", "gfx942", "--json")
     assert list(refused.statuses.values()) == ["ok", "unvalidated"]
     assert "only an sm_90 card can run it" in refused.messages("tuned/default/sm_90")
+
+
+ASSERTING = """
+@triton.jit(debug=True)
+def _checked(x):
+    tl.device_assert(tl.load(x) != 0, "a zero")
+
+
+@irguard.suite(archs=["gfx942"])
+def asserting():
+    return Case("c", {"x": Input(torch.tensor([VALUE]))}, lambda x: _checked[(1,)](x))
+"""
+
+
+@pytest.mark.parametrize("flavor", ["triton36", "triton39"])
+def test_an_assertion_keeps_its_line_and_its_place_moves_no_hash(tmp_path, flavor):
+    project = project_with_suites(tmp_path, flavor, require="none")
+    imports = SUITES.partition("ARCHS")[0]
+    project.write("suites.py", imports + ASSERTING.replace("VALUE", "1"))
+    assert project.irguard("bless", "--write").code == 0
+    project.write("moved.py", f"\n\n{imports}{ASSERTING}".replace("VALUE", "0"))
+    project.configure(["moved"], {flavor: TRITONS[flavor]}, require="none")
+    assert (checked := project.irguard("check")).code == 0, checked
+    assert 'tl.device_assert(tl.load(x) != 0, "a zero")' in project.irguard("run").out

@@ -3,6 +3,8 @@
 import copy
 import functools
 import hashlib
+import re
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +14,7 @@ from irguard.frontends.triton.driver import note_files
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
 
+_ASSERTION = re.compile(r"^( +tt\.assert .* loc\()(#loc\d*)\)$", re.M)
 _sources: dict[str, Any] = {}
 """Each function that was compiled, by its text, which is all that Triton's errors say of it."""
 
@@ -24,6 +27,7 @@ def install() -> None:
     for backend in internal("backends", "backends").values():
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             _hook(backend.compiler, stage, _unwatched)
+        _hook(backend.compiler, "make_llir", _with_placeless_assertions)
     _key_by_path(internal("runtime.jit", "JITCallable"))
 
 
@@ -41,6 +45,22 @@ def _hook(owner: type, name: str, hook: Callable[..., Any]) -> None:
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
     with session.unwatched():
         return original(*args, **kwargs)
+
+
+def _with_placeless_assertions(session: Session, original: Any, /, *args: Any) -> Any:
+    """An assertion's message would hold its path and line. A fused location hides both from all but line tables."""
+    ir = internal("_C.libtriton", "ir")
+    (module,) = [arg for arg in args if isinstance(arg, ir.module)]
+    text = module.str()
+    if not (places := {place for _, place in _ASSERTION.findall(text)}):
+        return original(*args)
+    with session.unwatched(), tempfile.NamedTemporaryFile("w", suffix=".ttgir") as file:
+        file.write(_ASSERTION.sub(r"\1\2_fused)", text))
+        file.writelines(f'{place}_fused = loc(fused<"assertion">[{place}])\n' for place in sorted(places))
+        file.flush()
+        placeless = ir.parse_mlir_module(file.name, module.context)
+    placeless.context = module.context
+    return original(*[placeless if arg is module else arg for arg in args])
 
 
 def _refuse_interpreting(session: Session, original: Any, /, function: Any, *args: Any, **kwargs: Any) -> None:
