@@ -1,4 +1,4 @@
-"""Rewrites the list of supported instructions in docs/instructions.md from the emulator's registry."""
+"""Rewrites the list of supported instructions in the manual from the emulator's registry."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from irguard.emulator.instructions.assembly.block import MNEMONICS
 from irguard.emulator.registry import INLINE_ASM, entries
 
-PAGE = Path(__file__).parent.parent / "docs" / "instructions.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "instructions.md"
 MARKER = "<!-- The rest is written by tools/instructions.py. -->"
 
 

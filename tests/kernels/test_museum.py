@@ -1,4 +1,4 @@
-"""irguard names each historical bug with no GPU, and docs/museum.md shows it."""
+"""irguard names each historical bug with no GPU, and docs/kernels.md lists it."""
 
 import re
 
@@ -39,6 +39,6 @@ def test_the_shipped_kernel_passes_the_same_case(report, control):
 
 
 @BY_NAME
-def test_the_page_shows_the_bug(bug):
-    page = (REPOSITORY / "docs" / "museum.md").read_text()
-    assert re.search(rf"^{bug.name}/.*: {bug.finding}$", page, re.MULTILINE)
+def test_the_page_lists_the_bug(bug):
+    page = (REPOSITORY / "docs" / "kernels.md").read_text()
+    assert re.search(rf"^\| `{bug.name}` .* `{bug.finding}` \|$", page, re.MULTILINE)
