@@ -112,7 +112,7 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
         yield _where(ids)
     yield from _more(len(risks) - limits.items, "risks; --full shows them")
     for finding, ids in findings[: limits.items]:
-        first, *rest = describe(finding)
+        first, *rest = filter(str.strip, describe(finding))
         yield _text(f"  new finding{f', in case {finding.case}' if finding.case else ''}: {first}", "red")
         yield from (_text(f"    {line}") for line in rest[:2])
         yield _where(ids)
