@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,11 +25,15 @@ from irguard.model.coverage import Coverage
 from irguard.model.reach import narrowest
 from irguard.reach import reach_by_parameter
 from irguard.runtime.recording import unobserved
+from irguard.runtime.testbed import memory
 from irguard.runtime.testbed.gpu import testbed
 from irguard.runtime.virtual_cuda import Stream
 
 # A tensor needs room beside it for the sanitizers' shadows, and for whatever is computed from it.
 _LARGEST_TENSOR_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
+_MOST_LIVE_BYTES = 2 * _LARGEST_TENSOR_BYTES
+_SECONDS_BETWEEN_WEIGHINGS = 0.05
+"""Of torch's work. Adding up every live tensor costs more than a small operation does."""
 _CHEAP_SECONDS = 0.5
 
 
@@ -50,6 +55,7 @@ class EmulatedCard(Emulator):
         self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources=resources_of)
         self.notes_coverage = self.notes_reach = False
         self._measured: set[tuple[str, Frame | None]] = set()
+        self._unweighed_seconds = 0.0
         self._stop = stop
         self._adds_up = adds_up
 
@@ -94,6 +100,18 @@ class EmulatedCard(Emulator):
         if seconds > self._allowance + self.options.budget * (seconds < _CHEAP_SECONDS):
             self._refuse(f"{work} would take about {_seconds(seconds)}{self._budget}")
         self.ledger.seconds += seconds
+        self._unweighed_seconds += seconds
+        if self._unweighed_seconds > _SECONDS_BETWEEN_WEIGHINGS:
+            self._weigh(work, size)
+
+    def _weigh(self, work: str, size: int) -> None:
+        """A benchmark may rotate through gigabytes of small tensors, to defeat the card's caches."""
+        self._unweighed_seconds = 0.0
+        if memory.allocated() + size > _MOST_LIVE_BYTES:
+            gc.collect()  # an earlier test's tensors can linger in its traceback
+            if (total := memory.allocated() + size) > _MOST_LIVE_BYTES:
+                share = "over a quarter of this machine's memory"
+                self._refuse(f"{work} would bring the card's tensors to {total / 2**30:.1f} GiB, {share}")
 
     @property
     def _allowance(self) -> float:

@@ -137,3 +137,11 @@ def test_torch_is_refused_beforehand_too(card):
     card.open_ledger()
     with pytest.raises(TooLarge, match="GiB"):
         torch.empty(1 << 40, device="cuda")
+
+
+def test_many_small_tensors_cannot_fill_the_machine(card, monkeypatch):
+    monkeypatch.setattr("irguard.emulation.card._MOST_LIVE_BYTES", 64 << 20)
+    for _ in range(32):
+        torch.randn(1 << 20, device="cuda")
+    with pytest.raises(TooLarge, match="would bring the card's tensors to"):
+        _ = [torch.randn(1 << 20, device="cuda") for _ in range(32)]
