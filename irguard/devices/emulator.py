@@ -38,7 +38,9 @@ class Emulator(Device):
         self._map_live_storages(region)
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
-        self._map_live_storages()
+        # Memory counts as written when it is mapped, and a region whose tensor has gone is unmapped before any launch.
+        if not initialized:
+            self._map_live_storages()
         if size:
             self._machine.mark(address, size, initialized=initialized)
 
@@ -47,7 +49,7 @@ class Emulator(Device):
         self._queue += call.launches
 
     def flush(self, stream: int | None = None) -> None:
-        if not any(stream in (None, launch.stream) for launch in self._queue):
+        if not self._has_queued(stream):
             return
         launches, self._queue = self._queue, []
         try:
@@ -79,9 +81,12 @@ class Emulator(Device):
                     self.mark(*written.span, initialized=True)
         return self.synchronize()
 
+    def _has_queued(self, stream: int | None) -> bool:
+        return bool(self._queue) and any(stream in (None, launch.stream) for launch in self._queue)
+
     def _map_live_storages(self, described: Region | None = None) -> list[torch.UntypedStorage]:
         """Make the machine's memory exactly that of the device tensors now alive."""
-        live = {storage.data_ptr(): storage for storage in list(virtual.storages.values()) if storage.nbytes()}
+        live = {storage.data_ptr(): storage for storage in virtual.storages() if storage.nbytes()}
         for address, (storage, region) in list(self._mapped.items()):
             if storage() is None or storage() is not live.get(address) or region.size != _extent(live[address]):
                 self._machine.unmap(region)

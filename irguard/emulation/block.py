@@ -42,6 +42,8 @@ class _Raising(Emulator):
 
     def flush(self, stream: int | None = None) -> None:
         super().flush(stream)
+        if not self._findings:
+            return
         (findings, _), self._findings = sift(self._findings, self._waivers), []
         if findings:
             raise _Found(findings, self._root)

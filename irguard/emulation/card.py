@@ -74,7 +74,7 @@ class EmulatedCard(Emulator):
             self.flush()
 
     def flush(self, stream: int | None = None) -> None:
-        if not any(stream in (None, launch.stream) for launch in self._queue):
+        if not self._has_queued(stream):
             return
         launches, self._queue = self._queue, []
         are_concurrent = len({launch.stream for launch in launches}) > 1

@@ -12,7 +12,8 @@ from torch.utils._pytree import tree_map_only
 
 from irguard.authoring.case import Case, TensorSpec
 from irguard.runtime import virtual
-from irguard.runtime.recording import UNINITIALIZED, mutated_by
+from irguard.runtime.operators import mutated_by
+from irguard.runtime.recording import UNINITIALIZED
 from irguard.runtime.tape import TensorRef, tensors_in
 from irguard.runtime.testbed.arithmetic import elements_made
 

@@ -49,7 +49,7 @@ class _Names:
         return f"{name}+{byte - guard_bytes}"
 
     def word(self, word: int) -> int | str:
-        for storage in list(virtual.storages.values()):
+        for storage in virtual.storages():
             if contains(storage, word):
                 return self.place(storage, word - storage.data_ptr())
         return word

@@ -134,12 +134,12 @@ class _Places:
         return self._streams.setdefault(handle, len(self._streams))
 
     def of_address(self, word: int) -> _Place | None:
-        storage = next((each for each in list(virtual.storages.values()) if contains(each, word)), None)
+        storage = next((each for each in virtual.storages() if contains(each, word)), None)
         return None if storage is None else self._in(storage, word - storage.data_ptr())
 
     def operand(self, value: Any) -> _Place:
         if isinstance(value, TensorRef):
-            if value.storage._cdata not in self._storages and value.storage._cdata not in virtual.storages:
+            if value.storage._cdata not in self._storages and not virtual.holds(value.storage):
                 return self._constant(value)
             start = self._in(value.storage, value.offset * value.dtype.itemsize)
             return _Place([start.hashed, *_layout(value, 0)[1:]], f"{start.shown}[{_shown(value)}]")

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch._ops import OpOverload, OpOverloadPacket
 
+OPERATORS = (OpOverload, OpOverloadPacket)
 _BACKENDS = ("CUDA", "CPU", "CompositeExplicitAutograd")
 _COMPOSITES = ("", "CompositeImplicitAutograd")
 

@@ -17,12 +17,13 @@ from irguard import frontends
 from irguard.frontends import session
 from irguard.model import Call
 from irguard.runtime import library_ops, virtual
+from irguard.runtime.operators import mutated_by
 from irguard.runtime.patching import in_every_thread, patched
 from irguard.runtime.poison import poison
 from irguard.runtime.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
 
 aten = torch.ops.aten
-UNINITIALIZED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
+UNINITIALIZED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
 _UPLOADS = (aten._to_copy, aten.copy_)
 _FILLED_FACTORY = re.compile(r"(new_)?(zeros|ones|full)(_like)?\.\w+")
 _LAZY_FROM_BYTES = 1 << 26
@@ -180,7 +181,7 @@ class Recorder:
                 # A graph cannot read pageable host memory, so the tape keeps its own copy on the device.
                 uploaded = TensorRef.of(result)
                 op, args, kwargs, created, mutated = aten.copy_.default, (result, result.clone()), {}, {}, (uploaded,)
-            args, kwargs = tree_map_only(torch.Tensor, TensorRef.of, (args, kwargs))
+            args, kwargs = tuple(map(_by_reference, args)), {name: _by_reference(v) for name, v in kwargs.items()}
             if kwargs.get("device") is not None:
                 kwargs["device"] = torch.device(self._device.torch_device)
             with self._lock:
@@ -228,16 +229,15 @@ def unobserved() -> Iterator[None]:
         yield
 
 
+def _by_reference(argument: Any) -> Any:
+    """An ATen argument is a tensor, a list, or neither. `tree_map_only` takes longer than the operation."""
+    if isinstance(argument, torch.Tensor):
+        return TensorRef.of(argument)
+    return tree_map_only(torch.Tensor, TensorRef.of, argument) if tensors_in(argument) else argument
+
+
 def _on_device(tensor: torch.Tensor) -> bool:
     return tensor.is_cuda or virtual.is_placed(tensor)
-
-
-def mutated_by(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
-    if torch.Tag.inplace_view in op.tags:
-        return []
-    parameters = op._schema.arguments
-    given = {**dict(zip((parameter.name for parameter in parameters), args, strict=False)), **kwargs}
-    return tensors_in([given.get(p.name) for p in parameters if p.alias_info is not None and p.alias_info.is_write])
 
 
 def _observed() -> contextlib.AbstractContextManager[Any]:

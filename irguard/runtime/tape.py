@@ -9,6 +9,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard.model import Call
 
+_BRANCHING = (tuple, list, dict)
+
 
 @dataclass(frozen=True)
 class TensorRef:
@@ -110,11 +112,15 @@ class Tape:
 
 def tensors_in(tree: Any) -> list[torch.Tensor]:
     """Every torch call passes through here, and `tree_leaves` takes ten times as long."""
-    if isinstance(tree, torch.Tensor):
-        return [tree]
-    if isinstance(tree, dict):
-        tree = tuple(tree.values())
-    return [tensor for branch in tree for tensor in tensors_in(branch)] if isinstance(tree, tuple | list) else []
+    if not isinstance(tree, _BRANCHING):
+        return [tree] if isinstance(tree, torch.Tensor) else []
+    found = []
+    for branch in tree.values() if isinstance(tree, dict) else tree:
+        if isinstance(branch, torch.Tensor):
+            found.append(branch)
+        elif isinstance(branch, _BRANCHING) and branch:
+            found += tensors_in(branch)
+    return found
 
 
 def words(arg: bytes) -> list[int]:

@@ -1,10 +1,11 @@
 """A GPU that is not there: real CPU tensors that answer as if they were on it."""
 
 import contextlib
+import functools
 import mmap
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,10 +32,26 @@ _TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
 # These read a CPU tensor's memory with no ATen operation for the recorder to see.
 _READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
 _FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
+_MOVES = (_Tensor.to, _Tensor.cuda, _Tensor.cpu)
+_SAME_ANYWHERE = {
+    *(getattr(_Tensor, name).__get__ for name in ("shape", "dtype", "ndim", "layout", "requires_grad")),
+    *(_Tensor.size, _Tensor.stride, _Tensor.dim, _Tensor.numel, _Tensor.element_size, _Tensor.is_contiguous),
+}
+_FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
+_ANSWERED_APART = {
+    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, torch.device),
+    *device_contexts._device_constructors(),
+}
 
-storages: "weakref.WeakValueDictionary[int, torch.UntypedStorage]" = weakref.WeakValueDictionary()
-"""Every storage that stands for device memory."""
-_thread = threading.local()
+_placed: dict[int, "weakref.ref[torch.UntypedStorage]"] = {}
+"""Every storage that stands for device memory. A `WeakValueDictionary` would cost more than a small operation."""
+
+
+class _Thread(threading.local):
+    on_device = False
+
+
+_thread = _Thread()
 
 
 @dataclass
@@ -56,14 +73,30 @@ def lazy_bytes(size: int) -> torch.Tensor:
 
 
 def place(tensor: torch.Tensor) -> None:
-    if (tensor := _with_memory(tensor)).layout == torch.strided:
-        storage = tensor.untyped_storage()
-        storages[storage._cdata] = storage
+    if functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _with_memory(tensor)
+    if tensor.layout is torch.strided:
+        place_storage(tensor.untyped_storage())
+
+
+def place_storage(storage: torch.UntypedStorage) -> None:
+    if (key := storage._cdata) not in _placed:
+        _placed[key] = weakref.ref(storage, functools.partial(_placed.pop, key))
+
+
+def storages() -> list[torch.UntypedStorage]:
+    """All the device's memory."""
+    return [storage for each in list(_placed.values()) if (storage := each()) is not None]
+
+
+def holds(storage: torch.UntypedStorage) -> bool:
+    return storage._cdata in _placed
 
 
 def is_placed(tensor: torch.Tensor) -> bool:
-    tensor = _with_memory(tensor)
-    return tensor.layout == torch.strided and tensor.untyped_storage()._cdata in storages
+    if functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _with_memory(tensor)
+    return tensor.layout is torch.strided and tensor.untyped_storage()._cdata in _placed
 
 
 def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
@@ -85,7 +118,7 @@ def room_after(storage: torch.UntypedStorage) -> int:
 
 def makes_device_tensors() -> bool:
     """Whether the torch function that this thread is in would have put its results on the GPU."""
-    return getattr(_thread, "on_device", False)
+    return _thread.on_device
 
 
 @contextlib.contextmanager
@@ -136,11 +169,23 @@ def _on_device(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and (is_placed(value) or (_gpu is not None and _gpu.owns_every_tensor))
 
 
+def _is_ordinary(func: Any, args: Any) -> bool:
+    """Most calls are: the first argument is on the device, and so the results are."""
+    if func in _ANSWERED_APART or isinstance(func, library_ops.OPERATORS) or not args:
+        return False
+    for arg in args:
+        if type(arg) not in _FLAT:
+            return False
+    return type(args[0]) is _Tensor and is_placed(args[0])
+
+
 class _AsIfOnGpu(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if _gpu is None or func in _SAME_ANYWHERE:
+            return func(*args, **(kwargs or {}))
+        if not kwargs and _is_ordinary(func, args):
+            return _call(func, args, {}, True, args)
         kwargs = dict(kwargs or {})
-        if _gpu is None:
-            return func(*args, **kwargs)
         if func is torch.device:
             return _named(args[0]) if args and type(args[0]) is int else func(*args, **kwargs)
         if (composite := library_ops.composite(func)) is not None:
@@ -153,7 +198,7 @@ class _AsIfOnGpu(TorchFunctionMode):
             _gpu.on_address(args[0])
         if func in _READ_DIRECTLY and _on_device(args[0]):
             torch.cuda.current_stream().synchronize()
-        if func in (_Tensor.to, _Tensor.cuda, _Tensor.cpu):
+        if func in _MOVES:
             return _move(func, *args, **kwargs)
         if func is _Tensor.pin_memory:
             return args[0]
@@ -169,7 +214,7 @@ class _AsIfOnGpu(TorchFunctionMode):
                 is_leaf = kwargs.pop("requires_grad", False)
                 moved = _move(_Tensor.cuda, func(*args, **kwargs))
                 return moved.requires_grad_() if is_leaf else moved
-        return _call(func, args, kwargs, on_device)
+        return _call(func, args, kwargs, on_device, tensors_in((args, kwargs)))
 
 
 def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -189,19 +234,21 @@ def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     options = {"dtype": dtype or tensor.dtype, "copy": copy or on_device != was_on_device}
     if "memory_format" in kwargs:
         options["memory_format"] = kwargs["memory_format"]
-    return _call(_Tensor.to, (tensor,), options, on_device)
+    return _call(_Tensor.to, (tensor,), options, on_device, (tensor,))
 
 
-def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool) -> Any:
-    operands = tensors_in((args, kwargs)) if on_device else []  # now, as `deepcopy` adds its result to an argument
-    outer, _thread.on_device = makes_device_tensors(), on_device
+def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool, operands: Sequence[Any]) -> Any:
+    """`operands` are listed beforehand, as `deepcopy` adds its result to an argument."""
+    outer, _thread.on_device = _thread.on_device, on_device
     try:
         result = func(*args, **kwargs)
     finally:
         _thread.on_device = outer
-    if on_device and not isinstance(result, int | torch.Size | torch.dtype):
-        for leaf in tensors_in(result):
-            # `host.copy_(on_device)` returns a host tensor.
-            if not any(leaf is operand for operand in operands):
+    if on_device:
+        for leaf in (result,) if type(result) is _Tensor else tensors_in(result):
+            for operand in operands:
+                if leaf is operand:
+                    break  # `host.copy_(on_device)` returns a host tensor
+            else:
                 place(leaf)
     return result

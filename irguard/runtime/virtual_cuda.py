@@ -16,7 +16,6 @@ from irguard.runtime.refusals import naming_the_unanswered, unanswered
 DEVICE = torch.device("cuda", 0)
 ROCM = "7.0.0"
 _handles = itertools.count(0x100, 0x100)
-_thread = threading.local()
 
 
 _OF_A_REAL_ONE = {*dir(torch.cuda.Stream), *dir(torch.cuda.Event), *dir(torch.Stream), "cuda_event"}
@@ -114,8 +113,15 @@ def _external_stream(handle: int, device: Any = None) -> Stream:
 _DEFAULT_STREAM = _external_stream(0)
 
 
+class _Thread(threading.local):
+    stream = _DEFAULT_STREAM
+
+
+_thread = _Thread()
+
+
 def current_stream(device: Any = None) -> Stream:
-    return getattr(_thread, "stream", _DEFAULT_STREAM)
+    return _thread.stream
 
 
 def set_stream(stream: Stream) -> None:

@@ -75,9 +75,7 @@ class Writes:
 
     def launch(self, call: Call) -> None:
         addresses = [word for arg in call.args for word in words(arg)]
-        found = (
-            storage for word in addresses for storage in list(virtual.storages.values()) if contains(storage, word)
-        )
+        found = (storage for word in addresses for storage in virtual.storages() if contains(storage, word))
         storages = list({storage._cdata: storage for storage in found}.values())
         before = [_bytes_of(_flat(storage, torch.uint8)) for storage in storages]
         self._launch(call)

@@ -7,6 +7,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from irguard.model import Unsupported
+from irguard.runtime.operators import traits_of
 from irguard.runtime.tape import tensors_in
 
 aten = torch.ops.aten
@@ -14,7 +15,8 @@ _HALVES = (torch.float16, torch.bfloat16)
 _MATRIX_PRODUCTS = {aten.mm: 0, aten.bmm: 0, aten._int_mm: 0, aten._scaled_mm: 0, aten.addmm: 1, aten.baddbmm: 1}
 """With the place of the left matrix among the arguments."""
 _ATTENTION = (aten._scaled_dot_product_flash_attention_for_cpu,)
-_WIDENED = (aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten.convolution, aten.convolution_backward)
+_WIDENED = {aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten.convolution, aten.convolution_backward}
+_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, aten._unsafe_view}
 
 _SECONDS_PER_CALL = 6e-5
 _SECONDS_PER_ELEMENT = 1e-9
@@ -33,6 +35,10 @@ def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
     if op is aten._scaled_mm.default:
         return _scaled_product(*args, **kwargs)
+    return as_on_the_cpu(op, args, kwargs)
+
+
+def as_on_the_cpu(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     try:
         return op(*args, **kwargs)
     except NotImplementedError as error:
@@ -63,13 +69,13 @@ def _scaled_product(
 
 def elements_made(op: Any, args: tuple[Any, ...]) -> int:
     """The size of the result, where it can be far greater than that of the operands."""
-    sizes = [arg for parameter, arg in zip(op._schema.arguments, args, strict=False) if parameter.name == "size"]
-    if sizes and op.overloadpacket is not aten._unsafe_view:
-        return int(math.prod(sizes[0]))
+    traits = traits_of(op)
+    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not aten._unsafe_view:
+        return int(math.prod(args[place]))
     if (place := _MATRIX_PRODUCTS.get(op.overloadpacket)) is not None:
         return int(math.prod(args[place].shape[:-1]) * args[place + 1].shape[-1])
     shapes = [arg.shape for arg in args if isinstance(arg, torch.Tensor)]
-    if len(shapes) > 1 and torch.Tag.pointwise in op.tags:
+    if len(shapes) > 1 and traits.is_pointwise:
         axes = max(map(len, shapes))
         return math.prod(max(shape[-axis] for shape in shapes if len(shape) >= axis) for axis in range(1, axes + 1))
     return 0
@@ -85,7 +91,17 @@ def seconds(op: Any, args: tuple[Any, ...], made: int) -> float:
         multiplies = 2 * args[0].numel() * args[1].shape[-2]
     elif packet is aten.convolution:
         multiplies = args[0].numel() // max(args[0].shape[1], 1) * args[1].numel() // math.prod(args[3])
-    is_lookup = packet in (aten.index, aten.index_select, aten.index_put_, aten.gather, aten._unsafe_view)
-    elements = max([made, *(tensor.numel() for tensor in tensors_in(args[is_lookup:]))])
-    per_element = _SECONDS_PER_RANDOM_ELEMENT if torch.Tag.nondeterministic_seeded in op.tags else _SECONDS_PER_ELEMENT
+    elements = max([made, *(tensor.numel() for tensor in tensors_in(args[packet in _LOOKUPS :]))])
+    per_element = _SECONDS_PER_RANDOM_ELEMENT if traits_of(op).is_random else _SECONDS_PER_ELEMENT
     return float(_SECONDS_PER_CALL + elements * per_element + multiplies * _SECONDS_PER_MULTIPLY)
+
+
+def is_routine(op: Any) -> bool:
+    """Whether it is torch's own, runs as on the CPU, and costs `routine_seconds` of its largest operand."""
+    traits = traits_of(op)
+    is_apart = op.overloadpacket in (*_WIDENED, *_MATRIX_PRODUCTS, *_ATTENTION, *_LOOKUPS, aten.histc)
+    return op.namespace == "aten" and not is_apart and not traits.is_random and traits.size_place is None
+
+
+def routine_seconds(elements: int) -> float:
+    return _SECONDS_PER_CALL + elements * _SECONDS_PER_ELEMENT

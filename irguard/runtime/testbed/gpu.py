@@ -123,8 +123,7 @@ def _restored(storage: Any, location: str) -> Any:
     """For `torch.load`."""
     if not location.startswith("cuda"):
         return _restore(storage, location)
-    untyped = storage.untyped()
-    virtual.storages[untyped._cdata] = untyped
+    virtual.place_storage(storage.untyped())
     return storage
 
 

@@ -9,9 +9,9 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard.runtime import virtual, virtual_cuda
+from irguard.runtime.operators import mutated_by
 from irguard.runtime.patching import answered, patched
 from irguard.runtime.poison import poison
-from irguard.runtime.recording import mutated_by
 from irguard.runtime.refusals import unanswered
 from irguard.runtime.tape import Tape, TensorRef, TorchOp, tensors_in
 

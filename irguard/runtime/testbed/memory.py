@@ -16,7 +16,7 @@ _peak = 0
 def allocated(device: Any = None) -> int:
     """The peak is the most that this has seen, at a launch or in a query."""
     global _peak
-    size = sum(storage.nbytes() for storage in list(virtual.storages.values()))
+    size = sum(storage.nbytes() for storage in virtual.storages())
     _peak = max(_peak, size)
     return size
 

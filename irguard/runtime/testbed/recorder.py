@@ -1,5 +1,6 @@
 """The recorder for a whole test: it keeps no tape, except while a graph is being captured."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,12 +10,20 @@ import torch
 from irguard import frontends
 from irguard.model import Call
 from irguard.runtime import library_ops, virtual, virtual_cuda
+from irguard.runtime.operators import Traits, traits_of
 from irguard.runtime.recording import UNINITIALIZED, Recorder, Sink, unobserved
-from irguard.runtime.tape import Join, Tape, tensors_in
+from irguard.runtime.tape import Join, Tape, TensorRef, tensors_in
 from irguard.runtime.testbed import arithmetic, graphs, memory, padding, timing
 
 Charge = Callable[[str, float, int], None]
 """Told what torch is about to do, its estimated seconds, and the bytes of its result. It may raise."""
+_NUMBERS = (int, float, bool)
+
+
+@functools.cache
+def _facts(op: Any) -> tuple[Traits, bool]:
+    traits = traits_of(op)
+    return traits, traits.has_one_result and op.overloadpacket not in UNINITIALIZED and arithmetic.is_routine(op)
 
 
 class TestbedRecorder(Recorder):
@@ -23,16 +32,17 @@ class TestbedRecorder(Recorder):
         self._charge = charge
 
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if op.is_view or torch.Tag.inplace_view in op.tags:
+        traits, is_routine = _facts(op)
+        if traits.is_view:
             return op(*args, **kwargs)
+        if is_routine and not kwargs and (result := self._routinely(op, traits, args)) is not None:
+            return result
         if library_ops.is_written_in_python(op):
             return self._run(op, args, kwargs)
         made = arithmetic.elements_made(op, args)
         dtype = kwargs.get("dtype") or next((tensor.dtype for tensor in tensors_in(args)), torch.float32)
         if str(kwargs.get("device")) != "meta":
-            self._charge(
-                f"torch's {op.overloadpacket.__name__}", arithmetic.seconds(op, args, made), made * dtype.itemsize
-            )
+            self._charge(traits.title, arithmetic.seconds(op, args, made), made * dtype.itemsize)
         if not virtual.makes_device_tensors() and not any(map(virtual.is_placed, tensors_in(args))):
             return super().operate(op, args, kwargs)
         stream = virtual_cuda.current_stream().cuda_stream
@@ -41,9 +51,36 @@ class TestbedRecorder(Recorder):
             return graphs.capture(op, args, kwargs, stream)
         result = super().operate(op, args, kwargs)
         if not allocates:
-            timing.tick(op.name())
+            timing.tick(traits.name)
         elif graphs.capturing is not None:
             graphs.capturing.storages.append(result.untyped_storage())
+        return result
+
+    def _routinely(self, op: Any, traits: Traits, args: tuple[Any, ...]) -> torch.Tensor | None:
+        """The commonest case with fewer questions asked: a device tensor, with numbers and tensors of its shape."""
+        first = args[0]
+        if graphs.capturing is not None or not virtual.makes_device_tensors():
+            return None
+        if type(first) is not torch.Tensor or not virtual.is_placed(first):
+            return None
+        shape, made = first.shape, False
+        for other in args[1:]:
+            if type(other) is torch.Tensor and other.shape == shape and other.layout is torch.strided:
+                made = traits.is_pointwise
+            elif type(other) not in _NUMBERS and tensors_in(other):
+                return None
+        elements = shape.numel()
+        self._charge(traits.title, arithmetic.routine_seconds(elements), made * elements * first.itemsize)
+        stream = virtual_cuda.current_stream().cuda_stream
+        self._device.flush(stream)
+        result: torch.Tensor = arithmetic.as_on_the_cpu(op, args, {})
+        if traits.written:
+            span = (first.data_ptr(), first.nbytes) if first.is_contiguous() else TensorRef.of(first).span
+            self._device.mark(*span, initialized=True)
+        else:
+            virtual.place_storage(result.untyped_storage())
+        self._busy.add(stream)
+        timing.tick(traits.name)
         return result
 
     def play(self, tape: Tape) -> None:

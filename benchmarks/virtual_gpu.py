@@ -1,0 +1,68 @@
+"""What a torch operation on 64 elements costs on the virtual GPU, against plain torch. Each is its least CPU time.
+
+python -m benchmarks.virtual_gpu
+
+The virtual GPU answers for where tensors are. The emulated card, which existing tests get, also charges each operation
+to the budget and orders it with the launches. While a suite's wrapper runs, each goes onto the tape instead.
+"""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+
+import torch
+
+from irguard.devices.unplugged import Unplugged
+from irguard.emulation.block import emulating
+from irguard.frontends.session import Session, capturing
+from irguard.model import target_for
+from irguard.runtime.recording import Recorder
+from irguard.runtime.virtual import virtual_gpu
+
+ARCH = "gfx950"
+ROUNDS = 15
+CALLS = 200
+
+OPERATIONS: dict[str, Callable[[torch.Tensor, torch.Tensor], object]] = {
+    "x + y": lambda x, y: x + y,
+    "x.mul_(y)": lambda x, y: x.mul_(y),
+    "x[:8]": lambda x, y: x[:8],
+    "x.sum()": lambda x, y: x.sum(),
+}
+
+
+@contextlib.contextmanager
+def _recording() -> Iterator[None]:
+    target = target_for(ARCH)
+    with virtual_gpu(target), capturing(Session(ARCH)), Recorder(Unplugged(target)).recording():
+        yield
+
+
+SETTINGS: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
+    "plain torch": contextlib.nullcontext,
+    "virtual GPU": lambda: virtual_gpu(target_for(ARCH)),
+    "emulated card": lambda: emulating(ARCH, sanitize=True),
+    "onto the tape": _recording,
+}
+
+
+def main() -> None:
+    least = {(setting, name): math.inf for setting in SETTINGS for name in OPERATIONS}
+    for _ in range(ROUNDS):
+        for setting, enter in SETTINGS.items():
+            with enter():
+                x, y = (torch.ones(64, device="cpu" if setting == "plain torch" else "cuda") for _ in range(2))
+                for name, operate in OPERATIONS.items():
+                    start = time.process_time()
+                    for _ in range(CALLS):
+                        operate(x, y)
+                    least[setting, name] = min(least[setting, name], (time.process_time() - start) / CALLS)
+    print(f"{'':14}", *(f"{name:>16}" for name in OPERATIONS))
+    for setting in SETTINGS:
+        times = [(least[setting, name], least["plain torch", name]) for name in OPERATIONS]
+        print(f"{setting:14}", *(f"{ours * 1e6:6.1f} us {ours / plain:4.1f} x" for ours, plain in times))
+
+
+if __name__ == "__main__":
+    main()
