@@ -68,7 +68,7 @@ class Suite:
         if "arch" in inspect.signature(self.function).parameters:
             arguments["arch"] = arch
         made = self.function(**{**arguments, **sizes})
-        cases = list(made) if isinstance(made, Iterable) else [made]
+        cases = [made] if isinstance(made, Case) or not isinstance(made, Iterable) else list(made)
         if not cases or not all(isinstance(case, Case) for case in cases):
             raise TypeError(f"suite {self.name} gave {cases or 'nothing'}; a suite returns one Case or yields several")
         names = [case.name for case in cases]

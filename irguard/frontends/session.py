@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from irguard import frontends
 from irguard.frontends.imports import when_imported
@@ -14,11 +14,13 @@ from irguard.frontends.protocol import Frontend
 from irguard.frontends.tuning import Tuning
 from irguard.model import Call, Program
 
+T = TypeVar("T")
+
 
 class Memo(Protocol):
     def get(self, key: str) -> Any: ...
 
-    def remember(self, key: str, make: Callable[[], Program]) -> Program: ...
+    def remember(self, key: str, make: Callable[[], T]) -> T: ...
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Session:
     """Let the compiler go on to a real code object, for `launch_natively`."""
     traces: Memo | None = None
     """Where identical traces share one lowering. Only a session that merely hashes may have one."""
+    sources: Memo | None = None
+    """Where a compiler's work on the same Python source is shared."""
     on_call: Callable[[Call], None] = lambda call: None
     """A launch outside any case, as on import, is pinned but has no device to run on."""
     on_attach: Callable[[Frontend], None] = lambda frontend: None

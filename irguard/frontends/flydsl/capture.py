@@ -23,6 +23,7 @@ from irguard.model import Call, Program, sha256, target_for
 _JIT = "compiler.jit_function"
 _LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
 _MARK = "irguard.program"
+_MARKED = re.compile(rf'{_MARK} = "(\d+)"')
 _DISK_CACHE_SWITCHES = ("FLYDSL_RUNTIME_ENABLE_CACHE", "FLYDSL_RUNTIME_RUN_ONLY")
 _programs: list[Program] = []
 _llvm_scopes: dict[int, dict[str, Any]] = {}
@@ -205,7 +206,7 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
 
 
 def _entry_point(session: Session, original: Any, /, artifact: Any) -> Callable[[Any], None]:
-    mark = re.search(rf'{_MARK} = "(\d+)"', artifact.ir)
+    mark = _MARKED.search(artifact.ir)
     if mark is None:
         raise InternalsMoved("`_run_pipeline` on the way from a trace to its `CompiledArtifact`")
     program = _programs[int(mark[1])]

@@ -11,6 +11,7 @@ from irguard.frontends import KINDS, session
 from irguard.frontends.flydsl import capture, codegen, hip, internals, locations, nvptx, shortcuts, threads
 from irguard.frontends.flydsl.internals import internal
 from irguard.frontends.flydsl.launcher import launches_of
+from irguard.frontends.flydsl.rewrites import share_rewrites
 from irguard.frontends.protocol import Frontend, packed
 from irguard.model import Call, Launch, Unsupported
 
@@ -46,6 +47,8 @@ class FlyDsl(Frontend):
     def load(self) -> list[Path]:
         internals.import_for_any_architecture()
         capture.install()
+        internals.probe()
+        shortcuts.make_a_context_ahead()
         return internals.native_libraries()
 
     def folder(self) -> str:
@@ -60,7 +63,10 @@ class FlyDsl(Frontend):
 
     def take_over_process(self, lines: bool) -> None:
         capture.note_cache_keys()
-        (locations.sharpen_locations if lines else shortcuts.take_shortcuts)()
+        if sources := session.current().sources:
+            share_rewrites(sources)
+        shortcuts.remember_lookups()
+        (locations.sharpen_locations if lines else shortcuts.drop_source_locations)()
 
     def interleave_threads(self, patched: bool) -> None:
         if patched:

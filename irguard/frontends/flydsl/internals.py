@@ -11,6 +11,13 @@ from typing import Any
 from irguard.model import Compiler
 
 TESTED_RELEASES = "0.3.0, 0.4.2 and 0.5.0"
+_IMPORTED_LATE = (
+    "_mlir.dialects.rocdl",
+    "_mlir.dialects.builtin",
+    "compiler._aot",
+    "expr.ktrace",
+    "expr.ktrace_common",
+)
 
 
 class InternalsMoved(Exception):
@@ -54,7 +61,7 @@ def import_for_any_architecture() -> None:
         for module in ("compiler", "expr", "_mlir.execution_engine", "_mlir._mlir_libs._mlirDialectsLLVM"):
             internal(module)
         # FlyDSL imports these at its first compile, if it has them, and each fork would pay for that.
-        for module in ("_mlir.dialects.rocdl", "_mlir.dialects.builtin", "compiler._aot", "expr.ktrace"):
+        for module in _IMPORTED_LATE:
             with contextlib.suppress(InternalsMoved):
                 internal(module)
     finally:

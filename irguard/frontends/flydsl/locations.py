@@ -9,7 +9,7 @@ import re
 import sysconfig
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from irguard.files import PACKAGE
@@ -18,16 +18,27 @@ from irguard.frontends.flydsl.internals import internal, replace
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _BODY = re.compile(r"__(then|else|for_body|while_before|while_after)_\d+|<(lambda|listcomp|genexpr|dictcomp)>")
 """FlyDSL makes a function of the body of each `if` and loop, and Python does so of some expressions."""
-_allocating = threading.local()
+_AROUND_A_KERNEL = "flydsl.compiler.kernel_function"
+
+
+class _Allocating(threading.local):
+    name: str | None = None
+
+
+_allocating = _Allocating()
 
 
 def user_location() -> Any:
     """Takes the place of FlyDSL's `capture_user_location`, which stops at five frames and counts each `if` as one."""
-    location = _location_class()
-    lines = [location.file(_path(frame.f_code.co_filename), frame.f_lineno, 0) for frame in _user_frames()]
-    own = location.callsite(lines[0], lines[1:]) if len(lines) > 1 else lines[0] if lines else location.unknown()
-    name = getattr(_allocating, "name", None)
-    return location.name(name, own) if name else own
+    own = _location_of(_ir().Context.current, tuple([(code.co_filename, line) for code, line in _user_stack()]))
+    return _ir().Location.name(_allocating.name, own) if _allocating.name else own
+
+
+@functools.lru_cache(maxsize=256)
+def _location_of(context: Any, stack: tuple[tuple[str, int], ...]) -> Any:
+    location = _ir().Location
+    lines = [location.file(_path(file), line, 0) for file, line in stack]
+    return location.callsite(lines[0], lines[1:]) if len(lines) > 1 else lines[0] if lines else location.unknown()
 
 
 def sharpen_locations() -> None:
@@ -73,21 +84,35 @@ def _frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _user_frames() -> Iterator[FrameType]:
-    inner = None
-    for frame in _frames():
-        if _is_users(frame.f_code.co_filename):
-            if inner is None or not _is_body(inner, frame):
-                yield frame
-            inner = frame
+def _user_stack() -> list[tuple[CodeType, int]]:
+    """The user's code and line in each frame, outwards as far as the kernel's own."""
+    stack, inner = [], None
+    frame = inspect.currentframe()
+    while frame is not None:
+        # Reading `f_code` calls a worker's audit hook, so FlyDSL's many frames are known by their module instead.
+        if not _is_passed_over(frame.f_globals.get("__name__")):
+            code = frame.f_code
+            if code.co_name == "_emit_kernel":
+                break
+            if _is_users(code.co_filename):
+                place = code, frame.f_lineno
+                if inner is None or not _is_body(*inner, *place):
+                    stack.append(place)
+                inner = place
+        frame = frame.f_back
+    return stack
 
 
-def _is_body(inner: FrameType, outer: FrameType) -> bool:
+@functools.cache
+def _is_passed_over(module: str | None) -> bool:
+    return str(module).startswith("flydsl.") and module != _AROUND_A_KERNEL
+
+
+def _is_body(inner: CodeType, inner_line: int, outer: CodeType, outer_line: int) -> bool:
     """Whether the outer frame stands at the statement that the inner one is a part of."""
-    code = inner.f_code
-    if not _BODY.fullmatch(code.co_name) or code.co_filename != outer.f_code.co_filename:
+    if not _BODY.fullmatch(inner.co_name) or inner.co_filename != outer.co_filename:
         return False
-    return code.co_name.startswith("__") or inner.f_lineno == outer.f_lineno
+    return inner.co_name.startswith("__") or inner_line == outer_line
 
 
 def _field_name() -> str | None:
@@ -99,11 +124,11 @@ def _field_name() -> str | None:
 def _assigned_name() -> str | None:
     """The variable or keyword that the allocation is first given to, here or in a caller."""
     callee = "allocate"
-    for frame in _user_frames():
-        for name, value in _bindings(frame.f_code.co_filename):
-            if value.lineno <= frame.f_lineno <= (value.end_lineno or 0) and f"{callee}(" in ast.unparse(value):
+    for code, line in _user_stack():
+        for name, value in _bindings(code.co_filename):
+            if value.lineno <= line <= (value.end_lineno or 0) and f"{callee}(" in ast.unparse(value):
                 return name
-        callee = frame.f_code.co_name
+        callee = code.co_name
     return None
 
 
@@ -131,8 +156,8 @@ def _is_users(file: str) -> bool:
 
 
 @functools.cache
-def _location_class() -> Any:
-    return internal("_mlir.ir", "Location")
+def _ir() -> Any:
+    return internal("_mlir.ir")
 
 
 _path = functools.cache(os.path.abspath)

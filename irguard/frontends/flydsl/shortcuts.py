@@ -8,16 +8,35 @@ from typing import Any
 from irguard.frontends.flydsl.capture import replace_user_location
 from irguard.frontends.flydsl.internals import internal, replace
 
+# A type or an attribute keeps its whole context alive.
+_KEPT = 64
 
-def take_shortcuts() -> None:
-    _drop_source_locations()
+
+def remember_lookups() -> None:
+    """Of questions that FlyDSL asks again for every value, and whose answers cannot change."""
     _remember_numeric_types()
+    address_space = functools.lru_cache(_KEPT, typed=True)(internal("expr.typing", "address_space_from_attr"))
+    replace("expr.typing", "address_space_from_attr", address_space)
     if sys.version_info < (3, 12):
         # FlyDSL tests each value against protocols, whose members Python then lists anew every time.
         typing._get_protocol_attrs = functools.cache(typing._get_protocol_attrs)  # type: ignore[attr-defined]
 
 
-def _drop_source_locations() -> None:
+def make_a_context_ahead() -> None:
+    """Loading MLIR's dialects is a tenth of a small trace. Each fork finds this context unused, and takes it once."""
+    create = internal("compiler.jit_function", "_create_mlir_context")
+    unused = [create()]
+
+    def take_or_create(**options: Any) -> Any:
+        try:
+            return create(**options) if options else unused.pop()
+        except IndexError:
+            return create()
+
+    replace("compiler.jit_function", "_create_mlir_context", take_or_create)
+
+
+def drop_source_locations() -> None:
     unknown = internal("_mlir.ir", "Location.unknown")
     replace_user_location(unknown)
     for module in ("compiler.jit_function", "compiler.kernel_function"):
@@ -29,12 +48,13 @@ def _drop_source_locations() -> None:
 def _remember_numeric_types() -> None:
     """FlyDSL builds its table of thirty types anew for every value that it wraps."""
     look_up = internal("expr.numeric", "Numeric.from_ir_type")
-    known: dict[str, Any] = {}
+    by_name: dict[str, Any] = {}
 
+    @functools.lru_cache(_KEPT)
     def from_ir_type(ir_type: Any) -> Any:
         name = str(ir_type)
-        if name not in known:
-            known[name] = look_up(ir_type)
-        return known[name]
+        if name not in by_name:
+            by_name[name] = look_up(ir_type)
+        return by_name[name]
 
     replace("expr.numeric", "Numeric.from_ir_type", staticmethod(from_ir_type))

@@ -20,15 +20,21 @@ from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
 from irguard.runtime import virtual, virtual_cuda
 
+IMPORTED_WITH_TORCH = (
+    "irguard.jobs.worker.lowering",
+    "irguard.jobs.worker.discovery",
+    "torch._subclasses.schema_check_mode",
+)
+"""Each fork would otherwise pay for these. Torch imports the last on first use."""
 _for_life = contextlib.ExitStack()
 
 
 def load_torch(job: LoadTorch) -> None:
     if lacks := list(requirements.unmet(requirements.OF_WORKERS)):
         raise RuntimeError("\n".join([f"{sys.executable} lacks what irguard needs", *lacks]))
-    # Torch imports the second on first use, which each fork would otherwise pay for.
-    for module in ("irguard.jobs.worker.lowering", "torch._subclasses.schema_check_mode"):
+    for module in IMPORTED_WITH_TORCH:
         importlib.import_module(module)
+    torch.backends.cpu.get_cpu_capability()  # asking the processor is slow in a virtual machine, and forks inherit it
     watcher.note_interpreter(["torch", "numpy", *frontends.KINDS])
 
 
@@ -72,6 +78,7 @@ def enter_project(job: EnterProject) -> None:
     folder = folders.current.traces / sha256(f"{sys.executable} {blame.libraries}")
     native = job.gpu is not None and job.gpu.native
     session = Session(job.arch, job.lines, native, on_attach=take_over, folder=folder, unwatched=watcher.paused)
+    session.sources = DiskStore(folder)
     if not session.lines and not session.native:
         session.traces = DiskStore(folder)
     _for_life.enter_context(capturing(session, virtual_cuda.Stream))
