@@ -31,7 +31,7 @@ from irguard.isolation import server
 server.main(int(socket), scratch)
 """
 # Each worker has a core to itself, and a fork of a process with a thread pool hangs.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _LOG_TAIL_BYTES = 1 << 16
 _numbers = itertools.count()
 
@@ -44,6 +44,21 @@ def _is_runnable(pid: int) -> bool:
             if any(_is_runnable(int(child)) for child in (thread / "children").read_text().split()):
                 return True
     return False
+
+
+def spawn(
+    python: str, environment: Mapping[str, str], connection: int, log: int, scratch: Path
+) -> "subprocess.Popen[bytes]":
+    """The first worker of a tree."""
+    return subprocess.Popen(
+        [python, "-u", "-c", _BOOTSTRAP, PACKAGE, str(connection), str(scratch)],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=[connection],
+        start_new_session=True,
+    )
 
 
 class Process:
@@ -63,15 +78,7 @@ class Process:
         log = scratch / f"{next(_numbers)}.log"
         ours, theirs = socket.socketpair()
         with theirs, log.open("ab") as output:
-            popen = subprocess.Popen(
-                [python, "-u", "-c", _BOOTSTRAP, PACKAGE, str(theirs.fileno()), str(scratch)],
-                env={**environment, **_ONE_THREAD},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+            popen = spawn(python, {**environment, **ONE_THREAD}, theirs.fileno(), output.fileno(), scratch)
         return cls(Connection(ours.detach()), log, popen.pid, popen)
 
     def fork(self) -> "Process":

@@ -25,7 +25,7 @@ _UNREPEATABLE_FILES = ("/dev/", "/proc/", "/sys/")
 _VARIABLES = (Source.VARIABLE, Source.ENVIRONMENT)
 
 _reported: set[Dependency] = set()
-_modules: set[str] = set()
+_has_taken = False
 _observations = Observations()
 _ignored_folders: tuple[str, ...] = ()
 _thread = threading.local()
@@ -58,11 +58,12 @@ def paused() -> Iterator[None]:
 
 def take() -> Observations:
     """What has been used since the last call, here or before the fork that made this process."""
-    global _observations
-    for name in sys.modules.keys() - _modules:
-        _modules.add(name)
+    global _observations, _has_taken
+    # New modules come after this one, which is moved to the end. To look at the others would copy their pages.
+    for name in list(iter(reversed(sys.modules).__next__, __name__) if _has_taken else sys.modules):
         if isinstance(file := getattr(sys.modules[name], "__dict__", {}).get("__file__"), str):
             note(Source.FILE, os.path.abspath(file))
+    sys.modules[__name__], _has_taken = sys.modules.pop(__name__), True
     taken, _observations = _observations, Observations()
     return taken
 
