@@ -1,5 +1,6 @@
 """One pytest item for each entry's check, its run on the emulator, and its run on silicon."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +26,8 @@ class Gate(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         self._batches: dict[str, Batch] = {}
         try:
-            with self._project() as project:
+            # The first of xdist's workers finds the suites, and the others have them from the cache.
+            with self._in_turn(), self._project() as project:
                 self._matrix = matrix.build(project, Selection())
         except CannotStart as error:
             raise self.CollectError(f"irguard: {error}") from error
@@ -44,13 +46,20 @@ class Gate(pytest.File):
         return self._batches[stage]
 
     def _once_for_all_xdist_workers(self, stage: str) -> Batch:
+        with self._in_turn() as shared:
+            return self._run(stage) if shared is None else shared.remember(stage, lambda: self._run(stage))
+
+    @contextlib.contextmanager
+    def _in_turn(self) -> Iterator[DiskStore | None]:
+        """Keeps xdist's other workers waiting, if there are any, and gives a store that they share."""
         worker = getattr(self.config, "workerinput", None)
         if worker is None or self.config.option.basetemp is None:
-            return self._run(stage)
+            yield None
+            return
         shared = Path(self.config.option.basetemp).parent / f"irguard-{worker['testrunuid']}"
         shared.mkdir(parents=True, exist_ok=True)
         with locked(shared):
-            return DiskStore(shared).remember(stage, lambda: self._run(stage))
+            yield DiskStore(shared)
 
     def _run(self, stage: str) -> Batch:
         wanted = {item.entry for item in self.session.items if isinstance(item, EntryItem) and item.stage == stage}
