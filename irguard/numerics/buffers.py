@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import torch
@@ -13,7 +14,7 @@ from irguard.runtime.poison import poison
 from irguard.runtime.tape import TensorRef
 
 GUARD_BYTES = 4096
-PIECE = 1 << 24
+_PIECE, _PIECE_ON_THE_CPU = 1 << 24, 1 << 18
 """Elements handled at a time, which bounds every temporary."""
 
 _SHORT_NAMES = {"bfloat": "bf", "float": "f", "uint": "u", "int": "i"}
@@ -109,15 +110,22 @@ class Buffer:
         self.device.mark(*self.argument.span, initialized=True)
 
 
+def pieces(*tensors: torch.Tensor) -> Iterator[tuple[int, tuple[torch.Tensor, ...]]]:
+    """The same flat part of each tensor, and where it starts. The first tensor's device sets the size."""
+    flats, size = [tensor.reshape(-1) for tensor in tensors], _PIECE_ON_THE_CPU if tensors[0].is_cpu else _PIECE
+    for start in range(0, max(len(flats[0]), 1), size):
+        yield start, tuple(flat[start : start + size].contiguous() for flat in flats)
+
+
 def _between_guards(raw: torch.Tensor, spec: TensorSpec) -> torch.Tensor:
     return raw[GUARD_BYTES:-GUARD_BYTES].view(spec.dtype).view(spec.shape)
 
 
 def _fill_at_random(flat: torch.Tensor, seed: int) -> None:
     # Small tensors come from the CPU's generator, so that every device sees the same data.
-    source = flat.device if flat.numel() > PIECE else torch.device("cpu")
+    source = flat.device if flat.numel() > _PIECE else torch.device("cpu")
     generator = torch.Generator(source).manual_seed(seed)
-    for piece in flat.split(PIECE):
+    for piece in flat.split(_PIECE):
         if piece.dtype.is_floating_point:
             piece.copy_(torch.randn(piece.shape, generator=generator, device=source, dtype=torch.float32))
         else:

@@ -7,7 +7,7 @@ import torch
 
 from irguard.authoring.case import Output, State, WrittenSpec
 from irguard.model import Finding, Kind
-from irguard.numerics.buffers import PIECE, Buffer
+from irguard.numerics.buffers import Buffer, pieces
 from irguard.numerics.tally import Tally
 from irguard.numerics.tolerance import Tolerance
 from irguard.runtime.poison import bits, is_spare
@@ -49,8 +49,9 @@ class Comparison:
         block = tuple(slice(low, low + size) for low, size in zip(expected.origin, shape, strict=True))
         values, is_written = expected.values.to(self._after.device), expected.written.to(self._after.device)
         tolerance = Tolerance(self._spec, self._after.dtype, values, is_written)
-        pieces = _pieces(self._after[block], self._before[block], values, is_written)
-        for start, (after, before, want, written) in pieces:
+        for start, (after, before, want, written) in pieces(
+            self._after[block], self._before[block], values, is_written
+        ):
             want = comparable(want)
             place = (start, shape, expected.origin)
             untouched = bits(after) == bits(before)
@@ -122,7 +123,7 @@ def changed_input(buffer: Buffer, before: torch.Tensor) -> Iterator[Finding]:
     if torch.equal(buffer.raw, before):
         return
     tally = Tally(buffer.argument.shape)
-    for start, (now, old) in _pieces(buffer.argument.tensor(), buffer.argument_in(before)):
+    for start, (now, old) in pieces(buffer.argument.tensor(), buffer.argument_in(before)):
         origin = (0,) * len(tally.shape)
         tally.add(bits(now) != bits(old), comparable(now), comparable(old), start, tally.shape, origin)
     if tally.count:
@@ -154,9 +155,3 @@ def changed_surroundings(buffer: Buffer, before: torch.Tensor) -> Iterator[Findi
             f"`{buffer.name}` ({buffer.description})\n{len(changed)} bytes around the tensor were changed\n"
             f"the first is {place}, at byte {first} from its first element",
         )
-
-
-def _pieces(*tensors: torch.Tensor) -> Iterator[tuple[int, tuple[torch.Tensor, ...]]]:
-    flats = [tensor.reshape(-1) for tensor in tensors]
-    for start in range(0, len(flats[0]), PIECE):
-        yield start, tuple(flat[start : start + PIECE].contiguous() for flat in flats)

@@ -7,7 +7,7 @@ import torch
 
 from irguard.authoring.case import Input, Output, State, WrittenSpec
 from irguard.numerics.bench import Bench, Returned
-from irguard.numerics.buffers import PIECE, Buffer
+from irguard.numerics.buffers import Buffer, pieces
 from irguard.numerics.calling import call_with
 from irguard.numerics.comparison import Expectation
 from irguard.numerics.returned import results_in
@@ -129,6 +129,5 @@ def _assign(buffer: Buffer, target: Returned, copy: torch.Tensor, value: torch.T
 
 
 def _differs(copy: torch.Tensor, original: torch.Tensor) -> torch.Tensor:
-    pairs = zip(copy.reshape(-1).split(PIECE), original.reshape(-1).split(PIECE), strict=True)
-    pieces = [bits(new) != bits(old.to(new.dtype).contiguous()) for new, old in pairs]
-    return torch.cat(pieces).view(copy.shape)
+    changes = [bits(new) != bits(old.to(new.dtype)) for _, (new, old) in pieces(copy, original)]
+    return torch.cat(changes).view(copy.shape)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import torch
 
-from irguard.numerics.buffers import PIECE
+from irguard.numerics.buffers import pieces
 
 _WINDOW = 33
 _SHORTEST_AXIS = 4
@@ -51,8 +51,7 @@ class Magnitudes:
         return torch.where(largest > 0, largest * _MEDIANS, self.whole).clamp(max=self.whole)
 
     def _sizes(self) -> Iterator[torch.Tensor]:
-        pieces = zip(self._values.reshape(-1).split(PIECE), self._written.reshape(-1).split(PIECE), strict=True)
-        for values, written in pieces:
+        for _, (values, written) in pieces(self._values, self._written):
             sizes = values.abs()
             yield sizes[written & (sizes < self._limit)]
 
