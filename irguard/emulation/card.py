@@ -52,7 +52,7 @@ class EmulatedCard(Emulator):
         self.on_finding: Callable[[Finding], None] = lambda finding: None
         self.on_call: Callable[[Call], None] = lambda call: None
         self.on_launch: Callable[[Launch], None] = lambda launch: None
-        self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources=resources_of)
+        self._machine: ThriftyMachine = ThriftyMachine(self.target, sanitize, resources_of, options.cores)
         self.notes_coverage = self.notes_reach = False
         self._measured: set[tuple[str, Frame | None]] = set()
         self._unweighed_seconds = 0.0

@@ -1,5 +1,6 @@
 """How to emulate: what the command line says, and otherwise what the settings say, if there are any."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from irguard.authoring import existing, waivers
 from irguard.authoring.pyproject import find_root, read_section
 from irguard.authoring.waivers import Waiver
 from irguard.model import TARGETS, CannotStart
+
+_MOST_CORES = 8
+"""For one launch. Each takes memory for a batch of workgroups."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Options:
     takes_all_configs: bool
     setup: str | None
     waivers: tuple[Waiver, ...]
+    cores: int = 1
+    """How many one large launch may use."""
 
 
 def resolve(
@@ -40,6 +46,7 @@ def resolve(
         takes_all_configs=(autotune or tests.autotune) == "all",
         setup=setup or section.get("setup"),
         waivers=waivers_on(arch, start),
+        cores=min(len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), _MOST_CORES),
     )
 
 

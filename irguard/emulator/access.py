@@ -1,17 +1,20 @@
 """One memory instruction's lanes in one piece of storage, and the moving of their bytes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from irguard.emulator.arrays import EVERYWHERE, Array, reinterpret
+from irguard.emulator.arrays import EVERYWHERE, Array, reinterpret, rows
 from irguard.emulator.operations import Atomic, Copy, Load, MemoryOperation
+from irguard.emulator.patterns import Pattern
 from irguard.emulator.storage import Lds, Mapping, Storage
 
+_PAGE_SHIFT = 16
+_FEW_PAGES = 64
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, slots=True)
 class Access:
     operation: MemoryOperation
     storage: Mapping | Lds
@@ -27,8 +30,15 @@ class Access:
     """Where they are in the lane's value: not 0 only if a descriptor's range splits it."""
     data: Sequence[Array]
     """The operation's data operands."""
+    alignment: int
+    """The greatest power of two, up to 256, that divides every offset."""
+    pattern: Pattern | None = None
+    """In LDS, if every workgroup has the same offsets."""
     substitute: Array | None = None
     """Older bytes, which a sanitizer has chosen that an unordered load shall see."""
+    repeating: Array | None = None
+    """The lanes of a copy that a sanitizer has found to bring the bytes already there, if any."""
+    _position: Array | None = field(default=None, init=False)
 
     @property
     def reads(self) -> bool:
@@ -46,43 +56,54 @@ class Access:
         """Whether their spans do."""
         return self.low < other.high + other.size and other.low < self.high + self.size
 
+    def pages(self) -> set[int]:
+        """The pages of its region that it may touch."""
+        span = range(self.low >> _PAGE_SHIFT, (self.high + self.size - 1 >> _PAGE_SHIFT) + 1)
+        if len(span) <= _FEW_PAGES:
+            return set(span)
+        ends = np.append(self.offset, self.offset + (self.size - 1)) >> _PAGE_SHIFT
+        return set(ends[np.append(True, ends[1:] != ends[:-1])].tolist())  # neighbouring lanes mostly share one
+
     def only(self, mask: Array) -> "Access":
-        return replace(self, mask=mask)
+        return replace(self, mask=mask, pattern=None)
 
-    @cached_property
-    def alignment(self) -> int:
-        """The greatest power of two, up to 256, that divides every offset."""
-        bits = int(np.bitwise_or.reduce(self.offset, axis=None)) | 256
-        return bits & -bits
-
-    @cached_property
+    @property
     def position(self) -> Array:
         """Each lane's offset in `storage.bytes`."""
-        return self.offset + self.storage.bases if isinstance(self.storage, Lds) else self.offset
+        if self._position is None:
+            self._position = self.offset + self.storage.bases if isinstance(self.storage, Lds) else self.offset
+        return self._position
 
-    @cached_property
-    def _index(self) -> tuple[int, Array]:
-        """A stride for `Storage.items`, and each lane's element in that view."""
-        if self.size & (self.size - 1) or self.alignment < self.size:
-            return 1, self.position
-        return self.size, self.position >> (self.size.bit_length() - 1)
+    @property
+    def _shift(self) -> int | None:
+        """From an offset to an index, if the storage can be read as an array of items of this size."""
+        return None if self.size & (self.size - 1) or self.alignment < self.size else self.size.bit_length() - 1
 
     def gather(self, storage: Storage | None = None) -> Array:
         """Each lane's bytes, from the storage or from a shadow of it."""
-        stride, index = self._index
-        items = (storage or self.storage).items(self.size, stride)
-        return (items.take(index) if stride == self.size else items[index]).view(np.uint8)
+        storage, shift = storage or self.storage, self._shift
+        if shift is None:
+            found = storage.items(self.size)[self.position]
+        elif self.pattern and isinstance(self.storage, Lds):
+            by_group = storage.items(self.size, self.size).reshape(len(self.storage.bases), -1)
+            found = by_group.take(self.offset[0] >> shift, axis=1)
+        else:
+            found = storage.items(self.size, self.size).take(self.position >> shift)
+        return found.view(np.uint8)
 
     def scatter(self, value: Array, storage: Storage | None = None) -> None:
         """Write this access's part of a value. Where lanes collide, the last wins."""
-        stride, index = self._index
-        items = (storage or self.storage).items(self.size, stride)
-        data = self.part_of(value).view(items.dtype)
+        shift = self._shift
+        items = (storage or self.storage).items(self.size, 1 if shift is None else self.size)
+        index, data = self.position >> shift if shift else self.position, self.part_of(value).view(items.dtype)
         if index.shape != data.shape or self.mask is not EVERYWHERE:
-            index, data, mask = np.broadcast_arrays(index, data, self.mask)
-            if self.mask is not EVERYWHERE:
-                index, data = index[mask], data[mask]
-        items[index] = data
+            shape = tuple(map(max, index.shape, data.shape, self.mask.shape))
+            index, data = rows(index, self.mask, shape), rows(data, self.mask, shape)
+        items[index.ravel()] = data.ravel()
+
+    def mark(self, shadow: Storage, byte: int = 1) -> None:
+        """Set each of its bytes in a shadow of the storage."""
+        self.scatter(np.full((1, 1, 1, self.skip + self.size), byte, np.uint8), shadow)
 
     def part_of(self, value: Array) -> Array:
         return reinterpret(value, np.uint8)[..., self.skip : self.skip + self.size]
@@ -97,6 +118,15 @@ class Access:
         old = np.zeros((*shape, data[0].shape[1]), data[0].dtype)
         old[mask] = _serially(items, position, function, data)
         return old, before.tobytes() != items[position].tobytes()
+
+
+def page_span(page: int) -> slice:
+    return slice(page << _PAGE_SHIFT, (page + 1) << _PAGE_SHIFT)
+
+
+def alignment_of(offset: Array) -> int:
+    bits = int(np.bitwise_or.reduce(offset, axis=None)) | 256
+    return bits & -bits
 
 
 def verb(operation: MemoryOperation) -> str:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from irguard.emulator.access import Access
-from irguard.emulator.arrays import EVERYWHERE, Array, restrict, signed
+from irguard.emulator.access import Access, alignment_of
+from irguard.emulator.arrays import EVERYWHERE, Array, extremes, restrict, signed
 from irguard.emulator.context import Context
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.operations import Atomic, Load, MemoryOperation
+from irguard.emulator.patterns import Pattern, Patterns
 from irguard.emulator.storage import LDS_APERTURE, GlobalMemory, Lds, Mapping
 from irguard.ir import types
 
-_LDS_POINTER, _FLAT_POINTER = types.Pointer(types.LDS), types.Pointer(types.FLAT)
+_FLAT_POINTER = types.Pointer(types.FLAT)
 _DWORD = 4
 WIDEST_INSTRUCTION = 16
 NOWHERE = -(1 << 62)
@@ -37,7 +38,7 @@ class Stray:
     in_lds: bool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Request:
     """One execution of a memory operation. Active lanes in no access and not stray were clipped or masked."""
 
@@ -48,7 +49,8 @@ class Request:
 
 
 class Addressing:
-    def __init__(self, context: Context, memory: GlobalMemory, lds: Lds) -> None:
+    def __init__(self, context: Context, memory: GlobalMemory, lds: Lds, patterns: Patterns | None) -> None:
+        self._patterns = patterns
         self._context = context
         self._memory = memory
         self._lds = lds
@@ -56,14 +58,13 @@ class Addressing:
 
     def resolve(self, operation: MemoryOperation, args: Sequence[Array]) -> Request:
         request = Request(operation, args, [], [])
-        size, mask = types.store_size(operation.type), self._context.active
-        pointer = operation.inputs[0].type
+        size, mask = operation.size, self._context.active
         if operation.buffered:
             for address, lanes, part, skip in self._in_range(operation, args, size):
                 self._global(request, address, lanes, part, skip)
-        elif pointer == _LDS_POINTER:
-            self._shared(request, args[0].astype(np.int64), mask, size)
-        elif pointer == _FLAT_POINTER:
+        elif operation.is_in_lds:
+            self._shared(request, args[0], mask, size)
+        elif operation.inputs[0].type == _FLAT_POINTER:
             is_shared = args[0] >> 32 == LDS_APERTURE >> 32
             if (shared := restrict(mask, is_shared)) is not None:
                 self._shared(request, signed(args[0]) - LDS_APERTURE, shared, size)
@@ -73,20 +74,29 @@ class Addressing:
             self._global(request, signed(args[0]), mask, size, 0)
         return request
 
+    def unclipped(self, operation: MemoryOperation, args: Sequence[Array]) -> Array | None:
+        """Each lane's global address, unsigned, unless a descriptor may clip some."""
+        if not operation.buffered:
+            return args[0]
+        address = self._descriptor(operation, args[0]).locate_whole(args[1], args[2], operation.size)
+        return None if address is None else address.view(np.uint64)
+
     def _descriptor(self, operation: MemoryOperation, words: Array) -> Descriptor:
         slot = operation.inputs[0].slot
         if slot not in self._descriptors or self._descriptors[slot][0] is not words:
             self._descriptors[slot] = words, Descriptor.of(words, self._context)
-        return self._descriptors[slot][1]
+        descriptor = self._descriptors[slot][1]
+        is_scalar = isinstance(operation, Load) and operation.counter is None
+        return descriptor.for_scalar_loads() if is_scalar else descriptor
 
     def _in_range(
         self, operation: MemoryOperation, args: Sequence[Array], size: int
     ) -> Iterator[tuple[Array, Array, int, int]]:
-        descriptor = self._descriptor(operation, args[0])
-        if isinstance(operation, Load) and operation.counter is None:
-            descriptor = descriptor.for_scalar_loads()
+        descriptor, mask = self._descriptor(operation, args[0]), self._context.active
+        if (whole := descriptor.locate_whole(args[1], args[2], size)) is not None:
+            yield whole, mask, size, 0
+            return
         address, room = descriptor.locate(args[1], args[2])
-        mask = self._context.active
         if room.min() >= size:
             yield address, mask, size, 0
             return
@@ -99,9 +109,21 @@ class Addressing:
                 yield address + skip, lanes, end - skip, skip
 
     def _shared(self, request: Request, address: Array, mask: Array, size: int) -> None:
+        patterns = self._patterns if len(address) == 1 else None
+        key = patterns and patterns.key(address, mask, size)
+        if patterns and (known := patterns.find(key)):
+            operation, data = request.operation, request.args[1:]
+            place = known.offset, mask, known.low, known.high
+            request.accesses.append(Access(operation, self._lds, *place, size, 0, data, known.alignment, known))
+            return
+        address = address.astype(np.int64, copy=False)
         safe, low, high = _extent(address, mask)
         if high + size <= self._lds.layout.size:
-            request.accesses.append(_access(request, self._lds, safe, mask, low, high, size, 0))
+            request.accesses.append(access := _access(request, self._lds, safe, mask, low, high, size, 0))
+            if patterns:
+                waves = self._context.shape[1]
+                access.pattern = Pattern(safe, patterns.lanes(mask), waves, low, high, size, access.alignment)
+                patterns.add(key, access.pattern)
             return
         fits = address + size <= self._lds.layout.size
         if (stray := mask & ~fits & ~is_masked(address)).any():
@@ -132,7 +154,8 @@ def _access(
     request: Request, storage: Mapping | Lds, offset: Array, mask: Array, low: int, high: int, size: int, skip: int
 ) -> Access:
     operation = request.operation
-    return Access(operation, storage, offset, mask, low, high, size, skip, request.args[len(operation.address) :])
+    data = request.args[len(operation.address) :]
+    return Access(operation, storage, offset, mask, low, high, size, skip, data, alignment_of(offset))
 
 
 def _extent(address: Array, mask: Array) -> tuple[Array, int, int]:
@@ -141,6 +164,7 @@ def _extent(address: Array, mask: Array) -> tuple[Array, int, int]:
         # A lane that is active for any workgroup keeps its address, so that a compact address stays compact.
         shared = tuple(axis for axis in range(3) if address.shape[axis] < mask.shape[axis])
         lanes = mask.any(axis=shared, keepdims=True) if shared else mask
-        example = np.unravel_index(int(lanes.argmax()), lanes.shape)
-        address = np.where(lanes, address, address[example])
-    return address, int(address.min()), int(address.max())
+        if not lanes.all():
+            example = np.unravel_index(int(lanes.argmax()), lanes.shape)
+            address = np.where(lanes, address, address[example])
+    return address, *extremes(address)

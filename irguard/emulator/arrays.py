@@ -5,7 +5,7 @@ three axes has length 1 while the value is the same along it. Integers and point
 a scalar of more than 64 bits is a row of 32-bit words.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -65,6 +65,23 @@ def signed(x: Array) -> Array:
 
 def unsigned(x: Array) -> Array:
     return x.view(_UNSIGNED[x.itemsize])
+
+
+def extremes(x: Array) -> tuple[int, int]:
+    """The least and the greatest integer. On a small array this is four times as quick as `min` and `max`."""
+    return x.item(x.argmin()), x.item(x.argmax())
+
+
+@cache
+def binary(ufunc: np.ufunc) -> Callable[[Array, Array], Array]:
+    """The same function. NumPy is slow to set up a broadcast, but not for an operand with no axes."""
+
+    def call(x: Array, y: Array) -> Any:
+        if y.size == 1:
+            return ufunc(x, y) if x.size == 1 else ufunc(x, y.reshape(()))
+        return ufunc(x.reshape(()), y) if x.size == 1 else ufunc(x, y)
+
+    return call
 
 
 def reinterpret(x: Array, dtype: Any) -> Array:
@@ -150,6 +167,30 @@ def as_mask(lanes: Array) -> Array | None:
 def restrict(mask: Array, lanes: Array) -> Array | None:
     """The part of a mask where `lanes` is true."""
     return as_mask(lanes if mask is EVERYWHERE else mask & lanes)
+
+
+def covers(mask: Array, other: Array) -> bool:
+    """Whether a mask has every lane of the other."""
+    return mask is other or mask is EVERYWHERE or not np.count_nonzero(other & ~mask)
+
+
+def rows(x: Array, mask: Array, shape: tuple[int, ...]) -> Array:
+    """The elements of each lane in the mask, as rows. `shape` has the workgroups, waves and lanes."""
+    x = expanded(x, shape)
+    if mask is not EVERYWHERE:
+        # Whole workgroups or waves are far quicker to pick than lanes.
+        axes = 3 if mask.shape[2] > 1 else 2 if mask.shape[1] > 1 else 1
+        chosen = np.flatnonzero(expanded(mask, (*shape[:axes], 1, 1)[:3]))
+        x = x.reshape(-1, *x.shape[axes:]).take(chosen, axis=0)
+    return x.reshape(-1, x.shape[-1])
+
+
+def expanded(x: Array, shape: tuple[int, ...]) -> Array:
+    """With its first three axes at these lengths."""
+    for axis in (2, 1, 0):
+        if x.shape[axis] != shape[axis]:
+            x = x.repeat(shape[axis], axis)
+    return x
 
 
 def waves_of(mask: Array) -> Array:

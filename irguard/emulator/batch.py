@@ -12,7 +12,8 @@ from irguard.emulator.clusters import ClusterBarrier
 from irguard.emulator.context import Context
 from irguard.emulator.graph import Block, Edge
 from irguard.emulator.kernel import Kernel
-from irguard.emulator.observer import Observer, Tracker
+from irguard.emulator.observer import Observer, Tracker, listening
+from irguard.emulator.patterns import Patterns
 from irguard.emulator.storage import GlobalMemory, Lds, LdsLayout
 from irguard.emulator.strands import Strand, Strands
 from irguard.emulator.traffic import Traffic
@@ -24,7 +25,13 @@ _SPINS_BEFORE_YIELDING = 16
 
 class Batch:
     def __init__(
-        self, kernel: Kernel, context: Context, memory: GlobalMemory, layout: LdsLayout, symbols: dict[str, int]
+        self,
+        kernel: Kernel,
+        context: Context,
+        memory: GlobalMemory,
+        layout: LdsLayout,
+        symbols: dict[str, int],
+        patterns: Patterns | None,
     ) -> None:
         self.kernel = kernel
         self.context = context
@@ -37,10 +44,14 @@ class Batch:
         self.steps = 0
         self.on_block: Callable[[Block, Array], None] | None = None
         """Called with the lanes that are about to run a block."""
-        self._taken = tracing.active.taken_in(kernel) if tracing.active else set()
+        self._taken = tracing.taken_in(kernel)
         self._observers: list[Observer] = []
         self._trackers: list[Tracker] = []
-        self.traffic = Traffic(context, memory, self.lds, self._observers, counts=kernel.has_copies)
+        self._watchers: dict[ops.Operation, list[Tracker]] = {}
+        self._on_branch: list[Callable[..., None]] = []
+        self._is_steered = False
+        """Whether the trackers have been shown a branch. Until then they await no block."""
+        self.traffic = Traffic(kernel, context, memory, self.lds, patterns)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
         self._cluster_barrier = ClusterBarrier(context)
         self._strands = Strands()
@@ -52,6 +63,8 @@ class Batch:
         if isinstance(observer, Tracker):
             self._trackers.append(observer)
             self._strands.waiting[0].shadows.append({})
+            for operation in observer.watched:
+                self._watchers.setdefault(operation, []).append(observer)
 
     @property
     def unfinished_groups(self) -> Array:
@@ -63,6 +76,8 @@ class Batch:
 
     def run(self, step_budget: int) -> bool:
         """Run until every wave has finished or must wait for another batch; say whether all have finished."""
+        if not self.steps:
+            self._observe()
         for waiting in self.waiting:
             waiting.parked = False
         with np.errstate(all="ignore"):
@@ -76,7 +91,13 @@ class Batch:
             # They refer to this batch, and would keep its LDS and their shadows until the next garbage collection.
             self._observers.clear()
             self._trackers.clear()
+            self._watchers.clear()
+            self._observe()
         return not self.waiting
+
+    def _observe(self) -> None:
+        self.traffic.observe(self._observers)
+        self._on_branch = listening(self._observers, "branch")
 
     def _execute(self, strand: Strand) -> None:
         block, context = strand.block, self.context
@@ -92,40 +113,39 @@ class Batch:
             context.operation = block.barrier
             for observer in self._observers:
                 observer.depart(waves_of(strand.mask))
-        if self._trackers:
-            self._run_tracked(block, strand)
-        else:
-            self._run_plain(block, strand.registers)
+        self._run_steps(block, strand)
         self.steps += len(block.steps) + 1
         context.operation = block.branch
         self._leave(block, strand)
 
-    def _run_plain(self, block: Block, registers: list[Array]) -> None:
-        for operation, function, fetch, slot in block.steps:
-            registers[slot] = function(*fetch(registers)) if function else self._perform(operation, fetch(registers))
-
-    def _run_tracked(self, block: Block, strand: Strand) -> None:
-        registers = strand.registers
-        planes = list(zip(self._trackers, strand.shadows, strict=True))
-        for tracker, shadows in planes:
-            tracker.shadows = shadows
+    def _run_steps(self, block: Block, strand: Strand) -> None:
+        registers, planes, watchers = strand.registers, strand.shadows, self._watchers
+        if planes and getattr(self._trackers[0], "shadows", None) is not planes[0]:
+            for tracker, shadows in zip(self._trackers, planes, strict=True):
+                tracker.shadows = shadows
+        for tracker in self._trackers if self._is_steered else ():
             if block in tracker.awaited:
                 tracker.enter(block)
-        for operation, function, fetch, slot in block.steps:
-            args = fetch(registers)
-            for _, shadows in planes:
-                if shadows:
-                    shadows.pop(slot, None)
+        shadowed: set[int] = set().union(*planes) if any(planes) else set()
+        for operation, function, fetch, inputs, slot in block.steps:
+            args, trackers = fetch(registers), watchers.get(operation)
+            if shadowed:
+                if slot in shadowed:
+                    shadowed.remove(slot)
+                    for shadows in planes:
+                        shadows.pop(slot, None)
+                if not shadowed.isdisjoint(inputs):
+                    trackers = [t for t in self._trackers if operation in t.watched or t.shadows.keys() & inputs]
+                    self.traffic.show_next(operation)
             registers[slot] = result = function(*args) if function else self._perform(operation, args)
-            for tracker, shadows in planes:
-                if operation in tracker.watched or (shadows and any(x.slot in shadows for x in operation.inputs)):
-                    self._track(tracker, operation, args, result)
-
-    def _track(self, tracker: Tracker, operation: ops.Operation, args: Sequence[Array], result: Array) -> None:
-        if isinstance(operation, ops.Compute) and operation.result:
-            self.context.operation = operation
-            if (shadow := tracker.computed(operation, args, result)) is not None:
-                tracker.shadows[operation.result.slot] = shadow
+            if trackers and isinstance(operation, ops.Compute):
+                self.context.operation = operation
+                for tracker in trackers:
+                    if (shadow := tracker.computed(operation, args, result)) is not None:
+                        tracker.shadows[slot] = shadow
+                        shadowed.add(slot)
+            elif not function and any(planes) and any(slot in shadows for shadows in planes):
+                shadowed.add(slot)
 
     def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
         self.context.operation = operation
@@ -176,8 +196,9 @@ class Batch:
         elif not block.branch.inputs:
             self._follow(strand, block.edges[0])
         else:
-            for observer in self._observers:
-                observer.branch(block.branch)
+            for hook in self._on_branch if any(strand.shadows) else ():
+                hook(block.branch)
+                self._is_steered = True
             *forks, (edge, mask) = _choices(block, strand)
             for other, lanes in forks:
                 self._follow(strand.fork(lanes), other)

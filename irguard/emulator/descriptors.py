@@ -5,10 +5,11 @@ addr_calc_buffer.h and cdna5/addr_calc.cpp, for accesses with no index.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from irguard.emulator.arrays import Array
+from irguard.emulator.arrays import Array, binary
 from irguard.emulator.context import Context
 from irguard.model import targets
 
@@ -54,6 +55,16 @@ class Descriptor:
         if self.scalar_weight is None:
             return self.base + total, self.limit - total
         return self.base + total, self.limit - scalar_offset * self.scalar_weight - offset
+
+    def locate_whole(self, offset: Array, scalar_offset: Array, size: int) -> Array | None:
+        """Each lane's address, if a quick look shows that all of every lane's bytes are in range."""
+        if offset.item(offset.argmax()) + scalar_offset.item(scalar_offset.argmax()) + size > self._least_limit:
+            return None
+        return binary(np.add)(self.base + scalar_offset, offset.astype(np.int64))
+
+    @cached_property
+    def _least_limit(self) -> int:
+        return int(self.limit.min())
 
     def for_scalar_loads(self) -> "Descriptor":
         return Descriptor(self.base, self.records, self.records)

@@ -6,6 +6,7 @@ from math import prod
 
 import numpy as np
 
+from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array, as_mask
 from irguard.emulator.batch import Batch
@@ -14,12 +15,15 @@ from irguard.emulator.context import Context
 from irguard.emulator.grid import Grid, SampledGrid
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.observer import Observer
+from irguard.emulator.patterns import Patterns
 from irguard.emulator.storage import GlobalMemory, LdsLayout, Mapping
 from irguard.model import Dim3, Finding, Kind, Launch, LaunchError, Resources, Target
 from irguard.model.targets import SIMDS
 
 BATCH_LANES = 1 << 14
 """Enough to hide the cost of a NumPy call, and few enough that a value stays in the CPU's cache."""
+_TURNS_TO_SEE_A_FLAG = 3
+"""A first poll may get a stale value, and a turn may end between a poll and its test."""
 
 
 class _Writers(Observer):
@@ -28,6 +32,9 @@ class _Writers(Observer):
     def __init__(self, context: Context, working: set[Dim3]) -> None:
         self._context = context
         self._working = working
+
+    def ignores(self, load: Access) -> bool:
+        return True
 
     def request(self, request: Request) -> None:
         context = self._context
@@ -48,6 +55,7 @@ class Dispatch:
         symbols: dict[str, int],
         *,
         sampled: bool,
+        shortcuts: bool,
         resources: Callable[[Launch], Resources] | None,
     ) -> None:
         self.launch = launch
@@ -55,6 +63,7 @@ class Dispatch:
         self.kernel = kernel
         self._identifier = identifier
         self._memory = memory
+        self._patterns = Patterns() if shortcuts else None
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
         self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
         _check_lds(launch, self._layout, target)
@@ -75,12 +84,27 @@ class Dispatch:
     def unstarted(self) -> int:
         return self._grid.remaining * self._cluster
 
+    @cached_property
+    def _batch_size(self) -> int:
+        """In clusters, where none waits for another."""
+        return self._admit(prod(self._grid.extent), waiting=0)
+
+    @property
+    def batch_count(self) -> int:
+        return -(-prod(self._grid.extent) // self._batch_size)
+
+    def skip_to(self, batch: int) -> None:
+        self._grid.next = min(batch * self._batch_size, prod(self._grid.extent))
+
+    def stop_before(self, batch: int) -> None:
+        self._grid.end = min(batch * self._batch_size, prod(self._grid.extent))
+
     def advance(self, step_budget: int, watch: Callable[[Batch], None] | None) -> bool:
         """Run until finished or waiting; say whether any workgroup started or any batch ended."""
         before = len(self.resident)
-        self.resident = [batch for batch in self.resident if not batch.run(step_budget)]
+        self.resident = [batch for batch in self.resident if not _resume(batch, step_budget)]
         progressed = len(self.resident) < before
-        while self._grid.remaining and (count := self._next_batch()) > 0:
+        while self._grid.remaining and (count := self._admit(self._grid.remaining, len(self._waiting_groups()))) > 0:
             batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
             if watch:
                 watch(batch)
@@ -97,10 +121,9 @@ class Dispatch:
         """Sample more workgroups, if only some were to run."""
         return not self._grid.remaining and self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
 
-    def _next_batch(self) -> int:
-        """How many clusters can start now."""
-        wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), self._grid.remaining)
-        waiting = len(self._waiting_groups())
+    def _admit(self, remaining: int, waiting: int) -> int:
+        """How many of the remaining clusters can start as a batch, beside so many waiting workgroups."""
+        wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), remaining)
         if waiting + wanted * self._cluster <= self._target.compute_units:
             return wanted
         return min(wanted, (self._capacity - waiting) // self._cluster)
@@ -124,7 +147,18 @@ class Dispatch:
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
-        return Batch(self.kernel, context, self._memory, self._layout, self._symbols)
+        return Batch(self.kernel, context, self._memory, self._layout, self._symbols, self._patterns)
+
+
+def _resume(batch: Batch, step_budget: int) -> bool:
+    """Say whether it has finished. While its waves keep ending it keeps its turn, so the others need not poll."""
+    turns = 1
+    while turns:
+        live = batch.live
+        if batch.run(step_budget):
+            return True
+        turns = turns - 1 if batch.live is live else _TURNS_TO_SEE_A_FLAG
+    return False
 
 
 def _check_lds(launch: Launch, layout: LdsLayout, target: Target) -> None:

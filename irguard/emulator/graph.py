@@ -9,8 +9,8 @@ from irguard.emulator.operations import Branch, Depart, Operation, Value
 
 Node = TypeVar("Node", bound=Hashable)
 Fetch = Callable[[list[Array]], Sequence[Array]]
-Step = tuple[Operation, Callable[..., Array] | None, Fetch, int]
-"""An operation, its function if it is pure, what reads its inputs from the registers, and its result's slot."""
+Step = tuple[Operation, Callable[..., Array] | None, Fetch, Sequence[int], int]
+"""An operation, its function if it is pure, what reads its inputs from the registers, their slots, and its result's."""
 
 
 @dataclass(eq=False)

@@ -19,16 +19,17 @@ class Grid:
 
     def __init__(self, extent: Dim3) -> None:
         self.extent = extent
-        self._next = 0
+        self.next, self.end = 0, prod(extent)
+        """The places in that order of those that are left."""
 
     @property
     def remaining(self) -> int:
-        return prod(self.extent) - self._next
+        return self.end - self.next
 
     def take(self, limit: int) -> Array:
         """Up to `limit` ids, shaped (workgroup, 3)."""
-        linear = np.arange(self._next, self._next + min(limit, prod(self.extent) - self._next))
-        self._next += len(linear)
+        linear = np.arange(self.next, min(self.next + limit, self.end))
+        self.next += len(linear)
         return np.stack(np.unravel_index(linear, self.extent, order="F"), axis=1)
 
     def widen(self, waiting: Array) -> bool:

@@ -6,15 +6,16 @@ from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TypeVar
 
+import numpy as np
+
 from irguard import ir
 from irguard.emulator import graph
 from irguard.emulator import operations as ops
-from irguard.emulator.arrays import NOTHING, Array
+from irguard.emulator.arrays import NOTHING, Array, binary
 from irguard.emulator.decoder import Decoder, split_at_barriers
 from irguard.emulator.graph import Block
 from irguard.emulator.operations import Compute, Operation, Value
 from irguard.emulator.rewrites import rewrite
-from irguard.ir import types
 from irguard.model import Target, Unsupported
 
 Some = TypeVar("Some", bound=Operation)
@@ -29,12 +30,12 @@ def load_module(text: str) -> ir.Module:
 
 
 @lru_cache(maxsize=16)
-def load_kernel(text: str, name: str, target: Target) -> "Kernel":
+def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True) -> "Kernel":
     # Decoding makes many objects and no garbage, and the collector would take more than half of its time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return Kernel(load_module(text), name, target)
+        return Kernel(load_module(text), name, target, shortcuts)
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error
     finally:
@@ -43,16 +44,17 @@ def load_kernel(text: str, name: str, target: Target) -> "Kernel":
 
 
 class Kernel:
-    def __init__(self, module: ir.Module, name: str, target: Target) -> None:
+    def __init__(self, module: ir.Module, name: str, target: Target, shortcuts: bool) -> None:
         self.module = module
         self.name = name
         entry = Decoder(module, target).kernel(name)
         blocks = list(split_at_barriers(graph.reverse_postorder(entry, lambda block: block.successors)))
-        rewrite(blocks)
+        rewrite(blocks, shortcuts)
         loops = graph.find_loops(blocks)
         self.blocks = graph.rank(blocks, loops)
         self.used = _prune(self.blocks)
         """The values that something reads."""
+        self.in_loops = frozenset(op for body in loops.values() for block in body for op in block.operations)
         self.polled: set[Operation] = set()
         """The reads on which some loop spins."""
         for header, body in loops.items():
@@ -69,6 +71,10 @@ class Kernel:
         return [variable for name, variable in self.module.variables.items() if name in used]
 
     @cached_property
+    def edges(self) -> list[graph.Edge]:
+        return [edge for block in self.blocks for edge in block.edges]
+
+    @cached_property
     def has_copies(self) -> bool:
         return any(self.operations(ops.Copy))
 
@@ -79,7 +85,7 @@ class Kernel:
         conditions = [value for block in body for value in block.branch.inputs]
         deciding = set(graph.sources(conditions, _data_inputs)) if shared else set()
         # One lane often polls for the workgroup, and tells the others through LDS.
-        relayed = any(isinstance(op, ops.Load) and op.inputs[0].type == types.Pointer(types.LDS) for op in deciding)
+        relayed = any(isinstance(op, ops.Load) and op.is_in_lds for op in deciding)
         if relayed or shared & deciding or not any(edge.moves for edge in back):
             self.polled |= set(filter(_is_shared_read, deciding))
             header.is_unbounded = not _keeps_state(back, conditions, inside)
@@ -149,7 +155,9 @@ class _Allocator:
             if result and result not in leaving and self._free:
                 result.slot = self._free.pop()
             function = operation.function if isinstance(operation, Compute) and not operation.contextual else None
-            block.steps.append((operation, function, _fetcher(slots), self._slot(result) if result else DISCARD))
+            if isinstance(function, np.ufunc) and function.nin == 2:
+                function = binary(function)
+            block.steps.append((operation, function, _fetcher(slots), slots, self._slot(result) if result else DISCARD))
             for value in dict.fromkeys(operation.inputs):
                 if (
                     last_use[value] is operation

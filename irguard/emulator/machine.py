@@ -2,12 +2,14 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
 
 from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
+from irguard.emulator.crew import Crew
 from irguard.emulator.dispatch import Dispatch
 from irguard.emulator.kernel import Kernel, load_kernel
 from irguard.emulator.legality import admitted
@@ -37,8 +39,16 @@ class Machine:
         sanitize: bool = True,
         step_budget: int = STEP_BUDGET,
         resources: Callable[[Launch], Resources] | None = None,
+        shortcuts: bool = True,
     ) -> None:
-        """`resources` says what a launch's machine code takes. Without it, registers never limit residency."""
+        """`resources` says what a launch's machine code takes. Without it, registers never limit residency.
+
+        `shortcuts` change no result and no finding. They can be turned off so that a test can show it.
+        """
+        # Once glibc has freed a block this large, it stops handing smaller ones back to the system, and so faulting
+        # in each temporary array anew. That can take two thirds of a launch's time.
+        np.empty(31 << 20, np.uint8)
+        self._shortcuts = shortcuts
         self._resources = resources
         self._target = target
         self._step_budget = step_budget
@@ -59,7 +69,9 @@ class Machine:
         if mapping := self._memory.find(address):
             self._written.mark(mapping, address, address + size, initialized=initialized)
 
-    def run(self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None) -> list[Finding]:
+    def run(
+        self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None, crew: Crew | None = None
+    ) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams. `watch` gets each batch."""
         numbered = [(admitted(launch, self._target), self._number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
@@ -67,7 +79,11 @@ class Machine:
         if self._sanitize:
             kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
             sanitizers = Sanitizers(kernels, self._memory, self._written, report, sampled=sampled)
-        error = self._attempt(dispatches, [*([sanitizers.watch] if sanitizers else []), *([watch] if watch else [])])
+        watchers = [*([sanitizers.watch] if sanitizers else []), *([watch] if watch else [])]
+        attempt = partial(self._attempt, dispatches, watchers)
+        if crew and len(launches) == 1 and not sampled:
+            attempt = partial(crew.run, dispatches[0], attempt, lambda: not sanitizers or sanitizers.is_clean)
+        error = attempt()
         if sanitizers and sanitizers.rewind():
             again = self._attempt([self._dispatch(*each, sampled) for each in numbered], [sanitizers.watch])
             error = error or again
@@ -119,10 +135,18 @@ class Machine:
         return self._dispatches[launch.stream]
 
     def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
-        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target)
+        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target, self._shortcuts)
         symbols = self._symbols(launch.program, kernel)
         return Dispatch(
-            launch, kernel, identifier, self._target, self._memory, symbols, sampled=sampled, resources=self._resources
+            launch,
+            kernel,
+            identifier,
+            self._target,
+            self._memory,
+            symbols,
+            sampled=sampled,
+            shortcuts=self._shortcuts,
+            resources=self._resources,
         )
 
     def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:

@@ -9,16 +9,16 @@ import numpy as np
 from irguard.emulator.arrays import Array
 from irguard.emulator.batch import Batch
 from irguard.emulator.graph import Block
-from irguard.emulator.operations import Compute, MemoryOperation
+from irguard.emulator.instructions.matrix.product import Unpacking
+from irguard.emulator.operations import Compute, Copy, Load, MemoryOperation
 from irguard.ir import types
 from irguard.model import Finding, Kind, LaunchError
 
 # Fitted to real kernels under the sanitizers: see docs/benchmarks.md.
-_PER_BATCH = np.array([3e-6, 3.3e-4])
-"""For each operation, and each memory operation."""
-_PER_LANE = np.array([8e-10, 1.4e-8, 1.1e-9, 1.3e-9])
-"""For each element computed, memory operation, byte moved, and byte of a matrix operand."""
-_MATRIX = ("mfma", "wmma")
+_PER_BATCH = np.array([4e-6, 6e-5, 8e-4])
+"""For each operation, memory operation, and copy to LDS."""
+_PER_LANE = np.array([1e-9, 6e-8, 1.2e-9, 8e-10])
+"""For each element computed, write to global memory, byte moved, and element of a matrix operand."""
 
 
 class OverAllowance(LaunchError):
@@ -29,18 +29,15 @@ class OverAllowance(LaunchError):
 def _work(block: Block) -> tuple[Array, Array]:
     computed = [op for op in block.operations if isinstance(op, Compute) and op.result]
     accesses = [op for op in block.operations if isinstance(op, MemoryOperation)]
-    products = [op for op in computed if op.contextual and len(op.inputs) > 2 and _is_matrix(op)]
+    unpacked = {op.result for op in computed if isinstance(op.function, Unpacking)}
     per_lane = [
-        sum(op.result.type.count if isinstance(op.result.type, types.Vector) else 1 for op in computed if op.result),
-        len(accesses),
-        sum(types.store_size(op.type) for op in accesses),
-        sum(types.store_size(value.type) for op in products for value in op.inputs),
+        sum(types.count_of(op.result.type) for op in computed if op.result and op.result not in unpacked),
+        sum(not op.is_in_lds and not isinstance(op, Load) for op in accesses),
+        sum(op.size for op in accesses),
+        sum(types.count_of(value.type) for op in computed for value in op.inputs if value in unpacked),
     ]
-    return np.array([len(block.operations) + 1, len(accesses)]), np.array(per_lane)
-
-
-def _is_matrix(operation: Compute) -> bool:
-    return any(word in operation.site.name for word in _MATRIX) or "asm" in operation.site.name
+    copies = sum(isinstance(op, Copy) for op in accesses)
+    return np.array([len(block.operations) + 1, len(accesses), copies]), np.array(per_lane)
 
 
 def seconds(block: Block, batches: float, lanes: float) -> float:
@@ -56,6 +53,9 @@ class Meter:
         self.visits: Counter[Block] = Counter()
         """How often a workgroup has entered each block."""
         self._allowance = allowance
+
+    def has_room_for(self, seconds: float) -> bool:
+        return self.spent + seconds <= self._allowance
 
     def watch(self, batch: Batch) -> None:
         groups, lanes = batch.context.shape[0], prod(batch.context.shape)

@@ -32,7 +32,16 @@ class Minifloat:
 
     def unpack(self, packed: Array) -> Array:
         """The values that are packed along the last axis."""
-        return self.values.take(fields(packed, self.bits))
+        octets = reinterpret(packed, np.uint8)
+        if self.bits == 6 or octets.shape[-1] % 2:
+            return self.values.take(fields(octets, self.bits))
+        return reinterpret(self._by_two_bytes.take(octets.view(np.uint16)), np.float32)
+
+    @cached_property
+    def _by_two_bytes(self) -> Array:
+        """All the values in each pair of bytes, as one item. A look-up costs the same whatever its size."""
+        values = self.values.take(fields(np.arange(1 << 16, dtype=np.uint16)[:, None], self.bits))
+        return values.view(f"V{values[0].nbytes}").ravel()
 
 
 def fields(packed: Array, bits: int) -> Array:

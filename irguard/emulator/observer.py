@@ -1,12 +1,12 @@
 """The hooks through which sanitizers watch a batch of workgroups."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array
 from irguard.emulator.graph import Block
-from irguard.emulator.operations import Branch, Compute, Counter, Operation, Sync
+from irguard.emulator.operations import Branch, Compute, Counter, MemoryOperation, Operation, Sync
 
 Shadows = dict[int, Array]
 """By register slot: an array that says something of each element of the value, and is left out if all zero."""
@@ -15,8 +15,18 @@ Shadows = dict[int, Array]
 class Observer:
     """Each hook is called with the batch's `Context` at the operation. `waves` is a mask with no lane axis."""
 
-    def request(self, request: Request) -> None:
+    def issue(self, operation: MemoryOperation) -> None:
         """A memory operation is about to happen."""
+
+    def request(self, request: Request) -> None:
+        """After `issue`, with the bytes that it will touch. A load that every observer ignores may skip this."""
+
+    def ignores(self, load: Access) -> bool:
+        """Whether `request` would do nothing, for the rest of the batch, for this plain load of global memory.
+
+        It may then read anywhere in the same tensor, at a multiple of its size, with no shadow on its address.
+        """
+        return type(self).request is Observer.request
 
     def fence(self, sync: Sync, waves: Array) -> None: ...
 
@@ -37,9 +47,14 @@ class Observer:
     def leave_cluster_barrier(self, waves: Array) -> None: ...
 
     def branch(self, branch: Branch) -> None:
-        """A conditional one."""
+        """A conditional one. It is left out while no value has a shadow."""
 
     def retire(self, waves: Array) -> None: ...
+
+
+def listening(observers: Sequence[Observer], hook: str) -> list[Callable[..., None]]:
+    """That method of each observer that overrides it."""
+    return [getattr(each, hook) for each in observers if getattr(type(each), hook) is not getattr(Observer, hook)]
 
 
 class Tracker(Observer):

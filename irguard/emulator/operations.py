@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
-from irguard.emulator.arrays import Array
+import numpy as np
+
+from irguard.emulator.arrays import Array, dtype_of
 from irguard.findings import Finding, Frame, Kind, Unsupported
-from irguard.ir import Instruction, Location, Module, Variable
+from irguard.ir import Instruction, Location, Module, Variable, types
 from irguard.ir.types import Type
 
 
@@ -187,6 +190,15 @@ class MemoryOperation(Operation):
     type: Type
     align: int
     sync: Sync
+    size: int = field(init=False)
+    """Bytes for each lane."""
+    dtype: np.dtype[Any] = field(init=False)
+    is_in_lds: bool = field(init=False)
+    """By its pointer's type. A flat pointer can lead there too."""
+
+    def __post_init__(self) -> None:
+        self.size, self.dtype = types.store_size(self.type), dtype_of(self.type)
+        self.is_in_lds = self.inputs[0].type == types.Pointer(types.LDS)
 
     @property
     def address(self) -> tuple[Value, ...]:

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array
 from irguard.emulator.observer import Observer
@@ -67,18 +68,31 @@ class Footprint(Observer):
         """A mask over each."""
         self.digests_before: dict[Mapping, bytes] = {}
 
+    def ignores(self, load: Access) -> bool:
+        return load.storage in self.read
+
     def request(self, request: Request) -> None:
         for access in request.accesses:
-            if not isinstance(mapping := access.storage, Mapping):
-                continue
-            if mapping not in self.digests_before:
-                self.digests_before[mapping] = _digest(mapping)
-            if access.reads:
-                self.read.add(mapping)
-            if access.writes:
-                if mapping not in self.written:
-                    self.written[mapping] = Storage(lazy_zeros(mapping.region.size, np.uint8))
-                access.scatter(np.ones((1, 1, 1, access.skip + access.size), np.uint8), self.written[mapping])
+            if isinstance(mapping := access.storage, Mapping):
+                if access.reads:
+                    self.note_read(mapping)
+                if access.writes:
+                    access.mark(self.mask_of(mapping))
+
+    def note_read(self, mapping: Mapping) -> None:
+        self._note(mapping)
+        self.read.add(mapping)
+
+    def mask_of(self, mapping: Mapping) -> Storage:
+        """For a write that is about to happen."""
+        if mapping not in self.written:
+            self._note(mapping)
+            self.written[mapping] = Storage(lazy_zeros(mapping.region.size, np.uint8))
+        return self.written[mapping]
+
+    def _note(self, mapping: Mapping) -> None:
+        if mapping not in self.digests_before:
+            self.digests_before[mapping] = _digest(mapping)
 
 
 @dataclass(frozen=True)

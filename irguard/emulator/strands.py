@@ -33,11 +33,11 @@ class Strand:
 
     def take(self, edge: Edge) -> None:
         registers = self.registers
-        for (phi, _), value in zip(edge.moves, [registers[source.slot] for _, source in edge.moves], strict=True):
-            registers[phi.slot] = value
+        for slot, value in [(phi.slot, registers[source.slot]) for phi, source in edge.moves] if edge.moves else ():
+            registers[slot] = value
         for slot in edge.dead:
             registers[slot] = NOTHING
-        for shadows in filter(None, self.shadows):
+        for shadows in filter(None, self.shadows) if any(self.shadows) else ():
             moved = {phi.slot: shadows[source.slot] for phi, source in edge.moves if source.slot in shadows}
             for slot in (*edge.dead, *[phi.slot for phi, _ in edge.moves]):
                 shadows.pop(slot, None)
@@ -73,6 +73,8 @@ class Strands:
 
     def next(self, released: Callable[[Depart], Array]) -> Strand | None:
         """Remove the lanes that should run now, if any can. `released` gives the waves that may pass a barrier."""
+        if len(self.waiting) == 1 and not self.waiting[0].parked and not self.waiting[0].block.barrier:
+            return self.waiting.pop()
         self.waiting.sort(key=lambda strand: strand.block.rank)
         free = EVERYWHERE
         chosen: Strand | None = None

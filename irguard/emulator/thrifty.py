@@ -10,8 +10,8 @@ from irguard.emulator import metering, repeats
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array
-from irguard.emulator.batch import Batch
 from irguard.emulator.clusters import workgroups_of
+from irguard.emulator.crew import Crew
 from irguard.emulator.dispatch import BATCH_LANES, Dispatch
 from irguard.emulator.legality import admitted
 from irguard.emulator.machine import Machine, Watch
@@ -25,6 +25,8 @@ _PROBED_GROUPS = 8
 _TRIAL_SHARE = 0.25
 """Of the allowance, for the probe and again for a sampled run."""
 _ALWAYS_REMEMBERED_SECONDS = 0.01
+_LEAST_SHARE_SECONDS = 0.4
+"""Less work than this does not pay for a fork."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class _Undo(Observer):
     def __init__(self) -> None:
         self._log: list[tuple[Access, Array]] = []
 
+    def ignores(self, load: Access) -> bool:
+        return True
+
     def request(self, request: Request) -> None:
         writes = [access for access in request.accesses if access.writes and isinstance(access.storage, Mapping)]
         self._log += [(replace(access, skip=0), access.gather()) for access in writes]
@@ -60,8 +65,11 @@ class _Undo(Observer):
 
 
 class ThriftyMachine(Machine):
-    def __init__(self, target: Target, sanitize: bool, resources: Callable[[Launch], Resources] | None) -> None:
+    def __init__(
+        self, target: Target, sanitize: bool, resources: Callable[[Launch], Resources] | None, cores: int = 1
+    ) -> None:
         super().__init__(target, sanitize, resources=resources)
+        self._cores = cores
         self._is_stopped = False
         self.repeats = Repeats(self._memory, self._written)
 
@@ -85,8 +93,8 @@ class ThriftyMachine(Machine):
         hashing = sum(tensor.region.size for tensor in arguments.tensors) * repeats.SECONDS_PER_BYTE
         footprint = Footprint() if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS else None
         # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
-        meter = Meter(allowance * 1.5)
-        findings, is_complete = self._run_metered(launches, meter, footprint)
+        meter, cores = Meter(allowance * 1.5), min(self._cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
+        findings, is_complete = self._run_metered(launches, meter, footprint, cores=cores)
         if not is_complete:
             if len(launches) == 1 and (fault := estimates[0].fault):
                 raise LaunchError(fault.finding, tuple(findings))  # the run did not get as far as the trial
@@ -120,18 +128,19 @@ class ThriftyMachine(Machine):
         return Estimate(total / len(tried), not is_finished, fault)
 
     def _run_metered(
-        self, launches: Sequence[Launch], meter: Meter, footprint: Footprint | None = None, *, sampled: bool = False
+        self,
+        launches: Sequence[Launch],
+        meter: Meter,
+        footprint: Footprint | None = None,
+        *,
+        sampled: bool = False,
+        cores: int = 1,
     ) -> tuple[list[Finding], bool]:
         """The findings, and whether the launches finished."""
-
-        def watch(batch: Batch) -> None:
-            meter.watch(batch)
-            if footprint is not None:
-                batch.attach(footprint)
-
+        crew = Crew(cores, self._memory, self._written, meter, footprint)
         self._is_stopped = False
         try:
-            return self.run(launches, sampled, watch), True
+            return self.run(launches, sampled, crew.watch, crew), True
         except OverAllowance as stopped:
             return list(stopped.earlier), False
         finally:

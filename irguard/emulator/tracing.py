@@ -10,19 +10,20 @@ from irguard.model.coverage import Coverage
 
 class Paths:
     def __init__(self) -> None:
-        self._taken: dict[Kernel, set[Edge]] = {}
-
-    def taken_in(self, kernel: Kernel) -> set[Edge]:
-        """For a batch to add to."""
-        return self._taken.setdefault(kernel, set())
+        self.taken: dict[Kernel, set[Edge]] = {}
 
     def drain(self) -> Coverage:
         """Of the kernels that have run since the last call."""
-        taken, self._taken = self._taken, {}
+        taken, self.taken = self.taken, {}
         return Coverage.of(_coverage(kernel, edges) for kernel, edges in taken.items())
 
 
 active: Paths | None = None
+
+
+def taken_in(kernel: Kernel) -> set[Edge]:
+    """For a batch to add to."""
+    return active.taken.setdefault(kernel, set()) if active else set()
 
 
 @contextlib.contextmanager

@@ -18,27 +18,40 @@ from irguard.emulator.aliasing import waits_for
 from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.context import Context
 from irguard.emulator.copies import Copies
-from irguard.emulator.observer import Observer
+from irguard.emulator.direct import DirectLoad
+from irguard.emulator.kernel import Kernel
+from irguard.emulator.observer import Observer, listening
 from irguard.emulator.operations import Counter
+from irguard.emulator.patterns import Patterns
 from irguard.emulator.storage import GlobalMemory, Lds, Mapping
-from irguard.ir import types
 from irguard.model import Kind
 
 
 class Traffic:
     def __init__(
-        self, context: Context, memory: GlobalMemory, lds: Lds, observers: Sequence[Observer], *, counts: bool
+        self, kernel: Kernel, context: Context, memory: GlobalMemory, lds: Lds, patterns: Patterns | None
     ) -> None:
+        """Without `patterns`, it takes no other short cut either."""
         self._context = context
         self._memory = memory
-        self._observers = observers
-        self._counts = counts
+        self._counts = kernel.has_copies
         self._copies = Copies()
-        self._addressing = Addressing(context, memory, lds)
+        self._addressing = Addressing(context, memory, lds, patterns)
+        self._repeated = kernel.in_loops if patterns else frozenset()
+        self._direct: dict[ops.Operation, DirectLoad] = {}
+        self.observe([])
         self.store_counter = Counter.VM if context.shape[2] == 64 else Counter.STORE
+
+    def observe(self, observers: Sequence[Observer]) -> None:
+        self._observers = observers
+        self._on_issue, self._on_request = listening(observers, "issue"), listening(observers, "request")
 
     def perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array | None:
         return _HANDLERS[type(operation)](self, operation, args)
+
+    def show_next(self, operation: ops.Operation) -> None:
+        """The observers must see this operation, since an input has a shadow."""
+        self._direct.pop(operation, None)
 
     def retire(self, waves: Array) -> None:
         self._land(self._copies.drain(waves))
@@ -49,15 +62,19 @@ class Traffic:
             if isinstance(access.storage, Lds) and not isinstance(operation, ops.Copy):
                 awaits = partial(waits_for, operation, layout=access.storage.layout)
                 self._land(self._copies.compiler_wait(waves_of(access.mask), awaits))
-        for observer in self._observers:
-            observer.request(request)
+        self._issue(operation, counter)
+        for hook in self._on_request:
+            hook(request)
         for stray in request.strays:
             if not stray.in_lds:
                 self._fault(operation, stray)
-        if self._counts and counter and operation.inputs[0].type != types.Pointer(types.LDS):
-            instructions = -(-types.store_size(operation.type) // WIDEST_INSTRUCTION)
-            self._copies.count(counter, waves_of(self._context.active), instructions)
         return request
+
+    def _issue(self, operation: ops.MemoryOperation, counter: Counter | None) -> None:
+        for hook in self._on_issue:
+            hook(operation)
+        if self._counts and counter and not operation.is_in_lds:
+            self._copies.count(counter, waves_of(self._context.active), -(-operation.size // WIDEST_INSTRUCTION))
 
     def _fault(self, operation: ops.MemoryOperation, stray: Stray) -> None:
         lane = self._context.first(stray.mask)
@@ -66,9 +83,25 @@ class Traffic:
         self._context.fail(Kind.OUT_OF_BOUNDS, f"{verb(operation)} memory that belongs to no tensor\n{where}")
 
     def _load(self, operation: ops.Load, args: Sequence[Array]) -> Array:
+        if direct := self._direct.get(operation):
+            address = self._addressing.unclipped(operation, args)
+            if address is not None and (value := direct.read(address)) is not None:
+                self._issue(operation, operation.counter)
+                return value
+            del self._direct[operation]
         request = self._request(operation, args, operation.counter)
+        if not direct and not operation.is_in_lds and operation in self._repeated and len(request.accesses) == 1:
+            self._offer_direct(operation, request.accesses[0])
         parts = [(a, a.gather() if a.substitute is None else a.substitute) for a in request.accesses]
-        return assemble(parts, self._context.active, operation.type)
+        return assemble(parts, self._context.active, operation)
+
+    def _offer_direct(self, operation: ops.Load, access: Access) -> None:
+        tensor, size = access.storage, operation.size
+        is_simple = access.mask is self._context.active and operation.sync == ops.PLAIN and not size & (size - 1)
+        is_roomy = isinstance(tensor, Mapping) and tensor.region.end - tensor.region.start >= 2 * size
+        if is_simple and is_roomy and all(observer.ignores(access) for observer in self._observers):
+            assert isinstance(tensor, Mapping)
+            self._direct[operation] = DirectLoad(operation, tensor)
 
     def _store(self, operation: ops.Store, args: Sequence[Array]) -> None:
         for access in self._request(operation, args, self.store_counter).accesses:
@@ -82,7 +115,7 @@ class Traffic:
             old, changed = access.update(operation.function, self._context.shape)
             self._memory.version += changed
             parts.append((access, old.view(np.uint8)))
-        return assemble(parts, self._context.active, operation.type)
+        return assemble(parts, self._context.active, operation)
 
     def _copy(self, operation: ops.Copy, args: Sequence[Array]) -> None:
         for access in self._request(operation, args, None).accesses:
@@ -120,9 +153,9 @@ _HANDLERS: dict[type, Callable[[Traffic, Any, Sequence[Array]], Array | None]] =
 }
 
 
-def assemble(parts: Sequence[tuple[Access, Array]], active: Array, type: types.Type) -> Array:
+def assemble(parts: Sequence[tuple[Access, Array]], active: Array, operation: ops.MemoryOperation) -> Array:
     """A value from the bytes that each access read, with zeros for what none did."""
-    size, dtype = types.store_size(type), arrays.dtype_of(type)
+    size, dtype = operation.size, operation.dtype
     if len(parts) == 1 and parts[0][0].size == size:
         access, data = parts[0]
         if access.mask is active:

@@ -12,6 +12,7 @@ from irguard.authoring.case import Case
 from irguard.authoring.waivers import Waiver, sift
 from irguard.devices.emulator import Emulator, resources_of
 from irguard.devices.unplugged import Unplugged
+from irguard.emulator.crew import Crew
 from irguard.emulator.machine import Watch
 from irguard.emulator.metering import Meter, OverAllowance
 from irguard.emulator.thrifty import ThriftyMachine
@@ -72,7 +73,9 @@ class Variation:
 class _MeteredMachine(ThriftyMachine):
     meter: Meter
 
-    def run(self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None) -> list[Finding]:
+    def run(
+        self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None, crew: Crew | None = None
+    ) -> list[Finding]:
         return super().run(launches, sampled, self.meter.watch)
 
 

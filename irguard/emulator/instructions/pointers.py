@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irguard.emulator.arrays import Array, dtype_of, signed
+from irguard.emulator.arrays import Array, binary, dtype_of
 from irguard.emulator.builder import Builder
 from irguard.emulator.instructions.integers import sign_extension, width
 from irguard.emulator.operations import Value
@@ -35,11 +35,12 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
     if index.constant is not None and not index.constant.any() and pointer.type == b.type:
         return pointer
     extend, dtype = sign_extension(width(b, index.type)), dtype_of(b.type)
-    wide = np.dtype(f"i{dtype.itemsize}")
+    is_as_wide = types.element_of(index.type).bits == 8 * dtype.itemsize
+    factor, add = np.array(stride % 2 ** (8 * dtype.itemsize), dtype), binary(np.add)
 
     def step(base: Array, count: Array) -> Array:
-        address: Array = (signed(base) + extend(count).astype(wide, copy=False) * stride).view(dtype)
-        return address
+        count = count if is_as_wide else extend(count).astype(dtype)
+        return add(base, count if stride == 1 else count * factor)
 
     return b.compute(step, pointer, index, meaning="step")
 

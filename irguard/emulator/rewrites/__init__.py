@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from irguard.emulator.graph import Block
-from irguard.emulator.rewrites import half_overflow, implicit_arguments, private_memory
+from irguard.emulator.rewrites import half_overflow, implicit_arguments, private_memory, shared_operands
 
 
-def rewrite(blocks: Sequence[Block]) -> None:
+def rewrite(blocks: Sequence[Block], shortcuts: bool) -> None:
     """The entry block comes first, and each block follows those that dominate it."""
     implicit_arguments.resolve(blocks)
     private_memory.promote(blocks)
     half_overflow.clamp(blocks)
+    if shortcuts:
+        shared_operands.share(blocks)

@@ -13,7 +13,6 @@ from irguard.emulator.operations import Atomic
 from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.storage import Mapping
-from irguard.ir import types
 from irguard.model import Kind
 
 _WIDEST_INSTRUCTION = 16
@@ -25,9 +24,12 @@ class Alignment(Observer):
         self._context = batch.context
         self._report = report
 
+    def ignores(self, load: Access) -> bool:
+        return True
+
     def request(self, request: Request) -> None:
         operation = request.operation
-        align = min(operation.align, _WIDEST_INSTRUCTION, 1 << types.store_size(operation.type).bit_length() - 1)
+        align = min(operation.align, _WIDEST_INSTRUCTION, 1 << operation.size.bit_length() - 1)
         for access in request.accesses if align > 1 else ():
             base = access.storage.region.address if isinstance(access.storage, Mapping) else 0
             if access.alignment < align or base % align:

@@ -20,7 +20,6 @@ from irguard.emulator.sanitizers import names, provenance
 from irguard.emulator.sanitizers.report import Report
 from irguard.emulator.sanitizers.suspects import Suspects
 from irguard.emulator.storage import LdsArray, Mapping
-from irguard.ir import types
 from irguard.model import Kind
 
 _NEARBY = 1 << 20
@@ -49,6 +48,10 @@ class Bounds(Observer):
         self._roots = provenance.roots(batch.kernel)
         self._tensors: dict[provenance.Roots, list[Mapping]] = {}
         self._arrays: dict[provenance.Roots, list[LdsArray]] = {}
+
+    def ignores(self, load: Access) -> bool:
+        tensors = self._tensors_of(load.operation)
+        return load.storage in tensors or not tensors
 
     def request(self, request: Request) -> None:
         for access in request.accesses:
@@ -118,7 +121,7 @@ class Bounds(Observer):
     def _check_clipped(self, request: Request) -> None:
         operation, context = request.operation, self._batch.context
         words, offset, scalar_offset = request.args[:3]
-        size = types.store_size(operation.type)
+        size = operation.size
         if int(offset.max()) + int(scalar_offset.max()) + size <= _MASKING_SIZE:
             return
         lanes = context.active & ((offset < _MASKED.start) | (offset >= _MASKED.stop))
@@ -154,8 +157,9 @@ class Bounds(Observer):
 
 def _outside(access: Access, spans: Sequence[tuple[int, int]]) -> Array | None:
     """The lanes that are within none of the spans, if there are any."""
-    if any(start <= access.low and access.high + access.size <= end for start, end in spans):
-        return None
+    for start, end in spans:
+        if start <= access.low and access.high + access.size <= end:
+            return None
     lanes = access.mask
     for start, end in spans:
         lanes = lanes & ((access.offset < start) | (access.offset + access.size > end))

@@ -44,19 +44,24 @@ class Conflicts(Observer):
         if batch.context.shape[1] > 1:
             self._histories[batch.lds] = History(batch.lds)
 
+    def ignores(self, load: Access) -> bool:
+        return load.storage not in self._histories
+
     def request(self, request: Request) -> None:
         clocks = self._clocks
         for access in request.accesses:
             if (history := self._histories.get(access.storage)) is not None:
                 time = clocks.timeline.tick(access.operation.site)
-                floor = clocks.lds_floor if isinstance(access.storage, Lds) else clocks.global_floor
-                touch = Touch(access, history.tables, clocks.waves, time, self._manner(access), floor)
-                if access.writes:
-                    self._write(touch, history)
-                else:
-                    self._read(touch, history)
+                touch = Touch(access, history.tables, clocks.waves, time, self._manner(access), clocks.floor(access))
+                self._touch(touch, history)
         # Only now, since what an access learns from a flag does not order that access itself.
         self._flags.request(request)
+
+    def _touch(self, touch: Touch, history: History) -> None:
+        if touch.access.writes:
+            self._write(touch, history)
+        else:
+            self._read(touch, history)
 
     def _read(self, touch: Touch, history: History) -> None:
         if history.last_write > touch.floor:
@@ -133,13 +138,14 @@ class Conflicts(Observer):
         places = self._clocks.unordered(
             earlier,
             touch.waves,
+            touch.floor,
             in_lds=isinstance(access.storage, Lds),
             were_reads=name in READERS,
             needs_acquire=touch.manner is Manner.PLAIN and not access.writes,
         )
         if len(places) and access.writes and self._flags.were_read(access):
             # Whoever has read a flag has seen the writes to it, whether or not their waves waited for them.
-            places = self._clocks.unordered(earlier, touch.waves, in_lds=False, were_reads=True, needs_acquire=False)
+            places = self._clocks.unordered(earlier, touch.waves, 0, in_lds=False, were_reads=True, needs_acquire=False)
         return places
 
     def _account(self, touch: Touch, cells: Array, name: str, place: int) -> Account:

@@ -6,7 +6,6 @@ import numpy as np
 
 from irguard.emulator.arrays import Array, waves_of
 from irguard.emulator.operations import MemoryOperation
-from irguard.ir import types
 
 _WIDEST_INSTRUCTION = 16
 _REMEMBERED = 256
@@ -25,7 +24,7 @@ class InOrder:
         """For each wave, the time before which all is over if `allowed` instructions may be left."""
         horizon, count = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
         for time, lanes, operation in reversed(self._issued):
-            count += waves_of(lanes)[:, :, 0, 0] * -(-types.store_size(operation.type) // _WIDEST_INSTRUCTION)
+            count += waves_of(lanes)[:, :, 0, 0] * -(-operation.size // _WIDEST_INSTRUCTION)
             horizon[(count >= allowed) & (horizon == 0)] = time
             if horizon.all():
                 break

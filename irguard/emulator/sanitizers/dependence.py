@@ -13,7 +13,6 @@ from irguard.emulator import graph
 from irguard.emulator.graph import Block
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.operations import PLAIN, Atomic, Branch, Compute, Load, MemoryOperation, Operation, Store, Value
-from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.ir import types
 
 
@@ -25,11 +24,11 @@ def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
         return frozenset()
     tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
     deciding = set(graph.sources(tests, _within_registers))
-    if any(isinstance(op, Load) and is_in_lds(op) for op in deciding):
-        relayed = [op.inputs[-1] for op in kernel.operations(Store) if is_in_lds(op) and is_integer(op.inputs[-1])]
+    if any(isinstance(op, Load) and op.is_in_lds for op in deciding):
+        relayed = [op.inputs[-1] for op in kernel.operations(Store) if op.is_in_lds and is_integer(op.inputs[-1])]
         deciding.update(graph.sources(relayed, _within_registers))
     return frozenset(
-        op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not is_in_lds(op))
+        op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not op.is_in_lds)
     )
 
 
@@ -67,7 +66,7 @@ def _dependents(kernel: Kernel, read: Operation) -> tuple[set[Operation], set[Bl
     while size < (size := len(values) + len(operations) + len(controlled)):
         for block in kernel.blocks:
             for operation in block.operations:
-                is_relay = is_relayed and isinstance(operation, Load) and is_in_lds(operation)
+                is_relay = is_relayed and isinstance(operation, Load) and operation.is_in_lds
                 if is_relay or block in controlled or not values.isdisjoint(operation.inputs):
                     values.update([operation.result] if operation.result else [])
                     operations.add(operation)
@@ -81,7 +80,7 @@ def _dependents(kernel: Kernel, read: Operation) -> tuple[set[Operation], set[Bl
 
 
 def _writes_lds(operation: Operation) -> bool:
-    return isinstance(operation, MemoryOperation) and not isinstance(operation, Load) and is_in_lds(operation)
+    return isinstance(operation, MemoryOperation) and not isinstance(operation, Load) and operation.is_in_lds
 
 
 @dataclass(frozen=True)

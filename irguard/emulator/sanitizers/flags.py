@@ -19,7 +19,6 @@ from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.dependence import flag_reads, is_integer
 from irguard.emulator.sanitizers.knowledge import Message
 from irguard.emulator.sanitizers.ordering import Clocks
-from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.stamps import Manner, manner_of, spread, stamp, unspread, wave_of
 from irguard.emulator.storage import Lds, Storage
@@ -51,7 +50,7 @@ class Flags:
         self._polled = batch.kernel.polled
         self._reads = flag_reads(batch.kernel)
         self._flags = dict(watched)
-        if any(is_in_lds(op) or op.inputs[0].type == types.Pointer(types.FLAT) for op in self._reads):
+        if any(op.is_in_lds or op.inputs[0].type == types.Pointer(types.FLAT) for op in self._reads):
             self._flags[batch.lds] = {}
 
     def request(self, request: Request) -> None:
@@ -129,7 +128,9 @@ class Flags:
             return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
 
         earlier, waves = np.array([[writer]]), np.array([[wave]])
-        if len(clocks.unordered(earlier, waves, in_lds=False, were_reads=True, needs_acquire=False)):
+        if len(
+            clocks.unordered(earlier, waves, clocks.floor(access), in_lds=False, were_reads=True, needs_acquire=False)
+        ):
             self._report.add(Kind.RACE, access.operation.site, 1, describe)
 
     def _write(self, access: Access) -> None:

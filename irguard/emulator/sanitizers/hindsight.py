@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from irguard.emulator.access import Access
+from irguard.emulator.access import Access, page_span
 from irguard.emulator.addressing import Request
 from irguard.emulator.arrays import Array
 from irguard.emulator.observer import Observer
@@ -16,9 +16,6 @@ from irguard.emulator.operations import MemoryOperation
 from irguard.emulator.sanitizers.stamps import wave_of
 from irguard.emulator.sanitizers.timeline import Timeline
 from irguard.emulator.storage import Mapping
-
-_PAGE_SHIFT = 16
-_FEW_PAGES = 64
 
 
 @dataclass(frozen=True)
@@ -72,21 +69,17 @@ class Hindsight(Observer):
     """In order of time, by tensor, or for LDS by the number of its batch's first wave."""
     _pages: dict[Mapping, dict[int, Array]] = field(default_factory=dict)
 
+    def ignores(self, load: Access) -> bool:
+        return True
+
     def request(self, request: Request) -> None:
         for access in request.accesses:
             if access.writes and isinstance(access.storage, Mapping) and access.storage in self.read:
                 kept = self._pages.setdefault(access.storage, {})
-                for page in _pages_of(access) - kept.keys():
-                    kept[page] = access.storage.bytes[page << _PAGE_SHIFT : (page + 1) << _PAGE_SHIFT].copy()
+                for page in access.pages() - kept.keys():
+                    kept[page] = access.storage.bytes[page_span(page)].copy()
 
     def undo(self) -> None:
         for mapping, kept in self._pages.items():
             for page, data in kept.items():
-                mapping.bytes[page << _PAGE_SHIFT : (page + 1) << _PAGE_SHIFT] = data
-
-
-def _pages_of(access: Access) -> set[int]:
-    span = range(access.low >> _PAGE_SHIFT, (access.high + access.size - 1 >> _PAGE_SHIFT) + 1)
-    if len(span) <= _FEW_PAGES:
-        return set(span)
-    return set(np.unique(access.offset + np.array([0, access.size - 1]) >> _PAGE_SHIFT).tolist())
+                mapping.bytes[page_span(page)] = data

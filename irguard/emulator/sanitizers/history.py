@@ -4,6 +4,7 @@ A cell remembers its last writer, and two of its readers and two of its atomics,
 is a choice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,7 @@ CHANGER = "changing write"
 READERS = ("read", "earlier read")
 ATOMICS = ("atomic", "earlier atomic")
 _DEFERRED_READS = 64
+Floor = Callable[[Access], int]
 
 
 @dataclass(eq=False)
@@ -39,6 +41,9 @@ class Touch:
     @cached_property
     def stamps(self) -> Array:
         return stamp(self.time, self.waves, self.manner)
+
+    def is_after(self, floor: int) -> bool:
+        return self.time << TIME_SHIFT > floor
 
     def cells(self) -> Array:
         return self.tables.cells(self.access, self.batch_waves)
@@ -62,23 +67,25 @@ class History:
 
     def __init__(self, storage: Storage) -> None:
         self.tables = Tables(len(storage.bytes))
-        self.last_write = 0
+        self.last_write = self.last_read = 0
         self._deferred: list[Touch] = []
         """Reads that are not yet in the tables. Most are overtaken by a barrier before any write comes near."""
 
-    def add_read(self, read: Touch) -> None:
+    def add_read(self, read: Touch, floor_of: Floor) -> None:
+        self.last_read = read.time << TIME_SHIFT
         self._deferred.append(read)
         if len(self._deferred) > _DEFERRED_READS:
             oldest = self._deferred.pop(0)
-            if oldest.time << TIME_SHIFT > read.floor:
-                self.remember(oldest, oldest.cells(), READERS, read.floor)
+            if oldest.is_after(floor := floor_of(oldest.access)):
+                self.remember(oldest, oldest.cells(), READERS, floor)
 
-    def enter_reads_near(self, write: Touch) -> None:
-        reads = [read for read in self._deferred if read.time << TIME_SHIFT > write.floor]
-        self._deferred = []
+    def enter_reads_near(self, write: Touch, floor_of: Floor) -> None:
+        reads, self._deferred = self._deferred, []
         for read in reads:
+            if not read.is_after(floor := floor_of(read.access)):
+                continue
             if read.access.overlaps(write.access):
-                self.remember(read, read.cells(), READERS, write.floor)
+                self.remember(read, read.cells(), READERS, floor)
             else:
                 self._deferred.append(read)
 

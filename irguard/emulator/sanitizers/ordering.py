@@ -7,25 +7,26 @@ Across workgroups a flag orders a plain write only with a release and an acquire
 atomic with neither, provided that the writer waited for it before the flag was set.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array, waves_of
+from irguard.emulator.arrays import EVERYWHERE, Array, expanded, waves_of
 from irguard.emulator.batch import Batch
 from irguard.emulator.observer import Observer
-from irguard.emulator.operations import Copy, Counter, Load, Sync, Wait
+from irguard.emulator.operations import Copy, Counter, Load, MemoryOperation, Sync, Wait
 from irguard.emulator.sanitizers.counters import InOrder
 from irguard.emulator.sanitizers.dependence import chance_reads
 from irguard.emulator.sanitizers.knowledge import FinishedLaunches, Horizon, Inbox, Message, received
-from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, manner_of, time_of, wave_of
 from irguard.emulator.sanitizers.timeline import Timeline
 from irguard.emulator.storage import Lds
 
 _RELEASED, _DRAINED, _SEEN, _STORED_TO_LDS = range(4)
 """The fields of a `Horizon`, and the time before which a wave has waited for its stores to LDS."""
+_NEVER = np.iinfo(np.int64).max >> TIME_SHIFT
 
 
 class Clocks(Observer):
@@ -44,14 +45,16 @@ class Clocks(Observer):
         has_predecessor = (context.launch.stream, context.dispatch_id - 1) in timeline.starts
         self.start = timeline.starts.setdefault(self._launch, timeline.tick() if has_predecessor else 0)
         """What its stream did before this time is over."""
-        self.global_floor = 0 if timeline.is_concurrent else self.start << TIME_SHIFT
+        self._global_floor = 0 if timeline.is_concurrent else self.start << TIME_SHIFT
         """Stamps up to this are ordered before anything that the batch does."""
-        self.lds_floor = 0
-        # [g, w, v]: wave w of workgroup g knows this of its wave v.
-        self._known = np.zeros((groups, self._width, self._width, 4), np.int64)
-        # A wave is at most one barrier ahead of another, so two phases are enough.
-        self._offers = np.zeros((2, groups, self._width, self._width, 4), np.int64)
-        self._writing_back = np.zeros((groups, self._width, self._width), np.int64)
+        self._lds_floors = np.zeros(groups, np.int64)
+        self._floors_by_mask: dict[int, tuple[Array, int]] = {}
+        # [g, w, v]: wave w of workgroup g knows this of its wave v. NumPy is quickest if g is innermost in memory.
+        self._known = np.zeros((4, self._width, self._width, groups), np.int64).transpose(3, 1, 2, 0)
+        self._own = np.einsum("gwwf->gwf", self._known)
+        # All that the waves at a barrier know. A wave is at most one barrier ahead of another, so two are enough.
+        self._offers = [np.zeros_like(self._known[:, :1]) for _ in range(2)]
+        self._writing_back: Array | None = None
         self._last_lds_store = np.full((groups, self._width), -1)
         # CDNA's waves share one queue to one cache, so their global stores need no wait to cross a barrier.
         self._stored_globally = _SEEN if self._store_counter is Counter.VM else _DRAINED
@@ -68,37 +71,50 @@ class Clocks(Observer):
         """The waves with news for their workgroup's next barrier."""
         self._offered: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
 
-    def request(self, request: Request) -> None:
-        operation = request.operation
-        if isinstance(operation, Copy):
-            return
-        now = self.timeline.tick()
-        if self._counters:
+    def floor(self, access: Access) -> int:
+        """Stamps up to this are ordered before all that the workgroups of an access do to its storage from now on."""
+        if not isinstance(access.storage, Lds):
+            return self._global_floor
+        mask = access.mask
+        if id(mask) not in self._floors_by_mask:
+            floors = self._lds_floors if len(mask) == 1 else self._lds_floors[mask.any(axis=(1, 2, 3))]
+            self._floors_by_mask[id(mask)] = mask, floors.item(floors.argmin()) << TIME_SHIFT
+        return self._floors_by_mask[id(mask)][1]
+
+    def issue(self, operation: MemoryOperation) -> None:
+        if self._counters and not isinstance(operation, Copy):
             counter = operation.counter if isinstance(operation, Load) else self._store_counter
-            if (counter := Counter.LDS if is_in_lds(operation) else counter) in self._counters:
-                self._counters[counter].issue(now, self._context.active, operation)
+            if (counter := Counter.LDS if operation.is_in_lds else counter) in self._counters:
+                self._counters[counter].issue(self.timeline.tick(), self._context.active, operation)
+
+    def ignores(self, load: Access) -> bool:
+        return True
+
+    def request(self, request: Request) -> None:
         # The compiler waits for an atomic's result before it is used.
-        for access in request.accesses if operation.result not in self._used else ():
-            if access.writes and isinstance(access.storage, Lds):
-                np.copyto(self._last_lds_store, now, where=waves_of(access.mask)[:, :, 0, 0])
+        if isinstance(request.operation, Load | Copy) or request.operation.result in self._used:
+            return
+        for access in request.accesses:
+            if isinstance(access.storage, Lds):
+                np.copyto(self._last_lds_store, self.timeline.tick(), where=waves_of(access.mask)[:, :, 0, 0])
 
     def wait(self, counter: Counter, allowed: int, waves: Array) -> None:
         if counter not in (Counter.LDS, self._store_counter):
             return
-        group, wave = self._indices(waves)
-        own = group, wave, wave, _STORED_TO_LDS if counter is Counter.LDS else _DRAINED
+        own, waiting = self._own[..., _STORED_TO_LDS if counter is Counter.LDS else _DRAINED], waves[:, :, 0, 0]
         if allowed:
-            horizon = self._counters[counter].horizon(allowed, self._phases.shape)[group, wave]
-            self._known[own] = np.maximum(self._known[own], horizon)
+            np.maximum(own, self._counters[counter].horizon(allowed, own.shape), out=own, where=waiting)
             return
-        self._known[own] = self.timeline.tick()
-        if counter is self._store_counter:
-            written = self._writing_back[group, wave, :, None]
-            self._known[group, wave, :, :_SEEN] = np.maximum(self._known[group, wave, :, :_SEEN], written)
+        np.copyto(own, self.timeline.tick(), where=waiting)
+        if counter is self._store_counter and self._writing_back is not None:
+            written = self._known[..., :_SEEN]
+            np.maximum(written, self._writing_back[..., None], out=written, where=waves)
 
     def fence(self, sync: Sync, waves: Array) -> None:
         group, wave = self._indices(waves)
         if sync.device_wide and sync.ordering.releases:
+            if self._writing_back is None:
+                self._writing_back = np.zeros_like(self._known[..., 0])
             self._writing_back[group, wave] = self._known[group, wave, :, self._stored_globally]
             self._writing_back[group, wave, wave] = self.timeline.tick()
         if sync.device_wide and sync.ordering.acquires and self._observed:
@@ -134,24 +150,37 @@ class Clocks(Observer):
         return horizons
 
     def arrive(self, waves: Array) -> None:
-        group, wave = self._indices(waves)
-        self._phases[group, wave] += 1
-        self._known[group, wave, wave, _SEEN] = now = self.timeline.tick()
-        stored = self._known[group, wave, wave, _STORED_TO_LDS]
-        self._known[group, wave, wave, _STORED_TO_LDS] = np.where(
-            self._last_lds_store[group, wave] < stored, now, stored
-        )
-        self._offers[self._phases[group, wave] & 1, group, wave] = self._known[group, wave]
-        for number in self._informed.intersection(self.waves[group, wave].ravel().tolist()) if self._informed else ():
+        arriving, now = waves[:, :, 0, 0], self.timeline.tick()
+        self._phases += arriving
+        seen, stored = self._own[..., _SEEN], self._own[..., _STORED_TO_LDS]
+        np.copyto(seen, now, where=arriving)
+        np.copyto(stored, now, where=arriving & (self._last_lds_store < stored))
+        for offer, chosen in self._by_phase(arriving):
+            known = self._known if chosen is EVERYWHERE else self._known * chosen
+            np.maximum(offer, known.max(axis=1, keepdims=True), out=offer)
+        numbers = self.waves[self._indices(waves)].ravel().tolist() if self._informed else ()
+        for number in self._informed.intersection(numbers):
             self._informed.remove(number)
             parity = int(self._phases.flat[number - self.first_wave]) & 1
             self._offered[number, parity] = self.inbox(number), self._acquired.get(number, self._inherited)
 
     def depart(self, waves: Array) -> None:
-        group, wave = self._indices(waves)
+        for offer, chosen in self._by_phase(waves[:, :, 0, 0]):
+            np.maximum(self._known, offer if chosen is EVERYWHERE else offer * chosen, out=self._known)
+        least = self._known[..., _SEEN:].min(axis=(2, 3))
+        self._lds_floors, self._floors_by_mask = np.where(self._running, least, _NEVER).min(axis=1), {}
+        if self._offered:
+            self._share_news(*self._indices(waves))
+
+    def _by_phase(self, waves: Array) -> Iterator[tuple[Array, Array]]:
+        """What is offered at each barrier that some of the waves are at, and a mask of those."""
+        odd = (self._phases & 1).astype(bool)
+        for offer, chosen in zip(self._offers, (waves & ~odd, waves & odd), strict=True):
+            if count := np.count_nonzero(chosen):
+                yield offer, EVERYWHERE if count == chosen.size else np.asfortranarray(chosen)[:, :, None, None]
+
+    def _share_news(self, group: Array, wave: Array) -> None:
         parity = self._phases[group, wave] & 1
-        self._known[group, wave] = np.maximum(self._known[group, wave], self._offers.max(axis=2)[parity, group])
-        self.lds_floor = int(self._known[self._running][..., _SEEN:].min()) << TIME_SHIFT
         offered, self._offered = self._offered, {}
         for (number, phase), inboxes in offered.items():
             first = self.group_of(number)
@@ -172,9 +201,10 @@ class Clocks(Observer):
             messages = [message.for_certain() for inbox in self._observed.values() for message in inbox.values()]
             self.timeline.inherited[self._launch] = received(self.timeline.inherited[self._launch], messages)
 
-    def unordered(self, earlier: Array, waves: Array, *, in_lds: bool, were_reads: bool, needs_acquire: bool) -> Array:
+    def unordered(
+        self, earlier: Array, waves: Array, floor: int, *, in_lds: bool, were_reads: bool, needs_acquire: bool
+    ) -> Array:
         """The flat indices of the stamps that do not happen before what the wave of their row does now."""
-        floor = self.lds_floor if in_lds else self.global_floor
         places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
             return np.empty(0, np.intp)
@@ -183,7 +213,7 @@ class Clocks(Observer):
         stored, manners = _STORED_TO_LDS if in_lds else self._stored_globally, manner_of(stamps)
         # A copy's stamp is from when it landed, and a global atomic is done by the cache that all waves share.
         fields = _SEEN if were_reads else np.where(manners == (Manner.COPY if in_lds else Manner.ATOMIC), _SEEN, stored)
-        known = self._known.reshape(-1, self._width, 4)[mine, theirs % self._width, fields]
+        known = self._known[mine // self._width, mine % self._width, theirs % self._width, fields]
         is_open = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
         places, stamps, mine = places[is_open], stamps[is_open], mine[is_open] + self.first_wave
         if len(places) and (self._observed or self.timeline.is_concurrent):
@@ -197,7 +227,7 @@ class Clocks(Observer):
 
     def meetings(self) -> Array:
         """For each wave of the batch, when it last met each wave of its workgroup at a barrier."""
-        return self._known[..., _SEEN].reshape(-1, self._width).copy()
+        return self._known[..., _SEEN].copy().reshape(-1, self._width)
 
     def _are_told(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
         """`_is_told`, asked once for each distinct pair."""
@@ -226,5 +256,5 @@ class Clocks(Observer):
         return told(inbox, lambda horizon: time < horizon.released)
 
     def _indices(self, waves: Array) -> tuple[Array, Array]:
-        group, wave = np.nonzero(np.broadcast_to(waves[:, :, 0, 0], self._phases.shape))
+        group, wave = expanded(waves, (*self._phases.shape, 1))[:, :, 0, 0].nonzero()
         return group, wave

@@ -18,7 +18,6 @@ from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.taint import Origin, Taint
 from irguard.emulator.sanitizers.wraps import Wraps, ideal
 from irguard.emulator.storage import Mapping
-from irguard.ir import types
 from irguard.model import Kind
 
 
@@ -46,7 +45,7 @@ class Overflow(Taint[Origin]):
     def _wrapped(self, request: Request) -> Array | None:
         operation = request.operation
         excesses = [self._wraps.shadows.get(value.slot) for value in operation.address]
-        if all(excess is None for excess in excesses) or provenance.is_in_lds(operation):
+        if all(excess is None for excess in excesses) or operation.is_in_lds:
             return None
         if not operation.buffered:
             return self.context.active & (excesses[0] != 0)
@@ -57,7 +56,7 @@ class Overflow(Taint[Origin]):
             wrapped = wrapped | (offset >= 2**32) | (offset < -(2**31))
         actual = Descriptor.of(request.args[0], self.context)
         _, room = actual.locate(*request.args[1:3])
-        size, lost = types.store_size(operation.type), descriptor[..., 2:3]
+        size, lost = operation.size, descriptor[..., 2:3]
         is_wanted = (offsets[0] >= 0) & (offsets[0] + offsets[1] < actual.records + lost)
         lanes: Array = self.context.active & (
             (wrapped & (room >= min(size, 4))) | ((lost != 0) & (room < size) & is_wanted)
@@ -74,7 +73,7 @@ class Overflow(Taint[Origin]):
             self.add_origin(operation, self._origin(request, lanes))
         origin = self.origins[operation][0]
         if isinstance(operation, Load) and operation.result:
-            width, dtype = arrays.width_of(operation.type), f"u{arrays.dtype_of(operation.type).itemsize}"
+            width, dtype = arrays.width_of(operation.type), f"u{operation.dtype.itemsize}"
             self.shadows[operation.result.slot] = np.negative(lanes, dtype=dtype).repeat(width, axis=3)
         else:
             message = f"{origin.subject}\n{origin.detail}"

@@ -65,12 +65,8 @@ def reachable(
 ) -> Sequence[Mapping]:
     """Every mapping that the operations could rightly touch."""
     found = []
-    for of in {roots(kernel)[operation] for operation in operations if not is_in_lds(operation)}:
+    for of in {roots(kernel)[operation] for operation in operations if not operation.is_in_lds}:
         if not (mappings := tensors(of, launch, memory)):
             return memory.mappings
         found += mappings
     return found
-
-
-def is_in_lds(operation: MemoryOperation) -> bool:
-    return operation.inputs[0].type == types.Pointer(types.LDS)

@@ -7,11 +7,12 @@ a read whose value is dropped: `Races` only notes the reads that race, and `Raci
 import numpy as np
 
 from irguard.emulator.arrays import Array
+from irguard.emulator.sanitizers.backlog import Backlog
 from irguard.emulator.sanitizers.conflicts import Conflicts, Witnesses
 from irguard.emulator.sanitizers.hindsight import Overtaking
-from irguard.emulator.sanitizers.history import READERS, History, Touch
+from irguard.emulator.sanitizers.history import READERS, WRITER, History, Touch
 from irguard.emulator.sanitizers.report import Report
-from irguard.emulator.sanitizers.stamps import Manner, time_of
+from irguard.emulator.sanitizers.stamps import TIME_SHIFT, Manner, time_of
 from irguard.model import Kind
 
 
@@ -21,17 +22,39 @@ class Races(Conflicts):
     def __init__(self, witnesses: Witnesses, report: Report) -> None:
         super().__init__(witnesses)
         self._report = report
+        self._backlog = Backlog()
+
+    def depart(self, waves: Array) -> None:
+        self._backlog.keep(lambda touch: touch.is_after(self._clocks.floor(touch.access)))
+
+    def _touch(self, touch: Touch, history: History) -> None:
+        if self._is_in_lds(touch):
+            latest = max(history.last_write, history.last_read) if touch.access.writes else history.last_write
+            if latest <= touch.floor and self._backlog.add(touch):
+                return
+            for earlier in self._backlog.drain():
+                self._enter(earlier, history)
+        super()._touch(touch, history)
+
+    def _enter(self, touch: Touch, history: History) -> None:
+        """It is known to race with nothing before it."""
+        if not touch.access.writes:
+            history.add_read(touch, self._clocks.floor)
+            return
+        history.enter_reads_near(touch, self._clocks.floor)
+        history.last_write, cells = touch.time << TIME_SHIFT, touch.cells()
+        touch.tables[WRITER][cells] = touch.stamps
 
     def _read(self, touch: Touch, history: History) -> None:
         super()._read(touch, history)
-        history.add_read(touch)
+        history.add_read(touch, self._clocks.floor)
 
     def _read_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
         self._hindsight.is_needed = True
         self._report.keep_place(Kind.RACE, touch.access.operation.site)
 
     def _write(self, touch: Touch, history: History) -> None:
-        history.enter_reads_near(touch)
+        history.enter_reads_near(touch, self._clocks.floor)
         if READERS[0] in touch.tables:
             cells, is_coherent = touch.cells(), touch.manner in (Manner.ATOMIC, Manner.COHERENT)
             found = [self._conflicts(touch, cells, name, [Manner.ATOMIC] * is_coherent) for name in READERS]

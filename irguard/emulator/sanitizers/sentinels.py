@@ -62,6 +62,9 @@ class Sentinels(Tracker):
             return np.where(args[0], held[1], held[2])
         return np.asarray(held[0] | held[-1]) if operation.meaning in _ARITHMETIC else None
 
+    def ignores(self, load: Access) -> bool:
+        return True
+
     def request(self, request: Request) -> None:
         offsets = request.operation.address[1:] if self.shadows else ()
         for held in [self.shadows[value.slot] for value in offsets if value.slot in self.shadows]:

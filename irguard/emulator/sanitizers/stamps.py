@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from irguard.emulator.access import Access
-from irguard.emulator.arrays import EVERYWHERE, Array
+from irguard.emulator.arrays import Array, rows
 from irguard.emulator.sanitizers.shadow import lazy_zeros
 
 Stamps = TypeVar("Stamps", int, Array)
@@ -46,25 +46,22 @@ def manner_of(stamps: Stamps) -> Stamps:
 def spread(access: Access, waves: Array, x: Array) -> Array:
     """`x` for each of the access's lanes, as rows. A wave with one address for all has one row: its last lane's."""
     shape = _shape(access, waves)
-    full: Array = np.broadcast_to(x[:, :, -shape[2] :], (*shape, x.shape[3]))
-    if access.mask is EVERYWHERE:
-        return full.reshape(-1, x.shape[3])
-    return np.asarray(full[np.broadcast_to(access.mask[..., 0], shape)])
+    return rows(x[:, :, -shape[2] :], access.mask, shape)
 
 
-def unspread(access: Access, waves: Array, rows: Array) -> Array:
+def unspread(access: Access, waves: Array, flat: Array) -> Array:
     """The value that `spread` would turn into these rows."""
     shape = _shape(access, waves)
-    value = np.zeros((*shape, rows.shape[1]), rows.dtype)
-    value[np.broadcast_to(access.mask[..., 0], shape)] = rows
+    value = np.zeros((*shape, flat.shape[1]), flat.dtype)
+    value[np.broadcast_to(access.mask[..., 0], shape)] = flat
     return value
 
 
 def bytes_at(access: Access, waves: Array, cells: Array, places: Array) -> Array:
     """For each byte of each lane, whether its cell is at one of these flat indices."""
-    rows = np.zeros(cells.shape, bool)
-    rows.flat[places] = True
-    return unspread(access, waves, rows.repeat(access.size // cells.shape[1], axis=1))
+    chosen = np.zeros(cells.shape, bool)
+    chosen.flat[places] = True
+    return unspread(access, waves, chosen.repeat(access.size // cells.shape[1], axis=1))
 
 
 def _shape(access: Access, waves: Array) -> tuple[int, ...]:

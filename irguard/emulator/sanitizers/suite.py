@@ -67,6 +67,11 @@ class Sanitizers:
         self._hindsight = Hindsight(self._timeline, read)
         self._is_second_look = False
 
+    @property
+    def is_clean(self) -> bool:
+        """So far, and with no need of a second look."""
+        return not self._hindsight.is_needed and not self._report.findings()
+
     def rewind(self) -> bool:
         """If the run must be watched once more, put memory back as it was and say so."""
         if self._hindsight.is_needed:

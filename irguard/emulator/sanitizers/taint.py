@@ -12,17 +12,16 @@ import numpy as np
 from irguard.emulator import graph
 from irguard.emulator.access import Access
 from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array, dtype_of, unsigned, waves_of, width_of
+from irguard.emulator.arrays import Array, covers, dtype_of, unsigned, waves_of, width_of
 from irguard.emulator.batch import Batch
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.instructions.memory import exchange
 from irguard.emulator.observer import Tracker
 from irguard.emulator.operations import Atomic, Branch, Compute, Load, MemoryOperation, Moves, Operation, Spread, Value
+from irguard.emulator.patterns import Pattern
 from irguard.emulator.sanitizers.dependence import Choice, choice_at
-from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.storage import Lds, Storage
 from irguard.emulator.traffic import assemble
-from irguard.ir import types
 
 Cause = TypeVar("Cause")
 
@@ -48,6 +47,8 @@ class Taint(Tracker, Generic[Cause]):
         self.awaited: dict[graph.Block, dict[Choice, Array]] = {}
         """By where they will join: the lanes that taint has steered, and that have not yet arrived."""
         self._kernel = batch.kernel
+        self._clean: dict[Pattern, Array] = {}
+        """Lanes whose bytes of LDS are known to have no taint."""
         self._memory = batch.memory
         self._lds_size = len(batch.lds.bytes)
         self._stored: list[Cause] = []
@@ -70,6 +71,9 @@ class Taint(Tracker, Generic[Cause]):
         """Taint has come to matter, at the current operation. It is from some of the origins, the nearest first."""
         raise NotImplementedError
 
+    def ignores(self, load: Access) -> bool:
+        return True
+
     def request(self, request: Request) -> None:
         if not (self.shadows or self.lds):
             return
@@ -86,17 +90,17 @@ class Taint(Tracker, Generic[Cause]):
             if access.writes:
                 self._write(access, taint)
         if parts and operation.result:
-            self.shadows[operation.result.slot] = _bits(assemble(parts, _CLEAN, operation.type))
+            self.shadows[operation.result.slot] = _bits(assemble(parts, _CLEAN, operation))
         for value in wild if is_harmless else ():
             self.spoil(operation, self.shadows[value.slot] != 0)
 
     def spoil(self, load: MemoryOperation, spoiled: Array, skip: int = 0, size: int | None = None) -> None:
         """Taint what a load gives. `spoiled` has a bool for each lane, or for each of the `size` bytes from `skip`."""
         assert load.result is not None
-        whole = types.store_size(load.type)
+        whole = load.size
         taint = np.zeros((*spoiled.shape[:3], whole), np.uint8)
         taint[..., skip : skip + (size or whole)] = spoiled * np.uint8(0xFF)
-        taint = taint.view(f"u{dtype_of(load.type).itemsize}")
+        taint = taint.view(f"u{load.dtype.itemsize}")
         earlier = self.shadows.get(load.result.slot)
         self.shadows[load.result.slot] = taint if earlier is None else taint | earlier
 
@@ -104,7 +108,7 @@ class Taint(Tracker, Generic[Cause]):
         """Whether it is a load that stays in LDS or in a tensor whatever its offset, so that only its value counts."""
         operation = request.operation
         if not isinstance(operation, Load) or not operation.buffered:
-            return isinstance(operation, Load) and is_in_lds(operation)
+            return isinstance(operation, Load) and operation.is_in_lds
         if any(value.slot in self.shadows for value in operation.address[::2]):
             return False
         descriptor = Descriptor.of(request.args[0], self.context)
@@ -136,13 +140,13 @@ class Taint(Tracker, Generic[Cause]):
 
     def _read(self, access: Access) -> Array | None:
         if isinstance(access.storage, Lds):
-            taint = access.gather(self.lds) if self.lds else None
+            taint = access.gather(self.lds) if self.lds and not self._is_clean(access) else None
         else:
             taint = self.tainted_in_memory(access)
-        if taint is None or not _any(taint):
+        if taint is None:
             return None
-        lanes = access.mask & taint.any(axis=3, keepdims=True)
-        if not lanes.any():
+        if not _any(taint) or not (lanes := access.mask & taint.any(axis=3, keepdims=True)).any():
+            self._note_clean(access)
             return None
         for origin in self.origins_in_memory(access, lanes):
             self.add_origin(access.operation, origin)
@@ -157,13 +161,22 @@ class Taint(Tracker, Generic[Cause]):
                 self._use(value, access.mask, "a stored result", access)
             return
         if not tainted:
-            if self.lds and (not access.reads or _replaces(access)):
+            if self.lds and (not access.reads or _replaces(access)) and not self._is_clean(access):
                 access.scatter(np.zeros((1, 1, 1, access.size), np.uint8), self.lds)
+                self._note_clean(access)
             return
+        self._clean.clear()
         self.lds = self.lds or Storage(np.zeros(self._lds_size, np.uint8))
         self._stored = list(dict.fromkeys(self._trace(tainted[0]) + self._stored))
         taint = self.shadows[tainted[0].slot]
         access.scatter(taint if before is None else taint | before.view(taint.dtype), self.lds)
+
+    def _is_clean(self, access: Access) -> bool:
+        return access.pattern in self._clean and covers(self._clean[access.pattern], access.mask)
+
+    def _note_clean(self, access: Access) -> None:
+        if access.pattern:
+            self._clean[access.pattern] = access.mask
 
     def _use(self, value: Value, mask: Array, use: str, access: Access | None = None) -> None:
         if (taint := self.shadows.get(value.slot)) is not None:

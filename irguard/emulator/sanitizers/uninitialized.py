@@ -37,7 +37,11 @@ class _Written:
         return changes if self._default else ~changes
 
     def record(self, access: Access) -> None:
-        access.scatter(np.full((1, 1, 1, access.skip + access.size), 0xFF ^ self._default, np.uint8), self._current())
+        access.mark(self._current(), 0xFF ^ self._default)
+
+    def record_bytes(self, span: slice, mask: Array) -> None:
+        if not self.is_complete:
+            np.copyto(self._current().bytes[span], np.uint8(0xFF ^ self._default), where=mask.all() or mask)
 
     @cached_property
     def _changes(self) -> Storage:
@@ -80,6 +84,9 @@ class Uninitialized(Taint[Origin]):
         self._report = report
         self._written = written
         self.lds = Storage(np.full(len(batch.lds.bytes), 0xFF, np.uint8))
+
+    def ignores(self, load: Access) -> bool:
+        return self._incomplete(load) is None
 
     def request(self, request: Request) -> None:
         super().request(request)

@@ -5,8 +5,6 @@ need not wait for a copy that repeats the bytes already there, as a prefetch wit
 counts only if its value matters. It gets what hardware nearly always gives: the bytes of each copy issued before it.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from irguard.emulator.access import Access
@@ -51,8 +49,9 @@ class MissingWaits(Observer):
         """What LDS will hold once every copy has landed."""
         self._is_overwritten = False
         """Whether a store has gone where a copy was in flight."""
-        self._repeats: dict[int, tuple[Sequence[Array], Array]] = {}
-        """By the identity of a copy's operands, which are kept alive here: its lanes that change nothing."""
+
+    def ignores(self, load: Access) -> bool:
+        return True
 
     def request(self, request: Request) -> None:
         for access in request.accesses:
@@ -79,14 +78,13 @@ class MissingWaits(Observer):
         word = f"u{min(access.size & -access.size, 8)}"
         same = access.gather(self._eventual).view(word) == access.part_of(access.data[0]).view(word)
         if same.any():
-            self._repeats[id(access.data)] = access.data, same.all(axis=3, keepdims=True)
+            access.repeating = same.all(axis=3, keepdims=True)
         self._note(access, 1)
 
     def _note(self, access: Access, change: int) -> None:
-        if id(access.data) not in self._repeats:
+        if (repeats := access.repeating) is None:
             self._changing.note(access, self._clocks, change)
             return
-        repeats = self._repeats[id(access.data)][1]
         for ledger, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
             if (mask := restrict(access.mask, lanes)) is not None:
                 ledger.note(access.only(mask), self._clocks, change)
@@ -97,11 +95,13 @@ class MissingWaits(Observer):
         cells = ledger.cells(access, self._clocks.waves)
         copies = ledger[_LATEST].take(cells)
         latest = copies.max()
-        if latest <= self._clocks.lds_floor:
+        if latest <= (floor := self._clocks.floor(access)):
             return
         waves = spread(access, self._clocks.waves, self._clocks.waves)
         flying = np.flatnonzero(copies >= _IN_FLIGHT)
-        early = self._clocks.unordered(copies % _IN_FLIGHT, waves, in_lds=True, were_reads=False, needs_acquire=False)
+        early = self._clocks.unordered(
+            copies % _IN_FLIGHT, waves, floor, in_lds=True, were_reads=False, needs_acquire=False
+        )
         if len(flying) and access.writes:
             self._is_overwritten = True
         elif len(flying):

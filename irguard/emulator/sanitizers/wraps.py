@@ -11,13 +11,12 @@ from functools import lru_cache
 import numpy as np
 
 from irguard.emulator import graph
-from irguard.emulator.arrays import Array, at, concatenate, signed
+from irguard.emulator.arrays import Array, at, concatenate, extremes, signed
 from irguard.emulator.batch import Batch
 from irguard.emulator.descriptors import Descriptor
 from irguard.emulator.kernel import Kernel
 from irguard.emulator.observer import Tracker
 from irguard.emulator.operations import Compute, MemoryOperation, Moves, Operation, Value
-from irguard.emulator.sanitizers.provenance import is_in_lds
 from irguard.emulator.sanitizers.shortening import shortened_constants
 from irguard.ir import types
 
@@ -36,7 +35,7 @@ _EXACT = np.zeros((1, 1, 1, 1))
 @lru_cache(maxsize=16)
 def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
     """What global addresses are computed by, and which of that can wrap or has a shortened constant."""
-    addresses = [value for op in kernel.operations(MemoryOperation) if not is_in_lds(op) for value in op.address]
+    addresses = [value for op in kernel.operations(MemoryOperation) if not op.is_in_lds for value in op.address]
     steps = frozenset(graph.sources(addresses, lambda op: () if isinstance(op, MemoryOperation) else op.inputs))
     computes = [step for step in steps if isinstance(step, Compute) and step.result]
     # A 64-bit value that is taken apart into halves loses nothing.
@@ -86,12 +85,15 @@ class Wraps(Tracker):
         return f"{what} wrapped in i32" + ("" if is_here else f" at {step.site.location}")
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
-        excesses = [self.shadows.get(value.slot) for value in operation.inputs]
+        shadows = self.shadows
+        is_fresh = not shadows or not any(value.slot in shadows for value in operation.inputs)
+        if is_fresh and operation not in self._shortened and self._surely_fits(operation, args, result):
+            return None
+        if operation not in self._relevant:
+            return None
+        excesses = [shadows.get(value.slot) for value in operation.inputs]
         for place, excess_of_constant in self._shortened.get(operation, {}).items():
             excesses[place] = _EXACT + excess_of_constant
-        is_fresh = all(excess is None for excess in excesses)
-        if operation not in self._relevant or (is_fresh and self._surely_fits(operation, args, result)):
-            return None
         excess = self._excess(operation, args, excesses, result)
         if excess is None or not (lanes := self.context.active & (excess != 0)).any():
             return None
@@ -101,23 +103,25 @@ class Wraps(Tracker):
 
     def _surely_fits(self, operation: Compute, args: Sequence[Array], result: Array) -> bool:
         """By bounds on magnitudes, which are plain integers and so cost next to nothing."""
-        if operation.meaning == "descriptor" or operation.result is None:
+        meaning = operation.meaning
+        if meaning == "descriptor" or operation.result is None:
             return False
         bound = self._bound(operation.inputs[0], args[0])
-        if operation.meaning != "trunc":
+        if meaning != "trunc":
             other = self._bound(operation.inputs[1], args[1])
-            meaning = operation.meaning
             bound = bound * other if meaning == "mul" else bound << other if meaning == "shl" else bound + other
-        if bound < 2**31:
-            self._bounds[operation.result.slot] = result, bound
-        return bound < 2**31
+        if bound >= 2**31:
+            return False
+        self._bounds[operation.result.slot] = result, bound
+        return True
 
     def _bound(self, value: Value, x: Array) -> int:
+        if x.size == 1 and (number := x.item()) < 2**31:
+            return int(number)
         known = self._bounds.get(value.slot)
         if known is None or known[0] is not x:
-            reading = signed(x)
-            bound = abs(reading.item()) if x.size == 1 else max(int(reading.max()), -int(reading.min()))
-            known = self._bounds[value.slot] = x, bound
+            low, high = extremes(signed(x))
+            known = self._bounds[value.slot] = x, max(high, -low)
         return known[1]
 
     def _excess(

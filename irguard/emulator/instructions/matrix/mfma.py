@@ -18,7 +18,7 @@ from irguard.emulator.instructions.matrix.product import (
     multiply_add,
     narrow_factor,
 )
-from irguard.emulator.operations import Moves, Value
+from irguard.emulator.operations import Value
 from irguard.emulator.registry import instruction
 from irguard.ir import types
 from irguard.model import targets
@@ -113,9 +113,9 @@ def mfma(b: Builder) -> Value:
     return multiply_add(b, left, right, b.args[2], blocks_inside=tile.size == 4)
 
 
-def _with_scale(b: Builder, factor: Factor, lanes: Array, byte: int, word: Value) -> Factor:
-    scale = b.compute(lambda x: reinterpret(x, np.uint8)[..., byte : byte + 1], word, type=types.I8, flow=Moves())
-    return factor if scale.constant == _UNIT_SCALE else replace(factor, scale=Scale(scale, lanes))
+def _with_scale(factor: Factor, lanes: Array, byte: int, word: Value) -> Factor:
+    is_unit = word.constant is not None and reinterpret(word.constant, np.uint8).item(byte) == _UNIT_SCALE
+    return factor if is_unit else replace(factor, scale=Scale(word, lanes, slice(byte, byte + 1)))
 
 
 @instruction("llvm.amdgcn.mfma.scale.f32.16x16x128.f8f6f4", "llvm.amdgcn.mfma.scale.f32.32x32x64.f8f6f4")
@@ -127,6 +127,6 @@ def scaled_mfma(b: Builder) -> Value:
     right = narrow_factor(b, b.args[1], b.immediate(4), columns, per_lane=32)
     # Given two constant zeros, LLVM selects the instruction that has no scales.
     if not (b.args[6].constant == 0 and b.args[8].constant == 0):
-        left = _with_scale(b, left, rows, b.immediate(5) & 3, b.args[6])
-        right = _with_scale(b, right, columns, b.immediate(7) & 3, b.args[8])
+        left = _with_scale(left, rows, b.immediate(5) & 3, b.args[6])
+        right = _with_scale(right, columns, b.immediate(7) & 3, b.args[8])
     return multiply_add(b, left, right, b.args[2])

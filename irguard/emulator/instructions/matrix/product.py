@@ -1,17 +1,19 @@
 """D = A B + C, for any way of spreading the four matrices over a wave's registers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
+from math import prod
 
 import numpy as np
 
-from irguard.emulator.arrays import BFLOAT16, Array
+from irguard.emulator.arrays import BFLOAT16, Array, reinterpret
 from irguard.emulator.builder import Builder
 from irguard.emulator.context import Context
 from irguard.emulator.instructions.dot_products import packed_integers
 from irguard.emulator.instructions.lanes import require_whole_waves
 from irguard.emulator.minifloats import E8M0, minifloat
-from irguard.emulator.operations import Moves, Value
+from irguard.emulator.operations import Value
 from irguard.ir import types
 
 Decoder = Callable[[Array], Array]
@@ -22,19 +24,25 @@ _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64"
 
 
 def float_decoder(b: Builder, name: str) -> Decoder:
-    if name not in _FLOATS:
-        return minifloat(name, b.target).unpack
+    return _wide_decoder(name) if name in _FLOATS else minifloat(name, b.target).unpack
+
+
+@cache
+def _wide_decoder(name: str) -> Decoder:
+    if name == "f16":
+        # NumPy converts halves one at a time, which is slower than looking them up.
+        values = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+        return lambda octets: values.take(octets.view(np.uint16))
     wide = np.float64 if name == "f64" else np.float32
     return lambda octets: octets.view(_FLOATS[name]).astype(wide, copy=False)
 
 
+@cache
 def integer_decoder(bits: int, is_signed: bool) -> Decoder:
     """No instruction's sum of products reaches 2**24, so float32 is exact, and BLAS can do the work."""
+    if bits == 8:
+        return lambda octets: octets.view(np.int8 if is_signed else np.uint8).astype(np.float32)
     return lambda octets: packed_integers(octets, bits, is_signed).astype(np.float32)
-
-
-def as_bytes(b: Builder, value: Value) -> Value:
-    return b.bitcast(value, types.Vector(types.I8, types.store_size(value.type)))
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class Scale:
     value: Value
     lanes: Array
     """Shaped (block, row, lane): the lanes that hold a row's bytes, in the order of k."""
+    used: slice
+    """Of a lane's bytes."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Factor:
     runs: Array
     """Shaped (block, row, run): which run of the wave, counting through the lanes."""
     runs_per_lane: int = 1
+    size: int | None = None
+    """How many of a lane's bytes are used, if not all."""
     scale: Scale | None = None
 
 
@@ -66,25 +78,77 @@ def narrow_factor(b: Builder, value: Value, code: int, lanes: Array, per_lane: i
     size = per_lane * format.bits // 8
     if types.store_size(value.type) < size:
         b.unsupported(f"{value.type} cannot hold {per_lane} elements of {NARROW_FORMATS[code]}")
-    used = b.compute(lambda x: x[..., :size], as_bytes(b, value), type=types.Vector(types.I8, size), flow=Moves())
     turns = per_lane // (16 if format.bits == 8 else 32)
-    return Factor(used, format.unpack, np.concatenate([turns * lanes + turn for turn in range(turns)], axis=2), turns)
+    runs = np.concatenate([turns * lanes + turn for turn in range(turns)], axis=2)
+    return Factor(value, format.unpack, runs, turns, size)
 
 
 @dataclass(frozen=True)
 class _Rows:
-    """Picks the rows of a matrix out of a value."""
+    """Picks the rows of a matrix out of a value, as bytes."""
 
     lanes: int
-    runs: Array
+    used: tuple[int | None, int | None]
+    runs: Array = field(compare=False)
     runs_per_lane: int
+    order: bytes
+    """`runs`, in a form that can be compared."""
 
-    def __call__(self, octets: Array) -> Array:
+    @classmethod
+    def of(cls, b: Builder, used: slice, runs: Array, runs_per_lane: int) -> "_Rows":
+        return cls(b.target.wave_size, (used.start, used.stop), runs, runs_per_lane, runs.tobytes())
+
+    def __call__(self, value: Array) -> Array:
+        octets = reinterpret(value, np.uint8)[..., slice(*self.used)]
         groups, waves, lanes, size = octets.shape
         if lanes != self.lanes:
             octets = np.repeat(octets, self.lanes, axis=2)
         by_run = octets.reshape(groups, waves, -1, size // self.runs_per_lane)
         return by_run.take(self.runs, axis=2).reshape(groups, waves, *self.runs.shape[:2], -1)
+
+
+@dataclass(frozen=True)
+class Unpacking:
+    """From a factor's registers and any scales to its matrices as floats, row after row across the wave's lanes."""
+
+    rows: _Rows
+    shape: tuple[int, ...]
+    """Blocks, and rows in each."""
+    decode: Decoder
+    scale_rows: _Rows | None
+
+    def __call__(self, value: Array, scale: Array | None = None) -> Array:
+        matrices = self.decode(self.rows(value))
+        if self.scale_rows and scale is not None:
+            matrices = _scaled(matrices, self.scale_rows(scale))
+        return matrices.reshape(*matrices.shape[:2], self.rows.lanes, -1)
+
+    def matrices(self, unpacked: Array) -> Array:
+        return unpacked.reshape(*unpacked.shape[:2], *self.shape, -1)
+
+
+def _unpack(b: Builder, factor: Factor) -> tuple[Unpacking, Value]:
+    rows, scale = _Rows.of(b, slice(factor.size), factor.runs, factor.runs_per_lane), factor.scale
+    scale_rows = _Rows.of(b, scale.used, scale.lanes, 1) if scale else None
+    unpacking = Unpacking(rows, factor.runs.shape[:2], factor.decode, scale_rows)
+    inputs = (factor.value, scale.value) if scale else (factor.value,)
+    type = _unpacked_type(unpacking, tuple(value.type for value in inputs))
+
+    def taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
+        """A whole row, for any of its bytes."""
+        lines = rows(taints[0]).max(axis=4, keepdims=True)
+        if unpacking.scale_rows:
+            lines = lines | unpacking.scale_rows(taints[1]).max(axis=4, keepdims=True)
+        columns = rows.lanes * type.count // prod(unpacking.shape)
+        return np.repeat(lines != 0, columns, axis=4).reshape(*lines.shape[:2], rows.lanes, -1)
+
+    return unpacking, b.compute(unpacking, *inputs, type=type, flow=taint)
+
+
+@cache
+def _unpacked_type(unpacking: Unpacking, inputs: tuple[types.Type, ...]) -> types.Vector:
+    sample = unpacking(*[np.zeros((1, 1, 1, types.store_size(type)), np.uint8) for type in inputs])
+    return types.Vector(types.F64 if sample.itemsize == 8 else types.F32, sample.shape[3])
 
 
 def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, blocks_inside: bool = False) -> Value:
@@ -94,37 +158,28 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
     sets the layout of C and D, and no result is ever shuffled.
     """
     lanes = b.target.wave_size
-    factors = (left, right)
-    rows, columns = (_Rows(lanes, factor.runs, factor.runs_per_lane) for factor in factors)
-    scaled = [side for side, factor in enumerate(factors) if factor.scale]
-    scale_rows = [_Rows(lanes, factor.scale.lanes, 1) for factor in factors if factor.scale]
-    decode_left, decode_right = left.decode, right.decode
+    (rows, a), (columns, b_transposed) = _unpack(b, left), _unpack(b, right)
 
     def to_registers(product: Array) -> Array:
         ordered = product.swapaxes(2, 3) if blocks_inside else product
         return ordered.reshape(*product.shape[:2], -1, lanes).swapaxes(2, 3)
 
-    def run(context: Context, x: Array, y: Array, c: Array, *scales: Array) -> Array:
+    def run(context: Context, x: Array, y: Array, c: Array) -> Array:
         require_whole_waves(context)
-        matrices = [decode_left(rows(x)), decode_right(columns(y))]
-        for side, pick, scale in zip(scaled, scale_rows, scales, strict=True):
-            matrices[side] = _scaled(matrices[side], pick(scale))
-        product = to_registers(np.matmul(matrices[0], matrices[1].swapaxes(3, 4)))
+        # NumPy takes an array times its own transpose another way, which rounds differently.
+        y = y.copy() if x is y else y
+        product = to_registers(np.matmul(rows.matrices(x), columns.matrices(y).swapaxes(3, 4)))
         if c.dtype == np.uint32:
             product = product.astype(np.int32).view(np.uint32)
-        total: Array = product + c
-        return total.astype(c.dtype, copy=False)
+        fits = product.shape == c.shape and product.dtype == c.dtype
+        total: Array = np.add(product, c, out=product) if fits else (product + c).astype(c.dtype, copy=False)
+        return total
 
     def taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
-        x, y, c, *scales = taints
-        lines = [rows(x).max(axis=4, keepdims=True), columns(y).max(axis=4, keepdims=True)]
-        for side, pick, scale in zip(scaled, scale_rows, scales, strict=True):
-            lines[side] = lines[side] | pick(scale).max(axis=4, keepdims=True)
-        return np.logical_or(to_registers(lines[0] | lines[1].swapaxes(3, 4)), c)
+        lines = rows.matrices(taints[0])[..., :1] | columns.matrices(taints[1])[..., :1].swapaxes(3, 4)
+        return np.logical_or(to_registers(lines), taints[2])
 
-    scale_bytes = [factor.scale.value for factor in factors if factor.scale]
-    operands = (as_bytes(b, left.value), as_bytes(b, right.value), addend, *scale_bytes)
-    return b.compute(run, *operands, type=addend.type, flow=taint, contextual=True)
+    return b.compute(run, a, b_transposed, addend, type=addend.type, flow=taint, contextual=True)
 
 
 def _scaled(matrix: Array, scales: Array) -> Array:

@@ -20,7 +20,6 @@ from irguard.emulator.instructions.matrix.product import (
     Decoder,
     Factor,
     Scale,
-    as_bytes,
     float_decoder,
     integer_decoder,
     multiply_add,
@@ -148,9 +147,9 @@ def _scale(b: Builder, position: int, lanes: Array) -> Scale | None:
         b.unsupported("only E8M0 scales in row 0 or 1 are emulated")
     if word.constant == 0:
         return None  # It becomes the inline constant 0, which stands for 1.
-    octets = as_bytes(b, word)
+    octets = b.bitcast(word, types.Vector(types.I8, types.store_size(word.type)))
     checked = b.compute(_unambiguous, octets, type=octets.type, flow=lambda _, t: t[0], contextual=True)
-    return Scale(checked, lanes[..., half : half + 1])
+    return Scale(checked, lanes[..., half : half + 1], slice(None))
 
 
 @instruction(*(f"{_PREFIX}{scale}f32.16x16x128.f8f6f4" for scale in _SCALINGS))
