@@ -7,15 +7,12 @@ import time
 
 import torch
 
-from benchmarks.emulator import ARCH, Workload, fresh_process, gdn, gemm, measure, peak_mib
+from benchmarks.measure import ARCH, on_one_core, peak_mib
 from irguard.devices.emulator import Emulator
 from irguard.devices.unplugged import record
 from irguard.model import target_for
 
-USUAL_SIZES: dict[str, tuple[Workload, int]] = {
-    "GDN decode, batch": (gdn, 4),
-    "GEMM with N = K = 1024, M": (gemm, 1024),
-}
+USUAL_SIZES = {"gdn": 4, "tall_gemm": 1024, "update_in_place": 1_000_000}
 PRODUCTION = (360_448, 6144, 1280)
 
 
@@ -39,20 +36,14 @@ def _sampled() -> tuple[float, float]:
 
 
 def main() -> None:
-    for name, (workload, usual) in USUAL_SIZES.items():
-        costs = []
+    for workload, usual in USUAL_SIZES.items():
         for size in (usual, 10 * usual):
-            plain, checked = (measure(workload, size, sanitize=sanitize) for sanitize in (False, True))
-            costs.append(checked)
+            plain, checked = (on_one_core(workload, size, sanitize=sanitize) for sanitize in (False, True))
             print(
-                f"{name} {size}: {plain.seconds:.2f} s plain, {checked.seconds:.2f} s with all sanitizers"
-                f" ({checked.seconds / plain.seconds:.1f}x), which added {checked.added_mib:.0f} MiB with its tensors"
+                f"{workload} {size:,}: {plain.seconds:.2f} s plain, {checked.seconds:.2f} s with all sanitizers"
+                f" ({checked.seconds / plain.seconds:.1f} times), which added {checked.added_mib:.0f} MiB"
             )
-        small, large = costs
-        time_ratio, memory_ratio = large.seconds / small.seconds, large.added_mib / max(small.added_mib, 1)
-        print(f"  ten times the size: {time_ratio:.1f}x the time, {memory_ratio:.1f}x the memory")
-    with fresh_process() as process:
-        seconds, peak = process.submit(_sampled).result()
+    seconds, peak = _sampled()
     print(f"sampled GEMM, {' x '.join(map(str, PRODUCTION))}: {seconds:.2f} s, {peak:.0f} MiB for the whole process")
 
 

@@ -1,0 +1,126 @@
+"""Times one workload on the emulator, in a process of its own, with this irguard or that of an earlier commit."""
+
+import contextlib
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+ARCH = "gfx950"
+ROOT = Path(__file__).parent.parent
+_WARM_UP_SIZES = {"square_gemm": 128, "skinny_gemm": 256, "flash_attention": 128}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    added_mib: float
+    """What the launch added to the peak of the process, which already held its tensors."""
+
+
+@contextlib.contextmanager
+def checked_out(commit: str) -> Iterator[Path]:
+    """A folder with that commit's `irguard` package."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", commit, "irguard"], cwd=ROOT, check=True, stdout=subprocess.PIPE)
+        subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+        yield Path(folder)
+
+
+def on_one_core(workload: str, size: int, *, sanitize: bool = True, package: Path = ROOT) -> Cost:
+    """The emulator's CPU time, with decoding the IR but not compiling it. `package` is the folder with `irguard`."""
+    return _start([], ["_in_block", workload, size, sanitize], package, cores=1)
+
+
+def on_cores(workload: str, size: int, cores: int) -> Cost:
+    """The time on the clock for the whole call, under `irguard emulate`."""
+    command = ["-m", "irguard", "emulate", "--arch", ARCH, "--budget", "1000"]
+    return _start(command, ["_on_card", workload, size], ROOT, cores)
+
+
+def numpy_matmul(size: int) -> Cost:
+    return _start([], ["_matmul", size], ROOT, cores=1)
+
+
+def _start(command: Sequence[str], call: Sequence[object], folder: Path, cores: int) -> Cost:
+    done = subprocess.run(
+        [sys.executable, *command, "-m", "benchmarks.measure", json.dumps(call)],
+        cwd=folder,
+        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)},
+        preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:]),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{call} failed:\n{done.stderr}")
+    return Cost(*json.loads(done.stdout))
+
+
+def peak_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _best_of(count: int, workload: str, size: int, clock: Callable[[], float]) -> Cost:
+    """`workload` names a function of workloads.py. Each launch has new tensors, and its result is checked."""
+    from benchmarks import workloads
+    from irguard.emulator import kernel
+
+    make, costs = getattr(workloads, workload), []
+    make(_WARM_UP_SIZES.get(workload, 1)).launch()
+    for _ in range(count):
+        work = make(size)
+        kernel.load_kernel.cache_clear()
+        kernel.load_module.cache_clear()
+        before, start = peak_mib(), clock()
+        work.launch()
+        costs.append(Cost(clock() - start, peak_mib() - before))
+        if not work.is_right():
+            raise RuntimeError(f"{workload} gave a wrong result")
+    return Cost(min(cost.seconds for cost in costs), costs[0].added_mib)
+
+
+def _in_block(workload: str, size: int, sanitize: bool) -> Cost:
+    import irguard
+    from irguard.emulator import Machine
+
+    run, spent = Machine.run, []
+
+    def timed(*args: Any, **options: Any) -> object:
+        start = time.process_time()
+        findings = run(*args, **options)
+        spent.append(time.process_time() - start)
+        return findings
+
+    with irguard.emulate(ARCH, sanitize=sanitize), patch.object(Machine, "run", timed):
+        return _best_of(2, workload, size, lambda: sum(spent))
+
+
+def _on_card(workload: str, size: int) -> Cost:
+    import torch
+
+    torch.set_default_device("cuda")
+    return _best_of(2, workload, size, time.perf_counter)
+
+
+def _matmul(size: int) -> Cost:
+    import numpy as np
+
+    (a, b), times = np.ones((2, size, size), np.float32), []
+    for _ in range(3):
+        start = time.process_time()
+        a @ b
+        times.append(time.process_time() - start)
+    return Cost(min(times), 0)
+
+
+if __name__ == "__main__":
+    name, *arguments = json.loads(sys.argv[1])
+    print(json.dumps(astuple(globals()[name](*arguments))))
