@@ -15,9 +15,9 @@ from irguard.ir import types
 from irguard.model import Finding, Kind, LaunchError
 
 # Fitted to real kernels under the sanitizers: see docs/benchmarks.md.
-_PER_BATCH = np.array([4e-6, 6e-5, 8e-4])
+_PER_BATCH = np.array([2e-6, 5e-5, 8e-4])
 """For each operation, memory operation, and copy to LDS."""
-_PER_LANE = np.array([1e-9, 6e-8, 1.2e-9, 8e-10])
+_PER_LANE = np.array([1.5e-9, 8e-8, 1.1e-9, 4e-10])
 """For each element computed, write to global memory, byte moved, and element of a matrix operand."""
 
 

@@ -49,8 +49,10 @@ class Touch:
         return self.tables.cells(self.access, self.batch_waves)
 
     def cell_bytes(self, data: Array, places: Array) -> Array:
-        """From bytes for each lane to the bytes of some of the cells."""
-        return spread(self.access, self.batch_waves, data).reshape(-1, self.tables.cell)[places]
+        """From bytes for each lane to those of some of the cells, as a row of words for each."""
+        cell = self.tables.cell
+        by_cell = spread(self.access, self.batch_waves, data).reshape(-1, cell)
+        return by_cell.take(places, axis=0).view(f"u{min(cell, 8)}")
 
     def rewrites(self, places: Array) -> Array:
         """Which of these cells already hold what it writes."""

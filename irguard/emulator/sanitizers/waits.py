@@ -15,6 +15,7 @@ from irguard.emulator.observer import Observer
 from irguard.emulator.operations import Copy, Load
 from irguard.emulator.sanitizers import names
 from irguard.emulator.sanitizers.ordering import Clocks
+from irguard.emulator.sanitizers.quiet_copies import QuietCopies
 from irguard.emulator.sanitizers.report import Account, Report
 from irguard.emulator.sanitizers.stamps import Manner, Tables, bytes_at, spread, stamp
 from irguard.emulator.sanitizers.suspects import Suspects
@@ -30,10 +31,10 @@ _UNLIKELY_BYTE = 0xA5
 class _Ledger(Tables):
     """For each cell of LDS: the latest copy into it, and how many are in flight."""
 
-    def note(self, access: Access, clocks: Clocks, change: int) -> None:
+    def note(self, access: Access, clocks: Clocks, time: int, change: int) -> None:
         cells, waves = self.cells(access, clocks.waves), spread(access, clocks.waves, clocks.waves)
         self[_COUNT][cells] = pending = np.maximum(self[_COUNT].take(cells) + change, 0)
-        stamps = stamp(clocks.timeline.tick(access.operation.site), waves, Manner.COPY)
+        stamps = stamp(time, waves, Manner.COPY)
         self[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
 
 
@@ -45,6 +46,8 @@ class MissingWaits(Observer):
         self._clocks = clocks
         size = len(batch.lds.bytes)
         self._changing, self._repeating = _Ledger(size), _Ledger(size)
+        self._quiet: QuietCopies | None = QuietCopies()
+        """Until the ledgers are first needed."""
         self._eventual = Storage(np.full(size, _UNLIKELY_BYTE, np.uint8))
         """What LDS will hold once every copy has landed."""
         self._is_overwritten = False
@@ -59,11 +62,16 @@ class MissingWaits(Observer):
                 continue
             if isinstance(request.operation, Copy):
                 self._issue(access)
-            else:
+            elif not (self._quiet and self._quiet.allow(access, self._clocks.floor(access))):
+                self._open_ledgers()
                 for ledger in (self._changing, self._repeating) if access.writes else (self._changing,):
                     self._check(access, ledger)
             if access.writes:
                 access.scatter(access.data[-1], self._eventual)
+
+    def depart(self, waves: Array) -> None:
+        if self._quiet:
+            self._quiet.forget(self._clocks.floor)
 
     def landed(self, access: Access) -> None:
         self._note(access, -1)
@@ -82,12 +90,23 @@ class MissingWaits(Observer):
         self._note(access, 1)
 
     def _note(self, access: Access, change: int) -> None:
+        event = self._clocks.timeline.tick(access.operation.site), access, change
+        if not (self._quiet and self._quiet.add(event)):
+            self._open_ledgers()
+            self._enter(*event)
+
+    def _open_ledgers(self) -> None:
+        quiet, self._quiet = self._quiet, None
+        for event in quiet.events() if quiet else ():
+            self._enter(*event)
+
+    def _enter(self, time: int, access: Access, change: int) -> None:
         if (repeats := access.repeating) is None:
-            self._changing.note(access, self._clocks, change)
+            self._changing.note(access, self._clocks, time, change)
             return
         for ledger, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
             if (mask := restrict(access.mask, lanes)) is not None:
-                ledger.note(access.only(mask), self._clocks, change)
+                ledger.note(access.only(mask), self._clocks, time, change)
 
     def _check(self, access: Access, ledger: _Ledger) -> None:
         if _LATEST not in ledger:
