@@ -160,8 +160,21 @@ def test_operations_as_on_a_gpu(x):
     assert torch.equal(a @ a, exact.bfloat16())
     assert torch.equal(torch.mm(a, a, out_dtype=torch.float32), exact)
     assert torch.histc(x.int(), 2).tolist() == [50, 50]
+
+
+def test_autocast_casts_as_on_a_gpu(x):
+    single = x.view(10, 10)
+    half = single.bfloat16().requires_grad_()
     with torch.autocast("cuda", torch.bfloat16):
-        assert (exact @ exact).dtype == torch.bfloat16
+        narrowed = [single @ single, torch.mv(single, single[0]), torch.einsum("ij,ij->i", single, single), half + 1]
+        widened = [torch.nn.functional.layer_norm(half, [10]), half.softmax(-1), half.sum(0), half**2, half.norm()]
+        assert half.sum(dtype=torch.bfloat16).dtype == torch.bfloat16
+    assert {(each.dtype, each.is_cuda) for each in narrowed} == {(torch.bfloat16, True)}
+    assert {(each.dtype, each.is_cuda) for each in widened} == {(torch.float32, True)}
+    widened[2].sum().backward()
+    assert half.grad.is_cuda and bool((half.grad == 1).all())
+    with torch.autocast("cpu", torch.bfloat16):
+        assert half.cpu().exp().dtype == torch.bfloat16
 
 
 def test_rocm_describes_the_card(x):

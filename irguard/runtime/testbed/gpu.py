@@ -17,7 +17,7 @@ from irguard.runtime import virtual, virtual_cuda
 from irguard.runtime.patching import answered, patched
 from irguard.runtime.recording import Sink
 from irguard.runtime.refusals import unanswered
-from irguard.runtime.testbed import generators, graphs, memory, padding, rocm, timing
+from irguard.runtime.testbed import autocast, generators, graphs, memory, padding, rocm, timing
 from irguard.runtime.testbed.recorder import Charge, TestbedRecorder
 
 
@@ -38,7 +38,7 @@ def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: 
         _refusing_waits_in_capture(),
         _following_autograd(),
         _checkpointing(),
-        _autocasting(),
+        autocast.answering(),
         patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
         patched(torch.serialization, default_restore_location=_restored),
         patched(torch, compile=_eagerly),
@@ -125,23 +125,6 @@ def _restored(storage: Any, location: str) -> Any:
         return _restore(storage, location)
     virtual.place_storage(storage.untyped())
     return storage
-
-
-def _autocasting() -> contextlib.AbstractContextManager[None]:
-    """The card's tensors are the CPU's, so autocast for the one must turn it on for the other."""
-    enter, leave = vars(torch.autocast)["__enter__"], vars(torch.autocast)["__exit__"]
-
-    def enter_both(context: Any) -> Any:
-        if context.device == "cuda":
-            context.on_host = enter(torch.autocast("cpu", context.fast_dtype, context._enabled))
-        return enter(context)
-
-    def leave_both(context: Any, *error: Any) -> None:
-        leave(context, *error)
-        if context.device == "cuda":
-            leave(context.on_host, *error)
-
-    return patched(torch.autocast, __enter__=enter_both, __exit__=leave_both)
 
 
 def _eagerly(model: Callable[..., Any] | None = None, **options: Any) -> Any:
