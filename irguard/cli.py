@@ -69,7 +69,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.command == "init":
         from irguard.commands.init import initialize
 
-        print(initialize(args.project, pins_tests=args.tests))
+        print(initialize(args.project, tests=args.tests))
         return 0
     if args.command == "emulate":
         # The one command that runs the user's code in this process, and so the one that imports torch here.
@@ -164,7 +164,9 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands["doctor"].add_argument("--flavor", action="append", default=[], metavar="GLOB", help="try only these")
     commands["doctor"].add_argument("--json", action="store_true", help="print only JSON on standard output")
     commands["init"] = subparsers.add_parser("init", help="write the settings and an example suite")
-    commands["init"].add_argument("--tests", action="store_true", help="pin the GPU tests that it finds instead")
+    commands["init"].add_argument(
+        "--tests", nargs="*", metavar="PATH", help="pin these tests instead, or all the GPU tests that it finds"
+    )
     for command in commands.values():
         command.add_argument("--project", type=Path, default=Path(), metavar="DIR", help="start here, not in ./")
     about = "run a script on an emulated card, with the sanitizers"

@@ -4,9 +4,11 @@ import json
 import os
 import re
 import textwrap
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
+from irguard.authoring import existing
 from irguard.authoring.pyproject import read_section
 from irguard.model import CannotStart
 from irguard.render.text import printable
@@ -17,29 +19,33 @@ suites = ["{_PACKAGE}"]
 require = "run"
 """
 _FLAVORS = """
-# Left out, the one flavor is the FlyDSL in this environment.
+# Left out, irguard uses the compilers in this environment.
 # [tool.irguard.flavors]
-# llvm23 = "flydsl==0.3.0"
 # llvm24 = "flydsl==0.5.0"
+# triton39 = "triton==3.9.0"
 """
 _ARCH = "gfx950"
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _USES_A_GPU = re.compile(rb"""\.cuda\b|["']cuda(:0)?["']|\b(import|from) (flydsl|triton)\b""")
 
 
-def initialize(root: Path, *, pins_tests: bool = False) -> str:
+def initialize(root: Path, *, tests: Sequence[str] | None = None) -> str:
+    """`tests` are those to pin in place of an example suite. If it is empty, they are searched for."""
+    pins_tests = tests is not None
     pyproject, example = root / "pyproject.toml", root / _PACKAGE / "example.py"
     section = read_section(pyproject) if pyproject.exists() else None
     # Pinning only adds a table, which may join a project's suites. Waivers may well have come before either.
     if section is not None and (not isinstance(section, dict) or _is_set_up(section, pins_tests)):
         raise CannotStart(f"{pyproject} already has [tool.irguard]\nnext: irguard list")
-    folders = gpu_test_folders(root)
-    tests = f'[tool.irguard.tests]\npaths = {json.dumps(folders, ensure_ascii=False)}\narchs = ["{_ARCH}"]\n'
+    folders = _checked(tests, root) if tests else gpu_test_folders(root)
+    table = f'[tool.irguard.tests]\npaths = {json.dumps(folders, ensure_ascii=False)}\narchs = ["{_ARCH}"]\n'
     if pins_tests:
         if not folders:
             raise CannotStart(f"no test_*.py under {root} uses a GPU\nnext: irguard init")
-        _append(pyproject, tests + _FLAVORS * (section is None))
-        return f"added [tool.irguard.tests] to {pyproject}, for {_ARCH}\nnext: irguard bless --write"
+        _append(pyproject, table + _FLAVORS * (section is None))
+        lines = [f"added [tool.irguard.tests] to {pyproject}", printable(f"it pins {', '.join(folders)} on {_ARCH}")]
+        lines += ["  every test there is emulated, so in a large project start with fewer paths"] * (not tests)
+        return "\n".join([*lines, "next: irguard bless --write"])
     if example.exists():
         raise CannotStart(f"{example} exists, and would be overwritten; move it first")
     try:
@@ -48,7 +54,7 @@ def initialize(root: Path, *, pins_tests: bool = False) -> str:
         example.write_bytes((resources.files(__package__) / "example_suite.txt").read_bytes())
     except OSError as error:
         raise CannotStart(str(error)) from error
-    _append(pyproject, _SUITES + _FLAVORS + ("\n" + textwrap.indent(tests, "# ")) * bool(folders))
+    _append(pyproject, _SUITES + _FLAVORS + ("\n" + textwrap.indent(table, "# ")) * bool(folders))
     lines = [f"added [tool.irguard] to {pyproject}", f"wrote {example}"]
     if folders:
         lines += [
@@ -57,6 +63,14 @@ def initialize(root: Path, *, pins_tests: bool = False) -> str:
             "  to pin them too, under [tool.irguard.tests]: irguard init --tests",
         ]
     return "\n".join([*lines, "next: irguard bless --write"])
+
+
+def _checked(paths: Sequence[str], root: Path) -> list[str]:
+    try:
+        existing.parse({"paths": list(paths), "archs": [_ARCH]}, root)
+    except ValueError as error:
+        raise CannotStart(str(error)) from error
+    return [os.path.relpath(path, root) if os.path.isabs(path) else path for path in paths]
 
 
 def _is_set_up(section: dict[str, object], pins_tests: bool) -> bool:
@@ -83,9 +97,9 @@ def _is_not_the_projects(folder: Path) -> bool:
 
 def _append(pyproject: Path, text: str) -> None:
     try:
-        existing = pyproject.read_bytes() if pyproject.exists() else b""
-        gap = "" if not existing else "\n" if existing.endswith(b"\n") else "\n\n"
-        with pyproject.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in existing else "\n") as file:
+        before = pyproject.read_bytes() if pyproject.exists() else b""
+        gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
+        with pyproject.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
             file.write(gap + text)
     except OSError as error:
         raise CannotStart(str(error)) from error

@@ -126,6 +126,15 @@ def test_init_finds_the_folders_of_gpu_tests(repository):
     assert "irguard init --tests" in repository.irguard("init").out
 
 
+def test_init_pins_only_the_tests_that_it_is_given(repository):
+    for path in ("tests/test_a.py", "tests/test_b.py"):
+        repository.write(path, "import triton")
+    refused = repository.irguard("init", "--tests", "tests/test_c.py")
+    assert (refused.code, "'tests/test_c.py', which is no file" in refused.err) == (2, True)
+    assert repository.irguard("init", "--tests", repository.root / "tests/test_a.py").code == 0
+    assert 'paths = ["tests/test_a.py"]' in (repository.root / "pyproject.toml").read_text()
+
+
 @pytest.mark.parametrize(
     ("table", "words"),
     [
