@@ -25,8 +25,8 @@ def release() -> None:
 
 
 def cores() -> None:
-    one, two = (on_cores("square_gemm", 3072, count).seconds for count in (1, 2))
-    print(f"3,072^3 bf16 GEMM: {two:.2f} s on two cores, {one / two:.2f} times as fast as the {one:.2f} s on one")
+    one, two = (on_cores("square_gemm", 4096, count).seconds for count in (1, 2))
+    print(f"4,096^3 bf16 GEMM: {two:.2f} s on two cores, {one / two:.2f} times as fast as the {one:.2f} s on one")
 
 
 def chain() -> None:

@@ -107,7 +107,7 @@ def _on_card(workload: str, size: int) -> Cost:
     import torch
 
     torch.set_default_device("cuda")
-    return _best_of(2, workload, size, time.perf_counter)
+    return _best_of(1, workload, size, time.perf_counter)
 
 
 def _matmul(size: int) -> Cost:
