@@ -15,7 +15,7 @@ from irguard.commands.workers import blamed, first_problem, on_entry
 from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.explore import Explore, Explored
 from irguard.jobs.lower import Lowered
-from irguard.model import Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
+from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
 from irguard.render import reach
 
 DEFAULT_SECONDS = 30
@@ -25,6 +25,8 @@ _SHOWN_PROGRAMS = 5
 
 def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcome:
     settings = project.settings
+    if matrix.entries and all(entry.suite.is_test for entry in matrix.entries):
+        raise CannotStart("explore needs a suite: a pinned test makes its own tensors, so there is nothing to vary")
     entries = [e for e in matrix.entries if _can_explore(e)]
     timeout = Timeout(settings.run_timeout + seconds + 20, "run-timeout")
     options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.emulator"), "timeout": timeout}
@@ -48,7 +50,6 @@ def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcom
 
 
 def _can_explore(entry: Entry) -> bool:
-    """A test builds its own tensors, so there is nothing to vary."""
     return _CARD.takes(entry) and not entry.suite.is_test and not entry.broken and entry.expected_error is None
 
 

@@ -7,7 +7,7 @@ import json
 import os
 import random
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import _pytest
@@ -32,10 +32,12 @@ from irguard.jobs.worker import lowering, stages
 from irguard.jobs.worker.entries import identities
 from irguard.jobs.worker.observing import Writes
 from irguard.model import Call, Declaration, Finding, Fingerprint, Kind, Launch, Skip, Toolchain, sha256
+from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
 from irguard.numerics.launches import Described
 from irguard.pytest_plugin import sessions
 from irguard.pytest_plugin.judge import Judge, card_for_tests
+from irguard.reach import reach_by_parameter
 from irguard.runtime.patching import patched
 from irguard.runtime.tape import Tape
 from irguard.runtime.testbed.gpu import testbed
@@ -111,7 +113,14 @@ def lower(job: LowerTest) -> Lowered | Skip:
         raise test.error
     lowered = lowering.conclude(job, {"": described}, launches, cases="", has_reference=True)
     failed = (_blamed(test.error),) if test.error is not None and ending is Ending.FAILED else ()
-    return dataclasses.replace(lowered, findings=(*lowered.findings, *failed))
+    return dataclasses.replace(lowered, findings=(*lowered.findings, *failed), reach=narrowest(_reaches(launches)))
+
+
+def _reaches(launches: Iterable[Launch]) -> Iterator[tuple[str, Reach]]:
+    for launch in {(launch.program, launch.kernel): launch for launch in launches}.values():
+        program = frontends.named(launch.program.frontend).for_large_tensors(launch.program)
+        for parameter, reach in reach_by_parameter(dataclasses.replace(launch, program=program), numbered=True).items():
+            yield f"{launch.kernel} {parameter}", reach
 
 
 def locate(job: LocateInTest) -> Mapping[Fingerprint, dict[str, list[str | None]]]:

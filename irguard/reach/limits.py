@@ -37,9 +37,12 @@ def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
     return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
 
 
-def reach_by_parameter(launch: Launch) -> dict[str, Reach]:
-    """For a launch whose tensors nobody has named: each parameter that holds an address stands for one."""
-    names = _module(launch.program.annotated_ir).debug.parameter_names(launch.kernel)
+def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, Reach]:
+    """For a launch whose tensors nobody has named: each parameter that holds an address stands for one.
+
+    Only a program with line tables has the parameters' names. `numbered` gives the same keys with or without those.
+    """
+    names = {} if numbered else _module(launch.program.annotated_ir).debug.parameter_names(launch.kernel)
     addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
     tensors = [
         Extent(names.get(index, f"argument {index}"), at, 1) for index, at in addresses.items() if at >= _LOWEST_ADDRESS

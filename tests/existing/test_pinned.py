@@ -58,6 +58,7 @@ def test_bless_records_the_tests_that_pass_and_says_why_not_the_others(blessed):
     assert "too large" in report.entry("tests.test_ops/test_large")["notes"][0]
     assert "no kernel" in report.entry("tests.test_ops/test_no_kernel")["notes"][0]
     assert list(project.goldens()) == ["goldens/tests.test_ops/installed.yaml"]
+    assert "reach: {axpy_kernel_0 argument 0: 8 GiB" in (project.root / next(iter(project.goldens()))).read_text()
 
 
 @pytest.mark.slow
@@ -67,6 +68,7 @@ def test_check_passes_and_is_then_cached(project):
     assert (again.code, again.err) == (0, "")
     assert project.irguard("run", "--shard", "1/2", "--device", "emulator").code == 0
     assert project.irguard("check", "--config", "test_no_kernel").code == 2
+    assert "explore needs a suite" in project.irguard("explore").err
 
 
 @pytest.mark.slow
