@@ -81,8 +81,8 @@ class Wraps(Tracker):
             what = f"{numbers[0]} {_SYMBOLS[step.meaning]} {numbers[1]}"
         else:
             what = f"the descriptor's size, {numbers[2]}," if step.meaning == "descriptor" else str(numbers[0])
-        is_here = step.site.location == self.context.operation.site.location
-        return f"{what} wrapped in i32" + ("" if is_here else f" at {step.site.location}")
+        is_elsewhere = step.site.location.file and step.site.location != self.context.operation.site.location
+        return f"{what} wrapped in i32" + (f" at {step.site.location}" if is_elsewhere else "")
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         shadows = self.shadows
