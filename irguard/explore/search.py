@@ -160,7 +160,8 @@ class Search:
             smallest, trigger = self._shrink(point, kind) if kind is not Kind.UNSUPPORTED else (point, "")
             example = ", ".join(f'"{name}": {value:_}' for name, value in smallest.items())
             advice = f"to keep it as a case, add to the suite: examples=[{{{example}}}]"
-            self._report(self._at(smallest).findings, f"{trigger or f'found at {spelled(point)}'}\n{advice}")
+            cause_first = sorted(self._at(smallest).findings, key=lambda finding: finding.kind is not kind)
+            self._report(cause_first, f"{trigger or f'found at {spelled(point)}'}\n{advice}")
             # A larger size mostly shows the same defect at more lines.
             self._sites.update(_site(it) for each in self._tried.values() for it in each.findings if _is_like(it, kind))
         # One failure can hide another, of this trial or of a size on the way down.
