@@ -1,15 +1,18 @@
 """Golden LLVM IR, numeric gates and sanitizers for FlyDSL and Triton kernels."""
 
 import contextlib
+import importlib
+from typing import TYPE_CHECKING, Any
 
-from irguard.authoring.case import Case, Indices, Input, Output, Scratch, State
-from irguard.authoring.sizes import Size
-from irguard.authoring.spaces import space
-from irguard.authoring.suites import suite
-from irguard.authoring.tables import table
-from irguard.emulation.hip import NeedsHip
-from irguard.findings import LaunchError, Unsupported
-from irguard.model import ExpectedError
+if TYPE_CHECKING:
+    from irguard.authoring.case import Case, Indices, Input, Output, Scratch, State
+    from irguard.authoring.sizes import Size
+    from irguard.authoring.spaces import space
+    from irguard.authoring.suites import suite
+    from irguard.authoring.tables import table
+    from irguard.emulation.hip import NeedsHip
+    from irguard.findings import LaunchError, Unsupported
+    from irguard.model import ExpectedError
 
 __all__ = [
     "Case",
@@ -29,6 +32,29 @@ __all__ = [
     "suite",
     "table",
 ]
+
+_HOMES = {
+    **dict.fromkeys(("Case", "Indices", "Input", "Output", "Scratch", "State"), "authoring.case"),
+    **dict.fromkeys(("LaunchError", "Unsupported"), "findings"),
+    "ExpectedError": "model",
+    "NeedsHip": "emulation.hip",
+    "Size": "authoring.sizes",
+    "space": "authoring.spaces",
+    "suite": "authoring.suites",
+    "table": "authoring.tables",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """The command line and every pytest import this package, and need none of these."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'irguard' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"irguard.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextManager[None]:

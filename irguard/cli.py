@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import gc
 import importlib
 import os
 import pkgutil
@@ -10,23 +11,18 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from irguard import devices
 from irguard.authoring import existing
 from irguard.authoring.waivers import UNJUDGED
 from irguard.commands import matrix, settings
-from irguard.commands.bless import bless
 from irguard.commands.check import check
-from irguard.commands.explore import DEFAULT_SECONDS, explore
-from irguard.commands.listing import listing
 from irguard.commands.output import require_writable, write_output
 from irguard.commands.project import Project
-from irguard.commands.run import DEVICE_CHOICES, choose_device, run
 from irguard.commands.selection import Selection
-from irguard.commands.show import show
-from irguard.commands.waive import waive
 from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.model.version import VERSION
-from irguard.render import makeup, progress, sarif
+from irguard.render import makeup, progress
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
 
@@ -44,6 +40,10 @@ _COMMANDS = {
 }
 _PACKAGES = ("diff", "bench", "tune")
 """Commands with a package and arguments of their own. They are slow to import, so only the one asked for is."""
+_DEVICES = ("auto", *devices.KINDS)
+_SECONDS_TO_EXPLORE = 30
+# A large matrix is many objects and no cycles, and Python's default would collect for longer than it works.
+_ALLOCATIONS_PER_COLLECTION = 1_000_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,6 +86,9 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     require_writable(args.sarif, "--sarif")
     if args.verbose:
         os.environ[VERBOSE] = "1"
+    if args.command == "bless":
+        importlib.import_module("yaml")  # if it is missing, say so before the work and not when writing
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
         if args.command in _PACKAGES:
@@ -97,6 +100,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         outcome = _outcome(project, selection, args)
     print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
     if args.sarif:
+        from irguard.render import sarif
+
         write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, resolved.root))
     if args.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
@@ -110,6 +115,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
 
 
 def _show(project: Project, selection: Selection, args: argparse.Namespace) -> int:
+    from irguard.commands.show import show
+
     entries = show(project, matrix.build(project, selection))
     if not entries:
         raise CannotStart("nothing to show: the selection has only goldens that no suite declares")
@@ -122,6 +129,13 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
     selected = matrix.build(project, selection)
     if args.command == "check":
         return check(project, selected)
+    # Importing is most of an unchanged `check`, so it pays for no other command.
+    from irguard.commands.bless import bless
+    from irguard.commands.explore import explore
+    from irguard.commands.listing import listing
+    from irguard.commands.run import choose_device, run
+    from irguard.commands.waive import waive
+
     if args.command == "run":
         device = "emulator" if args.coverage and args.device == "auto" else args.device
         return run(project, selected, choose_device(project, selected, device), args.coverage)
@@ -149,7 +163,11 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         "--coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV"
     )
     commands["explore"].add_argument(
-        "--seconds", type=_positive, default=DEFAULT_SECONDS, metavar="N", help="for each entry (default: %(default)s)"
+        "--seconds",
+        type=_positive,
+        default=_SECONDS_TO_EXPLORE,
+        metavar="N",
+        help="for each entry (default: %(default)s)",
     )
     commands["explore"].add_argument("--seed", type=_seed, default=0, metavar="S", help="of the random trials")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
@@ -157,7 +175,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for part, text in makeup.PARTS.items():
         commands["show"].add_argument(f"--{part}", action="store_true", help=f"print {text} too")
     for name in ("run", "bless"):
-        commands[name].add_argument("--device", choices=DEVICE_CHOICES, default="auto", help="auto: a GPU if present")
+        commands[name].add_argument("--device", choices=_DEVICES, default="auto", help="auto: a GPU if present")
     for name in {*argv[:1]} & {*_PACKAGES}:
         importlib.import_module(f"irguard.commands.{name}.command").add_arguments(commands[name])
     commands["doctor"] = subparsers.add_parser("doctor", help="say what this machine can do, and what is missing")

@@ -41,7 +41,7 @@ def sharing_a_key(built: Mapping[EntryId, Identities]) -> Iterator[tuple[EntryId
     for entry, identities in built.items():
         for key, code in identities.cache_keys.items():
             users.setdefault((entry.arch, entry.flavor, key), {}).setdefault(code, []).append(entry)
-    for by_code in users.values():
+    for by_code in (each for each in users.values() if len(each) > 1):
         for code, entries in by_code.items():
             if rival := next((others[0] for other, others in by_code.items() if other != code), None):
                 yield from ((entry, rival) for entry in entries)

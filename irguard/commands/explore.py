@@ -18,7 +18,6 @@ from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
 from irguard.render import reach
 
-DEFAULT_SECONDS = 30
 _CARD = devices.Card(devices.EMULATOR)
 _SHOWN_PROGRAMS = 5
 

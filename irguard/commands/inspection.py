@@ -36,9 +36,12 @@ def inspect(
     entries = [entry for entry in matrix.entries if entry.id in built]
     keys = cache_keys.clashes(project, [entry for entry in entries if not entry.suite.is_test], built, thorough)
     threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
-    inspected = {}
+    inspected, clean = {}, Inspected()
     for entry in matrix.entries:
-        found = threads.get(entry.id, Inspected())
+        found = threads.get(entry.id, clean)
+        if entry.id not in collisions and entry.id not in keys and found is clean:
+            inspected[entry.id] = clean
+            continue
         findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
         left, waived = sift(findings, project.settings.waivers_for(entry))
         notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)

@@ -10,13 +10,12 @@ from irguard.model import Entry, EntryId, ExpectedError, Finding, Kind, Result, 
 
 def settled(entry: Entry, lowered: Lowered | Finding | None, recorded: Recorded | None, command: str) -> Result | None:
     """`lowered` is None if the command does not lower, and `recorded` if a damaged golden is no obstacle to it."""
-    rerun = f"irguard {command} {entry.id.flags}"
     if entry.expected_error is not None:
-        return _expected_error(entry, entry.expected_error, lowered, rerun)
+        return _expected_error(entry, entry.expected_error, lowered, f"irguard {command} {entry.id.flags}")
     if isinstance(lowered, Skip):
         return skipped(entry.id, lowered)
     if isinstance(failure := entry.broken or lowered, Finding):
-        return Result(entry.id, Status.of([failure]), (failure,), next=rerun)
+        return Result(entry.id, Status.of([failure]), (failure,), next=f"irguard {command} {entry.id.flags}")
     return _damaged(recorded) if recorded else None
 
 

@@ -21,7 +21,6 @@ from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Outcome, R
 from irguard.model.coverage import Coverage
 from irguard.render import coverage
 
-DEVICE_CHOICES = ("auto", *devices.KINDS)
 # Each worker holds a context on the card.
 _WORKERS_PER_GPU = 8
 

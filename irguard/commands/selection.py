@@ -26,6 +26,8 @@ class Selection:
         return not patterns or value in (ANY, *patterns) or any(fnmatchcase(value, pattern) for pattern in patterns)
 
     def matches(self, entry: EntryId) -> bool:
+        if not (self.suite or self.config or self.arch or self.flavor):
+            return True
         return all(self.allows(part, value) for part, value in zip(entry._fields, entry, strict=True))
 
     def allows_file(self, key: FileKey) -> bool:

@@ -1,18 +1,18 @@
 """Turns "this job, on this flavor and architecture" into an order for the pool of workers."""
 
+import operator
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Generic
 
 from irguard import frontends
 from irguard.commands.settings import Settings, cache_folder
 from irguard.devices import DeviceKind
-from irguard.frontends.flavors import FlavorUnavailable, Installation, provide
+from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_hand, provide
 from irguard.isolation.messages import Failure, Job, T, Timeout
-from irguard.isolation.pool import Order, Pool, Stage
+from irguard.isolation.pool import Order, Pool, Recipe, Stage
 from irguard.isolation.store import DiskStore
 from irguard.jobs.pinned import EnterTests, for_a_test
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
@@ -24,7 +24,7 @@ _FOR_TESTS = ("irguard.pytest_plugin.pinned", "irguard.emulator")
 _HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class WorkRequest(Generic[T]):
     job: Job[T]
     flavor: str
@@ -43,6 +43,11 @@ class WorkRequest(Generic[T]):
     subject: str = ""
     problem: Callable[[Any], str | None] = lambda outcome: None
     """From its result or its `Failure` to a line that progress shows at once."""
+
+
+_OF_THE_JOB = ("job", "timeout", "subject", "problem")
+_NEEDS = operator.attrgetter(*(field.name for field in fields(WorkRequest) if field.name not in _OF_THE_JOB))
+"""What a request asks of its worker."""
 
 
 def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
@@ -84,16 +89,18 @@ class Workers:
         self._settings = settings
         self._progress = progress
         self._installations: dict[str, Installation | Failure] = {}
+        self._recipes: dict[object, Recipe] = {}
+        self._usual = Timeout(settings.timeout, "timeout")
         self._pool = Pool(self.store, worker_environment(os.environ), progress, cores=self.jobs, cached=cached)
         self.remember = self._pool.remember
 
     def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
         if new := sorted({request.flavor for request in requests} - self._installations.keys()):
-            with ThreadPoolExecutor() as threads:
-                self._installations.update(zip(new, threads.map(self._install, new), strict=True))
+            self._installations.update(zip(new, self._install_all(new), strict=True))
         orders = [self._order(request) for request in requests]
-        results = self._pool.map([order for order in orders if isinstance(order, Order)], title, at_once)
-        return [results.pop(0) if isinstance(order, Order) else order for order in orders]
+        performed = self._pool.map([order for order in orders if isinstance(order, Order)], title, at_once)
+        results = iter(performed)
+        return [next(results) if isinstance(order, Order) else order for order in orders]
 
     def cache_notes(self) -> list[str]:
         obstacles = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.cache_obstacles()]
@@ -101,6 +108,14 @@ class Workers:
 
     def close(self) -> None:
         self._pool.close(self._settings.cache_limit_bytes)
+
+    def _install_all(self, flavors: Sequence[str]) -> list[Installation | Failure]:
+        if all(is_at_hand(self._settings.flavors[flavor], cache_folder()) for flavor in flavors):
+            return list(map(self._install, flavors))
+        from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(self._install, flavors))
 
     def _install(self, flavor: str) -> Installation | Failure:
         try:
@@ -112,7 +127,15 @@ class Workers:
         settings, installation = self._settings, self._installations[asked.flavor]
         if isinstance(installation, Failure):
             return installation
-        usual = Timeout(settings.timeout, "timeout")
+        if (needs := _NEEDS(asked)) not in self._recipes:
+            self._recipes[needs] = self._recipe(asked, installation)
+        is_emulated = asked.is_for_tests and asked.module is not None
+        timeout = asked.timeout or (Timeout(settings.run_timeout, "run-timeout") if is_emulated else self._usual)
+        return Order(asked.job, self._recipes[needs], timeout, asked.subject, asked.problem)
+
+    def _recipe(self, asked: WorkRequest[T], installation: Installation) -> Recipe:
+        """It may depend on nothing of the request but its `_NEEDS`."""
+        settings, usual = self._settings, self._usual
         flavor = settings.flavors[asked.flavor]
         compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
         loads = (LoadTorch(), compilers, Preload(_FOR_TESTS if asked.is_for_tests else asked.preload))
@@ -126,8 +149,4 @@ class Workers:
             enter = EnterTests(project, settings.tests, asked.module) if asked.is_for_tests else project
             # A process that has touched a GPU cannot be forked, and a module may touch it on import.
             stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, usual)), ())
-        is_emulated = asked.is_for_tests and asked.module is not None
-        timeout = asked.timeout or (Timeout(settings.run_timeout, "run-timeout") if is_emulated else usual)
-        return Order(
-            asked.job, installation.python, asked.hash_seed, stages, prelude, timeout, asked.subject, asked.problem
-        )
+        return Recipe(installation.python, asked.hash_seed, stages, prelude)

@@ -1,9 +1,8 @@
 """Gets each flavor's compilers onto this machine."""
 
 import importlib.util
-import platform
+import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -56,6 +55,16 @@ def provide(flavor: Flavor, cache: Path, progress: Progress) -> Installation:
     return Installation(sys.executable, tuple(str(_installed(flavor, *each, cache, progress)) for each in absent))
 
 
+def is_at_hand(flavor: Flavor, cache: Path) -> bool:
+    """Whether `provide` has nothing to install."""
+    return all(_is_in_this_environment(*each) or _marker(*each, cache).is_file() for each in flavor.releases)
+
+
+def _marker(package: str, version: str, cache: Path) -> Path:
+    name = f"{package}-{version}-{sys.implementation.cache_tag}-{os.uname().machine}"
+    return cache / "flavors" / name / package / "__init__.py"
+
+
 def _is_in_this_environment(package: str, version: str) -> bool:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
@@ -66,11 +75,14 @@ def _is_in_this_environment(package: str, version: str) -> bool:
 
 
 def _installed(flavor: Flavor, package: str, version: str, cache: Path, progress: Progress) -> Path:
-    folder = cache / "flavors" / f"{package}-{version}-{sys.implementation.cache_tag}-{platform.machine()}"
-    marker, staging, requirement = folder / package / "__init__.py", Path(f"{folder}.partial"), f"{package}=={version}"
+    marker = _marker(package, version, cache)
+    folder = marker.parents[1]
+    staging, requirement = Path(f"{folder}.partial"), f"{package}=={version}"
     if marker.is_file():
         return folder
-    from filelock import FileLock  # slow to import
+    import subprocess  # these two are slow to import
+
+    from filelock import FileLock
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -32,6 +32,8 @@ def launch_changes(golden: Golden, new: Pinned) -> list[str]:
 
 def changes(golden: Golden, new: Pinned) -> str:
     """What has drifted, such as `the device IR and a run-time scalar or grid`. Empty if nothing has."""
+    if golden.fingerprint == new.fingerprint and golden.launches == new.launches:
+        return ""
     code = new.fingerprint.changes_from(golden.fingerprint)
     return " and ".join([f"the {code}"] * bool(code) + launch_changes(golden, new))
 

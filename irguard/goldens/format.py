@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-import yaml
-
 from irguard import devices
 from irguard.goldens import plain_yaml
 from irguard.goldens.plain_yaml import Malformed
@@ -87,10 +85,9 @@ def _document_in(data: bytes) -> Any:
         raise Malformed("it holds git's conflict markers", text.count("\n", 0, conflict.start()) + 1)
     try:
         return plain_yaml.load(text)
-    except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+    except plain_yaml.NotYaml as error:
         cause = "it is not valid YAML" if re.search(r"^end:", text, re.MULTILINE) else "it is truncated"
-        raise Malformed(f"{cause}: {problem}", mark and mark.line + 1) from error
+        raise Malformed(f"{cause}: {error}", error.line) from error
 
 
 def _file(document: Any, key: FileKey) -> GoldenFile:
@@ -180,24 +177,11 @@ def _fields(value: Any, subject: str, *names: str) -> list[Any]:
     return [mapping[name] for name in names]
 
 
-class _OnePerLine(dict[str, str]):
-    pass
-
-
-class _GoldenDumper(yaml.SafeDumper):
-    pass
-
-
-_GoldenDumper.add_representer(
-    _OnePerLine, lambda dumper, mapping: dumper.represent_mapping("tag:yaml.org,2002:map", mapping, flow_style=False)
-)
-
-
 def render(file: GoldenFile) -> str:
     toolchain = {each.name: {"release": each.release, "llvm": each.llvm} for each in file.toolchain.compilers}
     entries = {f"{entry.config}/{entry.arch}": _document(golden) for entry, golden in sorted(file.entries.items())}
     document = {"format": FORMAT, "toolchain": toolchain, "entries": entries, "end": True}
-    return _HEADER + yaml.dump(document, Dumper=_GoldenDumper, sort_keys=False, default_flow_style=None, width=1 << 30)
+    return _HEADER + plain_yaml.dump(document)
 
 
 def _document(golden: Golden) -> dict[str, Any]:
@@ -210,7 +194,7 @@ def _document(golden: Golden) -> dict[str, Any]:
         "launches": golden.launches and asdict(golden.launches),
         "cases": golden.cases,
         "kernels": kernels,
-        "specializations": _OnePerLine(sorted(golden.specializations.items())),
+        "specializations": plain_yaml.OnePerLine(sorted(golden.specializations.items())),
         "reach": {name: reach.limit for name, reach in sorted(golden.reach.items())},
         "names": {name: list(digests) for name, digests in sorted(golden.names.items())},
         "evidence": list(golden.passed),

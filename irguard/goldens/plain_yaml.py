@@ -1,8 +1,10 @@
-"""Reads the small part of YAML that goldens are written in. Every scalar stays text, so `1e33` is still a hash."""
+"""The small part of YAML that goldens are written in. Every scalar is read as text, so `1e33` is still a hash.
 
+PyYAML is slow to import, and an unchanged `check` has its goldens from the cache, so each function imports it.
+"""
+
+from collections.abc import Iterable
 from typing import Any
-
-import yaml
 
 _DEEPEST = 16
 _NO_KEY = object()
@@ -14,12 +16,41 @@ class Malformed(Exception):
         self.line = line
 
 
+class NotYaml(Malformed):
+    pass
+
+
+class OnePerLine(dict[str, str]):
+    pass
+
+
+def dump(document: Any) -> str:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    Dumper.add_representer(OnePerLine, lambda dumper, it: dumper.represent_mapping("tag:yaml.org,2002:map", it, False))
+    return yaml.dump(document, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=1 << 30)
+
+
 def load(text: str) -> Any:
+    import yaml
+
+    try:
+        return _built(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise NotYaml(str(getattr(error, "problem", error)), mark and mark.line + 1) from error
+
+
+def _built(events: Iterable[Any]) -> Any:
+    import yaml
+
     documents: list[Any] = []
     open_nodes: list[Any] = [documents]
     key: Any = _NO_KEY
-    event: Any
-    for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+    for event in events:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             value = event.value

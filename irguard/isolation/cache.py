@@ -2,11 +2,11 @@
 
 import functools
 import hashlib
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from irguard.files import PACKAGE
 from irguard.isolation.dependencies import Dependency, FileVersion, Observations, Source, listing, look_at
@@ -15,6 +15,12 @@ from irguard.model import sha256
 
 # Two edits within one tick of a file system's clock leave the same timestamps, so young files are always read.
 _SETTLED_AFTER_NS = 3 * 10**9
+
+
+class _Record(NamedTuple):
+    groups: frozenset[str]
+    """The names of the sets of dependencies that must all hold."""
+    value: Any
 
 
 class ResultCache:
@@ -31,20 +37,42 @@ class ResultCache:
         self._list_folder = functools.cache(listing)
         self._states: dict[Dependency, tuple[object, str]] = {}
         self._holding: dict[str, bool] = {}
+        self._records: dict[str, _Record] = {}
+        self._to_bundle: list[Sequence[str]] = []
         self._lock = threading.Lock()
-        own_files = sorted(str(path) for path in Path(PACKAGE).rglob("*.py"))
+        own_files = sorted(
+            os.path.join(folder, name)
+            for folder, _, names in os.walk(PACKAGE)
+            for name in names
+            if name.endswith(".py")
+        )
         self._irguard = sha256(repr([self._state(Dependency(Source.FILE, path))[1] for path in own_files]))
 
-    def get(self, key: str) -> Any:
-        record = self._store.get(f"{self._irguard} result {key}")
-        if record is None:
-            return None
-        groups, value = record
-        return value if all(map(self._holds, groups)) else None
+    def get_all(self, keys: Sequence[str]) -> list[Any]:
+        """The result for each key, or None. Keys that were asked for together before take one read in all."""
+        if keys[1:]:
+            if (bundle := self._valid(self._bundle_key(keys))) is not None:
+                return list(bundle.value)
+            self._to_bundle.append(keys)
+        found = [self._valid(f"{self._irguard} result {key}") for key in keys]
+        self._records.update((key, record) for key, record in zip(keys, found, strict=True) if record is not None)
+        return [None if record is None else record.value for record in found]
 
     def put(self, key: str, groups: Sequence[str | None], value: Any) -> None:
-        if None not in groups and (error := self._store.put(f"{self._irguard} result {key}", (tuple(groups), value))):
+        if None in groups:
+            return
+        self._records[key] = record = _Record(frozenset(filter(None, groups)), value)
+        if error := self._store.put(f"{self._irguard} result {key}", record):
             self.obstacles.add(f"{self._store.folder} cannot be written ({error.strerror})")
+
+    def save_bundles(self) -> None:
+        """Of the keys that `get_all` had to read one by one, if each has a result by now."""
+        for keys in self._to_bundle:
+            records = [self._records[key] for key in keys if key in self._records]
+            if len(records) == len(keys):
+                groups = frozenset[str]().union(*(record.groups for record in records))
+                self._store.put(self._bundle_key(keys), _Record(groups, [record.value for record in records]))
+        self._to_bundle, self._records = [], {}
 
     def remember(self, key: str, make: Callable[[], T]) -> T:
         """For a value that depends on nothing but its key and irguard's own code."""
@@ -70,9 +98,16 @@ class ResultCache:
         return name
 
     def save(self) -> None:
-        if any(self._known_contents.get(path) != known for path, known in self._contents_to_keep.items()):
+        if self._contents_to_keep:
             merged = {**self._known_contents, **self._contents_to_keep}
-            self._store.put("file contents, 1", {path: known for path, known in merged.items() if Path(path).exists()})
+            self._store.put("file contents, 1", {path: it for path, it in merged.items() if os.path.exists(path)})
+
+    def _bundle_key(self, keys: Sequence[str]) -> str:
+        return f"{self._irguard} results {sha256(repr(keys))}"
+
+    def _valid(self, key: str) -> _Record | None:
+        record: _Record | None = self._store.get(key)
+        return record if record is not None and all(map(self._holds, record.groups)) else None
 
     def _holds(self, group: str) -> bool:
         if group not in self._holding:
@@ -89,8 +124,8 @@ class ResultCache:
         if dependency not in self._states:
             look = self._look_at(dependency)
             if isinstance(look, FileVersion):
-                digest = self._contents(dependency.name, look)
-                look = look if look_at(dependency) == look else "changed while it was read"
+                digest, was_read = self._contents(dependency.name, look)
+                look = "changed while it was read" if was_read and look_at(dependency) != look else look
             else:
                 digest = hashlib.sha256(ascii(look).encode()).hexdigest()
             self._states[dependency] = look, digest
@@ -103,17 +138,18 @@ class ResultCache:
             return sorted(self._environment.items())
         return look_at(dependency, self._list_folder)
 
-    def _contents(self, path: str, version: FileVersion) -> str:
+    def _contents(self, path: str, version: FileVersion) -> tuple[str, bool]:
+        """Their digest, and whether the file had to be read for it."""
         known_version, digest = self._known_contents.get(path, ((), ""))
-        if known_version != tuple(version):
+        if is_new := known_version != version:
             hasher = hashlib.sha256()
             try:
                 with open(path, "rb") as file:
                     while block := file.read(1 << 20):
                         hasher.update(block)
             except OSError as error:
-                return f"unreadable: {error.errno}"
+                return f"unreadable: {error.errno}", True
             digest = hasher.hexdigest()
-        if time.time_ns() - version.changed_ns > _SETTLED_AFTER_NS:
-            self._contents_to_keep[path] = tuple(version), digest
-        return digest
+            if time.time_ns() - version.changed_ns > _SETTLED_AFTER_NS:
+                self._contents_to_keep[path] = tuple(version), digest
+        return digest, is_new

@@ -1,11 +1,11 @@
 """Runs jobs on all cores, each in a fork of a warm worker, and remembers the results that allow it."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
@@ -14,9 +14,11 @@ from irguard.isolation.cache import ResultCache
 from irguard.isolation.folders import Folders
 from irguard.isolation.messages import Done, Failure, Job, T, Timeout
 from irguard.isolation.store import DiskStore
-from irguard.model import Finding, Kind, Progress
+from irguard.model import Finding, Kind, Progress, sha256
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     from irguard.isolation.process import Process
 
 
@@ -29,20 +31,33 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Order(Generic[T]):
-    """A job, and the worker that it needs."""
+class Recipe:
+    """How to make the worker that a job needs."""
 
-    job: Job[T]
     python: str
     hash_seed: int
     stages: tuple[Stage, ...]
     prelude: tuple[Job[None], ...]
     """Run in the job's own fork, before it."""
-    timeout: Timeout = field(repr=False)
-    subject: str = field(default="", repr=False)
+
+    @functools.cached_property
+    def name(self) -> str:
+        return sha256(repr(self))
+
+
+@dataclass(slots=True)
+class Order(Generic[T]):
+    job: Job[T]
+    recipe: Recipe
+    timeout: Timeout
+    subject: str
     """What progress calls it."""
-    problem: Callable[[Any], str | None] = field(default=lambda outcome: None, repr=False)
+    problem: Callable[[Any], str | None]
     """From its result or its `Failure` to a line that is worth showing at once."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.recipe.name} {self.job!r}"
 
 
 @dataclass
@@ -76,17 +91,37 @@ class Pool:
         self._warm: dict[tuple[str, int, tuple[Stage, ...]], _Warm] = {}
         self._roots: list[Process] = []
         self._scratch: Path | None = None
-        self._hashing = ThreadPoolExecutor(1)
+        self._hashing: ThreadPoolExecutor | None = None
         self._is_closed = False
         self._lock = threading.RLock()
 
     def map(self, orders: Sequence[Order[T]], title: str, at_once: int | None = None) -> list[T | Failure]:
-        results: list[Any] = [self._cache.get(repr(o)) if self._cache and o.job.cacheable else None for o in orders]
-        pending = [index for index, result in enumerate(results) if result is None]
-        if not pending:
-            return results
+        results: list[Any] = [None] * len(orders)
+        # The jobs of one recipe are of one module, so they mostly go out of date together.
+        bundles: dict[str, dict[int, str]] = {}
+        for index, order in enumerate(orders):
+            if self._cache is not None and order.job.cacheable:
+                bundles.setdefault(order.recipe.name, {})[index] = order.key
+        for keys in bundles.values():
+            assert self._cache is not None
+            for index, result in zip(keys, self._cache.get_all(list(keys.values())), strict=True):
+                results[index] = result
+        if pending := [index for index, result in enumerate(results) if result is None]:
+            for index, result in self._perform_all(orders, pending, title, at_once).items():
+                results[index] = result
+        if self._cache is not None:
+            self._cache.save_bundles()
+        return results
+
+    def _perform_all(
+        self, orders: Sequence[Order[Any]], pending: list[int], title: str, at_once: int | None
+    ) -> dict[int, Any]:
+        from concurrent.futures import ThreadPoolExecutor, as_completed  # a cached run has no use for it
+
+        results = {}
+        self._hashing = self._hashing or ThreadPoolExecutor(1)
         # Neighbours share a warm worker. Each core takes a stretch of its own, so that none waits for another's.
-        pending.sort(key=lambda index: repr((orders[index].stages, orders[index].prelude)))
+        pending.sort(key=lambda index: repr((orders[index].recipe.stages, orders[index].recipe.prelude)))
         cores = min(self._cores, at_once or self._cores)
         stretch = -(-len(pending) // cores)
         pending = [index for offset in range(stretch) for index in pending[offset::stretch]]
@@ -94,7 +129,7 @@ class Pool:
         try:
             with self._progress.task(title, len(pending)) as task:
 
-                def perform(order: Order[T]) -> Any:
+                def perform(order: Order[Any]) -> Any:
                     task.start(order.subject)
                     return self._perform(order)
 
@@ -118,7 +153,8 @@ class Pool:
             self._is_closed = True
             for root in self._roots:
                 root.close()
-        self._hashing.shutdown()
+        if self._hashing is not None:
+            self._hashing.shutdown()
         if self._cache is not None:
             self._cache.save()
         if self._scratch is not None:
@@ -127,25 +163,25 @@ class Pool:
 
     def _perform(self, order: Order[Any]) -> Any:
         try:
-            with self._warmed(order) as chain:
+            with self._warmed(order.recipe) as chain:
                 if isinstance(chain[-1].outcome, Failure):
                     return chain[-1].outcome
                 assert chain[-1].process is not None
                 with contextlib.closing(chain[-1].process.fork()) as process:
-                    outcome = process.perform(_InTurn((*order.prelude, order.job)), order.timeout)
+                    outcome = process.perform(_InTurn((*order.recipe.prelude, order.job)), order.timeout)
         except (EOFError, OSError) as error:
             return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
         if isinstance(outcome, Failure):
             return outcome
         if self._cache is not None and order.job.cacheable and order.job.keeps(outcome.value):
             inherited = [None if warm.group is None else warm.group.result() for warm in chain]
-            self._cache.put(repr(order), [*inherited, self._cache.group(outcome.observations)], outcome.value)
+            self._cache.put(order.key, [*inherited, self._cache.group(outcome.observations)], outcome.value)
         return outcome.value
 
     @contextlib.contextmanager
-    def _warmed(self, order: Order[Any]) -> Iterator[list[_Warm]]:
-        """The worker of each of the order's stages, started if need be. The list ends at one that failed."""
-        keys = [(order.python, order.hash_seed, order.stages[: depth + 1]) for depth in range(len(order.stages))]
+    def _warmed(self, recipe: Recipe) -> Iterator[list[_Warm]]:
+        """The worker of each of the stages, started if need be. The list ends at one that failed."""
+        keys = [(recipe.python, recipe.hash_seed, recipe.stages[: depth + 1]) for depth in range(len(recipe.stages))]
         with self._lock:
             chain = [self._warm.pop(key, _Warm()) for key in keys]
             # The least recently used stay in front, and no worker stands in front of its forks.
@@ -154,10 +190,10 @@ class Pool:
                 warm.users += 1
         try:
             started: list[_Warm] = []
-            for stage, warm in zip(order.stages, chain, strict=True):
+            for stage, warm in zip(recipe.stages, chain, strict=True):
                 with warm.lock:
                     if warm.outcome is None:
-                        self._start(warm, stage, order, started[-1].process if started else None)
+                        self._start(warm, stage, recipe, started[-1].process if started else None)
                 started.append(warm)
                 if isinstance(warm.outcome, Failure):
                     break
@@ -176,7 +212,7 @@ class Pool:
         for process in filter(None, retired):
             process.close()
 
-    def _start(self, warm: _Warm, stage: Stage, order: Order[Any], parent: "Process | None") -> None:
+    def _start(self, warm: _Warm, stage: Stage, recipe: Recipe, parent: "Process | None") -> None:
         from irguard.isolation.process import Process  # slow to import, and a cached run starts no worker
 
         job = stage.job
@@ -185,14 +221,14 @@ class Pool:
                 if self._is_closed:
                     raise EOFError
                 self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="irguard-"))
-                environment = {**self._environment, "PYTHONHASHSEED": str(order.hash_seed)}
-                warm.process = Process.start(order.python, environment, self._scratch)
+                environment = {**self._environment, "PYTHONHASHSEED": str(recipe.hash_seed)}
+                warm.process = Process.start(recipe.python, environment, self._scratch)
                 self._roots.append(warm.process)
-            job = _InTurn((Folders(self._store, self._scratch, self._scratch / f"traces-{order.hash_seed}"), job))
+            job = _InTurn((Folders(self._store, self._scratch, self._scratch / f"traces-{recipe.hash_seed}"), job))
         else:
             warm.process = parent.fork()
         outcome = warm.process.perform(job, stage.timeout)
-        if isinstance(outcome, Done) and self._cache is not None:
+        if isinstance(outcome, Done) and self._cache is not None and self._hashing is not None:
             # Hashing a compiler's files takes as long as the next stage does, so the two overlap.
             warm.group = self._hashing.submit(self._cache.group, outcome.observations)
         warm.outcome = outcome

@@ -52,20 +52,29 @@ class DiskStore:
 
     def prune(self, limit_bytes: int) -> None:
         files = []
-        for path in self.folder.glob("*/*"):
-            with contextlib.suppress(OSError):
-                status = path.stat()
-                files.append((status.st_mtime_ns, status.st_size, path))
+        for file in (file for folder in _inside(self.folder) for file in _inside(folder)):
+            try:
+                status = file.stat()
+            except OSError:
+                continue
+            files.append((status.st_mtime_ns, status.st_size, file.path))
         excess = sum(size for _, size, _ in files) - limit_bytes
         for _, size, path in sorted(files):
             if excess <= 0:
                 break
-            path.unlink(missing_ok=True)
+            Path(path).unlink(missing_ok=True)
             excess -= size
 
     def _path(self, key: str) -> Path:
         name = hashlib.sha256(key.encode()).hexdigest()
         return self.folder / name[:2] / name[2:]
+
+
+def _inside(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def _checksum(key: str, payload: bytes) -> bytes:

@@ -31,7 +31,7 @@ class Status(str, Enum):
     def of(cls, findings: Iterable[Finding]) -> "Status":
         """The gravest that they call for."""
         called_for = {_STATUS_OF_KIND.get(finding.kind, Status.FAILED) for finding in findings}
-        return next((status for status in cls if status in called_for), cls.OK)
+        return next(status for status in cls if status in called_for) if called_for else cls.OK
 
 
 _STATUS_OF_KIND = {Kind(status.value): status for status in Status if status.value in {kind.value for kind in Kind}}
@@ -46,7 +46,10 @@ class Level(str, Enum):
     SILICON = "silicon"
 
     def meets(self, required: "Level") -> bool:
-        return list(Level).index(self) >= list(Level).index(required)
+        return _LEVELS.index(self) >= _LEVELS.index(required)
+
+
+_LEVELS = list(Level)
 
 
 @dataclass(frozen=True)
