@@ -1,43 +1,19 @@
 """Temporary projects, driven through the real command line."""
 
-import atexit
-import functools
 import json
 import os
-import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from irguard.isolation.process import ONE_THREAD
 from tests import warm
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 FLAVORS = {"llvm23": "flydsl==0.3.0", "llvm24-fly04": "flydsl==0.4.2", "llvm24": "flydsl==0.5.0"}
 OLDER_FLAVORS = ("llvm23", "llvm24-fly04")
-
-
-@functools.cache
-def _servers():
-    """Starts those of `warm.py`. Gives their folder, and the variables that they read as they started."""
-    folder = tempfile.mkdtemp(prefix="irguard-tests-")
-    atexit.register(shutil.rmtree, folder)
-    for seed in warm.HASH_SEEDS:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-            listener.bind(os.path.join(folder, seed))
-            listener.listen()
-            server = subprocess.Popen(
-                [sys.executable, "-u", warm.__file__, "serve", str(listener.fileno())],
-                env={**os.environ, **ONE_THREAD, "PYTHONHASHSEED": seed},
-                stdin=subprocess.PIPE,
-                pass_fds=[listener.fileno()],
-            )
-        atexit.register(server.communicate)
-    return folder, warm.read_at_start(os.environ)
+_SECONDS = 900
 
 
 @dataclass
@@ -104,22 +80,16 @@ class Project:
         return {str(path.relative_to(self.root)): path.read_bytes() for path in files}
 
     def python(self, *args, env=None):
-        environment = {**os.environ, **(env or {})}
-        done = subprocess.run(
-            [sys.executable, *map(str, args)],
-            cwd=self.root,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=900,
+        args, environment = list(map(str, args)), {**os.environ, **(env or {})}
+        settings = [path.read_bytes() for path in self.root.rglob("pyproject.toml") if path.is_file()]
+        has_flavors = any(b"flavors" in text for text in settings)
+        done = warm.run(args, self.root, environment, timeout=_SECONDS, has_flavors=has_flavors) or subprocess.run(
+            [sys.executable, *args], cwd=self.root, env=environment, capture_output=True, text=True, timeout=_SECONDS
         )
         return Report(done.returncode, done.stdout, done.stderr)
 
     def irguard(self, *args, env=None):
-        folder, started_with = _servers()
-        if warm.read_at_start({**os.environ, **(env or {})}) != started_with:
-            return self.python("-m", "irguard", *args, env=env)
-        return self.python(warm.__file__, folder, *args, env=env)
+        return self.python("-m", "irguard", *args, env=env)
 
     def git(self, *args):
         identity = ["-c", "user.name=irguard tests", "-c", "user.email=tests@example.invalid"]

@@ -147,6 +147,8 @@ class Workers:
                 settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu, card
             )
             enter = EnterTests(project, settings.tests, asked.module) if asked.is_for_tests else project
-            # A process that has touched a GPU cannot be forked, and a module may touch it on import.
-            stages, prelude = (stages, (enter,)) if asked.gpu else ((*stages, Stage(enter, usual)), ())
+            # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no module
+            # there is one job for each architecture, and nothing to share.
+            is_alone = asked.gpu or asked.module is None
+            stages, prelude = (stages, (enter,)) if is_alone else ((*stages, Stage(enter, usual)), ())
         return Recipe(installation.python, asked.hash_seed, stages, prelude)
