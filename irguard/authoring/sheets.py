@@ -156,7 +156,7 @@ def _header_index(lines: list[_Line]) -> int:
 
 
 def _width(cells: list[str]) -> int:
-    return max(index for index, cell in enumerate(cells) if cell) + 1
+    return len(cells) if cells[-1] else max(index for index, cell in enumerate(cells) if cell) + 1
 
 
 def _check_header(number: int, header: list[str]) -> None:
@@ -180,7 +180,7 @@ def _ragged(cells: list[str], header: list[str]) -> str:
 def _column(lines: list[_Line], index: int, name: str, delimiter: str) -> list[Any]:
     """A column's values. What a comma or a point in a number means is settled for the whole column, or refused."""
     texts = [cells[index] for _, cells in lines]
-    values = {text: _typed(text) for text in texts}
+    values = {text: _typed(text) for text in dict.fromkeys(texts)}
     commas = [text for text in values if "," in text and _DECIMAL_COMMA.fullmatch(text)]
     if delimiter == ";" and not all(map(_ONE_GROUP.fullmatch, commas)):
         values.update({text: _typed(text.replace(",", ".")) for text in commas})
