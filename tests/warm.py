@@ -85,11 +85,13 @@ class _Fork:
 @functools.cache
 def _servers():
     """Starts them. Gives the folder of their sockets, and the variables that they read as they started."""
+    from irguard.commands.workers import worker_environment  # which no worker imports
+
     folder = tempfile.mkdtemp(prefix="irguard-tests-")
     atexit.register(shutil.rmtree, folder)
     for seed, names in [("random", ["command"]), *((s, [f"torch-{s}", f"flydsl-{s}"]) for s in _HASH_SEEDS)]:
         listeners = [_listening(os.path.join(folder, name)) for name in names]
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        environment = {name: value for name, value in worker_environment(os.environ).items() if name != "PYTHONPATH"}
         started = subprocess.Popen(
             [sys.executable, "-u", __file__, *(str(listener.fileno()) for listener in listeners)],
             env={**environment, **process.ONE_THREAD, "PYTHONHASHSEED": seed},
@@ -181,7 +183,17 @@ def _hides(folder, packages):
     return False
 
 
-def _be_a_module(args, folder, kind_of_worker):
+def for_a_new_pytest():
+    """The variables with which the gate of a new pytest, and of xdist's, has forks for workers."""
+    repository = os.path.dirname(os.path.dirname(__file__))
+    return {"PYTHONPATH": repository, "PYTEST_PLUGINS": __name__, "IRGUARD_TEST_SERVERS": _servers()[0]}
+
+
+def pytest_configure():
+    _fork_workers(os.environ["IRGUARD_TEST_SERVERS"], "flydsl")
+
+
+def _fork_workers(folder, kind_of_worker):
     def fork_or_spawn(python, environment, connection, log, scratch):
         seed, task = environment["PYTHONHASHSEED"], ("worker", str(scratch))
         address, descriptors = os.path.join(folder, f"{kind_of_worker}-{seed}"), [log, log, connection]
@@ -190,6 +202,10 @@ def _be_a_module(args, folder, kind_of_worker):
         return fork or _spawn(python, environment, connection, log, scratch)
 
     process.spawn = fork_or_spawn
+
+
+def _be_a_module(args, folder, kind_of_worker):
+    _fork_workers(folder, kind_of_worker)
     sys.path.insert(0, os.getcwd())
     sys.argv[:] = args
     runpy.run_module(args[0], run_name="__main__", alter_sys=True)

@@ -5,6 +5,7 @@ import re
 import pytest
 import torch
 
+from tests import warm
 from tests.gate.sources import CONFIGS, STORE, TWO_CONFIGS, add_scale, before_call
 from tests.support import Project
 
@@ -12,7 +13,8 @@ needs_no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it is about
 
 
 def outcomes(project, *args):
-    report = project.python("-m", "pytest", "-v", "-rs", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", *args)
+    options = ("-v", "-rs", "-p", "no:cacheprovider", "-p", "no:hypothesispytest")
+    report = project.python("-m", "pytest", *options, *args, env=warm.for_a_new_pytest())
     found = {}
     for line in report.out.splitlines():
         item, word = re.search(r"\.\w+::(\S+)", line), re.search(r"\b(PASSED|FAILED|SKIPPED|XFAIL)\b", line)
