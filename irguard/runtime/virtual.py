@@ -47,11 +47,11 @@ _placed: dict[int, "weakref.ref[torch.UntypedStorage]"] = {}
 """Every storage that stands for device memory. A `WeakValueDictionary` would cost more than a small operation."""
 
 
-class _Thread(threading.local):
+class _CurrentCall(threading.local):
     on_device = False
 
 
-_thread = _Thread()
+_thread = _CurrentCall()
 
 
 @dataclass

@@ -113,11 +113,11 @@ def _external_stream(handle: int, device: Any = None) -> Stream:
 _DEFAULT_STREAM = _external_stream(0)
 
 
-class _Thread(threading.local):
+class _CurrentStream(threading.local):
     stream = _DEFAULT_STREAM
 
 
-_thread = _Thread()
+_thread = _CurrentStream()
 
 
 def current_stream(device: Any = None) -> Stream:
