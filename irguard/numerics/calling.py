@@ -13,7 +13,8 @@ def taken_by(function: Callable[..., Any], names: Collection[str]) -> list[str]:
     except ValueError:
         return list(names)  # a bare `@flyc.jit` launcher has no signature to read, and takes keywords
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return [name for name in names if takes_any or name in parameters]
+    keywords = {name for name, it in parameters.items() if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)}
+    return [name for name in names if takes_any or name in keywords]
 
 
 def call_with(function: Callable[..., Any], arguments: Mapping[str, Any], optional: Collection[str] = ()) -> Any:

@@ -1,0 +1,10 @@
+"""How a case's arguments reach its wrapper."""
+
+import pytest
+
+from irguard.numerics.calling import call_with
+
+
+@pytest.mark.parametrize("function", [lambda y, x: (x, y), lambda a, b: (a, b), lambda *x: x, lambda x, y, /: (x, y)])
+def test_arguments_go_by_name_or_else_in_order(function):
+    assert call_with(function, {"x": 1, "y": 2}) == (1, 2)
