@@ -177,6 +177,11 @@ def test_autocast_casts_as_on_a_gpu(x):
         assert half.cpu().exp().dtype == torch.bfloat16
 
 
+def test_log_softmax_rounds_once_as_on_a_gpu(x):
+    logits = torch.randn(8, 1000, device=x.device).bfloat16()
+    assert torch.equal(logits.log_softmax(-1), logits.float().log_softmax(-1).bfloat16())
+
+
 def test_rocm_describes_the_card(x):
     assert subprocess.check_output(["rocm_agent_enumerator"], text=True) == "gfx950\n"
     assert "Compute Unit:            256" in subprocess.check_output(["rocminfo"], text=True)

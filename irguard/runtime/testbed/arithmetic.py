@@ -31,6 +31,8 @@ def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             place = len(tensors_in(args))
             return _in_f32(op.overloadpacket.default, args[:place] + args[place + 1 :], kwargs, args[place])
         return _in_f32(op, args, kwargs, args[0].dtype)
+    if op is aten._log_softmax.default and args[0].dtype in _HALVES:
+        return _in_f32(op, args, kwargs, args[0].dtype)  # the CPU rounds each row's sum to a half, and a GPU does not
     if op is aten.histc.default and not args[0].is_floating_point():
         return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
     if op is aten._scaled_mm.default:
