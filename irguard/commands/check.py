@@ -72,7 +72,7 @@ def decide(
         difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
     elif old is None:
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
-    elif changes := evidence.changes(old, new):
+    elif changes := evidence.changes(old, new) or evidence.narrowing(old, new):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
     elif (
         require.meets(Level.GPU)

@@ -34,7 +34,7 @@ def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, tool
     changes = (
         "the toolchain"
         if toolchain is not None and recorded.is_of_other(toolchain)
-        else isinstance(new, Lowered) and evidence.changes(golden, new)
+        else isinstance(new, Lowered) and (evidence.changes(golden, new) or evidence.narrowing(golden, new))
     )
     if changes:
         drift = recorded.finding(Kind.DRIFT, f"{changes} changed")

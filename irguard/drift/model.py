@@ -17,6 +17,7 @@ class Verdict(str, Enum):
 
     ERROR = "error"
     CHANGED = "machine code changed"
+    LARGE = "code for large tensors changed"
     UNKNOWN = "machine code not compared"
     TOOLCHAIN = "toolchain changed"
     LAUNCHES = "launches changed"

@@ -48,9 +48,15 @@ class Pair:
     errors: tuple[Finding, ...] = ()
     budget: Mapping[str, int] = field(default_factory=dict)
     launch_changes: tuple[str, ...] = ()
+    is_narrowed: bool = False
+    """Whether the code for large tensors, which no case need have, wraps sooner."""
 
     @property
     def is_unchanged(self) -> bool:
+        return self.has_same_hashes and not self.is_narrowed
+
+    @property
+    def has_same_hashes(self) -> bool:
         old, new = self.old, self.new
         if old is None or new is None or self.errors or self.launch_changes:
             return False
@@ -58,6 +64,8 @@ class Pair:
 
 
 def judge(pair: Pair) -> EntryDrift:
+    if pair.is_narrowed and pair.has_same_hashes:
+        return EntryDrift(str(pair.id), Verdict.LARGE)
     if not pair.launch_changes or pair.errors or pair.old is None or pair.new is None:
         return _by_code(pair)
     note = f"{' and '.join(pair.launch_changes)} changed"

@@ -1,11 +1,12 @@
 """Whether an entry still is what its golden records, and whether the evidence there is enough."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from irguard import devices
 from irguard.goldens.format import OWN_ASSERTIONS, Golden
 from irguard.model import Finding, Fingerprint, Kind, LaunchHashes, Level
+from irguard.model.reach import Reach, narrowed
 from irguard.model.targets import NVIDIA_TARGETS
 
 _WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own architecture"}
@@ -20,6 +21,10 @@ class Pinned(Protocol):
     def launches(self) -> LaunchHashes: ...
     @property
     def cases(self) -> str: ...
+    @property
+    def specializations(self) -> Mapping[str, object]: ...
+    @property
+    def reach(self) -> Mapping[str, Reach]: ...
 
 
 def launch_changes(golden: Golden, new: Pinned) -> list[str]:
@@ -36,6 +41,12 @@ def changes(golden: Golden, new: Pinned) -> str:
         return ""
     code = new.fingerprint.changes_from(golden.fingerprint)
     return " and ".join([f"the {code}"] * bool(code) + launch_changes(golden, new))
+
+
+def narrowing(golden: Golden, new: Pinned) -> str:
+    """Drift that no hash shows: a compiler that specialises gives large tensors other code than the cases have."""
+    names = ", ".join(f"`{name}`" for name in narrowed(golden.reach, new.reach)) if new.specializations else ""
+    return names and f"the reach of {names} narrowed, as the code for large tensors"
 
 
 def still_holding(golden: Golden | None, new: Pinned) -> tuple[str, ...]:

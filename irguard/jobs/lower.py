@@ -37,7 +37,7 @@ class Lowered:
     listing: str = ""
     """Its launches, for a reviewer. Like `programs`, it is filled only on request."""
     reach: Mapping[str, Reach] = field(default_factory=dict)
-    """Of each tensor of a suite's cases, if the job `expands`. Its cause has a line if the job had line tables."""
+    """Of each tensor, if the job `expands` or the code is specialised. Its cause has a line if the job had lines."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,10 @@ def holders(storage: torch.UntypedStorage) -> int:
 
 class Recorder:
     def __init__(self, device: Sink, *, expand: bool = True, fill: int = 0, keep_tape: bool = True) -> None:
-        """`expand` runs each host launcher for its launches; hashing needs only the call."""
+        """`expand` runs each host launcher for its launches; hashing needs only the call.
+
+        A specialised program is always expanded, since its hash says nothing of its reach in large tensors.
+        """
         self._device = device
         self._expand = expand
         self._fill = fill
@@ -90,7 +93,7 @@ class Recorder:
 
     def _launch(self, call: Call) -> None:
         try:
-            if self._expand:
+            if self._expand or call.program.specialization:
                 call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
             with self._lock, unobserved():
                 self._device.launch(call)

@@ -5,6 +5,23 @@ import pytest
 from tests.triton_gate.support import project_with_suites
 
 ON_GFX942 = ("--arch", "gfx942", "--json")
+ROWS = """
+import torch, triton, triton.language as tl
+import irguard
+
+@triton.jit
+def double(x, out, width):
+    start, columns = tl.program_id(0).to(tl.int64) * width, tl.arange(0, 128)
+    tl.store(out + start + columns, 2 * tl.load(x + start + columns, columns < width), columns < width)
+
+@irguard.suite(archs=["gfx942"])
+def rows():
+    def launch(x, out):
+        double[(8,)](x, out, 100)
+
+    arguments = {"x": irguard.Input((8, 100), torch.float32), "out": irguard.Output((8, 100), torch.float32)}
+    return irguard.Case("c", arguments, launch, lambda x, out: 2 * x)
+"""
 
 
 @pytest.fixture(scope="module", params=["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
@@ -47,3 +64,19 @@ def test_faults_are_found_at_the_kernels_own_lines(tmp_path):
         first = ran.entry(suite)["findings"][0]
         assert (first["kind"], first["file"], first["line"]) == (kind, "suites.py", project.line_of("suites.py", text))
         assert words in first["message"]
+
+
+@pytest.mark.slow
+def test_a_narrower_offset_is_drift_though_small_tensors_get_the_same_code(tmp_path):
+    project, narrow, wide = project_with_suites(tmp_path), "tl.program_id(0) *", "tl.program_id(0).to(tl.int64) *"
+    project.write("suites.py", ROWS)
+    assert project.irguard("bless", "--write").code == 0
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
+        project.git(*command)
+    project.edit("suites.py", wide, narrow)
+    checked, diff = project.irguard("check"), project.irguard("diff", "--expect", "identical")
+    assert (checked.code, diff.code) == (1, 1)
+    assert "the reach of `out`, `x` narrowed, as the code for large tensors changed" in checked.out
+    assert f"suites.py:{project.line_of('suites.py', narrow)}: the reach of `out`, `x` narrowed" in diff.out
+    assert "1 changed" in project.irguard("bless", "--write").out
+    assert project.irguard("check").code == 0

@@ -52,6 +52,7 @@ def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
             recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach
         )
         pair.launch_changes = tuple(evidence.launch_changes(golden, new)) if new else ()
+        pair.is_narrowed = new is not None and bool(evidence.narrowing(golden, new))
         if pair.new and pair.launch_changes:
             pair.old.needs_listing = pair.new.needs_listing = True
     return pair

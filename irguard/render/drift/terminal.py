@@ -17,6 +17,7 @@ LIMITS = Limits(columns=150, rows=40, groups=12, items=6)
 _VERDICT_STYLES = {
     Verdict.CHANGED: "yellow",
     Verdict.LAUNCHES: "yellow",
+    Verdict.LARGE: "red",
     Verdict.UNKNOWN: "red",
     Verdict.IDENTICAL: "green",
 }
