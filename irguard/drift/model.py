@@ -9,7 +9,18 @@ from enum import Enum
 from irguard.model import Finding
 from irguard.model.timings import Timings
 
-_GRAVEST_RISK_FIRST = ("reach", "barrier", "fence", "wait", "bounds check", "clamp", "alignment", "fast-math", "launch")
+_GRAVEST_RISK_FIRST = (
+    "reach",
+    "barrier",
+    "fence",
+    "wait",
+    "bounds check",
+    "mask",
+    "clamp",
+    "alignment",
+    "fast-math",
+    "launch",
+)
 
 
 class Verdict(str, Enum):
@@ -197,6 +208,10 @@ class EntryDrift:
     """The `file:line` of its suite."""
 
     @property
+    def is_risky(self) -> bool:
+        return bool(self.risks or (self.results and self.results.findings))
+
+    @property
     def same_results(self) -> bool:
         if self.results is None:
             return self.same_code
@@ -208,7 +223,7 @@ class DriftReport:
     old: str
     new: str
     entries: tuple[EntryDrift, ...]
-    """Those that changed, in the order of their verdicts."""
+    """Those that changed, in the order of their verdicts, and within each the risky ones first."""
     unchanged: tuple[str, ...]
     groups: tuple[Group, ...]
     timings: Timings | None = None

@@ -27,7 +27,11 @@ _GUARDS = {
     "wait": _WAIT,
     "clamp": re.compile(r"@llvm\.[su](?:min|max)\."),
 }
-_GUARD_WORDS = {"bounds check": "bounds check or other comparison", "clamp": "clamp (an integer min or max)"}
+_GUARD_WORDS = {
+    "bounds check": "bounds check or other comparison",
+    "mask": "mask on a load, a store or a branch",
+    "clamp": "clamp (an integer min or max)",
+}
 _LAUNCH = re.compile(r"^ +\S+: grid (\(.*?\)), block (\(.*?\))(?:, cluster (\(.*?\)))?, dynamic LDS (-?\d+)$", re.M)
 _ENDS = ("br", "select", "switch")
 _PASSES_ON = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
@@ -40,7 +44,9 @@ def in_function(difference: Difference, sources: Sequence[str | None]) -> Iterat
     old, new, edits = difference.old, difference.new, difference.edited_lines(sources)
     for name, pattern in _GUARDS.items():
         yield from _gone(name, _matching(old, pattern), _matching(new, pattern), edits)
-    yield from _gone("bounds check", _checks(old), _checks(new), edits)
+    checks = list(_gone("bounds check", set(_checks(old)), set(_checks(new)), edits))
+    # One comparison often masks a load and a store, and so outlives the loss of either mask.
+    yield from checks or _gone("mask", _masks(old), _masks(new), edits)
     paired = [(old.lines[e.old], new.lines[e.new], e.source) for e in edits if e.old is not None and e.new is not None]
     for before, after, source in paired:
         yield from (Risk(kind, words, source) for kind, words in _in_a_line(before, after))
@@ -121,16 +127,28 @@ def _matching(listing: Listing, pattern: re.Pattern[str]) -> set[int]:
     }
 
 
-def _checks(listing: Listing) -> set[int]:
-    """Comparisons of order between integers that decide a branch or a select."""
+def _checks(listing: Listing) -> dict[int, set[int]]:
+    """Comparisons of order between integers, each with the branches and selects that it decides."""
 
-    def decides(line: int, depth: int) -> bool:
-        operations = [(user, listing.operations[user]) for user, _ in listing.uses[line]]
-        return any(
-            name in _ENDS or (depth and name in _PASSES_ON and decides(user, depth - 1)) for user, name in operations
-        )
+    def decided(line: int, depth: int) -> Iterator[int]:
+        for user, _ in listing.uses[line]:
+            if listing.operations[user] in _ENDS:
+                yield user
+            elif depth and listing.operations[user] in _PASSES_ON:
+                yield from decided(user, depth - 1)
 
-    return {line for line in _matching(listing, re.compile(r"= icmp (?:samesign )?[su][lg]")) if decides(line, 6)}
+    comparisons = _matching(listing, re.compile(r"= icmp (?:samesign )?[su][lg]"))
+    return {line: ends for line in comparisons if (ends := set(decided(line, 6)))}
+
+
+def _masks(listing: Listing) -> set[int]:
+    """What such comparisons guard: branches, and the selects that send an idle lane's buffer offset out of range."""
+    return {
+        end
+        for end in set().union(*_checks(listing).values())
+        if listing.operations[end] != "select"
+        or any(".buffer." in listing.lines[user] for user, _ in listing.uses[end])
+    }
 
 
 def _flags(line: str) -> set[str]:

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from irguard.commands.diff.outcomes import spread
 from irguard.drift import risks
 from irguard.drift.changes import Change
 from irguard.drift.constants import in_decimal
+from irguard.drift.model import Group, Risk
 from irguard.drift.results import compare
-from irguard.model import Finding, Kind
+from irguard.model import EntryId, Finding, Kind
 from irguard.model.seen import CaseSeen, Contents
 from tests.report.samples import kernel, program
 
@@ -33,8 +35,12 @@ def risks_of(*edits):
     for old, new in edits:
         assert old in body
         body = body.replace(old, new, 1)
+    return risks_between(BODY, body)
+
+
+def risks_between(old, new):
     lines = [f"k.py:{number}" for number in range(-3, 20)]
-    return Change([program(kernel(BODY))], [program(kernel(body))]).risks(lambda program, function: lines)
+    return Change([program(kernel(old))], [program(kernel(new))]).risks(lambda program, function: lines)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +81,21 @@ def test_moving_adding_or_strengthening_is_no_risk(edits):
     assert risks_of(*edits) == ()
 
 
+def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
+    masked = """\
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %inside = icmp slt i32 %id, 100
+  %from = select i1 %inside, i32 %id, i32 -2147483648
+  %value = call float @llvm.amdgcn.raw.ptr.buffer.load.f32(ptr addrspace(8) null, i32 %from, i32 0, i32 0)
+  %is_first = icmp eq i32 %id, 0
+  %both = and i1 %is_first, %inside
+  %to = select i1 %both, i32 %id, i32 -2147483648
+  call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float %value, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
+    bare = masked.replace("  %both = and i1 %is_first, %inside\n", "").replace("%both", "%is_first")
+    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", "k.py:6")]
+    assert risks_between(bare, masked) == ()
+
+
 def test_options_and_launches():
     plain = '{"targets": ["#rocdl.target<chip = \\"gfx942\\">"]}'
     (risk,) = risks.in_options(plain, plain.replace(">", ", flags = {fast, unsafe_math}>"))
@@ -101,6 +122,12 @@ def test_options_and_launches():
 )
 def test_float_constants_are_shown_in_decimal(line, shown):
     assert in_decimal(line) == shown
+
+
+def test_when_only_some_entries_run_a_risky_change_goes_first():
+    entries = a1, a2, b1, z1 = [EntryId(*name, "gfx942", "f") for name in ("a1", "a2", "b1", "z1")]
+    groups = [Group((str(a1), str(a2)), ()), Group((str(b1),), ()), Group((str(z1),), (), risks=(Risk("wait", ""),))]
+    assert spread(entries, groups) == [z1, a1, b1, a2]
 
 
 STORE = {

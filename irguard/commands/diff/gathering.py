@@ -65,7 +65,7 @@ class Gatherer:
         for entry, found in narrowings(self.project, self.entries, in_doubt).items():
             with_code = (replace(risk, code=self._code(risk.source)) for risk in found)
             entries[entry] = replace(entries[entry], risks=(*with_code, *entries[entry].risks))
-        ordered = sorted(entries.values(), key=lambda entry: list(Verdict).index(entry.verdict))
+        ordered = sorted(entries.values(), key=lambda entry: (list(Verdict).index(entry.verdict), not entry.is_risky))
         unchanged = tuple(str(pair.id) for pair in pairs if pair.is_unchanged)
         return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
 

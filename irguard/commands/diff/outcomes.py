@@ -46,11 +46,12 @@ def compare_results(
 
 
 def spread(entries: Sequence[EntryId], groups: Sequence[Group]) -> list[EntryId]:
-    """Each change's example first, then the rest in turn from each change, and other configs before other flavors."""
+    """In turn from each change, the risky ones first. Of a change, its example, then other configs before flavors."""
+    groups = sorted(groups, key=lambda group: not group.risks)
     numbers = {name: number for number, group in enumerate(groups) for name in group.entries}
     examples = {group.example for group in groups}
     by_config: dict[tuple[object, ...], list[EntryId]] = {}
-    for entry in sorted(entries, key=lambda entry: str(entry) not in examples):
+    for entry in sorted(entries, key=lambda entry: (numbers.get(str(entry), len(groups)), str(entry) not in examples)):
         by_config.setdefault((numbers.get(str(entry)), *entry[:2]), []).append(entry)
     by_change: dict[object, list[list[EntryId]]] = {}
     for (number, *_), alike in by_config.items():
