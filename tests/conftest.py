@@ -1,5 +1,12 @@
+import gc
+import os
+
 import pytest
 
+from irguard.isolation.process import ONE_THREAD
+
+# Before NumPy and torch are imported: xdist has a process on every core, and idle threads spin.
+os.environ.update(ONE_THREAD)
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import OLDER_FLAVORS, Project  # noqa: E402
@@ -16,6 +23,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("irguard") and _is_slow(item.stage, item.entry):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """Or every full collection of garbage walks all of torch, and all the tests."""
+    gc.freeze()
 
 
 def _is_slow(stage, entry):
