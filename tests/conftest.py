@@ -9,13 +9,21 @@ from irguard.isolation.process import ONE_THREAD
 os.environ.update(ONE_THREAD)
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support import OLDER_FLAVORS, Project  # noqa: E402
+from tests.support import FLAVORS, OLDER_FLAVORS, Project  # noqa: E402
 
 
 @pytest.fixture
 def project(tmp_path):
     """An empty project whose suites are in `suites`."""
     return Project(tmp_path)
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=[pytest.mark.slow] * (name in OLDER_FLAVORS)) for name in FLAVORS]
+)
+def flavor(request):
+    """Each release of FlyDSL. The older ones are left to `make test-slow`."""
+    return request.param
 
 
 @pytest.hookimpl(tryfirst=True)

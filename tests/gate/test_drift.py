@@ -35,8 +35,8 @@ CHANGES = {
 
 
 @pytest.fixture(scope="module")
-def blessed(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("drift"), flavors=FLAVORS, require="none")
+def blessed(tmp_path_factory, flavor):
+    project = Project(tmp_path_factory.mktemp("drift"), flavors={flavor: FLAVORS[flavor]}, require="none")
     for name in (*HARMLESS, *CHANGES):
         add_scale(project, name, *OWN_CODE.get(name, ()))
     add_scale(project, "shrinks", TWO_CONFIGS)
@@ -45,9 +45,11 @@ def blessed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def edited(blessed, tmp_path_factory):
+def edited(blessed, tmp_path_factory, flavor):
     """A copy in another folder, so the path has changed too."""
-    project = Project(tmp_path_factory.mktemp("edited") / "with space", flavors=FLAVORS, require="none")
+    project = Project(
+        tmp_path_factory.mktemp("edited") / "with space", flavors={flavor: FLAVORS[flavor]}, require="none"
+    )
     shutil.copytree(blessed.root, project.root, dirs_exist_ok=True)
     for name, edits in {**HARMLESS, **{name: edits for name, (_, edits) in CHANGES.items()}}.items():
         add_scale(project, name, *edits, *OWN_CODE.get(name, ()))
@@ -66,13 +68,11 @@ def report(edited):
     return edited.irguard("check", "--json", "-j", "1", env={**hostile, "COMPILE_ONLY": "1", "PYTHONHASHSEED": "7"})
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 @pytest.mark.parametrize("name", HARMLESS)
 def test_edits_that_move_no_code_are_not_drift(report, name, flavor):
     assert report.statuses[f"{name}/a/gfx942/{flavor}"] == "ok"
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_change_is_drift_and_names_the_part(report, name, flavor):
     entry = f"{name}/a/gfx942/{flavor}"
@@ -80,9 +80,9 @@ def test_a_change_is_drift_and_names_the_part(report, name, flavor):
     assert report.messages(entry) == f"the {CHANGES[name][0]} changed"
 
 
-def test_new_and_removed_configs_are_missing_and_orphaned(report):
+def test_new_and_removed_configs_are_missing_and_orphaned(report, flavor):
     assert report.code == 1
-    assert [report.statuses[f"shrinks/{config}/gfx942/llvm23"] for config in "abc"] == ["ok", "orphan", "missing"]
+    assert [report.statuses[f"shrinks/{config}/gfx942/{flavor}"] for config in "abc"] == ["ok", "orphan", "missing"]
 
 
 def test_check_writes_no_golden(blessed, edited, report):
@@ -90,21 +90,21 @@ def test_check_writes_no_golden(blessed, edited, report):
 
 
 def test_each_failure_ends_with_the_next_command(edited, report):
-    text = edited.irguard("check", "--flavor", "llvm24", "--suite", "shrinks", "--suite", "grid").out
+    text = edited.irguard("check", "--suite", "shrinks", "--suite", "grid").out
     failures = text.split("\n\n")[:-1]
     assert len(failures) == 3
     assert all(block.splitlines()[-1].startswith("  next: irguard bless --write --suite ") for block in failures)
 
 
-def test_an_orphan_is_found_from_the_matrix_and_not_from_what_ran(edited, report):
-    narrowed = edited.irguard("check", "--json", "--suite", "shrinks", "--config", "a", "--flavor", "llvm24")
-    assert (narrowed.code, narrowed.statuses) == (0, {"shrinks/a/gfx942/llvm24": "ok"})
+def test_an_orphan_is_found_from_the_matrix_and_not_from_what_ran(edited, report, flavor):
+    narrowed = edited.irguard("check", "--json", "--suite", "shrinks", "--config", "a", "--flavor", flavor)
+    assert (narrowed.code, narrowed.statuses) == (0, {f"shrinks/a/gfx942/{flavor}": "ok"})
 
 
-def test_goldens_name_the_three_toolchains(blessed):
-    toolchains = [blessed.goldens()[f"goldens/grid/{flavor}.yaml"].splitlines()[3] for flavor in FLAVORS]
-    assert toolchains == [
-        b"  FlyDSL: {release: 0.3.0, llvm: 23.0git}",
-        b"  FlyDSL: {release: 0.4.2, llvm: 24.0git}",
-        b"  FlyDSL: {release: 0.5.0, llvm: 24.0git}",
-    ]
+def test_goldens_name_the_toolchain(blessed, flavor):
+    toolchains = {
+        "llvm23": b"  FlyDSL: {release: 0.3.0, llvm: 23.0git}",
+        "llvm24-fly04": b"  FlyDSL: {release: 0.4.2, llvm: 24.0git}",
+        "llvm24": b"  FlyDSL: {release: 0.5.0, llvm: 24.0git}",
+    }
+    assert blessed.goldens()[f"goldens/grid/{flavor}.yaml"].splitlines()[3] == toolchains[flavor]

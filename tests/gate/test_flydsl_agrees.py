@@ -4,13 +4,11 @@ import json
 import random
 from pathlib import Path
 
-import pytest
-
 from irguard.commands import settings
 from irguard.frontends.flavors import provide
 from irguard.goldens import folder
 from irguard.model import EntryId, Progress
-from tests.support import FLAVORS, OLDER_FLAVORS, REPOSITORY
+from tests.support import REPOSITORY
 
 PLAIN_COMPILE = """
 import hashlib
@@ -44,7 +42,6 @@ def import_path_for(flavor):
     return ":".join((*paths, str(REPOSITORY)))
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 def test_the_committed_hash_is_of_flydsls_own_ir(project, flavor):
     environment = {
         "COMPILE_ONLY": "1",
@@ -98,9 +95,6 @@ def random_lines(chance, depth):
         yield from (f"    {line}" for line in random_lines(chance, depth - 1))
 
 
-@pytest.mark.parametrize(
-    "flavor", [pytest.param(name, marks=[pytest.mark.slow] * (name in OLDER_FLAVORS)) for name in FLAVORS]
-)
 def test_no_short_cut_changes_the_code_or_the_source_lines_of_random_kernels(project, flavor):
     chance = random.Random(flavor)
     bodies = ["\n".join(" " * 12 + line for line in random_lines(chance, 2)) for _ in range(2)]

@@ -47,7 +47,8 @@ def test_the_wheel_holds_all_of_irguard_and_nothing_else(checkout, wheel):
     assert len([line for line in required if ("torch" in line or "flydsl" in line) and "==" not in line]) == 2
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_irguard_gates_a_project(project, checkout, wheel, tmp_path_factory, source):
     site = tmp_path_factory.mktemp("site")
     pip("install", "--target", site, wheel if source == "wheel" else f"git+{checkout.as_uri()}")

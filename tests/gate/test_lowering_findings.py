@@ -26,22 +26,20 @@ def named(expression):
 
 
 @pytest.fixture(scope="module")
-def threaded(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("threads"), flavors=FLAVORS)
+def threaded(tmp_path_factory, flavor):
+    project = Project(tmp_path_factory.mktemp("threads"), flavors={flavor: FLAVORS[flavor]})
     for name, slot in SLOTS.items():
         add_scale(project, name, THREADED, ("def build", f"{slot}\n\n\ndef build"), *THROUGH_SLOT)
     add_scale(project, "with_lds", THREADED, WITH_LDS)
     return project.irguard("check", "--json")
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 def test_a_module_level_slot_fails_under_threads_and_a_thread_local_one_does_not(threaded, flavor):
     assert threaded.kinds(f"shared_slot/a/gfx942/{flavor}") == {"nondeterministic", "missing"}
     assert threaded.kinds(f"local_slot/a/gfx942/{flavor}") == {"missing"}
     assert "notes" not in threaded.entry(f"local_slot/a/gfx942/{flavor}")
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 def test_flydsls_own_thread_bug_is_not_blamed_on_the_kernel_but_is_reported(threaded, flavor):
     entry = threaded.entry(f"with_lds/a/gfx942/{flavor}")
     assert [finding["kind"] for finding in entry["findings"]] == ["missing"]

@@ -63,28 +63,23 @@ def traps(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def refused(traps):
-    return traps.irguard("bless", "--json", "--config", "bad-*")
+def refused(traps, flavor):
+    return traps.irguard("bless", "--json", "--flavor", flavor, "--config", "bad-*")
 
 
-@pytest.fixture(scope="module")
-def figures(traps):
+def figures_on(flavor, traps):
     # A ROCm whose libraries cannot be read and whose linker leaves a mark: neither may be used.
     for library in ("ocml", "ockl"):
         traps.write(f"rocm/amdgcn/bitcode/{library}.bc", "not bitcode")
     traps.write("rocm/llvm/bin/ld.lld", '#!/bin/sh\ntouch "$0.ran"\n').chmod(0o755)
-    blessed = traps.irguard("bless", "--write", "--config", "good-*", env={"ROCM_PATH": str(traps.root / "rocm")})
+    environment = {"ROCM_PATH": str(traps.root / "rocm")}
+    blessed = traps.irguard("bless", "--write", "--flavor", flavor, "--config", "good-*", env=environment)
     assert blessed.code == 0, blessed
     assert not list(traps.root.rglob("*.ran"))
-    files = {flavor: yaml.safe_load(traps.goldens()[f"goldens/trap/{flavor}.yaml"]) for flavor in FLAVORS}
-    return {
-        (flavor, name.partition("/")[0]): entry["kernels"]["kernel_0"]
-        for flavor, file in files.items()
-        for name, entry in file["entries"].items()
-    }
+    entries = yaml.safe_load(traps.goldens()[f"goldens/trap/{flavor}.yaml"])["entries"]
+    return {name.partition("/")[0]: entry["kernels"]["kernel_0"] for name, entry in entries.items()}
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
 @pytest.mark.parametrize(
     ("config", "kind", "words"),
     [
@@ -99,21 +94,22 @@ def test_what_the_back_end_rejects_is_refused_in_its_own_words(refused, flavor, 
     assert words in refused.messages(entry)
 
 
-@pytest.mark.parametrize("flavor", FLAVORS)
-def test_the_good_twins_get_their_figures(figures, flavor):
-    assert figures[flavor, "good-asm"]["instructions"] == 3
-    assert (figures[flavor, "good-lds"]["lds"], figures[flavor, "good-lds"]["occupancy"]) == (65536, 1)
+def test_the_good_twins_get_their_figures(traps, flavor):
+    figures = figures_on(flavor, traps)
+    assert figures["good-asm"]["instructions"] == 3
+    assert (figures["good-lds"]["lds"], figures["good-lds"]["occupancy"]) == (65536, 1)
     # A real call would take dozens of registers, and a stack.
-    assert figures[flavor, "good-library"]["vgprs"] < 10 and figures[flavor, "good-library"]["occupancy"] == 8
+    assert figures["good-library"]["vgprs"] < 10 and figures["good-library"]["occupancy"] == 8
 
 
-def test_flavors_compares_what_two_back_ends_make_of_the_working_tree(traps, figures):
+@pytest.mark.slow
+def test_flavors_compares_what_two_back_ends_make_of_the_working_tree(traps):
+    old, new = (figures_on(flavor, traps)["good-library"] for flavor in ("llvm23", "llvm24"))
     report = traps.irguard("diff", "--json", "--flavors", "llvm23", "llvm24", "--config=good-*", "--config=bad-asm")
     assert report.code == 0 and all(entry.endswith("/llvm24") for entry in report.entries)
     assert "on llvm23: " in report.messages("trap/bad-asm")
     assert report.entry("trap/good-asm")["verdict"] == "machine code identical"
     entry = report.entry("trap/good-library")
-    old, new = figures["llvm23", "good-library"], figures["llvm24", "good-library"]
     shifts = {s["figure"]: (s["before"], s["after"]) for s in entry["hurt"] + entry["helped"] if s["figure"] in old}
     assert shifts == {figure: (old[figure], new[figure]) for figure in old if old[figure] != new[figure]} != {}
     assert "__ockl_get_local_size" in json.dumps(json.loads(report.out)["changes"][entry["change"]])
@@ -135,6 +131,6 @@ def test_a_bad_budget_names_its_fault(budget, cause):
         budgets.validate(budget)
 
 
-def test_a_back_end_error_names_the_users_line(traps, refused):
-    (finding,) = refused.entry("trap/bad-intrinsic/gfx942/llvm24")["findings"]
+def test_a_back_end_error_names_the_users_line(traps, refused, flavor):
+    (finding,) = refused.entry(f"trap/bad-intrinsic/gfx942/{flavor}")["findings"]
     assert (finding["file"], finding["line"]) == ("suites.py", traps.line_of("suites.py", "prng"))

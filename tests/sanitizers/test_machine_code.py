@@ -14,7 +14,7 @@ from irguard.frontends.flavors import provide
 from irguard.model import Progress
 from tests.emulator.harness import run
 from tests.emulator.sources import kernel, kinds
-from tests.support import OLDER_FLAVORS, REPOSITORY, Project
+from tests.support import REPOSITORY, Project
 
 ARCHS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250")
 DECLARATIONS = """@two = external addrspace(3) global [256 x i32], align 16
@@ -143,13 +143,11 @@ JOBS = [
 ]
 
 
-@pytest.fixture(
-    scope="module", params=["llvm24", *[pytest.param(name, marks=pytest.mark.slow) for name in OLDER_FLAVORS]]
-)
-def assembly(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def assembly(flavor, tmp_path_factory):
     """By architecture and IR: the instructions, a line each."""
     project, jobs = Project(tmp_path_factory.mktemp("assembly")), list(dict.fromkeys(JOBS))
-    paths = provide(settings.load(REPOSITORY).flavors[request.param], settings.cache_folder(), Progress()).paths
+    paths = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).paths
     file = project.write("jobs.json", json.dumps([(arch, compilable(text)) for arch, text in jobs]))
     done = project.python(Path(__file__).with_name("assemble.py"), file, env={"PYTHONPATH": ":".join(paths)})
     assert done.code == 0, done.err

@@ -16,7 +16,7 @@ from irguard.jobs.lower import Lowered, programs_key
 from irguard.model import Progress, target_for
 from tests.silicon.jobs import BuildPtx
 from tests.silicon.support import REFUSALS, marked_line, project_of
-from tests.support import OLDER_FLAVORS, REPOSITORY
+from tests.support import REPOSITORY
 
 
 def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
@@ -49,7 +49,6 @@ def assert_all_built(built):
             assert ".extern .func" not in kernel.ptx, f"{entry} calls a function that nothing defines"
 
 
-@pytest.mark.parametrize("flavor", ["llvm24", *(pytest.param(f, marks=pytest.mark.slow) for f in OLDER_FLAVORS)])
 def test_every_shipped_entry_builds(flavor):
     built = build_all(REPOSITORY, flavor=flavor)
     assert {entry.suite for entry in built} >= {"gdn_decode", "gemm_a16w16", "scale_swizzle", "rank_step"}

@@ -23,7 +23,7 @@ from irguard.model import Progress
 from tests.gate.kit import write_suites
 from tests.silicon.jobs import LaunchOnStandIn, TimeOnStandIn
 from tests.silicon.support import project_of
-from tests.support import FLAVORS, REPOSITORY
+from tests.support import REPOSITORY
 
 # EF_AMDGPU_MACH, from LLVM's AMDGPUUsage.rst.
 MACHINES = {"gfx942": 0x4C, "gfx950": 0x4F}
@@ -77,9 +77,9 @@ def notes(arch, launches, stream_offset=0):
 
 
 @pytest.fixture(scope="module")
-def ranks(stand_in_rocm):
-    found = launch(REPOSITORY, suite=("rank_step",), arch=("gfx950",))
-    assert {entry.flavor for entry in found} == set(FLAVORS)
+def ranks(stand_in_rocm, flavor):
+    found = launch(REPOSITORY, suite=("rank_step",), arch=("gfx950",), flavor=(flavor,))
+    assert {entry.flavor for entry in found} == {flavor}
     return list(found.values())
 
 
