@@ -101,7 +101,14 @@ def seconds(op: Any, args: tuple[Any, ...], made: int) -> float:
 def is_routine(op: Any) -> bool:
     """Whether it is torch's own, runs as on the CPU, and costs `routine_seconds` of its largest operand."""
     traits = traits_of(op)
-    is_apart = op.overloadpacket in (*_WIDENED, *_MATRIX_PRODUCTS, *_ATTENTION, *_LOOKUPS, aten.histc)
+    is_apart = op.overloadpacket in (
+        *_WIDENED,
+        *_MATRIX_PRODUCTS,
+        *_ATTENTION,
+        *_LOOKUPS,
+        aten.histc,
+        aten._log_softmax,
+    )
     return op.namespace == "aten" and not is_apart and not traits.is_random and traits.size_place is None
 
 
