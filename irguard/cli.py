@@ -88,6 +88,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         os.environ[VERBOSE] = "1"
     if args.command == "bless":
         importlib.import_module("yaml")  # if it is missing, say so before the work and not when writing
+    gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
@@ -153,8 +154,8 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"irguard {VERSION}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
-    for name, command in commands.items():
-        _add_common_arguments(command)
+    for name in commands.keys() & argv[:1]:
+        _add_common_arguments(command := commands[name])
         command.set_defaults(sarif=None)
         if name in ("check", "run", "bless", "diff", "explore"):
             command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")

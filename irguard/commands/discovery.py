@@ -9,7 +9,6 @@ from irguard.commands.project import Project
 from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
 from irguard.jobs.discover import Discover
-from irguard.jobs.pinned import DiscoverTests
 from irguard.model import TARGETS, Declaration, Finding, Toolchain
 from irguard.model.targets import NVIDIA_TARGETS
 
@@ -71,8 +70,11 @@ def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
     if suites.modules:
         _import_for(project, views, suites, [(flavor, arch) for flavor in flavors for arch in TARGETS])
         _import_for(project, views, suites, [(f, arch) for f, view in views.items() for arch in _nvidia_archs(view)])
-    usable = [flavor for flavor, view in views.items() if not view.unavailable]
-    _import_for(project, views, DiscoverTests(tests.paths), [(f, arch) for f in usable for arch in tests.archs])
+    if tests.archs:
+        from irguard.jobs.pinned import DiscoverTests  # slow to import, and many projects pin no tests
+
+        usable = [flavor for flavor, view in views.items() if not view.unavailable]
+        _import_for(project, views, DiscoverTests(tests.paths), [(f, arch) for f in usable for arch in tests.archs])
     return views
 
 
@@ -86,7 +88,7 @@ def _nvidia_archs(view: FlavorView) -> list[str]:
 def _import_for(
     project: Project, views: Mapping[str, FlavorView], search: Discover, wanted: Sequence[tuple[str, str]]
 ) -> None:
-    is_for_tests = isinstance(search, DiscoverTests)
+    is_for_tests = type(search) is not Discover
     title = "finding tests" if is_for_tests else "finding suites"
     requests = [WorkRequest(search, flavor, arch, is_for_tests=is_for_tests) for flavor, arch in wanted]
     stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor, _ in wanted}

@@ -90,11 +90,9 @@ def assemble(
     return replace(matrix, orphans=matrix.orphans_in(files, selection))
 
 
-def _failure_of(module: str, view: FlavorView) -> Finding | None:
+def _failure_of(module: str, failures: Mapping[str, Finding]) -> Finding | None:
     """Why the module, or a package above it, does not import."""
-    if module in view.imported:
-        return None
-    return next((cause for name, cause in view.failures.items() if f"{module}.".startswith(f"{name}.")), None)
+    return next((cause for name, cause in failures.items() if f"{module}.".startswith(f"{name}.")), None)
 
 
 def _is_for(entry: Entry, settings: Settings, view: FlavorView) -> bool:
@@ -151,9 +149,12 @@ def _refuse_a_broken_project(settings: Settings, views: Mapping[str, FlavorView]
 
 
 def _entries(flavor: str, views: Mapping[str, FlavorView]) -> Iterator[Entry]:
-    view = views[flavor]
+    view, failures = views[flavor], views[flavor].failures
     for other in views.values():
-        broken = {suite.module: view.unavailable or _failure_of(suite.module, view) for suite in other.declarations()}
+        broken = {
+            module: view.unavailable or (None if module in view.imported else _failure_of(module, failures))
+            for module in {suite.module for suite in other.declarations()}
+        }
         for suite, config, arch in other.builds():
             if other is view or broken[suite.module]:
                 entry = EntryId(suite.name, config, arch, flavor)

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from irguard.authoring import sites
 from irguard.authoring.waivers import BETWEEN_ENTRIES, Waiver
 from irguard.commands.inspection import Inspected
 from irguard.commands.matrix import Matrix
-from irguard.jobs.run import Ran
 from irguard.model import EntryId, Finding, Frame, Result, Status
+
+if TYPE_CHECKING:
+    from irguard.jobs.run import Ran
 
 
 def with_stale_waivers(
@@ -16,15 +19,15 @@ def with_stale_waivers(
     waivers: Collection[Waiver],
     matrix: Matrix,
     inspected: Mapping[EntryId, Inspected],
-    sanitized: Mapping[EntryId, Ran | Finding],
+    sanitized: Mapping[EntryId, "Ran | Finding"],
     command: str,
 ) -> list[Result]:
     """Only a run of the whole matrix can tell. A stale waiver fails the first entry in which its site ran."""
     if not matrix.is_whole or not results:
         return list(results)
-    ran = {entry: found for entry, found in sanitized.items() if isinstance(found, Ran)}
+    ran = {entry: found for entry, found in sanitized.items() if not isinstance(found, Finding)}
     # A case stops at its first finding, and may not have come to the one that a waiver is for.
-    is_complete = all(isinstance(found, Ran) and not found.findings for found in sanitized.values())
+    is_complete = all(not isinstance(found, Finding) and not found.findings for found in sanitized.values())
     used = set().union(*(found.waived for found in inspected.values()), *(found.waived for found in ran.values()))
     stale: dict[EntryId, list[Finding]] = {}
     for waiver in (waiver for waiver in waivers if waiver not in used):

@@ -14,7 +14,6 @@ from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_han
 from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Recipe, Stage
 from irguard.isolation.store import DiskStore
-from irguard.jobs.pinned import EnterTests, for_a_test
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import Entry, Finding, Kind, Progress
 
@@ -53,6 +52,8 @@ _NEEDS = operator.attrgetter(*(field.name for field in fields(WorkRequest) if fi
 def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
     request = WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, subject=str(entry.id), **options)
     if entry.suite.is_test:
+        from irguard.jobs.pinned import for_a_test  # slow to import, and many projects pin no tests
+
         return replace(request, job=for_a_test(job), module=entry.suite.file, is_for_tests=True)
     return request
 
@@ -146,7 +147,11 @@ class Workers:
             project = EnterProject(
                 settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu, card
             )
-            enter = EnterTests(project, settings.tests, asked.module) if asked.is_for_tests else project
+            enter: Job[None] = project
+            if asked.is_for_tests:
+                from irguard.jobs.pinned import EnterTests
+
+                enter = EnterTests(project, settings.tests, asked.module)
             # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no module
             # there is one job for each architecture, and nothing to share.
             is_alone = asked.gpu or asked.module is None

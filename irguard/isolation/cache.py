@@ -5,7 +5,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from irguard.files import PACKAGE
@@ -15,6 +15,7 @@ from irguard.model import sha256
 
 # Two edits within one tick of a file system's clock leave the same timestamps, so young files are always read.
 _SETTLED_AFTER_NS = 3 * 10**9
+_SOURCES = {source.value: source for source in Source}
 
 
 class _Record(NamedTuple):
@@ -40,12 +41,7 @@ class ResultCache:
         self._records: dict[str, _Record] = {}
         self._to_bundle: list[Sequence[str]] = []
         self._lock = threading.Lock()
-        own_files = sorted(
-            os.path.join(folder, name)
-            for folder, _, names in os.walk(PACKAGE)
-            for name in names
-            if name.endswith(".py")
-        )
+        own_files = sorted(_sources_in(PACKAGE))
         self._irguard = sha256(repr([self._state(Dependency(Source.FILE, path))[1] for path in own_files]))
 
     def get_all(self, keys: Sequence[str]) -> list[Any]:
@@ -115,7 +111,7 @@ class ResultCache:
             if states is None:
                 return False
             self._holding[group] = all(
-                self._state(Dependency(Source(source), name))[1] == digest for source, name, digest in states
+                self._state(Dependency(_SOURCES[source], name))[1] == digest for source, name, digest in states
             )
         return self._holding[group]
 
@@ -153,3 +149,11 @@ class ResultCache:
             if time.time_ns() - version.changed_ns > _SETTLED_AFTER_NS:
                 self._contents_to_keep[path] = tuple(version), digest
         return digest, is_new
+
+
+def _sources_in(folder: str) -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.name.endswith(".py"):
+            yield entry.path
+        elif entry.name != "__pycache__" and entry.is_dir():
+            yield from _sources_in(entry.path)

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -213,7 +212,9 @@ class Pool:
             process.close()
 
     def _start(self, warm: _Warm, stage: Stage, recipe: Recipe, parent: "Process | None") -> None:
-        from irguard.isolation.process import Process  # slow to import, and a cached run starts no worker
+        import tempfile  # these two are slow to import, and a cached run starts no worker
+
+        from irguard.isolation.process import Process
 
         job = stage.job
         if parent is None:
