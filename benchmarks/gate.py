@@ -1,6 +1,6 @@
 """How fast the golden gate is, beside a plain serial loop over FlyDSL's own compile.
 
-python benchmarks/gate.py table gdr_decode_tuned.csv    # AITER's tuned GDN decode table
+python benchmarks/gate.py table gdr_decode_tuned.csv    # AITER's tuned GDN decode table; --runs 3 gives a median
 python benchmarks/gate.py scale                         # 250 to 2,500 entries
 """
 
@@ -78,7 +78,7 @@ def largest_process_mb(pid: int) -> float:
     return max([0.0, *(int(kb) / 1024 for kb in own), *(largest_process_mb(int(child)) for child in children)])
 
 
-def table(root: Path, path: Path) -> None:
+def table(root: Path, path: Path, runs: int) -> None:
     shutil.copytree(REPOSITORY / "kernels", root / "kernels", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(path, root / "tuned.csv")
     (root / "tuned_suite.py").write_text(TUNED_SUITE % (NOT_PART_OF_A_BUILD,))
@@ -86,21 +86,23 @@ def table(root: Path, path: Path) -> None:
     (root / "pyproject.toml").write_text(f'[tool.irguard]\nsuites = {suites}\nrequire = "none"\n')
     irguard(root, "bless", "--write", cache="bless")
 
-    start = time.perf_counter()
-    loops = [subprocess.check_output([sys.executable, __file__, "loop", str(path), arch], text=True) for arch in ARCHS]
-    loop_seconds = time.perf_counter() - start
-    builds = [line.split() for output in loops for line in output.splitlines() if line.startswith("built ")]
     recorded = (root / "goldens" / "tuned" / "installed.yaml").read_text()
-    if not all(digest in recorded for _, digest, _ in builds):
-        sys.exit("the loop and the gate hashed different IR")
+    rounds = []
+    for run in range(runs):
+        start = time.perf_counter()
+        loops = [subprocess.check_output([sys.executable, __file__, "loop", path, arch], text=True) for arch in ARCHS]
+        rounds.append((time.perf_counter() - start, irguard(root, "check", "--suite", "tuned", cache=f"check-{run}")))
+        builds = [line.split() for output in loops for line in output.splitlines() if line.startswith("built ")]
+        if len(builds) != rounds[-1][1].lowered or not all(digest in recorded for _, digest, _ in builds):
+            sys.exit("the loop and the gate hashed different IR")
     distinct = {(arch, digest) for _, digest, arch in builds}
+    loop_seconds, cold = sorted(rounds, key=lambda each: each[0] / each[1].seconds)[runs // 2]
 
-    cold = irguard(root, "check", "--suite", "tuned", cache="check")
-    irguard(root, "check", cache="check")
-    warm = irguard(root, "check", cache="check")
+    irguard(root, "check", cache="check-0")
+    warm = irguard(root, "check", cache="check-0")
     with (root / "kernels" / "scale_swizzle" / "kernel.py").open("a") as kernel:
         kernel.write("# edited\n")
-    edited = irguard(root, "check", cache="check")
+    edited = irguard(root, "check", cache="check-0")
     print(f"serial loop      {loop_seconds:7.1f} s   {len(builds)} builds, {len(distinct)} of them distinct IR")
     print(
         f"cold check       {cold.seconds:7.1f} s   {loop_seconds / cold.seconds:.2f} x the loop, lowered {cold.lowered}"
@@ -161,12 +163,13 @@ def main() -> None:
     parser.add_argument("what", choices=("table", "scale", "loop"))
     parser.add_argument("path", type=Path, nargs="?")
     parser.add_argument("arch", nargs="?")
+    parser.add_argument("--runs", type=int, choices=range(1, 10, 2), default=1, help="of the loop and the cold check")
     args = parser.parse_args()
     if args.what != "scale" and args.path is None:
         parser.error("give the table's path")
     with tempfile.TemporaryDirectory() as folder:
         if args.what == "table":
-            table(Path(folder), args.path)
+            table(Path(folder), args.path, args.runs)
         elif args.what == "scale":
             scale(Path(folder))
         else:
