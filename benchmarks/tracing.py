@@ -26,8 +26,8 @@ from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
 
 ARCH = "gfx950"
-ROUNDS = 3
-REPEATS = 4
+ROUNDS = 5
+REPEATS = 3
 WAYS = ("plain FlyDSL", "run", "check")
 
 

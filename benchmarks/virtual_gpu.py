@@ -21,8 +21,8 @@ from irguard.runtime.recording import Recorder
 from irguard.runtime.virtual import virtual_gpu
 
 ARCH = "gfx950"
-ROUNDS = 15
-CALLS = 200
+ROUNDS = 60
+CALLS = 50
 
 OPERATIONS: dict[str, Callable[[torch.Tensor, torch.Tensor], object]] = {
     "x + y": lambda x, y: x + y,

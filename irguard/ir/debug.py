@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from irguard.findings import Frame
 from irguard.ir.syntax import NAME, unquote
@@ -87,6 +87,7 @@ def _subprograms(text: str) -> dict[str, str]:
     return {unquote(name): node for name, node in _SUBPROGRAM.findall(text)}
 
 
+@lru_cache(maxsize=256)
 def _quoted(text: str) -> str:
     escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in os.fsencode(text))
     return f'"{"".join(escaped)}"'

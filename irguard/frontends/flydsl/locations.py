@@ -89,7 +89,7 @@ def _user_stack() -> list[tuple[CodeType, int]]:
     stack, inner = [], None
     frame = inspect.currentframe()
     while frame is not None:
-        # Reading `f_code` calls a worker's audit hook, so FlyDSL's many frames are known by their module instead.
+        # Reading `f_code` calls a worker's audit hook, so the many frames of libraries are known by their module.
         if not _is_passed_over(frame.f_globals.get("__name__")):
             code = frame.f_code
             if code.co_name == "_emit_kernel":
@@ -105,12 +105,12 @@ def _user_stack() -> list[tuple[CodeType, int]]:
 
 @functools.cache
 def _is_passed_over(module: str | None) -> bool:
-    return str(module).startswith("flydsl.") and module != _AROUND_A_KERNEL
+    return f"{module}.".startswith(("flydsl.", "irguard.", "functools.")) and module != _AROUND_A_KERNEL
 
 
 def _is_body(inner: CodeType, inner_line: int, outer: CodeType, outer_line: int) -> bool:
     """Whether the outer frame stands at the statement that the inner one is a part of."""
-    if not _BODY.fullmatch(inner.co_name) or inner.co_filename != outer.co_filename:
+    if not _names_a_body(inner.co_name) or inner.co_filename != outer.co_filename:
         return False
     return inner.co_name.startswith("__") or inner_line == outer_line
 
@@ -160,4 +160,5 @@ def _ir() -> Any:
     return internal("_mlir.ir")
 
 
+_names_a_body = functools.cache(_BODY.fullmatch)
 _path = functools.cache(os.path.abspath)
