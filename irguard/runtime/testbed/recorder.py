@@ -35,7 +35,7 @@ class TestbedRecorder(Recorder):
         traits, is_routine = _facts(op)
         if traits.is_view:
             return op(*args, **kwargs)
-        if is_routine and not kwargs and (result := self._routinely(op, traits, args)) is not None:
+        if is_routine and args and not kwargs and (result := self._routinely(op, traits, args)) is not None:
             return result
         if library_ops.is_written_in_python(op):
             return self._run(op, args, kwargs)
