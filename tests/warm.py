@@ -6,11 +6,13 @@ cannot stand for gets a new process, and some tests always start their own.
 
 import atexit
 import contextlib
+import ctypes
 import functools
 import gc
 import importlib
 import importlib.machinery
 import os
+import pathlib
 import pickle
 import re
 import runpy
@@ -23,13 +25,14 @@ import sys
 import tempfile
 
 from irguard.isolation import process, server
-from irguard.isolation.pages import gather_pages
 
 _HASH_SEEDS = ("1", "2")
 _READ_AT_START = re.compile(r"PYTHON(?!HASHSEED|PATH).*|LD_.*|(PY)?TORCH_.*|HSA_.*|.*_VISIBLE_DEVICES")
 _COMMANDS = [f"irguard.commands.{name}" for name in ("bless", "explore", "listing", "show", "waive", "diff.command")]
 _FOR_COMMANDS = ("irguard.cli", "concurrent.futures.thread", "platformdirs", "yaml", *_COMMANDS)
 _FOR_FLYDSL = ("irguard.frontends.flydsl.frontend", "flydsl.compiler", "flydsl.expr", "irguard.jobs.worker.running")
+_MADV_COLLAPSE = 25
+_HUGE_PAGE = 2 << 20
 _spawn = process.spawn
 
 
@@ -125,8 +128,23 @@ def main():
         other.close()
     gc.freeze()
     gc.enable()
-    gather_pages()
+    _gather_pages()
     _serve(listener)()
+
+
+def _gather_pages():
+    """Moves the heap into huge pages, so that a fork copies, and an exit frees, 1/512 as many page table entries.
+
+    It takes about what forty forks save. Linux before 6.1 refuses, which does no harm.
+    """
+    advise = ctypes.CDLL(None).madvise
+    advise.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
+    for mapping in pathlib.Path("/proc/self/maps").read_text().splitlines():
+        addresses, permissions, _, _, _, *name = mapping.split()
+        if permissions == "rw-p" and name in ([], ["[heap]"]):
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            for page in range(start + -start % _HUGE_PAGE, end - _HUGE_PAGE + 1, _HUGE_PAGE):
+                advise(page, _HUGE_PAGE, _MADV_COLLAPSE)
 
 
 def _import(modules):

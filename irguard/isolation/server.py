@@ -13,14 +13,11 @@ from typing import NoReturn
 
 from irguard.isolation import blame, watcher
 from irguard.isolation.messages import Done, Failure, Fork, Milestone, Reap
-from irguard.isolation.pages import gather_pages
 
 # Importing and tracing make many objects and few cycles, so Python's default collects far too often.
 _ALLOCATIONS_PER_COLLECTION = 100_000
-_FORKS_BEFORE_GATHERING = 32
 _exit = os._exit
 _parent: Connection
-_forks = 0
 
 
 def reach(milestone: Milestone) -> None:
@@ -39,8 +36,8 @@ def main(socket: int, scratch: str) -> NoReturn:
 
 
 def _live(parent: Connection) -> None:
-    global _parent, _forks
-    _parent, _forks = parent, 0
+    global _parent
+    _parent = parent
     os.set_inheritable(parent.fileno(), False)
     _leave_a_trace_when_dying()
     with contextlib.suppress(EOFError, ConnectionError):
@@ -61,14 +58,10 @@ def _answer(parent: Connection, message: bytes) -> int | Done | Failure:
 
 
 def _fork(parent: Connection, request: Fork) -> int:
-    global _forks
     # The child's garbage collector would otherwise touch, and so copy, every page of the parent's.
     gc.freeze()
     socket = recv_handle(parent)
-    _forks += 1
     with watcher.paused():
-        if _forks == _FORKS_BEFORE_GATHERING:
-            gather_pages()
         pid = os.fork()
     if pid != 0:
         os.close(socket)
