@@ -38,6 +38,11 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    """Triton reports objects that are still frozen at exit as leaks."""
+    gc.unfreeze()
+
+
 def _is_slow(stage, entry):
     """`make test` checks every FlyDSL entry's golden and runs the newest flavor. Of Triton's it takes one config."""
     if entry.flavor.startswith("triton"):
