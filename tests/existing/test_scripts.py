@@ -2,14 +2,15 @@
 
 import pytest
 
-HEADER = "import os, sys, torch\nfrom gpu_ops import *\nx = torch.ones(64, device='cuda')\n"
+HEADER = "import os, signal, sys, torch\nfrom gpu_ops import *\nx = torch.ones(64, device='cuda')\n"
 ENDINGS = {
     "passes": ("assert sys.argv[1:] == ['--arch', '-m'] and axpy(x, x).eq(3).all()", 0, "1 launch;"),
     "race": ("racy_fill(x); print('it ran on'); os._exit(0)", 1, "irguard: race\n  gpu_ops.py:"),
     "no kernel": ("sys.exit(0)", 2, "launched no kernel"),
     "fails": ("axpy(x, x); assert 1 == 2", 1, "AssertionError"),
     "too large": ("axpy(x, x); add_one_by_one(x, 2**30, 1)", 2, "too large: `repeat_kernel"),
-    "ctrl-c": ("axpy(x, x); os.kill(os.getpid(), 2)", 130, "1 launch;"),
+    # Tests that a shell runs in the background inherit an ignored SIGINT.
+    "ctrl-c": ("axpy(x, x); signal.signal(2, signal.default_int_handler); os.kill(os.getpid(), 2)", 130, "1 launch;"),
 }
 QUICK = ("passes", "race")
 
