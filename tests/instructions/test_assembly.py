@@ -122,12 +122,21 @@ def exchange(synchronize, **options):
         ("gfx942", "s_waitcnt vmcnt(0) lgkmcnt(0)\ns_barrier"),
         ("gfx942", "buffer_wbl2 sc1\ns_waitcnt 0\ns_barrier\nbuffer_inv sc1"),
         ("gfx1201", "s_wait_dscnt 0x0\ns_barrier_signal -1\ns_barrier_wait -1"),
+        ("gfx1100", "s_wait_idle\ns_barrier"),
+        ("gfx1250", "s_wait_idle\ns_barrier_signal -1\ns_barrier_wait -1"),
     ],
 )
 def test_barriers(arch, text):
     got, findings = exchange(asm(text), arch=arch)
     assert findings == []
     assert_array_equal(got, np.roll(X, 64))
+
+
+@pytest.mark.parametrize("counter", ["loadcnt", "storecnt"])
+@pytest.mark.parametrize(("counts", "is_ordered"), [("0x3f00", True), ("0x003f", False)])
+def test_a_wait_for_two_counters_has_lds_in_its_low_byte(counter, counts, is_ordered):
+    text = f"s_wait_{counter}_dscnt {counts}\ns_barrier_signal -1\ns_barrier_wait -1"
+    assert (exchange(asm(text), arch="gfx1201")[1] == []) == is_ordered
 
 
 def test_each_wave_takes_its_own_branch_round_a_barrier():

@@ -159,7 +159,11 @@ def test_a_copy_lands_only_when_it_is_waited_for(form, name):
 
 @pytest.mark.parametrize(
     "wait",
-    ["call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", 'call void asm sideeffect "s_wait_asynccnt 0x0", ""()'],
+    [
+        "call void @llvm.amdgcn.s.wait.asynccnt(i16 0)",
+        'call void asm sideeffect "s_wait_asynccnt 0x0", ""()',
+        'call void asm sideeffect "s_wait_idle", ""()',
+    ],
 )
 @pytest.mark.parametrize("size", [4, 8, 16])
 def test_gfx1250_copies_to_each_lanes_own_address(wait, size):

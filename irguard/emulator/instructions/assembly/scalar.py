@@ -62,6 +62,25 @@ def wait_for_one_counter(block: AsmBlock) -> None:
     block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I16))
 
 
+@mnemonic("s_wait_loadcnt_dscnt", "s_wait_storecnt_dscnt")
+def wait_for_two_counters(block: AsmBlock) -> None:
+    block.expect(1)
+    b = block.b
+    b.require(targets.RDNA4 + targets.GFX1250)
+    if (counts := block.read(0, types.I16).constant) is None:
+        block.refuse("a count in a register")
+    b.wait(Counter.VM if "load" in block.statement.mnemonic else Counter.STORE, int(counts.item()) >> 8 & 63)
+    b.wait(Counter.LDS, int(counts.item()) & 63)
+
+
+@mnemonic("s_wait_idle")
+def wait_for_everything(block: AsmBlock) -> None:
+    block.expect(0)
+    block.b.require(targets.GFX11_AND_UP)
+    for counter in (Counter.VM, Counter.STORE, Counter.LDS, Counter.ASYNC, Counter.TENSOR):
+        block.b.wait(counter, 0)
+
+
 @mnemonic("s_barrier")
 def barrier(block: AsmBlock) -> None:
     block.expect(0)
