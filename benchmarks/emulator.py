@@ -1,11 +1,11 @@
 """The emulator's speed with all sanitizers on, each as a ratio within this run. Name some rows to run only those.
 
-python -m benchmarks.emulator [gemm] [release] [cores] [chain]
+python -m benchmarks.emulator [gemm] [release] [cores] [chain] [estimate]
 """
 
 import sys
 
-from benchmarks.measure import checked_out, numpy_matmul, on_cores, on_one_core
+from benchmarks.measure import against_the_budget, checked_out, numpy_matmul, on_cores, on_one_core
 
 RELEASE = "3565b7f"
 """The first, which the later ones are compared with."""
@@ -34,7 +34,14 @@ def chain() -> None:
     print(f"a chain of 2,560 spinning workgroups: {long:.2f} s, {long / short:.1f} times the {short:.2f} s of 256")
 
 
+def estimate() -> None:
+    for workload, size in ({"square_gemm": 1536, "gdn": 40, "update_in_place": 10**7} | SINCE_RELEASE).items():
+        cost = against_the_budget(workload, size)
+        ratio = cost.estimated_seconds / cost.seconds
+        print(f"{workload} {size:,}: charged {ratio:.2f} times the {cost.seconds:.2f} s that it took")
+
+
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (gemm, release, cores, chain)}
+    rows = {row.__name__: row for row in (gemm, release, cores, chain, estimate)}
     for name in sys.argv[1:] or rows:
         rows[name]()

@@ -17,6 +17,7 @@ from unittest.mock import patch
 ARCH = "gfx950"
 ROOT = Path(__file__).parent.parent
 _WARM_UP_SIZES = {"square_gemm": 128, "skinny_gemm": 256, "flash_attention": 128}
+_EMULATE = ("-m", "irguard", "emulate", "--arch", ARCH, "--budget", "1000")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Cost:
     seconds: float
     added_mib: float
     """What the launch added to the peak of the process, which already held its tensors."""
+    estimated_seconds: float = 0.0
 
 
 @contextlib.contextmanager
@@ -42,8 +44,12 @@ def on_one_core(workload: str, size: int, *, sanitize: bool = True, package: Pat
 
 def on_cores(workload: str, size: int, cores: int) -> Cost:
     """The time on the clock for the whole call, under `irguard emulate`."""
-    command = ["-m", "irguard", "emulate", "--arch", ARCH, "--budget", "1000"]
-    return _start(command, ["_on_card", workload, size], ROOT, cores)
+    return _start(_EMULATE, ["_on_card", workload, size], ROOT, cores)
+
+
+def against_the_budget(workload: str, size: int) -> Cost:
+    """The emulator's CPU time under `irguard emulate`, and what it charged to the budget."""
+    return _start(_EMULATE, ["_charged", workload, size], ROOT, cores=1)
 
 
 def numpy_matmul(size: int) -> Cost:
@@ -108,6 +114,22 @@ def _on_card(workload: str, size: int) -> Cost:
 
     torch.set_default_device("cuda")
     return _best_of(1, workload, size, time.perf_counter)
+
+
+def _charged(workload: str, size: int) -> Cost:
+    from irguard.emulator.thrifty import ThriftyMachine
+
+    run, costs = ThriftyMachine.run_within, []
+
+    def timed(*args: Any) -> object:
+        start = time.process_time()
+        bill = run(*args)
+        costs.append(Cost(time.process_time() - start, 0, bill.seconds))
+        return bill
+
+    with patch.object(ThriftyMachine, "run_within", timed):
+        _on_card(workload, size)
+    return costs[-1]
 
 
 def _matmul(size: int) -> Cost:
