@@ -32,7 +32,13 @@ def composite(function: Any) -> OpOverload | None:
 
 def call_kernel(op: OpOverload, backend: str, args: Any, kwargs: dict[str, Any]) -> Any:
     keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, backend))
-    return op.redispatch(keys, *args, **kwargs)
+    parameters = op._schema.arguments
+    required = sum(not each.has_default_value() and not each.kwarg_only for each in parameters)
+    named = {each.name: value for each, value in zip(parameters[required:], args[required:], strict=False)} | kwargs
+    # Torch fills in the default of `ScalarType dtype=None`, but refuses that None from a caller.
+    unset = {each.name for each in parameters if each.has_default_value() and each.default_value is None}
+    given = {name: value for name, value in named.items() if value is not None or name not in unset}
+    return op.redispatch(keys, *args[:required], **given)
 
 
 def _has_kernel(op: OpOverload, keys: tuple[str, ...]) -> bool:

@@ -25,6 +25,8 @@ LIBRARY = torch.library.Library("irguard_tests", "DEF")
 for key in ("CUDA", "CompositeImplicitAutograd"):
     LIBRARY.define(f"{key}(Tensor x) -> Tensor")
     LIBRARY.impl(key, lambda x: axpy(x, torch.ones(x.shape, device=x.device)), key)
+LIBRARY.define("scaled(Tensor x, ScalarType dtype=None, int? shift=1, int scale=1) -> Tensor")
+LIBRARY.impl("scaled", lambda x, dtype=None, shift=1, scale=1: x.to(dtype) * scale + (shift or 0), "CUDA")
 
 
 @torch.library.custom_op("irguard_tests::custom", mutates_args=())
@@ -50,6 +52,11 @@ def test_tensors_made_inside_a_library_op_are_on_the_card(x, name):
     out = getattr(torch.ops.irguard_tests, name)(x)
     assert out.is_cuda
     assert torch.equal(out, 2 * x + 1)
+
+
+def test_a_library_op_may_default_to_none_for_a_type_that_is_not_optional(x):
+    assert torch.equal(torch.ops.irguard_tests.scaled(x, scale=2), 2 * x + 1)
+    assert torch.equal(torch.ops.irguard_tests.scaled(x, shift=None, scale=2), 2 * x)
 
 
 def test_a_suite_replays_the_steps_inside_a_library_op():
