@@ -4,6 +4,7 @@ Torch suspends a mode while that mode handles a call. Their kernels launch and a
 are called directly, with the modes entered again.
 """
 
+import functools
 from typing import Any
 
 import torch
@@ -32,13 +33,20 @@ def composite(function: Any) -> OpOverload | None:
 
 def call_kernel(op: OpOverload, backend: str, args: Any, kwargs: dict[str, Any]) -> Any:
     keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, backend))
+    required, optional, none_by_default = _parameters(op)
+    named = dict(zip(optional, args[required:], strict=False)) | kwargs
+    # Torch fills in the default of `ScalarType dtype=None`, but refuses that None from a caller.
+    given = {name: value for name, value in named.items() if value is not None or name not in none_by_default}
+    return op.redispatch(keys, *args[:required], **given)
+
+
+@functools.cache
+def _parameters(op: OpOverload) -> tuple[int, list[str], set[str]]:
+    """How many positional ones have no default, the names of the rest, and those whose default is None."""
     parameters = op._schema.arguments
     required = sum(not each.has_default_value() and not each.kwarg_only for each in parameters)
-    named = {each.name: value for each, value in zip(parameters[required:], args[required:], strict=False)} | kwargs
-    # Torch fills in the default of `ScalarType dtype=None`, but refuses that None from a caller.
-    unset = {each.name for each in parameters if each.has_default_value() and each.default_value is None}
-    given = {name: value for name, value in named.items() if value is not None or name not in unset}
-    return op.redispatch(keys, *args[:required], **given)
+    none_by_default = {each.name for each in parameters if each.has_default_value() and each.default_value is None}
+    return required, [each.name for each in parameters[required:]], none_by_default
 
 
 def _has_kernel(op: OpOverload, keys: tuple[str, ...]) -> bool:
