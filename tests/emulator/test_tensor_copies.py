@@ -118,8 +118,9 @@ def test_a_store_drops_what_is_outside_the_tensor():
         ([BARRIER, WAIT.format(0)], ["missing-wait"]),
         (["call void @llvm.amdgcn.s.wait.asynccnt(i16 0)", BARRIER], ["missing-wait"]),
         ([copy(control=0, name="b"), WAIT.format(1), BARRIER], []),
+        (['call void asm sideeffect "s_wait_idle", ""()', BARRIER], []),
     ],
-    ids=["waited", "no-wait", "one-too-many", "wait-after-barrier", "wrong-counter", "counted"],
+    ids=["waited", "no-wait", "one-too-many", "wait-after-barrier", "wrong-counter", "counted", "idle"],
 )
 def test_a_load_needs_its_wait_and_then_a_barrier(steps, findings):
     assert launch(FILL, BARRIER, copy(**ROWS), *steps, READ)[1] == findings

@@ -139,6 +139,26 @@ def test_a_wait_for_two_counters_has_lds_in_its_low_byte(counter, counts, is_ord
     assert (exchange(asm(text), arch="gfx1201")[1] == []) == is_ordered
 
 
+@pytest.mark.parametrize(
+    ("wait", "findings"),
+    [
+        ("s_wait_idle", []),
+        ("s_wait_storecnt_dscnt 0x003f", []),
+        ("s_wait_storecnt_dscnt 0x3f00", ["race"]),
+        ("s_wait_loadcnt_dscnt 0x0", ["race"]),
+    ],
+)
+def test_a_global_store_crosses_a_barrier_only_after_a_wait_for_stores(wait, findings):
+    synchronize = asm(f"{wait}\ns_barrier_signal -1\ns_barrier_wait -1")
+    body = f"""%own = getelementptr i32, ptr addrspace(1) %b.all, i32 %thread
+        %other = xor i32 %thread, 64
+        %theirs = getelementptr i32, ptr addrspace(1) %b.all, i32 %other
+        store i32 %a, ptr addrspace(1) %own, align 4
+        {synchronize}
+        %r = load i32, ptr addrspace(1) %theirs, align 4"""
+    assert sorted(set(execute(body, "i32", ("i32", X), ("i32", Y), arch="gfx1201")[1])) == findings
+
+
 def test_each_wave_takes_its_own_branch_round_a_barrier():
     def barrier_unless(compare, branch):
         return asm(f"s_waitcnt 0\ns_cmp_{compare} $0, 0\ns_cbranch_{branch} 1f\ns_barrier\n1:", "s", "i32 %wave")

@@ -169,7 +169,9 @@ def test_a_copy_lands_only_when_it_is_waited_for(form, name):
 def test_gfx1250_copies_to_each_lanes_own_address(wait, size):
     operands = "ptr addrspace(1) %source, ptr addrspace(3) %own, i32 16, i32 0"
     instruction = f"call void @llvm.amdgcn.global.load.async.to.lds.b{8 * size}({operands})"
-    assert_array_equal(copy(instruction, size, wait=wait, arch="gfx1250")[0], DATA[:0:-1, : size // 4])
+    got, findings = copy(instruction, size, wait=wait, arch="gfx1250")
+    assert findings == []
+    assert_array_equal(got, DATA[:0:-1, : size // 4])
 
 
 @pytest.mark.parametrize(("address", "findings"), [(0x7FFFFFFF, []), (0x7FFF, ["out-of-bounds"])])
