@@ -28,5 +28,5 @@ bless: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
-	$(BIN)/python -c 'import flydsl.compiler, irguard.emulation, pytest'
+	$(BIN)/python -c 'import flydsl.compiler, irguard.subjects.block, pytest'
 	touch $@

@@ -77,14 +77,14 @@ def peak_mib() -> float:
 def _best_of(count: int, workload: str, size: int, clock: Callable[[], float]) -> Cost:
     """`workload` names a function of workloads.py. Each launch has new tensors, and its result is checked."""
     from benchmarks import workloads
-    from irguard.emulator import kernel
+    from irguard.kernel import decoded
 
     make, costs = getattr(workloads, workload), []
     make(_WARM_UP_SIZES.get(workload, 1)).launch()
     for _ in range(count):
         work = make(size)
-        kernel.load_kernel.cache_clear()
-        kernel.load_module.cache_clear()
+        decoded.load_kernel.cache_clear()
+        decoded.load_module.cache_clear()
         before, start = peak_mib(), clock()
         work.launch()
         costs.append(Cost(clock() - start, peak_mib() - before))
@@ -117,9 +117,9 @@ def _on_card(workload: str, size: int) -> Cost:
 
 
 def _charged(workload: str, size: int) -> Cost:
-    from irguard.emulator.thrifty import ThriftyMachine
+    from irguard.emulator import budgeted
 
-    run, costs = ThriftyMachine.run_within, []
+    run, costs = budgeted.run_within, []
 
     def timed(*args: Any) -> object:
         start = time.process_time()
@@ -127,7 +127,7 @@ def _charged(workload: str, size: int) -> Cost:
         costs.append(Cost(time.process_time() - start, 0, bill.seconds))
         return bill
 
-    with patch.object(ThriftyMachine, "run_within", timed):
+    with patch.object(budgeted, "run_within", timed):
         _on_card(workload, size)
     return costs[-1]
 

@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.measure import ARCH, on_one_core, peak_mib
 from irguard.devices.emulator import Emulator
-from irguard.devices.unplugged import record
+from irguard.devices.null_device import record
 from irguard.model import target_for
 
 USUAL_SIZES = {"gdn": 4, "tall_gemm": 1024, "update_in_place": 1_000_000}

@@ -23,17 +23,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-from irguard.commands import matrix, settings
+from irguard import settings
 from irguard.commands.check import check
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.goldens import folder
 from irguard.goldens.format import GoldenFile
 from irguard.isolation.messages import Done
 from irguard.isolation.process import Process
 from irguard.jobs.lower import Lower, Lowered, LowerTogether
 from irguard.model import Fingerprint, Identities, Progress, sha256
+from irguard.project import matrix
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.selection import Selection
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 ENTRIES = 10_000

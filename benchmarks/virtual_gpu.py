@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from irguard.devices.unplugged import Unplugged
-from irguard.emulation.block import emulating
+from irguard.card.recording import Recorder
+from irguard.card.virtual import virtual_gpu
+from irguard.devices.null_device import NullDevice
 from irguard.frontends.session import Session, capturing
 from irguard.model import target_for
-from irguard.runtime.recording import Recorder
-from irguard.runtime.virtual import virtual_gpu
+from irguard.subjects.block import emulating
 
 ARCH = "gfx950"
 ROUNDS = 60
@@ -35,7 +35,7 @@ OPERATIONS: dict[str, Callable[[torch.Tensor, torch.Tensor], object]] = {
 @contextlib.contextmanager
 def _recording() -> Iterator[None]:
     target = target_for(ARCH)
-    with virtual_gpu(target), capturing(Session(ARCH)), Recorder(Unplugged(target)).recording():
+    with virtual_gpu(target), capturing(Session(ARCH)), Recorder(NullDevice(target)).recording():
         yield
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from irguard.authoring.spaces import space
     from irguard.authoring.suites import suite
     from irguard.authoring.tables import table
-    from irguard.emulation.hip import NeedsHip
+    from irguard.card.hip import NeedsHip
     from irguard.findings import LaunchError, Unsupported
     from irguard.model import ExpectedError
 
@@ -62,13 +62,13 @@ def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextMa
 
     A fault, an unsupported instruction or a sanitizer's finding raises `LaunchError`.
     """
-    from irguard.emulation.block import emulating  # imports torch, which the command line never does
+    from irguard.subjects.block import emulating  # imports torch, which the command line never does
 
     return emulating(arch, sanitize)
 
 
 def provide_rocm() -> None:
     """For a `setup` hook: give suites the `rocminfo`, `hipconfig` and version file that emulated tests always have."""
-    from irguard.emulation.setup import provide_rocm
+    from irguard.subjects.setup import provide_rocm
 
     provide_rocm()

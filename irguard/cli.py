@@ -11,20 +11,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from irguard import devices
-from irguard.authoring import existing
-from irguard.authoring.waivers import UNJUDGED
-from irguard.commands import matrix, settings
+from irguard import devices, settings
 from irguard.commands.check import check
-from irguard.commands.output import require_writable, write_output
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.model.version import VERSION
-from irguard.render import makeup, progress
+from irguard.project import matrix
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.render import progress, show
+from irguard.render.output import require_writable, write_output
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
+from irguard.settings import existing_tests
+from irguard.settings.waivers import UNJUDGED
 
 _COMMANDS = {
     "check": "lower every entry and compare it with its golden",
@@ -67,13 +67,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _execute(args: argparse.Namespace, shown: Progress) -> int:
     if args.command == "init":
-        from irguard.commands.init import initialize
+        from irguard.commands.init.command import initialize
 
         print(initialize(args.project, tests=args.tests))
         return 0
     if args.command == "emulate":
         # The one command that runs the user's code in this process, and so the one that imports torch here.
-        return int(pkgutil.resolve_name("irguard.emulation.script:emulate")(args))
+        return int(pkgutil.resolve_name("irguard.subjects.script:emulate")(args))
     if args.command == "doctor":
         from irguard.commands import doctor
 
@@ -116,13 +116,13 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
 
 
 def _show(project: Project, selection: Selection, args: argparse.Namespace) -> int:
-    from irguard.commands.show import show
+    from irguard.commands.show import gather
 
-    entries = show(project, matrix.build(project, selection))
+    entries = gather(project, matrix.build(project, selection))
     if not entries:
         raise CannotStart("nothing to show: the selection has only goldens that no suite declares")
-    parts = [part for part in makeup.PARTS if getattr(args, part)]
-    print((makeup.as_json if args.json else makeup.as_text)(entries, parts, project.settings.root), flush=True)
+    parts = [part for part in show.PARTS if getattr(args, part)]
+    print((show.as_json if args.json else show.as_text)(entries, parts, project.settings.root), flush=True)
     return int(any(entry.result.status.is_failure for entry in entries))
 
 
@@ -131,11 +131,12 @@ def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -
     if args.command == "check":
         return check(project, selected)
     # Importing is most of an unchanged `check`, so it pays for no other command.
-    from irguard.commands.bless import bless
+    from irguard.commands.bless.command import bless
     from irguard.commands.explore import explore
     from irguard.commands.listing import listing
-    from irguard.commands.run import choose_device, run
+    from irguard.commands.run import run
     from irguard.commands.waive import waive
+    from irguard.project.running import choose_device
 
     if args.command == "run":
         device = "emulator" if args.coverage and args.device == "auto" else args.device
@@ -173,7 +174,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands["explore"].add_argument("--seed", type=_seed, default=0, metavar="S", help="of the random trials")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")
     commands["waive"].add_argument("--reason", default=UNJUDGED, metavar="TEXT", help="why they are accepted")
-    for part, text in makeup.PARTS.items():
+    for part, text in show.PARTS.items():
         commands["show"].add_argument(f"--{part}", action="store_true", help=f"print {text} too")
     for name in ("run", "bless"):
         commands[name].add_argument("--device", choices=_DEVICES, default="auto", help="auto: a GPU if present")
@@ -195,8 +196,10 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 
 def _add_emulate_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("--arch", required=True, help="such as gfx950")
-    command.add_argument("--budget", type=existing.seconds, metavar="SECONDS", help="the most that one launch may cost")
-    command.add_argument("--autotune", choices=existing.AUTOTUNE, help="all: run again for each autotune config")
+    command.add_argument(
+        "--budget", type=existing_tests.seconds, metavar="SECONDS", help="the most that one launch may cost"
+    )
+    command.add_argument("--autotune", choices=existing_tests.AUTOTUNE, help="all: run again for each autotune config")
     command.add_argument("--setup", metavar="FILE", help="a file, module or module:function to run first")
     command.add_argument("--waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
     command.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as for python -m")

@@ -68,7 +68,7 @@ class Finding:
     """The launch ended here, so no waiver can cover it."""
 
 
-class Slip(Finding):
+class UserMistake(Finding):
     """An error that no compiler and no `raise` of the user's reported: a typo, a misuse of irguard, or a timeout."""
 
 

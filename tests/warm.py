@@ -28,7 +28,9 @@ from irguard.isolation import process, server
 
 _HASH_SEEDS = ("1", "2")
 _READ_AT_START = re.compile(r"PYTHON(?!HASHSEED|PATH).*|LD_.*|(PY)?TORCH_.*|HSA_.*|.*_VISIBLE_DEVICES")
-_COMMANDS = [f"irguard.commands.{name}" for name in ("bless", "explore", "listing", "show", "waive", "diff.command")]
+_COMMANDS = [
+    f"irguard.commands.{name}" for name in ("bless.command", "explore", "listing", "show", "waive", "diff.command")
+]
 _FOR_COMMANDS = ("irguard.cli", "concurrent.futures.thread", "platformdirs", "yaml", *_COMMANDS)
 _FOR_FLYDSL = ("irguard.frontends.flydsl.frontend", "flydsl.compiler", "flydsl.expr", "irguard.jobs.worker.running")
 _MADV_COLLAPSE = 25
@@ -88,7 +90,7 @@ class _Fork:
 @functools.cache
 def _servers():
     """Starts them. Gives the folder of their sockets, and the variables that they read as they started."""
-    from irguard.commands.workers import worker_environment  # which no worker imports
+    from irguard.project.workers import worker_environment  # which no worker imports
 
     folder = tempfile.mkdtemp(prefix="irguard-tests-")
     atexit.register(shutil.rmtree, folder)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from irguard.emulator.instructions.assembly.block import MNEMONICS
-from irguard.emulator.registry import INLINE_ASM, entries
+from irguard.kernel.instructions.amdgcn.assembly.block import MNEMONICS
+from irguard.kernel.registry import INLINE_ASM, entries
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "instructions.md"
 MARKER = "<!-- The rest is written by tools/instructions.py. -->"

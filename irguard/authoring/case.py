@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from irguard.authoring.waivers import WAIVABLE_IN_A_CASE
 from irguard.model import Finding
+from irguard.settings.waivers import WAIVABLE_IN_A_CASE
 
 if TYPE_CHECKING:
     import torch

@@ -1,1 +1,1 @@
-"""The settings, the matrix of entries, and one module for each command."""
+"""One module or package for each command."""

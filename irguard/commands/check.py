@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 from irguard.authoring import budgets
-from irguard.commands.explanation import explain_drift
-from irguard.commands.inspection import Inspected, inspect
-from irguard.commands.lowering import lower
-from irguard.commands.matrix import Matrix
-from irguard.commands.obstacles import bless_command, orphaned, settled
-from irguard.commands.project import Project
-from irguard.commands.staleness import with_stale_waivers
+from irguard.commands.diff.explanation import explain_drift
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
+from irguard.project.early_results import bless_command, orphaned, settled
+from irguard.project.inspection import Inspected, inspect
+from irguard.project.lowering import lower
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.stale_waivers import with_stale_waivers
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:

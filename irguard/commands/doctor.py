@@ -9,11 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from irguard.authoring.pyproject import find_root
-from irguard.commands import readiness, settings
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.workers import WorkRequest, worker_environment
+from irguard import settings
 from irguard.devices import Card
 from irguard.isolation import requirements
 from irguard.isolation.messages import Failure
@@ -21,7 +17,12 @@ from irguard.jobs.machine import Examine, Examined
 from irguard.model import CannotStart, Level, Progress
 from irguard.model.targets import ALL_TARGETS, AssumedCard
 from irguard.model.version import VERSION
+from irguard.project import readiness
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import WorkRequest, worker_environment
 from irguard.render.text import printable_lines
+from irguard.settings.pyproject import find_root
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from irguard import devices
-from irguard.commands import matrix as matrices
-from irguard.commands.lowering import lower
-from irguard.commands.matrix import Matrix
-from irguard.commands.obstacles import settled
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.workers import blamed, first_problem, on_entry
 from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.explore import Explore, Explored
 from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
+from irguard.project import matrix as matrices
+from irguard.project.early_results import settled
+from irguard.project.lowering import lower
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import blamed, first_problem, on_entry
 from irguard.render import reach
 
 _CARD = devices.Card(devices.EMULATOR)
@@ -28,7 +28,7 @@ def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcom
         raise CannotStart("explore needs a suite: a pinned test makes its own tensors, so there is nothing to vary")
     entries = [e for e in matrix.entries if _can_explore(e)]
     timeout = Timeout(settings.run_timeout + seconds + 20, "run-timeout")
-    options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.emulator"), "timeout": timeout}
+    options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.kernel"), "timeout": timeout}
     options["problem"] = first_problem
     jobs = [Explore(e.id.suite, e.id.config, seconds, seed, settings.waivers_for(e)) for e in entries]
     found = project.workers.map(

@@ -1,13 +1,13 @@
 """`irguard list`: the matrix, and where each entry is validated."""
 
-from irguard.commands.lowering import lower
-from irguard.commands.matrix import Matrix
-from irguard.commands.obstacles import bless_command, orphaned, settled
-from irguard.commands.project import Project
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, Finding, Kind, Outcome, Result, Status, Toolchain
+from irguard.project.early_results import bless_command, orphaned, settled
+from irguard.project.lowering import lower
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
 
 
 def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) -> Outcome:

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from irguard.commands.lowering import lower
-from irguard.commands.matrix import Matrix
-from irguard.commands.obstacles import skipped
-from irguard.commands.project import Project
-from irguard.commands.workers import WorkRequest
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Compile, Compiled, Lowered
 from irguard.model import Entry, Finding, Result, Skip, Status
-from irguard.render.makeup import Makeup
+from irguard.project.early_results import skipped
+from irguard.project.lowering import lower
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.workers import WorkRequest
+from irguard.render.show import ShownEntry
 
 
-def show(project: Project, matrix: Matrix) -> list[Makeup]:
+def gather(project: Project, matrix: Matrix) -> list[ShownEntry]:
     lowered = lower(project, matrix.entries, return_programs=True)
     built = {key: it for key, it in lowered.items() if isinstance(it, Lowered)}
     jobs = [WorkRequest(Compile(it.fingerprint, it.programs), key.flavor) for key, it in built.items()]
@@ -23,19 +23,19 @@ def show(project: Project, matrix: Matrix) -> list[Makeup]:
     for key, located in lower(project, with_reach, expand=True, lines=True, title="finding lines").items():
         if isinstance(located, Lowered):
             lowered[key] = replace(built[key], reach=located.reach)
-    return [_makeup(entry, lowered[entry.id], compiled.get(entry.id)) for entry in matrix.entries]
+    return [_shown(entry, lowered[entry.id], compiled.get(entry.id)) for entry in matrix.entries]
 
 
-def _makeup(entry: Entry, lowered: Lowered | Finding, compiled: Compiled | Failure | None) -> Makeup:
+def _shown(entry: Entry, lowered: Lowered | Finding, compiled: Compiled | Failure | None) -> ShownEntry:
     """IR that the back end refuses is shown all the same."""
     if isinstance(lowered, Skip):
-        return Makeup(skipped(entry.id, lowered))
+        return ShownEntry(skipped(entry.id, lowered))
     if isinstance(lowered, Finding):
-        return Makeup(_result(entry, (lowered,)))
+        return ShownEntry(_result(entry, (lowered,)))
     assert compiled is not None
     if isinstance(compiled, Failure):
-        return Makeup(_result(entry, (compiled.finding,)), lowered)
-    return Makeup(_result(entry, compiled.findings), lowered, compiled.code)
+        return ShownEntry(_result(entry, (compiled.finding,)), lowered)
+    return ShownEntry(_result(entry, compiled.findings), lowered, compiled.code)
 
 
 def _result(entry: Entry, findings: tuple[Finding, ...]) -> Result:

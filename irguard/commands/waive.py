@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from irguard import devices
-from irguard.authoring import waivers
-from irguard.commands.matrix import Matrix
-from irguard.commands.project import Project
 from irguard.commands.run import run
 from irguard.model import Outcome
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.settings import waivers
 
 
 def waive(project: Project, matrix: Matrix, reason: str) -> Outcome:

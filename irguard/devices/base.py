@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import torch
 
+from irguard.card.recording import Sink
+from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
 from irguard.model import Finding, Region, Target, Unsupported
-from irguard.runtime.recording import Sink
-from irguard.runtime.tape import Tape
+from irguard.model.coverage import Coverage
 
 
 class Device(Sink, ABC):
@@ -35,6 +36,9 @@ class Device(Sink, ABC):
     def time(self, tapes: Sequence[Tape]) -> list[float]:
         """Play the tapes back to back, each as a new graph, and give the seconds that each took."""
         raise Unsupported(f"timing on the {self.kind.name} device")
+
+    def take_coverage(self) -> Coverage:
+        return Coverage()
 
     def describe(self, region: Region) -> None:
         """Say what the memory that was just allocated holds. Only the sanitizers need to know."""

@@ -6,30 +6,37 @@ import weakref
 import torch
 
 from irguard import frontends
+from irguard.card import virtual
+from irguard.card.tape import Join, Tape
 from irguard.devices import EMULATOR
 from irguard.devices.base import Device
 from irguard.emulator import Machine
+from irguard.emulator.cost_model import Meter
 from irguard.frontends.protocol import CodegenError
 from irguard.model import TARGETS, Call, Finding, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
-from irguard.runtime import virtual
-from irguard.runtime.tape import Join, Tape
+from irguard.model.coverage import Coverage
+from irguard.sanitizers.all_checks import Sanitizers
 
 
 class Emulator(Device):
     kind = EMULATOR
     torch_device = "cpu"
+    meter: Meter | None = None
 
     def __init__(self, target: Target, sampled: bool = False, sanitize: bool = True) -> None:
         if target.is_nvidia:
             raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
         super().__init__(target, sampled)
         self.computes_results = not sampled
-        self._machine = Machine(target, sanitize=sanitize, resources=resources_of)
+        self._machine = Machine(target, Sanitizers if sanitize else None, resources=resources_of)
         self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
         self._queue: list[Launch] = []
         self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
         self._findings: list[Finding] = []
         self._fault: LaunchError | None = None
+
+    def take_coverage(self) -> Coverage:
+        return self._machine.take_coverage()
 
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
@@ -53,7 +60,7 @@ class Emulator(Device):
             return
         launches, self._queue = self._queue, []
         try:
-            self._findings += self._machine.run(launches, sampled=self.sampled)
+            self._findings += self._machine.run(launches, self.sampled, self.meter)
         except LaunchError as error:
             error.earlier, self._findings = (*self._findings, *error.earlier), []
             self._fault = error

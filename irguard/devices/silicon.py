@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
+from irguard.card.tape import Join, Tape, TorchOp
 from irguard.devices.base import Device
 from irguard.emulator.legality import admitted
 from irguard.model import Call, Finding, Kind, LaunchError, Unsupported
-from irguard.runtime.tape import Join, Tape, TorchOp
 
 _FAULTS = {"illegal memory access": Kind.OUT_OF_BOUNDS, "misaligned address": Kind.MISALIGNED}
 

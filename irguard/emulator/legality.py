@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
-from irguard.emulator.kernel import load_module
 from irguard.findings import Finding, Frame, Kind, LaunchError
 from irguard.ir import ParseError
 from irguard.ir.bounds import LaunchBounds, launch_bounds
+from irguard.kernel.decoded import load_module
 from irguard.model import Launch, Target, targets
 
 _MOST_THREADS = 1024

@@ -3,22 +3,25 @@
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, Protocol
 
 import numpy as np
 
-from irguard.emulator.arrays import Array
-from irguard.emulator.batch import Batch
-from irguard.emulator.crew import Crew
-from irguard.emulator.dispatch import Dispatch
-from irguard.emulator.kernel import Kernel, load_kernel
+from irguard.analysis.loop_skipping import load_with_skipped_loops
+from irguard.emulator.cost_model import Meter, OverAllowance
+from irguard.emulator.coverage import Paths, tracing
+from irguard.emulator.execution.batch import Batch
+from irguard.emulator.execution.dispatch import Dispatch
+from irguard.emulator.launch_cache import Footprint, Repeats
 from irguard.emulator.legality import admitted
-from irguard.emulator.sanitizers.report import Report
-from irguard.emulator.sanitizers.suite import Sanitizers
-from irguard.emulator.sanitizers.uninitialized import WrittenBytes
-from irguard.emulator.storage import GlobalMemory, initial_bytes
+from irguard.emulator.memory.storage import GlobalMemory, initial_bytes
+from irguard.emulator.memory.written import WrittenBytes
+from irguard.emulator.parallel import Crew
 from irguard.ir import Variable, types
+from irguard.kernel.arrays import Array
+from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Resources, Target, Unsupported
+from irguard.model.coverage import Coverage
 
 Watch = Callable[[Batch], None]
 
@@ -30,16 +33,37 @@ _IDLE_POLLS_IF_UNBOUNDED = 16
 """The same where no loop can give up by itself, so that more polls would show nothing new."""
 
 
+class Checks(Protocol):
+    """What watches one run of a machine: the sanitizers."""
+
+    def watch(self, batch: Batch) -> None: ...
+
+    def findings(self) -> list[Finding]: ...
+
+    @property
+    def is_clean(self) -> bool:
+        """Nothing has been found so far, and no second pass is needed."""
+
+    def rewind(self) -> bool:
+        """If the run needs a second pass, put memory back as it was and return True."""
+
+
+MakeChecks = Callable[[Sequence[tuple[Kernel, Launch]], GlobalMemory, WrittenBytes, bool], Checks]
+"""Takes the launches, the memory, its written bytes, and whether the run is sampled."""
+
+
 class Machine:
-    """Lives for one case: what has been written stays known from one `run` to the next."""
+    """What has been written stays known from one `run` to the next."""
 
     def __init__(
         self,
         target: Target,
-        sanitize: bool = True,
+        checks: MakeChecks | None = None,
+        *,
         step_budget: int = STEP_BUDGET,
         resources: Callable[[Launch], Resources] | None = None,
         shortcuts: bool = True,
+        skips_loops: bool = False,
     ) -> None:
         """`resources` says what a launch's machine code takes. Without it, registers never limit residency.
 
@@ -48,49 +72,71 @@ class Machine:
         # Once glibc has freed a block this large, it stops handing smaller ones back to the system, and so faulting
         # in each temporary array anew. That can take two thirds of a launch's time.
         np.empty(31 << 20, np.uint8)
-        self._shortcuts = shortcuts
+        self.target = target
+        self.step_budget = step_budget
+        self.memory = GlobalMemory()
+        self._checks = checks
         self._resources = resources
-        self._target = target
-        self._step_budget = step_budget
-        self._memory = GlobalMemory()
-        self._sanitize = sanitize
+        self._shortcuts = shortcuts
+        self._skips_loops = skips_loops
         self._written = WrittenBytes()
+        self._paths = Paths()
         self._dispatches: Counter[int] = Counter()
         self._variables: dict[tuple[Program, str], Array] = {}
+        self.launch_cache = Repeats(self.memory, self._written)
 
     def map(self, region: Region) -> None:
-        self._memory.map(region)
+        self.memory.map(region)
 
     def unmap(self, region: Region) -> None:
-        self._memory.unmap(region)
+        self.memory.unmap(region)
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
-        if mapping := self._memory.find(address):
+        if mapping := self.memory.find(address):
             self._written.mark(mapping, address, address + size, initialized=initialized)
+            self.launch_cache.changed([mapping])
+
+    def take_coverage(self) -> Coverage:
+        """Of the kernels that have run since the last call."""
+        return self._paths.drain()
 
     def run(
-        self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None, crew: Crew | None = None
+        self,
+        launches: Sequence[Launch],
+        sampled: bool = False,
+        meter: Meter | None = None,
+        footprint: Footprint | None = None,
+        cores: int = 1,
     ) -> list[Finding]:
-        """Finish the launches: in order within a stream, and concurrently across streams. `watch` gets each batch."""
-        numbered = [(admitted(launch, self._target), self._number(launch)) for launch in launches]
+        """Finish the launches: in order within a stream, and concurrently across streams."""
+        numbered = [(admitted(launch, self.target), self.number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
-        report, sanitizers = Report(), None
-        if self._sanitize:
-            kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
-            sanitizers = Sanitizers(kernels, self._memory, self._written, report, sampled=sampled)
-        watchers = [*([sanitizers.watch] if sanitizers else []), *([watch] if watch else [])]
+        kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
+        checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
+        watchers: list[Watch] = [checks.watch] if checks else []
         attempt = partial(self._attempt, dispatches, watchers)
-        if crew and len(launches) == 1 and not sampled:
-            attempt = partial(crew.run, dispatches[0], attempt, lambda: not sanitizers or sanitizers.is_clean)
-        error = attempt()
-        if sanitizers and sanitizers.rewind():
-            again = self._attempt([self._dispatch(*each, sampled) for each in numbered], [sanitizers.watch])
-            error = error or again
+        if meter:
+            crew = Crew(cores, self.memory, self._written, meter, footprint)
+            watchers.append(crew.watch)
+            if len(launches) == 1 and not sampled:
+                attempt = partial(crew.run, dispatches[0], attempt, lambda: not checks or checks.is_clean)
+        with tracing(self._paths):
+            error = attempt()
+            # The second pass has no meter, so it must not follow a first one that the meter stopped.
+            if checks and not isinstance(error, OverAllowance) and checks.rewind():
+                again = self._attempt([self._dispatch(*each, sampled) for each in numbered], [checks.watch])
+                error = error or again
+        self.launch_cache.changed(self.memory.mappings if footprint is None else footprint.written)
+        findings = checks.findings() if checks else []
         if error:
-            error.earlier = tuple(report.findings())
+            error.earlier = tuple(findings)
             raise error
-        return report.findings()
+        return findings
+
+    def preview(self, launch: Launch) -> Dispatch:
+        """The dispatch that the launch would get next. It does not count as a launch."""
+        return self._dispatch(admitted(launch, self.target), self._dispatches[launch.stream] + 1, False)
 
     def _attempt(self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch]) -> LaunchError | None:
         def watch(batch: Batch) -> None:
@@ -109,9 +155,9 @@ class Machine:
     def _finish(self, streams: list[deque[Dispatch]], watch: Watch) -> None:
         idle = 0
         while streams := [stream for stream in streams if stream]:
-            version = self._memory.version
+            version = self.memory.version
             progress = [self._advance(stream, watch) for stream in streams]
-            if any(progress) or self._memory.version != version:
+            if any(progress) or self.memory.version != version:
                 idle = 0
                 continue
             widened = [stream[0].widen() for stream in streams]
@@ -124,25 +170,27 @@ class Machine:
     def _advance(self, stream: deque[Dispatch], watch: Watch) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self._step_budget, watch)
+            progressed |= stream[0].advance(self.step_budget, watch)
             if not stream[0].is_finished:
                 break
             stream.popleft()
         return progressed
 
-    def _number(self, launch: Launch) -> int:
+    def number(self, launch: Launch) -> int:
+        """Count a launch on its stream, which gives its dispatch id."""
         self._dispatches[launch.stream] += 1
         return self._dispatches[launch.stream]
 
     def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
-        kernel = load_kernel(launch.program.annotated_ir, launch.kernel, self._target, self._shortcuts)
+        load = load_with_skipped_loops if self._skips_loops else load_kernel
+        kernel = load(launch.program.annotated_ir, launch.kernel, self.target, self._shortcuts)
         symbols = self._symbols(launch.program, kernel)
         return Dispatch(
             launch,
             kernel,
             identifier,
-            self._target,
-            self._memory,
+            self.target,
+            self.memory,
             symbols,
             sampled=sampled,
             shortcuts=self._shortcuts,

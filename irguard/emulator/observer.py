@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from irguard.emulator.access import Access
-from irguard.emulator.addressing import Request
-from irguard.emulator.arrays import Array
-from irguard.emulator.graph import Block
-from irguard.emulator.operations import Branch, Compute, Counter, MemoryOperation, Operation, Sync
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.addressing import Request
+from irguard.kernel.arrays import Array
+from irguard.kernel.graph import Block
+from irguard.kernel.operations import Branch, Compute, Counter, MemoryOperation, Operation, Sync
 
 Shadows = dict[int, Array]
 """By register slot: an array that says something of each element of the value, and is left out if all zero."""

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping
 import torch
 
 from irguard.authoring.case import Case, Indices, Input, Output, State, WrittenSpec
+from irguard.card.poison import bits
+from irguard.cases.loaded import LoadedCase
+from irguard.cases.reference import call_reference
 from irguard.explore.trials import Variation
-from irguard.numerics.bench import Bench
-from irguard.numerics.reference import call_reference
-from irguard.runtime.poison import bits
 
 Tensors = Mapping[str, torch.Tensor]
 
@@ -63,8 +63,8 @@ def _same(spec: Indices) -> torch.Tensor:
     return spec.filled(spec.valid.start + len(spec.valid) // 2 + 0 * _ranks(spec, 1))
 
 
-def extreme_data(bench: Bench) -> Iterator[Variation]:
-    for name, tensor in _float_inputs(bench).items():
+def extreme_data(loaded: LoadedCase) -> Iterator[Variation]:
+    for name, tensor in _float_inputs(loaded).items():
         row = tuple(size // 2 for size in tensor.shape[:-1])
         place = f"{name}[{', '.join(map(str, row)) or '...'}]"
         yield Variation(f"`{place} = 0`", functools.partial(_set_row, name, row, 0.0), is_exact=False)
@@ -73,11 +73,11 @@ def extreme_data(bench: Bench) -> Iterator[Variation]:
             yield Variation(f"`{name} *= {_LARGE_SCALE}`", functools.partial(_scale, name), is_exact=False)
 
 
-def _float_inputs(bench: Bench) -> dict[str, torch.Tensor]:
+def _float_inputs(loaded: LoadedCase) -> dict[str, torch.Tensor]:
     """As the launch found them."""
     return {
-        name: buffer.argument_in(bench.before[name])
-        for name, buffer in bench.given.items()
+        name: buffer.argument_in(loaded.before[name])
+        for name, buffer in loaded.given.items()
         if isinstance(buffer.spec, Input | State) and buffer.argument.dtype.is_floating_point
         if all(size and (stride or size == 1) for size, stride in zip(buffer.argument.shape, buffer.argument.strides))  # noqa: B905
     }
@@ -95,12 +95,12 @@ def _poison(name: str, where: torch.Tensor, tensors: Tensors) -> None:
     tensors[name].copy_(tensors[name].double().masked_fill(where, math.nan))
 
 
-def unneeded_data(bench: Bench) -> Iterator[Variation]:
-    """NaN in each element that the reference does not depend on. `bench` has run its first step."""
-    if bench.case.reference is None:
+def unneeded_data(loaded: LoadedCase) -> Iterator[Variation]:
+    """NaN in each element that the reference does not depend on. `loaded` has run its first step."""
+    if loaded.case.reference is None:
         return
-    dependence = _Dependence(bench)
-    for name in _float_inputs(bench):
+    dependence = _Dependence(loaded)
+    for name in _float_inputs(loaded):
         if count := int((unneeded := dependence.unneeded(name)).sum()):
             first = unneeded.nonzero()[0].tolist()
             title = f"NaN in the {count:,} elements of `{name}` that the reference does not need, from {first} on"
@@ -110,13 +110,13 @@ def unneeded_data(bench: Bench) -> Iterator[Variation]:
 class _Dependence:
     """Gradients say where to look. But a maximum or a comparison has none, so each guess is then tried."""
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench = bench
-        self._tensors = {name: buffer.argument_in(bench.before[name]) for name, buffer in bench.buffers.items()}
+    def __init__(self, loaded: LoadedCase) -> None:
+        self._loaded = loaded
+        self._tensors = {name: buffer.argument_in(loaded.before[name]) for name, buffer in loaded.buffers.items()}
         self._results = self._called({})
         self._written = {
             name: bits(result) != bits(self._tensors[name].to(result.dtype).contiguous())
-            if isinstance(bench.buffers[name].spec, State)
+            if isinstance(loaded.buffers[name].spec, State)
             else result == result
             for name, result in self._results.items()
         }
@@ -138,11 +138,13 @@ class _Dependence:
         return found
 
     def _called(self, substitutes: Tensors) -> dict[str, torch.Tensor]:
-        copies = call_reference(self._bench, {**self._tensors, **substitutes}, fill=0)
-        return {name: copy for name, copy in copies.items() if isinstance(self._bench.buffers[name].spec, WrittenSpec)}
+        copies = call_reference(self._loaded, {**self._tensors, **substitutes}, fill=0)
+        return {name: copy for name, copy in copies.items() if isinstance(self._loaded.buffers[name].spec, WrittenSpec)}
 
     def _differentiate(self) -> Tensors:
-        leaves = {name: tensor.double().clone().requires_grad_() for name, tensor in _float_inputs(self._bench).items()}
+        leaves = {
+            name: tensor.double().clone().requires_grad_() for name, tensor in _float_inputs(self._loaded).items()
+        }
         generator = torch.Generator().manual_seed(0)
         with torch.enable_grad():
             written = [it[self._written[name]] for name, it in self._called(leaves).items() if it.requires_grad]
@@ -159,7 +161,7 @@ class _Dependence:
                 return False
             for result, new in results.items():
                 same = bits(new) == bits(self._results[result])
-                if result == name and not isinstance(self._bench.buffers[name].spec, Output):
+                if result == name and not isinstance(self._loaded.buffers[name].spec, Output):
                     same |= ~self._written[name] & (bits(new) == bits(substitute.contiguous()))
                 if not same.all():
                     return False

@@ -11,11 +11,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from irguard.authoring.case import Case, TensorSpec
-from irguard.runtime import virtual
-from irguard.runtime.operators import mutated_by
-from irguard.runtime.recording import UNINITIALIZED
-from irguard.runtime.tape import TensorRef, tensors_in
-from irguard.runtime.testbed.arithmetic import elements_made
+from irguard.card import virtual
+from irguard.card.extended.arithmetic import elements_made
+from irguard.card.operators import mutated_by
+from irguard.card.recording import UNINITIALIZED
+from irguard.card.tape import TensorRef, tensors_in
 
 MOST_ELEMENTS = 1 << 24
 aten = torch.ops.aten

@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from irguard.authoring.sizes import spelled
+from irguard.card.recording import unobserved
 from irguard.explore import contents, large
-from irguard.explore.account import Account
-from irguard.explore.apart import Crashed, TimedOut, apart
+from irguard.explore.forked import Crashed, TimedOut, apart
+from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.sizes import Point, at_random, largest, last_where, limits_of, nearest, tiles_of
-from irguard.explore.subject import Subject
+from irguard.explore.trial_log import TrialLog
 from irguard.explore.trials import Depth, Trial, Tried, Variation
 from irguard.model import Finding, Kind
-from irguard.runtime.recording import unobserved
 
 T = TypeVar("T")
 Step = Callable[[], None]
@@ -29,17 +29,17 @@ _LARGEST_RANDOM_SIZE = 4096
 
 class Search:
     def __init__(
-        self, subject: Subject, passed: Sequence[Trial], seconds: float, seed: int, on_trial: Callable[[str], None]
+        self, entry: SizedEntry, passed: Sequence[Trial], seconds: float, seed: int, on_trial: Callable[[str], None]
     ) -> None:
         """`passed` are the default cases, after their first step."""
         self.findings: list[Finding] = []
-        self.account = Account()
-        self._subject = subject
+        self.log = TrialLog()
+        self._entry = entry
         self._passed = passed
         self._seed = seed
         self._on_trial = on_trial
         self._patience = trial_seconds(seconds)
-        if subject.sizes:
+        if entry.sizes:
             large.prepare()
         self._deadline = time.monotonic() + seconds
         self._last_shrink = self._deadline + max(2 * seconds, self._patience)
@@ -60,7 +60,7 @@ class Search:
         while stages:
             for title in (title for title in turns if title in stages):
                 if time.monotonic() > self._deadline:
-                    self.account.unfinished = [*stages]
+                    self.log.unfinished = [*stages]
                     return
                 if (step := next(stages[title], None)) is None:
                     del stages[title]
@@ -68,7 +68,7 @@ class Search:
                     step()
 
     def _ends(self) -> Iterator[Step]:
-        sizes = self._subject.sizes
+        sizes = self._entry.sizes
         for name, size in sizes.items():
             yield from self._sizes(iter([{name: size.first}]))
             yield from self._sizes(self._top(name, {}))
@@ -81,50 +81,50 @@ class Search:
                 yield from self._sizes(self._top(name, smallest))
 
     def _top(self, name: str, others: Point) -> Iterator[Point]:
-        size = self._subject.sizes[name]
-        top = self._ask(lambda: largest(size, lambda value: self._subject.is_taken({**others, name: value})), size.last)
+        size = self._entry.sizes[name]
+        top = self._ask(lambda: largest(size, lambda value: self._entry.is_taken({**others, name: value})), size.last)
         yield {**others, name: top}
         if not others and top < size.last:
             yield {name: top + size.multiple_of}  # for the report, which then says why the search stopped there
 
     def _all_large(self) -> Iterator[Point]:
-        sizes = self._subject.sizes
+        sizes = self._entry.sizes
 
         def at(value: int) -> Point:
             return {name: nearest(size, value) for name, size in sizes.items()}
 
         beyond = max(size.last for size in sizes.values()) + 1
-        if value := self._ask(lambda: last_where(lambda each: self._subject.is_taken(at(each)), 0, beyond, 1), 0):
+        if value := self._ask(lambda: last_where(lambda each: self._entry.is_taken(at(each)), 0, beyond, 1), 0):
             yield at(value)
 
     def _tile_sides(self) -> Iterator[Point]:
         launches = [launch for trial in self._passed for call in trial.tape.calls for launch in call.launches]
-        return self._around(tiles_of(launches, self._subject.target))
+        return self._around(tiles_of(launches, self._entry.target))
 
     def _around(self, limits: Sequence[int]) -> Iterator[Point]:
-        for limit, (name, size) in itertools.product(limits, self._subject.sizes.items()):
+        for limit, (name, size) in itertools.product(limits, self._entry.sizes.items()):
             yield from ({name: value} for value in size.around(limit) if size.low <= limit <= size.high)
 
     def _limit_sides(self) -> Iterator[Point]:
-        for name, size in self._subject.sizes.items():
+        for name, size in self._entry.sizes.items():
             for last in self._ask(functools.partial(self._crossings, name), list[int]()):
                 yield from ({name: value} for value in (last, last + size.multiple_of))
-        yield from self._around(limits_of(self._subject.target))
+        yield from self._around(limits_of(self._entry.target))
 
     def _crossings(self, name: str) -> list[int]:
         """The last values at which every tensor is under 2^31 or 2^32 bytes, or elements."""
-        size = self._subject.sizes[name]
+        size = self._entry.sizes[name]
 
         def last_under(limit: int, in_bytes: bool) -> int:
-            return largest(size, lambda value: self._subject.largest_tensor({name: value}, in_bytes) < limit)
+            return largest(size, lambda value: self._entry.largest_tensor({name: value}, in_bytes) < limit)
 
         lasts = {last_under(limit, in_bytes) for limit in (1 << 31, 1 << 32) for in_bytes in (True, False)}
         return sorted(lasts - {size.first, size.last})
 
     def _random_points(self) -> Iterator[Point]:
         generator = random.Random(self._seed)
-        for number in range(_RANDOM_POINTS if self._subject.sizes else 0):
-            yield at_random(self._subject.sizes, generator, _LARGEST_RANDOM_SIZE if number % 4 < 3 else 1 << 62)
+        for number in range(_RANDOM_POINTS if self._entry.sizes else 0):
+            yield at_random(self._entry.sizes, generator, _LARGEST_RANDOM_SIZE if number % 4 < 3 else 1 << 62)
 
     def _indices(self) -> Iterator[Step]:
         for trial in self._passed:
@@ -132,29 +132,29 @@ class Search:
                 yield functools.partial(self._vary, "indices", trial, variation)
 
     def _data(self) -> Iterator[Step]:
-        whole = [(trial, trial.bench) for trial in self._passed if trial.bench and not trial.case.sampled]
+        whole = [(trial, trial.loaded) for trial in self._passed if trial.loaded and not trial.case.sampled]
         for variations in (contents.unneeded_data, contents.extreme_data):
-            for trial, bench in whole:
+            for trial, loaded in whole:
                 self._on_trial(trial.case.name)
                 with unobserved():
-                    found = list(variations(bench))
+                    found = list(variations(loaded))
                 yield from (functools.partial(self._vary, "data", trial, variation) for variation in found)
 
     def _vary(self, stage: str, default: Trial, variation: Variation) -> None:
-        case, subject = default.case, self._subject
-        tried = self._apart(case.name, lambda: Trial(case, subject.waivers, subject.allowance, variation).run(1))
+        case, entry = default.case, self._entry
+        tried = self._apart(case.name, lambda: Trial(case, entry.waivers, entry.allowance, variation).run(1))
         if tried.depth is Depth.REFUSED:
             tried = replace(tried, findings=())
-        self.account.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
+        self.log.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
         self._report(tried.findings, f"found with {variation.title}")
 
     def _sizes(self, points: Iterator[Point]) -> Iterator[Step]:
-        return (functools.partial(self._try, point) for point in points if not self.account.has(point))
+        return (functools.partial(self._try, point) for point in points if not self.log.has(point))
 
     def _try(self, point: Point) -> None:
         tried = self._at(point)
-        if not self.account.has(point):
-            self.account.add_sizes(point, tried)
+        if not self.log.has(point):
+            self.log.add_sizes(point, tried)
         if new := [finding for finding in tried.findings if _site(finding) not in self._sites]:
             kind = min(new, key=lambda finding: finding.kind is not Kind.OFFSET_OVERFLOW).kind
             smallest, trigger = self._shrink(point, kind) if kind is not Kind.UNSUPPORTED else (point, "")
@@ -188,7 +188,7 @@ class Search:
                 if rest := {other: value for other, value in failing[-1].items() if other != name}:
                     fails(rest)
             for name, value in failing[-1].items():
-                size, others = self._subject.sizes[name], failing[-1]
+                size, others = self._entry.sizes[name], failing[-1]
                 if value > size.first and not fails({**others, name: size.first}):
                     last_where(lambda each: not fails({**others, name: each}), size.first, value, size.multiple_of)  # noqa: B023
             return failing[
@@ -198,13 +198,13 @@ class Search:
 
     def _at(self, point: Point) -> Tried:
         if (key := tuple(point.items())) not in self._tried:
-            self._tried[key] = self._apart(spelled(point), lambda: self._subject.attempt(point))
+            self._tried[key] = self._apart(spelled(point), lambda: self._entry.attempt(point))
             if self._tried[key].needs_sampling:
-                self._tried[key] = self._apart(spelled(point), lambda: self._subject.attempt(point, sampled=True))
+                self._tried[key] = self._apart(spelled(point), lambda: self._entry.attempt(point, sampled=True))
         return self._tried[key]
 
-    def _apart(self, subject: str, trial: Callable[[], Tried]) -> Tried:
-        self._on_trial(subject)
+    def _apart(self, entry: str, trial: Callable[[], Tried]) -> Tried:
+        self._on_trial(entry)
         try:
             return apart(trial, self._patience)
         except TimedOut:

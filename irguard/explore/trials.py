@@ -9,27 +9,25 @@ from enum import Enum
 import torch
 
 from irguard.authoring.case import Case
-from irguard.authoring.waivers import Waiver, sift
+from irguard.card.recording import unobserved
+from irguard.card.tape import Tape
+from irguard.cases.buffers import describe
+from irguard.cases.compared import Compared
+from irguard.cases.loaded import LoadedCase
+from irguard.cases.numeric_gate import compare, steps
+from irguard.cases.reach import beyond_reach, reaches
+from irguard.cases.reference import expectations
 from irguard.devices.emulator import Emulator, resources_of
-from irguard.devices.unplugged import Unplugged
-from irguard.emulator.crew import Crew
-from irguard.emulator.machine import Watch
-from irguard.emulator.metering import Meter, OverAllowance
-from irguard.emulator.thrifty import ThriftyMachine
+from irguard.devices.null_device import NullDevice
+from irguard.emulator.cost_model import Meter, OverAllowance
+from irguard.emulator.machine import Machine
 from irguard.explore import large
-from irguard.explore.loops import without_middle_rounds
 from irguard.frontends.session import current
 from irguard.isolation import blame
-from irguard.model import Call, Finding, Fingerprint, Kind, Launch, LaunchError, Target, target_for
+from irguard.model import Call, Finding, Fingerprint, Kind, LaunchError, Target, target_for
 from irguard.model.reach import narrowest
-from irguard.numerics.bench import Bench
-from irguard.numerics.buffers import describe
-from irguard.numerics.compared import Compared
-from irguard.numerics.gate import compare, steps
-from irguard.numerics.reaching import beyond_reach, reaches
-from irguard.numerics.reference import expectations
-from irguard.runtime.recording import unobserved
-from irguard.runtime.tape import Tape
+from irguard.sanitizers.all_checks import Sanitizers
+from irguard.settings.waivers import Waiver, sift
 
 _MOST_STEPS = 2
 
@@ -70,31 +68,17 @@ class Variation:
     """Otherwise rounding may blur the comparison, and results need only be finite where the reference's are."""
 
 
-class _MeteredMachine(ThriftyMachine):
-    meter: Meter
-
-    def run(
-        self, launches: Sequence[Launch], sampled: bool = False, watch: Watch | None = None, crew: Crew | None = None
-    ) -> list[Finding]:
-        return super().run(launches, sampled, self.meter.watch)
-
-
 class _MeteredEmulator(Emulator):
     def __init__(self, target: Target, sampled: bool, meter: Meter, shortens_loops: bool) -> None:
         super().__init__(target, sampled)
-        self._machine = machine = _MeteredMachine(target, sanitize=True, resources=resources_of)
-        machine.meter = meter
+        self._machine = Machine(target, Sanitizers, resources=resources_of, skips_loops=shortens_loops)
+        self.meter = meter
         self.calls: list[Call] = []
         self.shortens_loops = shortens_loops
 
     def launch(self, call: Call) -> None:
         self.calls.append(call)
-        super().launch(replace(call, launches=tuple(map(_shortened, call.launches))) if self.shortens_loops else call)
-
-
-def _shortened(launch: Launch) -> Launch:
-    ir = without_middle_rounds(launch.program.annotated_ir, launch.kernel)
-    return replace(launch, program=replace(launch.program, annotated_ir=ir))
+        super().launch(call)
 
 
 class Trial:
@@ -111,7 +95,7 @@ class Trial:
         """`allowance` is in the emulator's estimated seconds, which are the same on every machine."""
         self.case = case
         self.meter = Meter(allowance)
-        self.bench: Bench | None = None
+        self.loaded: LoadedCase | None = None
         self.tape = Tape()
         self._waivers = waivers
         self._variation = variation
@@ -126,8 +110,8 @@ class Trial:
         depth = None
         try:
             case = large.without_large_data(self.case) if self.case.sampled else self.case
-            self.bench = bench = Bench(case, self._device)
-            for found in self._rounds(bench, most_steps):
+            self.loaded = loaded = LoadedCase(case, self._device)
+            for found in self._rounds(loaded, most_steps):
                 if findings := self._unwaived(found):
                     break
         except OverAllowance as stopped:
@@ -148,15 +132,15 @@ class Trial:
         return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling)
 
     def trace(self) -> None:
-        """Fill in `bench` and `tape`, and run no kernel."""
-        self.bench = Bench(large.without_large_data(self.case), Unplugged(self._device.target))
-        self.bench.prepare(steps(self.case)[0])
+        """Fill in `loaded` and `tape`, and run no kernel."""
+        self.loaded = LoadedCase(large.without_large_data(self.case), NullDevice(self._device.target))
+        self.loaded.prepare(steps(self.case)[0])
         with large.skipping_arithmetic():
-            self.tape = self.bench.call(steps(self.case)[0])
+            self.tape = self.loaded.call(steps(self.case)[0])
 
     def _unreached(self) -> str:
         """A workgroup that loops over the whole tensor is stopped long before its highest addresses."""
-        buffers = self.bench.given if self.bench else {}
+        buffers = self.loaded.given if self.loaded else {}
         limits = narrowest(reaches(buffers, Tape([*self._device.calls])))
         beyond = [
             f"`{name}`"
@@ -172,44 +156,44 @@ class Trial:
             return Depth.SHORTENED
         return Depth.SAMPLED if self.case.sampled else Depth.COMPARED if self._counts.has_numbers else Depth.WHOLE
 
-    def _rounds(self, bench: Bench, most_steps: int) -> Iterator[list[Finding]]:
+    def _rounds(self, loaded: LoadedCase, most_steps: int) -> Iterator[list[Finding]]:
         for round in steps(self.case)[: 1 if self.case.sampled else most_steps]:
-            bench.prepare(round)
+            loaded.prepare(round)
             if self._variation:
                 with unobserved():
-                    self._variation.apply({name: buffer.argument.tensor() for name, buffer in bench.given.items()})
-                    bench.before = {name: bench.buffers[name].raw.clone() for name in bench.before}
+                    self._variation.apply({name: buffer.argument.tensor() for name, buffer in loaded.given.items()})
+                    loaded.before = {name: loaded.buffers[name].raw.clone() for name in loaded.before}
             self._is_in_wrapper = True
             with self._guard():
-                self.tape = bench.call(round)
+                self.tape = loaded.call(round)
             self._is_in_wrapper = False
             found = self._device.synchronize()
-            yield self._judged(bench, found + beyond_reach(bench.buffers, self.tape, found))
+            yield self._judged(loaded, found + beyond_reach(loaded.buffers, self.tape, found))
 
     def _guard(self) -> contextlib.AbstractContextManager[None]:
         if self.case.sampled:
             return large.skipping_arithmetic()
         return large.refusing() if self._has_new_sizes else contextlib.nullcontext()
 
-    def _judged(self, bench: Bench, found: list[Finding]) -> list[Finding]:
+    def _judged(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:
         try:
             if self._variation and not self._variation.is_exact:
-                return self._judged_loosely(bench, found)
-            return found + compare(bench, self._counts)
+                return self._judged_loosely(loaded, found)
+            return found + compare(loaded, self._counts)
         except Exception as error:
             # A reference that cannot take an empty tensor, say, is no fault of the kernel's.
             self._cause = f"the reference failed: {blame.from_exception(error).message.splitlines()[0]}"
             return found
 
-    def _judged_loosely(self, bench: Bench, found: list[Finding]) -> list[Finding]:
+    def _judged_loosely(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:
         is_finite = False
         if self.case.reference is not None and not self.case.sampled:
-            bench.case = bench.case.but(chunks=None)
+            loaded.case = loaded.case.but(chunks=None)
             with unobserved():
-                (expected,) = expectations(bench)
+                (expected,) = expectations(loaded)
                 is_finite = all(each.values[each.written].isfinite().all() for each in expected.values())
                 for name, each in expected.items():
-                    got = bench.buffers[name].argument.tensor()
+                    got = loaded.buffers[name].argument.tensor()
                     if got.dtype.is_floating_point:
                         fits = each.written & (each.values.abs() < torch.finfo(got.dtype).max / 2)
                         self._counts.add(name, int(each.written.sum()), int(fits.sum()))

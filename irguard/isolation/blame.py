@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Sequence
 
 from irguard.files import PACKAGE
-from irguard.model import Finding, Kind, LaunchError, Slip
+from irguard.model import Finding, Kind, LaunchError, UserMistake
 
 _LIBRARY = re.compile(r"^<|/lib/python3[^/]*/(?!site-packages/)|/(site|dist)-packages/(torch|numpy|ml_dtypes)/")
 _DUMP = re.compile(r"^(Fatal Python error|Stack \(most recent|(Current t|T)hread 0x)", re.MULTILINE)
@@ -48,7 +48,7 @@ def from_exception(error: BaseException) -> Finding:
     # A front end marks those of its compiler's exceptions that are findings of another kind.
     plain = Finding(getattr(error, "irguard_kind", Kind.ERROR), _clipped(message.splitlines(), whole))
     finding = error.finding if isinstance(error, LaunchError) else plain
-    kind = Slip if _is_slip(error) else Finding
+    kind = UserMistake if _is_slip(error) else Finding
     return kind(finding.kind, finding.message, *_users_frame(frames, libraries))
 
 
@@ -84,7 +84,7 @@ def from_timeout(log: str, seconds: float, setting: str, is_busy: bool, librarie
         ]
     else:
         cause = [f"hung: no result after {seconds:g} s (`{setting}`), and it is waiting, not computing"]
-    return Slip(Kind.ERROR, *_last_seen(log, cause, libraries))
+    return UserMistake(Kind.ERROR, *_last_seen(log, cause, libraries))
 
 
 def from_death(log: str, exit_code: int, libraries: tuple[str, ...]) -> Finding:

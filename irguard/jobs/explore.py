@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from irguard.authoring.waivers import Waiver
 from irguard.isolation.messages import Job
 from irguard.model import Finding, Fingerprint
 from irguard.model.reach import Reach
+from irguard.settings.waivers import Waiver
 
 
 @dataclass(frozen=True)

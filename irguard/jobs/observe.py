@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from irguard.authoring.waivers import Waiver
 from irguard.isolation.messages import Job
 from irguard.model.seen import Seen
+from irguard.settings.waivers import Waiver
 
 
 @dataclass(frozen=True)

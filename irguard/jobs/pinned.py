@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar, cast
 
-from irguard.authoring.existing import ExistingTests
 from irguard.isolation.messages import Job
 from irguard.jobs.discover import Discover
 from irguard.jobs.lower import Locate, Lower
@@ -11,9 +10,10 @@ from irguard.jobs.observe import Observe
 from irguard.jobs.run import Run
 from irguard.jobs.stages import EnterProject
 from irguard.model import Skip
+from irguard.settings.existing_tests import ExistingTests
 
 SomeJob = TypeVar("SomeJob", bound=Job[Any])
-_HANDLERS = "irguard.pytest_plugin.pinned"
+_HANDLERS = "irguard.subjects.tests.pinned"
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from irguard.authoring.waivers import Waiver
 from irguard.devices import Card, DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import Finding, Fingerprint, Identities
 from irguard.model.coverage import Coverage
+from irguard.settings.waivers import Waiver
 
 
 @dataclass(frozen=True)

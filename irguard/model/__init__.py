@@ -1,6 +1,6 @@
 """The values that every other package speaks in. Nothing here does I/O or imports a third party."""
 
-from irguard.findings import Finding, Frame, Kind, LaunchError, Skip, Slip, Unsupported
+from irguard.findings import Finding, Frame, Kind, LaunchError, Skip, Unsupported, UserMistake
 from irguard.model.entries import Declaration, Entry, ExpectedError, TableAccount
 from irguard.model.identities import Identities
 from irguard.model.ids import ANY, EntryId, FileKey, flag

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from irguard.authoring import existing
-from irguard.authoring.pyproject import read_section
 from irguard.model import CannotStart
+from irguard.settings import existing_tests
+from irguard.settings.pyproject import read_section
+from irguard.subjects import PINNED
 
 if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
-PINNED = "irguard-pinned"
-"""The name of a plugin which shows that this pytest runs in one of irguard's workers."""
 _SETTINGS = pytest.StashKey[Path]()
 
 
@@ -28,10 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--irguard-no-cache", action="store_true", help="neither read nor write cached results")
     group.addoption("--irguard-emulate", metavar="ARCH", help="run the tests on an emulated card, with the sanitizers")
-    group.addoption(
-        "--irguard-budget", type=existing.seconds, metavar="SECONDS", help="skip tests that would cost more"
-    )
-    group.addoption("--irguard-autotune", choices=existing.AUTOTUNE, help="all: run a test with each autotune config")
+    group.addoption("--irguard-budget", type=existing_tests.seconds, metavar="SECONDS", help="skip costlier tests")
+    group.addoption("--irguard-autotune", choices=existing_tests.AUTOTUNE, help="all: try each autotune config")
     group.addoption(
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
@@ -102,4 +99,4 @@ def _has_a_gate(pyproject: Path) -> bool:
         section = read_section(pyproject)
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error
-    return section is not None and not existing.only_serves_emulation(section)
+    return section is not None and not existing_tests.only_serves_emulation(section)

@@ -4,12 +4,12 @@ import contextlib
 
 import pytest
 
-from irguard.emulation.card import installed
-from irguard.emulation.options import resolve
 from irguard.model import CannotStart
-from irguard.pytest_plugin.closing import Closing
-from irguard.pytest_plugin.judge import Judge, card_for_tests
-from irguard.pytest_plugin.standby import Standby
+from irguard.pytest_plugin.crash_recovery import Standby
+from irguard.pytest_plugin.summary import Closing
+from irguard.subjects.card import installed
+from irguard.subjects.options import resolve
+from irguard.subjects.tests.outcomes import Judge, card_for_tests
 
 
 def start(config: pytest.Config) -> None:

@@ -8,14 +8,16 @@ from typing import Any
 
 import pytest
 
-from irguard.commands import matrix, settings
+from irguard import settings
 from irguard.commands.check import check
-from irguard.commands.project import Project
-from irguard.commands.run import choose_device, run
-from irguard.commands.selection import Selection
+from irguard.commands.run import run
 from irguard.files import locked
 from irguard.isolation.store import DiskStore
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
+from irguard.project import matrix
+from irguard.project.project import Project
+from irguard.project.running import choose_device
+from irguard.project.selection import Selection
 from irguard.render.results import describe
 
 Batch = Outcome | str

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from irguard.authoring.waivers import waiver_for
 from irguard.files import shown
 from irguard.model import Finding, Frame
 from irguard.render.text import printable, printable_lines
+from irguard.settings.waivers import waiver_for
 
 _SOURCE_COLUMNS = 140
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from irguard.emulator import Machine
 from irguard.model import Launch, Program, Region, target_for
+from irguard.sanitizers.all_checks import Sanitizers
 
 GUARD = 256
 
@@ -21,7 +22,7 @@ class Bench:
 
     def __init__(self, arch="gfx950", sanitize=True, **options):
         self.arch = arch
-        self.machine = Machine(target_for(arch), sanitize, **options)
+        self.machine = Machine(target_for(arch), Sanitizers if sanitize else None, **options)
         self._buffers = {}
 
     def buffer(self, array, initialized=True):

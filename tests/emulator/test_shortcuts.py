@@ -7,8 +7,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from irguard.emulator import crew, dispatch, thrifty, tracing
-from irguard.model import LaunchError, target_for
+from irguard.emulator import budgeted, parallel
+from irguard.emulator.execution import dispatch
+from irguard.model import LaunchError
 from tests.emulator.harness import Bench, program, run
 from tests.emulator.random_kernels import GROUPS, THREADS, WORDS, random_kernel
 from tests.emulator.sources import kernel, kinds
@@ -63,27 +64,27 @@ def test_lds_that_some_workgroups_wrote_is_not_taken_as_written_in_the_others():
 def shares(monkeypatch):
     """Makes each workgroup a batch that is worth a core. The list grows by one for each fork's result that is taken."""
     monkeypatch.setattr(dispatch, "BATCH_LANES", THREADS)
-    monkeypatch.setattr(thrifty, "_LEAST_SHARE_SECONDS", 1e-9)
-    taken, take = [], crew.Crew._take
-    monkeypatch.setattr(crew.Crew, "_take", lambda *args: taken.append(take(*args)))
+    monkeypatch.setattr(budgeted, "_LEAST_SHARE_SECONDS", 1e-9)
+    taken, take = [], parallel.Crew._take
+    monkeypatch.setattr(parallel.Crew, "_take", lambda *args: taken.append(take(*args)))
     return taken
 
 
 def billed(cores, seed, text=None, sanitize=True):
     """All that a launch leaves behind: also for a repeat of it, and for a kernel that reads its output."""
-    bench = Bench()
-    machine = bench.machine = thrifty.ThriftyMachine(target_for(bench.arch), sanitize, None, cores)
+    bench = Bench(sanitize=sanitize)
+    machine = bench.machine
     launch, result = prepare(bench, seed, text)
     try:
-        with tracing.tracing() as paths:
-            bill = machine.run_within([launch], 60)
+        bill = budgeted.run_within(machine, [launch], 60, cores)
+        covered = machine.take_coverage()
     except LaunchError as error:
         return [*error.earlier, error.finding], result.tobytes()
     bits, reader = result.tobytes(), kernel("gptr %data, gptr %out", f"{PLACE}%x = load i32, gptr %mine\nuse %x")
     unwritten = machine.run([dataclasses.replace(launch, program=program(reader))])
     result[:] = 0
-    is_repeat = machine.run_within([launch], 60).is_repeat
-    return bill.findings, bits, round(bill.seconds, 9), paths.drain(), unwritten, is_repeat, result.tobytes()
+    is_repeat = budgeted.run_within(machine, [launch], 60, cores).is_repeat
+    return bill.findings, bits, round(bill.seconds, 9), covered, unwritten, is_repeat, result.tobytes()
 
 
 def test_random_kernels_give_the_same_on_three_cores_as_on_one(shares):
@@ -119,6 +120,6 @@ def test_what_only_the_last_share_does_is_seen(shares, last_does, expected, take
 
 def test_a_fork_that_dies_leaves_its_share_to_the_first_process(shares, monkeypatch):
     text = kernel("gptr %data, gptr %out", f"{PLACE}store i32 %id, gptr %mine")
-    monkeypatch.setattr(crew.Crew, "_result", lambda *_: os._exit(1))
+    monkeypatch.setattr(parallel.Crew, "_result", lambda *_: os._exit(1))
     assert billed(3, 2, text) == billed(1, 2, text)
     assert not shares

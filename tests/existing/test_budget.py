@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from irguard.emulation.card import EmulatedCard, TooLarge
-from irguard.emulation.options import Options
+from irguard.card.extended import gpu
+from irguard.card.virtual_cuda import Stream
 from irguard.frontends.session import Session, capturing
 from irguard.model import Kind
-from irguard.runtime.testbed import gpu
-from irguard.runtime.virtual_cuda import Stream
+from irguard.subjects.card import EmulatedCard, TooLarge
+from irguard.subjects.options import Options
 from tests.existing.gpu_ops import add_one_by_one, axpy, racy_fill
 
 OPTIONS = Options("gfx950", Path(), budget=60, takes_all_configs=False, setup=None, waivers=())
@@ -140,7 +140,7 @@ def test_torch_is_refused_beforehand_too(card):
 
 
 def test_many_small_tensors_cannot_fill_the_machine(card, monkeypatch):
-    monkeypatch.setattr("irguard.emulation.card._MOST_LIVE_BYTES", 64 << 20)
+    monkeypatch.setattr("irguard.subjects.card._MOST_LIVE_BYTES", 64 << 20)
     for _ in range(32):
         torch.randn(1 << 20, device="cuda")
     with pytest.raises(TooLarge, match="would bring the card's tensors to"):

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from irguard.authoring import existing
-from irguard.commands.init import gpu_test_folders
+from irguard.commands.init.command import gpu_test_folders
+from irguard.settings import existing_tests
 from tests.existing.conftest import repository_in
 from tests.gate.sources import add_scale, before_call
 from tests.support import Project
@@ -150,4 +150,4 @@ def test_init_pins_only_the_tests_that_it_is_given(repository):
 )
 def test_bad_settings_are_named(tmp_path, table, words):
     with pytest.raises(ValueError, match=words):
-        existing.parse(table, tmp_path)
+        existing_tests.parse(table, tmp_path)

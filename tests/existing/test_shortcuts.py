@@ -4,11 +4,11 @@ import random
 
 import torch
 
+from irguard.card import virtual
+from irguard.card.extended import gpu, recorder, timing
+from irguard.card.recording import Sink, unobserved
 from irguard.frontends.session import Session, capturing
 from irguard.model import target_for
-from irguard.runtime import virtual
-from irguard.runtime.recording import Sink, unobserved
-from irguard.runtime.testbed import gpu, recorder, timing
 
 OPERATIONS = [
     lambda x, y: x + y,

@@ -11,13 +11,13 @@ import pytest
 import torch
 
 import irguard
+from irguard.card import virtual
+from irguard.card.extended import gpu
+from irguard.card.recording import Recorder
+from irguard.card.virtual_cuda import Stream
 from irguard.devices.emulator import Emulator
 from irguard.frontends.session import Session, capturing
 from irguard.model import Call, target_for
-from irguard.runtime import virtual
-from irguard.runtime.recording import Recorder
-from irguard.runtime.testbed import gpu
-from irguard.runtime.virtual_cuda import Stream
 from tests.existing.gpu_ops import axpy
 
 TARGET = target_for("gfx950")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from irguard.explore.loops import without_middle_rounds
+from irguard.analysis.loop_skipping import without_middle_rounds
 from tests.emulator.harness import run
 from tests.emulator.sources import kernel
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from irguard.analysis.reach import overflows_by_data, reach_of
 from irguard.model import Launch
 from irguard.model.reach import Extent, Reach, narrowed
-from irguard.reach import overflows_by_data, reach_of
 from tests.emulator.harness import program
 from tests.emulator.sources import kernel
 

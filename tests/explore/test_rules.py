@@ -9,7 +9,7 @@ import torch
 import irguard
 from irguard import Case, Indices, Input, Size
 from irguard.explore import large
-from irguard.explore.apart import Crashed, TimedOut, apart
+from irguard.explore.forked import Crashed, TimedOut, apart
 from irguard.explore.sizes import last_where
 
 

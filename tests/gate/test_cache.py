@@ -150,7 +150,7 @@ def test_a_change_to_irguard_or_to_the_toolchain_invalidates(cached):
     (site / "flydsl" / "_mlir").symlink_to(os.path.join(os.path.dirname(flydsl.__file__), "_mlir"))
     env = {"PYTHONPATH": str(site)}
     assert lowered(cached.irguard("check", env=env)) == 2
-    for path in ("irguard/numerics/launches.py", "flydsl/expr/numeric.py"):
+    for path in ("irguard/goldens/launch_hashes.py", "flydsl/expr/numeric.py"):
         assert lowered(cached.irguard("check", env=env)) == 0
         with (site / path).open("a") as file:
             file.write("# edited\n")

@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from irguard.commands import settings
+from irguard import settings
 from irguard.frontends.flavors import provide
 from irguard.goldens import folder
 from irguard.model import EntryId, Progress

@@ -2,11 +2,14 @@
 
 import pytest
 
-from irguard.commands import bless, matrix, run, settings
-from irguard.commands.project import Project as Command
-from irguard.commands.selection import Selection
+from irguard import settings
+from irguard.commands import run
+from irguard.commands.bless.command import bless
 from irguard.devices import ROCM, Card
 from irguard.model import CannotStart, Progress
+from irguard.project import matrix
+from irguard.project.project import Project as Command
+from irguard.project.selection import Selection
 from tests.gate.kit import write_suites
 
 FILE = "goldens/one/installed.yaml"
@@ -53,6 +56,6 @@ def test_a_card_that_no_entry_is_built_for(project, monkeypatch):
     with Command(settings.load(project.root), Progress()) as command:
         selected = matrix.build(command, Selection(config=("a",)))
         with pytest.raises(CannotStart, match="nothing would run on rocm"):
-            bless.bless(command, selected, Selection(), write=False, device="rocm")
-        notes = bless.bless(command, selected, Selection(), write=False).notes
+            bless(command, selected, Selection(), write=False, device="rocm")
+        notes = bless(command, selected, Selection(), write=False).notes
     assert [note for note in notes if note.startswith("device")] == ["device: emulator (CPU)"]

@@ -80,7 +80,7 @@ def test_the_gate_is_collected_however_all_the_tests_are_asked_for(drifted, args
 
 def test_bad_settings_are_a_collection_error_and_no_settings_are_nothing(project):
     project.write(
-        "test_own.py", "import sys\n\ndef test_own():\n    assert 'irguard.commands.matrix' not in sys.modules\n"
+        "test_own.py", "import sys\n\ndef test_own():\n    assert 'irguard.project.matrix' not in sys.modules\n"
     )
     project.configure(require="always")
     _, report = outcomes(project)

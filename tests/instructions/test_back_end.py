@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import pytest
 
-from irguard import frontends
-from irguard.commands import matrix, settings
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.workers import on_entry
-from irguard.emulator.instructions.conversions import hardware_conversion
-from irguard.emulator.kernel import load_kernel
+from irguard import frontends, settings
 from irguard.findings import Kind, LaunchError
 from irguard.frontends.protocol import CodegenError
 from irguard.ir import types
 from irguard.isolation.messages import Job
+from irguard.kernel.decoded import load_kernel
+from irguard.kernel.instructions.llvm.conversions import hardware_conversion
 from irguard.model import Program, Progress, target_for
+from irguard.project import matrix
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import on_entry
 from tests.instructions.support import evaluate
 from tests.silicon.support import project_with
 from tests.support import FLAVORS

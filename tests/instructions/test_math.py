@@ -6,8 +6,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from irguard.emulator.registry import entries
 from irguard.findings import Unsupported
+from irguard.kernel.registry import entries
 from tests.emulator.harness import run
 from tests.instructions.support import THREADS, call, evaluate
 

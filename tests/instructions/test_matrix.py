@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from irguard.emulator.instructions.matrix.mfma import ARCHS
 from irguard.findings import LaunchError, Unsupported
+from irguard.kernel.instructions.amdgcn.matrix.mfma import ARCHS
 from tests.instructions import amd_tables as amd
 from tests.instructions.formats import codes_of, packed, values_of
 from tests.instructions.support import LANE, THREADS, call, evaluate, execute, from_lanes, lds, rng, unwritten

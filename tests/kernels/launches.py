@@ -2,7 +2,7 @@
 
 import torch
 
-from irguard.devices.unplugged import record
+from irguard.devices.null_device import record
 
 
 def launches(call, arch="gfx950"):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from irguard.commands.candidate import Candidate, FileWentBad, admit, heirs, merged
-from irguard.commands.inspection import Inspected
+from irguard.commands.bless.rules import Candidate, FileWentBad, admit, heirs, merged
 from irguard.devices import CUDA, EMULATOR, Card
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile
 from irguard.model import Finding, Kind, Level, Result, Status
+from irguard.project.inspection import Inspected
 from tests.rules.values import (
     CRASH,
     ID,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from irguard.numerics.calling import call_with
+from irguard.cases.calling import call_with
 
 
 @pytest.mark.parametrize("function", [lambda y, x: (x, y), lambda a, b: (a, b), lambda *x: x, lambda x, y, /: (x, y)])

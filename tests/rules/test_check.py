@@ -3,9 +3,9 @@
 import pytest
 
 from irguard.commands import check, listing
-from irguard.commands.inspection import Inspected, name_collisions
 from irguard.goldens.format import Damaged
-from irguard.model import ExpectedError, Kind, Level, Slip
+from irguard.model import ExpectedError, Kind, Level, UserMistake
+from irguard.project.inspection import Inspected, name_collisions
 from tests.rules.values import (
     CRASH,
     ID,
@@ -85,11 +85,11 @@ def test_check_and_list_agree_on_changed_launches(old, new, message):
         (CRASH, None, True),
         (CRASH, "scaled M.MA", True),
         (CRASH, "too much LDS", False),
-        (Slip(Kind.ERROR, "TypeError: takes 2 arguments", "suites.py", 9), None, False),
-        (Slip(Kind.ERROR, "KeyError: 'gfx942'", "kernel.py", 9), None, True),
-        (Slip(Kind.ERROR, "KeyError: 'gfx942'", "suites.py", 9), "KeyError", True),
-        (Slip(Kind.ERROR, "NameError: name 'tiel' is not defined", "kernel.py", 9), None, False),
-        (Slip(Kind.ERROR, "timed out: still computing after 120 s", "kernel.py", 9), None, False),
+        (UserMistake(Kind.ERROR, "TypeError: takes 2 arguments", "suites.py", 9), None, False),
+        (UserMistake(Kind.ERROR, "KeyError: 'gfx942'", "kernel.py", 9), None, True),
+        (UserMistake(Kind.ERROR, "KeyError: 'gfx942'", "suites.py", 9), "KeyError", True),
+        (UserMistake(Kind.ERROR, "NameError: name 'tiel' is not defined", "kernel.py", 9), None, False),
+        (UserMistake(Kind.ERROR, "timed out: still computing after 120 s", "kernel.py", 9), None, False),
     ],
 )
 def test_which_errors_are_the_expected_one(cause, match, is_accepted):

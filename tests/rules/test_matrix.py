@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from irguard.commands import settings
-from irguard.commands.discovery import FlavorView
-from irguard.commands.matrix import assemble
-from irguard.commands.selection import Selection
+from irguard import settings
 from irguard.goldens.format import Damaged, GoldenFile
 from irguard.model import CannotStart, EntryId, ExpectedError
+from irguard.project.discovery import FlavorView
+from irguard.project.matrix import assemble
+from irguard.project.selection import Selection
 from tests.rules.values import CRASH, ID, TOOLCHAIN, golden, suite
 
 GONE = ID._replace(config="gone")

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from irguard import Output
-from irguard.numerics.tolerance import Tolerance
+from irguard.cases.tolerance import Tolerance
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from irguard.authoring import waivers
 from irguard.model import CannotStart, Finding, Frame, Kind
+from irguard.settings import waivers
 
 KERNELS = """\
 def block_reduce():

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from irguard.commands import settings
+from irguard import settings
 from irguard.frontends.flavors import provide
 from irguard.model import Progress
 from tests.emulator.harness import run

@@ -6,9 +6,9 @@ import re
 
 import torch
 
+from irguard.card import virtual, virtual_cuda
+from irguard.card.patching import patched
 from irguard.devices.rocm import Rocm
-from irguard.runtime import virtual, virtual_cuda
-from irguard.runtime.patching import patched
 
 
 class Cardless(Rocm):

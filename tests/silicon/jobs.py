@@ -37,12 +37,12 @@ class LaunchOnStandIn(Job):
     config: str
 
     def run(self):
+        from irguard.card import virtual
+        from irguard.cases.loaded import Bench
+        from irguard.cases.numeric_gate import steps
         from irguard.frontends import session
         from irguard.jobs.worker.entries import cases_of
         from irguard.model import target_for
-        from irguard.numerics.bench import Bench
-        from irguard.numerics.gate import steps
-        from irguard.runtime import virtual
         from tests.silicon.cardless import Cardless
 
         device = Cardless(target_for(session.current().arch))
@@ -81,9 +81,9 @@ class TimeOnStandIn(Job):
     timing: Job
 
     def run(self):
+        from irguard.card import virtual
         from irguard.frontends import session
         from irguard.model import target_for
-        from irguard.runtime import virtual
         from tests.silicon.cardless import graphs_and_a_clock
 
         with virtual.virtual_gpu(target_for(session.current().arch)), graphs_and_a_clock():

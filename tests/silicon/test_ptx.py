@@ -5,15 +5,16 @@ import subprocess
 
 import pytest
 
-from irguard.commands import matrix, settings
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.workers import on_entry
+from irguard import settings
 from irguard.devices.cuda.ptx import PtxKernel, dispatcher
 from irguard.findings import Unsupported
 from irguard.jobs.lower import Lowered, programs_key
 from irguard.model import Progress, target_for
+from irguard.project import matrix
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import on_entry
 from tests.silicon.jobs import BuildPtx
 from tests.silicon.support import REFUSALS, marked_line, project_of
 from tests.support import REPOSITORY

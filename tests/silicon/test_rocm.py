@@ -9,17 +9,18 @@ from pathlib import Path
 import pytest
 
 import tests.support
-from irguard import cli
-from irguard.commands import matrix, readiness, run, settings
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.workers import WorkRequest, on_entry
+from irguard import cli, settings
+from irguard.commands import run
 from irguard.devices import ROCM, Card
 from irguard.findings import Kind
 from irguard.frontends.flydsl.internals import native_libraries
 from irguard.jobs.timing import SourceTree, TimeChange
 from irguard.model import Progress
+from irguard.project import matrix, readiness
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import WorkRequest, on_entry
 from tests.gate.kit import write_suites
 from tests.silicon.jobs import LaunchOnStandIn, TimeOnStandIn
 from tests.silicon.support import project_of

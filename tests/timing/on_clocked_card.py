@@ -3,9 +3,9 @@
 import sys
 
 from irguard import cli
-from irguard.commands import readiness
 from irguard.devices import Card, DeviceKind
 from irguard.model import Level
+from irguard.project import readiness
 
 if __name__ == "__main__":
     kind = DeviceKind("clocked", "tests.timing.clocked:Clocked", Level.RUN, is_gpu=False, survives_faults=True)

@@ -6,14 +6,14 @@ import shutil
 
 import pytest
 
-from irguard import cli
-from irguard.commands import doctor, settings
-from irguard.commands.workers import worker_environment
+from irguard import cli, settings
+from irguard.commands import doctor
 from irguard.devices import ROCM, Card
 from irguard.isolation import blame, requirements
 from irguard.model import CannotStart, Kind
 from irguard.model.targets import AssumedCard
 from irguard.model.version import VERSION
+from irguard.project.workers import worker_environment
 from tests.gate.kit import write_suites
 from tests.support import REPOSITORY
 

@@ -7,8 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from irguard import devices, frontends
-from irguard.commands import settings
+from irguard import devices, frontends, settings
 from irguard.frontends.flavors import Flavor
 from irguard.frontends.imports import when_imported
 from irguard.frontends.triton.debug_info import plain_ir, plain_isa

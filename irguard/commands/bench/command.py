@@ -3,14 +3,14 @@
 import argparse
 import math
 
-from irguard.commands import readiness, timers
 from irguard.commands.bench.comparing import Comparer, is_for
 from irguard.commands.diff import pairing
 from irguard.commands.diff.gathering import Gatherer
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.model import CannotStart
 from irguard.model.timings import LOWEST_FLOOR
+from irguard.project import readiness, timing
+from irguard.project.project import Project
+from irguard.project.selection import Selection
 from irguard.render import timings as rendering
 
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REV", help="compare with the goldens at this git revision")
     parser.add_argument("--all", action="store_true", help="time unchanged entries too, each against itself")
     parser.add_argument("--fail-slower", type=_percent, metavar="PERCENT", help="exit 1 unless all stay within this")
-    timers.add_rounds_argument(parser)
+    timing.add_rounds_argument(parser)
 
 
 def _percent(text: str) -> float:

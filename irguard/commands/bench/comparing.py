@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from irguard.commands import readiness, timers
 from irguard.commands.bench import rules
 from irguard.commands.diff import baseline
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
 from irguard.devices import Card
 from irguard.drift.model import DriftReport
 from irguard.drift.verdicts import Pair, Side
@@ -15,6 +12,9 @@ from irguard.jobs.lower import Lowered
 from irguard.jobs.timing import SourceTree, TimeChange, TimedChange
 from irguard.model import Entry, EntryId, Finding, Outcome, Result, Status
 from irguard.model.timings import Pace, Timing, Timings
+from irguard.project import readiness, timing
+from irguard.project.lowering import lower
+from irguard.project.project import Project
 
 _Olds = dict[EntryId, tuple[SourceTree, Lowered]]
 
@@ -25,7 +25,7 @@ class Comparer:
     card: Card
     entries: Mapping[EntryId, Entry]
     revision: str = "HEAD"
-    rounds: int = timers.ROUNDS
+    rounds: int = timing.ROUNDS
     everything: bool = False
     """Time unchanged entries too."""
     limit: float | None = None
@@ -58,7 +58,7 @@ class Comparer:
         entries = [self.entries[pair.id] for pair in pairs]
         lowered = lower(self.project, entries)
         readiness.require_runtimes(self.project, self.card, lowered)
-        self._results |= timers.gated(self.project, entries, self.card, lowered)
+        self._results |= timing.gated(self.project, entries, self.card, lowered)
         return {
             key: new for key, new in lowered.items() if isinstance(new, Lowered) and not self._results[key].findings
         }
@@ -87,7 +87,7 @@ class Comparer:
             (self.entries[key], TimeChange(key.suite, key.config, kind.on(key.arch), root, tree, self.rounds))
             for key, (tree, _) in olds.items()
         ]
-        for key, timed in zip(olds, timers.alone(self.project, self.card, jobs, "timing"), strict=True):
+        for key, timed in zip(olds, timing.alone(self.project, self.card, jobs, "timing"), strict=True):
             if isinstance(timed, Finding):
                 self._results[key] = rules.failure(key, timed)
             elif other := rules.ran_other_code(timed, olds[key][1], news[key]):

@@ -5,13 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from irguard.authoring.pyproject import find_root
-from irguard.commands import matrix, settings
+from irguard import settings
 from irguard.commands.diff.observing import observe
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
-from irguard.commands.settings import Settings
 from irguard.drift.verdicts import Pair, Side
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded, path_of
@@ -19,6 +14,12 @@ from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
 from irguard.jobs.lower import Lowered, programs_key
 from irguard.model import CannotStart, Entry, EntryId, FileKey, Finding, Fingerprint, Kind, Program, Toolchain
+from irguard.project import matrix
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.settings import Settings
+from irguard.settings.pyproject import find_root
 
 # A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from irguard.commands.diff.baseline import lowered_side, paired_with, rebuild
 from irguard.commands.diff.gathering import Gatherer
-from irguard.commands.matrix import Matrix
-from irguard.commands.project import Project
 from irguard.drift import tally
 from irguard.drift.model import EntryDrift, Group, Verdict
 from irguard.drift.verdicts import Pair, Side
 from irguard.jobs.lower import Lowered
 from irguard.model import EntryId
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
 from irguard.render.drift import terminal
 from irguard.render.drift.limits import Limits
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from rich.console import Console
 
-from irguard.commands import readiness
 from irguard.commands.bench.comparing import Comparer
 from irguard.commands.diff import pairing
 from irguard.commands.diff.gathering import Gatherer
 from irguard.commands.diff.outcomes import DEFAULT_RUNS
-from irguard.commands.output import require_writable, write_output
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.drift.model import DriftReport, EntryDrift, count
 from irguard.model import CannotStart
+from irguard.project import readiness
+from irguard.project.project import Project
+from irguard.project.selection import Selection
 from irguard.render import sarif
 from irguard.render.drift import document, markdown, terminal
 from irguard.render.drift.limits import UNLIMITED
+from irguard.render.output import require_writable, write_output
 from irguard.render.text import printable
 
 _EXPECTATIONS: dict[str, tuple[str, Callable[[EntryDrift], bool]]] = {

@@ -9,9 +9,6 @@ from irguard.authoring import budgets
 from irguard.commands.diff.baseline import cached_programs, fill, rebuild
 from irguard.commands.diff.outcomes import compare_results
 from irguard.commands.diff.reaches import narrowings
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
-from irguard.commands.workers import WorkRequest, on_entry
 from irguard.drift import risks
 from irguard.drift.changes import Change, Sources, grouped
 from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, Verdict
@@ -20,6 +17,9 @@ from irguard.files import shown
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Compile, Locate, listing_key
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
+from irguard.project.lowering import lower
+from irguard.project.project import Project
+from irguard.project.workers import WorkRequest, on_entry
 
 _LINES_OF_CODE = 3
 

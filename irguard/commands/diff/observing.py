@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from irguard.commands.project import Project
-from irguard.commands.workers import blamed, on_entry
 from irguard.drift.verdicts import Side
 from irguard.isolation.messages import Failure, Timeout
 from irguard.jobs.observe import Observe
 from irguard.model import Entry, EntryId
+from irguard.project.project import Project
+from irguard.project.workers import blamed, on_entry
 
-_PRELOAD = ("irguard.jobs.worker.observing", "irguard.emulator")
+_PRELOAD = ("irguard.jobs.worker.observing", "irguard.kernel")
 
 
 def observe(project: Project, entries: Mapping[EntryId, Entry], sides: Sequence[Side]) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from irguard.commands.diff.baseline import rebuild
 from irguard.commands.diff.observing import observe
-from irguard.commands.project import Project
 from irguard.drift.model import Group, Results, Sameness
 from irguard.drift.results import compare
 from irguard.drift.verdicts import Pair, Side
 from irguard.model import Entry, EntryId, Finding, target_for
+from irguard.project.project import Project
 
 DEFAULT_RUNS = 24
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from irguard.commands import matrix
 from irguard.commands.diff.baseline import goldens_at, lowered_side, paired_with
-from irguard.commands.lowering import lower
-from irguard.commands.matrix import Matrix
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.drift.verdicts import Pair
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, EntryId, Finding, Skip
+from irguard.project import matrix
+from irguard.project.lowering import lower
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.selection import Selection
 
 
 def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:

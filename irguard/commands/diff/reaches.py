@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
 from irguard.drift.model import Risk
 from irguard.drift.verdicts import Pair
 from irguard.files import shown
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, EntryId
 from irguard.model.reach import narrowed
+from irguard.project.lowering import lower
+from irguard.project.project import Project
 
 
 def narrowings(project: Project, entries: Mapping[EntryId, Entry], pairs: Sequence[Pair]) -> dict[EntryId, list[Risk]]:

@@ -4,13 +4,8 @@ import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irguard.commands import matrix, readiness, timers
-from irguard.commands.output import require_writable
-from irguard.commands.project import Project
-from irguard.commands.selection import Selection
 from irguard.commands.tune import rules, tables
 from irguard.commands.tune.sweeping import Sweeper
-from irguard.commands.workers import blamed, on_entry
 from irguard.devices import Card
 from irguard.files import locked, shown, write_all_atomically
 from irguard.isolation.messages import Failure
@@ -18,7 +13,12 @@ from irguard.jobs.timing import PlanSweep
 from irguard.model import CannotStart, Entry, flag
 from irguard.model.sweeps import Sweep, SweepPlan
 from irguard.model.timings import RETARGETED
+from irguard.project import matrix, readiness, timing
+from irguard.project.project import Project
+from irguard.project.selection import Selection
+from irguard.project.workers import blamed, on_entry
 from irguard.render import sweeps as rendering
+from irguard.render.output import require_writable
 from irguard.render.text import printable_lines
 
 _Planned = list[tuple[Entry, SweepPlan]]
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--write", action="store_true", help="put the winners in the table")
     where.add_argument("--output", "-o", type=Path, metavar="FILE", help="write a copy of the table with them here")
-    timers.add_rounds_argument(parser)
+    timing.add_rounds_argument(parser)
 
 
 def main(project: Project, selection: Selection, args: argparse.Namespace) -> int:

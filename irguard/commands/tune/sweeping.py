@@ -5,9 +5,6 @@ from dataclasses import replace
 
 from irguard import devices
 from irguard.authoring import budgets
-from irguard.commands import readiness, timers
-from irguard.commands.lowering import lower
-from irguard.commands.project import Project
 from irguard.commands.tune import rules
 from irguard.devices import Card
 from irguard.jobs.lower import Lowered
@@ -15,6 +12,9 @@ from irguard.jobs.timing import Screen, TimePairs, Trial
 from irguard.model import Entry, EntryId, Finding, Kind
 from irguard.model.sweeps import Bound, Sweep, SweepPlan, TableShape, TunedShape
 from irguard.model.timings import RETARGETED
+from irguard.project import readiness, timing
+from irguard.project.lowering import lower
+from irguard.project.project import Project
 
 _BATCH = 32
 """Candidates whose times are saved together, and so the most that an interruption loses."""
@@ -78,7 +78,7 @@ class Sweeper:
         return [config for config in configs if config not in self._rejected]
 
     def _passing(self, configs: Sequence[str], card: Card) -> list[str]:
-        for key, result in timers.gated(self._project, self._candidates(configs), card, self._lowered).items():
+        for key, result in timing.gated(self._project, self._candidates(configs), card, self._lowered).items():
             if result.findings:
                 self._rejected[key.config] = result.findings[0]
             elif card == self._card and not result.validated:
@@ -91,7 +91,7 @@ class Sweeper:
         tiles = {config: tile for shape in self._plan.shapes for config, tile in shape.legal.items()}
         trials = tuple((config, case) for config in configs for case in dict.fromkeys(tiles[config].timed.values()))
         job = Screen(self._plan.name, self._kind, trials)
-        (seconds,) = timers.alone(self._project, self._card, [(self._entry, job)], f"timing {len(configs)} candidates")
+        (seconds,) = timing.alone(self._project, self._card, [(self._entry, job)], f"timing {len(configs)} candidates")
         if not isinstance(seconds, Finding):
             for config in configs:
                 self._screened[config] = {case: it for (each, case), it in seconds.items() if each == config}
@@ -131,7 +131,7 @@ class Sweeper:
             return tuned
         wanted = tuple(dict.fromkeys(trials(bound, pair) for bound, pairs in finals.items() for pair in pairs))
         job = TimePairs(self._plan.name, self._kind, wanted, self._rounds)
-        (timed,) = timers.alone(self._project, self._card, [(self._entry, job)], "timing the finalists")
+        (timed,) = timing.alone(self._project, self._card, [(self._entry, job)], "timing the finalists")
         if isinstance(timed, Finding):
             return replace(tuned, rejected={**rejected, "the finalists": timed})
         bands = [

@@ -1,8 +1,8 @@
 """CDNA's raw buffer descriptors. One is an i128: the base address, and above it the size in bytes."""
 
 from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, immediate, routine
-from irguard.emulator.descriptors import ADD_LANE_ID, CDNA_DATA_FORMAT
 from irguard.ir import Instruction, types
+from irguard.kernel.buffer_descriptors import ADD_LANE_ID, CDNA_DATA_FORMAT
 from irguard.model import Target
 
 _SWIZZLED = 1 << 3

@@ -3,9 +3,9 @@
 import numpy as np
 
 from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
-from irguard.emulator.arrays import Array
-from irguard.emulator.instructions import dpp
 from irguard.ir import Instruction, types
+from irguard.kernel.arrays import Array
+from irguard.kernel.instructions.amdgcn import dpp
 from irguard.model import Target, targets
 
 

@@ -9,13 +9,12 @@ import math
 import re
 from collections.abc import Iterator
 
-from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.flow import rejoining_blocks
 from irguard.devices.cuda.lds import Layout
 from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, routine_for
-from irguard.emulator.instructions.conversions import hardware_conversion
 from irguard.ir import Instruction, Module, ParseError, types
 from irguard.ir.syntax import NAME, closing, unquote
+from irguard.kernel.instructions.llvm.conversions import hardware_conversion
 from irguard.model import Dim3, Target, Unsupported
 
 _DISPATCH_ID = "llvm.amdgcn.dispatch.id"

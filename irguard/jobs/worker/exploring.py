@@ -4,10 +4,11 @@ import contextlib
 from dataclasses import replace
 
 from irguard.authoring import suites
-from irguard.explore.apart import apart
+from irguard.cases.reach import reaches
+from irguard.explore.forked import apart
 from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
-from irguard.explore.subject import Subject
+from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.trials import Depth, Trial, Tried
 from irguard.frontends.session import current
 from irguard.isolation import server, watcher
@@ -16,7 +17,6 @@ from irguard.jobs.explore import Explore, Explored
 from irguard.jobs.worker.entries import begin, require_programs_since, with_tuning
 from irguard.model import Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import Reach, narrowest
-from irguard.numerics.reaching import reaches
 
 _SHARE_OF_DEFAULTS = 3
 """A trial may cost this many times as much as the dearest default case."""
@@ -26,11 +26,11 @@ def explore(job: Explore) -> Explored:
     session = current()
     *_, suite = (it for it in suites.declared if it.name == job.suite and (job.config, session.arch) in it.builds)
     session.programs.clear()
-    subject = Subject(suite, job.config, target_for(session.arch), job.waivers)
+    entry = SizedEntry(suite, job.config, target_for(session.arch), job.waivers)
     findings: list[Finding] = []
     reach: list[tuple[str, Reach]] = []
     passed, skipped, validated = [], [], False
-    for case in subject.defaults:
+    for case in entry.defaults:
         begin(case)
         tried = _first_step(trial := Trial(case, job.waivers))
         findings += map(with_tuning, tried.findings)
@@ -40,20 +40,20 @@ def explore(job: Explore) -> Explored:
             continue
         if tried.cause and not tried.findings:
             findings.append(case.placed(Finding(Kind.ERROR, tried.cause)))
-        reach += reaches(trial.bench.buffers, trial.tape) if trial.bench else ()
+        reach += reaches(trial.loaded.buffers, trial.tape) if trial.loaded else ()
         passed.append(trial)
     if findings:
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.meter.spent for trial in passed if not trial.case.sampled)
-    subject.allowance = max([subject.allowance, *costs])
-    search = Search(subject, passed, job.seconds, job.seed, lambda title: server.reach(Milestone(title)))
+    entry.allowance = max([entry.allowance, *costs])
+    search = Search(entry, passed, job.seconds, job.seed, lambda title: server.reach(Milestone(title)))
     with watcher.paused():
         search.run()
     explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))
-    others = {key: named for key, named in search.account.programs.items() if key not in own}
-    return replace(explored, tried=(*skipped, *search.account.lines(bool(subject.sizes))), other_programs=others)
+    others = {key: named for key, named in search.log.programs.items() if key not in own}
+    return replace(explored, tried=(*skipped, *search.log.lines(bool(entry.sizes))), other_programs=others)
 
 
 def _first_step(trial: Trial) -> Tried:

@@ -8,10 +8,17 @@ from dataclasses import replace
 
 from irguard import frontends
 from irguard.authoring.case import Case
-from irguard.devices.unplugged import Unplugged
+from irguard.card.recording import Recorder, unobserved
+from irguard.card.tape import Tape
+from irguard.cases.loaded import LoadedCase
+from irguard.cases.numeric_gate import steps
+from irguard.cases.reach import reaches
+from irguard.devices.null_device import NullDevice
 from irguard.drift.listing import source_lines
 from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
+from irguard.goldens.launch_hashes import Described, summarize
+from irguard.goldens.migrations import format1_digest
 from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.jobs.lower import (
@@ -41,13 +48,6 @@ from irguard.model import (
 from irguard.model.program import in_pinned_order
 from irguard.model.reach import Reach, narrowest
 from irguard.model.resources import specializations
-from irguard.numerics import format1
-from irguard.numerics.bench import Bench
-from irguard.numerics.gate import steps
-from irguard.numerics.launches import Described, summarize
-from irguard.numerics.reaching import reaches
-from irguard.runtime.recording import Recorder, unobserved
-from irguard.runtime.tape import Tape
 
 
 def lower(job: Lower) -> Lowered:
@@ -58,14 +58,14 @@ def lower(job: Lower) -> Lowered:
     reach: list[tuple[str, Reach]] = []
     for case in cases:
         tapes = []
-        for bench, tape in _trace(case, job.expands):
+        for loaded, tape in _trace(case, job.expands):
             launches += [launch for call in tape.calls for launch in call.launches]
             with unobserved():
-                described[case.name].add_step(bench.buffers, tape)
-            reach += reaches(bench.buffers, tape)
-            tapes.append(format1.tape_of(bench, tape))
+                described[case.name].add_step(loaded.buffers, tape)
+            reach += reaches(loaded.buffers, tape)
+            tapes.append(format1_digest.tape_of(loaded, tape))
         with unobserved():
-            in_format_1[case.name] = format1.describe_case(bench, tapes)
+            in_format_1[case.name] = format1_digest.describe_case(loaded, tapes)
     digest = sha256(json.dumps(in_format_1, sort_keys=True))
     lowered = conclude(job, described, launches, digest, any(case.reference is not None for case in cases))
     return replace(lowered, reach=narrowest(reach))
@@ -109,39 +109,42 @@ def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Finger
     return called
 
 
-def _trace(case: Case, expand: bool) -> Iterator[tuple[Bench, Tape]]:
-    """The bench and the tape after each step, and with each autotune config."""
+def _trace(case: Case, expand: bool) -> Iterator[tuple[LoadedCase, Tape]]:
+    """The loaded and the tape after each step, and with each autotune config."""
     begin(case)
     already_pinned = len(current().programs)
     for _ in current().tuning.rounds():
-        bench = Bench(case, Unplugged(target_for(current().arch)))
+        loaded = LoadedCase(case, NullDevice(target_for(current().arch)))
         for step in steps(case):
-            bench.prepare(step)
+            loaded.prepare(step)
             try:
-                tape = bench.call(step, expand=expand)
+                tape = loaded.call(step, expand=expand)
             except Exception as error:
                 if not current().tuning.describe():
                     raise
                 raise LaunchError(with_tuning(blame.from_exception(error))) from error
-            yield bench, tape
+            yield loaded, tape
     require_programs_since(already_pinned)
 
 
 def interleave(job: Interleave) -> frozenset[Fingerprint]:
     session = current()
-    device = Unplugged(target_for(session.arch))
+    device = NullDevice(target_for(session.arch))
     # Each thread gets cases of its own, as each would build its own launcher.
     copies = [cases_of(job.suite, job.config) for _ in range(job.threads)]
     for frontend in frontends.in_use() if job.threads > 1 else ():
         frontend.interleave_threads(job.patch_compiler)
     for cases in zip(*copies, strict=True):
         begin(cases[0])
-        benches = [Bench(case, device) for case in cases]
+        loaded_cases = [LoadedCase(case, device) for case in cases]
         for step in steps(cases[0]):
-            for bench in benches:
-                bench.prepare(step)
-            with Recorder(device, expand=False, keep_tape=False).recording(), ThreadPoolExecutor(len(benches)) as pool:
-                list(pool.map(Bench.launch, benches))
+            for loaded in loaded_cases:
+                loaded.prepare(step)
+            with (
+                Recorder(device, expand=False, keep_tape=False).recording(),
+                ThreadPoolExecutor(len(loaded_cases)) as pool,
+            ):
+                list(pool.map(LoadedCase.launch, loaded_cases))
     return frozenset(Fingerprint.of([program]) for program in session.programs)
 
 

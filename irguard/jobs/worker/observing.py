@@ -8,7 +8,13 @@ from dataclasses import replace
 import torch
 
 from irguard.authoring.case import Case, Input, State, WrittenSpec
-from irguard.authoring.waivers import Waiver, sift
+from irguard.card import virtual
+from irguard.card.recording import unobserved
+from irguard.card.tape import TensorRef, contains, words
+from irguard.cases.buffers import Buffer
+from irguard.cases.comparison import changed_input, changed_surroundings
+from irguard.cases.loaded import LoadedCase
+from irguard.cases.numeric_gate import steps
 from irguard.devices.emulator import Emulator
 from irguard.frontends.session import current
 from irguard.isolation import folders, watcher
@@ -16,13 +22,7 @@ from irguard.jobs.observe import Observe
 from irguard.jobs.worker.entries import begin, cases_of
 from irguard.model import Call, Finding, LaunchError, target_for
 from irguard.model.seen import CaseSeen, Contents, Seen
-from irguard.numerics.bench import Bench
-from irguard.numerics.buffers import Buffer
-from irguard.numerics.comparison import changed_input, changed_surroundings
-from irguard.numerics.gate import steps
-from irguard.runtime import virtual
-from irguard.runtime.recording import unobserved
-from irguard.runtime.tape import TensorRef, contains, words
+from irguard.settings.waivers import Waiver, sift
 
 
 def observe(job: Observe) -> Seen:
@@ -36,19 +36,19 @@ def observe(job: Observe) -> Seen:
 def _observe(case: Case, waivers: Collection[Waiver]) -> CaseSeen:
     begin(case)
     device = Emulator(target_for(current().arch), case.sampled)
-    bench, inputs, results = Bench(case, device), hashlib.sha256(), {}
+    loaded, inputs, results = LoadedCase(case, device), hashlib.sha256(), {}
     findings: list[Finding] = []
     try:
         for step in steps(case):
-            bench.prepare(step)
+            loaded.prepare(step)
             # A later step's state is a result of the step before it.
             roles = (Input, State) if step.fresh_state else Input
-            for buffer in bench.buffers.values() if device.computes_results else ():
+            for buffer in loaded.buffers.values() if device.computes_results else ():
                 inputs.update(_bytes_of(buffer.argument) if isinstance(buffer.spec, roles) else b"")
-            bench.call(step)
+            loaded.call(step)
             findings += device.synchronize()
-            for name, buffer in bench.buffers.items() if device.computes_results else ():
-                findings += _strays(buffer, bench.before[name])
+            for name, buffer in loaded.buffers.items() if device.computes_results else ():
+                findings += _strays(buffer, loaded.before[name])
                 if isinstance(buffer.spec, WrittenSpec):
                     results[f"`{name}`" + f" at step {step.data + 1}" * (case.steps > 1)] = _stored(buffer.argument)
     except LaunchError as error:

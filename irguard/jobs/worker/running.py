@@ -11,28 +11,28 @@ from dataclasses import replace
 import torch
 
 from irguard.authoring.case import Case
-from irguard.authoring.sites import source_frames
-from irguard.authoring.waivers import Waiver
+from irguard.cases.numeric_gate import CaseResult, judge
 from irguard.devices import DeviceKind
 from irguard.devices.base import Device
-from irguard.emulator.tracing import tracing
 from irguard.files import locked
 from irguard.frontends.session import current
 from irguard.isolation import blame, folders
 from irguard.jobs.run import Ran, Run
 from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, with_tuning
 from irguard.model import Finding, Fingerprint, Frame, Kind, target_for
-from irguard.numerics.gate import CaseResult, judge
+from irguard.model.coverage import Coverage
+from irguard.settings.sites import source_frames
+from irguard.settings.waivers import Waiver
 
 _LARGE_CASE_BYTES = 1 << 29
 
 
 def run(job: Run) -> Ran:
-    with tracing() as paths:
-        return replace(_run_cases(job), coverage=paths.drain())
+    covered: list[Coverage] = []
+    return replace(_run_cases(job, covered), coverage=Coverage.of(covered))
 
 
-def _run_cases(job: Run) -> Ran:
+def _run_cases(job: Run, covered: list[Coverage]) -> Ran:
     session = current()
     findings: list[Finding] = []
     notes = []
@@ -43,7 +43,7 @@ def _run_cases(job: Run) -> Ran:
         already_pinned = len(session.programs)
         try:
             with _room_for(case, job.device):
-                verdict, computes_results = _judge_every_config(case, job)
+                verdict, computes_results = _judge_every_config(case, job, covered)
             if not verdict.findings:
                 require_programs_since(already_pinned)
         except Exception as error:
@@ -77,7 +77,7 @@ def _run_cases(job: Run) -> Ran:
     )
 
 
-def _judge_every_config(case: Case, job: Run) -> tuple[CaseResult, bool]:
+def _judge_every_config(case: Case, job: Run, covered: list[Coverage]) -> tuple[CaseResult, bool]:
     """The case runs once for each autotune config. Also gives whether the device computed its results."""
     session = current()
     verdicts: list[CaseResult] = []
@@ -86,6 +86,7 @@ def _judge_every_config(case: Case, job: Run) -> tuple[CaseResult, bool]:
         device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
         computes_results = device.computes_results
         verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers, blame.caller)
+        covered.append(device.take_coverage())
         del device
         named = [each if each.kind is Kind.STALE_WAIVER else with_tuning(each) for each in verdict.findings]
         verdicts.append(replace(verdict, findings=named))

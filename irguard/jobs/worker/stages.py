@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from irguard import frontends
+from irguard.card import virtual, virtual_cuda
 from irguard.frontends.protocol import Frontend
 from irguard.frontends.session import Session, capturing, current
 from irguard.isolation import blame, folders, requirements, watcher
@@ -18,7 +19,6 @@ from irguard.isolation.dependencies import Source
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
-from irguard.runtime import virtual, virtual_cuda
 
 IMPORTED_WITH_TORCH = (
     "irguard.jobs.worker.lowering",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from irguard.authoring import spaces
 from irguard.authoring.case import Case, Scratch
+from irguard.cases.stopwatch import Stopwatch, Take
 from irguard.devices import DeviceKind
 from irguard.files import PACKAGE
 from irguard.frontends.session import current
@@ -19,7 +20,6 @@ from irguard.jobs.worker.stages import import_project
 from irguard.model import target_for
 from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import Rounds, TimedCase
-from irguard.numerics.stopwatch import Stopwatch, Take
 
 
 def time_change(job: TimeChange) -> TimedChange:
@@ -36,7 +36,7 @@ def time_change(job: TimeChange) -> TimedChange:
 
     _move_to(job.old, job.root)
     old_cases = {case.name: case for case in cases_of(job.suite, job.config)}
-    refusals = {name: _mismatch(old_cases.get(name), new.bench.case) for name, new in news.items()}
+    refusals = {name: _mismatch(old_cases.get(name), new.loaded.case) for name, new in news.items()}
     olds = {name: record(old_cases[name]) for name in news if not refusals[name]}
     old_programs = identities().programs
 

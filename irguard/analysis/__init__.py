@@ -1,0 +1,1 @@
+"""Passes over a decoded kernel. None of them runs it."""

@@ -1,0 +1,115 @@
+"""From the addresses of a launch to the reach of each tensor."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from irguard.analysis.reach.addresses import Addresses
+from irguard.analysis.reach.forms import Linear, Term, Varying
+from irguard.ir import Function, Instruction, Local, Module, ParseError, types
+from irguard.model import Finding, Kind, Launch
+from irguard.model.reach import Extent, Reach, narrowest
+
+_NO_LIMIT = 1 << 40
+_LOWEST_ADDRESS = 1 << 22
+_CAUSES = {
+    "mul": "32-bit multiply",
+    "shl": "32-bit multiply",
+    "trunc": "conversion to 32 bits",
+    "phi": "32-bit loop counter",
+    "call": "32-bit buffer offset",
+}
+_module = lru_cache(maxsize=4)(Module)
+
+
+def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
+    """For each of the tensors that the launch is given. Its size does not matter."""
+    module, addresses = _read(launch, tensors)
+    found = []
+    for access in addresses.accesses():
+        reaches = [Reach(is_known=access.is_followed)]
+        for source, term in _limited(access.address):
+            is_inner = _is_inner(source, term, access.address)
+            # An index within one row is no limit on the tensor.
+            if term.tile or source.is_data or not is_inner:
+                reaches.append(_reach(term, is_inner, module, access.instruction))
+        found += [(name, reach) for name in access.address.tensors for reach in reaches]
+    unseen = addresses.passed - {name for name, _ in found}
+    return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
+
+
+def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, Reach]:
+    """For a launch whose tensors nobody has named: each parameter that holds an address stands for one.
+
+    Only a program with line tables has the parameters' names. `numbered` gives the same keys with or without those.
+    """
+    names = {} if numbered else _module(launch.program.annotated_ir).debug.parameter_names(launch.kernel)
+    addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
+    tensors = [
+        Extent(names.get(index, f"argument {index}"), at, 1) for index, at in addresses.items() if at >= _LOWEST_ADDRESS
+    ]
+    # A large integer, such as a seed, is used as no address.
+    return {name: reach for name, reach in reach_of(launch, tensors).items() if reach.is_known}
+
+
+def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:
+    """A tensor that is larger than its reach wraps for some index, whichever ones this launch happens to hold."""
+    (module, addresses), by_name = _read(launch, tensors), {tensor.name: tensor for tensor in tensors}
+    for access in addresses.accesses():
+        for source, term in _limited(access.address):
+            for name in sorted(access.address.tensors & by_name.keys()) if source.is_data else ():
+                span = _span(by_name[name], term, _is_inner(source, term, access.address))
+                if min(span, (source.largest + 1) * abs(term.step)) > term.room:
+                    del by_name[name]
+                    reach = _reach(term, False, module, access.instruction)
+                    message = (
+                        f"`{name}` is indexed by data, and spans {span:,} bytes\n"
+                        f"this {reach.cause} reaches {reach.limit}, so it wraps for an index of "
+                        f"{int(term.room // abs(term.step)):,} or more"
+                    )
+                    file, line = reach.stack[0] if reach.stack else (None, None)
+                    yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack)
+
+
+def _read(launch: Launch, tensors: Sequence[Extent]) -> tuple[Module, Addresses]:
+    module = _module(launch.program.annotated_ir)
+    try:
+        function = module.function(launch.kernel)
+    except ParseError:
+        # With no body to follow, the reach of each tensor is not known.
+        words = tuple(Local(types.I64, str(index)) for index in range(len(launch.args)))
+        function = Function(launch.kernel, types.VOID, words, is_kernel=True)
+    return module, Addresses(function, launch, tensors)
+
+
+def _limited(address: Linear) -> list[tuple[Varying, Term]]:
+    """The outermost last, since of equal limits the last is named."""
+    limited = [(source, term) for source, term in address.terms.items() if term.room < _NO_LIMIT]
+    return sorted(limited, key=lambda pair: (pair[1].tile > 0, pair[1].pitch))
+
+
+def _is_inner(source: Varying, term: Term, address: Linear) -> bool:
+    """Whether a term that reaches further walks along an outer axis."""
+    wider = [
+        other
+        for each, other in address.terms.items()
+        if other.room > term.room and (other.tile or each.largest >= 2**16)
+    ]
+    # In a small launch a tile can be longer than a row, so a run-time stride is taken to be the outer one.
+    return any(other.pitch >= term.pitch or (other.tile and not term.tile and not source.is_data) for other in wider)
+
+
+def _span(tensor: Extent, term: Term, is_inner: bool) -> int:
+    """The bytes that a valid index can sweep."""
+    along = [size * stride for size, stride in tensor.axes if stride == abs(term.step) and size > 1]
+    is_flat = sum(size > 1 for size, _ in tensor.axes) <= 1
+    if along:
+        return min(max(along), tensor.bytes)
+    is_outermost = all(stride < abs(term.step) or stride % term.step == 0 for _, stride in tensor.axes)
+    return tensor.bytes if not is_inner and (is_flat or is_outermost) else 0
+
+
+def _reach(term: Term, is_inner: bool, module: Module, access: Instruction) -> Reach:
+    at = term.wraps_at or access
+    # A phi has no line of its own.
+    stack = module.debug.stack(None if at.opcode == "phi" else at.debug) or module.debug.stack(access.debug)
+    return Reach(round(term.room), is_inner, cause=_CAUSES.get(at.opcode, "32-bit offset"), stack=stack)

@@ -1,0 +1,132 @@
+"""Puts the whole testbed in place."""
+
+import contextlib
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch.serialization import default_restore_location as _restore
+from torch.utils import checkpoint
+
+from irguard.card import virtual, virtual_cuda
+from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing
+from irguard.card.extended.recorder import Charge, TestbedRecorder
+from irguard.card.patching import answered, patched
+from irguard.card.recording import Sink
+from irguard.card.refusals import unanswered
+from irguard.model import Target
+
+
+@contextlib.contextmanager
+def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: bool = False) -> Iterator[None]:
+    recorder = TestbedRecorder(device, charge)
+    # A tensor from before the block may have given out its address already.
+    pad = (lambda tensor: None) if owns_every_tensor else padding.pad
+    with (
+        tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
+        rocm.installed_in(Path(folder), target),
+        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=pad),
+        generators.answering(),
+        memory.answering(target),
+        timing.answering(),
+        graphs.answering(recorder.play),
+        _describing(target),
+        _refusing_waits_in_capture(),
+        _following_autograd(),
+        _checkpointing(),
+        autocast.answering(),
+        patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
+        patched(torch.serialization, default_restore_location=_restored),
+        patched(torch, compile=_eagerly),
+        recorder.recording(),
+    ):
+        yield
+
+
+class _Properties(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(str(unanswered(f"torch.cuda.get_device_properties().{name}")))
+
+
+@contextlib.contextmanager
+def _describing(target: Target) -> Iterator[None]:
+    properties = _Properties(
+        **vars(torch.cuda.get_device_properties(0)),
+        L2_cache_size=4 << 20,
+        shared_memory_per_block_optin=target.lds_bytes,
+        regs_per_multiprocessor=4 * target.unit.vgprs * target.wave_size,
+        max_threads_per_block=1024,
+        is_integrated=0,
+        is_multi_gpu_board=0,
+        **dict.fromkeys(("pci_bus_id", "pci_device_id", "pci_domain_id"), 0),
+        uuid="emulated",
+    )
+    mode = {"sync": 0}
+    with (
+        patched(
+            torch.cuda,
+            get_device_properties=lambda device=None: properties,
+            get_arch_list=lambda: [target.arch],
+            is_initialized=lambda: True,
+            get_sync_debug_mode=lambda: mode["sync"],
+            set_sync_debug_mode=lambda debug_mode: mode.update(sync=debug_mode),
+        ),
+        answered(
+            torch.accelerator,
+            is_available=lambda: True,
+            device_count=lambda: 1,
+            current_accelerator=lambda check_available=False: torch.device("cuda"),
+            current_device_index=lambda: 0,
+            set_device_index=lambda device: None,
+            current_stream=virtual_cuda.current_stream,
+            synchronize=lambda device=None: torch.cuda.synchronize(),
+        ),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def _refusing_waits_in_capture() -> Iterator[None]:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        graphs.refuse_while_capturing("synchronize()")
+
+    with (
+        patched(torch.cuda, synchronize=refuse),
+        patched(virtual_cuda.Stream, synchronize=refuse),
+        patched(virtual_cuda.Event, synchronize=refuse),
+    ):
+        yield
+
+
+def _following_autograd() -> contextlib.AbstractContextManager[None]:
+    run_backward = vars(torch.autograd)["_engine_run_backward"]
+
+    def on_the_card(*args: Any, **kwargs: Any) -> Any:
+        with virtual.answering():
+            return run_backward(*args, **kwargs)
+
+    return patched(torch.autograd, _engine_run_backward=on_the_card)
+
+
+def _checkpointing() -> contextlib.AbstractContextManager[Any]:
+    """Checkpointing notes a tensor's device once from inside an operation, where it is the CPU, and once outside."""
+    checks = vars(checkpoint)["_allowed_determinism_checks_to_fns"]
+    ours = {**checks, "default": lambda tensor: {"shape": tensor.shape, "dtype": tensor.dtype}}
+    return patched(checkpoint, _allowed_determinism_checks_to_fns=ours)
+
+
+def _restored(storage: Any, location: str) -> Any:
+    """For `torch.load`."""
+    if not location.startswith("cuda"):
+        return _restore(storage, location)
+    virtual.place_storage(storage.untyped())
+    return storage
+
+
+def _eagerly(model: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Inductor would compile for a GPU that is not there."""
+    return functools.partial(_eagerly, **options) if model is None else model

@@ -1,0 +1,27 @@
+"""Gives a tensor room after its end, as a card's allocator does.
+
+An access there is still `out-of-bounds`. But the launch goes on, whatever happens to lie next in the host's heap, and
+so the finding can be waived.
+"""
+
+import torch
+
+from irguard.card import virtual
+from irguard.card.recording import unobserved
+
+_ALIGNMENT = 512
+_ROOM = 4096
+
+
+def pad(tensor: torch.Tensor) -> None:
+    """Moves its memory, so it must be called before anything has taken its address. A second call does nothing."""
+    storage = tensor.untyped_storage()
+    size = storage.nbytes()
+    if size and storage.resizable() and not virtual.room_after(storage) and hasattr(storage, "_swap_data_ptr_"):
+        with unobserved():
+            block = torch.zeros(size + _ALIGNMENT + _ROOM, dtype=torch.uint8, device="cpu").untyped_storage()
+            start = -block.data_ptr() % _ALIGNMENT
+            moved = block[start : start + size]
+            moved.copy_(storage)
+        storage._swap_data_ptr_(moved)
+        virtual.note_room(storage, _ROOM)

@@ -1,0 +1,254 @@
+"""A GPU that is not there: real CPU tensors that answer as if they were on it."""
+
+import contextlib
+import functools
+import mmap
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._C import _functorch as functorch
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.utils import _device as device_contexts
+
+from irguard.card import library_ops, virtual_cuda
+from irguard.card.patching import in_every_thread, patched
+from irguard.card.tape import tensors_in
+from irguard.model import Target
+
+_MAP_NORESERVE = 0x4000
+_Tensor: Any = torch.Tensor
+_ANSWERS = {
+    _Tensor.is_cuda.__get__: True,
+    _Tensor.is_cpu.__get__: False,
+    _Tensor.device.__get__: virtual_cuda.DEVICE,
+    _Tensor.get_device: 0,
+    _Tensor.record_stream: None,
+}
+_TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
+# These read a CPU tensor's memory with no ATen operation for the recorder to see.
+_READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
+_FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
+_MOVES = (_Tensor.to, _Tensor.cuda, _Tensor.cpu)
+_SAME_ANYWHERE = {
+    *(getattr(_Tensor, name).__get__ for name in ("shape", "dtype", "ndim", "layout", "requires_grad")),
+    *(_Tensor.size, _Tensor.stride, _Tensor.dim, _Tensor.numel, _Tensor.element_size, _Tensor.is_contiguous),
+}
+_FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
+_ANSWERED_APART = {
+    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, torch.device),
+    *device_contexts._device_constructors(),
+}
+
+_placed: dict[int, "weakref.ref[torch.UntypedStorage]"] = {}
+"""Every storage that stands for device memory. A `WeakValueDictionary` would cost more than a small operation."""
+
+
+class _CurrentCall(threading.local):
+    on_device = False
+
+
+_thread = _CurrentCall()
+
+
+@dataclass
+class _Gpu:
+    owns_every_tensor: bool
+    on_address: Callable[[torch.Tensor], None]
+    is_default_device: bool = False
+
+
+_gpu: _Gpu | None = None
+
+
+def lazy_bytes(size: int) -> torch.Tensor:
+    """Zeros that take memory only where they are written."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
+    memory = torch.frombuffer(mmap.mmap(-1, size, flags=flags), dtype=torch.uint8)
+    place(memory)
+    return memory
+
+
+def place(tensor: torch.Tensor) -> None:
+    if functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _with_memory(tensor)
+    if tensor.layout is torch.strided:
+        place_storage(tensor.untyped_storage())
+
+
+def place_storage(storage: torch.UntypedStorage) -> None:
+    if (key := storage._cdata) not in _placed:
+        _placed[key] = weakref.ref(storage, functools.partial(_placed.pop, key))
+
+
+def storages() -> list[torch.UntypedStorage]:
+    """All the device's memory."""
+    return [storage for each in list(_placed.values()) if (storage := each()) is not None]
+
+
+def holds(storage: torch.UntypedStorage) -> bool:
+    return storage._cdata in _placed
+
+
+def is_placed(tensor: torch.Tensor) -> bool:
+    if functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _with_memory(tensor)
+    return tensor.layout is torch.strided and tensor.untyped_storage()._cdata in _placed
+
+
+def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
+    """`torch.vmap` and its kin hand out wrappers that have no storage."""
+    while functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = functorch.get_unwrapped(tensor)
+    return tensor
+
+
+def note_room(storage: torch.UntypedStorage, size: int) -> None:
+    vars(storage)["irguard_room"] = storage.data_ptr(), size
+
+
+def room_after(storage: torch.UntypedStorage) -> int:
+    """The bytes past its end that are safe to touch. A storage that has been resized since has none."""
+    address, size = vars(storage).get("irguard_room", (None, 0))
+    return int(size) if address == storage.data_ptr() else 0
+
+
+def makes_device_tensors() -> bool:
+    """Whether the torch function that this thread is in would have put its results on the GPU."""
+    return _thread.on_device
+
+
+@contextlib.contextmanager
+def virtual_gpu(
+    target: Target, *, owns_every_tensor: bool = False, on_address: Callable[[torch.Tensor], None] = lambda tensor: None
+) -> Iterator[None]:
+    """`on_address` is called before a device tensor's address is given out."""
+    global _gpu
+    gpu = _Gpu(owns_every_tensor, on_address, is_default_device=_gpu is not None and _gpu.is_default_device)
+
+    def set_default_device(device: Any) -> None:
+        gpu.is_default_device = _is_cuda(device)
+
+    outer, _gpu = _gpu, gpu
+    try:
+        with (
+            virtual_cuda.answering_everything(target),
+            patched(torch, set_default_device=set_default_device, get_default_device=_default_device),
+            in_every_thread(answering),
+        ):
+            yield
+    finally:
+        _gpu = outer
+
+
+def answering() -> contextlib.AbstractContextManager[Any]:
+    """Also for the user's code that torch calls back, as torch suspends a mode while that mode handles a call."""
+    is_entered = any(isinstance(mode, _AsIfOnGpu) for mode in _get_current_function_mode_stack())
+    return contextlib.nullcontext() if _gpu is None or is_entered else _AsIfOnGpu()
+
+
+def _default_device() -> torch.device:
+    if (device := device_contexts.CURRENT_DEVICE) is not None:  # set by `with torch.device(...)`
+        return virtual_cuda.DEVICE if device.type == "cuda" else device
+    return virtual_cuda.DEVICE if _gpu is not None and _gpu.is_default_device else torch.device("cpu")
+
+
+def _named(device: Any) -> Any:
+    """With no GPU, torch does not know what kind of device a bare index means."""
+    return torch.device("cuda", device) if type(device) is int else device
+
+
+def _is_cuda(device: Any) -> bool:
+    return device is not None and (isinstance(device, int) or torch.device(device).type == "cuda")
+
+
+def _on_device(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (is_placed(value) or (_gpu is not None and _gpu.owns_every_tensor))
+
+
+def _is_ordinary(func: Any, args: Any) -> bool:
+    """Most calls are: the first argument is on the device, and so the results are."""
+    if func in _ANSWERED_APART or isinstance(func, library_ops.OPERATORS) or not args:
+        return False
+    for arg in args:
+        if type(arg) not in _FLAT:
+            return False
+    return type(args[0]) is _Tensor and is_placed(args[0])
+
+
+class _AsIfOnGpu(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if _gpu is None or func in _SAME_ANYWHERE:
+            return func(*args, **(kwargs or {}))
+        if not kwargs and _is_ordinary(func, args):
+            return _call(func, args, {}, True, args)
+        kwargs = dict(kwargs or {})
+        if func is torch.device:
+            return _named(args[0]) if args and type(args[0]) is int else func(*args, **kwargs)
+        if (composite := library_ops.composite(func)) is not None:
+            with self:
+                return library_ops.call_kernel(composite, "CPU", args, kwargs)
+        if func in _ANSWERS and _on_device(args[0]):
+            return _ANSWERS[func]
+        if func in _TAKE_ADDRESS and _on_device(args[0]):
+            place(args[0])
+            _gpu.on_address(args[0])
+        if func in _READ_DIRECTLY and _on_device(args[0]):
+            torch.cuda.current_stream().synchronize()
+        if func in _MOVES:
+            return _move(func, *args, **kwargs)
+        if func is _Tensor.pin_memory:
+            return args[0]
+        kwargs.pop("pin_memory", None)
+        is_defaulted = func in device_contexts._device_constructors() and kwargs.get("device") is None
+        if is_defaulted and _is_cuda(_default_device()):
+            kwargs["device"] = "cuda"
+        if kwargs.get("device") is None:
+            on_device = any(map(_on_device, tensors_in((args, kwargs))))
+        elif on_device := _is_cuda(kwargs["device"]):
+            kwargs["device"] = "cpu"
+            if func in _FROM_HOST_DATA:
+                is_leaf = kwargs.pop("requires_grad", False)
+                moved = _move(_Tensor.cuda, func(*args, **kwargs))
+                return moved.requires_grad_() if is_leaf else moved
+        return _call(func, args, kwargs, on_device, tensors_in((args, kwargs)))
+
+
+def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    was_on_device = _on_device(tensor)
+    dtype, copy = None, kwargs.pop("copy", False)
+    if func is not _Tensor.to:
+        on_device = func is _Tensor.cuda
+    elif args and isinstance(args[0], torch.Tensor):
+        on_device, dtype = _on_device(args[0]), args[0].dtype
+    else:
+        args = (*map(_named, args[:1]), *args[1:])
+        kwargs = {name: _named(value) if name == "device" else value for name, value in kwargs.items()}
+        device, dtype, _, _ = torch._C._nn._parse_to(*args, **kwargs)
+        if device is not None and device.type not in ("cpu", "cuda"):
+            return tensor.to(*args, **kwargs)
+        on_device = was_on_device if device is None else _is_cuda(device)
+    options = {"dtype": dtype or tensor.dtype, "copy": copy or on_device != was_on_device}
+    if "memory_format" in kwargs:
+        options["memory_format"] = kwargs["memory_format"]
+    return _call(_Tensor.to, (tensor,), options, on_device, (tensor,))
+
+
+def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool, operands: Sequence[Any]) -> Any:
+    """`operands` are listed beforehand, as `deepcopy` adds its result to an argument."""
+    outer, _thread.on_device = _thread.on_device, on_device
+    try:
+        result = func(*args, **kwargs)
+    finally:
+        _thread.on_device = outer
+    if on_device:
+        for leaf in (result,) if type(result) is _Tensor else tensors_in(result):
+            for operand in operands:
+                if leaf is operand:
+                    break  # `host.copy_(on_device)` returns a host tensor
+            else:
+                place(leaf)
+    return result

@@ -1,0 +1,1 @@
+"""`irguard bless`: checks each entry, and records its golden."""

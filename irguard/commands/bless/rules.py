@@ -1,0 +1,202 @@
+"""The rules of blessing: whether an entry is proven, and what its golden file becomes. They do no I/O."""
+
+import operator
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import cast
+
+from irguard import devices
+from irguard.authoring import budgets
+from irguard.goldens import evidence
+from irguard.goldens.folder import Recorded
+from irguard.goldens.format import EVIDENCE, OWN_ASSERTIONS, Damaged, Golden, GoldenFile
+from irguard.jobs.lower import Lowered
+from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
+from irguard.project.early_results import bless_command, settled
+from irguard.project.inspection import Inspected
+
+
+class FileWentBad(Exception):
+    """Writing a golden file now would lose what has happened to it since bless began."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An entry that has lowered, on its way to a golden."""
+
+    entry: Entry
+    lowered: Lowered
+    recorded: Recorded
+    is_pinned: bool
+    """Its golden is of this very code, these launches and this toolchain."""
+    passed: frozenset[str]
+    findings: tuple[Finding, ...] = ()
+    unsupported: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    rerun: str | None = None
+    device: str | None = None
+
+    def golden(self) -> Golden:
+        new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
+        return Golden(
+            new.fingerprint,
+            new.launches,
+            new.kernels,
+            {} if self.entry.suite.is_test else new.identities.names,
+            passed,
+            specializations=new.specializations,
+            reach=new.reach,
+        )
+
+    def with_evidence_of(self, golden: Golden | None) -> "Candidate":
+        """From a golden that the same toolchain recorded, on the same architecture."""
+        return replace(self, passed=self.passed.union(evidence.still_holding(golden, self.lowered)))
+
+    def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
+        """`second` has machine code, unless the entry is pinned already."""
+        first, findings = self.lowered, list(inspected.findings)
+        if isinstance(second, Finding):
+            findings.append(second)
+        elif (first.fingerprint, first.launches) != (second.fingerprint, second.launches):
+            what = second.fingerprint.changes_from(first.fingerprint) or "arguments of its launches"
+            hint = "look for the order of a set, a random number, an address or the time"
+            findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
+        else:
+            old = self.recorded.golden
+            first = replace(
+                first, kernels=old.kernels if old and self.is_pinned else second.kernels, reach=second.reach
+            )
+            findings += [
+                *second.findings,
+                *budgets.violations(self.entry.suite.budget, first.kernels, first.specializations),
+            ]
+        return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
+
+    def is_due_on(self, card: devices.Card) -> bool:
+        """No hash covers a reference or its data, so every bless runs the entry: on the emulator, or else the GPU."""
+        has_evidence = card.kind.is_gpu and card.kind.name in self.passed and devices.EMULATOR.name in self.passed
+        return not self.findings and card.takes(self.entry) and not has_evidence
+
+    def ran(self, result: Result) -> "Candidate":
+        """What a device shows now replaces what it showed before."""
+        shown = OWN_ASSERTIONS if self.entry.suite.is_test else str(result.device)
+        notes, passed = self.notes + result.notes, self.passed - {shown}
+        ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
+        if result.validated:
+            return replace(ran, passed=self.passed | {shown})
+        if result.status is Status.UNSUPPORTED:
+            notes = tuple(f"unsupported on {result.device}: {f.message.splitlines()[0]}" for f in result.findings)
+            return replace(ran, unsupported=self.unsupported + result.findings, notes=ran.notes + notes)
+        return replace(ran, findings=self.findings + result.findings)
+
+    def result(self, require: Level) -> Result:
+        entry, golden, findings = self.entry, self.golden(), self.findings
+        require = Level.RUN if entry.suite.is_test and require.meets(Level.RUN) else require  # no GPU runs tests
+        if not findings and (
+            lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry.id.arch)
+        ):
+            findings = self.unsupported or (entry.placed(lack),)
+        return Result(
+            entry.id,
+            Status.of(findings),
+            findings,
+            tuple(dict.fromkeys((*self.notes, *(() if findings else self._losses())))),
+            next=(self.rerun or f"irguard bless {entry.id.flags}") if findings else None,
+            device=self.device,
+            validated=bool(golden.passed) and self.lowered.has_reference and not findings,
+            evidence=golden.passed,
+            change=None if findings else self._change(golden),
+        )
+
+    def _losses(self) -> tuple[str, ...]:
+        old = self.recorded.golden
+        changes = old and (evidence.changes(old, self.lowered) or "the toolchain")
+        return losses(
+            self.recorded, self.passed, "it did not pass there now" if self.is_pinned else f"{changes} changed"
+        )
+
+    def _change(self, new: Golden) -> str:
+        old = self.recorded.golden
+        if old is None:
+            return "new"
+        if (
+            old.launches is None
+            and not self.recorded.is_of_other(self.lowered.toolchain)
+            and not evidence.changes(old, self.lowered)
+        ):
+            return "upgraded"
+        if not self.is_pinned or replace(old, passed=new.passed) != new:
+            return "changed"
+        return "unchanged" if old.passed == new.passed else "evidence"
+
+
+def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
+    """A note that names the evidence which the goldens have for this entry, and are about to lose."""
+    if isinstance(recorded.file, Damaged):
+        lost = ", ".join(device for device in recorded.file.passed if device not in kept)
+        return (f"drops any evidence from {lost} that its damaged file held",) * bool(lost)
+    lost = ", ".join(device for device in (recorded.golden.passed if recorded.golden else ()) if device not in kept)
+    return (f"drops its evidence from {lost}: {cause}",) * bool(lost)
+
+
+def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
+    """A file that is damaged, or is another toolchain's, can only be blessed whole."""
+    if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
+        if result.status in (Status.EXPECTED_ERROR, Status.NOT_RUN) and recorded.golden:
+            lost = losses(recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now")
+            return replace(result, change="removed", notes=(*result.notes, *lost))
+        return result
+    assert isinstance(new, Lowered)
+    if not whole_file and recorded.is_of_other(new.toolchain):
+        message = f"recorded with another toolchain: {recorded.toolchain}\na file has one toolchain, so bless all of it"
+        finding = recorded.finding(Kind.ERROR, message)
+        return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
+    old = None if recorded.is_of_other(new.toolchain) else recorded.golden
+    is_pinned = old is not None and bool(old.launches or old.cases) and not evidence.changes(old, new)
+    return Candidate(entry, new, recorded, is_pinned, frozenset()).with_evidence_of(old)
+
+
+def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
+    """For each entry that has been renamed, the golden of its old name: one that no entry matches any more."""
+    by_code: dict[object, list[Recorded]] = {}
+    for old in vacated:
+        if old.golden and old.golden.passed:
+            by_code.setdefault((old.id.arch, old.golden.fingerprint), []).append(old)
+    found = {}
+    for new in (candidate for candidate in candidates if not candidate.is_pinned):
+        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
+        comparable = [old for old in olds if not old.is_of_other(new.lowered.toolchain)]
+        if same := [old for old in comparable if evidence.still_holding(old.golden, new.lowered)]:
+            # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
+            found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
+            olds.remove(found[new.entry.id])
+    return found
+
+
+def merged(
+    before: GoldenFile | Damaged | None,
+    now: GoldenFile | Damaged | None,
+    selected: Mapping[EntryId, Candidate | None],
+    whole_file: bool,
+) -> GoldenFile | Damaged | None:
+    """The file with its selected entries replaced. Those with no candidate are removed.
+
+    `before` is how bless found the file, and `now` is how it is, perhaps after another bless of other entries.
+    """
+    proven = {entry: candidate for entry, candidate in selected.items() if candidate}
+    toolchain = Toolchain.of(candidate.lowered.toolchain for candidate in proven.values())
+    is_other_toolchains = isinstance(now, GoldenFile) and not now.toolchain.agrees_with(toolchain)
+    if now != before and (isinstance(now, Damaged) or is_other_toolchains):
+        raise FileWentBad(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
+    if not isinstance(now, GoldenFile) and not proven:
+        is_ours = isinstance(now, Damaged) and not now.is_foreign and not now.refusal
+        return None if whole_file and is_ours else now
+    recorded = now.entries if isinstance(now, GoldenFile) and not is_other_toolchains else {}
+    entries = {entry: recorded[entry] for entry in recorded.keys() - selected.keys()}
+    if entries:
+        toolchain = Toolchain.of([cast(GoldenFile, now).toolchain, toolchain])
+    for entry, candidate in proven.items():
+        # Evidence that another bless has added meanwhile is kept.
+        arrived = recorded.get(entry) if recorded.get(entry) != candidate.recorded.golden else None
+        entries[entry] = candidate.with_evidence_of(arrived).golden()
+    return GoldenFile(toolchain, entries) if entries else None

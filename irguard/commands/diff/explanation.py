@@ -1,0 +1,25 @@
+"""The short diff that `check` and `bless` print under a drifted entry."""
+
+from collections.abc import Mapping
+
+from irguard.goldens.evidence import changes
+from irguard.jobs.lower import Lowered
+from irguard.model import EntryId, Finding
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+
+
+def explain_drift(project: Project, matrix: Matrix, lowered: Mapping[EntryId, Lowered | Finding]) -> dict[EntryId, str]:
+    drifted = {}
+    for entry in matrix.entries:
+        old, new = project.recorded(entry.id).golden, lowered[entry.id]
+        if old and isinstance(new, Lowered) and not entry.expected_error and changes(old, new):
+            drifted[entry.id] = new
+    if not drifted:
+        return {}
+    from irguard.commands.diff import brief  # slow to import, and most runs have no drift
+
+    try:
+        return brief.explain(project, matrix, drifted)
+    except Exception as error:  # the drift has to be reported whatever becomes of its explanation
+        return dict.fromkeys(drifted, f"the diff could not be made: {error!r}")

@@ -1,0 +1,1 @@
+"""`irguard init`, and the example suite that it writes."""

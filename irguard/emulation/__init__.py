@@ -1,1 +1,0 @@
-"""Runs code that was written for a real card, and knows nothing of suites, on the emulator."""

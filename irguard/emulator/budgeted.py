@@ -1,0 +1,137 @@
+"""Runs launches within a time budget, and reuses the results of identical launches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from irguard.emulator import cost_model, launch_cache
+from irguard.emulator.cost_model import Meter, OverAllowance
+from irguard.emulator.execution.clusters import workgroups_of
+from irguard.emulator.execution.dispatch import BATCH_LANES
+from irguard.emulator.launch_cache import Arguments, Footprint
+from irguard.emulator.machine import Machine
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.addressing import Request
+from irguard.emulator.memory.storage import Mapping
+from irguard.emulator.observer import Observer
+from irguard.kernel.arrays import Array
+from irguard.model import Finding, Launch, LaunchError
+
+_PROBED_GROUPS = 8
+_TRIAL_SHARE = 0.25
+"""Of the allowance, for the probe and again for a sampled run."""
+_ALWAYS_REMEMBERED_SECONDS = 0.01
+_LEAST_SHARE_SECONDS = 0.4
+"""Less work than this does not pay for a fork."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    is_partial: bool = False
+    """The workgroups that were tried had not finished, so the cost is greater."""
+    fault: LaunchError | None = None
+    """What ended them."""
+
+
+@dataclass(frozen=True)
+class RunCost:
+    findings: list[Finding]
+    seconds: float = 0.0
+    is_repeat: bool = False
+    excess: Estimate | None = None
+    """Set if the launches were too large, and so left their results unfinished."""
+    is_sample_complete: bool = False
+
+
+class _Undo(Observer):
+    def __init__(self) -> None:
+        self._log: list[tuple[Access, Array]] = []
+
+    def ignores(self, load: Access) -> bool:
+        return True
+
+    def request(self, request: Request) -> None:
+        writes = [access for access in request.accesses if access.writes and isinstance(access.storage, Mapping)]
+        self._log += [(replace(access, skip=0), access.gather()) for access in writes]
+
+    def restore(self) -> None:
+        for access, old in reversed(self._log):
+            access.scatter(old)
+
+
+def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, cores: int = 1) -> RunCost:
+    """Run the launches together, or if they would cost more than `allowance`, a sample of their workgroups."""
+    cache, arguments = machine.launch_cache, Arguments(launches[0], machine.memory)
+    may_repeat = len(launches) == 1 and launch_cache.can_repeat(launches[0].program)
+    handled = cache.bytes_handled
+    if may_repeat and cache.repeat(arguments):
+        machine.number(launches[0])
+        return RunCost([], (cache.bytes_handled - handled) * launch_cache.SECONDS_PER_BYTE, is_repeat=True)
+    estimates = [_estimate(machine, launch, allowance) for launch in launches]
+    estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
+    if estimate.seconds > allowance:
+        sample = run_until(machine, launches, allowance * _TRIAL_SHARE, sampled=True)
+        return RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
+    hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
+    footprint = Footprint() if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS else None
+    cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
+    # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
+    cost = run_until(machine, launches, allowance * 1.5, footprint=footprint, cores=cores)
+    if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
+        raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the trial
+    if footprint is not None and not cost.excess:
+        cache.remember(arguments, footprint)
+    return cost
+
+
+def run_until(
+    machine: Machine,
+    launches: Sequence[Launch],
+    allowance: float,
+    *,
+    sampled: bool = False,
+    footprint: Footprint | None = None,
+    cores: int = 1,
+) -> RunCost:
+    """Run the launches with no estimate, and stop them once they have cost `allowance`."""
+    meter = Meter(allowance)
+    try:
+        return RunCost(machine.run(launches, sampled, meter, footprint, cores), meter.spent)
+    except OverAllowance as stopped:
+        return RunCost(list(stopped.earlier), excess=Estimate(meter.spent, is_partial=True))
+
+
+def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
+    """From a trial of a few workgroups across the grid, whose writes are then undone."""
+    dispatch = machine.preview(launch)
+    groups, wave_size = prod(launch.grid), machine.target.wave_size
+    lanes = groups * -(-prod(launch.block) // wave_size) * wave_size
+    batches = -(-lanes // BATCH_LANES)
+    blocks = dispatch.kernel.blocks
+    once_each = sum(cost_model.seconds(block, batches, lanes) for block in blocks)
+    has_loop = any(edge.target.rank <= block.rank for block in blocks for edge in block.edges)
+    if not has_loop and once_each <= allowance:
+        return Estimate(once_each)
+    tried = _spread_over_grid(launch)
+    batch = dispatch.batch(tried)
+    meter, undo, is_finished, fault = Meter(allowance * _TRIAL_SHARE), _Undo(), False, None
+    meter.watch(batch)
+    batch.attach(undo)
+    try:
+        is_finished = batch.run(machine.step_budget)
+    except LaunchError as error:
+        fault = None if isinstance(error, OverAllowance) else error
+    undo.restore()
+    total = sum(visits * cost_model.seconds(block, batches, lanes) for block, visits in meter.visits.items())
+    return Estimate(total / len(tried), not is_finished, fault)
+
+
+def _spread_over_grid(launch: Launch) -> Array:
+    """The ids of some workgroups, in whole clusters."""
+    clusters = [count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True)]
+    count = max(_PROBED_GROUPS // prod(launch.cluster_size), 1)
+    chosen = np.unique(np.linspace(0, prod(clusters) - 1, count).astype(np.int64))
+    return workgroups_of(np.stack(np.unravel_index(chosen, clusters, order="F"), axis=1), launch.cluster_size)

@@ -1,0 +1,247 @@
+"""Some workgroups of one launch, which run together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from irguard.emulator import coverage
+from irguard.emulator.execution.clusters import ClusterBarrier
+from irguard.emulator.execution.lane_groups import Strand, Strands
+from irguard.emulator.memory.operations import Traffic
+from irguard.emulator.memory.patterns import Patterns
+from irguard.emulator.memory.storage import GlobalMemory, Lds, LdsLayout
+from irguard.emulator.observer import Observer, Tracker, listening
+from irguard.ir import types
+from irguard.kernel import arrays
+from irguard.kernel import operations as ops
+from irguard.kernel.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
+from irguard.kernel.context import Context
+from irguard.kernel.decoded import Kernel
+from irguard.kernel.graph import Block, Edge
+from irguard.model import Kind
+
+_SPINS_BEFORE_YIELDING = 16
+
+
+class Batch:
+    def __init__(
+        self,
+        kernel: Kernel,
+        context: Context,
+        memory: GlobalMemory,
+        layout: LdsLayout,
+        symbols: dict[str, int],
+        patterns: Patterns | None,
+    ) -> None:
+        self.kernel = kernel
+        self.context = context
+        self.memory = memory
+        self.lds = Lds(layout, context.shape[0])
+        self.symbols = symbols
+        """The address of each global variable."""
+        self.live = context.active
+        """The lanes that have not returned."""
+        self.steps = 0
+        self.on_block: Callable[[Block, Array], None] | None = None
+        """Called with the lanes that are about to run a block."""
+        self._taken = coverage.taken_in(kernel)
+        self._observers: list[Observer] = []
+        self._trackers: list[Tracker] = []
+        self._watchers: dict[ops.Operation, list[Tracker]] = {}
+        self._on_branch: list[Callable[..., None]] = []
+        self._is_steered = False
+        """Whether the trackers have been shown a branch. Until then they await no block."""
+        self.traffic = Traffic(kernel, context, memory, self.lds, patterns)
+        self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
+        self._cluster_barrier = ClusterBarrier(context)
+        self._strands = Strands()
+        self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
+
+    def attach(self, observer: Observer) -> None:
+        """Before the first `run`."""
+        self._observers.append(observer)
+        if isinstance(observer, Tracker):
+            self._trackers.append(observer)
+            self._strands.waiting[0].shadows.append({})
+            for operation in observer.watched:
+                self._watchers.setdefault(operation, []).append(observer)
+
+    @property
+    def unfinished_groups(self) -> Array:
+        return self.context.group_ids[np.broadcast_to(self.live.any(axis=(1, 2, 3)), self.context.shape[:1])]
+
+    @property
+    def waiting(self) -> list[Strand]:
+        return self._strands.waiting
+
+    def run(self, step_budget: int) -> bool:
+        """Run until every wave has finished or must wait for another batch; say whether all have finished."""
+        if not self.steps:
+            self._observe()
+        for waiting in self.waiting:
+            waiting.parked = False
+        with np.errstate(all="ignore"):
+            while (strand := self._strands.next(self._released)) is not None:
+                self._execute(strand)
+                if self.steps > step_budget:
+                    where = self.context.describe(*self.context.first(self.context.active))
+                    message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
+                    self.context.fail(Kind.ERROR, message)
+        if not self.waiting:
+            # They refer to this batch, and would keep its LDS and their shadows until the next garbage collection.
+            self._observers.clear()
+            self._trackers.clear()
+            self._watchers.clear()
+            self._observe()
+        return not self.waiting
+
+    def _observe(self) -> None:
+        self.traffic.observe(self._observers)
+        self._on_branch = listening(self._observers, "branch")
+
+    def _execute(self, strand: Strand) -> None:
+        block, context = strand.block, self.context
+        context.active = strand.mask
+        if self.on_block:
+            self.on_block(block, strand.mask)
+        if block.barrier and block.barrier.is_for_cluster:
+            context.operation = block.barrier
+            self._cluster_barrier.depart(waves_of(strand.mask))
+            for observer in self._observers:
+                observer.leave_cluster_barrier(waves_of(strand.mask))
+        elif block.barrier:
+            context.operation = block.barrier
+            for observer in self._observers:
+                observer.depart(waves_of(strand.mask))
+        self._run_steps(block, strand)
+        self.steps += len(block.steps) + 1
+        context.operation = block.branch
+        self._leave(block, strand)
+
+    def _run_steps(self, block: Block, strand: Strand) -> None:
+        registers, planes, watchers = strand.registers, strand.shadows, self._watchers
+        if planes and getattr(self._trackers[0], "shadows", None) is not planes[0]:
+            for tracker, shadows in zip(self._trackers, planes, strict=True):
+                tracker.shadows = shadows
+        for tracker in self._trackers if self._is_steered else ():
+            if block in tracker.awaited:
+                tracker.enter(block)
+        shadowed: set[int] = set().union(*planes) if any(planes) else set()
+        for operation, function, fetch, inputs, slot in block.steps:
+            args, trackers = fetch(registers), watchers.get(operation)
+            if shadowed:
+                if slot in shadowed:
+                    shadowed.remove(slot)
+                    for shadows in planes:
+                        shadows.pop(slot, None)
+                if not shadowed.isdisjoint(inputs):
+                    trackers = [t for t in self._trackers if operation in t.watched or t.shadows.keys() & inputs]
+                    self.traffic.show_next(operation)
+            registers[slot] = result = function(*args) if function else self._perform(operation, args)
+            if trackers and isinstance(operation, ops.Compute):
+                self.context.operation = operation
+                for tracker in trackers:
+                    if (shadow := tracker.computed(operation, args, result)) is not None:
+                        tracker.shadows[slot] = shadow
+                        shadowed.add(slot)
+            elif not function and any(planes) and any(slot in shadows for shadows in planes):
+                shadowed.add(slot)
+
+    def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
+        self.context.operation = operation
+        own = _HANDLERS.get(type(operation))
+        result = own(self, operation, args) if own else self.traffic.perform(operation, args)
+        return NOTHING if result is None else result
+
+    def _call(self, operation: ops.Compute | ops.Effect, args: Sequence[Array]) -> Array | None:
+        return operation.function(self.context, *args)
+
+    def _parameter(self, operation: ops.Parameter, _: Sequence[Array]) -> Array:
+        assert operation.result is not None
+        type = operation.result.type
+        size = types.store_size(type)
+        given = self.context.launch.args[operation.index]
+        if len(given) < operation.offset + size:
+            raise operation.site.unsupported(
+                f"argument {operation.index} is a structure that the card's driver fills, such as a tensor descriptor"
+            )
+        data = np.frombuffer(given, np.uint8, size, operation.offset)
+        return arrays.bitcast(data.reshape(1, 1, 1, size), types.Vector(types.I8, size), type)
+
+    def _address_of(self, operation: ops.AddressOf, _: Sequence[Array]) -> Array:
+        return arrays.from_bits(types.Pointer(operation.variable.space), [self.symbols[operation.variable.name]])
+
+    def _arrive(self, operation: ops.Arrive, args: Sequence[Array]) -> None:
+        waves = waves_of(self.context.active & args[0] if args else self.context.active)
+        if operation.is_for_cluster:
+            self._cluster_barrier.signal(waves)
+            for observer in self._observers:
+                observer.signal_cluster(waves)
+            return
+        self._arrivals = self._arrivals + waves
+        for observer in self._observers:
+            observer.arrive(waves)
+
+    def _released(self, barrier: ops.Depart) -> Array:
+        """The waves whose last barrier every live wave of their workgroup has reached."""
+        if barrier.is_for_cluster:
+            return self._cluster_barrier.released(self.live)
+        arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
+        released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
+        return released
+
+    def _leave(self, block: Block, strand: Strand) -> None:
+        if not block.edges:
+            self._retire(strand.mask)
+        elif not block.branch.inputs:
+            self._follow(strand, block.edges[0])
+        else:
+            for hook in self._on_branch if any(strand.shadows) else ():
+                hook(block.branch)
+                self._is_steered = True
+            *forks, (edge, mask) = _choices(block, strand)
+            for other, lanes in forks:
+                self._follow(strand.fork(lanes), other)
+            strand.mask = mask
+            self._follow(strand, edge)
+
+    def _follow(self, strand: Strand, edge: Edge) -> None:
+        strand.take(edge)
+        self._taken.add(edge)
+        if edge.polls:
+            strand.spins += 1
+            strand.parked = strand.seen_version == self.memory.version or strand.spins % _SPINS_BEFORE_YIELDING == 0
+            strand.seen_version = self.memory.version
+        self._strands.add(strand)
+
+    def _retire(self, lanes: Array) -> None:
+        remaining = restrict(self.live, ~lanes)
+        self.live = ~EVERYWHERE if remaining is None else remaining
+        if (waves := as_mask(waves_of(lanes) & ~waves_of(self.live))) is not None:
+            self.traffic.retire(waves)
+            for observer in self._observers:
+                observer.retire(waves)
+
+
+_HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
+    ops.Compute: Batch._call,
+    ops.Effect: Batch._call,
+    ops.Parameter: Batch._parameter,
+    ops.AddressOf: Batch._address_of,
+    ops.Arrive: Batch._arrive,
+}
+
+
+def _choices(block: Block, strand: Strand) -> list[tuple[Edge, Array]]:
+    """The edges that some lane takes, with those lanes."""
+    selector = strand.registers[block.branch.inputs[0].slot]
+    if block.branch.site.name == "switch":
+        matches = [selector == case for case in block.branch.cases]
+        conditions = [~np.isin(selector, block.branch.cases), *matches]
+    elif selector.size == 1:
+        return [(block.edges[0 if selector.item() else 1], strand.mask)]
+    else:
+        conditions = [selector, ~selector]
+    masks = [restrict(strand.mask, condition) for condition in conditions]
+    return [(edge, mask) for edge, mask in zip(block.edges, masks, strict=True) if mask is not None]

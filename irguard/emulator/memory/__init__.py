@@ -1,0 +1,1 @@
+"""Global memory and LDS, and how an operation reaches their bytes."""

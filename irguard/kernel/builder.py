@@ -1,0 +1,178 @@
+"""What an instruction's handler is given: the instruction, and the means to say what it does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+
+from irguard.ir import Instruction, types
+from irguard.ir.types import Type
+from irguard.kernel import arrays
+from irguard.kernel import operations as ops
+from irguard.kernel.arrays import Array
+from irguard.kernel.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
+from irguard.kernel.registry import lookup
+from irguard.model import Kind, LaunchError, Target
+
+
+@dataclass(slots=True)
+class Builder:
+    target: Target
+    site: Site
+    instruction: Instruction
+    args: Sequence[Value]
+    emitted: list[ops.Operation]
+
+    @property
+    def name(self) -> str:
+        """The opcode, or the callee with its type suffixes."""
+        return self.instruction.callee or self.instruction.opcode
+
+    @property
+    def stem(self) -> str:
+        """The name as it was registered."""
+        entry = lookup(self.name)
+        return entry.name if entry else self.name
+
+    @property
+    def type(self) -> Type:
+        """Of the result."""
+        return self.instruction.type
+
+    def require(self, archs: tuple[str, ...]) -> None:
+        """`archs` are all that have the instruction, so on any other the kernel cannot even be compiled."""
+        if self.target.arch not in archs:
+            self.reject(f"only {', '.join(archs)} {'have' if archs[1:] else 'has'} it")
+
+    def reject(self, reason: str) -> NoReturn:
+        """The kernel's own fault, where `unsupported` is a gap in the emulator."""
+        subject = self.instruction.asm.text.strip() if self.instruction.asm else self.site.name
+        message = f"{self.target.arch}, with waves of {self.target.wave_size}, cannot run `{subject}`\n{reason}"
+        raise LaunchError(self.site.finding(Kind.ERROR, message))
+
+    def unsupported(self, reason: str = "") -> NoReturn:
+        raise self.site.unsupported(reason)
+
+    def immediate(self, index: int) -> int:
+        """An argument that has to be a constant, unsigned."""
+        constant = self.args[index].constant
+        if constant is None:
+            self.unsupported(f"operand {index} is not a constant")
+        return int(constant.item())
+
+    def constant(self, type: Type, bits: int) -> Value:
+        """A scalar, or a vector with the same bits in each element."""
+        bits %= 1 << types.element_of(type).bits
+        return Value(type, arrays.from_bits(type, [bits] * types.count_of(type)))
+
+    def struct(self, *members: Value) -> Value:
+        return Value(types.Struct(tuple(member.type for member in members)), members=members)
+
+    def emit(self, name: str, type: Type, *args: Value, flags: tuple[str, ...] = ()) -> Value:
+        """Do what another opcode or intrinsic does."""
+        entry = lookup(name) or self.unsupported(f"it needs {name}")
+        other = replace(self, instruction=Instruction(name, type, flags=flags), args=args)
+        return entry.handler(other) or Value(types.VOID)
+
+    def compute(
+        self,
+        function: Callable[..., Array],
+        *inputs: Value,
+        type: Type | None = None,
+        flow: Flow = Spread.ELEMENT,
+        contextual: bool = False,
+        meaning: str = "",
+    ) -> Value:
+        """A value with no side effects, of the instruction's type unless another is given."""
+        result = Value(type or self.type)
+        constants = [value.constant for value in inputs if value.constant is not None]
+        if not contextual and len(constants) == len(inputs):
+            with np.errstate(all="ignore"):
+                result.constant = function(*constants)
+            return result
+        return self._define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, result=result))
+
+    def bitcast(self, value: Value, type: Type) -> Value:
+        source = value.type
+        if source == type:
+            return value
+        if arrays.is_dense(source) and arrays.is_dense(type):
+            dtype = arrays.dtype_of(type)
+            return self.compute(lambda x: arrays.reinterpret(x, dtype), value, type=type, flow=Moves())
+        return self.compute(lambda x: arrays.bitcast(x, source, type), value, type=type, flow=Moves())
+
+    def offset(self, pointer: Value, offset: Value) -> Value:
+        """A pointer plus a signed number of bytes."""
+        step = Instruction("getelementptr", pointer.type, pointee=types.I8)
+        entry = lookup(step.opcode)
+        assert entry is not None
+        return entry.handler(replace(self, instruction=step, args=(pointer, offset))) or pointer
+
+    def load(
+        self, address: Address, type: Type, *, align: int = 1, sync: Sync = PLAIN, counter: Counter | None = Counter.VM
+    ) -> Value:
+        stored = _stored(type)
+        inputs, buffered = self._address(address)
+        load = ops.Load(self.site, inputs, buffered, stored, align, sync, counter, result=Value(stored))
+        return self.bitcast(self._define(load), type)
+
+    def store(self, address: Address, data: Value, *, align: int = 1, sync: Sync = PLAIN) -> None:
+        data = self.bitcast(data, _stored(data.type))
+        inputs, buffered = self._address(address)
+        self.emitted.append(ops.Store(self.site, (*inputs, data), buffered, data.type, align, sync))
+
+    def atomic(self, address: Address, function: Callable[..., Array], *data: Value, sync: Sync = ops.RELAXED) -> Value:
+        """Replace each lane's `old` with `function(old, *data)`, one lane after another, and give `old`."""
+        type = data[0].type
+        inputs, buffered = self._address(address)
+        size = types.store_size(type)
+        atomic = ops.Atomic(self.site, (*inputs, *data), buffered, type, size, sync, function, result=Value(type))
+        return self._define(atomic)
+
+    def copy_to_lds(
+        self, source: Address, destination: Value, size: int, *, counter: Counter = Counter.VM, tracked: bool = False
+    ) -> None:
+        """Read `size` bytes a lane now, and write them at each lane's `destination` when the wave waits for them."""
+        data = self.load(source, types.Vector(types.I8, size), counter=counter)
+        self.emitted.append(ops.Copy(self.site, (destination, data), False, data.type, 1, PLAIN, counter, tracked))
+
+    def wait(self, counter: Counter, allowed: int) -> None:
+        """Finish all but the `allowed` latest of what the counter counts."""
+        self.emitted.append(ops.Wait(self.site, (), counter, allowed))
+
+    def mark(self) -> None:
+        self.emitted.append(ops.Mark(self.site, ()))
+
+    def fence(self, sync: Sync) -> None:
+        self.emitted.append(ops.Fence(self.site, (), sync))
+
+    def arrive(self, when: Value | None = None) -> None:
+        self.emitted.append(ops.Arrive(self.site, (when,) if when else ()))
+
+    def depart(self) -> None:
+        """Waves that did not arrive walk on."""
+        self.emitted.append(ops.Depart(self.site, ()))
+
+    def effect(self, function: Callable[..., None], *inputs: Value) -> None:
+        """Call `function(context, *inputs)` in program order."""
+        self.emitted.append(ops.Effect(self.site, inputs, function))
+
+    def _define(self, operation: ops.Operation) -> Value:
+        assert operation.result is not None
+        operation.result.definition = operation
+        self.emitted.append(operation)
+        return operation.result
+
+    def _address(self, address: Address) -> tuple[tuple[Value, ...], bool]:
+        if isinstance(address, BufferAddress):
+            descriptor = self.bitcast(address.descriptor, types.Pointer(types.BUFFER_RESOURCE))
+            return (descriptor, address.offset, address.scalar_offset), True
+        spaces = (types.FLAT, types.GLOBAL, types.LDS, types.CONSTANT, types.PRIVATE)
+        if not isinstance(address.type, types.Pointer) or address.type.space not in spaces:
+            self.unsupported(f"memory access through {address.type}")
+        return (address,), False
+
+
+def _stored(type: Type) -> Type:
+    return type if arrays.is_dense(type) else types.Vector(types.I8, types.store_size(type))

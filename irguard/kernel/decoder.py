@@ -1,0 +1,194 @@
+"""From a kernel's instructions to a graph of operations, with every call inlined."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from irguard import ir
+from irguard.ir import types
+from irguard.ir.types import Type
+from irguard.kernel import arrays
+from irguard.kernel.builder import Builder
+from irguard.kernel.graph import Block, Edge, reverse_postorder
+from irguard.kernel.operations import AddressOf, Branch, Depart, Operation, Parameter, Phi, Site, Value
+from irguard.kernel.registry import INLINE_ASM, lookup
+from irguard.model import Target, Unsupported
+
+
+@dataclass
+class _Frame:
+    """One inlined call."""
+
+    values: dict[str, Value]
+    blocks: dict[str, Block]
+    callers: tuple[str, ...]
+    continuation: Block | None
+    result: Value | None
+    edges: dict[tuple[str, str], list[Edge]] = field(default_factory=dict)
+    phis: list[tuple[str, ir.Instruction, Value]] = field(default_factory=list)
+
+
+class Decoder:
+    def __init__(self, module: ir.Module, target: Target) -> None:
+        self._module = module
+        self._target = target
+        self._entry = Block()
+        self._block = self._entry
+        self._constants: dict[int, tuple[ir.Operand, Value]] = {}
+        """By identity: the parser shares equal constants, and hashing a long shuffle mask is slow."""
+
+    def kernel(self, name: str) -> Block:
+        """The entry block."""
+        function = self._module.function(name)
+        site = Site(name, self._module, None)
+        args = [self._parameter(site, parameter.type, index, 0) for index, parameter in enumerate(function.parameters)]
+        self._inline(function, args, site, None, ())
+        return self._entry
+
+    def _parameter(self, site: Site, type: Type, index: int, offset: int) -> Value:
+        if isinstance(type, types.Struct | types.Array):
+            fields = zip(type.fields, types.field_offsets(type), strict=True)
+            return Value(type, members=tuple(self._parameter(site, t, index, offset + at) for t, at in fields))
+        return self._at_entry(Parameter(site, (), index, offset), type)
+
+    def _at_entry(self, operation: Operation, type: Type) -> Value:
+        operation.result = Value(type, definition=operation)
+        self._entry.operations.append(operation)
+        return operation.result
+
+    def _inline(
+        self, function: ir.Function, args: list[Value], site: Site, continuation: Block | None, callers: tuple[str, ...]
+    ) -> Value | None:
+        labels = reverse_postorder(next(iter(function.blocks)), lambda label: function.blocks[label][-1].labels)
+        frame = _Frame(
+            {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=True)},
+            {label: Block() for label in labels},
+            (*callers, function.name),
+            continuation,
+            None if function.result == types.VOID else _phi(site, function.result),
+        )
+        self._jump(site, frame.blocks[labels[0]])
+        for label in labels:
+            self._block = frame.blocks[label]
+            for instruction in function.blocks[label]:
+                self._instruction(frame, label, instruction)
+        for label, instruction, phi in frame.phis:
+            for source, operand in zip(instruction.labels, instruction.operands, strict=True):
+                for edge in frame.edges.get((source, label), ()):
+                    edge.move(phi, self._value(frame, operand))
+        return frame.result
+
+    def _instruction(self, frame: _Frame, label: str, instruction: ir.Instruction) -> None:
+        name = INLINE_ASM if instruction.asm else instruction.callee or instruction.opcode
+        site = Site(name, self._module, instruction.debug, instruction)
+        result: Value | None = None
+        if name == "phi":
+            result = _phi(site, instruction.type)
+            frame.phis.append((label, instruction, result))
+        elif name in ("br", "switch", "ret"):
+            self._terminate(frame, label, instruction, site)
+        elif instruction.callee and self._module.defines(name):
+            result = self._call(frame, instruction, site)
+        else:
+            result = self._emit(frame, instruction, site, self._block.operations)
+            if name == "unreachable":
+                self._block.branch = Branch(site, ())
+        if instruction.result and result:
+            frame.values[instruction.result] = result
+
+    def _emit(self, frame: _Frame, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
+        builder = Builder(self._target, site, instruction, (), into)
+        entry = lookup(site.name) or builder.unsupported()
+        builder.args = [self._value(frame, operand) for operand in instruction.operands]
+        return entry.handler(builder)
+
+    def _call(self, frame: _Frame, instruction: ir.Instruction, site: Site) -> Value | None:
+        if site.name in frame.callers:
+            raise Unsupported("call", site.location.file, site.location.line, f"{site.name} is recursive")
+        args = [self._value(frame, operand) for operand in instruction.operands]
+        continuation = Block()
+        result = self._inline(self._module.function(site.name), args, site, continuation, frame.callers)
+        self._block = continuation
+        return result
+
+    def _terminate(self, frame: _Frame, label: str, instruction: ir.Instruction, site: Site) -> None:
+        args = [self._value(frame, operand) for operand in instruction.operands]
+        if instruction.opcode != "ret":
+            cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
+            self._block.branch = Branch(site, tuple(args[:1]), cases)
+            for target in instruction.labels:
+                self._block.edges.append(Edge(frame.blocks[target]))
+                frame.edges.setdefault((label, target), []).append(self._block.edges[-1])
+        elif frame.continuation:
+            self._jump(site, frame.continuation)
+            if frame.result:
+                self._block.edges[0].move(frame.result, args[0])
+        else:
+            self._block.branch = Branch(site, ())
+
+    def _jump(self, site: Site, target: Block) -> None:
+        self._block.branch = Branch(site, ())
+        self._block.edges = [Edge(target)]
+
+    def _value(self, frame: _Frame, operand: ir.Operand) -> Value:
+        if isinstance(operand, ir.Local):
+            return frame.values[operand.name]
+        if id(operand) not in self._constants:
+            self._constants[id(operand)] = operand, self._constant(frame, operand)
+        return self._constants[id(operand)][1]
+
+    def _constant(self, frame: _Frame, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
+        type = operand.type
+        if isinstance(operand, ir.Symbol):
+            if operand.name not in self._module.variables:
+                raise Unsupported(f"@{operand.name}", reason="the address of a function")
+            site = Site(f"@{operand.name}", self._module, None)
+            return self._at_entry(AddressOf(site, (), self._module.variables[operand.name]), type)
+        if isinstance(operand, ir.Expression):
+            site = Site(operand.instruction.opcode, self._module, None)
+            return self._emit(frame, operand.instruction, site, self._entry.operations) or Value(type)
+        if isinstance(type, types.Opaque):
+            return Value(type)
+        if isinstance(type, types.Struct | types.Array):
+            members = operand.value or [ir.Constant(member, 0) for member in type.fields]
+            assert not isinstance(members, int)
+            return Value(type, members=tuple(self._value(frame, member) for member in members))
+        if isinstance(operand.value, tuple):
+            elements = [self._value(frame, element).constant for element in operand.value]
+            if any(element is None for element in elements):
+                return self._vector_with_addresses(frame, type, operand.value)
+            return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
+        return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
+
+    def _vector_with_addresses(self, frame: _Frame, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
+        site = Site("insertelement", self._module, None)
+        b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
+        vector = b.constant(type, 0)
+        for place, element in enumerate(elements):
+            vector = b.emit("insertelement", type, vector, self._value(frame, element), b.constant(types.I32, place))
+        return vector
+
+
+def _phi(site: Site, type: Type) -> Value:
+    if isinstance(type, types.Struct | types.Array):
+        return Value(type, members=tuple(_phi(site, member) for member in type.fields))
+    value = Value(type)
+    value.definition = Phi(site, (), result=value)
+    return value
+
+
+def split_at_barriers(blocks: list[Block]) -> Iterator[Block]:
+    """Start a new block after each barrier, so that waves only ever wait between blocks."""
+    for block in blocks:
+        operations, branch, edges = block.operations, block.branch, block.edges
+        block.operations = []
+        for operation in operations:
+            if isinstance(operation, Depart):
+                block.branch, block.edges = Branch(operation.site, ()), [Edge(Block(barrier=operation))]
+                yield block
+                block = block.edges[0].target
+            else:
+                block.operations.append(operation)
+        block.branch, block.edges = branch, edges
+        yield block

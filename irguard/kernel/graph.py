@@ -1,0 +1,118 @@
+"""A decoded kernel's control-flow graph, and the questions that are asked of it."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from irguard.kernel.arrays import Array
+from irguard.kernel.operations import Branch, Depart, Operation, Value
+
+Node = TypeVar("Node", bound=Hashable)
+Fetch = Callable[[list[Array]], Sequence[Array]]
+Step = tuple[Operation, Callable[..., Array] | None, Fetch, Sequence[int], int]
+"""An operation, its function if it is pure, what reads its inputs from the registers, their slots, and its result's."""
+
+
+@dataclass(eq=False)
+class Edge:
+    target: "Block"
+    moves: list[tuple[Value, Value]] = field(default_factory=list)
+    """Each phi of the target, and what it becomes."""
+    dead: tuple[int, ...] = ()
+    """Slots that nothing reads any more."""
+    polls: bool = False
+    """Whether it repeats a loop that may be waiting for another wave."""
+
+    def move(self, phi: Value, source: Value) -> None:
+        if phi.definition:
+            phi.definition.inputs += (source,)
+            self.moves.append((phi, source))
+        for member, part in zip(phi.members or (), source.members or (), strict=True):
+            self.move(member, part)
+
+
+@dataclass(eq=False)
+class Block:
+    operations: list[Operation] = field(default_factory=list)
+    branch: Branch = field(init=False)
+    edges: list[Edge] = field(default_factory=list)
+    barrier: Depart | None = None
+    """What a wave must get past to enter."""
+    is_unbounded: bool = False
+    """Whether it heads a polling loop that nothing but a write by another wave can end."""
+    rank: int = 0
+    """Lanes at the lowest rank run first, which makes them reconverge."""
+    live: tuple[int, ...] = ()
+    """The slots that matter on entry."""
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def successors(self) -> list["Block"]:
+        return [edge.target for edge in self.edges]
+
+
+def replace(blocks: Sequence[Block], replacements: dict[Operation, Operation]) -> None:
+    for operation in replacements.values():
+        if operation.result:
+            operation.result.definition = operation
+    for block in blocks if replacements else ():
+        block.operations = [replacements.get(operation, operation) for operation in block.operations]
+
+
+def reverse_postorder(entry: Node, successors: Callable[[Node], Sequence[Node]]) -> list[Node]:
+    order, seen = [], {entry}
+    stack = [(entry, reversed(successors(entry)))]
+    while stack:
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                stack.append((node, reversed(successors(node))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[::-1]
+
+
+def find_loops(blocks: Sequence[Block]) -> dict[Block, set[Block]]:
+    """Each loop's blocks by its header, outer loops first. `blocks` are in reverse postorder."""
+    place = {block: index for index, block in enumerate(blocks)}
+    predecessors: dict[Block, list[Block]] = {block: [] for block in blocks}
+    for block in blocks:
+        for successor in block.successors:
+            predecessors[successor].append(block)
+    loops = {}
+    for header in blocks:
+        body = {header}
+        stack = [latch for latch in predecessors[header] if place[latch] >= place[header]]
+        if stack:
+            loops[header] = body
+        while stack:
+            block = stack.pop()
+            if block not in body and place[block] > place[header]:
+                body.add(block)
+                stack += predecessors[block]
+    return loops
+
+
+def rank(blocks: Sequence[Block], loops: dict[Block, set[Block]]) -> list[Block]:
+    """Order the blocks so that each follows all that lead to it, and a loop's exits follow its whole body."""
+    place = {block: index for index, block in enumerate(blocks)}
+    nest: dict[Block, list[int]] = {block: [] for block in blocks}
+    for header, body in loops.items():
+        for block in body:
+            nest[block].append(place[header])
+    ordered = sorted(blocks, key=lambda block: (*nest[block], place[block]))
+    for index, block in enumerate(ordered):
+        block.rank = index
+    return ordered
+
+
+def sources(values: Iterable[Value], through: Callable[[Operation], Iterable[Value]]) -> Iterator[Operation]:
+    """The operations that the values depend on, nearest first; `through` says which inputs of each to follow."""
+    queue, seen = list(values), set()
+    for value in queue:
+        operation = value.definition
+        if operation is not None and operation not in seen:
+            seen.add(operation)
+            yield operation
+            queue += through(operation)

@@ -1,0 +1,1 @@
+"""AMD's intrinsics, device libraries and inline assembly."""

@@ -1,0 +1,177 @@
+"""Moving data between the lanes of a wave.
+
+From the pseudocode in AMD's CDNA4, RDNA3 and RDNA4 instruction set guides, and LLVM's encodings of `swizzle()`.
+"""
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.arrays import Array, compact, dtype_of
+from irguard.kernel.builder import Builder
+from irguard.kernel.context import Context
+from irguard.kernel.operations import Moves, Spread, Value
+from irguard.kernel.registry import instruction
+from irguard.model import targets
+
+
+def lane_ids(count: int) -> Array:
+    return np.arange(count, dtype=np.uint32).reshape(1, 1, count, 1)
+
+
+def gather(x: Array, source: Array) -> Array:
+    """For each lane, `x` in the lane that `source` names."""
+    if x.shape[2] == 1:
+        return x
+    if source.shape[:2] == (1, 1):
+        return x.take(source.ravel(), axis=2)
+    return np.take_along_axis(x, source, axis=2)
+
+
+def fetch(context: Context, x: Array, source: Array, otherwise: Array | None = None) -> Array:
+    """Like `gather`, but a source lane that is inactive gives `otherwise`, or zero."""
+    if context.active.shape[2] == 1:
+        return gather(x, source)
+    fill = np.zeros((), x.dtype) if otherwise is None else otherwise
+    return np.where(gather(context.active, source), gather(x, source), fill)
+
+
+def fetch_active(context: Context, x: Array, source: Array) -> Array:
+    """Like `gather`, for instructions that would read whatever an inactive lane's register happens to hold."""
+    if context.active.shape[2] > 1 and (context.active & ~gather(context.active, source)).any():
+        context.unsupported("it reads an inactive lane, whose register the IR does not define")
+    return gather(x, source)
+
+
+def require_whole_waves(context: Context) -> None:
+    active = context.active
+    if active.shape[2] > 1 and (active != active[:, :, :1]).any():
+        context.unsupported("only some lanes of a wave are active, and it reads the registers of all")
+
+
+def first_active(context: Context, x: Array) -> Array:
+    if x.shape[2] == 1:
+        return x
+    return gather(x, context.active.argmax(axis=2, keepdims=True))
+
+
+def lane_id(b: Builder) -> Value:
+    ids = lane_ids(b.target.wave_size)
+    return b.compute(lambda _: ids, type=types.I32, contextual=True)
+
+
+@instruction("llvm.amdgcn.readfirstlane")
+def read_first_lane(b: Builder) -> Value:
+    return b.compute(first_active, b.args[0], flow=Moves(), contextual=True)
+
+
+@instruction("llvm.amdgcn.readlane")
+def read_lane(b: Builder) -> Value:
+    def read(context: Context, x: Array, lane: Array) -> Array:
+        return fetch_active(context, x, first_active(context, lane) % context.shape[2])
+
+    return b.compute(read, *b.args, flow=Moves(), contextual=True)
+
+
+@instruction("llvm.amdgcn.writelane")
+def write_lane(b: Builder) -> Value:
+    ids = lane_ids(b.target.wave_size)
+
+    def write(context: Context, x: Array, lane: Array, old: Array) -> Array:
+        return np.where(ids == first_active(context, lane) % ids.size, first_active(context, x), old)
+
+    return b.compute(write, *b.args, flow=Moves((0, 2)), contextual=True)
+
+
+@instruction("llvm.amdgcn.ds.bpermute")
+def backward_permute(b: Builder) -> Value:
+    def pull(context: Context, address: Array, x: Array) -> Array:
+        return fetch(context, x, address // 4 % context.shape[2])
+
+    return b.compute(pull, *b.args, flow=Moves((1,)), contextual=True)
+
+
+@instruction("llvm.amdgcn.ds.permute")
+def forward_permute(b: Builder) -> Value:
+    def push(context: Context, address: Array, x: Array) -> Array:
+        target, x, active = np.broadcast_arrays(address // 4 % context.shape[2], context.all_lanes(x), context.active)
+        group, wave, lane, element = active.nonzero()
+        # Of several senders to one lane, the highest wins.
+        sender = np.full(x.shape, -1)
+        np.maximum.at(sender, (group, wave, target[active], element), lane)
+        return np.where(sender >= 0, gather(x, sender), np.zeros((), x.dtype))
+
+    return b.compute(push, *b.args, flow=Moves((1,)), contextual=True)
+
+
+@instruction("llvm.amdgcn.ds.swizzle")
+def swizzle(b: Builder) -> Value:
+    pattern, lane = b.immediate(1), lane_ids(b.target.wave_size)
+    if pattern < 0x8000:
+        keep, force, flip = pattern & 31, pattern >> 5 & 31, pattern >> 10
+        source = (lane & (32 | keep) | force) ^ flip
+    elif pattern < 0x8100:
+        source = lane & 60 | pattern >> 2 * (lane & 3) & 3
+    else:
+        b.unsupported("only the bit mask and quad modes are emulated")
+    return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)
+
+
+@instruction("llvm.amdgcn.permlane16", "llvm.amdgcn.permlanex16")
+def permute_rows(b: Builder) -> Value:
+    b.require(targets.GFX11_AND_UP)
+    lane = lane_ids(b.target.wave_size)
+    row = lane & 48 ^ (16 if b.stem.endswith("x16") else 0)
+    reads_inactive, zero_fill = b.immediate(4), b.immediate(5)
+
+    def permute(context: Context, old: Array, x: Array, low: Array, high: Array) -> Array:
+        selectors = np.where(lane & 8, first_active(context, high), first_active(context, low))
+        source = row | selectors >> 4 * (lane & 7) & 15
+        if reads_inactive:
+            return fetch_active(context, x, source)
+        return fetch(context, x, source, None if zero_fill else old)
+
+    return b.compute(permute, *b.args[:4], flow=Moves((0, 1)), contextual=True)
+
+
+@instruction("llvm.amdgcn.permlane16.swap", "llvm.amdgcn.permlane32.swap")
+def swap_rows(b: Builder) -> Value:
+    """Trade the odd rows of the first operand for the even rows of the second."""
+    row = 16 if "permlane16" in b.stem else 32
+    b.require(targets.CDNA4 + targets.GFX1250 if row == 16 else targets.CDNA4)
+    lane = lane_ids(b.target.wave_size)
+    odd, partner = lane & row != 0, lane ^ row
+
+    def first(context: Context, x: Array, y: Array) -> Array:
+        return np.where(odd, fetch_active(context, y, partner), x)
+
+    def second(context: Context, x: Array, y: Array) -> Array:
+        return np.where(odd, y, fetch_active(context, x, partner))
+
+    halves = (b.compute(f, *b.args[:2], type=types.I32, flow=Moves((0, 1)), contextual=True) for f in (first, second))
+    return b.struct(*halves)
+
+
+@instruction("llvm.amdgcn.ballot")
+def ballot(b: Builder) -> Value:
+    if types.bits_of(b.type) < b.target.wave_size:
+        b.reject(f"{b.type} cannot hold a mask of {b.target.wave_size} lanes")
+    dtype = dtype_of(b.type)
+    weights = 1 << lane_ids(b.target.wave_size).astype(dtype)
+
+    def vote(context: Context, x: Array) -> Array:
+        return compact(((x & context.active) * weights).sum(axis=2, keepdims=True, dtype=dtype))
+
+    return b.compute(vote, b.args[0], flow=Spread.WAVE, contextual=True)
+
+
+@instruction("llvm.amdgcn.inverse.ballot")
+def inverse_ballot(b: Builder) -> Value:
+    lane = lane_ids(b.target.wave_size)
+    return b.compute(lambda context, mask: first_active(context, mask) >> lane & 1 != 0, b.args[0], contextual=True)
+
+
+@instruction("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi")
+def count_lower_lanes(b: Builder) -> Value:
+    lower = (1 << lane_ids(b.target.wave_size).astype(np.uint64)) - 1
+    half = (lower >> 32 if b.stem.endswith("hi") else lower).astype(np.uint32)
+    return b.compute(lambda _, mask, start: np.bitwise_count(mask & half) + start, *b.args, contextual=True)

@@ -1,0 +1,152 @@
+"""Conversions to and from packed narrow formats, from the pseudocode in AMD's CDNA4 instruction set guide.
+
+What FP16_OVFL does, and gfx1250's conversions, are from conversion.h in AMD's rocjitsu and MLIR's AMDGPU dialect.
+"""
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.arrays import Array, concatenate, dtype_of, reinterpret, unsigned
+from irguard.kernel.builder import Builder
+from irguard.kernel.context import Context
+from irguard.kernel.instructions.amdgcn.lanes import fetch_active, lane_ids
+from irguard.kernel.instructions.amdgcn.mode import clamps_overflow
+from irguard.kernel.minifloats import E8M0, Minifloat, minifloat
+from irguard.kernel.operations import Moves, Value
+from irguard.kernel.registry import instruction
+from irguard.model import targets
+
+_WITH_FP8 = targets.CDNA3_AND_UP + targets.RDNA4 + targets.GFX1250
+_BYTE_FORMATS = ("fp8", "bf8")
+_SCALED_PAIRS = [(narrow, wide) for narrow in (*_BYTE_FORMATS, "fp4") for wide in ("f32", "f16", "bf16")]
+
+
+def pair(b: Builder, first: Value, second: Value) -> Value:
+    type = types.Vector(types.element_of(first.type), 2)
+    return b.compute(concatenate, first, second, type=type, flow=Moves((0, 1)))
+
+
+def _power_of_two(scale: Array) -> Array:
+    """Only a scale's exponent counts."""
+    return E8M0.unpack((unsigned(scale) >> 23).astype(np.uint8))
+
+
+def _encode(b: Builder, format: Minifloat, values: Value) -> Value:
+    """A byte for each value."""
+
+    def encode(context: Context, x: Array) -> Array:
+        if format.bits < 8 and (np.isnan(x) & context.active).any():
+            context.unsupported("it converts a NaN to a format that has none")
+        if (clamping := clamps_overflow(context)).any():
+            x = np.where(clamping, format.clamp(x), x)
+        return format.encode(x)
+
+    return b.compute(encode, values, type=types.with_element(values.type, types.I8), contextual=True)
+
+
+def _divided(b: Builder, values: Value, scale: Value) -> Value:
+    """In float64, where a finite value stays finite."""
+    wide = types.with_element(values.type, types.F64)
+    return b.compute(lambda x, scale: x.astype(np.float64) / _power_of_two(scale), values, scale, type=wide)
+
+
+def _pack(b: Builder, format: Minifloat, values: Value, old: Value, place: int) -> Value:
+    """`old` with two values encoded in the pair of fields at `place`."""
+    start, field = 2 * format.bits * place, 2**format.bits - 1
+    kept = 0xFFFFFFFF ^ (4**format.bits - 1) << start
+
+    def insert(codes: Array, old: Array) -> Array:
+        codes = codes.astype(np.uint32) & field
+        both = codes[..., :1] | (codes[..., 1:] << format.bits)
+        return np.asarray((old & kept) | (both << start))
+
+    codes = _encode(b, format, values)
+    word = b.compute(insert, codes, b.bitcast(old, types.I32), type=types.I32, flow=Moves((0, 1)))
+    return b.bitcast(word, b.type)
+
+
+def _unpack(b: Builder, format: Minifloat, word: Value, place: int) -> Value:
+    """As many float32 as the result has elements, from the group of fields at `place`."""
+    count = types.count_of(b.type)
+    size = count * format.bits // 8
+    octets = b.compute(
+        lambda x: reinterpret(x, np.uint8)[..., size * place : size * (place + 1)],
+        word,
+        type=types.Vector(types.I8, size),
+        flow=Moves(),
+    )
+    return b.compute(format.unpack, octets, type=types.with_element(b.type, types.F32))
+
+
+@instruction(*(f"llvm.amdgcn.cvt.pk.{narrow}.f32" for narrow in _BYTE_FORMATS))
+def narrow(b: Builder) -> Value:
+    b.require(_WITH_FP8)
+    format = minifloat(b.stem.split(".")[-2], b.target)
+    return _pack(b, format, pair(b, *b.args[:2]), b.args[2], b.immediate(3))
+
+
+@instruction(*(f"llvm.amdgcn.cvt.{packed}f32.{narrow}" for packed in ("", "pk.") for narrow in _BYTE_FORMATS))
+def widen(b: Builder) -> Value:
+    b.require(_WITH_FP8)
+    return _unpack(b, minifloat(b.stem.split(".")[-1], b.target), b.args[0], b.immediate(1))
+
+
+@instruction(*(f"llvm.amdgcn.cvt.scalef32.pk.{narrow}.{wide}" for narrow, wide in _SCALED_PAIRS))
+def narrow_scaled(b: Builder) -> Value:
+    b.require(targets.CDNA4)
+    old, *sources, scale, _ = b.args
+    scaled = _divided(b, pair(b, *sources) if len(sources) == 2 else sources[0], scale)
+    return _pack(b, minifloat(b.stem.split(".")[-2], b.target), scaled, old, b.immediate(len(b.args) - 1))
+
+
+@instruction(
+    *(f"llvm.amdgcn.cvt.scalef32.pk.{wide}.{narrow}" for narrow, wide in _SCALED_PAIRS),
+    *(f"llvm.amdgcn.cvt.scalef32.f32.{narrow}" for narrow in _BYTE_FORMATS),
+)
+def widen_scaled(b: Builder) -> Value:
+    b.require(targets.CDNA4)
+    values = _unpack(b, minifloat(b.stem.split(".")[-1], b.target), b.args[0], b.immediate(2))
+    dtype = dtype_of(b.type)
+    return b.compute(lambda x, scale: (x * _power_of_two(scale)).astype(dtype), values, b.args[1])
+
+
+@instruction(*(f"llvm.amdgcn.cvt.scalef32.pk8.{narrow}.{wide}" for narrow, wide in _SCALED_PAIRS))
+def narrow_eight(b: Builder) -> Value:
+    b.require(targets.GFX1250)
+    format = minifloat(b.stem.split(".")[-2], b.target)
+    codes = _encode(b, format, _divided(b, *b.args))
+    if format.bits == 4:
+        nibbles = types.Vector(types.I8, 4)
+        codes = b.compute(lambda x: x[..., ::2] & 15 | x[..., 1::2] << 4, codes, type=nibbles, flow=Moves())
+    return b.bitcast(codes, b.type)
+
+
+@instruction(*(f"llvm.amdgcn.cvt.scale.pk8.{wide}.{narrow}" for narrow, wide in _SCALED_PAIRS))
+def widen_eight(b: Builder) -> Value:
+    """Lanes 0 to 15 hold the scales of both halves of the wave. For fp4 the upper half takes their second byte."""
+    b.require(targets.GFX1250)
+    if b.immediate(2):
+        b.unsupported(f"the scale selector {b.immediate(2)}")
+    format, lane, dtype = minifloat(b.stem.split(".")[-1], b.target), lane_ids(32), dtype_of(b.type)
+    shift = lane // 16 * (8 if format.bits == 4 else 0)
+
+    def pick(context: Context, words: Array) -> Array:
+        return np.asarray(fetch_active(context, words, lane % 16) >> shift).astype(np.uint8)
+
+    scale = b.compute(pick, b.args[1], type=types.I8, flow=Moves(), contextual=True)
+    return b.compute(lambda x, scale: (x * E8M0.unpack(scale)).astype(dtype), _unpack(b, format, b.args[0], 0), scale)
+
+
+@instruction("llvm.amdgcn.cvt.pkrtz")
+def halves_toward_zero(b: Builder) -> Value:
+    def truncate(x: Array) -> Array:
+        nearest = x.astype(np.float16)
+        return np.subtract(nearest.view(np.uint16), np.abs(nearest) > np.abs(x)).view(np.float16)
+
+    return b.compute(truncate, pair(b, *b.args))
+
+
+@instruction("llvm.amdgcn.cvt.off.f32.i4")
+def sixteenths(b: Builder) -> Value:
+    nibble = b.emit("and", types.I32, b.args[0], b.constant(types.I32, 15))
+    return b.compute(lambda x: ((x ^ 8).astype(np.float32) - 8) / 16, nibble)

@@ -1,0 +1,110 @@
+"""Barriers, waits, traps and hints, after LLVM's AMDGPUUsage.rst, IntrinsicsAMDGPU.td and AMDGPUBaseInfo.cpp."""
+
+from irguard.ir import types
+from irguard.kernel.builder import Builder
+from irguard.kernel.context import Context
+from irguard.kernel.operations import Arrive, Counter, Depart, Value
+from irguard.kernel.registry import INLINE_ASM, instruction
+from irguard.model import Kind, targets
+
+_WORKGROUP_BARRIER, _CLUSTER_BARRIER = -1, -3
+_COUNTERS = {
+    "loadcnt": Counter.VM,
+    "storecnt": Counter.STORE,
+    "dscnt": Counter.LDS,
+    "asynccnt": Counter.ASYNC,
+    "tensorcnt": Counter.TENSOR,
+}
+_INTERRUPT = 1
+
+
+@instruction("llvm.amdgcn.s.barrier")
+def barrier(b: Builder) -> None:
+    b.arrive()
+    b.depart()
+
+
+@instruction("llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
+def split_barrier(b: Builder) -> None:
+    signals = b.stem.endswith("signal")
+    number = b.immediate(0) - (1 << (32 if signals else 16))
+    if number not in (_WORKGROUP_BARRIER, _CLUSTER_BARRIER):
+        b.unsupported("only the barriers of the workgroup, -1, and of the cluster, -3, are emulated")
+    b.emitted.append((Arrive if signals else Depart)(b.site, (), number == _CLUSTER_BARRIER))
+
+
+@instruction("llvm.amdgcn.s.cluster.barrier")
+def cluster_barrier(b: Builder) -> None:
+    """The back end expands it to the workgroup's barrier, a signal from one wave, and a wait."""
+    b.require(targets.GFX1250)
+    barrier(b)
+    is_first = b.emit(
+        "icmp", types.I1, b.emit("llvm.amdgcn.wave.id", types.I32), b.constant(types.I32, 0), flags=("eq",)
+    )
+    b.emitted += [Arrive(b.site, (is_first,), is_for_cluster=True), Depart(b.site, (), is_for_cluster=True)]
+
+
+@instruction("llvm.amdgcn.s.waitcnt")
+def wait_for_counts(b: Builder) -> None:
+    """A field that is all ones waits for nothing."""
+    bits = b.immediate(0)
+    if b.target.arch.startswith(("gfx11", "gfx12")):
+        fields = {Counter.VM: (bits >> 10, 63), Counter.LDS: (bits >> 4, 63)}
+    else:
+        fields = {Counter.VM: (bits & 15 | bits >> 14 << 4, 63), Counter.LDS: (bits >> 8, 15)}
+    for counter, (field, ones) in fields.items():
+        if field & ones != ones:
+            b.wait(counter, field & ones)
+
+
+@instruction(*[f"llvm.amdgcn.s.wait.{name}" for name in _COUNTERS])
+def wait_for_count(b: Builder) -> None:
+    b.wait(_COUNTERS[b.name.rpartition(".")[2]], b.immediate(0))
+
+
+@instruction("llvm.amdgcn.asyncmark")
+def mark(b: Builder) -> None:
+    b.mark()
+
+
+@instruction("llvm.amdgcn.wait.asyncmark")
+def wait_for_mark(b: Builder) -> None:
+    b.wait(Counter.MARK, b.immediate(0))
+
+
+@instruction("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "unreachable")
+def trap(b: Builder) -> None:
+    what = "`s_trap`, as a failed assertion does" if b.site.name == INLINE_ASM else f"`{b.name}`"
+
+    def fail(context: Context) -> None:
+        where = context.describe(*context.first(context.active))
+        context.fail(Kind.ERROR, f"the kernel reached {what}\n{where}")
+
+    b.effect(fail)
+
+
+@instruction("llvm.amdgcn.s.sendmsg")
+def send_message(b: Builder) -> None:
+    """The interrupt wakes a host that is to print, and no host listens here."""
+    if b.immediate(0) != _INTERRUPT:
+        b.unsupported(f"message {b.immediate(0)}")
+
+
+@instruction("llvm.expect", "llvm.expect.with.probability")
+def expect(b: Builder) -> Value:
+    return b.args[0]
+
+
+@instruction(
+    "llvm.assume",
+    "llvm.donothing",
+    "llvm.prefetch",
+    "llvm.lifetime.start",
+    "llvm.lifetime.end",
+    *[f"llvm.amdgcn.{name}" for name in ["global.prefetch", "flat.prefetch", "s.prefetch.data", "s.prefetch.inst"]],
+    "llvm.experimental.noalias.scope.decl",
+    *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
+    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.kmcnt", "wait.expcnt"]],
+)
+def hint(b: Builder) -> None:
+    """These change timing or code generation, and no result."""

@@ -1,0 +1,1 @@
+"""The instructions and intrinsics that every LLVM target has."""

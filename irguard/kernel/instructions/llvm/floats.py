@@ -1,0 +1,152 @@
+"""Floating-point arithmetic and LLVM's generic math intrinsics, after LLVM's LangRef and IEEE 754.
+
+Fast-math flags are ignored: nothing is fused or reordered, and subnormals are kept. A fused multiply-add is computed
+in the next wider type and then rounded, which differs from a single rounding in about one case in 2^29.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.arrays import Array, dtype_of, signed, unsigned
+from irguard.kernel.builder import Builder
+from irguard.kernel.operations import Spread, Value
+from irguard.kernel.registry import instruction
+
+Function = Callable[..., Array]
+
+
+def _in_single(function: Function, dtype: np.dtype) -> Function:
+    """16-bit types go through f32, which has the bits to round them correctly."""
+    if dtype.itemsize > 2:
+        return function
+    return lambda *args: function(*[arg.astype(np.float32) for arg in args]).astype(dtype)
+
+
+def _signed_zeros(function: Function, sign: Function) -> Function:
+    """Make a minimum or maximum order -0 before +0, which NumPy leaves open."""
+
+    def ordered(x: Array, y: Array) -> Array:
+        result, ties = function(x, y), x == y
+        return np.where(ties, sign(unsigned(x), unsigned(y)).view(x.dtype), result) if ties.any() else result
+
+    return ordered
+
+
+def _round_half_away(x: Array) -> Array:
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
+_OPERATORS = {"fadd": np.add, "fsub": np.subtract, "fmul": np.multiply, "fdiv": np.divide, "frem": np.fmod}
+EXTREMES = {
+    "minnum": _signed_zeros(np.fmin, np.bitwise_or),
+    "maxnum": _signed_zeros(np.fmax, np.bitwise_and),
+    "minimumnum": _signed_zeros(np.fmin, np.bitwise_or),
+    "maximumnum": _signed_zeros(np.fmax, np.bitwise_and),
+    "minimum": _signed_zeros(np.minimum, np.bitwise_or),
+    "maximum": _signed_zeros(np.maximum, np.bitwise_and),
+}
+_MATH: dict[str, Function] = {
+    **EXTREMES,
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "exp2", "log", "log2", "log10", "copysign")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: getattr(np, name) for name in ("floor", "ceil", "trunc", "rint")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
+    "exp10": lambda x: np.power(10, x),
+    "pow": np.power,
+    "nearbyint": np.rint,
+    "roundeven": np.rint,
+    "round": _round_half_away,
+    "canonicalize": np.positive,
+}
+
+
+@instruction(*_OPERATORS)
+def arithmetic(b: Builder) -> Value:
+    return b.compute(_in_single(_OPERATORS[b.name], dtype_of(b.type)), *b.args)
+
+
+@instruction(*[f"llvm.{name}" for name in _MATH])
+def math(b: Builder) -> Value:
+    return b.compute(_in_single(_MATH[b.stem.removeprefix("llvm.")], dtype_of(b.type)), *b.args)
+
+
+@instruction("fneg", "llvm.fabs")
+def sign(b: Builder) -> Value:
+    return b.compute(np.negative if b.name == "fneg" else np.abs, *b.args)
+
+
+@instruction("llvm.fma", "llvm.fmuladd")
+def fused_multiply_add(b: Builder) -> Value:
+    dtype = dtype_of(b.type)
+    wide = np.longdouble if dtype.itemsize == 8 else np.float64
+    return b.compute(lambda x, y, z: (x.astype(wide) * y.astype(wide) + z.astype(wide)).astype(dtype), *b.args)
+
+
+@instruction("llvm.ldexp", "llvm.powi")
+def with_integer(b: Builder) -> Value:
+    function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
+    return b.compute(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
+
+
+@instruction("llvm.frexp")
+def mantissa_and_exponent(b: Builder) -> Value:
+    assert isinstance(b.type, types.Struct)
+    parts = zip(("mant", "exp"), b.type.fields, strict=True)
+    return b.struct(*(b.emit(f"llvm.amdgcn.frexp.{part}", type, *b.args) for part, type in parts))
+
+
+def _unordered(x: Array, y: Array) -> Array:
+    either: Array = (x != x) | (y != y)
+    return either
+
+
+_ORDERED: dict[str, Function] = {
+    "oeq": np.equal,
+    "ogt": np.greater,
+    "oge": np.greater_equal,
+    "olt": np.less,
+    "ole": np.less_equal,
+    "one": lambda x, y: (x < y) | (x > y),
+    "uno": _unordered,
+    "false": lambda x, y: np.zeros(np.broadcast_shapes(x.shape, y.shape), bool),
+}
+_NEGATIONS = dict(zip(("une", "ule", "ult", "uge", "ugt", "ueq", "ord", "true"), _ORDERED.values(), strict=True))
+
+
+@instruction("fcmp")
+def compare(b: Builder) -> Value:
+    predicate = b.instruction.flags[0]
+    if predicate in _ORDERED:
+        return b.compute(_ORDERED[predicate], *b.args)
+    opposite = _NEGATIONS[predicate]
+    return b.compute(lambda x, y: ~opposite(x, y), *b.args)
+
+
+@instruction("llvm.is.fpclass")
+def is_class(b: Builder) -> Value:
+    """Its mask is that of AMD's own test."""
+    return b.emit("llvm.amdgcn.class", b.type, *b.args)
+
+
+_REDUCTIONS: dict[str, Function] = {
+    "fadd": np.add,
+    "fmul": np.multiply,
+    "fmin": EXTREMES["minnum"],
+    "fmax": EXTREMES["maxnum"],
+    "fminimum": EXTREMES["minimum"],
+    "fmaximum": EXTREMES["maximum"],
+}
+
+
+@instruction(*[f"llvm.vector.reduce.{name}" for name in _REDUCTIONS])
+def reduce_in_order(b: Builder) -> Value:
+    function = _in_single(_REDUCTIONS[b.stem.rpartition(".")[2]], dtype_of(b.type))
+
+    def fold(*args: Array) -> Array:
+        return reduce(function, [arg[..., index : index + 1] for arg in args for index in range(arg.shape[3])])
+
+    return b.compute(fold, *b.args, flow=Spread.LANE)

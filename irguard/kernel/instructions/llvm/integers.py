@@ -1,0 +1,258 @@
+"""Integer arithmetic, after LLVM's LangRef.
+
+Flags such as `nsw` are ignored, so a result wraps where LLVM would call it poison. A shift takes its amount modulo
+the width, as AMD's hardware does.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.ir.types import Type
+from irguard.kernel.arrays import Array, dtype_of, reinterpret, signed, unsigned
+from irguard.kernel.builder import Builder
+from irguard.kernel.context import Context
+from irguard.kernel.operations import Flow, Moves, Spread, Value
+from irguard.kernel.registry import instruction
+from irguard.model import Kind
+
+Function = Callable[..., Array]
+_NATIVE_WIDTHS = (8, 16, 32, 64)
+
+
+def width(b: Builder, type: Type) -> int:
+    bits = types.element_of(type).bits
+    if bits > 64:
+        b.unsupported(f"arithmetic on {type}")
+    return bits
+
+
+@cache
+def sign_extension(bits: int) -> Function:
+    """From how an integer of this width is held to a signed array."""
+    if bits in _NATIVE_WIDTHS:
+        return signed
+    spare = 8 * dtype_of(types.Int(bits)).itemsize - bits
+    return lambda x: signed(unsigned(x) << spare) >> spare
+
+
+@cache
+def wrapping(bits: int) -> Function:
+    """From any integer array to how an integer of this width is held."""
+    dtype = dtype_of(types.Int(bits))
+    if bits in _NATIVE_WIDTHS:
+        return lambda x: x.view(dtype) if x.itemsize == dtype.itemsize else x.astype(dtype)
+    return lambda x: (x.astype(np.uint64) & ((1 << bits) - 1)).astype(dtype)
+
+
+def _lifted(function: Function, bits: int, *, is_signed: bool = False) -> Function:
+    """A function of NumPy integers as one of held values."""
+    if bits in _NATIVE_WIDTHS and not is_signed:
+        return function
+    read, wrap = sign_extension(bits) if is_signed else unsigned, wrapping(bits)
+    return lambda *args: wrap(function(*map(read, args)))
+
+
+def _product_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
+    """A factor that is surely zero masks the other."""
+    x, y = (unsigned(arg) | taint for arg, taint in zip(args, taints, strict=True))
+    tainted: Array = ((taints[0] | taints[1]) != 0) & (x != 0) & (y != 0)
+    return tainted
+
+
+def _and_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
+    tainted: Array = (taints[0] & (unsigned(args[1]) | taints[1])) | (taints[1] & unsigned(args[0]))
+    return tainted
+
+
+def _or_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
+    return _and_taint([~args[0], ~args[1]], taints)
+
+
+def _xor_taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
+    tainted: Array = taints[0] | taints[1]
+    return tainted
+
+
+@instruction("add", "sub", "mul")
+def arithmetic(b: Builder) -> Value:
+    function = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[b.name]
+    flow: Flow = _product_taint if b.name == "mul" else Spread.ELEMENT
+    return b.compute(_lifted(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
+
+
+@instruction("and", "or", "xor")
+def bitwise(b: Builder) -> Value:
+    function = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}[b.name]
+    flow = {"and": _and_taint, "or": _or_taint, "xor": _xor_taint}[b.name]
+    return b.compute(function, *b.args, flow=flow, meaning=b.name)
+
+
+@instruction("shl", "lshr", "ashr")
+def shift(b: Builder) -> Value:
+    bits = width(b, b.type)
+    value, amount = b.args
+    if bits in _NATIVE_WIDTHS:
+        amount = b.emit("and", b.type, amount, b.constant(b.type, bits - 1))
+    function = _lifted(np.left_shift if b.name == "shl" else np.right_shift, bits, is_signed=b.name == "ashr")
+    return b.compute(function, value, amount, flow=Moves(), meaning=b.name)
+
+
+def _quotient(x: Array, y: Array) -> Array:
+    """Rounded toward zero."""
+    quotient: Array = x // y if x.min() >= 0 and y.min() > 0 else (x - np.fmod(x, y)) // y
+    return quotient
+
+
+@instruction("udiv", "sdiv", "urem", "srem")
+def divide(b: Builder) -> Value:
+    operations: dict[str, Function] = {"udiv": np.floor_divide, "sdiv": _quotient, "urem": np.fmod, "srem": np.fmod}
+    function = _lifted(operations[b.name], width(b, b.type), is_signed=b.name[0] == "s")
+    divisor = b.args[1].constant
+    if divisor is not None and divisor.all():
+        return b.compute(function, *b.args, meaning=b.name)
+
+    def checked(context: Context, x: Array, y: Array) -> Array:
+        if not y.all() and (lanes := context.active & (y == 0)).any():
+            context.fail(Kind.ERROR, f"integer division by zero\n{context.describe(*context.first(lanes))}")
+        return function(x, y)
+
+    return b.compute(checked, *b.args, contextual=True, meaning=b.name)
+
+
+_COMPARISONS = {
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+}
+
+
+@instruction("icmp")
+def compare(b: Builder) -> Value:
+    predicate = b.instruction.flags[0]
+    function, extend = _COMPARISONS[predicate[-2:]], sign_extension(width(b, b.args[0].type))
+    if predicate[0] == "s":
+        return b.compute(lambda x, y: function(extend(x), extend(y)), *b.args)
+    return b.compute(function, *b.args)
+
+
+@instruction("llvm.scmp", "llvm.ucmp")
+def three_way(b: Builder) -> Value:
+    type, sign = types.with_element(b.type, types.I1), b.stem.removeprefix("llvm.")[0]
+    more, less = (b.emit("zext", b.type, b.emit("icmp", type, *b.args, flags=(sign + way,))) for way in ("gt", "lt"))
+    return b.emit("sub", b.type, more, less)
+
+
+@instruction("llvm.smin", "llvm.smax", "llvm.umin", "llvm.umax")
+def extreme(b: Builder) -> Value:
+    function = np.minimum if b.stem.endswith("min") else np.maximum
+    return b.compute(_lifted(function, width(b, b.type), is_signed=".s" in b.stem), *b.args, meaning="clamp")
+
+
+@instruction("llvm.abs")
+def absolute(b: Builder) -> Value:
+    return b.compute(_lifted(np.abs, width(b, b.type), is_signed=True), b.args[0])
+
+
+def _leading_zeros(x: Array, bits: int) -> Array:
+    for step in (1, 2, 4, 8, 16, 32):
+        x = x | x >> step
+    zeros: Array = bits - np.bitwise_count(x)
+    return zeros
+
+
+@instruction("llvm.ctpop", "llvm.ctlz", "llvm.cttz")
+def count_bits(b: Builder) -> Value:
+    bits = width(b, b.type)
+    counts: dict[str, Function] = {
+        "llvm.ctpop": np.bitwise_count,
+        "llvm.ctlz": lambda x: _leading_zeros(x, bits),
+        "llvm.cttz": lambda x: np.minimum(np.bitwise_count(~x & (x - 1)), bits),
+    }
+    count, wrap = counts[b.stem], wrapping(bits)
+    return b.compute(lambda x: wrap(count(unsigned(x))), b.args[0])
+
+
+@instruction("llvm.bswap", "llvm.bitreverse")
+def reverse(b: Builder) -> Value:
+    spare = 8 * dtype_of(b.type).itemsize - width(b, b.type)
+    order: Literal["big", "little"] = "big" if b.stem == "llvm.bswap" else "little"
+
+    def turn(x: Array) -> Array:
+        bits = np.unpackbits(reinterpret(x.byteswap(), np.uint8), axis=-1)
+        turned: Array = np.packbits(bits, axis=-1, bitorder=order).view(unsigned(x).dtype) >> spare
+        return turned.view(x.dtype)
+
+    return b.compute(turn, *b.args, flow=Moves())
+
+
+@instruction("llvm.fshl", "llvm.fshr")
+def funnel_shift(b: Builder) -> Value:
+    bits, is_left = width(b, b.type), b.stem == "llvm.fshl"
+
+    def funnel(high: Array, low: Array, amount: Array) -> Array:
+        left = amount % bits if is_left else bits - amount % bits
+        shifted: Array = high << left | low >> (bits - left)
+        return shifted
+
+    return b.compute(_lifted(funnel, bits), *b.args, flow=Moves((0, 1)))
+
+
+def _exact(b: Builder) -> tuple[Function, int, int]:
+    """The operation that the name holds, on unbounded integers, and the range of its type."""
+    name, bits = b.stem.split(".")[1], width(b, b.args[0].type)
+    read = sign_extension(bits) if name[0] == "s" else unsigned
+    function = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[name[1:]]
+    wide = np.int64 if bits < 32 or (bits == 32 and name != "umul") else object
+    low = -(1 << (bits - 1)) if name[0] == "s" else 0
+    return lambda x, y: function(read(x).astype(wide), read(y).astype(wide)), low, low + (1 << bits) - 1
+
+
+@instruction(*[f"llvm.{sign}{name}.sat" for sign in "su" for name in ("add", "sub")])
+def saturate(b: Builder) -> Value:
+    exact, low, high = _exact(b)
+    wrap, dtype = wrapping(width(b, b.type)), np.int64 if low else np.uint64
+    return b.compute(lambda x, y: wrap(exact(x, y).clip(low, high).astype(dtype)), *b.args)
+
+
+@instruction(*[f"llvm.{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")])
+def with_overflow(b: Builder) -> Value:
+    exact, low, high = _exact(b)
+    type = b.args[0].type
+
+    def overflows(x: Array, y: Array) -> Array:
+        result = exact(x, y)
+        outside: Array = (result < low) | (result > high)
+        return outside
+
+    wrapped = b.emit(b.stem.split(".")[1][1:], type, *b.args)
+    return b.struct(wrapped, b.compute(overflows, *b.args, type=types.with_element(type, types.I1)))
+
+
+_REDUCTIONS = {
+    "add": np.add,
+    "mul": np.multiply,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    **{sign + "min": np.minimum for sign in "su"},
+    **{sign + "max": np.maximum for sign in "su"},
+}
+
+
+@instruction(*[f"llvm.vector.reduce.{name}" for name in _REDUCTIONS])
+def reduce(b: Builder) -> Value:
+    name = b.stem.rpartition(".")[2]
+    function = _REDUCTIONS[name]
+
+    def fold(x: Array) -> Array:
+        folded: Array = function.reduce(x, axis=3, keepdims=True, dtype=x.dtype)
+        return folded
+
+    return b.compute(_lifted(fold, width(b, b.type), is_signed=name[0] == "s"), *b.args, flow=Spread.LANE)

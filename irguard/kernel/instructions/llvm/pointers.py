@@ -1,0 +1,83 @@
+"""Address arithmetic, after LLVM's LangRef and the address spaces of AMDGPUUsage.rst."""
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.addresses import LDS_APERTURE
+from irguard.kernel.arrays import Array, binary, dtype_of
+from irguard.kernel.builder import Builder
+from irguard.kernel.instructions.llvm.integers import sign_extension, width
+from irguard.kernel.operations import Value
+from irguard.kernel.registry import instruction
+
+IMPLICIT_ARGUMENTS = 2 << 48
+"""Where they appear to be; no host address is so high."""
+_SAME_ADDRESSES = {types.FLAT, types.GLOBAL, types.CONSTANT}
+
+
+@instruction("getelementptr")
+def element_pointer(b: Builder) -> Value:
+    width(b, b.type)
+    pointer, pointee = b.args[0], b.instruction.pointee
+    for place, index in enumerate(b.args[1:], 1):
+        if place > 1 and isinstance(pointee, types.Struct):
+            field = b.immediate(place)
+            pointer = _step(b, pointer, b.constant(types.I32, types.field_offsets(pointee)[field]), 1)
+            pointee = pointee.fields[field]
+            continue
+        if place > 1 and isinstance(pointee, types.Array | types.Vector):
+            pointee = pointee.element
+        pointer = _step(b, pointer, index, types.allocation_size(pointee))
+    return pointer
+
+
+def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
+    if index.constant is not None and not index.constant.any() and pointer.type == b.type:
+        return pointer
+    extend, dtype = sign_extension(width(b, index.type)), dtype_of(b.type)
+    is_as_wide = types.element_of(index.type).bits == 8 * dtype.itemsize
+    factor, add = np.array(stride % 2 ** (8 * dtype.itemsize), dtype), binary(np.add)
+
+    def step(base: Array, count: Array) -> Array:
+        count = count if is_as_wide else extend(count).astype(dtype)
+        return add(base, count if stride == 1 else count * factor)
+
+    return b.compute(step, pointer, index, meaning="step")
+
+
+@instruction("alloca")
+def allocate(b: Builder) -> Value:
+    """`rewrites/private_memory.py` puts its address in place of its size, once all the arrays are known."""
+    size = types.allocation_size(b.instruction.pointee) * (b.immediate(0) if b.args else 1)
+    if b.type != types.Pointer(types.PRIVATE):
+        b.unsupported(f"a result of type {b.type}")
+    return b.compute(lambda _, x: x, b.constant(types.I32, size), contextual=True, meaning="alloca")
+
+
+@instruction("llvm.amdgcn.implicitarg.ptr")
+def implicit_arguments(b: Builder) -> Value:
+    return b.constant(b.type, IMPLICIT_ARGUMENTS)
+
+
+@instruction("addrspacecast")
+def change_space(b: Builder) -> Value:
+    source, target = types.element_of(b.args[0].type), types.element_of(b.type)
+    assert isinstance(source, types.Pointer) and isinstance(target, types.Pointer)
+    if {source.space, target.space} <= _SAME_ADDRESSES:
+        return b.bitcast(b.args[0], b.type)
+    if (source.space, target.space) == (types.LDS, types.FLAT):
+        return b.compute(lambda x: x.astype(np.uint64) + LDS_APERTURE, *b.args)
+    if (source.space, target.space) != (types.FLAT, types.LDS):
+        b.unsupported(f"from {source} to {target}")
+    return b.compute(lambda x: x.astype(np.uint32), *b.args)
+
+
+@instruction("llvm.amdgcn.is.shared")
+def is_shared(b: Builder) -> Value:
+    return b.compute(lambda x: x >> 32 == LDS_APERTURE >> 32, *b.args)
+
+
+@instruction("llvm.ptrmask")
+def mask(b: Builder) -> Value:
+    width(b, b.type)
+    return b.compute(np.bitwise_and, *b.args, meaning="and")

@@ -1,0 +1,290 @@
+"""The few operations that every instruction is decoded into, and that sanitizers therefore need to know."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from irguard.findings import Finding, Frame, Kind, Unsupported
+from irguard.ir import Instruction, Location, Module, Variable, types
+from irguard.ir.types import Type
+from irguard.kernel.arrays import Array, dtype_of
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """An SSA value, as the decoder sees it."""
+
+    type: Type
+    constant: Array | None = None
+    members: tuple["Value", ...] | None = None
+    """Structs and arrays exist only while decoding, as their members."""
+    origins: tuple[tuple["Value", int], ...] | None = None
+    """If a vector was put together from others: which, and which of its elements, each element is."""
+    definition: "Operation | None" = None
+    slot: int = -1
+    """Its place in the register file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """The instruction that an operation came from."""
+
+    name: str
+    module: Module
+    debug: str | None
+    instruction: Instruction | None = field(default=None, compare=False)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.instruction.flags if self.instruction else ()
+
+    def attached(self, name: str, *, nested: bool = False) -> list[str]:
+        """The members of the instruction's metadata of that name. `nested` adds their members."""
+        node = dict(self.instruction.attachments).get(name) if self.instruction else None
+        members = self.module.members(node) if node else []
+        return members + [inner for member in members if nested for inner in self.module.members(member)]
+
+    @property
+    def location(self) -> Location:
+        return self.module.location(self.debug)
+
+    @property
+    def stack(self) -> tuple[Frame, ...]:
+        return self.module.debug.stack(self.debug)
+
+    def finding(self, kind: Kind, message: str, other: "Site | None" = None) -> Finding:
+        file, line = self.location.file, self.location.line
+        return Finding(kind, message, file, line, stack=self.stack, other_stack=other.stack if other else ())
+
+    def unsupported(self, reason: str) -> Unsupported:
+        error = Unsupported(self.name, self.location.file, self.location.line, reason)
+        error.finding = self.finding(Kind.UNSUPPORTED, error.finding.message)
+        return error
+
+
+class Spread(Enum):
+    """How far taint in an operand spreads in the result."""
+
+    ELEMENT = auto()
+    """To the same element; to the whole lane if the operand has another number of elements."""
+    LANE = auto()
+    WAVE = auto()
+    """From any active lane to every lane."""
+
+
+@dataclass(frozen=True)
+class Moves:
+    """The function only moves the bits of these operands, or makes zeros, so it can be run on their taint."""
+
+    operands: tuple[int, ...] = (0,)
+
+
+Rule = Callable[[Sequence[Array], Sequence[Array]], Array]
+"""From the operands and their tainted bits (unsigned, zero where clean) to the result's, or to a bool per element."""
+
+Flow = Spread | Moves | Rule
+
+
+class Ordering(Enum):
+    NONE = auto()
+    RELAXED = auto()
+    ACQUIRE = auto()
+    RELEASE = auto()
+    BOTH = auto()
+
+    @property
+    def acquires(self) -> bool:
+        return self in (Ordering.ACQUIRE, Ordering.BOTH)
+
+    @property
+    def releases(self) -> bool:
+        return self in (Ordering.RELEASE, Ordering.BOTH)
+
+
+@dataclass(frozen=True)
+class Sync:
+    """What an access or a fence promises to other waves."""
+
+    ordering: Ordering = Ordering.NONE
+    device_wide: bool = False
+    """Whether it reaches other workgroups: agent scope or wider, `volatile`, or the `sc1` or `glc` cache policy."""
+
+
+PLAIN = Sync()
+COHERENT = Sync(device_wide=True)
+RELAXED = Sync(Ordering.RELAXED, device_wide=True)
+
+
+class Counter(Enum):
+    """What a wave can wait on."""
+
+    VM = auto()
+    """`vmcnt` and `loadcnt`: vector memory instructions, in order."""
+    STORE = auto()
+    """`vscnt` and `storecnt`, on the targets that count stores apart."""
+    LDS = auto()
+    """`lgkmcnt` and `dscnt`: LDS instructions, in order."""
+    KNOWN_COPIES = auto()
+    """No counter of the hardware's, but the copies that the compiler knows of, and waits for at a release."""
+    ASYNC = auto()
+    """`asynccnt`."""
+    TENSOR = auto()
+    """`tensorcnt`: copies of whole tiles, in either direction."""
+    MARK = auto()
+    """Groups of copies, each closed by `asyncmark`."""
+
+
+@dataclass(frozen=True)
+class BufferAddress:
+    descriptor: Value
+    """Four 32-bit words: `ptr addrspace(8)`, `<4 x i32>` or `i128`."""
+    offset: Value
+    """`voffset`, with any immediate added."""
+    scalar_offset: Value
+
+
+Address = Value | BufferAddress
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    site: Site
+    inputs: tuple[Value, ...]
+    result: Value | None = field(default=None, kw_only=True)
+
+
+@dataclass(eq=False, slots=True)
+class Compute(Operation):
+    function: Callable[..., Array]
+    flow: Flow
+    contextual: bool
+    """Whether `function` takes the `Context` first."""
+    meaning: str
+    """The integer or pointer arithmetic that it is, such as `mul`, for those who follow addresses."""
+
+
+@dataclass(eq=False, slots=True)
+class Phi(Operation):
+    """Its inputs are whatever any edge may give it."""
+
+
+@dataclass(eq=False, slots=True)
+class Parameter(Operation):
+    index: int
+    offset: int
+
+
+@dataclass(eq=False, slots=True)
+class AddressOf(Operation):
+    variable: Variable
+
+
+@dataclass(eq=False, slots=True)
+class MemoryOperation(Operation):
+    """Its inputs are a pointer or the three parts of a `BufferAddress`, and then any data."""
+
+    buffered: bool
+    type: Type
+    align: int
+    sync: Sync
+    size: int = field(init=False)
+    """Bytes for each lane."""
+    dtype: np.dtype[Any] = field(init=False)
+    is_in_lds: bool = field(init=False)
+    """By its pointer's type. A flat pointer can lead there too."""
+
+    def __post_init__(self) -> None:
+        self.size, self.dtype = types.store_size(self.type), dtype_of(self.type)
+        self.is_in_lds = self.inputs[0].type == types.Pointer(types.LDS)
+
+    @property
+    def address(self) -> tuple[Value, ...]:
+        return self.inputs[: 3 if self.buffered else 1]
+
+    @property
+    def data(self) -> tuple[Value, ...]:
+        return self.inputs[3 if self.buffered else 1 :]
+
+
+@dataclass(eq=False, slots=True)
+class Load(MemoryOperation):
+    counter: Counter | None
+    """What it counts towards, if it reads global memory."""
+
+
+@dataclass(eq=False, slots=True)
+class Store(MemoryOperation):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class Atomic(MemoryOperation):
+    function: Callable[..., Array]
+    """From the old value and the data to the new value."""
+
+
+@dataclass(eq=False, slots=True)
+class Copy(MemoryOperation):
+    """The LDS half of a global-to-LDS copy: a store that lands when it is waited for."""
+
+    counter: Counter
+    tracked: bool
+    """Whether the compiler knows of it, and so waits for it at a release, and as aliasing.py says."""
+
+
+@dataclass(eq=False, slots=True)
+class Wait(Operation):
+    counter: Counter
+    allowed: int
+
+
+@dataclass(eq=False, slots=True)
+class Mark(Operation):
+    """Adds one to a counter."""
+
+    counter: Counter = Counter.MARK
+
+
+@dataclass(eq=False, slots=True)
+class Fence(Operation):
+    """A write-back of the caches, which is over at the next wait for stores, or an invalidation."""
+
+    sync: Sync
+
+
+@dataclass(eq=False, slots=True)
+class Arrive(Operation):
+    """The first half of a barrier. With an input, only the waves for which that is true arrive."""
+
+    is_for_cluster: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Depart(Operation):
+    """The second half of a barrier: blocks until every live wave of the workgroup has arrived."""
+
+    is_for_cluster: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Effect(Operation):
+    """Calls `function` with the `Context` and the inputs."""
+
+    function: Callable[..., None]
+
+
+@dataclass(eq=False, slots=True)
+class Branch(Operation):
+    """Ends a block. With no input it takes the block's only edge, or ends the lanes if there is none."""
+
+    cases: tuple[int, ...] = ()
+    """For a switch: the value that selects each edge after the first. An `i1` takes the first edge if true."""
+
+
+def verb(operation: MemoryOperation) -> str:
+    if isinstance(operation, Load):
+        return "load from"
+    return "atomic on" if isinstance(operation, Atomic) else "copy to" if isinstance(operation, Copy) else "store to"

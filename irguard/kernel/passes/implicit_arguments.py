@@ -1,0 +1,69 @@
+"""Loads of the arguments that the runtime adds to a launch, laid out as in LLVM's AMDGPUUsage.rst (code object V5).
+
+One of them points to the buffer through which `printf` calls the host. No host answers here, so whatever goes through
+that pointer reads zeros and writes nothing, which ROCm's device library takes for a call that has been served.
+"""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel import arrays, graph
+from irguard.kernel import operations as ops
+from irguard.kernel.arrays import Array
+from irguard.kernel.context import Context
+from irguard.kernel.graph import Block
+from irguard.kernel.instructions.llvm.pointers import IMPLICIT_ARGUMENTS
+from irguard.kernel.operations import Compute, Operation, Spread, Value
+
+_HOSTCALL_BUFFER = IMPLICIT_ARGUMENTS + 80
+
+
+def resolve(blocks: Sequence[Block]) -> None:
+    loads = [op for block in blocks for op in block.operations if isinstance(op, ops.Load) and _is_implicit(op)]
+    hostcalls: set[Operation] = {load for load in loads if load.inputs[0].constant == _HOSTCALL_BUFFER}
+    replacements: dict[Operation, Operation] = {load: _read(load) for load in loads}
+    for block in blocks if hostcalls else ():
+        for operation in block.operations:
+            if isinstance(operation, ops.MemoryOperation) and (
+                operation in hostcalls or not hostcalls.isdisjoint(graph.sources(operation.address, _inputs))
+            ):
+                replacements[operation] = _unanswered(operation)
+    graph.replace(blocks, replacements)
+
+
+def _inputs(operation: Operation) -> Sequence[Value]:
+    return operation.inputs
+
+
+def _is_implicit(load: ops.Load) -> bool:
+    pointer = load.inputs[0]
+    if pointer.type != types.Pointer(types.CONSTANT):
+        return False
+    while isinstance(pointer.definition, Compute) and pointer.definition.meaning == "step":
+        pointer = pointer.definition.inputs[0]
+    return pointer.constant is not None and int(pointer.constant.item()) >> 48 == IMPLICIT_ARGUMENTS >> 48
+
+
+def _sizes(context: Context) -> Array:
+    """Workgroups, their size, a remainder and an offset that HIP leaves at zero, and the number of dimensions."""
+    return np.frombuffer(struct.pack("<3I3H46xH", *context.launch.grid, *context.launch.block, 3), np.uint8)
+
+
+def _read(load: ops.Load) -> Compute:
+    size, dtype = types.store_size(load.type), arrays.dtype_of(load.type)
+
+    def read(context: Context, pointer: Array) -> Array:
+        known, offset = _sizes(context), arrays.signed(pointer) - IMPLICIT_ARGUMENTS
+        if (unknown := context.active & ((offset < 0) | (offset + size > len(known)))).any():
+            context.unsupported(f"the implicit argument at byte {arrays.at(offset, context.first(unknown))}")
+        return arrays.reinterpret(known.take(offset + np.arange(size), mode="clip"), dtype)
+
+    return Compute(load.site, load.inputs, read, Spread.LANE, True, "", result=load.result)
+
+
+def _unanswered(operation: ops.MemoryOperation) -> Compute:
+    zeros = arrays.from_bits(operation.type, [0] * types.count_of(operation.type))
+    return Compute(operation.site, (), lambda: zeros, Spread.LANE, False, "", result=operation.result)

@@ -1,0 +1,100 @@
+"""`alloca`: all of a lane's private arrays become one vector of bytes, which each store replaces.
+
+So private memory is an ordinary value, and whatever follows values through registers follows them through it too.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel import arrays, graph
+from irguard.kernel import operations as ops
+from irguard.kernel.arrays import Array
+from irguard.kernel.context import Context
+from irguard.kernel.graph import Block
+from irguard.kernel.operations import Compute, Moves, Operation, Value, verb
+from irguard.model import Kind
+
+POINTER = types.Pointer(types.PRIVATE)
+MAX_BYTES = 4096
+"""Of one lane's arrays together, since a store copies them all."""
+_SPACING = 1 << 20
+"""Between the addresses of two arrays, so that an address that strays still says which array it came from."""
+
+
+def promote(blocks: Sequence[Block]) -> None:
+    operations = [operation for block in blocks for operation in block.operations]
+    allocations = [op for op in operations if isinstance(op, Compute) and op.meaning == "alloca"]
+    accesses = {op for op in operations if isinstance(op, ops.MemoryOperation) and op.inputs[0].type == POINTER}
+    if not accesses:
+        return
+    frame = _PrivateArrays(allocations)
+    if frame.type.count > MAX_BYTES:
+        raise allocations[0].site.unsupported(f"{frame.type.count} private bytes a lane; the limit is {MAX_BYTES}")
+    entering = {block: _phi(block, frame.type) for block in blocks[1:]}
+    # All ones is a NaN in every float type, so what was never written shows in the results.
+    entering[blocks[0]] = Value(frame.type, np.full((1, 1, 1, frame.type.count), 0xFF, np.uint8))
+    replacements: dict[Operation, Operation] = {}
+    for block in blocks:
+        held = entering[block]
+        for operation in block.operations:
+            if isinstance(operation, ops.Load) and operation in accesses:
+                replacements[operation] = frame.load(operation, held)
+            elif isinstance(operation, ops.Store) and operation in accesses:
+                before, held = held, Value(frame.type)
+                replacements[operation] = frame.store(operation, before, held)
+            elif operation in accesses:
+                raise operation.site.unsupported("an atomic on private memory")
+        for edge in block.edges:
+            edge.move(entering[edge.target], held)
+    graph.replace(blocks, replacements)
+
+
+def _phi(block: Block, type: types.Type) -> Value:
+    value = Value(type)
+    value.definition = ops.Phi(block.branch.site, (), result=value)
+    return value
+
+
+class _PrivateArrays:
+    def __init__(self, allocations: Sequence[Compute]) -> None:
+        """Trades each allocation's size for its address. Array 0 is empty, and stands for no array."""
+        sizes = [0]
+        for number, allocation in enumerate(allocations, 1):
+            assert allocation.inputs[0].constant is not None
+            sizes.append(int(allocation.inputs[0].constant.item()))
+            allocation.inputs = (Value(POINTER, arrays.from_bits(POINTER, [number * _SPACING])),)
+        self._sizes = np.array(sizes)
+        self._starts = np.cumsum(sizes) - sizes
+        self.type = types.Vector(types.I8, max(sum(sizes), 1))
+
+    def load(self, load: ops.Load, held: Value) -> Compute:
+        dtype = arrays.dtype_of(load.type)
+
+        def read(context: Context, held: Array, pointer: Array) -> Array:
+            return arrays.reinterpret(np.take_along_axis(held, self._places(context, load, pointer), axis=3), dtype)
+
+        return Compute(load.site, (held, *load.inputs), read, Moves(), True, "", result=load.result)
+
+    def store(self, store: ops.Store, before: Value, after: Value) -> Compute:
+        def write(context: Context, held: Array, pointer: Array, data: Array) -> Array:
+            places = self._places(context, store, pointer)
+            lanes = np.broadcast_shapes(held.shape[:3], places.shape[:3], data.shape[:3])
+            changed = np.broadcast_to(held, (*lanes, held.shape[3])).copy()
+            np.put_along_axis(changed, places, arrays.reinterpret(data, np.uint8), axis=3)
+            return changed
+
+        return Compute(store.site, (before, *store.inputs), write, Moves((0, 2)), True, "", result=after)
+
+    def _places(self, context: Context, access: ops.MemoryOperation, pointer: Array) -> Array:
+        """Where in the frame each byte of the access is."""
+        address, size = pointer.astype(np.int64), types.store_size(access.type)
+        number = np.minimum((address + _SPACING // 2) // _SPACING, len(self._sizes) - 1)
+        offset, extent = address - number * _SPACING, self._sizes[number]
+        outside = (offset < 0) | (offset + size > extent)
+        if (lanes := outside & context.active).any():
+            lane = context.first(lanes)
+            fact = f"{size} bytes at byte {arrays.at(offset, lane)}, outside its {arrays.at(extent, lane)} bytes"
+            context.fail(Kind.OUT_OF_BOUNDS, f"{verb(access)} a private array\n{context.describe(*lane)}: {fact}")
+        return np.where(outside, 0, self._starts[number] + offset + np.arange(size))

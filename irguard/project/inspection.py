@@ -1,0 +1,89 @@
+"""The findings that take more than one entry, or more than one trace, to see."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from irguard import frontends
+from irguard.isolation.messages import Failure
+from irguard.jobs.lower import Interleave
+from irguard.model import Entry, EntryId, Finding, Fingerprint, Identities, KernelNames, Kind
+from irguard.project import cache_keys
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.workers import blamed, on_entry
+from irguard.settings.waivers import Waiver, sift
+
+_THREADS = 2
+_PATCHED = f"irguard had to patch {' '.join(kind.thread_bug for kind in frontends.KINDS.values()).strip()}"
+
+
+@dataclass(frozen=True)
+class Inspected:
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    waived: frozenset[Waiver] = frozenset()
+
+
+def inspect(
+    project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], *, thorough: bool = True
+) -> dict[EntryId, Inspected]:
+    """`built` has the entries that compiled. For those that are not selected, the names in their goldens count."""
+    # A test often builds variants of a kernel that would never ship together.
+    tests = {entry.id for entry in matrix.entries if entry.suite.is_test}
+    names = {entry: identities.names for entry, identities in built.items() if entry not in tests}
+    goldens = {entry: project.recorded(entry).golden for entry in matrix.unselected if any(names.values())}
+    collisions = name_collisions({**{entry: golden.names for entry, golden in goldens.items() if golden}, **names})
+    entries = [entry for entry in matrix.entries if entry.id in built]
+    keys = cache_keys.clashes(project, [entry for entry in entries if not entry.suite.is_test], built, thorough)
+    threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
+    inspected, clean = {}, Inspected()
+    for entry in matrix.entries:
+        found = threads.get(entry.id, clean)
+        if entry.id not in collisions and entry.id not in keys and found is clean:
+            inspected[entry.id] = clean
+            continue
+        findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
+        left, waived = sift(findings, project.settings.waivers_for(entry))
+        notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
+        inspected[entry.id] = Inspected(tuple(left), (*found.notes, *notes), frozenset(waived))
+    return inspected
+
+
+def name_collisions(names: Mapping[EntryId, KernelNames]) -> dict[EntryId, list[Finding]]:
+    users: dict[tuple[str, str, str], dict[tuple[str, ...], list[EntryId]]] = {}
+    for entry, named in sorted(names.items()):
+        for name, code in named.items():
+            users.setdefault((entry.arch, entry.flavor, name), {}).setdefault(code, []).append(entry)
+    findings: dict[EntryId, list[Finding]] = {}
+    for (_, _, name), by_code in users.items():
+        for code, entries in by_code.items():
+            rival = next((found[0] for other, found in by_code.items() if other != code), None)
+            for entry in entries if rival else ():
+                message = (
+                    f'kernel name "{name}"\n{rival} gives the same name to different code\n'
+                    "profilers and caches that go by name will confuse them; put what differs into the name"
+                )
+                findings.setdefault(entry, []).append(Finding(Kind.NAME_COLLISION, message))
+    return findings
+
+
+def _trace_in_threads(project: Project, entries: Sequence[Entry]) -> dict[EntryId, Inspected]:
+    def trace(entries: Sequence[Entry], threads: int, patched: bool) -> dict[EntryId, frozenset[Fingerprint] | Failure]:
+        requests = [on_entry(entry, Interleave(entry.id.suite, entry.id.config, threads, patched)) for entry in entries]
+        return dict(zip((e.id for e in entries), project.workers.map(requests, "tracing in threads"), strict=True))
+
+    serial, interleaved = trace(entries, 1, False), trace(entries, _THREADS, False)
+    suspects = [e for e in entries if isinstance(interleaved[e.id], Failure) or interleaved[e.id] != serial[e.id]]
+    inspected = {}
+    for entry, patched in trace(suspects, _THREADS, True).items():
+        ruled_out = f"{_PATCHED} to rule that out"
+        if isinstance(patched, Failure):
+            cause = blamed(patched)
+            message = f"tracing in threads fails\n{cause.message}\n{ruled_out}"
+            inspected[entry] = Inspected((replace(cause, kind=Kind.NONDETERMINISTIC, message=message),))
+        elif patched != serial[entry]:
+            message = f"traced in threads, the IR differs from serial\n{ruled_out}"
+            inspected[entry] = Inspected((Finding(Kind.NONDETERMINISTIC, message),))
+        else:
+            inspected[entry] = Inspected(notes=(f"threaded IR equals serial only because {_PATCHED}",))
+    return inspected

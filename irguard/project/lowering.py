@@ -1,0 +1,62 @@
+"""Lowers entries in workers."""
+
+import functools
+from collections.abc import Collection, Sequence
+
+from irguard import frontends
+from irguard.goldens.evidence import changes
+from irguard.isolation.messages import Failure
+from irguard.jobs.lower import Lower, Lowered
+from irguard.model import Entry, EntryId, Finding, Kind, Skip
+from irguard.project.project import Project
+from irguard.project.workers import blamed, first_problem, on_entry
+
+_COMPILER_ERRORS = tuple(name for kind in frontends.KINDS.values() for name in kind.errors)
+
+
+def lower(
+    project: Project,
+    entries: Sequence[Entry],
+    *,
+    machine_code: Collection[EntryId] = (),
+    return_programs: bool = False,
+    expand: bool = False,
+    lines: bool = False,
+    hash_seed: int = 1,
+    title: str = "lowering",
+    tells_drift: bool = False,
+) -> dict[EntryId, Lowered | Finding]:
+    def attempt(entries: Sequence[Entry], lines: bool) -> dict[EntryId, Lowered | Failure]:
+        requests = []
+        for entry in entries:
+            # An expected error may be one that only the back end raises.
+            through = entry.id in machine_code or entry.expected_error is not None
+            job = Lower(entry.id.suite, entry.id.config, through, return_programs, expand)
+            problem = functools.partial(_problem, project, entry, tells_drift)
+            requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed, problem=problem))
+        return dict(zip((entry.id for entry in entries), project.workers.map(requests, title), strict=True))
+
+    whole = [entry for entry in entries if entry.broken is None]
+    outcomes = attempt(whole, lines)
+    # A compiler's diagnostics name a line only if tracing kept them.
+    unplaced = [entry for entry in whole if not lines and _is_compilers_error(outcomes[entry.id])]
+    outcomes |= {key: new for key, new in attempt(unplaced, True).items() if isinstance(new, Failure) or new.findings}
+    found = {entry: blamed(outcome) if isinstance(outcome, Failure) else outcome for entry, outcome in outcomes.items()}
+    return {entry.id: entry.broken or found[entry.id] for entry in entries}
+
+
+def _problem(project: Project, entry: Entry, tells_drift: bool, outcome: Lowered | Failure | Skip) -> str | None:
+    if entry.expected_error is not None:
+        return None
+    golden = project.recorded(entry.id).golden if tells_drift else None
+    if golden and isinstance(outcome, Lowered) and (changed := changes(golden, outcome)):
+        return f"drift: {changed} changed"
+    return first_problem(outcome)
+
+
+def _is_compilers_error(outcome: Lowered | Failure | Skip) -> bool:
+    if isinstance(outcome, Skip):
+        return False
+    if isinstance(outcome, Failure):
+        return outcome.finding.message.startswith(_COMPILER_ERRORS)
+    return any(finding.kind is Kind.ERROR and finding.file is None for finding in outcome.findings)

@@ -1,0 +1,92 @@
+"""Runs entries on a device, and decides each result from what came back."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+
+from irguard import devices
+from irguard.devices import Card
+from irguard.isolation.messages import Failure, Timeout
+from irguard.jobs.lower import Lowered
+from irguard.jobs.run import FindCard, Ran, Run
+from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Result, Skip, Status
+from irguard.project.early_results import skipped
+from irguard.project.inspection import Inspected
+from irguard.project.matrix import Matrix
+from irguard.project.project import Project
+from irguard.project.workers import WorkRequest, blamed, first_problem, on_entry
+
+# Each worker holds a context on the card.
+_WORKERS_PER_GPU = 8
+
+
+def choose_device(project: Project, matrix: Matrix, wanted: str) -> Card:
+    """`auto` is the GPU if there is one."""
+    kind = devices.KINDS.get(wanted)
+    if kind is not None and not kind.is_gpu:
+        return Card(kind)
+    usable = list(matrix.toolchains)
+    flavors = [flavor for flavor in usable if any(entry.id.flavor == flavor for entry in matrix.entries)] or usable
+    (card,) = project.workers.map([WorkRequest(FindCard(), each) for each in flavors[:1]], "looking for a GPU") or [
+        None
+    ]
+    if isinstance(card, Failure):
+        raise CannotStart(f"the GPU cannot be used: {card.finding.message}\nto do without it: --device emulator")
+    if kind is not None and (card is None or card.kind != kind):
+        found = f"torch sees {card.name}, a {card.kind.name} device" if card else "torch sees no GPU"
+        raise CannotStart(f"there is no {wanted} device: {found}")
+    return card or Card(devices.EMULATOR)
+
+
+def run_entries(
+    project: Project, entries: Sequence[Entry], card: Card, lowered: Mapping[EntryId, Lowered | Finding]
+) -> dict[EntryId, Ran | Finding]:
+    """An entry that is broken, or that failed to lower, is not tried."""
+    timeout = Timeout(project.settings.run_timeout, "run-timeout")
+    failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
+    entries = [entry for entry in entries if entry.id not in failed]
+
+    def request(entry: Entry) -> WorkRequest[Ran]:
+        kind = card.kind.on(entry.id.arch)
+        job = Run(entry.id.suite, entry.id.config, kind, project.settings.waivers_for(entry))
+        preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.kernel")
+        gpu = kind if kind.is_gpu else None
+        return on_entry(entry, job, lines=True, gpu=gpu, preload=preload, timeout=timeout, problem=first_problem)
+
+    at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
+    ran = project.workers.map(list(map(request, entries)), f"running on {card}", at_once=at_once)
+    return failed | {e.id: blamed(it) if isinstance(it, Failure) else it for e, it in zip(entries, ran, strict=True)}
+
+
+def decide(
+    entry: EntryId, card: Card, ran: Ran | Finding, lowered: Lowered | Finding | None, inspected: Inspected
+) -> Result:
+    """If the entry was `lowered` beforehand, what ran must have the same hashes."""
+    if isinstance(ran, Skip):
+        return skipped(entry, ran)
+    findings, notes = ((ran,), ()) if isinstance(ran, Finding) else (ran.findings, ran.notes)
+    if (
+        isinstance(ran, Ran)
+        and isinstance(lowered, Lowered)
+        and not findings
+        and ran.fingerprint != lowered.fingerprint
+    ):
+        message = (
+            f"the code that ran on {card} does not have the entry's hashes\n"
+            "the wrapper chose other code there than it does with no GPU, from the data or from the machine\n"
+            "if this card is not the one that lowering assumes, `irguard doctor` gives the setting that names it"
+        )
+        findings = (Finding(Kind.NONDETERMINISTIC, message),)
+    findings += inspected.findings
+    rerun = f"irguard run {entry.flags} --device {card.kind.name}" if findings else None
+    validated = isinstance(ran, Ran) and ran.validated and not findings
+    return Result(entry, Status.of(findings), findings, (*notes, *inspected.notes), rerun, card.kind.name, validated)
+
+
+def unsupported_summary(results: Sequence[Result]) -> Iterator[str]:
+    held_up = collections.Counter(
+        instruction
+        for result in results
+        for instruction in {f.message.splitlines()[0] for f in result.findings if f.kind is Kind.UNSUPPORTED}
+    )
+    for instruction, count in sorted(held_up.items(), key=lambda item: (-item[1], item[0])):
+        yield f"unsupported: {instruction} holds up {count} {'entry' if count == 1 else 'entries'}"

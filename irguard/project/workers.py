@@ -1,0 +1,159 @@
+"""Turns "this job, on this flavor and architecture" into an order for the pool of workers."""
+
+import operator
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic
+
+from irguard import frontends
+from irguard.devices import DeviceKind
+from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_hand, provide
+from irguard.isolation.messages import Failure, Job, T, Timeout
+from irguard.isolation.pool import Order, Pool, Recipe, Stage
+from irguard.isolation.store import DiskStore
+from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
+from irguard.model import Entry, Finding, Kind, Progress
+from irguard.settings import Settings, cache_folder
+
+_SECONDS_TO_LOAD = 600
+_SHOWN_OBSTACLES = 5
+_FOR_TESTS = ("irguard.subjects.tests.pinned", "irguard.kernel")
+_HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
+
+
+@dataclass(slots=True)
+class WorkRequest(Generic[T]):
+    job: Job[T]
+    flavor: str
+    arch: str | None = None
+    """With one, the job runs in the project: the compilers are hooked, and the GPU is virtual unless `gpu` is given."""
+    module: str | None = None
+    """Imported before the job runs."""
+    lines: bool = False
+    gpu: DeviceKind | None = None
+    hash_seed: int = 1
+    preload: tuple[str, ...] = ()
+    timeout: Timeout | None = None
+    """The default is the project's `timeout`."""
+    is_for_tests: bool = False
+    """The job runs on the emulated card of pinned tests, and `module` is the path of a file."""
+    subject: str = ""
+    problem: Callable[[Any], str | None] = lambda outcome: None
+    """From its result or its `Failure` to a line that progress shows at once."""
+
+
+_OF_THE_JOB = ("job", "timeout", "subject", "problem")
+_NEEDS = operator.attrgetter(*(field.name for field in fields(WorkRequest) if field.name not in _OF_THE_JOB))
+"""What a request asks of its worker."""
+
+
+def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
+    request = WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, subject=str(entry.id), **options)
+    if entry.suite.is_test:
+        from irguard.jobs.pinned import for_a_test  # slow to import, and many projects pin no tests
+
+        return replace(request, job=for_a_test(job), module=entry.suite.file, is_for_tests=True)
+    return request
+
+
+def first_problem(outcome: Any) -> str | None:
+    findings = (outcome.finding,) if isinstance(outcome, Failure) else getattr(outcome, "findings", ())
+    return next((f"{finding.kind.value}: {finding.message.partition(chr(10))[0]}" for finding in findings), None)
+
+
+def blamed(failure: Failure) -> Finding:
+    """The failure's finding, in the case and at the line where the worker was last heard of."""
+    finding, milestone = failure.finding, failure.milestone
+    if milestone is None:
+        return finding
+    file, line = (finding.file, finding.line) if finding.file else (milestone.file, milestone.line)
+    kind = Kind.REPLAY if milestone.replaying else finding.kind
+    return replace(finding, kind=kind, file=file, line=line, case=milestone.subject or None)
+
+
+def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
+    environment = {name: value for name, value in inherited.items() if not _HIDDEN_VARIABLE.fullmatch(name)}
+    # After a page fault ROCm would leave a dump of the GPU's memory in the project's root.
+    environment.setdefault("HSA_DISABLE_COREDUMP_ON_EXCEPTION", "1")
+    # Kernels that poll one another hang if they share a hardware queue, so HIP keeps at least its default of four.
+    if environment.get("GPU_MAX_HW_QUEUES", "").strip() in ("1", "2", "3"):
+        environment["GPU_MAX_HW_QUEUES"] = "4"
+    return environment
+
+
+class Workers:
+    def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
+        self.store = DiskStore(cache_folder() / "store")
+        self.jobs = jobs or len(os.sched_getaffinity(0))
+        self._settings = settings
+        self._progress = progress
+        self._installations: dict[str, Installation | Failure] = {}
+        self._recipes: dict[object, Recipe] = {}
+        self._usual = Timeout(settings.timeout, "timeout")
+        self._pool = Pool(self.store, worker_environment(os.environ), progress, cores=self.jobs, cached=cached)
+        self.remember = self._pool.remember
+
+    def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
+        if new := sorted({request.flavor for request in requests} - self._installations.keys()):
+            self._installations.update(zip(new, self._install_all(new), strict=True))
+        orders = [self._order(request) for request in requests]
+        performed = self._pool.map([order for order in orders if isinstance(order, Order)], title, at_once)
+        results = iter(performed)
+        return [next(results) if isinstance(order, Order) else order for order in orders]
+
+    def cache_notes(self) -> list[str]:
+        obstacles = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.cache_obstacles()]
+        return [f"not cached, so done again at every run: {obstacle}" for obstacle in obstacles[:_SHOWN_OBSTACLES]]
+
+    def close(self) -> None:
+        self._pool.close(self._settings.cache_limit_bytes)
+
+    def _install_all(self, flavors: Sequence[str]) -> list[Installation | Failure]:
+        if all(is_at_hand(self._settings.flavors[flavor], cache_folder()) for flavor in flavors):
+            return list(map(self._install, flavors))
+        from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(self._install, flavors))
+
+    def _install(self, flavor: str) -> Installation | Failure:
+        try:
+            return provide(self._settings.flavors[flavor], cache_folder(), self._progress)
+        except FlavorUnavailable as error:
+            return Failure(Finding(Kind.ERROR, str(error)))
+
+    def _order(self, asked: WorkRequest[T]) -> Order[T] | Failure:
+        settings, installation = self._settings, self._installations[asked.flavor]
+        if isinstance(installation, Failure):
+            return installation
+        if (needs := _NEEDS(asked)) not in self._recipes:
+            self._recipes[needs] = self._recipe(asked, installation)
+        is_emulated = asked.is_for_tests and asked.module is not None
+        timeout = asked.timeout or (Timeout(settings.run_timeout, "run-timeout") if is_emulated else self._usual)
+        return Order(asked.job, self._recipes[needs], timeout, asked.subject, asked.problem)
+
+    def _recipe(self, asked: WorkRequest[T], installation: Installation) -> Recipe:
+        """It may depend on nothing of the request but its `_NEEDS`."""
+        settings, usual = self._settings, self._usual
+        flavor = settings.flavors[asked.flavor]
+        compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
+        loads = (LoadTorch(), compilers, Preload(_FOR_TESTS if asked.is_for_tests else asked.preload))
+        stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
+        prelude: tuple[Job[None], ...] = ()
+        if asked.arch is not None:
+            card = settings.cards.get(asked.arch)
+            project = EnterProject(
+                settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu, card
+            )
+            enter: Job[None] = project
+            if asked.is_for_tests:
+                from irguard.jobs.pinned import EnterTests
+
+                enter = EnterTests(project, settings.tests, asked.module)
+            # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no module
+            # there is one job for each architecture, and nothing to share.
+            is_alone = asked.gpu or asked.module is None
+            stages, prelude = (stages, (enter,)) if is_alone else ((*stages, Stage(enter, usual)), ())
+        return Recipe(installation.python, asked.hash_seed, stages, prelude)

@@ -1,0 +1,83 @@
+"""What is said at the end of an emulated run."""
+
+import collections
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from irguard.devices.run_log import Ending, RunLog, site
+from irguard.model import Finding
+from irguard.model.reach import Reach, narrowest
+from irguard.render import findings, reach
+from irguard.render.text import printable
+from irguard.settings import waivers
+
+MADE_UP = "times and memory figures on the emulated card are made up"
+_SHOWN_TESTS = 10
+_SHOWN_KERNELS = 5
+
+
+def describe(finding: Finding, root: Path) -> str:
+    return "\n".join([finding.kind.value, *(f"  {line}" for line in findings.lines(finding, root))])
+
+
+def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], root: Path) -> Iterator[str]:
+    sites: dict[object, tuple[Finding, list[str]]] = {}
+    causes: dict[str, list[str]] = {}
+    for test, (ledger, ending) in sorted(tests.items()):
+        for finding in ledger.findings:
+            sites.setdefault(site(finding), (finding, []))[1].append(test)
+        if ending is Ending.NEEDS_HIP:
+            causes.setdefault(f"needs HIP: {ledger.needs_hip}", []).append(test)
+        elif ending is Ending.UNSUPPORTED and not ledger.findings:
+            causes.setdefault(f"unsupported: {ledger.refusal}", []).append(test)
+    for finding, met_by in sites.values():
+        yield f"{describe(finding, root)}\n{_met_by(met_by)}\n"
+    for cause, met_by in causes.items():
+        yield f"{printable(cause)}\n{_met_by(met_by)}\n"
+    too_large = [f"{test}: {ledger.too_large}" for test, (ledger, end) in tests.items() if end is Ending.TOO_LARGE]
+    if too_large:
+        yield f"too large (--irguard-budget SECONDS allows more)\n{_listed(sorted(too_large), '  ')}\n"
+    yield from of_launches([ledger for ledger, _ in tests.values()])
+    counts = collections.Counter(ending for _, ending in tests.values())
+    yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
+
+
+def of_reach(ledgers: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
+    found: dict[str, list[tuple[str, Reach]]] = {}
+    for kernel, reaches in (item for ledger in ledgers for item in ledger.reach.items()):
+        found.setdefault(kernel, []).extend(reaches.items())
+    kernels = {kernel: narrowest(pairs) for kernel, pairs in sorted(found.items())}
+    limited = [kernel for kernel, reaches in kernels.items() if any(each.bytes for each in reaches.values())]
+    if kernels:
+        yield f"reach: {len(limited)} of {len(kernels)} kernels have offsets that wrap in a large enough tensor"
+    for kernel in kernels if is_verbose else limited[:_SHOWN_KERNELS]:
+        shown = {name: each for name, each in kernels[kernel].items() if each.bytes or is_verbose}
+        yield from map(printable, (f"  {kernel}", *(f"    {line}" for line in reach.lines(shown, root))))
+    if not is_verbose and len(limited) > _SHOWN_KERNELS:
+        yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
+
+
+def of_launches(ledgers: Iterable[RunLog]) -> Iterator[str]:
+    ledgers = list(ledgers)
+    for waiver in sorted({waiver for ledger in ledgers for waiver in ledger.waived}, key=str):
+        yield printable(f"waived: {waiver}: {waiver.reason}")
+    launches, repeats = sum(ledger.launches for ledger in ledgers), sum(ledger.repeats for ledger in ledgers)
+    repeated = f", of which {repeats} repeated an earlier one and cost nothing" if repeats else ""
+    yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"
+
+
+def waive(ledgers: Iterable[RunLog], root: Path) -> Iterator[str]:
+    """Write a waiver for each finding that can have one, and say so."""
+    added = waivers.append([finding for ledger in ledgers for finding in ledger.findings], root)
+    yield printable(f"added {len(added)} waiver{'s' * (len(added) != 1)} to {root / 'pyproject.toml'}; run again")
+    yield from (printable(f"  {waiver}") for waiver in added)
+
+
+def _met_by(tests: list[str]) -> str:
+    return f"  met by:\n{_listed(tests, '    ')}"
+
+
+def _listed(lines: list[str], indent: str) -> str:
+    more = [f"and {len(lines) - _SHOWN_TESTS} more"] * (len(lines) > _SHOWN_TESTS)
+    return textwrap.indent("\n".join(map(printable, lines[:_SHOWN_TESTS] + more)), indent)

@@ -1,0 +1,30 @@
+"""What a finding calls a tensor or an LDS array, and where it counts bytes from."""
+
+from irguard.analysis import provenance
+from irguard.emulator.execution.batch import Batch
+from irguard.emulator.memory import pointees
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.storage import UNNAMED, Lds, Mapping
+from irguard.kernel import operations as ops
+
+
+def tensor(batch: Batch, operation: ops.MemoryOperation, mapping: Mapping) -> str:
+    """A case's own name for it, or else that of the kernel's parameter that points into it."""
+    region, kernel = mapping.region, batch.kernel
+    if region.name == UNNAMED:
+        names, roots = kernel.module.debug.parameter_names(kernel.name), provenance.roots(kernel)[operation]
+        for parameter in sorted(kernel.operations(ops.Parameter), key=lambda parameter: parameter not in roots):
+            address = pointees.address_in(parameter, batch.context.launch)
+            if parameter.index in names and region.start <= address < region.end:
+                name = f"`{names[parameter.index]}` ({region.description})"
+                return name if address == region.start else f"the storage of {name}"
+    return str(mapping)
+
+
+def locate(batch: Batch, access: Access, offset: int) -> tuple[str, int]:
+    """Such as "store to `out` (8 x 64, f32)", and the offset from the start of what that names."""
+    storage = access.storage
+    if not isinstance(storage, Lds):
+        return f"{access.verb} {tensor(batch, access.operation, storage)}", offset - storage.lead
+    array = storage.layout.find(offset)
+    return f"{access.verb} {array} ({array.end - array.start} bytes)", offset - array.start

@@ -1,0 +1,1 @@
+"""Finds 32-bit arithmetic that wraps on its way to an address."""

@@ -1,0 +1,1 @@
+"""The race detector. docs/architecture.md explains how its parts fit together."""

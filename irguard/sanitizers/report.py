@@ -1,0 +1,46 @@
+"""Findings, once for each call stack, with a count."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+from irguard.kernel.operations import Site
+from irguard.model import Finding, Kind
+
+Account = tuple[str, Site | None]
+"""A message, and where the other party is, if there is one."""
+
+
+class Report:
+    def __init__(self) -> None:
+        self._first: dict[Hashable, Finding | None] = {}
+        self._counts: dict[Hashable, int] = {}
+
+    def has(self, kind: Kind, site: Site) -> bool:
+        return self._first.get(_key(kind, site)) is not None
+
+    def keep_place(self, kind: Kind, site: Site) -> None:
+        """If this turns out to be a finding, it comes before those that it may cause."""
+        self._first.setdefault(_key(kind, site), None)
+
+    def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], Account]) -> None:
+        """`describe` is called only for the first time at a call stack."""
+        key = _key(kind, site)
+        if not self.has(kind, site):
+            message, other = describe()
+            self._first[key] = site.finding(kind, message, other)
+        self._counts[key] = self._counts.get(key, 0) + lanes
+
+    def findings(self) -> list[Finding]:
+        return [
+            replace(first, message=f"{first.message}\n{_times(self._counts[key])}")
+            for key, first in self._first.items()
+            if first
+        ]
+
+
+def _key(kind: Kind, site: Site) -> Hashable:
+    return kind, site.stack or site
+
+
+def _times(count: int) -> str:
+    return "once at this line" if count == 1 else f"{count} times at this line, counting each lane"

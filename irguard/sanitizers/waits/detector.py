@@ -1,0 +1,149 @@
+"""`missing-wait`: LDS that is used while a copy into it may still be in flight.
+
+The copying wave must wait for the copy, and any other wave must then pass a barrier that follows that wait. A read
+need not wait for a copy that repeats the bytes already there, as a prefetch with a clamped index does, and
+counts only if its value matters. It gets what hardware nearly always gives: the bytes of each copy issued before it.
+"""
+
+import numpy as np
+
+from irguard.emulator.execution.batch import Batch
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.addressing import Request
+from irguard.emulator.memory.storage import Lds, Storage
+from irguard.emulator.observer import Observer
+from irguard.kernel.arrays import Array, restrict
+from irguard.kernel.operations import Copy, Load
+from irguard.model import Kind
+from irguard.sanitizers import names
+from irguard.sanitizers.deferred_findings import Suspects
+from irguard.sanitizers.races.ordering import Clocks
+from irguard.sanitizers.races.stamps import Manner, Tables, bytes_at, spread, stamp
+from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.waits.safe_copies import QuietCopies
+
+_IN_FLIGHT = 1 << 62
+"""Added to a copy's stamp until it lands."""
+_LATEST, _COUNT = "latest", "count"
+_UNLIKELY_BYTE = 0xA5
+
+
+class _Ledger(Tables):
+    """For each cell of LDS: the latest copy into it, and how many are in flight."""
+
+    def note(self, access: Access, clocks: Clocks, time: int, change: int) -> None:
+        cells, waves = self.cells(access, clocks.waves), spread(access, clocks.waves, clocks.waves)
+        self[_COUNT][cells] = pending = np.maximum(self[_COUNT].take(cells) + change, 0)
+        stamps = stamp(time, waves, Manner.COPY)
+        self[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
+
+
+class MissingWaits(Observer):
+    def __init__(self, batch: Batch, report: Report, clocks: Clocks, suspects: Suspects) -> None:
+        self._suspects = suspects
+        self._batch = batch
+        self._report = report
+        self._clocks = clocks
+        size = len(batch.lds.bytes)
+        self._changing, self._repeating = _Ledger(size), _Ledger(size)
+        self._quiet: QuietCopies | None = QuietCopies()
+        """Until the ledgers are first needed."""
+        self._eventual = Storage(np.full(size, _UNLIKELY_BYTE, np.uint8))
+        """What LDS will hold once every copy has landed."""
+        self._is_overwritten = False
+        """Whether a store has gone where a copy was in flight."""
+
+    def ignores(self, load: Access) -> bool:
+        return True
+
+    def request(self, request: Request) -> None:
+        for access in request.accesses:
+            if not isinstance(access.storage, Lds):
+                continue
+            if isinstance(request.operation, Copy):
+                self._issue(access)
+            elif not (self._quiet and self._quiet.allow(access, self._clocks.floor(access))):
+                self._open_ledgers()
+                for ledger in (self._changing, self._repeating) if access.writes else (self._changing,):
+                    self._check(access, ledger)
+            if access.writes:
+                access.scatter(access.data[-1], self._eventual)
+
+    def depart(self, waves: Array) -> None:
+        if self._quiet:
+            self._quiet.forget(self._clocks.floor)
+
+    def landed(self, access: Access) -> None:
+        self._note(access, -1)
+        if self._is_overwritten and _COUNT in self._changing:
+            # The copy would usually have landed first.
+            cells = self._changing.cells(access, self._clocks.waves)
+            pending = self._changing[_COUNT].take(cells)
+            is_last = bytes_at(access, self._clocks.waves, cells, np.flatnonzero(pending == 0))
+            access.scatter(np.where(is_last, access.gather(self._eventual), access.gather()))
+
+    def _issue(self, access: Access) -> None:
+        word = f"u{min(access.size & -access.size, 8)}"
+        same = access.gather(self._eventual).view(word) == access.part_of(access.data[0]).view(word)
+        if same.any():
+            access.repeating = same.all(axis=3, keepdims=True)
+        self._note(access, 1)
+
+    def _note(self, access: Access, change: int) -> None:
+        event = self._clocks.timeline.tick(access.operation.site), access, change
+        if not (self._quiet and self._quiet.add(event)):
+            self._open_ledgers()
+            self._enter(*event)
+
+    def _open_ledgers(self) -> None:
+        quiet, self._quiet = self._quiet, None
+        for event in quiet.events() if quiet else ():
+            self._enter(*event)
+
+    def _enter(self, time: int, access: Access, change: int) -> None:
+        if (repeats := access.repeating) is None:
+            self._changing.note(access, self._clocks, time, change)
+            return
+        for ledger, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
+            if (mask := restrict(access.mask, lanes)) is not None:
+                ledger.note(access.only(mask), self._clocks, time, change)
+
+    def _check(self, access: Access, ledger: _Ledger) -> None:
+        if _LATEST not in ledger:
+            return
+        cells = ledger.cells(access, self._clocks.waves)
+        copies = ledger[_LATEST].take(cells)
+        latest = copies.max()
+        if latest <= (floor := self._clocks.floor(access)):
+            return
+        waves = spread(access, self._clocks.waves, self._clocks.waves)
+        flying = np.flatnonzero(copies >= _IN_FLIGHT)
+        early = self._clocks.unordered(
+            copies % _IN_FLIGHT, waves, floor, in_lds=True, were_reads=False, needs_acquire=False
+        )
+        if len(flying) and access.writes:
+            self._is_overwritten = True
+        elif len(flying):
+            is_due = bytes_at(access, self._clocks.waves, cells, np.setdiff1d(flying, early))
+            access.substitute = np.where(is_due, access.gather(self._eventual), access.gather())
+        if len(places := np.concatenate([flying, np.setdiff1d(early, flying)])):
+            fault = "has not been waited for" if len(flying) else "was waited for, but no barrier follows that wait"
+            self._complain(access, cells, copies, places, fault)
+
+    def _complain(self, access: Access, cells: Array, copies: Array, places: Array, fault: str) -> None:
+        timeline, rows = self._clocks.timeline, places // copies.shape[1]
+        waves = spread(access, self._clocks.waves, self._clocks.waves)
+
+        def describe() -> Account:
+            copy = int(copies.flat[places[0]]) % _IN_FLIGHT
+            offset = int(spread(access, self._clocks.waves, access.offset)[rows[0], 0])
+            reader = timeline.describe(int(stamp(0, waves[rows[0]], Manner.PLAIN)[0]))
+            (subject, byte), site = names.locate(self._batch, access, offset), timeline.site(copy)
+            source = f"the copy at {site.location} by {timeline.describe(copy)}"
+            return f"{subject}\n{reader}, byte {byte}: {source} {fault}", site
+
+        operation, lanes = access.operation, len(np.unique(rows))
+        if not isinstance(operation, Load):
+            self._report.add(Kind.MISSING_WAIT, operation.site, lanes, describe)
+        elif self._suspects.accuse(operation, operation.site, lanes, describe):
+            self._suspects.spoil(operation, bytes_at(access, self._clocks.waves, cells, places))

@@ -1,0 +1,166 @@
+"""`[tool.irguard]` in pyproject.toml, resolved in one place."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from irguard import frontends
+from irguard.frontends.flavors import Flavor
+from irguard.model import CannotStart, Entry, Level
+from irguard.model.targets import AssumedCard, target_for
+from irguard.settings import existing_tests, waivers
+from irguard.settings.existing_tests import ExistingTests
+from irguard.settings.pyproject import find_root, read_section
+from irguard.settings.waivers import Waiver
+
+LARGEST_NUMBER = 1_000_000
+"""Of seconds or megabytes. A much longer wait overflows the system's timers."""
+_MODULE = r"[^\W\d]\w*(\.\w+)*"
+_PIN = re.compile(rf"\s*({'|'.join(frontends.KINDS)})\s*==\s*(\d[\w.+!]*)\s*", re.I)
+_DEFAULTS = {"goldens": "goldens", "require": "run", "timeout": 120, "run-timeout": 600, "cache-limit-mb": 2048}
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: Path
+    suites: tuple[str, ...]
+    goldens: Path
+    require: Level
+    flavors: Mapping[str, Flavor]
+    setup: str | None
+    timeout: float
+    """Seconds for an import, or to lower one case."""
+    run_timeout: float
+    """Seconds to run one case."""
+    cache_limit_bytes: int
+    waivers: tuple[Waiver, ...]
+    tests: ExistingTests = field(default_factory=ExistingTests)
+    cards: Mapping[str, AssumedCard] = field(default_factory=dict)
+    """By architecture, the cards that device queries answer for in place of the usual ones."""
+
+    def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
+        run = "tests" if entry.suite.is_test else "suites"
+        return tuple(waiver for waiver in self.waivers if waiver.applies(run, entry.id.arch))
+
+    @property
+    def names_flavors(self) -> bool:
+        """If not, every suite is for the one flavor, which is what is installed."""
+        return any(flavor.releases or flavor.python for flavor in self.flavors.values())
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("IRGUARD_CACHE_DIR"):
+        return Path(folder).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("irguard")
+
+
+def load(start: Path) -> Settings:
+    root = find_root(start.resolve())
+    if root is None:
+        raise CannotStart(f"no pyproject.toml with [tool.irguard] in {start} or above it\nnext: irguard init")
+    try:
+        return _resolve(root, read_section(root / "pyproject.toml"))
+    except ValueError as error:
+        raise CannotStart(f"{root / 'pyproject.toml'}, [tool.irguard]: {error}") from error
+
+
+def without_a_project(folder: Path) -> Settings:
+    """The defaults, for workers that import nothing of the user's."""
+    return _resolve(folder, {"suites": ["none"]})
+
+
+def _resolve(root: Path, section: Any) -> Settings:
+    known = ("suites", "flavors", "cards", "setup", "tests", "waivers", *_DEFAULTS)
+    if not isinstance(section, dict):
+        raise ValueError(f"it is {section!r}, and must be a table")
+    if unknown := sorted(section.keys() - set(known)):
+        raise ValueError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(known)}")
+    values: dict[str, Any] = {**_DEFAULTS, **section}
+
+    def expect(name: str, holds: object, rule: str) -> Any:
+        if not holds:
+            raise ValueError(f"{name} is {repr(values[name])[:200] if name in values else 'missing'}; {rule}")
+        return values.get(name)
+
+    def positive(name: str) -> float:
+        is_in_range = type(values[name]) in (int, float) and 0 < values[name] <= LARGEST_NUMBER
+        return float(expect(name, is_in_range, f"it is a number above 0, and at most {LARGEST_NUMBER:,}"))
+
+    tests = existing_tests.parse(values.get("tests", {}), root)
+    if tests.paths:
+        values.setdefault("suites", [])
+    suites, goldens, setup = values.get("suites"), values["goldens"], values.get("setup")
+    are_modules = (
+        isinstance(suites, list) and (suites or tests.paths) and all(_matches(_MODULE, name) for name in suites)
+    )
+    is_folder = (
+        isinstance(goldens, str) and "\0" not in goldens and (root / goldens).resolve() not in (root, *root.parents)
+    )
+    levels = [level.value for level in Level]
+    return Settings(
+        root=root,
+        suites=tuple(expect("suites", are_modules, 'it lists modules or packages, such as ["kernels"]')),
+        tests=tests,
+        goldens=root / expect("goldens", is_folder, "it names a folder that holds nothing but goldens"),
+        require=Level(expect("require", values["require"] in levels, f"it is one of {', '.join(levels)}")),
+        flavors=_flavors(root, values.get("flavors")),
+        setup=expect("setup", setup is None or _matches(rf"{_MODULE}(:\w+)?", setup), 'it is "module:function"'),
+        timeout=positive("timeout"),
+        run_timeout=positive("run-timeout"),
+        cache_limit_bytes=int(positive("cache-limit-mb") * 2**20),
+        waivers=waivers.parse(values.get("waivers", []), root),
+        cards=_cards(values.get("cards", {})),
+    )
+
+
+def _cards(table: Any) -> dict[str, AssumedCard]:
+    example = 'gfx942 = { name = "AMD Instinct MI300A", compute-units = 228, memory-gib = 128 }'
+    if not isinstance(table, dict):
+        raise ValueError(f"cards is {table!r}; it is a table, such as {example}")
+    cards = {}
+    for arch, card in table.items():
+        target_for(arch)
+        keys = ("name", "compute-units", "memory-gib")
+        values = [card[key] for key in keys] if isinstance(card, dict) and card.keys() == {*keys} else []
+        if list(map(type, values)) != [str, int, int] or min(values[1:]) < 1:
+            raise ValueError(f"the card of {arch} is {card!r}; a card is written as {example}")
+        cards[arch] = AssumedCard(*values)
+    return cards
+
+
+def _flavors(root: Path, table: Any) -> dict[str, Flavor]:
+    if table is None:
+        return {"installed": Flavor("installed")}
+    if not isinstance(table, dict) or not table:
+        raise ValueError(f"flavors is {table!r}; it is a table of at least one flavor, or is left out")
+    flavors = {}
+    for name, value in table.items():
+        if not _matches(r"\w[\w.+-]*", name):
+            raise ValueError(f"a flavor is named {name!r}; a name has only letters, digits and `_.+-`")
+        if releases := _releases(value):
+            flavors[name] = Flavor(name, releases)
+        elif isinstance(value, dict) and value.keys() == {"python"} and isinstance(value["python"], str):
+            flavors[name] = Flavor(name, python=str(root / os.path.expanduser(value["python"])))
+        else:
+            raise ValueError(
+                f'flavor {name} is {value!r}; a flavor is one release, such as "flydsl==0.5.0", '
+                'a list with one release of each compiler, such as ["flydsl==0.5.0", "triton==3.9.0"], '
+                'or an environment, such as { python = "/opt/flydsl/bin/python" }'
+            )
+    return flavors
+
+
+def _releases(value: Any) -> tuple[tuple[str, str], ...]:
+    """Empty unless every item is a pin, each of another package."""
+    items = value if isinstance(value, list) else [value]
+    pins = {pin[1].lower(): pin[2] for item in items if isinstance(item, str) and (pin := _PIN.fullmatch(item))}
+    return tuple(sorted(pins.items())) if len(pins) == len(items) else ()
+
+
+def _matches(pattern: str, value: Any) -> bool:
+    return isinstance(value, str) and re.fullmatch(pattern, value) is not None
