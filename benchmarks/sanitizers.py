@@ -10,6 +10,7 @@ import torch
 from benchmarks.measure import ARCH, on_one_core, peak_mib
 from irguard.devices.emulator import Emulator
 from irguard.devices.null_device import record
+from irguard.devices.options import DeviceOptions
 from irguard.model import target_for
 
 USUAL_SIZES = {"gdn": 4, "tall_gemm": 1024, "update_in_place": 1_000_000}
@@ -30,7 +31,9 @@ def _sampled() -> tuple[float, float]:
 
     tape = record(ARCH, launch)
     start = time.process_time()
-    if findings := Emulator(target_for(ARCH), sampled=True).replay(tape):
+    device = Emulator(target_for(ARCH), DeviceOptions(sampled=True))
+    device.replay(tape)
+    if findings := device.log.findings:
         raise RuntimeError(f"the sampled case is not clean: {findings}")
     return time.process_time() - start, peak_mib()
 

@@ -5,13 +5,13 @@ import dataclasses
 import gc
 import importlib
 import os
-import pkgutil
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from irguard import devices, settings
+from irguard.commands import emulate
 from irguard.commands.check import check
 from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
@@ -23,7 +23,6 @@ from irguard.render import progress, show
 from irguard.render.output import require_writable, write_output
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
-from irguard.settings import existing_tests
 from irguard.settings.waivers import UNJUDGED
 
 _COMMANDS = {
@@ -72,8 +71,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         print(initialize(args.project, tests=args.tests))
         return 0
     if args.command == "emulate":
-        # The one command that runs the user's code in this process, and so the one that imports torch here.
-        return int(pkgutil.resolve_name("irguard.subjects.script:emulate")(args))
+        return emulate.main(args)
     if args.command == "doctor":
         from irguard.commands import doctor
 
@@ -190,20 +188,8 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for command in commands.values():
         command.add_argument("--project", type=Path, default=Path(), metavar="DIR", help="start here, not in ./")
     about = "run a script on an emulated card, with the sanitizers"
-    _add_emulate_arguments(subparsers.add_parser("emulate", help=about, description=about, allow_abbrev=False))
+    emulate.add_arguments(subparsers.add_parser("emulate", help=about, description=about, allow_abbrev=False))
     return parser
-
-
-def _add_emulate_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--arch", required=True, help="such as gfx950")
-    command.add_argument(
-        "--budget", type=existing_tests.seconds, metavar="SECONDS", help="the most that one launch may cost"
-    )
-    command.add_argument("--autotune", choices=existing_tests.AUTOTUNE, help="all: run again for each autotune config")
-    command.add_argument("--setup", metavar="FILE", help="a file, module or module:function to run first")
-    command.add_argument("--waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
-    command.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as for python -m")
-    command.add_argument("program", nargs=argparse.PARSER, metavar="SCRIPT", help="with its own arguments")
 
 
 def _add_common_arguments(command: argparse.ArgumentParser) -> None:

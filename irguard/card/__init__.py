@@ -1,1 +1,4 @@
-"""The torch GPU that wrappers see when there is none, and the recording of what they do with it."""
+"""The GPU that torch seems to have when there is none, and the recording of what code does with it.
+
+This is the only package that uses torch's private names.
+"""

@@ -10,12 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode_stack
+from torch.utils._python_dispatch import _disable_current_modes, _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard import frontends
 from irguard.card import library_ops, virtual
-from irguard.card.operators import mutated_by
+from irguard.card.operators import Intercepting, mutated_by
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
@@ -48,6 +48,9 @@ class Sink:
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
 
+    def charge(self, work: str, seconds: float, size: int) -> None:
+        """Torch is about to do this work on the CPU, for so many estimated seconds and bytes. It may raise."""
+
 
 def holders(storage: torch.UntypedStorage) -> int:
     """How many tensors, and Python's one storage object, keep this memory alive."""
@@ -78,7 +81,7 @@ class Recorder:
         if self._fault is not None:
             raise self._fault  # the wrapper caught it, and may have fallen back on something else
         with unobserved():
-            self._forget_making_of_workspaces(returned)
+            self._drop_workspace_fills(returned)
         return Tape(self._steps, list(self._storages.values()), len(self._threads) > 1), returned
 
     @contextlib.contextmanager
@@ -153,11 +156,11 @@ class Recorder:
             self._device.flush(stream)
         first_step = len(self._steps)
         result = self._run(op, args, kwargs)
-        is_opened = library_ops.is_written_in_python(op)
-        has_launched = is_opened and any(isinstance(step, Call) for step in self._steps[first_step:])
-        if is_opened and not self._keep_tape:
+        is_library_op = library_ops.is_written_in_python(op)
+        has_launched = is_library_op and any(isinstance(step, Call) for step in self._steps[first_step:])
+        if is_library_op and not self._keep_tape:
             return result
-        if is_opened and not has_launched and len(self._threads) == 1:
+        if is_library_op and not has_launched and len(self._threads) == 1:
             del self._steps[first_step:]  # one step stands for the op's own
         known = {operand.untyped_storage()._cdata for operand in operands}
         created = {
@@ -174,8 +177,9 @@ class Recorder:
         if op.overloadpacket in UNINITIALIZED and created:
             self._leave_uninitialized(result)
         elif created or mutated:
-            for ref in () if is_opened else mutated:
-                self._device.mark(*ref.span, initialized=True)
+            if not is_library_op:
+                for ref in mutated:
+                    self._device.mark(*ref.span, initialized=True)
             with self._lock:
                 self._busy.add(stream)
             if not self._keep_tape:
@@ -211,7 +215,7 @@ class Recorder:
             virtual.place(tensor)
         self._device.mark(*TensorRef.of(tensor).span, initialized=False)
 
-    def _forget_making_of_workspaces(self, returned: Any) -> None:
+    def _drop_workspace_fills(self, returned: Any) -> None:
         """A workspace that the wrapper keeps is zeroed once, before any graph is captured. Replay must not zero it."""
         results = {tensor.untyped_storage()._cdata for tensor in tensors_in(returned)}
 
@@ -244,15 +248,9 @@ def _on_device(tensor: torch.Tensor) -> bool:
 
 
 def _observed() -> contextlib.AbstractContextManager[Any]:
-    is_entered = any(isinstance(mode, _Operations) for mode in _get_current_dispatch_mode_stack())
-    return contextlib.nullcontext() if is_entered else _Operations()  # type: ignore[no-untyped-call]
+    is_entered = any(getattr(mode, "handler", None) is _operate for mode in _get_current_dispatch_mode_stack())
+    return contextlib.nullcontext() if is_entered else Intercepting(_operate)
 
 
-class _Operations(TorchDispatchMode):
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or torch imports its compiler, which takes seconds
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with torch._C.DisableTorchFunction():
-            return func(*args, **(kwargs or {})) if _recorder is None else _recorder.operate(func, args, kwargs or {})
+def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return op(*args, **kwargs) if _recorder is None else _recorder.operate(op, args, kwargs)

@@ -27,6 +27,11 @@ class TensorRef:
         offset = int(tensor.storage_offset())
         return cls(tensor.untyped_storage(), tensor.dtype, offset, tuple(tensor.shape), tensor.stride())
 
+    @classmethod
+    def over(cls, storage: torch.UntypedStorage, dtype: torch.dtype = torch.uint8) -> "TensorRef":
+        """All of the storage, flat."""
+        return cls(storage, dtype, 0, (storage.nbytes() // dtype.itemsize,), (1,))
+
     @property
     def span(self) -> tuple[int, int]:
         """The address of the first element, and the bytes from there to the end of the last."""

@@ -38,7 +38,7 @@ _SAME_ANYWHERE = {
     *(_Tensor.size, _Tensor.stride, _Tensor.dim, _Tensor.numel, _Tensor.element_size, _Tensor.is_contiguous),
 }
 _FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
-_ANSWERED_APART = {
+_SPECIAL = {
     *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, torch.device),
     *device_contexts._device_constructors(),
 }
@@ -171,7 +171,7 @@ def _on_device(value: Any) -> bool:
 
 def _is_ordinary(func: Any, args: Any) -> bool:
     """Most calls are: the first argument is on the device, and so the results are."""
-    if func in _ANSWERED_APART or isinstance(func, library_ops.OPERATORS) or not args:
+    if func in _SPECIAL or isinstance(func, library_ops.OPERATORS) or not args:
         return False
     for arg in args:
         if type(arg) not in _FLAT:

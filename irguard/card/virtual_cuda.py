@@ -10,7 +10,7 @@ from typing import Any, cast
 import torch
 
 from irguard.card.patching import patched
-from irguard.card.refusals import naming_the_unanswered, unanswered
+from irguard.card.unanswered import refusing_the_rest, unanswered
 from irguard.model import Target
 
 DEVICE = torch.device("cuda", 0)
@@ -21,14 +21,14 @@ _handles = itertools.count(0x100, 0x100)
 _OF_A_REAL_ONE = {*dir(torch.cuda.Stream), *dir(torch.cuda.Event), *dir(torch.Stream), "cuda_event"}
 
 
-class _NamingTheRest:
+class _Unanswering:
     def __getattr__(self, name: str) -> Any:
         if name in _OF_A_REAL_ONE and not name.startswith("_"):
             raise unanswered(f"`{name}` of a stream or an event")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
-class Event(_NamingTheRest):
+class Event(_Unanswering):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
 
@@ -49,7 +49,7 @@ class Event(_NamingTheRest):
         return True
 
 
-class Stream(_NamingTheRest):
+class Stream(_Unanswering):
     """Waits go through `Event`, as torch's own do, so that the recorder sees both kinds in one place."""
 
     device = DEVICE
@@ -162,7 +162,7 @@ def answering_everything(target: Target) -> Iterator[None]:
         {"hip": None, "cuda": torch.version.cuda or "12.8"} if target.is_nvidia else {"hip": torch.version.hip or ROCM}
     )
     with (
-        naming_the_unanswered(),
+        refusing_the_rest(),
         answering_properties(target),
         patched(torch.version, **release),
         patched(torch._C, _cuda_getCurrentRawStream=lambda device: current_stream().cuda_stream),

@@ -29,6 +29,8 @@ class Round:
     fill: int
     """Chooses the poison."""
     fresh_state: bool
+    is_captured: bool = False
+    """The wrapper is told that a graph is being captured."""
 
 
 def describe(shape: tuple[int, ...], dtype: torch.dtype) -> str:
@@ -63,7 +65,7 @@ class Buffer:
     @classmethod
     def adopt(cls, name: str, spec: TensorSpec, device: Device, argument: TensorRef) -> "Buffer":
         """An output that the wrapper allocated. It has no guard bands, and the rest of its storage is the wrapper's."""
-        raw = TensorRef(argument.storage, torch.uint8, 0, (argument.storage.nbytes(),), (1,)).tensor()
+        raw = TensorRef.over(argument.storage).tensor()
         return cls(name, spec, device, raw, argument, 0)
 
     @property

@@ -1,13 +1,12 @@
 """Reach, for the tensors of a case."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 
 from irguard import frontends
 from irguard.analysis.reach import overflows_by_data, reach_of
 from irguard.card.tape import Tape
 from irguard.cases.buffers import Buffer
-from irguard.model import Finding, Kind, Launch
+from irguard.model import Finding, Launch
 from irguard.model.reach import Extent, Reach
 
 TEMPORARY = "a temporary"
@@ -18,15 +17,13 @@ def reaches(buffers: Mapping[str, Buffer], tape: Tape) -> Iterator[tuple[str, Re
     """Of each launch, judged by the code that it would have with large tensors."""
     tensors = extents(buffers, tape)
     for launch in _launches(tape):
-        program = frontends.named(launch.program.frontend).for_large_tensors(launch.program)
-        yield from reach_of(replace(launch, program=program), tensors).items()
+        yield from reach_of(frontends.with_large_tensors(launch), tensors).items()
 
 
-def beyond_reach(buffers: Mapping[str, Buffer], tape: Tape, known: Sequence[Finding] = ()) -> list[Finding]:
-    """The tensors that data indexes, and that are too large for some index, unless the run has shown a wrap."""
+def beyond_reach(buffers: Mapping[str, Buffer], tape: Tape) -> list[Finding]:
+    """The tensors that data indexes, and that are too large for some index."""
     tensors = extents(buffers, tape)
-    has_wrapped = any(finding.kind is Kind.OFFSET_OVERFLOW for finding in known)
-    if has_wrapped or all(tensor.bytes <= _SMALLEST_REACH for tensor in tensors):
+    if all(tensor.bytes <= _SMALLEST_REACH for tensor in tensors):
         return []
     return list(dict.fromkeys(found for launch in _launches(tape) for found in overflows_by_data(launch, tensors)))
 
@@ -39,8 +36,8 @@ def extents(buffers: Mapping[str, Buffer], tape: Tape) -> list[Extent]:
             (size, stride * view.dtype.itemsize) for size, stride in zip(view.shape, view.strides, strict=True)
         )
         named.append(Extent(name, *view.span, axes))
-    own = {buffer.argument.storage._cdata for buffer in buffers.values()}
-    return named + [Extent(TEMPORARY, it.data_ptr(), it.nbytes()) for it in tape.storages if it._cdata not in own]
+    own = {buffer.argument.storage for buffer in buffers.values()}
+    return named + [Extent(TEMPORARY, it.data_ptr(), it.nbytes()) for it in tape.storages if it not in own]
 
 
 def _launches(tape: Tape) -> list[Launch]:

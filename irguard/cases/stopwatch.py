@@ -53,7 +53,8 @@ class Stopwatch:
         for _ in range(2):  # a wrapper may do more the first time
             loaded = LoadedCase(case, self._device, given)
             tape = loaded.call(_ROUND)
-            if findings := self._device.synchronize():
+            self._device.synchronize()
+            if findings := self._device.log.take_findings():
                 raise LaunchError(findings[0])
         if not any(call.launches for call in tape.calls):
             raise Unsupported(f"timing case {case.name}", reason="it launches no kernel")

@@ -22,7 +22,6 @@ from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, worker_environment
 from irguard.render.text import printable_lines
-from irguard.settings.pyproject import find_root
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,9 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
         yield Diagnosis("missing", "cache", f"{error}\nset IRGUARD_CACHE_DIR to a folder that can be written")
         return
     yield Diagnosis("ok", "cache", str(cache))
-    has_project = find_root(start.resolve()) is not None
-    resolved = settings.load(start) if has_project else settings.without_a_project(start.resolve())
-    if not has_project:
-        yield Diagnosis("note", "project", f"no pyproject.toml with [tool.irguard] in {start} or above it")
+    resolved = settings.load_or_default(start)
+    if not resolved.suites and not resolved.tests.paths:
+        yield Diagnosis("note", "project", f"no pyproject.toml in {start} or above it has suites or pinned tests")
     flavors = [flavor for flavor in resolved.flavors if selection.allows("flavor", flavor)]
     if not flavors:
         raise CannotStart(f"{selection.flags} matches none of {', '.join(resolved.flavors)}")

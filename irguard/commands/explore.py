@@ -30,7 +30,7 @@ def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcom
     timeout = Timeout(settings.run_timeout + seconds + 20, "run-timeout")
     options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.kernel"), "timeout": timeout}
     options["problem"] = first_problem
-    jobs = [Explore(e.id.suite, e.id.config, seconds, seed, settings.waivers_for(e)) for e in entries]
+    jobs = [Explore(e.id.suite, e.id.config, seconds, seed, project.waivers_for(e)) for e in entries]
     found = project.workers.map(
         [on_entry(e, job, **options) for e, job in zip(entries, jobs, strict=True)], "exploring"
     )

@@ -1,44 +1,58 @@
-"""The protocol that the numeric gate drives."""
+"""What every device does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import torch
 
 from irguard.card.recording import Sink
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
-from irguard.model import Finding, Region, Target, Unsupported
-from irguard.model.coverage import Coverage
+from irguard.devices.options import DeviceOptions
+from irguard.devices.run_log import RunLog
+from irguard.frontends.session import with_tuning
+from irguard.model import Finding, LaunchError, Region, Target, Unsupported
+from irguard.settings.waivers import sift
 
 
 class Device(Sink, ABC):
-    """Runs the launches of one case. A launch that cannot finish raises `LaunchError`."""
+    """Runs launches, and writes what it finds in its log. A launch that cannot finish also raises `LaunchError`."""
 
     kind: DeviceKind
 
-    def __init__(self, target: Target, sampled: bool = False) -> None:
+    def __init__(self, target: Target, options: DeviceOptions | None = None) -> None:
         self.target = target
-        self.sampled = sampled
+        self.options = options or DeviceOptions()
+        self.log = RunLog()
+        self.fault: LaunchError | None = None
+
+    def report(self, findings: Iterable[Finding]) -> None:
+        """Log those that no waiver covers."""
+        kept, used = sift(findings, self.options.waivers)
+        self.log.waived |= used
+        if new := [finding for finding in map(with_tuning, kept) if self.log.add(finding)]:
+            self.options.on_findings(new)
+
+    def report_fault(self, error: LaunchError) -> None:
+        if error is not self.fault:
+            self.fault = error
+            self.report([*error.earlier, replace(error.finding, fatal=True)])
 
     @abstractmethod
     def allocate(self, size: int) -> torch.Tensor:
         """`size` bytes with a storage of their own, aligned to 256."""
 
-    @abstractmethod
-    def synchronize(self) -> list[Finding]:
-        """Finish everything queued, and return what was found since the last call."""
+    def synchronize(self) -> None:
+        """Finish everything queued."""
 
     @abstractmethod
-    def replay(self, tape: Tape) -> list[Finding]:
+    def replay(self, tape: Tape) -> None:
         """Play the tape to its end, as a graph would: the same scalars, the same addresses."""
 
     def time(self, tapes: Sequence[Tape]) -> list[float]:
         """Play the tapes back to back, each as a new graph, and give the seconds that each took."""
         raise Unsupported(f"timing on the {self.kind.name} device")
-
-    def take_coverage(self) -> Coverage:
-        return Coverage()
 
     def describe(self, region: Region) -> None:
         """Say what the memory that was just allocated holds. Only the sanitizers need to know."""

@@ -11,7 +11,7 @@ from irguard.card.tape import Tape
 from irguard.card.virtual_cuda import Stream
 from irguard.devices.base import Device
 from irguard.frontends.session import Session, capturing
-from irguard.model import Finding, target_for
+from irguard.model import target_for
 
 
 class NullDevice(Device):
@@ -21,11 +21,8 @@ class NullDevice(Device):
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
 
-    def synchronize(self) -> list[Finding]:
-        return []
-
-    def replay(self, tape: Tape) -> list[Finding]:
-        return []
+    def replay(self, tape: Tape) -> None:
+        pass
 
 
 def record(arch: str, wrapper: Callable[[], Any]) -> Tape:

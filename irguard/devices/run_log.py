@@ -1,4 +1,4 @@
-"""What one test or script did with the card. Plain data, which xdist's workers send to their controller."""
+"""What one case, test or script did on a device. Plain data, which xdist's workers send to their controller."""
 
 from dataclasses import dataclass, field
 from enum import Enum
@@ -36,28 +36,35 @@ class RunLog:
     """The waivers whose files hold code that ran, whether or not they waived anything."""
     too_large: str | None = None
     needs_hip: str | None = None
-    refusal: str | None = None
+    unanswered: str | None = None
     """A call that the card could not answer, if the code did not get past it."""
     coverage: Coverage = field(default_factory=Coverage)
     reach: dict[str, dict[str, Reach]] = field(default_factory=dict)
     """By kernel, and then by parameter. Like `coverage`, it is filled only on request."""
 
-    def add(self, finding: Finding) -> None:
-        if site(finding) not in map(site, self.findings):
+    def add(self, finding: Finding) -> bool:
+        """False if the log has this defect already."""
+        is_new = site(finding) not in map(site, self.findings)
+        if is_new:
             self.findings.append(finding)
+        return is_new
 
-    def explain(self, error: BaseException) -> None:
+    def take_findings(self) -> list[Finding]:
+        findings, self.findings = self.findings, []
+        return findings
+
+    def note_exception(self, error: BaseException) -> None:
         """Note if the code ended with this exception through no fault of its own."""
         for cause in _chain(error):
             self.needs_hip = self.needs_hip or hip.missing(cause)
             if isinstance(cause, Unsupported):
-                self.refusal = self.refusal or cause.instruction
+                self.unanswered = self.unanswered or cause.instruction
 
     def ending(self, outcome: str) -> Ending:
         """`outcome` is `passed`, `failed` or `skipped`, as the code itself ended."""
         if any(finding.kind is not Kind.UNSUPPORTED for finding in self.findings):
             return Ending.FINDING
-        if self.findings or (self.refusal and outcome == "failed"):
+        if self.findings or (self.unanswered and outcome == "failed"):
             return Ending.UNSUPPORTED
         if outcome == "failed":
             return Ending.FAILED
@@ -70,10 +77,13 @@ class RunLog:
 
 def site(finding: Finding) -> object:
     """Equal for two findings of one defect, whatever the sizes and addresses in their messages."""
+    if finding.case is not None:
+        return finding  # wrong results have no line but the case's, so only their messages tell them apart
     if finding.file is None or finding.kind is Kind.UNSUPPORTED:
         return finding.kind, finding.file, finding.message.partition("\n")[0]
     stack = finding.stack or (Frame(finding.file, finding.line or 0),)
-    return finding.kind, frozenset((stack, finding.other_stack))  # either party to a race may come first
+    # Either party to a race may come first.
+    return finding.kind, finding.fatal, frozenset((stack, finding.other_stack))
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

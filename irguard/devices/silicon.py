@@ -25,28 +25,28 @@ class Silicon(Device):
 
     def admit(self, call: Call) -> None:
         """A launch that is illegal may fail late, or seem to work, so the driver is never shown one."""
-        for launch in () if self.target.is_nvidia else call.launches:
-            admitted(launch, self.target)
+        if not self.target.is_nvidia:
+            for launch in call.launches:
+                admitted(launch, self.target)
 
     def allocate(self, size: int) -> torch.Tensor:
         with self.reporting_faults():
             return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
 
-    def synchronize(self) -> list[Finding]:
+    def synchronize(self) -> None:
         self.wait()
-        return []
 
     def wait(self) -> None:
         with self.reporting_faults():
             # Not `torch.cuda.synchronize`, which the recorder takes for a wait of the wrapper's.
             torch.accelerator.synchronize()
 
-    def replay(self, tape: Tape) -> list[Finding]:
+    def replay(self, tape: Tape) -> None:
         self.wait()
         graph = self._capture(tape)
         with self.reporting_faults():
             graph.replay()
-        return self.synchronize()
+        self.synchronize()
 
     def time(self, tapes: Sequence[Tape]) -> list[float]:
         self.wait()

@@ -86,7 +86,7 @@ class SizedEntry:
         trial = functools.partial(Trial, case, self.waivers, self.allowance, variation, has_new_sizes=True)
         tried = trial().run()
         if case.sampled and tried.depth is Depth.PARTLY and not tried.findings:
-            tried = trial(shortens_loops=True).run()
+            tried = trial(skips_loops=True).run()
         return replace(tried, findings=()) if tried.depth is Depth.REFUSED else tried
 
     def _fits(self, case: Case) -> bool:

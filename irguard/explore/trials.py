@@ -2,32 +2,32 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 
 import torch
 
 from irguard.authoring.case import Case
 from irguard.card.recording import unobserved
 from irguard.card.tape import Tape
-from irguard.cases.buffers import describe
+from irguard.cases.buffers import Round, describe
 from irguard.cases.compared import Compared
 from irguard.cases.loaded import LoadedCase
-from irguard.cases.numeric_gate import compare, steps
-from irguard.cases.reach import beyond_reach, reaches
+from irguard.cases.numeric_gate import compare
+from irguard.cases.reach import reaches
 from irguard.cases.reference import expectations
-from irguard.devices.emulator import Emulator, resources_of
+from irguard.cases.run import CaseRun, steps
+from irguard.devices.emulator import Emulator
 from irguard.devices.null_device import NullDevice
-from irguard.emulator.cost_model import Meter, OverAllowance
-from irguard.emulator.machine import Machine
+from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.explore import large
 from irguard.frontends.session import current
 from irguard.isolation import blame
-from irguard.model import Call, Finding, Fingerprint, Kind, LaunchError, Target, target_for
+from irguard.model import Call, Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import narrowest
-from irguard.sanitizers.all_checks import Sanitizers
-from irguard.settings.waivers import Waiver, sift
+from irguard.settings.waivers import Waiver
 
 _MOST_STEPS = 2
 
@@ -68,19 +68,6 @@ class Variation:
     """Otherwise rounding may blur the comparison, and results need only be finite where the reference's are."""
 
 
-class _MeteredEmulator(Emulator):
-    def __init__(self, target: Target, sampled: bool, meter: Meter, shortens_loops: bool) -> None:
-        super().__init__(target, sampled)
-        self._machine = Machine(target, Sanitizers, resources=resources_of, skips_loops=shortens_loops)
-        self.meter = meter
-        self.calls: list[Call] = []
-        self.shortens_loops = shortens_loops
-
-    def launch(self, call: Call) -> None:
-        self.calls.append(call)
-        super().launch(call)
-
-
 class Trial:
     def __init__(
         self,
@@ -90,17 +77,23 @@ class Trial:
         variation: Variation | None = None,
         *,
         has_new_sizes: bool = False,
-        shortens_loops: bool = False,
+        skips_loops: bool = False,
     ) -> None:
         """`allowance` is in the emulator's estimated seconds, which are the same on every machine."""
         self.case = case
-        self.meter = Meter(allowance)
         self.loaded: LoadedCase | None = None
         self.tape = Tape()
-        self._waivers = waivers
         self._variation = variation
         self._has_new_sizes = has_new_sizes
-        self._device = _MeteredEmulator(target_for(current().arch), case.sampled, self.meter, shortens_loops)
+        self._calls: list[Call] = []
+        options = DeviceOptions(
+            tuple(waivers),
+            sampled=case.sampled,
+            skips_loops=skips_loops,
+            budget=allowance,
+            before_call=self._calls.append,
+        )
+        self.device = Emulator(target_for(current().arch), options)
         self._counts = Compared()
         self._cause = ""
         self._is_in_wrapper = False
@@ -109,31 +102,28 @@ class Trial:
         findings: list[Finding] = []
         depth = None
         try:
-            case = large.without_large_data(self.case) if self.case.sampled else self.case
-            self.loaded = loaded = LoadedCase(case, self._device)
-            for found in self._rounds(loaded, most_steps):
-                if findings := self._unwaived(found):
-                    break
-        except OverAllowance as stopped:
-            depth, findings = Depth.PARTLY, self._unwaived(stopped.earlier)
-            self._cause = self._unreached()
-        except LaunchError as error:
-            findings = self._unwaived([*error.earlier, replace(error.finding, fatal=True)])
+            run = CaseRun(large.without_large_data(self.case) if self.case.sampled else self.case, self.device)
+            self.loaded, findings = run.loaded, run.findings
+            rounds = steps(self.case)[: 1 if self.case.sampled else most_steps]
+            run.run(rounds, partial(self._check, run.loaded), partial(self._around_call, run.loaded))
+            self.tape = run.tape
+        except TooLarge:
+            depth, self._cause = Depth.PARTLY, self._unreached()
         except large.TooMuchData as error:
             depth, self._cause = Depth.SKIPPED, str(error)
         except Exception as error:
             finding = self.case.placed(blame.from_exception(error))
-            if self._is_in_wrapper and not self._device.calls:
+            if self._is_in_wrapper and not self._calls:
                 return Tried(Depth.REFUSED, (finding,), finding.message.partition("\n")[0])
             findings = [finding]
-        programs = {call.program for call in self._device.calls}
+        programs = {call.program for call in self._calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
         needs_sampling = depth in (Depth.PARTLY, Depth.SKIPPED) and not self.case.sampled
         return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling)
 
     def trace(self) -> None:
         """Fill in `loaded` and `tape`, and run no kernel."""
-        self.loaded = LoadedCase(large.without_large_data(self.case), NullDevice(self._device.target))
+        self.loaded = LoadedCase(large.without_large_data(self.case), NullDevice(self.device.target))
         self.loaded.prepare(steps(self.case)[0])
         with large.skipping_arithmetic():
             self.tape = self.loaded.call(steps(self.case)[0])
@@ -141,7 +131,7 @@ class Trial:
     def _unreached(self) -> str:
         """A workgroup that loops over the whole tensor is stopped long before its highest addresses."""
         buffers = self.loaded.given if self.loaded else {}
-        limits = narrowest(reaches(buffers, Tape([*self._device.calls])))
+        limits = narrowest(reaches(buffers, Tape([*self._calls])))
         beyond = [
             f"`{name}`"
             for name, reach in limits.items()
@@ -150,42 +140,40 @@ class Trial:
         return f"{', '.join(beyond)} may wrap: larger than the reach below, and not run to the end" if beyond else ""
 
     def _depth(self) -> Depth:
-        if not any(call.launches for call in self._device.calls):
+        if not any(call.launches for call in self._calls):
             return Depth.EMPTY
-        if self._device.shortens_loops:
+        if self.device.options.skips_loops:
             return Depth.SHORTENED
         return Depth.SAMPLED if self.case.sampled else Depth.COMPARED if self._counts.has_numbers else Depth.WHOLE
 
-    def _rounds(self, loaded: LoadedCase, most_steps: int) -> Iterator[list[Finding]]:
-        for round in steps(self.case)[: 1 if self.case.sampled else most_steps]:
-            loaded.prepare(round)
-            if self._variation:
-                with unobserved():
-                    self._variation.apply({name: buffer.argument.tensor() for name, buffer in loaded.given.items()})
-                    loaded.before = {name: loaded.buffers[name].raw.clone() for name in loaded.before}
-            self._is_in_wrapper = True
-            with self._guard():
-                self.tape = loaded.call(round)
-            self._is_in_wrapper = False
-            found = self._device.synchronize()
-            yield self._judged(loaded, found + beyond_reach(loaded.buffers, self.tape, found))
+    @contextlib.contextmanager
+    def _around_call(self, loaded: LoadedCase, round: Round) -> Iterator[None]:
+        if self._variation:
+            with unobserved():
+                self._variation.apply({name: buffer.argument.tensor() for name, buffer in loaded.given.items()})
+                loaded.before = {name: loaded.buffers[name].raw.clone() for name in loaded.before}
+        self._is_in_wrapper = True
+        with self._guard():
+            yield
+        self._is_in_wrapper = False
 
     def _guard(self) -> contextlib.AbstractContextManager[None]:
         if self.case.sampled:
             return large.skipping_arithmetic()
         return large.refusing() if self._has_new_sizes else contextlib.nullcontext()
 
-    def _judged(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:
+    def _check(self, loaded: LoadedCase, round: Round, found: list[Finding]) -> list[Finding]:
         try:
             if self._variation and not self._variation.is_exact:
-                return self._judged_loosely(loaded, found)
-            return found + compare(loaded, self._counts)
+                return self._check_finite(loaded, found)
+            # A weak check is a fault of a case, and these cases are not the user's.
+            return found + [each for each in compare(loaded, self._counts) if each.kind is not Kind.WEAK_CHECK]
         except Exception as error:
             # A reference that cannot take an empty tensor, say, is no fault of the kernel's.
             self._cause = f"the reference failed: {blame.from_exception(error).message.splitlines()[0]}"
             return found
 
-    def _judged_loosely(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:
+    def _check_finite(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:
         is_finite = False
         if self.case.reference is not None and not self.case.sampled:
             loaded.case = loaded.case.but(chunks=None)
@@ -200,12 +188,6 @@ class Trial:
                         found += _not_finite(name, got, each.values, fits)
         # Where the reference is not finite, the data is outside what the kernel promised to handle.
         return [finding for finding in found if is_finite or finding.kind is not Kind.UNDEFINED_VALUE]
-
-    def _unwaived(self, findings: Sequence[Finding]) -> list[Finding]:
-        """A weak check is a fault of a case, and these cases are not the user's."""
-        kept, _ = sift(map(self.case.placed, findings), self._waivers)
-        waived = (Kind.WEAK_CHECK.value, *self.case.waive)
-        return [finding for finding in kept if finding.fatal or finding.kind.value not in waived]
 
 
 def _not_finite(name: str, got: torch.Tensor, want: torch.Tensor, fits: torch.Tensor) -> Iterator[Finding]:

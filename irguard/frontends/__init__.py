@@ -4,8 +4,10 @@ import functools
 import importlib.util
 import pkgutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
+
+from irguard.model import Launch
 
 if TYPE_CHECKING:
     from irguard.frontends.protocol import Frontend
@@ -61,3 +63,8 @@ def is_in_use(name: str) -> bool:
 
 def in_use() -> list["Frontend"]:
     return [named(name) for name in KINDS if is_in_use(name)]
+
+
+def with_large_tensors(launch: Launch) -> Launch:
+    """The launch with the code that it would get if its tensors were large."""
+    return replace(launch, program=named(launch.program.frontend).for_large_tensors(launch.program))

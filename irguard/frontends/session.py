@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -12,7 +12,7 @@ from irguard import frontends
 from irguard.frontends.imports import when_imported
 from irguard.frontends.protocol import Frontend
 from irguard.frontends.tuning import Tuning
-from irguard.model import Call, Program
+from irguard.model import Call, Finding, Program
 
 T = TypeVar("T")
 
@@ -81,3 +81,9 @@ def current() -> Session:
     if active is None:
         raise RuntimeError("this launcher was compiled under irguard.emulate(), so it runs only there")
     return active
+
+
+def with_tuning(finding: Finding) -> Finding:
+    """Names the autotune configs that are in force, unless the message does."""
+    configs = active.tuning.describe() if active else ""
+    return finding if configs in finding.message else replace(finding, message=f"{finding.message}\n{configs}")

@@ -1,6 +1,7 @@
 """Which config each autotuned kernel takes. Any config may win on a real card, so each gets a turn."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
 
 
 class Tuning:
@@ -12,6 +13,8 @@ class Tuning:
         self._taken: dict[str, None] = {}
         self.skipped: dict[str, None] = {}
         """The configs that cannot win because the card refuses them, each with its cause."""
+        self.without_effect: Callable[[], contextlib.AbstractContextManager[None]] | None = None
+        """For code that cannot be repeated in rounds. Each launch then tries its other configs first, inside this."""
 
     def rounds(self) -> Iterator[int]:
         """Repeat a piece of work until every config of every kernel that it launches has had its turn."""
@@ -32,8 +35,11 @@ class Tuning:
     def take(self, config: str) -> None:
         self._taken[config] = None
 
-    def skip(self, config: str, cause: str) -> None:
+    def drop(self, config: str) -> None:
         self._taken.pop(config, None)
+
+    def skip(self, config: str, cause: str) -> None:
+        self.drop(config)
         self.skipped[f"{config} is never chosen: {cause}"] = None
 
     def describe(self) -> str:

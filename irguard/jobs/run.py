@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from irguard.devices import Card, DeviceKind
 from irguard.isolation.messages import Job
-from irguard.model import Finding, Fingerprint, Identities
+from irguard.model import Finding, Fingerprint, Identities, Kind
 from irguard.model.coverage import Coverage
 from irguard.settings.waivers import Waiver
 
@@ -16,13 +16,15 @@ class Ran:
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
     validated: bool
-    compiled: bool
-    """No case ended in an error."""
     waived: frozenset[Waiver] = frozenset()
     reached: frozenset[Waiver] = frozenset()
     """The waivers whose files have code that ran, whether or not they waived anything."""
     coverage: Coverage = field(default_factory=Coverage)
     """Empty except on the emulator."""
+
+    @property
+    def compiled(self) -> bool:
+        return all(finding.kind is not Kind.ERROR for finding in self.findings)
 
 
 @dataclass(frozen=True)

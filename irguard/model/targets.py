@@ -1,5 +1,7 @@
 """What irguard knows of each architecture."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 KIB = 1024
@@ -93,10 +95,16 @@ class AssumedCard:
     memory_gib: int
 
 
-def assume(arch: str, card: AssumedCard) -> None:
-    """For the rest of the process, answer for this card."""
+@contextlib.contextmanager
+def assuming(arch: str, card: AssumedCard | None) -> Iterator[Target]:
+    """Meanwhile `target_for` answers for this card, if one is given."""
     usual = target_for(arch)
-    ALL_TARGETS[arch] = replace(usual, card=card.name, compute_units=card.compute_units, memory_gib=card.memory_gib)
+    if card is not None:
+        ALL_TARGETS[arch] = replace(usual, card=card.name, compute_units=card.compute_units, memory_gib=card.memory_gib)
+    try:
+        yield ALL_TARGETS[arch]
+    finally:
+        ALL_TARGETS[arch] = usual
 
 
 def target_for(arch: str) -> Target:

@@ -43,7 +43,7 @@ def inspect(
             inspected[entry.id] = clean
             continue
         findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
-        left, waived = sift(findings, project.settings.waivers_for(entry))
+        left, waived = sift(findings, project.waivers_for(entry))
         notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
         inspected[entry.id] = Inspected(tuple(left), (*found.notes, *notes), frozenset(waived))
     return inspected

@@ -5,10 +5,11 @@ import hashlib
 from irguard.goldens import folder
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile, parse
-from irguard.model import EntryId, FileKey, Progress
+from irguard.model import Entry, EntryId, FileKey, Progress
 from irguard.project.selection import Selection
 from irguard.project.workers import Workers
 from irguard.settings import Settings
+from irguard.settings.waivers import Waiver
 
 
 class Project:
@@ -25,6 +26,9 @@ class Project:
 
     def __exit__(self, *_: object) -> None:
         self.workers.close()
+
+    def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
+        return self.settings.waivers_for("tests" if entry.suite.is_test else "suites", entry.id.arch)
 
     def all_notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.notes, *self.workers.cache_notes())))

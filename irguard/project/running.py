@@ -47,7 +47,7 @@ def run_entries(
 
     def request(entry: Entry) -> WorkRequest[Ran]:
         kind = card.kind.on(entry.id.arch)
-        job = Run(entry.id.suite, entry.id.config, kind, project.settings.waivers_for(entry))
+        job = Run(entry.id.suite, entry.id.config, kind, project.waivers_for(entry))
         preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.kernel")
         gpu = kind if kind.is_gpu else None
         return on_entry(entry, job, lines=True, gpu=gpu, preload=preload, timeout=timeout, problem=first_problem)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from irguard.model import CannotStart
-from irguard.settings import existing_tests
-from irguard.settings.pyproject import read_section
+from irguard.settings import asks_for_a_gate, existing_tests
 from irguard.subjects import PINNED
 
 if TYPE_CHECKING:
@@ -56,10 +55,10 @@ def pytest_configure(config: pytest.Config) -> None:
         # Asking for all of `testpaths`, however it is spelled, is asking for all the tests.
         testpaths = {path.resolve() for pattern in config.getini("testpaths") for path in _matching(config, pattern)}
         has_no_node = not any("::" in arg for arg in config.args)
-        if config.args_source is pytest.Config.ArgsSource.TESTPATHS or (
-            testpaths and has_no_node and testpaths <= asked_for
-        ):
-            config.args = [*config.args, *[str(pyproject)] * (not asked_for & {pyproject, *pyproject.parents})]
+        is_default = config.args_source is pytest.Config.ArgsSource.TESTPATHS
+        wants_all = is_default or (testpaths and has_no_node and testpaths <= asked_for)
+        if wants_all and not asked_for & {pyproject, *pyproject.parents}:
+            config.args = [*config.args, str(pyproject)]
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -93,10 +92,7 @@ def _matching(config: pytest.Config, pattern: str) -> list[Path]:
 
 
 def _has_a_gate(pyproject: Path) -> bool:
-    if not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
-        return False
     try:
-        section = read_section(pyproject)
+        return asks_for_a_gate(pyproject)
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error
-    return section is not None and not existing_tests.only_serves_emulation(section)

@@ -1,7 +1,7 @@
 """Makes a compiler's abort fail one test, and not the run.
 
-Before the first test pytest forks. The child goes on as pytest, and writes each report in a journal. If it dies in a
-test, the parent reads the journal, fails that test, and forks again for the rest. xdist does the like by itself.
+Before the first test pytest forks. The child goes on as pytest, and writes each report in a file. If it dies in a
+test, the parent reads that file, fails that test, and forks again for the rest. xdist does the like by itself.
 """
 
 import contextlib
@@ -23,9 +23,9 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _SHOWN_LINES = 20
 
 
-class Standby:
+class CrashRecovery:
     def __init__(self) -> None:
-        self._journal: IO[bytes] | None = None
+        self._progress_file: IO[bytes] | None = None
         self._threads = torch.get_num_threads()
         torch.set_num_threads(1)  # a fork of a process whose thread pool has started would hang
 
@@ -35,7 +35,7 @@ class Standby:
         items = session.items
         is_xdist = hasattr(config, "workerinput") or config.pluginmanager.has_plugin("dsession")
         if items and not is_xdist and not config.option.collectonly:
-            self._stand_by(session)
+            self._fork_until_done(session)
         torch.set_num_threads(self._threads)
         try:
             return (yield)
@@ -51,39 +51,39 @@ class Standby:
             self._write(None)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._journal is not None:
+        if self._progress_file is not None:
             self._write(self._config.hook.pytest_report_to_serializable(config=self._config, report=report))
 
     def _write(self, entry: object) -> None:
         """An item's id as it starts, its reports, and None as it ends."""
-        if self._journal is not None:
+        if self._progress_file is not None:
             with contextlib.suppress(pickle.PicklingError, TypeError, AttributeError):  # as in a user's property
-                self._journal.write(pickle.dumps(entry))
-            self._journal.flush()
+                self._progress_file.write(pickle.dumps(entry))
+            self._progress_file.flush()
 
-    def _stand_by(self, session: pytest.Session) -> None:
+    def _fork_until_done(self, session: pytest.Session) -> None:
         """Returns only in a child."""
         while True:
-            journal = tempfile.TemporaryFile()  # noqa: SIM115
+            progress_file = tempfile.TemporaryFile()  # noqa: SIM115
             sys.stdout.flush()
             sys.stderr.flush()
             if (child := os.fork()) == 0:
-                self._journal = journal
+                self._progress_file = progress_file
                 _follow_parent()
                 return
             status = _wait_for(child)
-            with journal:
-                entries = list(_read(journal))
+            with progress_file:
+                entries = list(_read(progress_file))
             if not entries or entries[-1] is None:
                 os._exit(status if status >= 0 else 128 - status)
             started = [entry for entry in entries if isinstance(entry, int)]
             (dead,) = [item for item in session.items if id(item) == started[-1]]
-            self._catch_up([entry for entry in entries if isinstance(entry, dict)])
+            self._replay_reports([entry for entry in entries if isinstance(entry, dict)])
             self._fail(dead, status)
             session.items = [item for item in session.items if id(item) not in {*started} and not session.shouldfail]
             self._config.option.continue_on_collection_errors = True  # or pytest takes these failures for such errors
 
-    def _catch_up(self, reports: list[dict[str, Any]]) -> None:
+    def _replay_reports(self, reports: list[dict[str, Any]]) -> None:
         """The child has already printed these."""
         hook = self._config.hook
         with pytest.MonkeyPatch.context() as patch:
@@ -96,19 +96,19 @@ class Standby:
     def _fail(self, item: pytest.Item, status: int) -> None:
         cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
         capture = self._config.pluginmanager.get_plugin("capturemanager")
-        last_words = "".join(capture.read_global_capture() if capture else ()).splitlines()[-_SHOWN_LINES:]
-        text = "\n".join([f"the process {cause} during this test", *last_words])
+        last_lines = "".join(capture.read_global_capture() if capture else ()).splitlines()[-_SHOWN_LINES:]
+        text = "\n".join([f"the process {cause} during this test", *last_lines])
         for when, outcome, why in (("call", "failed", text), ("teardown", "passed", None)):
             report = pytest.TestReport(item.nodeid, item.location, {}, outcome, why, when)  # type: ignore[arg-type]
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
 
-def _read(journal: IO[bytes]) -> Iterator[Any]:
-    journal.seek(0)
+def _read(progress_file: IO[bytes]) -> Iterator[Any]:
+    progress_file.seek(0)
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
-            yield pickle.load(journal)
+            yield pickle.load(progress_file)
 
 
 def _wait_for(child: int) -> int:

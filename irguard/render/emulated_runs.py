@@ -24,28 +24,28 @@ def describe(finding: Finding, root: Path) -> str:
 def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], root: Path) -> Iterator[str]:
     sites: dict[object, tuple[Finding, list[str]]] = {}
     causes: dict[str, list[str]] = {}
-    for test, (ledger, ending) in sorted(tests.items()):
-        for finding in ledger.findings:
+    for test, (log, ending) in sorted(tests.items()):
+        for finding in log.findings:
             sites.setdefault(site(finding), (finding, []))[1].append(test)
         if ending is Ending.NEEDS_HIP:
-            causes.setdefault(f"needs HIP: {ledger.needs_hip}", []).append(test)
-        elif ending is Ending.UNSUPPORTED and not ledger.findings:
-            causes.setdefault(f"unsupported: {ledger.refusal}", []).append(test)
+            causes.setdefault(f"needs HIP: {log.needs_hip}", []).append(test)
+        elif ending is Ending.UNSUPPORTED and not log.findings:
+            causes.setdefault(f"unsupported: {log.unanswered}", []).append(test)
     for finding, met_by in sites.values():
         yield f"{describe(finding, root)}\n{_met_by(met_by)}\n"
     for cause, met_by in causes.items():
         yield f"{printable(cause)}\n{_met_by(met_by)}\n"
-    too_large = [f"{test}: {ledger.too_large}" for test, (ledger, end) in tests.items() if end is Ending.TOO_LARGE]
+    too_large = [f"{test}: {log.too_large}" for test, (log, end) in tests.items() if end is Ending.TOO_LARGE]
     if too_large:
         yield f"too large (--irguard-budget SECONDS allows more)\n{_listed(sorted(too_large), '  ')}\n"
-    yield from of_launches([ledger for ledger, _ in tests.values()])
+    yield from of_launches([log for log, _ in tests.values()])
     counts = collections.Counter(ending for _, ending in tests.values())
     yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
 
 
-def of_reach(ledgers: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
+def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
     found: dict[str, list[tuple[str, Reach]]] = {}
-    for kernel, reaches in (item for ledger in ledgers for item in ledger.reach.items()):
+    for kernel, reaches in (item for log in logs for item in log.reach.items()):
         found.setdefault(kernel, []).extend(reaches.items())
     kernels = {kernel: narrowest(pairs) for kernel, pairs in sorted(found.items())}
     limited = [kernel for kernel, reaches in kernels.items() if any(each.bytes for each in reaches.values())]
@@ -58,18 +58,18 @@ def of_reach(ledgers: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterato
         yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
 
 
-def of_launches(ledgers: Iterable[RunLog]) -> Iterator[str]:
-    ledgers = list(ledgers)
-    for waiver in sorted({waiver for ledger in ledgers for waiver in ledger.waived}, key=str):
+def of_launches(logs: Iterable[RunLog]) -> Iterator[str]:
+    logs = list(logs)
+    for waiver in sorted({waiver for log in logs for waiver in log.waived}, key=str):
         yield printable(f"waived: {waiver}: {waiver.reason}")
-    launches, repeats = sum(ledger.launches for ledger in ledgers), sum(ledger.repeats for ledger in ledgers)
+    launches, repeats = sum(log.launches for log in logs), sum(log.repeats for log in logs)
     repeated = f", of which {repeats} repeated an earlier one and cost nothing" if repeats else ""
     yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"
 
 
-def waive(ledgers: Iterable[RunLog], root: Path) -> Iterator[str]:
+def waive(logs: Iterable[RunLog], root: Path) -> Iterator[str]:
     """Write a waiver for each finding that can have one, and say so."""
-    added = waivers.append([finding for ledger in ledgers for finding in ledger.findings], root)
+    added = waivers.append([finding for log in logs for finding in log.findings], root)
     yield printable(f"added {len(added)} waiver{'s' * (len(added) != 1)} to {root / 'pyproject.toml'}; run again")
     yield from (printable(f"  {waiver}") for waiver in added)
 
@@ -79,5 +79,5 @@ def _met_by(tests: list[str]) -> str:
 
 
 def _listed(lines: list[str], indent: str) -> str:
-    more = [f"and {len(lines) - _SHOWN_TESTS} more"] * (len(lines) > _SHOWN_TESTS)
+    more = [f"and {len(lines) - _SHOWN_TESTS} more"] if len(lines) > _SHOWN_TESTS else []
     return textwrap.indent("\n".join(map(printable, lines[:_SHOWN_TESTS] + more)), indent)

@@ -7,7 +7,7 @@ from typing import Any
 
 from irguard.model import TARGETS
 
-DEFAULT_BUDGET = 60.0
+_DEFAULT_BUDGET = 60.0
 AUTOTUNE = ("first", "all")
 
 
@@ -17,9 +17,13 @@ class ExistingTests:
     """Those to pin, as pytest takes them."""
     archs: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
-    budget: float = DEFAULT_BUDGET
-    """Estimated seconds of emulation for each test."""
+    budget: float | None = None
+    """Estimated seconds of emulation for each test, if the project says."""
     autotune: str = "first"
+
+    @property
+    def budget_or_default(self) -> float:
+        return self.budget or _DEFAULT_BUDGET
 
 
 def parse(table: Any, root: Path) -> ExistingTests:
@@ -36,7 +40,7 @@ def parse(table: Any, root: Path) -> ExistingTests:
         return tuple(value)
 
     paths, archs = strings("paths"), tuple(dict.fromkeys(strings("archs")))
-    budget, autotune = table.get("budget", DEFAULT_BUDGET), table.get("autotune", "first")
+    budget, autotune = table.get("budget"), table.get("autotune", "first")
     for path in paths:
         file = (root / path.partition("::")[0]).resolve()
         if not file.exists() or not file.is_relative_to(root.resolve()):
@@ -45,18 +49,11 @@ def parse(table: Any, root: Path) -> ExistingTests:
         raise ValueError('to pin tests, give both tests.paths and tests.archs, such as ["tests"] and ["gfx950"]')
     if unknown := [arch for arch in archs if arch not in TARGETS]:
         raise ValueError(f"tests.archs has {unknown[0]!r}; tests run on the emulator, which has {', '.join(TARGETS)}")
-    if type(budget) not in (int, float) or not budget > 0:
+    if budget is not None and (type(budget) not in (int, float) or not budget > 0):
         raise ValueError(f"tests.budget is {budget!r}; it is a number of seconds above 0")
     if autotune not in AUTOTUNE:
         raise ValueError(f'tests.autotune is {autotune!r}; it is "first" or "all"')
-    return ExistingTests(paths, archs, strings("pytest-args"), float(budget), autotune)
-
-
-def only_serves_emulation(section: Any) -> bool:
-    """Whether `[tool.irguard]` says how to emulate, and asks for no gate."""
-    if not isinstance(section, dict) or not section or not section.keys() <= {"waivers", "setup", "tests"}:
-        return False
-    return isinstance(tests := section.get("tests", {}), dict) and "paths" not in tests
+    return ExistingTests(paths, archs, strings("pytest-args"), budget, autotune)
 
 
 def seconds(text: str) -> float:

@@ -1,15 +1,15 @@
-"""`[tool.irguard]` in pyproject.toml, resolved in one place."""
+"""`[tool.irguard]` as checked values, with their defaults."""
 
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from irguard import frontends
 from irguard.frontends.flavors import Flavor
-from irguard.model import CannotStart, Entry, Level
+from irguard.model import CannotStart, Level
 from irguard.model.targets import AssumedCard, target_for
 from irguard.settings import existing_tests, waivers
 from irguard.settings.existing_tests import ExistingTests
@@ -37,13 +37,18 @@ class Settings:
     """Seconds to run one case."""
     cache_limit_bytes: int
     waivers: tuple[Waiver, ...]
-    tests: ExistingTests = field(default_factory=ExistingTests)
-    cards: Mapping[str, AssumedCard] = field(default_factory=dict)
+    tests: ExistingTests
+    cards: Mapping[str, AssumedCard]
     """By architecture, the cards that device queries answer for in place of the usual ones."""
 
-    def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
-        run = "tests" if entry.suite.is_test else "suites"
-        return tuple(waiver for waiver in self.waivers if waiver.applies(run, entry.id.arch))
+    def waivers_for(self, run: str, arch: str) -> tuple[Waiver, ...]:
+        """`run` is `suites` or `tests`."""
+        return tuple(waiver for waiver in self.waivers if waiver.applies(run, arch))
+
+    def overridden(self, *, budget: float | None, autotune: str | None, setup: str | None) -> "Settings":
+        """With what a command line gives."""
+        tests = replace(self.tests, budget=budget or self.tests.budget, autotune=autotune or self.tests.autotune)
+        return replace(self, tests=tests, setup=setup or self.setup)
 
     @property
     def names_flavors(self) -> bool:
@@ -60,21 +65,40 @@ def cache_folder() -> Path:
 
 
 def load(start: Path) -> Settings:
+    """For the gate, which needs a project that has suites or pinned tests."""
     root = find_root(start.resolve())
     if root is None:
         raise CannotStart(f"no pyproject.toml with [tool.irguard] in {start} or above it\nnext: irguard init")
+    return _read(root, needs_entries=True)
+
+
+def load_or_default(start: Path) -> Settings:
+    """With no settings, the root is the folder in which waivers would be written."""
+    start = start.resolve()
+    if root := find_root(start):
+        return _read(root, needs_entries=False)
+    with_pyproject = (folder for folder in (start, *start.parents) if (folder / "pyproject.toml").is_file())
+    return _resolve(next(with_pyproject, start), {}, needs_entries=False)
+
+
+def asks_for_a_gate(pyproject: Path) -> bool:
+    """Whether it has more than the settings of emulation. Wrong settings count, so that the gate reports them."""
+    if not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
+        return False
+    section = read_section(pyproject)
+    if not isinstance(section, dict) or not section or not section.keys() <= {"waivers", "setup", "tests", "cards"}:
+        return section is not None
+    return not isinstance(tests := section.get("tests", {}), dict) or "paths" in tests
+
+
+def _read(root: Path, needs_entries: bool) -> Settings:
     try:
-        return _resolve(root, read_section(root / "pyproject.toml"))
+        return _resolve(root, read_section(root / "pyproject.toml"), needs_entries)
     except ValueError as error:
         raise CannotStart(f"{root / 'pyproject.toml'}, [tool.irguard]: {error}") from error
 
 
-def without_a_project(folder: Path) -> Settings:
-    """The defaults, for workers that import nothing of the user's."""
-    return _resolve(folder, {"suites": ["none"]})
-
-
-def _resolve(root: Path, section: Any) -> Settings:
+def _resolve(root: Path, section: Any, needs_entries: bool) -> Settings:
     known = ("suites", "flavors", "cards", "setup", "tests", "waivers", *_DEFAULTS)
     if not isinstance(section, dict):
         raise ValueError(f"it is {section!r}, and must be a table")
@@ -92,11 +116,12 @@ def _resolve(root: Path, section: Any) -> Settings:
         return float(expect(name, is_in_range, f"it is a number above 0, and at most {LARGEST_NUMBER:,}"))
 
     tests = existing_tests.parse(values.get("tests", {}), root)
-    if tests.paths:
+    needs_suites = needs_entries and not tests.paths
+    if not needs_suites:
         values.setdefault("suites", [])
     suites, goldens, setup = values.get("suites"), values["goldens"], values.get("setup")
     are_modules = (
-        isinstance(suites, list) and (suites or tests.paths) and all(_matches(_MODULE, name) for name in suites)
+        isinstance(suites, list) and (suites or not needs_suites) and all(_matches(_MODULE, name) for name in suites)
     )
     is_folder = (
         isinstance(goldens, str) and "\0" not in goldens and (root / goldens).resolve() not in (root, *root.parents)

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from irguard.files import locked, write_all_atomically
-from irguard.model import TARGETS, CannotStart, Finding, Frame, Kind
-from irguard.settings import sites
-from irguard.settings.pyproject import find_root, parse_section, read_section
+from irguard.model import TARGETS, Finding, Frame, Kind
+from irguard.settings import pyproject, sites
 
 WAIVABLE_IN_A_CASE = (
     Kind.WEAK_CHECK,
@@ -66,16 +64,19 @@ class Waiver:
             advice = "the project has no such file or function; correct `at`, or remove the waiver"
         else:
             advice = 'remove it; or if other runs need it, limit it to those, as in only = ["tests", "gfx950"]'
-        pyproject = self.root / "pyproject.toml"
-        lines = enumerate(pyproject.read_text(encoding="utf-8-sig").splitlines(), 1)
+        file = self.root / "pyproject.toml"
+        lines = enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1)
         line = next((number for number, text in lines if self.at in text), None)
-        return Finding(Kind.STALE_WAIVER, f"the waiver of {self} waives nothing\n{advice}", str(pyproject), line)
+        return Finding(Kind.STALE_WAIVER, f"the waiver of {self} waives nothing\n{advice}", str(file), line)
+
+    @property
+    def table(self) -> dict[str, str]:
+        return {"kind": self.kind.value, "at": self.at, "reason": self.reason}
 
     def toml(self) -> str:
-        values = {"kind": self.kind.value, "at": self.at, "reason": self.reason}
-        # A JSON string is a TOML string too, but for DEL.
-        lines = (f"{name} = {json.dumps(text, ensure_ascii=False)}" for name, text in values.items())
-        return "\n".join(["[[tool.irguard.waivers]]", *lines]).replace("\x7f", "\\u007f")
+        """For a report, which must print on a GPU node that has only irguard's checkout, and perhaps no tomlkit."""
+        lines = (f"{name} = {json.dumps(text, ensure_ascii=False)}" for name, text in self.table.items())
+        return "\n".join(["[[tool.irguard.waivers]]", *lines])
 
 
 def sift(findings: Iterable[Finding], waivers: Collection[Waiver]) -> tuple[list[Finding], set[Waiver]]:
@@ -87,18 +88,6 @@ def sift(findings: Iterable[Finding], waivers: Collection[Waiver]) -> tuple[list
 def waiver_for(finding: Finding, root: Path, reason: str = _PLACEHOLDER) -> Waiver | None:
     site = sites.site_of(finding, root) if finding.kind in WAIVABLE and not finding.fatal else None
     return None if site is None else Waiver(finding.kind, site, reason, root)
-
-
-def load(start: Path) -> tuple[Waiver, ...]:
-    """Those of the project in or above this folder, if there is one."""
-    root = find_root(start.resolve())
-    if root is None:
-        return ()
-    try:
-        section = read_section(root / "pyproject.toml")
-        return parse(section.get("waivers", []) if isinstance(section, dict) else [], root)
-    except ValueError as error:
-        raise CannotStart(f"{root / 'pyproject.toml'}, [tool.irguard]: {error}") from error
 
 
 def parse(tables: Any, root: Path) -> tuple[Waiver, ...]:
@@ -126,17 +115,6 @@ def append(findings: Iterable[Finding], root: Path, reason: str = UNJUDGED) -> l
     """Add a waiver to pyproject.toml for each site of these findings that can be waived, and return those."""
     found = filter(None, (waiver_for(finding, root, reason) for finding in findings))
     waivers = sorted(set(found), key=lambda waiver: (waiver.at, waiver.kind))
-    pyproject = root / "pyproject.toml"
-    try:
-        with locked(root):
-            old = pyproject.read_bytes() if pyproject.exists() else b""
-            added = "".join(f"\n{waiver.toml()}\n" for waiver in waivers)
-            added = ("\n" if old and not old.endswith(b"\n") else "") + added
-            new = old + added.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
-            # Waivers that are written as an inline array cannot be added to in this way.
-            parse((parse_section(new.decode("utf-8-sig"), pyproject) or {}).get("waivers", []), root)
-            if waivers:
-                write_all_atomically({pyproject.resolve(): new})
-    except (OSError, ValueError, CannotStart) as error:
-        raise CannotStart(f"the waivers cannot be added, and nothing was written: {error}") from error
+    if waivers:
+        pyproject.add(root, {"waivers": [waiver.table for waiver in waivers]})
     return waivers

@@ -1,6 +1,5 @@
-"""`irguard emulate`: a script or a module, on an emulated card."""
+"""Runs a script or a module on an emulated card."""
 
-import argparse
 import faulthandler
 import os
 import runpy
@@ -8,48 +7,55 @@ import sys
 import threading
 import time
 import traceback
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
+from irguard.devices.emulator import Emulator
+from irguard.devices.options import TooLarge
+from irguard.devices.run_log import RunLog
 from irguard.files import PACKAGE
 from irguard.frontends import session
-from irguard.model import CannotStart, Launch
+from irguard.model import Call, CannotStart
 from irguard.render import emulated_runs
 from irguard.render.text import printable
-from irguard.subjects.card import EmulatedCard, TooLarge, installed
-from irguard.subjects.options import resolve
+from irguard.settings import Settings
+from irguard.subjects.in_process import emulated_card, options_for
 
 _SECONDS_BETWEEN_LINES = 15
 
 
-def emulate(args: argparse.Namespace) -> int:
-    name, *arguments = args.program
-    if not args.is_module and not os.path.exists(name):
+def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Settings, waives: bool) -> int:
+    """`program` is the script or module, and then its arguments."""
+    name, root = program[0], settings.root
+    if not is_module and not os.path.exists(name):
         raise CannotStart(f"there is no script {printable(name)}")
-    options = resolve(args.arch, Path(), budget=args.budget, autotune=args.autotune, setup=args.setup)
-    card = EmulatedCard(options, adds_up=False)
-    card.on_finding = lambda finding: _say(emulated_runs.describe(finding, options.root))
-    card.on_launch = _Heartbeat(card)
+    options = replace(
+        options_for(settings, arch),
+        budget_is_per_launch=True,
+        before_call=_ProgressLines(),
+        on_findings=lambda findings: _say("\n".join(emulated_runs.describe(each, root) for each in findings)),
+    )
     faulthandler.enable()
-    _judge_sudden_exits(card)
-    sys.path.insert(0, os.getcwd() if args.is_module else os.path.dirname(os.path.realpath(name)))
+    sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.realpath(name)))
     status = 0
-    with installed(card):
+    with emulated_card(settings, arch, options) as device:
+        _conclude_on_sudden_exit(device.log)
         tuning = session.current().tuning
         for _ in tuning.rounds():
-            sys.argv = [name, *arguments]
-            status = _run(name, args.is_module, card)
+            sys.argv = list(program)
+            status = _run(name, is_module, device)
             if status and tuning.describe():
                 _say(tuning.describe())
-            if status or not options.takes_all_configs:
+            if status or settings.tests.autotune != "all":
                 break
-    status = _conclude(card, status)
-    if args.waive:
-        _say("\n".join(emulated_runs.waive([card.ledger], options.root)))
+    status = _conclude(device.log, status)
+    if waives:
+        _say("\n".join(emulated_runs.waive([device.log], root)))
     return status
 
 
-def _run(name: str, is_module: bool, card: EmulatedCard) -> int:
+def _run(name: str, is_module: bool, device: Emulator) -> int:
     """The status with which Python would have exited."""
     try:
         try:
@@ -66,13 +72,13 @@ def _run(name: str, is_module: bool, card: EmulatedCard) -> int:
         for thread in threading.enumerate():
             if not thread.daemon and thread is not threading.current_thread() and "ThreadPool" not in thread.name:
                 thread.join()
-        card.settle()
+        device.settle()
     except KeyboardInterrupt:
         return 130
     except TooLarge:
         return 2
     except Exception as error:
-        card.ledger.explain(error)
+        device.log.note_exception(error)
         _print_traceback(error)
         return 1
     return 0
@@ -87,50 +93,50 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames)
 
 
-def _conclude(card: EmulatedCard, status: int) -> int:
-    ledger = card.ledger
-    for line in emulated_runs.of_launches([ledger]):
+def _conclude(log: RunLog, status: int) -> int:
+    for line in emulated_runs.of_launches([log]):
         _say(line)
-    if ledger.too_large:
-        _say(f"stopped, as it is too large: {printable(ledger.too_large)}\n  --budget SECONDS allows more")
-    if ledger.needs_hip:
-        _say(f"stopped, as it needs HIP: {printable(ledger.needs_hip)}")
-    if ledger.findings:
-        _say(f"{len(ledger.findings)} finding{'s' * (len(ledger.findings) > 1)}, shown above")
+    if log.too_large:
+        _say(f"stopped, as it is too large: {printable(log.too_large)}\n  --budget SECONDS allows more")
+    if log.needs_hip:
+        _say(f"stopped, as it needs HIP: {printable(log.needs_hip)}")
+    if log.findings:
+        _say(f"{len(log.findings)} finding{'s' * (len(log.findings) > 1)}, shown above")
     if status == 130:
         _say("interrupted")
         return status
-    if ledger.findings:
+    if log.findings:
         return 1
-    if ledger.too_large or ledger.needs_hip:
+    if log.too_large or log.needs_hip:
         return 2
     if status:
         _say(f"the script failed, with status {status}")
         return 1
-    if not ledger.launches:
+    if not log.launches:
         _say("the script launched no kernel, so nothing was checked")
         return 2
     return 0
 
 
-def _judge_sudden_exits(card: EmulatedCard) -> None:
+def _conclude_on_sudden_exit(log: RunLog) -> None:
     exit, pid = os._exit, os.getpid()
 
-    def judged_exit(status: int) -> NoReturn:
-        exit(_conclude(card, status) if os.getpid() == pid else status)
+    def concluding_exit(status: int) -> NoReturn:
+        exit(_conclude(log, status) if os.getpid() == pid else status)
 
-    os._exit = judged_exit
+    os._exit = concluding_exit
 
 
-class _Heartbeat:
-    def __init__(self, card: EmulatedCard) -> None:
-        self._card = card
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._launches = 0
         self._last = time.monotonic()
 
-    def __call__(self, launch: Launch) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
+    def __call__(self, call: Call) -> None:
+        if call.launches and time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
-            _say(f"{self._card.ledger.launches} launches so far; running `{printable(launch.kernel)}`")
+            _say(f"{self._launches} launches so far; running `{printable(call.launches[0].kernel)}`")
+        self._launches += len(call.launches)
 
 
 def _say(text: str) -> None:

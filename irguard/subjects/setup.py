@@ -6,27 +6,23 @@ import pkgutil
 import runpy
 import sys
 import tempfile
-import traceback
 from pathlib import Path
 
 from irguard.card.extended import rocm
 from irguard.frontends import session
 from irguard.isolation import folders
-from irguard.model import CannotStart, target_for
+from irguard.model import target_for
 
 _for_life = contextlib.ExitStack()
 
 
-def call(name: str, root: Path, arch: str) -> None:
+def call_setup(name: str, root: Path, arch: str) -> None:
     """`name` is a Python file, a module, or `module:function`."""
     sys.path.insert(0, str(root))
-    try:
-        if name.endswith(".py"):
-            runpy.run_path(name, run_name="irguard_setup")
-        elif not inspect.ismodule(hook := pkgutil.resolve_name(name if ":" in name else f"{name}:")):
-            hook(*[arch][: len(inspect.signature(hook).parameters)])
-    except Exception as error:
-        raise CannotStart(f"the set-up {name} failed\n{traceback.format_exc().rstrip()}") from error
+    if name.endswith(".py"):
+        runpy.run_path(name, run_name="irguard_setup")
+    elif not inspect.ismodule(hook := pkgutil.resolve_name(name if ":" in name else f"{name}:")):
+        hook(*[arch][: len(inspect.signature(hook).parameters)])
 
 
 def provide_rocm() -> None:

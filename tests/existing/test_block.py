@@ -1,7 +1,9 @@
 """`irguard.emulate` and the project's waivers."""
 
+import contextlib
 import os
 import re
+import sys
 
 import pytest
 import torch
@@ -31,3 +33,27 @@ def test_code_that_turns_on_flydsls_disk_cache_writes_nothing_there(tmp_path, mo
         assert gpu_ops.axpy(torch.ones(3), torch.ones(3)).tolist() == [3] * 3
         assert os.environ["FLYDSL_RUNTIME_ENABLE_CACHE"] == "1"
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("then", [lambda: None, sys.exit], ids=["goes on", "exits"])
+def test_a_finding_that_is_caught_in_the_block_is_raised_at_its_end(then):
+    with pytest.raises(irguard.LaunchError, match=r"^race: "), irguard.emulate("gfx942"):
+        with contextlib.suppress(Exception):
+            gpu_ops.racy_fill(torch.ones(1))
+        then()
+
+
+def test_a_fault_that_is_caught_in_the_block_is_raised_at_its_end():
+    with pytest.raises(irguard.LaunchError, match=r"^illegal-launch: "), irguard.emulate("gfx942"):  # noqa: SIM117
+        with contextlib.suppress(Exception):
+            gpu_ops.add_one_by_one(torch.ones(64), 1, -1)
+
+
+def test_a_projects_card_is_gone_after_the_block(tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text('tool.irguard.cards.gfx942 = {name="A", compute-units=7, memory-gib=1}')
+    units = []
+    for folder in (tmp_path, tmp_path.parent):
+        monkeypatch.chdir(folder)
+        with irguard.emulate("gfx942"):
+            units.append(torch.cuda.get_device_properties(0).multi_processor_count)
+    assert units == [7, 304]

@@ -1,27 +1,23 @@
 """Repeated launches cost nothing, and one that is too large is known beforehand."""
 
 import contextlib
-import dataclasses
-from pathlib import Path
 
 import pytest
 import torch
 
-from irguard.card.extended import gpu
+from irguard.card.extended.gpu import extended_card
 from irguard.card.virtual_cuda import Stream
+from irguard.devices.emulator import Emulator
+from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.frontends.session import Session, capturing
-from irguard.model import Kind
-from irguard.subjects.card import EmulatedCard, TooLarge
-from irguard.subjects.options import Options
+from irguard.model import Kind, target_for
 from tests.existing.gpu_ops import add_one_by_one, axpy, racy_fill
-
-OPTIONS = Options("gfx950", Path(), budget=60, takes_all_configs=False, setup=None, waivers=())
 
 
 @contextlib.contextmanager
 def card_with(budget):
-    card = EmulatedCard(dataclasses.replace(OPTIONS, budget=budget), adds_up=True)
-    with capturing(Session("gfx950"), Stream), gpu.testbed(card, card.target, card.charge):
+    card = Emulator(target_for("gfx950"), DeviceOptions(is_eager=True, budget=budget, estimates=True))
+    with capturing(Session("gfx950"), Stream), extended_card(card, card.target):
         yield card
 
 
@@ -36,12 +32,12 @@ def ones(size=100):
 
 
 def kinds(card):
-    return [finding.kind for finding in card.ledger.findings]
+    return [finding.kind for finding in card.log.findings]
 
 
 def test_a_benchmark_over_copies_and_new_outputs_computes_one_launch(card):
     outputs = [axpy(ones(), ones()) for _ in range(20)]
-    assert (card.ledger.launches, card.ledger.repeats) == (20, 19)
+    assert (card.log.launches, card.log.repeats) == (20, 19)
     assert axpy(outputs[-1], outputs[-2]).tolist() == [9] * 100
     assert kinds(card) == []  # a repeat's output counts as written
 
@@ -53,7 +49,7 @@ def test_changed_memory_or_arguments_are_computed_again(card):
     assert axpy(x, y)[34] == 7
     assert axpy(x, y, ones(), n=50).tolist()[49:51] == [3, 1]
     assert axpy(x, x)[34] == 3
-    assert card.ledger.repeats == 0
+    assert card.log.repeats == 0
 
 
 def test_a_large_tensor_is_hashed_again_only_after_a_write(card):
@@ -61,21 +57,21 @@ def test_a_large_tensor_is_hashed_again_only_after_a_write(card):
     x, out = ones(size), ones(size)
     for _ in range(2):
         axpy(x, x, out)
-    spent = card.ledger.seconds
+    spent = card.log.seconds
     axpy(x, x, out)
-    assert card.ledger.seconds == spent
+    assert card.log.seconds == spent
     out[7] = 0
-    assert (axpy(x, x, out)[7], card.ledger.repeats) == (3, 3)
+    assert (axpy(x, x, out)[7], card.log.repeats) == (3, 3)
     x[7] = 2
     assert axpy(x, x, out)[7] == 6
     axpy(x, x, x)
-    assert (axpy(x, x, out)[7], card.ledger.repeats) == (18, 3)
+    assert (axpy(x, x, out)[7], card.log.repeats) == (18, 3)
 
 
 def test_a_repeat_writes_only_what_the_launch_wrote(card):
     axpy(ones(), ones(), ones(), n=50)
     half_written = axpy(ones(), ones(), n=50)
-    assert card.ledger.repeats == 1
+    assert card.log.repeats == 1
     assert half_written[:50].eq(3).all() and half_written[50:].isnan().all()
     axpy(half_written, ones())
     assert kinds(card) == [Kind.UNINITIALIZED]
@@ -92,25 +88,25 @@ def test_a_launch_goes_on_after_an_access_just_past_the_end(card):
     x, out = ones(), torch.empty(100, device="cuda")
     view = x[10:]
     assert axpy(x, x, out, n=101).tolist() == [3] * 100
-    assert (set(kinds(card)), card.ledger.launches) == ({Kind.OUT_OF_BOUNDS}, 1)
+    assert (set(kinds(card)), card.log.launches) == ({Kind.OUT_OF_BOUNDS}, 1)
     assert (view.data_ptr() % 512, x.untyped_storage().nbytes()) == (40, 400)
 
 
-def test_each_ledger_meets_its_own_findings(card):
+def test_each_log_meets_its_own_findings(card):
     for _ in range(2):
-        card.open_ledger()
+        card.open_log()
         racy_fill(ones())
         racy_fill(ones())
-        assert (kinds(card), card.ledger.repeats) == ([Kind.RACE], 1)
+        assert (kinds(card), card.log.repeats) == ([Kind.RACE], 1)
 
 
 def test_the_estimate_is_what_the_launch_then_costs():
     with card_with(60) as card:
         add_one_by_one(ones(64 * 2048), 4, 2048)
-    with card_with(card.ledger.seconds * 0.9) as poorer, pytest.raises(TooLarge, match=r"2,048 workgroups.*about"):
+    with card_with(card.log.seconds * 0.9) as poorer, pytest.raises(TooLarge, match=r"2,048 workgroups.*about"):
         add_one_by_one(ones(64 * 2048), 4, 2048)
-    assert poorer.ledger.launches == 0
-    with card_with(card.ledger.seconds * 1.1):
+    assert poorer.log.launches == 0
+    with card_with(card.log.seconds * 1.1):
         add_one_by_one(ones(64 * 2048), 4, 2048)
 
 
@@ -134,13 +130,13 @@ def test_torch_is_refused_beforehand_too(card):
     wide = torch.ones(1, device="cuda").expand(20_000, 20_000)
     with pytest.raises(TooLarge, match="torch's mm"):
         wide @ wide
-    card.open_ledger()
+    card.open_log()
     with pytest.raises(TooLarge, match="GiB"):
         torch.empty(1 << 40, device="cuda")
 
 
 def test_many_small_tensors_cannot_fill_the_machine(card, monkeypatch):
-    monkeypatch.setattr("irguard.subjects.card._MOST_LIVE_BYTES", 64 << 20)
+    monkeypatch.setattr("irguard.devices.budget._MOST_LIVE_BYTES", 64 << 20)
     for _ in range(32):
         torch.randn(1 << 20, device="cuda")
     with pytest.raises(TooLarge, match="would bring the card's tensors to"):

@@ -59,11 +59,14 @@ class Diary(Sink):
     def mark(self, address, size, *, initialized):
         self.lines.append(("mark", size, initialized))
 
+    def charge(self, *cost):
+        self.lines.append(cost)
+
 
 def all_that_can_be_seen(seed):
     chance, diary = random.Random(seed), Diary()
     torch.manual_seed(seed)
-    with capturing(Session("gfx950")), gpu.testbed(diary, target_for("gfx950"), lambda *cost: diary.lines.append(cost)):
+    with capturing(Session("gfx950")), gpu.extended_card(diary, target_for("gfx950")):
         first_tick, streams = timing._ticks, [torch.cuda.current_stream(), torch.cuda.Stream()]
         for _ in range(800):
             shapes = chance.choices([(4, 4), (4, 1), (0, 4), ()], [8, 1, 1, 1], k=2)
@@ -86,5 +89,5 @@ def test_the_short_cuts_give_the_same_bits_places_costs_and_waits(monkeypatch):
     quick = all_that_can_be_seen(seed=0)
     monkeypatch.setattr(virtual, "_SAME_ANYWHERE", ())
     monkeypatch.setattr(virtual, "_is_ordinary", lambda func, args: False)
-    monkeypatch.setattr(recorder.TestbedRecorder, "_routinely", lambda *args: None)
+    monkeypatch.setattr(recorder.ExtendedRecorder, "_routinely", lambda *args: None)
     assert quick == all_that_can_be_seen(seed=0)

@@ -8,7 +8,7 @@ from irguard.project.running import decide
 from tests.rules.values import CRASH, ID, lowered
 
 CARD = Card(CUDA, "H100", "sm_90")
-PASSED = Ran(lowered().fingerprint, Identities(), (), (), validated=True, compiled=True)
+PASSED = Ran(lowered().fingerprint, Identities(), (), (), validated=True)
 
 
 def test_a_pass_counts_only_if_the_hashed_code_is_what_ran():

@@ -1,9 +1,11 @@
 """What a waiver in the settings covers, and how one is written."""
 
+import re
+
 import pytest
 
 from irguard.model import CannotStart, Finding, Frame, Kind
-from irguard.settings import waivers
+from irguard.settings import load, load_or_default, waivers
 
 KERNELS = """\
 def block_reduce():
@@ -76,14 +78,36 @@ def test_a_written_waiver_reads_back_and_the_rest_of_the_file_is_untouched(proje
     reason = 'a "quote", a \\ and\n[[a.table]] \x7f'
     fatal = Finding(Kind.OUT_OF_BOUNDS, "load", race.file, 2, fatal=True)
     written = waivers.append([race, race, fatal, Finding(Kind.WRONG_OUTPUT, "", race.file, 2)], project.root, reason)
-    (waiver,) = waivers.load(project.root)
+    (waiver,) = load(project.root).waivers
     assert ([waiver], waiver.at, waiver.reason) == (written, "norm/softmax.py::block_reduce", reason)
     after = (project.root / "pyproject.toml").read_bytes()
     assert after.startswith(before) and b"\n" not in after.replace(b"\r\n", b"")
 
 
-def test_a_file_that_cannot_take_more_waivers_is_left_alone(project, race):
-    path = project.write("pyproject.toml", "[tool.irguard]\nwaivers = []\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[tool.irguard]\nwaivers = []\n",
+        "[tool]\nirguard = { timeout = 5 }  # theirs\n",
+        "tool = { black = { limit = nan } }\n",
+        "[tool.irguard]\ntimeout = 5\n\n# about ruff\n[tool.ruff]\nfix = true",
+    ],
+)
+def test_a_waiver_is_added_once_however_the_file_is_laid_out(project, race, text):
+    path = project.write("pyproject.toml", text)
+    path.chmod(0o600)
+    for _ in range(2):
+        written = waivers.append([race], project.root)
+    assert list(load_or_default(project.root).waivers) == written
+    assert path.read_text().count("block_reduce") == 1
+    assert all(kept in path.read_text() for kept in re.findall(r"#.*(?:\n.+)?|limit = nan|timeout = 5", text))
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("text", ["[tool.irguard]\nwaivers = 3\n", "tool = 3\n", "[tool.irguard\n"])
+def test_a_file_that_cannot_take_more_waivers_is_left_alone(project, race, text):
+    path = project.write("pyproject.toml", text)
     with pytest.raises(CannotStart, match="nothing was written"):
         waivers.append([race], project.root)
-    assert path.read_text() == "[tool.irguard]\nwaivers = []\n"
+    assert path.read_text() == text

@@ -11,12 +11,13 @@ from irguard.card.tape import tensors_in
 from irguard.model import Unsupported
 
 aten = torch.ops.aten
+UNSAFE_VIEW = aten._unsafe_view
 _HALVES = (torch.float16, torch.bfloat16)
 _MATRIX_PRODUCTS = {aten.mm: 0, aten.bmm: 0, aten._int_mm: 0, aten._scaled_mm: 0, aten.addmm: 1, aten.baddbmm: 1}
 """With the place of the left matrix among the arguments."""
 _ATTENTION = (aten._scaled_dot_product_flash_attention_for_cpu,)
 _WIDENED = {aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten.convolution, aten.convolution_backward}
-_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, aten._unsafe_view}
+_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, UNSAFE_VIEW}
 
 _SECONDS_PER_CALL = 6e-5
 _SECONDS_PER_ELEMENT = 1e-9
@@ -72,7 +73,7 @@ def _scaled_product(
 def elements_made(op: Any, args: tuple[Any, ...]) -> int:
     """The size of the result, where it can be far greater than that of the operands."""
     traits = traits_of(op)
-    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not aten._unsafe_view:
+    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not UNSAFE_VIEW:
         return int(math.prod(args[place]))
     if (place := _MATRIX_PRODUCTS.get(op.overloadpacket)) is not None:
         return int(math.prod(args[place].shape[:-1]) * args[place + 1].shape[-1])
@@ -101,15 +102,15 @@ def seconds(op: Any, args: tuple[Any, ...], made: int) -> float:
 def is_routine(op: Any) -> bool:
     """Whether it is torch's own, runs as on the CPU, and costs `routine_seconds` of its largest operand."""
     traits = traits_of(op)
-    is_apart = op.overloadpacket in (
+    is_special = op.overloadpacket in {
         *_WIDENED,
         *_MATRIX_PRODUCTS,
         *_ATTENTION,
         *_LOOKUPS,
         aten.histc,
         aten._log_softmax,
-    )
-    return op.namespace == "aten" and not is_apart and not traits.is_random and traits.size_place is None
+    }
+    return op.namespace == "aten" and not is_special and not traits.is_random and traits.size_place is None
 
 
 def routine_seconds(elements: int) -> float:

@@ -1,4 +1,4 @@
-"""Puts the whole testbed in place."""
+"""Puts the virtual GPU in place, with all the answers that tests need."""
 
 import contextlib
 import functools
@@ -14,16 +14,16 @@ from torch.utils import checkpoint
 
 from irguard.card import virtual, virtual_cuda
 from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing
-from irguard.card.extended.recorder import Charge, TestbedRecorder
+from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
-from irguard.card.refusals import unanswered
+from irguard.card.unanswered import unanswered
 from irguard.model import Target
 
 
 @contextlib.contextmanager
-def testbed(device: Sink, target: Target, charge: Charge, *, owns_every_tensor: bool = False) -> Iterator[None]:
-    recorder = TestbedRecorder(device, charge)
+def extended_card(device: Sink, target: Target, owns_every_tensor: bool = False) -> Iterator[None]:
+    recorder = ExtendedRecorder(device)
     # A tensor from before the block may have given out its address already.
     pad = (lambda tensor: None) if owns_every_tensor else padding.pad
     with (

@@ -9,11 +9,11 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard.card import virtual, virtual_cuda
-from irguard.card.operators import mutated_by
+from irguard.card.operators import laid_out_like, mutated_by, without_computing
 from irguard.card.patching import answered, patched
 from irguard.card.poison import poison
-from irguard.card.refusals import unanswered
 from irguard.card.tape import Tape, TensorRef, TorchOp, tensors_in
+from irguard.card.unanswered import unanswered
 
 capturing: Tape | None = None
 _pools = itertools.count(1)
@@ -32,19 +32,10 @@ def refuse_while_capturing(what: str) -> None:
 def capture(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], stream: int) -> Any:
     """Put an operation on the tape. Its results hold poison until the first replay."""
     assert capturing is not None
-    operands = {id(tensor): tensor for tensor in tensors_in((args, kwargs))}
-    twins = {key: _like(tensor, "meta") for key, tensor in operands.items()}
-    twin_args, twin_kwargs = tree_map_only(torch.Tensor, lambda tensor: twins[id(tensor)], (args, kwargs))
-    twin_kwargs.update({"device": torch.device("meta")} if "device" in kwargs else {})
-    twin_kwargs.update({"generator": None} if "generator" in kwargs else {})
     if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & {*op.tags} and not _only_indexes(op, args):
         refuse_while_capturing(str(op))
-    originals = {id(twins[key]): tensor for key, tensor in operands.items()}
-
-    def real(twin: torch.Tensor) -> torch.Tensor:
-        return originals[id(twin)] if id(twin) in originals else _like(twin, "cpu")
-
-    result = tree_map_only(torch.Tensor, real, op(*twin_args, **twin_kwargs))
+    operands = set(map(id, tensors_in((args, kwargs))))
+    result = without_computing(op, args, kwargs, lambda meta: laid_out_like(meta, "cpu"))
     created = {}
     for place, leaf in enumerate(tree_leaves(result)):
         if isinstance(leaf, torch.Tensor) and id(leaf) not in operands:
@@ -57,10 +48,6 @@ def capture(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], stream: int)
     args, kwargs = tree_map_only(torch.Tensor, TensorRef.of, (args, kwargs))
     capturing.steps.append(TorchOp(op, args, kwargs, created, mutated, stream))
     return result
-
-
-def _like(tensor: torch.Tensor, device: str) -> torch.Tensor:
-    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
 
 
 def _only_indexes(op: Any, args: tuple[Any, ...]) -> bool:

@@ -1,7 +1,6 @@
 """The recorder for a whole test: it keeps no tape, except while a graph is being captured."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +14,6 @@ from irguard.card.recording import UNINITIALIZED, Recorder, Sink, unobserved
 from irguard.card.tape import Join, Tape, TensorRef, tensors_in
 from irguard.model import Call
 
-Charge = Callable[[str, float, int], None]
-"""Told what torch is about to do, its estimated seconds, and the bytes of its result. It may raise."""
 _NUMBERS = (int, float, bool)
 
 
@@ -26,10 +23,9 @@ def _facts(op: Any) -> tuple[Traits, bool]:
     return traits, traits.has_one_result and op.overloadpacket not in UNINITIALIZED and arithmetic.is_routine(op)
 
 
-class TestbedRecorder(Recorder):
-    def __init__(self, device: Sink, charge: Charge) -> None:
+class ExtendedRecorder(Recorder):
+    def __init__(self, device: Sink) -> None:
         super().__init__(device, keep_tape=False)
-        self._charge = charge
 
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         traits, is_routine = _facts(op)
@@ -42,7 +38,7 @@ class TestbedRecorder(Recorder):
         made = arithmetic.elements_made(op, args)
         dtype = kwargs.get("dtype") or next((tensor.dtype for tensor in tensors_in(args)), torch.float32)
         if str(kwargs.get("device")) != "meta":
-            self._charge(traits.title, arithmetic.seconds(op, args, made), made * dtype.itemsize)
+            self._device.charge(traits.title, arithmetic.seconds(op, args, made), made * dtype.itemsize)
         if not virtual.makes_device_tensors() and not any(map(virtual.is_placed, tensors_in(args))):
             return super().operate(op, args, kwargs)
         stream = virtual_cuda.current_stream().cuda_stream
@@ -70,7 +66,7 @@ class TestbedRecorder(Recorder):
             elif type(other) not in _NUMBERS and tensors_in(other):
                 return None
         elements = shape.numel()
-        self._charge(traits.title, arithmetic.routine_seconds(elements), made * elements * first.itemsize)
+        self._device.charge(traits.title, arithmetic.routine_seconds(elements), made * elements * first.itemsize)
         stream = virtual_cuda.current_stream().cuda_stream
         self._device.flush(stream)
         result: torch.Tensor = arithmetic.as_on_the_cpu(op, args, {})

@@ -12,7 +12,7 @@ from torch.autograd.profiler_util import EventList, FunctionEvent
 
 from irguard.card import virtual_cuda
 from irguard.card.patching import answered, patched
-from irguard.card.refusals import unanswered
+from irguard.card.unanswered import unanswered
 
 # Slow for a GPU, so that a benchmark which fills a span of time with launches needs few.
 _MILLISECONDS = 1.0

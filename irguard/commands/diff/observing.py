@@ -15,7 +15,7 @@ _PRELOAD = ("irguard.jobs.worker.observing", "irguard.kernel")
 def observe(project: Project, entries: Mapping[EntryId, Entry], sides: Sequence[Side]) -> None:
     settings = project.settings
     options = {"lines": True, "preload": _PRELOAD, "timeout": Timeout(settings.run_timeout, "run-timeout")}
-    jobs = [Observe(side.id.suite, side.id.config, settings.waivers_for(entries[side.id])) for side in sides]
+    jobs = [Observe(side.id.suite, side.id.config, project.waivers_for(entries[side.id])) for side in sides]
     requests = [on_entry(entries[side.id], job, **options) for side, job in zip(sides, jobs, strict=True)]
     for side, seen in zip(sides, project.workers.map(requests, "running for results"), strict=True):
         side.seen = blamed(seen) if isinstance(seen, Failure) else seen

@@ -1,6 +1,5 @@
 """`irguard init`: the settings, and a suite that works or the tests that are there."""
 
-import json
 import os
 import re
 import textwrap
@@ -11,13 +10,9 @@ from pathlib import Path
 from irguard.model import CannotStart
 from irguard.render.text import printable
 from irguard.settings import existing_tests
-from irguard.settings.pyproject import read_section
+from irguard.settings.pyproject import add, as_toml, read_section
 
 _PACKAGE = "irguard_suites"
-_SUITES = f"""[tool.irguard]
-suites = ["{_PACKAGE}"]
-require = "run"
-"""
 _FLAVORS = """
 # Left out, irguard uses the compilers in this environment.
 # [tool.irguard.flavors]
@@ -38,13 +33,14 @@ def initialize(root: Path, *, tests: Sequence[str] | None = None) -> str:
     if section is not None and (not isinstance(section, dict) or _is_set_up(section, pins_tests)):
         raise CannotStart(f"{pyproject} already has [tool.irguard]\nnext: irguard list")
     folders = _checked(tests, root) if tests else gpu_test_folders(root)
-    table = f'[tool.irguard.tests]\npaths = {json.dumps(folders, ensure_ascii=False)}\narchs = ["{_ARCH}"]\n'
+    pinning = {"tests": {"paths": folders, "archs": [_ARCH]}}
     if pins_tests:
         if not folders:
             raise CannotStart(f"no test_*.py under {root} uses a GPU\nnext: irguard init")
-        _append(pyproject, table + _FLAVORS * (section is None))
+        add(root, pinning, _FLAVORS if section is None else "")
         lines = [f"added [tool.irguard.tests] to {pyproject}", printable(f"it pins {', '.join(folders)} on {_ARCH}")]
-        lines += ["  every test there is emulated, so in a large project start with fewer paths"] * (not tests)
+        if not tests:
+            lines.append("  every test there is emulated, so in a large project start with fewer paths")
         return "\n".join([*lines, "next: irguard bless --write"])
     if example.exists():
         raise CannotStart(f"{example} exists, and would be overwritten; move it first")
@@ -54,7 +50,8 @@ def initialize(root: Path, *, tests: Sequence[str] | None = None) -> str:
         example.write_bytes((resources.files(__package__) / "example_suite.txt").read_bytes())
     except OSError as error:
         raise CannotStart(str(error)) from error
-    _append(pyproject, _SUITES + _FLAVORS + ("\n" + textwrap.indent(table, "# ")) * bool(folders))
+    hint = "\n" + textwrap.indent(as_toml(pinning), "# ") if folders else ""
+    add(root, {"suites": [_PACKAGE], "require": "run"}, _FLAVORS + hint)
     lines = [f"added [tool.irguard] to {pyproject}", f"wrote {example}"]
     if folders:
         lines += [
@@ -93,13 +90,3 @@ def gpu_test_folders(root: Path) -> list[str]:
 def _is_not_the_projects(folder: Path) -> bool:
     is_vendored = folder.name in ("build", "node_modules", "site-packages", "third_party", "3rdparty")
     return is_vendored or folder.name.startswith(".") or (folder / "pyvenv.cfg").exists()
-
-
-def _append(pyproject: Path, text: str) -> None:
-    try:
-        before = pyproject.read_bytes() if pyproject.exists() else b""
-        gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
-        with pyproject.open("a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
-            file.write(gap + text)
-    except OSError as error:
-        raise CannotStart(str(error)) from error

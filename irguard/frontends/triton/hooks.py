@@ -1,5 +1,6 @@
 """The few changes to Triton that its driver interface does not allow. Outside a session they pass straight through."""
 
+import contextlib
 import copy
 import functools
 import hashlib
@@ -82,19 +83,31 @@ def _run_pinned(session: Session, original: Any, /, tuner: Any, *args: Any, **kw
         internal("runtime.errors", "PTXASError"),
         internal("compiler.errors", "CompileTimeAssertionFailure"),
     )
-    order = session.tuning.order(len(configs))
-    for position in order:
+    tuning = session.tuning
+
+    def take(position: int) -> str:
         pinned.configs = [configs[position]]
         tuner.best_config = configs[position]
         settings = ", ".join(f"{name}={value}" for name, value in configs[position].all_kwargs().items())
         name = f"autotune config {position + 1} of {len(configs)} of `{tuner.base_fn.__name__}` ({settings})"
-        session.tuning.take(name)
+        tuning.take(name)
+        return name
+
+    order = tuning.order(len(configs))
+    if tuning.without_effect is not None:
+        for position in order[1:]:
+            name = take(position)
+            with contextlib.suppress(*refusals), tuning.without_effect():
+                original(pinned, *args, **kwargs)
+            tuning.drop(name)
+    for position in order:
+        name = take(position)
         try:
             return original(pinned, *args, **kwargs)
         except refusals as error:
             if position == order[-1]:
                 raise
-            session.tuning.skip(name, (getattr(error, "error_message", None) or str(error)).partition("\n")[0])
+            tuning.skip(name, (getattr(error, "error_message", None) or str(error)).partition("\n")[0])
     raise RuntimeError(f"`{tuner.base_fn.__name__}` has no autotune config left after pruning")
 
 

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 import torch
 
@@ -11,19 +10,15 @@ from irguard import frontends
 from irguard.authoring import spaces, suites
 from irguard.authoring.case import Case
 from irguard.frontends.session import current
+from irguard.frontends.session import with_tuning as with_tuning
 from irguard.isolation import server
 from irguard.isolation.messages import Milestone
-from irguard.model import Finding, Fingerprint, Identities, KernelNames, Program, Toolchain, sha256
+from irguard.model import Fingerprint, Identities, KernelNames, Program, Toolchain, sha256
 
 
 def toolchain_of(programs: Iterable[Program]) -> Toolchain:
     used = sorted({program.frontend for program in programs})
     return Toolchain(tuple(frontends.named(name).identify() for name in used))
-
-
-def with_tuning(finding: Finding) -> Finding:
-    """Names the autotune configs that were in force."""
-    return replace(finding, message=f"{finding.message}\n{current().tuning.describe()}".rstrip("\n"))
 
 
 def cases_of(name: str, config: str) -> list[Case]:

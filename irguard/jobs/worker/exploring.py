@@ -46,7 +46,7 @@ def explore(job: Explore) -> Explored:
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
-    costs = (_SHARE_OF_DEFAULTS * trial.meter.spent for trial in passed if not trial.case.sampled)
+    costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
     search = Search(entry, passed, job.seconds, job.seed, lambda title: server.reach(Milestone(title)))
     with watcher.paused():

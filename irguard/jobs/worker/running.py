@@ -6,14 +6,14 @@ import gc
 import math
 import pkgutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import torch
 
 from irguard.authoring.case import Case
 from irguard.cases.numeric_gate import CaseResult, judge
 from irguard.devices import DeviceKind
-from irguard.devices.base import Device
+from irguard.devices.options import DeviceOptions
+from irguard.devices.run_log import RunLog
 from irguard.files import locked
 from irguard.frontends.session import current
 from irguard.isolation import blame, folders
@@ -21,94 +21,79 @@ from irguard.jobs.run import Ran, Run
 from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, with_tuning
 from irguard.model import Finding, Fingerprint, Frame, Kind, target_for
 from irguard.model.coverage import Coverage
-from irguard.settings.sites import source_frames
 from irguard.settings.waivers import Waiver
 
 _LARGE_CASE_BYTES = 1 << 29
 
 
 def run(job: Run) -> Ran:
-    covered: list[Coverage] = []
-    return replace(_run_cases(job, covered), coverage=Coverage.of(covered))
-
-
-def _run_cases(job: Run, covered: list[Coverage]) -> Ran:
     session = current()
     findings: list[Finding] = []
-    notes = []
+    notes: list[str] = []
+    logs: list[RunLog] = []
+    origins: set[Frame] = set()
     validated = False
-    waived: set[Waiver] = set()
-    frames: set[Frame] = set()
     for case in cases_of(job.suite, job.config):
         already_pinned = len(session.programs)
         try:
             with _room_for(case, job.device):
-                verdict, computes_results = _judge_every_config(case, job, covered)
-            if not verdict.findings:
+                results = list(_judge_every_config(case, job.device, job.waivers))
+            if not (found := _findings_of(results)):
                 require_programs_since(already_pinned)
         except Exception as error:
             findings.append(case.placed(with_tuning(blame.from_exception(error))))
             continue
-        findings += verdict.findings
-        validated |= verdict.validated
-        waived |= verdict.waivers
-        # Some findings need a whole run, so a sampled case cannot show a waiver of them to be stale.
-        frames |= {Frame(*case.origin)} if computes_results else set()
-        if not verdict.findings and not verdict.launches:
+        findings += found
+        logs += [result.log for result in results]
+        validated |= any(result.validated for result in results)
+        if not found and not results[-1].launches:
             notes.append(f"case {case.name} launched no kernel, so it is no evidence")
-        if not computes_results:
+        if results[-1].is_whole:
+            # Some findings need a whole run, so a sampled case cannot show a waiver of them to be stale.
+            origins.add(Frame(*case.origin))
+        else:
             notes.append(f"case {case.name} was sampled: address checks at the edges of the grid, and no numerics")
-        notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in sorted(verdict.waived)]
-        if verdict.faulted and not job.device.survives_faults:
+        kinds = sorted({kind for result in results for kind in result.waived_kinds})
+        notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in kinds]
+        if results[-1].faulted and not job.device.survives_faults:
             break  # the GPU refuses this process from here on
-    notes += sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
-    notes += session.tuning.skipped
-    if job.waivers:
-        frames.update(*map(source_frames, {*session.programs}))
+    logs.append(RunLog(reached={waiver for waiver in job.waivers if waiver.has_run(origins)}))
+    return ran(findings, logs, notes, validated=validated)
+
+
+def ran(findings: Sequence[Finding], logs: Sequence[RunLog], notes: Sequence[str] = (), *, validated: bool) -> Ran:
+    waived = frozenset(waiver for log in logs for waiver in log.waived)
     return Ran(
-        fingerprint=Fingerprint.of(session.programs),
+        fingerprint=Fingerprint.of(current().programs),
         identities=identities(),
         findings=tuple(findings),
-        notes=tuple(notes),
+        notes=(*notes, *sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived), *current().tuning.skipped),
         validated=validated and not findings,
-        compiled=all(finding.kind is not Kind.ERROR for finding in findings),
-        waived=frozenset(waived),
-        reached=frozenset(waiver for waiver in job.waivers if waiver.has_run(frames)),
+        waived=waived,
+        reached=frozenset(waiver for log in logs for waiver in log.reached),
+        coverage=Coverage.of(log.coverage for log in logs),
     )
 
 
-def _judge_every_config(case: Case, job: Run, covered: list[Coverage]) -> tuple[CaseResult, bool]:
-    """The case runs once for each autotune config. Also gives whether the device computed its results."""
-    session = current()
-    verdicts: list[CaseResult] = []
-    for _ in session.tuning.rounds():
+def _judge_every_config(case: Case, kind: DeviceKind, waivers: tuple[Waiver, ...]) -> Iterator[CaseResult]:
+    """The case runs once for each autotune config."""
+    target, options = target_for(current().arch), DeviceOptions(waivers, sampled=case.sampled, notes_coverage=True)
+    before_replay = functools.partial(begin, case, replaying=True)
+    for _ in current().tuning.rounds():
         begin(case)
-        device: Device = pkgutil.resolve_name(job.device.implementation)(target_for(session.arch), case.sampled)
-        computes_results = device.computes_results
-        verdict = judge(case, device, functools.partial(begin, case, replaying=True), job.waivers, blame.caller)
-        covered.append(device.take_coverage())
-        del device
-        named = [each if each.kind is Kind.STALE_WAIVER else with_tuning(each) for each in verdict.findings]
-        verdicts.append(replace(verdict, findings=named))
-        if verdict.faulted and not job.device.survives_faults:
+        result = judge(case, pkgutil.resolve_name(kind.implementation)(target, options), before_replay, blame.caller)
+        yield result
+        if result.faulted and not kind.survives_faults:
             break
-    return _together(verdicts), computes_results
 
 
-def _together(verdicts: Sequence[CaseResult]) -> CaseResult:
+def _findings_of(results: Sequence[CaseResult]) -> list[Finding]:
     """A waiver is stale only if no config needs it."""
-    findings = [
+    return [
         finding
-        for finding in dict.fromkeys(finding for verdict in verdicts for finding in verdict.findings)
-        if finding.kind is not Kind.STALE_WAIVER or all(finding in verdict.findings for verdict in verdicts)
+        for finding in dict.fromkeys(finding for result in results for finding in result.findings)
+        if finding.kind is not Kind.STALE_WAIVER or all(finding in result.findings for result in results)
     ]
-    return replace(
-        verdicts[-1],
-        findings=findings,
-        waived={kind for verdict in verdicts for kind in verdict.waived},
-        waivers={waiver for verdict in verdicts for waiver in verdict.waivers},
-        validated=not findings and any(verdict.validated for verdict in verdicts),
-    )
 
 
 @contextlib.contextmanager

@@ -20,12 +20,8 @@ from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
 
-IMPORTED_WITH_TORCH = (
-    "irguard.jobs.worker.lowering",
-    "irguard.jobs.worker.discovery",
-    "torch._subclasses.schema_check_mode",
-)
-"""Each fork would otherwise pay for these. Torch imports the last on first use."""
+IMPORTED_WITH_TORCH = ("irguard.jobs.worker.lowering", "irguard.jobs.worker.discovery")
+"""Each fork would otherwise pay for these."""
 _for_life = contextlib.ExitStack()
 
 
@@ -68,8 +64,7 @@ def preload(job: Preload) -> None:
 
 def enter_project(job: EnterProject) -> None:
     watcher.start([str(folders.current.store.folder), str(folders.current.scratch)], blame.libraries)
-    if job.card is not None:
-        targets.assume(job.arch, job.card)
+    _for_life.enter_context(targets.assuming(job.arch, job.card))
 
     def take_over(frontend: Frontend) -> None:
         _load(frontend)

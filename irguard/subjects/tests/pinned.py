@@ -17,9 +17,10 @@ import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
-from irguard.card.extended.gpu import testbed
-from irguard.card.patching import patched
+from irguard.card.extended.gpu import extended_card
 from irguard.card.tape import Tape
+from irguard.devices.emulator import Emulator
+from irguard.devices.options import DeviceOptions
 from irguard.devices.run_log import Ending
 from irguard.frontends.session import current
 from irguard.goldens.launch_hashes import Described
@@ -31,22 +32,20 @@ from irguard.jobs.pinned import DiscoverTests, EnterTests, LocateInTest, LowerTe
 from irguard.jobs.run import Ran
 from irguard.jobs.worker import lowering, stages
 from irguard.jobs.worker.entries import identities
-from irguard.jobs.worker.observing import Writes
-from irguard.model import Call, Declaration, Finding, Fingerprint, Kind, Launch, Skip, Toolchain, sha256
+from irguard.model import Call, Declaration, Finding, Fingerprint, Kind, Launch, Skip, Toolchain, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
 from irguard.settings.existing_tests import ExistingTests
 from irguard.subjects import setup
-from irguard.subjects.card import EmulatedCard
-from irguard.subjects.options import Options
 from irguard.subjects.tests import sessions
-from irguard.subjects.tests.outcomes import Judge, card_for_tests
+from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
+from irguard.subjects.tests.writes import Writes
 
 _NOT_PINNED = (Ending.TOO_LARGE, Ending.NEEDS_HIP, Ending.NO_KERNEL, Ending.SKIPPED)
 
 _for_life = contextlib.ExitStack()
 _entered: EnterTests
-_card: EmulatedCard
+_card: Emulator
 
 
 def enter(job: EnterTests) -> None:
@@ -55,11 +54,18 @@ def enter(job: EnterTests) -> None:
     tempfile.tempdir = str(folders.current.scratch)  # where no cached result depends on anything
     blame.libraries += (os.path.join(os.path.dirname(_pytest.__file__), ""),)
     stages.enter_project(dataclasses.replace(project, setup=None, module=None))
-    options = Options(project.arch, project.root, job.tests.budget, job.tests.autotune == "all", None, ())
-    _entered, _card = job, card_for_tests(options, sanitize=project.lines)
-    _for_life.enter_context(testbed(_card, _card.target, _card.charge))
+    options = DeviceOptions(
+        sanitize=project.lines,
+        is_eager=True,
+        budget=job.tests.budget_or_default,
+        estimates=True,
+        notes_coverage=project.lines,
+        too_large=SkippedAsTooLarge,
+    )
+    _entered, _card = job, Emulator(target_for(project.arch), options)
+    _for_life.enter_context(extended_card(_card, _card.target))
     if project.setup is not None:
-        setup.call(project.setup, project.root, project.arch)
+        setup.call_setup(project.setup, project.root, project.arch)
     if job.file is not None:
         _pytest_on([job.file], "--collect-only", plugin=sessions.Collecting(project.root))
 
@@ -68,7 +74,10 @@ def _pytest_on(paths: Iterable[str], *args: str, plugin: sessions.Listening) -> 
     # pytest would trust its own .pyc of a test whose source has the same size and the same second.
     ours = ["-qq", "-s", "--assert=plain", "--maxfail=0", "-o", f"cache_dir={tempfile.mkdtemp()}"]
     ours += ["-n0"] * bool(importlib.util.find_spec("xdist"))
-    pytest.main([*_entered.tests.pytest_args, *ours, *args, *paths], plugins=[plugin, Judge(_card)])
+    pytest.main(
+        [*_entered.tests.pytest_args, *ours, *args, *paths],
+        plugins=[plugin, Outcomes(_card, _entered.project.root, _entered.tests)],
+    )
     if not plugin.has_collected:
         raise plugin.error or RuntimeError("pytest ended before it collected any test")
 
@@ -105,11 +114,11 @@ def lower(job: LowerTest) -> Lowered | Skip:
             described.add_step({}, Tape([call]))
             launches.extend(call.launches)
 
-    _card.on_call = pin
+    _card.options = dataclasses.replace(_card.options, before_call=pin)
     test, ending = _run_test(job.config)
     if ending in _NOT_PINNED:
         return _skip(test)
-    if test.error is not None and not (launches and (_card.ledger.findings or _is_assertion(test.error))):
+    if test.error is not None and not (launches and (_card.log.findings or _is_assertion(test.error))):
         raise test.error
     lowered = lowering.conclude(job, {"": described}, launches, cases="", has_reference=True)
     failed = (_blamed(test.error),) if test.error is not None and ending is Ending.FAILED else ()
@@ -129,12 +138,11 @@ def locate(job: LocateInTest) -> Mapping[Fingerprint, dict[str, list[str | None]
 
 
 def run(job: RunTest) -> Ran | Skip:
-    _card.notes_coverage = True
     _card.options = dataclasses.replace(_card.options, waivers=job.waivers)
     test, ending = _run_test(job.config)
     if ending in _NOT_PINNED:
         return _skip(test)
-    ledger = _card.ledger
+    ledger = _card.log
     is_explained = any(finding.fatal for finding in ledger.findings)
     findings = (*ledger.findings, *([_blamed(test.error)] if test.error is not None and not is_explained else []))
     return Ran(
@@ -143,7 +151,6 @@ def run(job: RunTest) -> Ran | Skip:
         findings=findings,
         notes=tuple(sorted(f"waived {waiver}: {waiver.reason}" for waiver in ledger.waived)),
         validated=ending is Ending.PASSED,
-        compiled=all(finding.kind is not Kind.ERROR for finding in findings),
         waived=frozenset(ledger.waived),
         reached=frozenset(ledger.reached),
         coverage=ledger.coverage,
@@ -153,19 +160,18 @@ def run(job: RunTest) -> Ran | Skip:
 def observe(job: ObserveTest) -> Seen:
     """Tests are seeded, so a file that has not changed is taken to make the same inputs."""
     _card.options = dataclasses.replace(_card.options, waivers=job.waivers)
-    writes = Writes(_card.launch)
-    with patched(_card, launch=writes.launch):
-        test, ending = _run_test(job.config)
+    writes = Writes()
+    _card.options = dataclasses.replace(_card.options, before_call=writes.before_call, after_call=writes.after_call)
+    test, ending = _run_test(job.config)
     failed = [_blamed(test.error)] if test.error is not None and ending not in _NOT_PINNED else []
     results = writes.results if writes.is_complete and ending not in _NOT_PINNED else {}
     source = sha256(Path(_entered.file or "").read_text(encoding="utf-8", errors="replace"))
-    return {job.config: CaseSeen(source, results, (*_card.ledger.findings, *failed))}
+    return {job.config: CaseSeen(source, results, (*_card.log.findings, *failed))}
 
 
 def _run_test(config: str) -> tuple[sessions.Running, Ending]:
     def begin(item: pytest.Item) -> None:
         milestone = Milestone("", str(item.path), (item.location[1] or 0) + 1)
-        _card.on_launch = lambda launch: server.reach(milestone)
         server.reach(milestone)
         current().programs.clear()
         for seed in (torch.manual_seed, random.seed, np.random.seed):
@@ -175,8 +181,8 @@ def _run_test(config: str) -> tuple[sessions.Running, Ending]:
     _pytest_on([f"{_entered.file}::{sessions.function_of(config)}"], plugin=test)
     if test.outcome is None:
         raise LookupError(f"{_entered.file} has no test {config} when it is collected on its own")
-    _card.ledger = test.ledger
-    return test, test.ledger.ending(test.outcome)
+    _card.log = test.log
+    return test, test.log.ending(test.outcome)
 
 
 def _skip(test: sessions.Running) -> Skip:

@@ -9,7 +9,7 @@ import pytest
 
 from irguard.devices.run_log import RunLog
 from irguard.subjects import PINNED
-from irguard.subjects.tests.outcomes import ledger_of
+from irguard.subjects.tests.outcomes import log_of
 
 
 def config_of(item: pytest.Item) -> str:
@@ -95,7 +95,7 @@ class Running(Listening):
         super().__init__()
         self.outcome: str | None = None
         self.skip_reason = ""
-        self.ledger = RunLog()
+        self.log = RunLog()
         self._config = config
         self._begin = begin
 
@@ -112,11 +112,11 @@ class Running(Listening):
             self.error = self.error or call.excinfo.value
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.ledger = ledger_of(report)
+        self.log = log_of(report)
         if report.failed or self.outcome in (None, "passed"):
             self.outcome = report.outcome
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it is expected to fail"
             self.skip_reason = reason.replace("Skipped: ", "it skips: ", 1)
-        elif report.failed and isinstance(report.longrepr, str) and not self.ledger.findings:
+        elif report.failed and isinstance(report.longrepr, str) and not self.log.findings:
             self.error = self.error or AssertionError(report.longrepr)  # it raised nothing, as with a strict xfail

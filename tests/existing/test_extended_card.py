@@ -12,7 +12,7 @@ import torch
 
 import irguard
 from irguard.card import virtual
-from irguard.card.extended import gpu
+from irguard.card.extended.gpu import extended_card
 from irguard.card.recording import Recorder
 from irguard.card.virtual_cuda import Stream
 from irguard.devices.emulator import Emulator
@@ -42,9 +42,10 @@ def only_torch(x: torch.Tensor) -> torch.Tensor:
 @pytest.fixture
 def x():
     device = Emulator(TARGET)
-    with capturing(Session(TARGET.arch), Stream), gpu.testbed(device, TARGET, lambda *cost: None):
+    with capturing(Session(TARGET.arch), Stream), extended_card(device, TARGET):
         yield torch.arange(100.0, device="cuda")
-        assert device.synchronize() == []
+        device.synchronize()
+        assert device.log.findings == []
 
 
 @pytest.mark.parametrize("name", ["CUDA", "CompositeImplicitAutograd", "custom"])
@@ -66,7 +67,8 @@ def test_a_suite_replays_the_steps_inside_a_library_op():
         tape, out = Recorder(device).call(lambda: custom(only_torch(x)))
         device.synchronize()
         x.fill_(1)
-        assert device.replay(tape) == []
+        device.replay(tape)
+        assert device.log.findings == []
         assert out.tolist() == [7] * 100
     names = ["launch" if isinstance(step, Call) else step.op.__name__ for step in tape.steps]
     assert names == ["only_torch.default", "ones.default", "launch", "custom.default"]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from irguard.card import virtual
+from irguard.card.operators import Intercepting
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.tape import tensors_in
 from irguard.model import Finding, Kind
@@ -19,9 +19,8 @@ _INDEXING = (aten.index, aten.index_put_, aten.index_put)
 
 
 @contextlib.contextmanager
-def as_if_captured(caller: Caller) -> Iterator[list[Finding]]:
-    """On the virtual GPU. The wrapper is told that it is being captured, and each of its waits is added to the list."""
-    found: list[Finding] = []
+def as_if_captured(caller: Caller, found: list[Finding]) -> Iterator[None]:
+    """On the virtual GPU. The wrapper is told that it is being captured, and each of its waits is added to `found`."""
 
     def note(what: str) -> None:
         rule = "the case is capturable, and a graph capture refuses any wait for the GPU"
@@ -32,29 +31,18 @@ def as_if_captured(caller: Caller) -> Iterator[list[Finding]]:
     def waiting(*args: Any, **kwargs: Any) -> None:
         note("waits for the GPU, as `synchronize` and `tolist` do")
 
+    def operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if any(map(virtual.is_placed, tensors_in(args))) and (what := _read_by(op, args, kwargs)):
+            note(what)
+        return op(*args, **kwargs)
+
     with (
         patched(torch.cuda, synchronize=waiting, is_current_stream_capturing=lambda: True),
         patched(torch.cuda.Stream, synchronize=waiting),
         patched(torch.cuda.Event, synchronize=waiting),
-        in_every_thread(lambda: _Reads(note)),
+        in_every_thread(lambda: Intercepting(operate)),
     ):
-        yield found
-
-
-class _Reads(TorchDispatchMode):
-    def __init__(self, note: Callable[[str], None]) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self._note = note
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or torch imports its compiler, which takes seconds
-
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with torch._C.DisableTorchFunction():
-            if any(map(virtual.is_placed, tensors_in(args))) and (what := _read_by(op, args, kwargs or {})):
-                self._note(what)
-            return op(*args, **(kwargs or {}))
+        yield
 
 
 def _read_by(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:

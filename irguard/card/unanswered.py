@@ -25,7 +25,7 @@ def unanswered(name: str) -> Unanswered:
 
 
 @contextlib.contextmanager
-def naming_the_unanswered() -> Iterator[None]:
+def refusing_the_rest() -> Iterator[None]:
     """Answers are patched in over this. What torch can answer without a GPU, it still does."""
     with contextlib.ExitStack() as stack:
         cuda = torch.cuda

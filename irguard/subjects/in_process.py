@@ -1,0 +1,58 @@
+"""Puts an emulated card in this process, as the settings describe it: for pytest, a script or a block."""
+
+import contextlib
+import os
+import traceback
+from collections.abc import Iterator
+
+from irguard.card.extended.gpu import extended_card
+from irguard.card.virtual_cuda import Stream
+from irguard.devices.emulator import Emulator
+from irguard.devices.options import DeviceOptions
+from irguard.frontends.protocol import Frontend
+from irguard.frontends.session import Session, capturing
+from irguard.model import TARGETS, CannotStart, targets
+from irguard.settings import Settings
+from irguard.subjects.setup import call_setup
+
+_MOST_CORES = 8
+"""For one launch. Each takes memory for a batch of workgroups."""
+_set_up: set[object] = set()
+
+
+def options_for(settings: Settings, arch: str) -> DeviceOptions:
+    """For code that was written for a real card."""
+    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    budget, waivers = settings.tests.budget_or_default, settings.waivers_for("tests", arch)
+    return DeviceOptions(waivers, is_eager=True, budget=budget, estimates=True, cores=min(cores, _MOST_CORES))
+
+
+@contextlib.contextmanager
+def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_block: bool = False) -> Iterator[Emulator]:
+    """In a block every tensor is on the card. Otherwise some changes to the compilers outlast the card."""
+    if arch not in TARGETS and not is_block:  # a block gets the device's ValueError
+        raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(TARGETS)}")
+    variables = dict(os.environ)
+
+    def on_attach(frontend: Frontend) -> None:
+        if not is_block:
+            frontend.take_over_process(lines=True)
+            for name, value in variables.items():
+                os.environ.setdefault(name, value)  # nothing is hashed, so the user's variables may steer the compiler
+
+    with targets.assuming(arch, settings.cards.get(arch)) as target:
+        device = Emulator(target, options)
+        with capturing(Session(arch, on_attach=on_attach), Stream), extended_card(device, target, is_block):
+            _set_up_once(settings, arch)
+            yield device
+
+
+def _set_up_once(settings: Settings, arch: str) -> None:
+    if settings.setup is None or (key := (settings.root, settings.setup, arch)) in _set_up:
+        return
+    _set_up.add(key)  # beforehand, since the set-up may itself emulate a block
+    try:
+        call_setup(settings.setup, settings.root, arch)
+    except Exception as error:
+        _set_up.remove(key)
+        raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error
