@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from irguard import forks
 from irguard.authoring.sizes import spelled
 from irguard.card.recording import unobserved
 from irguard.explore import contents, large
-from irguard.explore.forked import Crashed, TimedOut, apart
 from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.sizes import Point, at_random, largest, last_where, limits_of, nearest, tiles_of
 from irguard.explore.trial_log import TrialLog
@@ -142,7 +142,7 @@ class Search:
 
     def _vary(self, stage: str, default: Trial, variation: Variation) -> None:
         case, entry = default.case, self._entry
-        tried = self._apart(case.name, lambda: Trial(case, entry.waivers, entry.allowance, variation).run(1))
+        tried = self._in_fork(case.name, lambda: Trial(case, entry.waivers, entry.allowance, variation).run(1))
         if tried.depth is Depth.REFUSED:
             tried = replace(tried, findings=())
         self.log.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
@@ -174,16 +174,16 @@ class Search:
 
         def fails(candidate: Point) -> bool:
             if time.monotonic() > self._last_shrink:
-                raise TimedOut
+                raise forks.TimedOut
             tried = self._at(candidate)
             if tried.depth is Depth.SKIPPED and not tried.findings:
-                raise TimedOut
+                raise forks.TimedOut
             if is_failing := any(finding.kind is kind for finding in tried.findings):
                 failing.append(candidate)
             return is_failing
 
         failing = [point]
-        with contextlib.suppress(TimedOut):
+        with contextlib.suppress(forks.TimedOut):
             for name in point:
                 if rest := {other: value for other, value in failing[-1].items() if other != name}:
                     fails(rest)
@@ -198,24 +198,24 @@ class Search:
 
     def _at(self, point: Point) -> Tried:
         if (key := tuple(point.items())) not in self._tried:
-            self._tried[key] = self._apart(spelled(point), lambda: self._entry.attempt(point))
+            self._tried[key] = self._in_fork(spelled(point), lambda: self._entry.attempt(point))
             if self._tried[key].needs_sampling:
-                self._tried[key] = self._apart(spelled(point), lambda: self._entry.attempt(point, sampled=True))
+                self._tried[key] = self._in_fork(spelled(point), lambda: self._entry.attempt(point, sampled=True))
         return self._tried[key]
 
-    def _apart(self, entry: str, trial: Callable[[], Tried]) -> Tried:
+    def _in_fork(self, entry: str, trial: Callable[[], Tried]) -> Tried:
         self._on_trial(entry)
         try:
-            return apart(trial, self._patience)
-        except TimedOut:
+            return forks.run(trial, self._patience)
+        except forks.TimedOut:
             return Tried(Depth.SKIPPED, cause=f"it took more than {self._patience:g} s")
-        except Crashed as error:
+        except forks.Crashed as error:
             return Tried(Depth.SKIPPED, (Finding(Kind.ERROR, str(error)),), str(error))
 
     def _ask(self, question: Callable[[], T], default: T) -> T:
         self._on_trial("")
-        with contextlib.suppress(TimedOut, Crashed):
-            return apart(question, self._patience)
+        with contextlib.suppress(forks.TimedOut, forks.Crashed):
+            return forks.run(question, self._patience)
         return default
 
     def _report(self, findings: Sequence[Finding], trigger: str) -> None:

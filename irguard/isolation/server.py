@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from typing import NoReturn
 
+from irguard import forks
 from irguard.isolation import blame, watcher
 from irguard.isolation.messages import Done, Failure, Fork, Milestone, Reap
 
@@ -62,7 +63,7 @@ def _fork(parent: Connection, request: Fork) -> int:
     gc.freeze()
     socket = recv_handle(parent)
     with watcher.paused():
-        pid = os.fork()
+        pid = forks.fork()
     if pid != 0:
         os.close(socket)
         return pid

@@ -6,11 +6,10 @@ import os
 import re
 import resource
 import signal
-import sys
 import tempfile
-from collections.abc import Callable
 from typing import Any
 
+from irguard import forks
 from irguard.frontends.assembly import kernel_resources
 from irguard.frontends.flydsl.device_library import math_calls, with_stand_ins
 from irguard.frontends.flydsl.internals import internal
@@ -18,10 +17,10 @@ from irguard.frontends.protocol import CodegenError
 from irguard.ir import Location, Module
 from irguard.model import Finding, Kind, MachineCode, Program
 
-_COMPLAINT = re.compile(r"^(?:\S+: )?error: |^LLVM ERROR: |Assertion .* failed|^UNREACHABLE", re.M)
+_ERROR = re.compile(r"^(?:\S+: )?error: |^LLVM ERROR: |Assertion .* failed|^UNREACHABLE", re.M)
 _TOO_MUCH_LDS = re.compile(r"local memory \((\d+)\) exceeds limit \((\d+)\)")
 # How the back end names an intrinsic that it cannot select, a math function that it lacks, and a line of inline asm.
-_CULPRIT = re.compile(r"intrinsic %(llvm\.[\w.]+)|no libcall available for f(\w+)|^\s*(\S.*)\n\s*\^", re.M)
+_REJECTED = re.compile(r"intrinsic %(llvm\.[\w.]+)|no libcall available for f(\w+)|^\s*(\S.*)\n\s*\^", re.M)
 _MESSAGE_LINES = 8
 _MESSAGE_COLUMNS = 300
 
@@ -30,36 +29,28 @@ def machine_code(program: Program) -> MachineCode:
     # Looked up before the fork, so that imports happen once and a moved internal is reported as such.
     for module in ("compiler.jit_function", "compiler.llvm_options", "_mlir.dialects.gpu", "_mlir.passmanager"):
         internal(module)
-    isa, printed, status = _in_a_fork(lambda: _compile(program))
+    with tempfile.TemporaryFile() as output:
+        try:
+            isa, status = forks.run(lambda: _try_to_compile(program), output=output.fileno()), 0
+        except forks.Crashed as crash:
+            isa, status = "", crash.exit_code
+        output.seek(0)
+        printed = output.read().decode(errors="replace")
     # Some errors are only printed, and the back end then returns assembly all the same.
-    if status != 0 or not isa or _COMPLAINT.search(printed):
+    if not isa or _ERROR.search(printed):
         raise CodegenError(_finding(program, printed, status))
     return MachineCode(isa, kernel_resources(isa, program.arch))
 
 
-def _in_a_fork(produce: Callable[[], str]) -> tuple[str, str, int]:
-    """The text produced, all that was printed, and the exit status. LLVM aborts, exits, and keeps options set."""
-    with tempfile.TemporaryFile() as result, tempfile.TemporaryFile() as printed:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        if (child := os.fork()) == 0:
-            status = 1
-            try:
-                faulthandler.disable()
-                resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-                os.dup2(printed.fileno(), 1)
-                os.dup2(printed.fileno(), 2)
-                result.write(produce().encode())
-                result.flush()
-                status = 0
-            except Exception as error:
-                os.write(2, f"error: {error}\n".encode())
-            finally:
-                os._exit(status)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        result.seek(0)
-        printed.seek(0)
-        return result.read().decode(), printed.read().decode(errors="replace"), status
+def _try_to_compile(program: Program) -> str:
+    """Only in a fork, since LLVM aborts, exits, and keeps options set. An error is printed, as LLVM prints its own."""
+    faulthandler.disable()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        return _compile(program)
+    except Exception as error:
+        os.write(2, f"error: {error}\n".encode())
+        return ""
 
 
 def _compile(program: Program) -> str:
@@ -88,7 +79,7 @@ def _serialize(source: str, output_format: str) -> Any:
             # Older releases attach two targets, and the runtime loads the first.
             first = operation.attributes["targets"][0]
             operation.attributes["targets"] = internal("_mlir.ir", "ArrayAttr").get([first])
-    # No ROCm can lie under the null device, so none is read and no linker is run.
+    # With the null device as the path of ROCm, no library is read and no linker is run.
     pipeline = f"builtin.module(gpu-module-to-binary{{format={output_format} toolkit={os.devnull}}})"
     internal("_mlir.passmanager", "PassManager").parse(pipeline).run(module.operation)
     return next(operation for operation in module.body.operations if operation.operation.name == "gpu.binary")
@@ -106,24 +97,24 @@ def _assemble(source: str) -> None:
 def _finding(program: Program, printed: str, status: int) -> Finding:
     if lds := _TOO_MUCH_LDS.search(printed):
         summary = f"`{program.name}` needs {int(lds[1]):,} bytes of static LDS; {program.arch} has {int(lds[2]):,}"
-        return Finding(Kind.RESOURCE_LIMIT, f"{summary}\n{_own_words(printed)}")
+        return Finding(Kind.RESOURCE_LIMIT, f"{summary}\n{_error_text(printed)}")
     how = f"died of {signal.Signals(-status).name} on" if status < 0 else "rejects"
-    message = f"the {program.arch} back end {how} `{program.name}`\n{_own_words(printed)}"
+    message = f"the {program.arch} back end {how} `{program.name}`\n{_error_text(printed)}"
     source = _source(program, printed)
     return Finding(Kind.ERROR, message.rstrip(), source.file, source.line)
 
 
 def _source(program: Program, printed: str) -> Location:
-    """The first use of what the back end complained of, if the program has line tables."""
-    if not (culprit := _CULPRIT.search(printed)):
+    """The first use of what the back end rejected, if the program has line tables."""
+    if not (rejected := _REJECTED.search(printed)):
         return Location()
-    text = culprit[1] or (f"@llvm.{culprit[2]}." if culprit[2] else culprit[3].split()[0])
+    text = rejected[1] or (f"@llvm.{rejected[2]}." if rejected[2] else rejected[3].split()[0])
     use = re.search(rf"^  .*call .*{re.escape(text)}.*!dbg (!\d+)", program.annotated_ir, re.M)
     return Module(program.annotated_ir).location(use[1]) if use else Location()
 
 
-def _own_words(printed: str) -> str:
-    first = _COMPLAINT.search(printed)
+def _error_text(printed: str) -> str:
+    first = _ERROR.search(printed)
     text = printed[printed.rfind("\n", 0, first.start()) + 1 :] if first else printed
     text = re.split(r"PLEASE submit a bug report|Stack dump|note: .*see current operation", text)[0]
     lines = dict.fromkeys(line.rstrip()[:_MESSAGE_COLUMNS] for line in text.expandtabs().splitlines() if line.strip())

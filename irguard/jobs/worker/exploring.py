@@ -3,9 +3,9 @@
 import contextlib
 from dataclasses import replace
 
+from irguard import forks
 from irguard.authoring import suites
 from irguard.cases.reach import reaches
-from irguard.explore.forked import apart
 from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
 from irguard.explore.sized_entry import SizedEntry
@@ -63,4 +63,4 @@ def _first_step(trial: Trial) -> Tried:
     with contextlib.suppress(Exception, TooMuchData):  # the run meets the same, and reports it
         trial.trace()
     with watcher.paused():
-        return apart(trial.run, None)
+        return forks.run(trial.run)
