@@ -1,7 +1,7 @@
 """Runs launches within a time budget, and reuses the results of identical launches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -10,12 +10,9 @@ from irguard.emulator import cost_model, launch_cache
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.execution.clusters import workgroups_of
 from irguard.emulator.execution.dispatch import BATCH_LANES
-from irguard.emulator.launch_cache import Arguments, Footprint
+from irguard.emulator.launch_cache import Arguments
 from irguard.emulator.machine import Machine
-from irguard.emulator.memory.access import Access
-from irguard.emulator.memory.addressing import Request
-from irguard.emulator.memory.storage import Mapping
-from irguard.emulator.observer import Observer
+from irguard.emulator.memory.journal import Journal
 from irguard.kernel.arrays import Array
 from irguard.model import Finding, Launch, LaunchError
 
@@ -46,22 +43,6 @@ class RunCost:
     is_sample_complete: bool = False
 
 
-class _Undo(Observer):
-    def __init__(self) -> None:
-        self._log: list[tuple[Access, Array]] = []
-
-    def ignores(self, load: Access) -> bool:
-        return True
-
-    def request(self, request: Request) -> None:
-        writes = [access for access in request.accesses if access.writes and isinstance(access.storage, Mapping)]
-        self._log += [(replace(access, skip=0), access.gather()) for access in writes]
-
-    def restore(self) -> None:
-        for access, old in reversed(self._log):
-            access.scatter(old)
-
-
 def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, cores: int = 1) -> RunCost:
     """Run the launches together, or if they would cost more than `allowance`, a sample of their workgroups."""
     cache, arguments = machine.launch_cache, Arguments(launches[0], machine.memory)
@@ -76,14 +57,15 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
         sample = run_until(machine, launches, allowance * _TRIAL_SHARE, sampled=True)
         return RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
-    footprint = Footprint() if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS else None
+    is_worth_keeping = may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS
+    journal = Journal(marks_writes=True, hashes=True) if is_worth_keeping else None
     cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
     # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
-    cost = run_until(machine, launches, allowance * 1.5, footprint=footprint, cores=cores)
+    cost = run_until(machine, launches, allowance * 1.5, journal=journal, cores=cores)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the trial
-    if footprint is not None and not cost.excess:
-        cache.remember(arguments, footprint)
+    if journal is not None and not cost.excess:
+        cache.remember(arguments, journal)
     return cost
 
 
@@ -93,13 +75,13 @@ def run_until(
     allowance: float,
     *,
     sampled: bool = False,
-    footprint: Footprint | None = None,
+    journal: Journal | None = None,
     cores: int = 1,
 ) -> RunCost:
     """Run the launches with no estimate, and stop them once they have cost `allowance`."""
     meter = Meter(allowance)
     try:
-        return RunCost(machine.run(launches, sampled, meter, footprint, cores), meter.spent)
+        return RunCost(machine.run(launches, sampled, meter, journal, cores), meter.spent)
     except OverAllowance as stopped:
         return RunCost(list(stopped.earlier), excess=Estimate(meter.spent, is_partial=True))
 
@@ -117,14 +99,14 @@ def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
         return Estimate(once_each)
     tried = _spread_over_grid(launch)
     batch = dispatch.batch(tried)
-    meter, undo, is_finished, fault = Meter(allowance * _TRIAL_SHARE), _Undo(), False, None
+    meter, is_finished, fault = Meter(allowance * _TRIAL_SHARE), False, None
     meter.watch(batch)
-    batch.attach(undo)
+    journal = batch.attach(Journal(undoable=set(machine.memory.mappings)))
     try:
         is_finished = batch.run(machine.step_budget)
     except LaunchError as error:
         fault = None if isinstance(error, OverAllowance) else error
-    undo.restore()
+    journal.undo()
     total = sum(visits * cost_model.seconds(block, batches, lanes) for block, visits in meter.visits.items())
     return Estimate(total / len(tried), not is_finished, fault)
 

@@ -4,7 +4,6 @@ Benchmarks rotate among copies of their arguments, and wrappers allocate new out
 among the arguments and by its contents, not by its address.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,12 +12,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from irguard.emulator.memory.access import Access
-from irguard.emulator.memory.addressing import Request
-from irguard.emulator.memory.lazy_arrays import lazy_zeros
+from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, Mapping, Storage
 from irguard.emulator.memory.written import WrittenBytes
-from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 from irguard.model import Launch, Program
 
@@ -59,42 +55,6 @@ class Arguments:
         )
 
 
-class Footprint(Observer):
-    """Which tensors a launch reads, and which bytes it writes."""
-
-    def __init__(self) -> None:
-        self.read: set[Mapping] = set()
-        self.written: dict[Mapping, Storage] = {}
-        """A mask over each."""
-        self.digests_before: dict[Mapping, bytes] = {}
-
-    def ignores(self, load: Access) -> bool:
-        return load.storage in self.read
-
-    def request(self, request: Request) -> None:
-        for access in request.accesses:
-            if isinstance(mapping := access.storage, Mapping):
-                if access.reads:
-                    self.note_read(mapping)
-                if access.writes:
-                    access.mark(self.mask_of(mapping))
-
-    def note_read(self, mapping: Mapping) -> None:
-        self._note(mapping)
-        self.read.add(mapping)
-
-    def mask_of(self, mapping: Mapping) -> Storage:
-        """For a write that is about to happen."""
-        if mapping not in self.written:
-            self._note(mapping)
-            self.written[mapping] = Storage(lazy_zeros(mapping.region.size, np.uint8))
-        return self.written[mapping]
-
-    def _note(self, mapping: Mapping) -> None:
-        if mapping not in self.digests_before:
-            self.digests_before[mapping] = _digest(mapping)
-
-
 @dataclass(frozen=True)
 class _Write:
     tensor: int
@@ -123,7 +83,7 @@ class _State:
     holds: _Write | None = None
 
 
-class Repeats:
+class LaunchCache:
     def __init__(self, memory: GlobalMemory, written: WrittenBytes) -> None:
         self._memory = memory
         self._written = written
@@ -141,15 +101,16 @@ class Repeats:
     def forget(self) -> None:
         self._known, self._kept_bytes = {}, 0
 
-    def remember(self, arguments: Arguments, footprint: Footprint) -> None:
-        others = tuple(mapping for mapping in footprint.digests_before if mapping not in arguments.tensors)
+    def remember(self, arguments: Arguments, journal: Journal) -> None:
+        """The journal must have marked the launch's writes, and hashed its tensors."""
+        others = tuple(mapping for mapping in journal.digests_before if mapping not in arguments.tensors)
         tensors = [*arguments.tensors, *others]
-        has_addresses = any(_points_into(mapping, arguments.tensors) for mapping in footprint.digests_before)
-        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in footprint.written.items())
+        has_addresses = any(_points_into(mapping, arguments.tensors) for mapping in journal.digests_before)
+        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in journal.written.items())
         if self._kept_bytes > _KEPT_BYTES:
             self.forget()
         self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
-        digests = {tensors.index(mapping): footprint.digests_before[mapping] for mapping in footprint.read}
+        digests = {tensors.index(mapping): journal.digests_before[mapping] for mapping in journal.mappings_read}
         known = self._known.setdefault(arguments.signature, [])
         known.append(_Memory(others, tuple(arguments.tensors) if has_addresses else None, digests, writes))
         del known[:-_KEPT_FOR_A_SIGNATURE]
@@ -177,7 +138,7 @@ class Repeats:
     def _current_digest(self, mapping: Mapping) -> bytes:
         state = self._state(mapping)
         if state.digest is None:
-            state.digest = _digest(mapping)
+            state.digest = mapping.digest()
             self.bytes_handled += mapping.region.size
         return state.digest
 
@@ -191,10 +152,6 @@ class Repeats:
                 and all(digest(tensors[index]) == before for index, before in known.digests.items())
             ):
                 yield known
-
-
-def _digest(mapping: Mapping) -> bytes:
-    return hashlib.sha256(mapping.bytes.data).digest()
 
 
 def _write(tensor: int, mapping: Mapping, written: Storage) -> _Write:

@@ -3,27 +3,27 @@
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import NoReturn, Protocol
 
 import numpy as np
 
 from irguard.analysis.loop_skipping import load_with_skipped_loops
 from irguard.emulator.cost_model import Meter, OverAllowance
-from irguard.emulator.coverage import Paths, tracing
+from irguard.emulator.coverage import Paths
 from irguard.emulator.execution.batch import Batch
-from irguard.emulator.execution.dispatch import Dispatch
-from irguard.emulator.launch_cache import Footprint, Repeats
+from irguard.emulator.execution.dispatch import Dispatch, Watch
+from irguard.emulator.launch_cache import LaunchCache
 from irguard.emulator.legality import admitted
+from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, initial_bytes
 from irguard.emulator.memory.written import WrittenBytes
-from irguard.emulator.parallel import Crew
+from irguard.emulator.parallel import ParallelRun
 from irguard.ir import Variable, types
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Resources, Target, Unsupported
 from irguard.model.coverage import Coverage
-
-Watch = Callable[[Batch], None]
 
 STEP_BUDGET = 5_000_000
 """The operations that one batch of workgroups may take."""
@@ -40,7 +40,6 @@ class Checks(Protocol):
 
     def findings(self) -> list[Finding]: ...
 
-    @property
     def is_clean(self) -> bool:
         """Nothing has been found so far, and no second pass is needed."""
 
@@ -83,7 +82,7 @@ class Machine:
         self._paths = Paths()
         self._dispatches: Counter[int] = Counter()
         self._variables: dict[tuple[Program, str], Array] = {}
-        self.launch_cache = Repeats(self.memory, self._written)
+        self.launch_cache = LaunchCache(self.memory, self._written)
 
     def map(self, region: Region) -> None:
         self.memory.map(region)
@@ -106,28 +105,33 @@ class Machine:
         launches: Sequence[Launch],
         sampled: bool = False,
         meter: Meter | None = None,
-        footprint: Footprint | None = None,
+        journal: Journal | None = None,
         cores: int = 1,
     ) -> list[Finding]:
-        """Finish the launches: in order within a stream, and concurrently across streams."""
+        """Finish the launches: in order within a stream, and concurrently across streams.
+
+        A `journal` must mark writes. Several `cores` are used only with a `meter`.
+        """
         numbered = [(admitted(launch, self.target), self.number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
         kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
-        watchers: list[Watch] = [checks.watch] if checks else []
-        attempt = partial(self._attempt, dispatches, watchers)
-        if meter:
-            crew = Crew(cores, self.memory, self._written, meter, footprint)
-            watchers.append(crew.watch)
-            if len(launches) == 1 and not sampled:
-                attempt = partial(crew.run, dispatches[0], attempt, lambda: not checks or checks.is_clean)
-        with tracing(self._paths):
-            error = attempt()
-            # The second pass has no meter, so it must not follow a first one that the meter stopped.
-            if checks and not isinstance(error, OverAllowance) and checks.rewind():
-                again = self._attempt([self._dispatch(*each, sampled) for each in numbered], [checks.watch])
-                error = error or again
-        self.launch_cache.changed(self.memory.mappings if footprint is None else footprint.written)
+        watchers = [each.watch for each in (self._paths, checks, meter) if each]
+        finish, error = partial(self._finish, dispatches, watchers), None
+        try:
+            if meter and cores > 1 and len(launches) == 1 and not sampled:
+                is_clean = checks.is_clean if checks else lambda: True
+                ParallelRun(dispatches[0], finish, is_clean, self._written, self._paths, meter, journal).run(cores)
+            finish([journal])
+        except LaunchError as first:
+            error = first
+        # The second pass has no meter, so it must not follow a first one that the meter stopped.
+        if checks and not isinstance(error, OverAllowance) and checks.rewind():
+            try:
+                self._finish([self._dispatch(*each, sampled) for each in numbered], [self._paths.watch, checks.watch])
+            except LaunchError as second:
+                error = error or second
+        self.launch_cache.changed(journal.written if journal else self.memory.mappings)
         findings = checks.findings() if checks else []
         if error:
             error.earlier = tuple(findings)
@@ -138,25 +142,18 @@ class Machine:
         """The dispatch that the launch would get next. It does not count as a launch."""
         return self._dispatch(admitted(launch, self.target), self._dispatches[launch.stream] + 1, False)
 
-    def _attempt(self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch]) -> LaunchError | None:
-        def watch(batch: Batch) -> None:
-            for watcher in watchers:
-                watcher(batch)
-
-        streams: dict[int, deque[Dispatch]] = {}
+    def _finish(
+        self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch], journals: Sequence[Journal | None] = ()
+    ) -> None:
+        watchers = [*watchers, *(methodcaller("attach", journal) for journal in journals if journal)]
+        by_stream: dict[int, deque[Dispatch]] = {}
         for dispatch in dispatches:
-            streams.setdefault(dispatch.launch.stream, deque()).append(dispatch)
-        try:
-            self._finish(list(streams.values()), watch)
-        except LaunchError as error:
-            return error
-        return None
-
-    def _finish(self, streams: list[deque[Dispatch]], watch: Watch) -> None:
+            if not dispatch.is_finished:
+                by_stream.setdefault(dispatch.launch.stream, deque()).append(dispatch)
         idle = 0
-        while streams := [stream for stream in streams if stream]:
+        while streams := [stream for stream in by_stream.values() if stream]:
             version = self.memory.version
-            progress = [self._advance(stream, watch) for stream in streams]
+            progress = [self._advance(stream, watchers) for stream in streams]
             if any(progress) or self.memory.version != version:
                 idle = 0
                 continue
@@ -167,10 +164,10 @@ class Machine:
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
-    def _advance(self, stream: deque[Dispatch], watch: Watch) -> bool:
+    def _advance(self, stream: deque[Dispatch], watchers: Sequence[Watch]) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self.step_budget, watch)
+            progressed |= stream[0].advance(self.step_budget, watchers)
             if not stream[0].is_finished:
                 break
             stream.popleft()

@@ -1,188 +1,152 @@
 """One large launch on several cores.
 
-This process runs the first batches as it always would, while forks of it run the later ones on their own copies of
-memory. Their results are taken only if nobody found anything, and no share wrote a byte that another touched. Otherwise
-this process simply carries on alone. So the results and the findings never depend on the number of cores.
+This process runs the first share of the batches, while forks of it run the others on their own copies of memory. Each
+records its reads and writes. The forks' results are taken only if no share had a finding, and none wrote a byte that
+another touched. Otherwise this process carries on alone. So results and findings never depend on the number of cores.
 """
 
 import contextlib
-import os
-import signal
 import time
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, pairwise
-from multiprocessing.connection import Connection, Pipe
 
 import numpy as np
 
-from irguard.emulator import coverage
+from irguard import forks
 from irguard.emulator.cost_model import Meter
-from irguard.emulator.execution.batch import Batch
+from irguard.emulator.coverage import Paths
 from irguard.emulator.execution.dispatch import Dispatch
-from irguard.emulator.launch_cache import Footprint
-from irguard.emulator.memory.access import page_span
-from irguard.emulator.memory.access_set import Marks, Page, Trail
-from irguard.emulator.memory.pointees import reachable
-from irguard.emulator.memory.storage import GlobalMemory
+from irguard.emulator.memory import pointees
+from irguard.emulator.memory.journal import ByteMask, Journal, page_span
+from irguard.emulator.memory.storage import Mapping
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.operations import Atomic, Load, MemoryOperation
-from irguard.model import LaunchError
+from irguard.kernel.operations import Atomic
 
-Attempt = Callable[[], LaunchError | None]
-"""Runs the batches that a dispatch has left."""
-
-_PATIENCE = 10
+_TIMEOUT_FACTOR = 10
 """How many times as long as its own share this process waits for the others. A fork can hang on an inherited lock."""
+
+_Pages = dict[tuple[int, int], Array]
+"""By the address of a mapping and the number of a page in it. A fork cannot send the mapping itself."""
+
+
+class _UnusableShare(Exception):
+    """It had a finding, or wrote out of bounds to a mapping whose reads were not recorded."""
 
 
 @dataclass(frozen=True)
-class _Result:
-    marks: Marks
-    data: dict[Page, Array]
+class _ShareResult:
+    mappings_read: list[int]
+    read: _Pages
+    """A bit for each byte, and only in mappings that the kernel can write."""
+    written: _Pages
+    data: _Pages
+    """The contents of the written pages."""
     seconds: float
     """As the meter counts them."""
     edges: list[int]
     """Those that were taken, by their place in the kernel."""
 
+    def conflicts_with(self, other: "_ShareResult") -> bool:
+        pairs = (self.written, other.written), (self.written, other.read), (self.read, other.written)
+        return any((mine[page] & theirs[page]).any() for mine, theirs in pairs for page in mine.keys() & theirs.keys())
 
-class Crew:
-    """For a run of one launch. It keeps the meter and the footprint as they would be on one core."""
 
-    def __init__(
-        self, cores: int, memory: GlobalMemory, written: WrittenBytes, meter: Meter, footprint: Footprint | None
-    ) -> None:
-        self._cores = cores
-        self._memory = memory
-        self._written = written
-        self._meter = meter
-        self._footprint = footprint
-        self._trail: Trail | None = None
+@dataclass(frozen=True)
+class ParallelRun:
+    """It leaves the written bytes, the paths, the meter and the journal as they would be on one core."""
 
-    def watch(self, batch: Batch) -> None:
-        self._meter.watch(batch)
-        for observer in (self._footprint, self._trail):
-            if observer is not None:
-                batch.attach(observer)
+    dispatch: Dispatch
+    finish: Callable[[Sequence[Journal | None]], None]
+    """Runs the batches that the dispatch has left, with these journals attached."""
+    is_clean: Callable[[], bool]
+    written: WrittenBytes
+    paths: Paths
+    meter: Meter
+    journal: Journal | None
 
-    def run(self, dispatch: Dispatch, attempt: Attempt, is_clean: Callable[[], bool]) -> LaunchError | None:
-        if self._cores > 1 and not _communicates(dispatch.kernel) and (count := dispatch.batch_count) > 1:
-            cores = min(self._cores, count)
-            ends = [round(count * core / cores) for core in range(cores + 1)]
-            try:
-                self._share(dispatch, [range(*pair) for pair in pairwise(ends)], attempt, is_clean)
-            except LaunchError as error:
-                return error
-            self._trail = None
-            dispatch.stop_before(count)
-        return None if dispatch.is_finished else attempt()
-
-    def _share(
-        self, dispatch: Dispatch, shares: Sequence[range], attempt: Attempt, is_clean: Callable[[], bool]
-    ) -> None:
+    def run(self, cores: int) -> None:
         """The dispatch is left at the first batch that is still to do."""
-        kernel = dispatch.kernel
-        writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, Load)]
-        trail = self._trail = Trail(set(reachable(writes, kernel, dispatch.launch, self._memory)))
-
-        def run_share(share: range) -> Marks | None:
-            for batch in share:
-                dispatch.stop_before(batch + 1)
-                if error := attempt():
-                    raise error
-                if not is_clean():
-                    return None
-            return trail.marks()
-
-        def run_apart(share: range) -> _Result | None:
-            self._footprint, before = None, self._meter.spent
-            dispatch.skip_to(share.start)
-            marks = run_share(share)
-            return self._result(kernel, marks, self._meter.spent - before) if marks else None
-
-        with contextlib.ExitStack() as forks:
+        if _communicates(self.dispatch.kernel) or (count := self.dispatch.batch_count) == 1:
+            return
+        cores = min(cores, count)
+        first, *others = (range(*ends) for ends in pairwise(round(count * core / cores) for core in range(cores + 1)))
+        with contextlib.ExitStack() as stack:
             try:
-                pipes = [forks.enter_context(_forked(partial(run_apart, share))) for share in shares[1:]]
+                started = (forks.RunningFork(partial(self._run_share, share, None)) for share in others)
+                children = [stack.enter_context(contextlib.closing(child)) for child in started]
             except OSError:
                 return
-            start = time.monotonic()
-            marks = run_share(shares[0])
-            results = _received(pipes, _PATIENCE * (time.monotonic() - start) + 1) if marks else []
-        if marks and results and self._can_take(marks, results):
+            start, results = time.monotonic(), []
+            with contextlib.suppress(_UnusableShare, forks.ForkError):
+                own = self._run_share(first, self.journal)
+                timeout = _TIMEOUT_FACTOR * (time.monotonic() - start) + 1
+                results = [child.result(timeout) for child in children]
+        if results and self._can_merge(own, results):
             for result in results:
-                self._take(kernel, result)
-            dispatch.skip_to(shares[-1].stop)
+                self._merge(result)
+            self.dispatch.skip_to(count)
+        self.dispatch.stop_before(count)
 
-    def _result(self, kernel: Kernel, marks: Marks, seconds: float) -> _Result:
-        mappings = {mapping.region.address: mapping for mapping in self._memory.mappings}
-        data = {(address, page): mappings[address].bytes[page_span(page)] for address, page in marks.written}
-        taken = coverage.taken_in(kernel)
-        return _Result(marks, data, seconds, [place for place, edge in enumerate(kernel.edges) if edge in taken])
+    def _run_share(self, share: range, outer: Journal | None) -> _ShareResult:
+        dispatch, kernel, spent = self.dispatch, self.dispatch.kernel, self.meter.spent
+        writable = set(pointees.writable(kernel, dispatch.launch, dispatch.memory))
+        journal = Journal(marks_reads_of=writable, marks_writes=True)
+        dispatch.skip_to(share.start)
+        for batch in share:
+            dispatch.stop_before(batch + 1)
+            self.finish([outer, journal])
+            if not self.is_clean() or not writable.issuperset(journal.written):
+                raise _UnusableShare
+        written = _bits(journal.written)
+        return _ShareResult(
+            [mapping.region.address for mapping in journal.mappings_read],
+            _bits(journal.read),
+            written,
+            {(address, page): self._mapping(address).bytes[page_span(page)] for address, page in written},
+            self.meter.spent - spent,
+            [place for place, edge in enumerate(kernel.edges) if edge in self.paths.taken[kernel]],
+        )
 
-    def _can_take(self, own: Marks, results: Sequence[_Result]) -> bool:
-        pairs = combinations([own, *(result.marks for result in results)], 2)
-        is_affordable = self._meter.has_room_for(sum(result.seconds for result in results))
-        return is_affordable and not any(one.meets(other) for one, other in pairs)
+    def _can_merge(self, own: _ShareResult, results: Sequence[_ShareResult]) -> bool:
+        is_affordable = self.meter.has_room_for(sum(result.seconds for result in results))
+        return is_affordable and not any(one.conflicts_with(other) for one, other in combinations([own, *results], 2))
 
-    def _take(self, kernel: Kernel, result: _Result) -> None:
-        mappings = {mapping.region.address: mapping for mapping in self._memory.mappings}
-        self._meter.spent += result.seconds
-        coverage.taken_in(kernel).update(kernel.edges[place] for place in result.edges)
-        if self._footprint:
-            for address in result.marks.sources:
-                self._footprint.note_read(mappings[address])
+    def _merge(self, result: _ShareResult) -> None:
+        kernel, journal = self.dispatch.kernel, self.journal
+        self.meter.spent += result.seconds
+        self.paths.taken[kernel].update(kernel.edges[place] for place in result.edges)
+        if journal:
+            for address in result.mappings_read:
+                journal.note_read(self._mapping(address))
         for (address, page), data in result.data.items():
-            mapping, span = mappings[address], page_span(page)
-            mask = np.unpackbits(result.marks.written[address, page], count=len(data)).view(bool)
-            if self._footprint:
-                self._footprint.mask_of(mapping).bytes[span] |= mask
-            self._written.of(mapping).record_bytes(span, mask)
+            mapping, span = self._mapping(address), page_span(page)
+            mask = np.unpackbits(result.written[address, page], count=len(data)).view(bool)
+            if journal:
+                journal.note_written(mapping, page, mask)
+            self.written.of(mapping).record_bytes(span, mask)
             np.copyto(mapping.bytes[span], data, where=mask.all() or mask)
+
+    def _mapping(self, address: int) -> Mapping:
+        mapping = self.dispatch.memory.find(address)
+        assert mapping is not None
+        return mapping
+
+
+def _bits(masks: dict[Mapping, ByteMask]) -> _Pages:
+    return {
+        (mapping.region.address, page): bits
+        for mapping, mask in masks.items()
+        for page in mask.pages
+        if (bits := np.packbits(mask.bytes[page_span(page)])).any()
+    }
 
 
 def _communicates(kernel: Kernel) -> bool:
     """Whether its workgroups may wait for one another, or are likely to write the same bytes."""
-    meets_in_cluster = any(block.barrier and block.barrier.is_for_cluster for block in kernel.blocks)
+    has_cluster_barrier = any(block.barrier and block.barrier.is_for_cluster for block in kernel.blocks)
     has_atomics = not all(atomic.is_in_lds for atomic in kernel.operations(Atomic))
-    return meets_in_cluster or has_atomics or any(edge.polls for edge in kernel.edges)
-
-
-def _received(pipes: Sequence[Connection], patience: float) -> list[_Result]:
-    """All of the results, or none."""
-    results = []
-    for pipe in pipes:
-        try:
-            result = pipe.recv() if pipe.poll(patience) else None
-        except (EOFError, OSError):
-            result = None
-        if result is None:
-            return []
-        results.append(result)
-    return results
-
-
-@contextlib.contextmanager
-def _forked(work: Callable[[], object]) -> Iterator[Connection]:
-    """The pipe gets what `work` returns, and is only closed if it fails."""
-    reader, writer = Pipe(duplex=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # about torch's threads, which the fork never calls on
-        child = os.fork()
-    if not child:
-        try:
-            reader.close()
-            writer.send(work())
-        finally:
-            os._exit(0)
-    writer.close()
-    try:
-        yield reader
-    finally:
-        reader.close()
-        with contextlib.suppress(ProcessLookupError, ChildProcessError):  # the user's code may reap children itself
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+    return has_cluster_barrier or has_atomics or any(edge.polls for edge in kernel.edges)

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import TypeVar
 
 from irguard.analysis.dependence import flag_reads
 from irguard.emulator.execution.batch import Batch
-from irguard.emulator.memory.pointees import reachable
+from irguard.emulator.memory import pointees
+from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, Mapping, Storage
 from irguard.emulator.memory.written import WrittenBytes
-from irguard.emulator.observer import Observer
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Atomic, Load, MemoryOperation
 from irguard.model import Finding, Kind, Launch
@@ -34,8 +33,6 @@ from irguard.sanitizers.undefined import UndefinedValues, promising
 from irguard.sanitizers.uninitialized import Uninitialized
 from irguard.sanitizers.waits.detector import MissingWaits
 
-Some = TypeVar("Some", bound=Observer)
-
 
 class Sanitizers:
     """Watches one run."""
@@ -56,17 +53,17 @@ class Sanitizers:
         read: set[Mapping] = set()
         for kernel, launch in launches:
             reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic)]
-            read.update(reachable(reads, kernel, launch, memory))
-            writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, Load)]
-            self._writable += reachable(writes, kernel, launch, memory)
-            self._with_flags += reachable(flag_reads(kernel), kernel, launch, memory)
+            read.update(pointees.accessible(reads, kernel, launch, memory))
+            self._writable += pointees.writable(kernel, launch, memory)
+            self._with_flags += pointees.accessible(flag_reads(kernel), kernel, launch, memory)
         for mapping in self._writable if sampled else ():
             written.mark(mapping, mapping.region.start, mapping.region.end, initialized=True)
         self._forget()
-        self._hindsight = Hindsight(self._timeline, read)
+        self._hindsight = Hindsight(self._timeline)
+        # A second pass simply writes again the tensors that nothing reads.
+        self._journal = Journal(undoable=read)
         self._is_second_look = False
 
-    @property
     def is_clean(self) -> bool:
         """So far, and with no need of a second look."""
         return not self._hindsight.is_needed and not self._report.findings()
@@ -77,7 +74,7 @@ class Sanitizers:
     def rewind(self) -> bool:
         """If the run must be watched once more, put memory back as it was and say so."""
         if self._hindsight.is_needed:
-            self._hindsight.undo()
+            self._journal.undo()
             self._forget()
             self._is_second_look = True
         return self._is_second_look
@@ -85,21 +82,21 @@ class Sanitizers:
     def watch(self, batch: Batch) -> None:
         if self._is_second_look:
             # The others have had their say, and are here only because they bear on what the run does.
-            suspects = _attached(batch, Suspects(batch, self._report, Kind.RACE))
+            suspects = batch.attach(Suspects(batch, self._report, Kind.RACE))
             self._watch_bounds(batch, Report())
             batch.attach(RacingReads(self._watch_order(batch, Report()), suspects))
             return
-        report, wraps = self._report, _attached(batch, Wraps(batch))
+        report, wraps = self._report, batch.attach(Wraps(batch))
         if not self._sampled:
             # First, since a wild address is better explained by where it came from.
-            uninitialized = _attached(batch, Uninitialized(batch, report, self._written))
+            uninitialized = batch.attach(Uninitialized(batch, report, self._written))
             if promising(batch.kernel):
                 batch.attach(UndefinedValues(batch, report, uninitialized))
         batch.attach(Overflow(batch, report, wraps))
         self._watch_bounds(batch, report)
         batch.attach(Alignment(batch, report))
         if not self._sampled:
-            batch.attach(self._hindsight)
+            batch.attach(self._journal)
             batch.attach(BarrierDivergence(batch, report))
             batch.attach(Races(self._watch_order(batch, report), report))
 
@@ -109,21 +106,16 @@ class Sanitizers:
         self._flags: dict[Storage, dict[int, Flag]] = {mapping: {} for mapping in self._with_flags}
 
     def _watch_bounds(self, batch: Batch, report: Report) -> None:
-        suspects = _attached(batch, Suspects(batch, report, Kind.OUT_OF_BOUNDS))
+        suspects = batch.attach(Suspects(batch, report, Kind.OUT_OF_BOUNDS))
         batch.attach(Bounds(batch, report, suspects))
         if any(mapping.region.size > FAR for mapping in batch.memory.mappings):
             batch.attach(Sentinels(batch, report, suspects))
 
     def _watch_order(self, batch: Batch, report: Report) -> Witnesses:
-        clocks = _attached(batch, Clocks(batch, self._timeline))
+        clocks = batch.attach(Clocks(batch, self._timeline))
         if prod(batch.context.launch.cluster_size) > 1:
             batch.attach(ClusterOrder(batch.context, clocks))
         if batch.kernel.has_copies:
-            suspects = _attached(batch, Suspects(batch, report, Kind.MISSING_WAIT))
+            suspects = batch.attach(Suspects(batch, report, Kind.MISSING_WAIT))
             batch.attach(MissingWaits(batch, report, clocks, suspects))
         return Witnesses(batch, clocks, Flags(batch, report, clocks, self._flags), self._histories, self._hindsight)
-
-
-def _attached(batch: Batch, observer: Some) -> Some:
-    batch.attach(observer)
-    return observer

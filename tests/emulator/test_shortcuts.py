@@ -65,18 +65,18 @@ def shares(monkeypatch):
     """Makes each workgroup a batch that is worth a core. The list grows by one for each fork's result that is taken."""
     monkeypatch.setattr(dispatch, "BATCH_LANES", THREADS)
     monkeypatch.setattr(budgeted, "_LEAST_SHARE_SECONDS", 1e-9)
-    taken, take = [], parallel.Crew._take
-    monkeypatch.setattr(parallel.Crew, "_take", lambda *args: taken.append(take(*args)))
+    taken, merge = [], parallel.ParallelRun._merge
+    monkeypatch.setattr(parallel.ParallelRun, "_merge", lambda *args: taken.append(merge(*args)))
     return taken
 
 
-def billed(cores, seed, text=None, sanitize=True):
+def effects(cores, seed, text=None, sanitize=True):
     """All that a launch leaves behind: also for a repeat of it, and for a kernel that reads its output."""
     bench = Bench(sanitize=sanitize)
     machine = bench.machine
     launch, result = prepare(bench, seed, text)
     try:
-        bill = budgeted.run_within(machine, [launch], 60, cores)
+        cost = budgeted.run_within(machine, [launch], 60, cores)
         covered = machine.take_coverage()
     except LaunchError as error:
         return [*error.earlier, error.finding], result.tobytes()
@@ -84,12 +84,12 @@ def billed(cores, seed, text=None, sanitize=True):
     unwritten = machine.run([dataclasses.replace(launch, program=program(reader))])
     result[:] = 0
     is_repeat = budgeted.run_within(machine, [launch], 60, cores).is_repeat
-    return bill.findings, bits, round(bill.seconds, 9), covered, unwritten, is_repeat, result.tobytes()
+    return cost.findings, bits, round(cost.seconds, 9), covered, unwritten, is_repeat, result.tobytes()
 
 
 def test_random_kernels_give_the_same_on_three_cores_as_on_one(shares):
     for seed in range(16):
-        assert billed(3, seed) == billed(1, seed), f"seed {seed}"
+        assert effects(3, seed) == effects(1, seed), f"seed {seed}"
     assert 6 <= len(shares) < 2 * 16
 
 
@@ -112,14 +112,15 @@ def test_what_only_the_last_share_does_is_seen(shares, last_does, expected, take
         br label %end
         end:"""
     text = kernel("gptr %data, gptr %out", body)
-    alone = billed(1, 2, text)
-    assert billed(3, 2, text) == alone
+    alone = effects(1, 2, text)
+    assert effects(3, 2, text) == alone
     assert (kinds(alone[0]), len(shares)) == (expected, taken)
-    assert billed(3, 2, text, sanitize=False) == billed(1, 2, text, sanitize=False)
+    assert effects(3, 2, text, sanitize=False) == effects(1, 2, text, sanitize=False)
 
 
 def test_a_fork_that_dies_leaves_its_share_to_the_first_process(shares, monkeypatch):
     text = kernel("gptr %data, gptr %out", f"{PLACE}store i32 %id, gptr %mine")
-    monkeypatch.setattr(parallel.Crew, "_result", lambda *_: os._exit(1))
-    assert billed(3, 2, text) == billed(1, 2, text)
+    first, bits = os.getpid(), parallel._bits
+    monkeypatch.setattr(parallel, "_bits", lambda masks: bits(masks) if os.getpid() == first else os._exit(1))
+    assert effects(3, 2, text) == effects(1, 2, text)
     assert not shares

@@ -1,11 +1,10 @@
 """Some workgroups of one launch, which run together."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from irguard.emulator import coverage
 from irguard.emulator.execution.clusters import ClusterBarrier
 from irguard.emulator.execution.lane_groups import Strand, Strands
 from irguard.emulator.memory.operations import Traffic
@@ -20,6 +19,8 @@ from irguard.kernel.context import Context
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.graph import Block, Edge
 from irguard.model import Kind
+
+AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
 _SPINS_BEFORE_YIELDING = 16
 
@@ -45,7 +46,8 @@ class Batch:
         self.steps = 0
         self.on_block: Callable[[Block, Array], None] | None = None
         """Called with the lanes that are about to run a block."""
-        self._taken = coverage.taken_in(kernel)
+        self.taken: set[Edge] = set()
+        """The edges that some lane has taken."""
         self._observers: list[Observer] = []
         self._trackers: list[Tracker] = []
         self._watchers: dict[ops.Operation, list[Tracker]] = {}
@@ -58,14 +60,15 @@ class Batch:
         self._strands = Strands()
         self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
 
-    def attach(self, observer: Observer) -> None:
-        """Before the first `run`."""
+    def attach(self, observer: AnyObserver) -> AnyObserver:
+        """Call it before the first `run`. Each hook calls the observers in the order in which they were attached."""
         self._observers.append(observer)
         if isinstance(observer, Tracker):
             self._trackers.append(observer)
             self._strands.waiting[0].shadows.append({})
             for operation in observer.watched:
                 self._watchers.setdefault(operation, []).append(observer)
+        return observer
 
     @property
     def unfinished_groups(self) -> Array:
@@ -208,7 +211,7 @@ class Batch:
 
     def _follow(self, strand: Strand, edge: Edge) -> None:
         strand.take(edge)
-        self._taken.add(edge)
+        self.taken.add(edge)
         if edge.polls:
             strand.spins += 1
             strand.parked = strand.seen_version == self.memory.version or strand.spins % _SPINS_BEFORE_YIELDING == 0

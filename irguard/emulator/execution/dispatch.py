@@ -1,6 +1,6 @@
 """One launch in progress: it starts batches for as long as the card has room for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod
 
@@ -19,6 +19,9 @@ from irguard.kernel.context import Context
 from irguard.kernel.decoded import Kernel
 from irguard.model import Dim3, Finding, Kind, Launch, LaunchError, Resources, Target
 from irguard.model.targets import SIMDS
+
+Watch = Callable[[Batch], None]
+"""Called with each batch before it starts."""
 
 BATCH_LANES = 1 << 14
 """Enough to hide the cost of a NumPy call, and few enough that a value stays in the CPU's cache."""
@@ -62,7 +65,7 @@ class Dispatch:
         self.resident: list[Batch] = []
         self.kernel = kernel
         self._identifier = identifier
-        self._memory = memory
+        self.memory = memory
         self._patterns = Patterns() if shortcuts else None
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
         self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
@@ -99,14 +102,14 @@ class Dispatch:
     def stop_before(self, batch: int) -> None:
         self._grid.end = min(batch * self._batch_size, prod(self._grid.extent))
 
-    def advance(self, step_budget: int, watch: Callable[[Batch], None] | None) -> bool:
+    def advance(self, step_budget: int, watchers: Sequence[Watch]) -> bool:
         """Run until finished or waiting; say whether any workgroup started or any batch ended."""
         before = len(self.resident)
         self.resident = [batch for batch in self.resident if not _resume(batch, step_budget)]
         progressed = len(self.resident) < before
         while self._grid.remaining and (count := self._admit(self._grid.remaining, len(self._waiting_groups()))) > 0:
             batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
-            if watch:
+            for watch in watchers:
                 watch(batch)
             if self._is_sampled:
                 batch.attach(_Writers(batch.context, self._working))
@@ -147,7 +150,7 @@ class Dispatch:
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
-        return Batch(self.kernel, context, self._memory, self._layout, self._symbols, self._patterns)
+        return Batch(self.kernel, context, self.memory, self._layout, self._symbols, self._patterns)
 
 
 def _resume(batch: Batch, step_budget: int) -> bool:

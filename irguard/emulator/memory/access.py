@@ -10,9 +10,6 @@ from irguard.emulator.memory.storage import Lds, Mapping, Storage
 from irguard.kernel.arrays import EVERYWHERE, Array, reinterpret, rows
 from irguard.kernel.operations import Atomic, Load, MemoryOperation, verb
 
-_PAGE_SHIFT = 16
-_FEW_PAGES = 64
-
 
 @dataclass(eq=False, slots=True)
 class Access:
@@ -55,14 +52,6 @@ class Access:
     def overlaps(self, other: "Access") -> bool:
         """Whether their spans do."""
         return self.low < other.high + other.size and other.low < self.high + self.size
-
-    def pages(self) -> set[int]:
-        """The pages of its region that it may touch."""
-        span = range(self.low >> _PAGE_SHIFT, (self.high + self.size - 1 >> _PAGE_SHIFT) + 1)
-        if len(span) <= _FEW_PAGES:
-            return set(span)
-        ends = np.append(self.offset, self.offset + (self.size - 1)) >> _PAGE_SHIFT
-        return set(ends[np.append(True, ends[1:] != ends[:-1])].tolist())  # neighbouring lanes mostly share one
 
     def only(self, mask: Array) -> "Access":
         return replace(self, mask=mask, pattern=None)
@@ -118,10 +107,6 @@ class Access:
         old = np.zeros((*shape, data[0].shape[1]), data[0].dtype)
         old[mask] = _serially(items, position, function, data)
         return old, before.tobytes() != items[position].tobytes()
-
-
-def page_span(page: int) -> slice:
-    return slice(page << _PAGE_SHIFT, (page + 1) << _PAGE_SHIFT)
 
 
 def alignment_of(offset: Array) -> int:

@@ -23,13 +23,18 @@ def address_in(parameter: ops.Parameter, launch: Launch) -> int:
     return int.from_bytes(launch.args[parameter.index][parameter.offset : parameter.offset + 8], "little")
 
 
-def reachable(
+def accessible(
     operations: Iterable[MemoryOperation], kernel: Kernel, launch: Launch, memory: GlobalMemory
 ) -> Sequence[Mapping]:
-    """Every mapping that the operations could rightly touch."""
+    """Every mapping that the operations can touch without going out of bounds."""
     found = []
     for of in {roots(kernel)[operation] for operation in operations if not operation.is_in_lds}:
         if not (mappings := tensors(of, launch, memory)):
             return memory.mappings
         found += mappings
     return found
+
+
+def writable(kernel: Kernel, launch: Launch, memory: GlobalMemory) -> Sequence[Mapping]:
+    writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, ops.Load)]
+    return accessible(writes, kernel, launch, memory)

@@ -1,6 +1,7 @@
 """The bytes that kernels can reach: mapped regions of this process's memory, and LDS."""
 
 import ctypes
+import hashlib
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -39,6 +40,9 @@ class Mapping(Storage):
         super().__init__(np.ctypeslib.as_array((ctypes.c_ubyte * region.size).from_address(region.address)))
         self.region = region
         self.lead = region.start - region.address
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.bytes.data).digest()
 
     def __str__(self) -> str:
         name = self.region.name

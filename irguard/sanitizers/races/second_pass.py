@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from irguard.emulator.memory.access import Access, page_span
-from irguard.emulator.memory.addressing import Request
+from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.storage import Mapping
-from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 from irguard.kernel.operations import MemoryOperation
 from irguard.sanitizers.races.stamps import wave_of
@@ -57,29 +55,9 @@ class Overtaking:
 
 
 @dataclass
-class Hindsight(Observer):
-    """As an observer, it keeps what is needed to undo the run."""
-
+class Hindsight:
     timeline: Timeline
     """Of the first run, which the second repeats tick for tick."""
-    read: set[Mapping]
-    """The tensors that the run may read. A second run simply writes the others again."""
     is_needed: bool = False
     overtakings: dict[Mapping | int, list[Overtaking]] = field(default_factory=dict)
     """In order of time, by tensor, or for LDS by the number of its batch's first wave."""
-    _pages: dict[Mapping, dict[int, Array]] = field(default_factory=dict)
-
-    def ignores(self, load: Access) -> bool:
-        return True
-
-    def request(self, request: Request) -> None:
-        for access in request.accesses:
-            if access.writes and isinstance(access.storage, Mapping) and access.storage in self.read:
-                kept = self._pages.setdefault(access.storage, {})
-                for page in access.pages() - kept.keys():
-                    kept[page] = access.storage.bytes[page_span(page)].copy()
-
-    def undo(self) -> None:
-        for mapping, kept in self._pages.items():
-            for page, data in kept.items():
-                mapping.bytes[page_span(page)] = data

@@ -1,0 +1,101 @@
+"""Records what a run reads and writes in global memory, and can undo its writes."""
+
+from collections import defaultdict
+from collections.abc import Container
+
+import numpy as np
+
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.addressing import Request
+from irguard.emulator.memory.lazy_arrays import lazy_zeros
+from irguard.emulator.memory.storage import Mapping, Storage
+from irguard.emulator.observer import Observer
+from irguard.kernel.arrays import Array
+
+_PAGE_SHIFT = 16
+_FEW_PAGES = 64
+
+
+class ByteMask(Storage):
+    """1 for each byte of a mapping that was accessed. `pages` says where to look for them."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        super().__init__(lazy_zeros(mapping.region.size, np.uint8))
+        self.pages: set[int] = set()
+
+
+class Journal(Observer):
+    """It always records which mappings are read. The rest costs time and memory, so a user asks for what it needs."""
+
+    def __init__(
+        self,
+        *,
+        undoable: Container[Mapping] = (),
+        marks_reads_of: Container[Mapping] = (),
+        marks_writes: bool = False,
+        hashes: bool = False,
+    ) -> None:
+        self.mappings_read: set[Mapping] = set()
+        self.read: dict[Mapping, ByteMask] = {}
+        self.written: dict[Mapping, ByteMask] = {}
+        self.digests_before: dict[Mapping, bytes] = {}
+        """If it hashes: of each mapping, just before the first access to it."""
+        self._undoable, self._marks_reads_of = undoable, marks_reads_of
+        self._marks_writes, self._hashes = marks_writes, hashes
+        self._old_pages: defaultdict[Mapping, dict[int, Array]] = defaultdict(dict)
+
+    def ignores(self, load: Access) -> bool:
+        return load.storage in self.mappings_read and load.storage not in self._marks_reads_of
+
+    def request(self, request: Request) -> None:
+        for access in request.accesses:
+            if not isinstance(mapping := access.storage, Mapping):
+                continue
+            if access.reads:
+                self.note_read(mapping)
+            if access.writes and mapping in self._undoable:
+                old = self._old_pages[mapping]
+                for page in _pages(access).difference(old):
+                    old[page] = mapping.bytes[page_span(page)].copy()
+            if self._marks_writes if access.writes else mapping in self._marks_reads_of:
+                mask = self._mask(self.written if access.writes else self.read, mapping)
+                access.mark(mask)
+                mask.pages |= _pages(access)
+
+    def undo(self) -> None:
+        for mapping, old in self._old_pages.items():
+            for page, data in old.items():
+                mapping.bytes[page_span(page)] = data
+
+    def note_read(self, mapping: Mapping) -> None:
+        self._hash(mapping)
+        self.mappings_read.add(mapping)
+
+    def note_written(self, mapping: Mapping, page: int, is_written: Array) -> None:
+        """For bytes of one page that something other than an access is about to write. They cannot be undone."""
+        mask = self._mask(self.written, mapping)
+        mask.bytes[page_span(page)] |= is_written
+        mask.pages.add(page)
+
+    def _mask(self, masks: dict[Mapping, ByteMask], mapping: Mapping) -> ByteMask:
+        if mapping not in masks:
+            self._hash(mapping)
+            masks[mapping] = ByteMask(mapping)
+        return masks[mapping]
+
+    def _hash(self, mapping: Mapping) -> None:
+        if self._hashes and mapping not in self.digests_before:
+            self.digests_before[mapping] = mapping.digest()
+
+
+def page_span(page: int) -> slice:
+    return slice(page << _PAGE_SHIFT, (page + 1) << _PAGE_SHIFT)
+
+
+def _pages(access: Access) -> set[int]:
+    """The pages of its mapping that it may touch."""
+    span = range(access.low >> _PAGE_SHIFT, (access.high + access.size - 1 >> _PAGE_SHIFT) + 1)
+    if len(span) <= _FEW_PAGES:
+        return set(span)
+    ends = np.append(access.offset, access.offset + (access.size - 1)) >> _PAGE_SHIFT
+    return set(ends[np.append(True, ends[1:] != ends[:-1])].tolist())  # neighbouring lanes mostly share one
