@@ -17,7 +17,7 @@ from irguard.kernel.arrays import Array
 from irguard.model import Finding, Launch, LaunchError
 
 _PROBED_GROUPS = 8
-_TRIAL_SHARE = 0.25
+_PROBE_SHARE = 0.25
 """Of the allowance, for the probe and again for a sampled run."""
 _ALWAYS_REMEMBERED_SECONDS = 0.01
 _LEAST_SHARE_SECONDS = 0.4
@@ -30,7 +30,7 @@ class Estimate:
     is_partial: bool = False
     """The workgroups that were tried had not finished, so the cost is greater."""
     fault: LaunchError | None = None
-    """What ended them."""
+    """The error that stopped those workgroups, if any."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     estimates = [_estimate(machine, launch, allowance) for launch in launches]
     estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
     if estimate.seconds > allowance:
-        sample = run_until(machine, launches, allowance * _TRIAL_SHARE, sampled=True)
+        sample = run_until(machine, launches, allowance * _PROBE_SHARE, sampled=True)
         return RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
     is_worth_keeping = may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS
@@ -63,7 +63,7 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
     cost = run_until(machine, launches, allowance * 1.5, journal=journal, cores=cores)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
-        raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the trial
+        raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
         cache.remember(arguments, journal)
     return cost
@@ -87,7 +87,7 @@ def run_until(
 
 
 def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
-    """From a trial of a few workgroups across the grid, whose writes are then undone."""
+    """From a probe: a run of a few workgroups across the grid, whose writes are then undone."""
     dispatch = machine.preview(launch)
     groups, wave_size = prod(launch.grid), machine.target.wave_size
     lanes = groups * -(-prod(launch.block) // wave_size) * wave_size
@@ -99,7 +99,7 @@ def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
         return Estimate(once_each)
     tried = _spread_over_grid(launch)
     batch = dispatch.batch(tried)
-    meter, is_finished, fault = Meter(allowance * _TRIAL_SHARE), False, None
+    meter, is_finished, fault = Meter(allowance * _PROBE_SHARE), False, None
     meter.watch(batch)
     journal = batch.attach(Journal(undoable=set(machine.memory.mappings)))
     try:

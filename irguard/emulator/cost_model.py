@@ -52,10 +52,7 @@ class Meter:
         self.spent = 0.0
         self.visits: Counter[Block] = Counter()
         """How often a workgroup has entered each block."""
-        self._allowance = allowance
-
-    def has_room_for(self, seconds: float) -> bool:
-        return self.spent + seconds <= self._allowance
+        self.allowance = allowance
 
     def watch(self, batch: Batch) -> None:
         groups, lanes = batch.context.shape[0], prod(batch.context.shape)
@@ -63,7 +60,7 @@ class Meter:
         def enter(block: Block, mask: Array) -> None:
             self.visits[block] += groups if len(mask) == 1 else int(mask.any(axis=(1, 2, 3)).sum())
             self.spent += seconds(block, 1, lanes)
-            if self.spent > self._allowance:
+            if self.spent > self.allowance:
                 raise OverAllowance(Finding(Kind.ERROR, "the launch costs more than it is allowed"))
 
         batch.on_block = enter

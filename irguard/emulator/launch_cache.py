@@ -48,11 +48,8 @@ class Arguments:
             return word
         if mapping not in self.tensors:
             self.tensors.append(mapping)
-        return (
-            self.tensors.index(mapping),
-            address - mapping.region.address,
-            mapping.region.end - mapping.region.address,
-        )
+        base = mapping.region.address
+        return self.tensors.index(mapping), address - base, mapping.region.end - base
 
 
 @dataclass(frozen=True)
@@ -65,31 +62,32 @@ class _Write:
 
 
 @dataclass(frozen=True)
-class _Memory:
+class _KeptLaunch:
     """Tensors are numbered: first the arguments, and then `others`, such as those reached through a table."""
 
     others: tuple[Mapping, ...]
-    pinned: tuple[Mapping, ...] | None
-    """The arguments, if their very addresses are among the data."""
+    fixed_arguments: tuple[Mapping, ...] | None
+    """The arguments, if some tensor holds a pointer into one. The launch then repeats only at the same addresses."""
     digests: dict[int, bytes]
     writes: tuple[_Write, ...]
 
 
 @dataclass
-class _State:
+class _TensorState:
     """What is known of a large tensor since it was last written."""
 
     digest: bytes | None = None
     holds: _Write | None = None
+    """The last write that was repeated into it."""
 
 
 class LaunchCache:
     def __init__(self, memory: GlobalMemory, written: WrittenBytes) -> None:
         self._memory = memory
         self._written = written
-        self._known: dict[object, list[_Memory]] = {}
+        self._kept: dict[object, list[_KeptLaunch]] = {}
         self._kept_bytes = 0
-        self._states: WeakKeyDictionary[Mapping, _State] = WeakKeyDictionary()
+        self._states: WeakKeyDictionary[Mapping, _TensorState] = WeakKeyDictionary()
         self.bytes_handled = 0
         """Hashed or copied, so far."""
 
@@ -99,27 +97,27 @@ class LaunchCache:
             self._states.pop(mapping, None)
 
     def forget(self) -> None:
-        self._known, self._kept_bytes = {}, 0
+        self._kept, self._kept_bytes = {}, 0
 
     def remember(self, arguments: Arguments, journal: Journal) -> None:
         """The journal must have marked the launch's writes, and hashed its tensors."""
         others = tuple(mapping for mapping in journal.digests_before if mapping not in arguments.tensors)
         tensors = [*arguments.tensors, *others]
         has_addresses = any(_points_into(mapping, arguments.tensors) for mapping in journal.digests_before)
-        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in journal.written.items())
+        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in journal.bytes_written.items())
         if self._kept_bytes > _KEPT_BYTES:
             self.forget()
         self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
         digests = {tensors.index(mapping): journal.digests_before[mapping] for mapping in journal.mappings_read}
-        known = self._known.setdefault(arguments.signature, [])
-        known.append(_Memory(others, tuple(arguments.tensors) if has_addresses else None, digests, writes))
-        del known[:-_KEPT_FOR_A_SIGNATURE]
+        kept = self._kept.setdefault(arguments.signature, [])
+        kept.append(_KeptLaunch(others, tuple(arguments.tensors) if has_addresses else None, digests, writes))
+        del kept[:-_KEPT_FOR_A_SIGNATURE]
 
     def repeat(self, arguments: Arguments) -> bool:
         """Write what an earlier launch wrote, if there was one with the same arguments that read the same bytes."""
-        for known in self._matching(arguments):
-            for write in known.writes:
-                mapping = (*arguments.tensors, *known.others)[write.tensor]
+        for kept in self._matching(arguments):
+            for write in kept.writes:
+                mapping = (*arguments.tensors, *kept.others)[write.tensor]
                 if self._state(mapping).holds is write:
                     continue
                 self.changed([mapping])
@@ -131,9 +129,10 @@ class LaunchCache:
             return True
         return False
 
-    def _state(self, mapping: Mapping) -> _State:
-        """A small tensor is simply looked at again, which also sees the few writes that torch does not declare."""
-        return self._states.setdefault(mapping, _State()) if mapping.region.size > _SMALL_BYTES else _State()
+    def _state(self, mapping: Mapping) -> _TensorState:
+        """A small tensor is hashed each time, which also catches the few writes that torch does not declare."""
+        is_large = mapping.region.size > _SMALL_BYTES
+        return self._states.setdefault(mapping, _TensorState()) if is_large else _TensorState()
 
     def _current_digest(self, mapping: Mapping) -> bytes:
         state = self._state(mapping)
@@ -142,16 +141,16 @@ class LaunchCache:
             self.bytes_handled += mapping.region.size
         return state.digest
 
-    def _matching(self, arguments: Arguments) -> Iterator[_Memory]:
+    def _matching(self, arguments: Arguments) -> Iterator[_KeptLaunch]:
         digest = lru_cache(maxsize=None)(self._current_digest)
-        for known in reversed(self._known.get(arguments.signature, ())):
-            tensors = (*arguments.tensors, *known.others)
+        for kept in reversed(self._kept.get(arguments.signature, ())):
+            tensors = (*arguments.tensors, *kept.others)
             if (
-                known.pinned in (None, tuple(arguments.tensors))
-                and all(other in self._memory.mappings and other not in arguments.tensors for other in known.others)
-                and all(digest(tensors[index]) == before for index, before in known.digests.items())
+                kept.fixed_arguments in (None, tuple(arguments.tensors))
+                and all(other in self._memory.mappings and other not in arguments.tensors for other in kept.others)
+                and all(digest(tensors[index]) == before for index, before in kept.digests.items())
             ):
-                yield known
+                yield kept
 
 
 def _write(tensor: int, mapping: Mapping, written: Storage) -> _Write:

@@ -40,6 +40,7 @@ class Checks(Protocol):
 
     def findings(self) -> list[Finding]: ...
 
+    @property
     def is_clean(self) -> bool:
         """Nothing has been found so far, and no second pass is needed."""
 
@@ -52,7 +53,7 @@ MakeChecks = Callable[[Sequence[tuple[Kernel, Launch]], GlobalMemory, WrittenByt
 
 
 class Machine:
-    """What has been written stays known from one `run` to the next."""
+    """It remembers which bytes have been written from one `run` to the next."""
 
     def __init__(
         self,
@@ -120,8 +121,8 @@ class Machine:
         finish, error = partial(self._finish, dispatches, watchers), None
         try:
             if meter and cores > 1 and len(launches) == 1 and not sampled:
-                is_clean = checks.is_clean if checks else lambda: True
-                ParallelRun(dispatches[0], finish, is_clean, self._written, self._paths, meter, journal).run(cores)
+                parallel = ParallelRun(dispatches[0], finish, self._written, self._paths, meter, journal)
+                parallel.run(cores, is_clean=lambda: not checks or checks.is_clean)
             finish([journal])
         except LaunchError as first:
             error = first
@@ -131,7 +132,7 @@ class Machine:
                 self._finish([self._dispatch(*each, sampled) for each in numbered], [self._paths.watch, checks.watch])
             except LaunchError as second:
                 error = error or second
-        self.launch_cache.changed(journal.written if journal else self.memory.mappings)
+        self.launch_cache.changed(journal.bytes_written if journal else self.memory.mappings)
         findings = checks.findings() if checks else []
         if error:
             error.earlier = tuple(findings)
@@ -159,8 +160,8 @@ class Machine:
                 continue
             widened = [stream[0].widen() for stream in streams]
             idle += not any(widened)
-            waiting = [strand for stream in streams for batch in stream[0].resident for strand in batch.waiting]
-            is_unbounded = all(strand.block.is_unbounded for strand in waiting if strand.parked)
+            waiting = [lane_group for stream in streams for batch in stream[0].resident for lane_group in batch.waiting]
+            is_unbounded = all(lane_group.block.is_unbounded for lane_group in waiting if lane_group.parked)
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
@@ -218,14 +219,14 @@ class Machine:
 
 def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
     batch = dispatch.resident[0]
-    strand = next((strand for strand in batch.waiting if strand.parked), batch.waiting[0])
+    lane_group = next((lane_group for lane_group in batch.waiting if lane_group.parked), batch.waiting[0])
     context = batch.context
-    context.operation = strand.block.barrier or strand.block.branch
+    context.operation = lane_group.block.barrier or lane_group.block.branch
     lines = [
         f"`{dispatch.launch.kernel}` spins, and nothing will end the wait",
-        f"{context.describe(*context.first(strand.mask))}: memory did not change during {polls} polls",
+        f"{context.describe(*context.first(lane_group.mask))}: memory did not change during {polls} polls",
     ]
-    if strand.block.barrier and strand.block.barrier.is_for_cluster:
+    if lane_group.block.barrier and lane_group.block.barrier.is_for_cluster:
         lines[:] = [f"`{dispatch.launch.kernel}` waits at a cluster barrier that some workgroup never signals"]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")

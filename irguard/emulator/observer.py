@@ -9,7 +9,7 @@ from irguard.kernel.graph import Block
 from irguard.kernel.operations import Branch, Compute, Counter, MemoryOperation, Operation, Sync
 
 Shadows = dict[int, Array]
-"""By register slot: an array that says something of each element of the value, and is left out if all zero."""
+"""By register slot: what a tracker knows of each element of the value, such as its taint. Left out if all zero."""
 
 
 class Observer:
@@ -36,10 +36,10 @@ class Observer:
         """A copy has been written to LDS."""
 
     def arrive(self, waves: Array) -> None:
-        """At a barrier."""
+        """These waves arrive at their workgroup's barrier."""
 
     def depart(self, waves: Array) -> None:
-        """From a barrier."""
+        """These waves pass their workgroup's barrier."""
 
     def signal_cluster(self, waves: Array) -> None:
         """These waves signal the barrier of their cluster, each for its workgroup."""
@@ -47,7 +47,7 @@ class Observer:
     def leave_cluster_barrier(self, waves: Array) -> None: ...
 
     def branch(self, branch: Branch) -> None:
-        """A conditional one. It is left out while no value has a shadow."""
+        """A conditional branch is about to be taken. Not called while no value has a shadow."""
 
     def retire(self, waves: Array) -> None: ...
 

@@ -62,13 +62,12 @@ class ParallelRun:
     dispatch: Dispatch
     finish: Callable[[Sequence[Journal | None]], None]
     """Runs the batches that the dispatch has left, with these journals attached."""
-    is_clean: Callable[[], bool]
     written: WrittenBytes
     paths: Paths
     meter: Meter
     journal: Journal | None
 
-    def run(self, cores: int) -> None:
+    def run(self, cores: int, is_clean: Callable[[], bool]) -> None:
         """The dispatch is left at the first batch that is still to do."""
         if _communicates(self.dispatch.kernel) or (count := self.dispatch.batch_count) == 1:
             return
@@ -76,13 +75,13 @@ class ParallelRun:
         first, *others = (range(*ends) for ends in pairwise(round(count * core / cores) for core in range(cores + 1)))
         with contextlib.ExitStack() as stack:
             try:
-                started = (forks.RunningFork(partial(self._run_share, share, None)) for share in others)
+                started = (forks.RunningFork(partial(self._run_share, share, is_clean, None)) for share in others)
                 children = [stack.enter_context(contextlib.closing(child)) for child in started]
             except OSError:
                 return
             start, results = time.monotonic(), []
             with contextlib.suppress(_UnusableShare, forks.ForkError):
-                own = self._run_share(first, self.journal)
+                own = self._run_share(first, is_clean, self.journal)
                 timeout = _TIMEOUT_FACTOR * (time.monotonic() - start) + 1
                 results = [child.result(timeout) for child in children]
         if results and self._can_merge(own, results):
@@ -91,7 +90,7 @@ class ParallelRun:
             self.dispatch.skip_to(count)
         self.dispatch.stop_before(count)
 
-    def _run_share(self, share: range, outer: Journal | None) -> _ShareResult:
+    def _run_share(self, share: range, is_clean: Callable[[], bool], outer: Journal | None) -> _ShareResult:
         dispatch, kernel, spent = self.dispatch, self.dispatch.kernel, self.meter.spent
         writable = set(pointees.writable(kernel, dispatch.launch, dispatch.memory))
         journal = Journal(marks_reads_of=writable, marks_writes=True)
@@ -99,12 +98,12 @@ class ParallelRun:
         for batch in share:
             dispatch.stop_before(batch + 1)
             self.finish([outer, journal])
-            if not self.is_clean() or not writable.issuperset(journal.written):
+            if not is_clean() or not writable.issuperset(journal.bytes_written):
                 raise _UnusableShare
-        written = _bits(journal.written)
+        written = _bits(journal.bytes_written)
         return _ShareResult(
             [mapping.region.address for mapping in journal.mappings_read],
-            _bits(journal.read),
+            _bits(journal.bytes_read),
             written,
             {(address, page): self._mapping(address).bytes[page_span(page)] for address, page in written},
             self.meter.spent - spent,
@@ -112,7 +111,7 @@ class ParallelRun:
         )
 
     def _can_merge(self, own: _ShareResult, results: Sequence[_ShareResult]) -> bool:
-        is_affordable = self.meter.has_room_for(sum(result.seconds for result in results))
+        is_affordable = self.meter.spent + sum(result.seconds for result in results) <= self.meter.allowance
         return is_affordable and not any(one.conflicts_with(other) for one, other in combinations([own, *results], 2))
 
     def _merge(self, result: _ShareResult) -> None:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -38,22 +38,22 @@ class Search:
         self._passed = passed
         self._seed = seed
         self._on_trial = on_trial
-        self._patience = trial_seconds(seconds)
+        self._trial_timeout = trial_seconds(seconds)
         if entry.sizes:
             large.prepare()
         self._deadline = time.monotonic() + seconds
-        self._last_shrink = self._deadline + max(2 * seconds, self._patience)
+        self._shrink_deadline = self._deadline + max(2 * seconds, self._trial_timeout)
         self._tried: dict[tuple[tuple[str, int], ...], Tried] = {}
         self._sites: set[object] = set()
 
     def run(self) -> None:
         """The stages take turns, so that a short search has some of each."""
         stages = {
-            "the ends of the ranges": self._ends(),
+            "the ends of the ranges": self._range_ends(),
             "indices": self._indices(),
             "data": self._data(),
-            "tile sizes": self._sizes(self._tile_sides()),
-            "limits": self._sizes(self._limit_sides()),
+            "tile sizes": self._sizes(self._around_tiles()),
+            "limits": self._sizes(self._around_limits()),
             "random sizes": self._sizes(self._random_points()),
         }
         turns = ["the ends of the ranges"] * 3 + [*stages][1:]
@@ -67,20 +67,20 @@ class Search:
                 else:
                     step()
 
-    def _ends(self) -> Iterator[Step]:
+    def _range_ends(self) -> Iterator[Step]:
         sizes = self._entry.sizes
         for name, size in sizes.items():
-            yield from self._sizes(iter([{name: size.first}]))
-            yield from self._sizes(self._top(name, {}))
+            yield from self._sizes([{name: size.first}])
+            yield from self._sizes(self._largest_point(name, {}))
         smallest = {name: size.first or nearest(size, size.multiple_of) for name, size in sizes.items()}
         yield from self._sizes({name: value} for name, value in smallest.items())
         if len(sizes) > 1:
-            yield from self._sizes(iter([smallest]))
+            yield from self._sizes([smallest])
             yield from self._sizes(self._all_large())
             for name in sizes:
-                yield from self._sizes(self._top(name, smallest))
+                yield from self._sizes(self._largest_point(name, smallest))
 
-    def _top(self, name: str, others: Point) -> Iterator[Point]:
+    def _largest_point(self, name: str, others: Point) -> Iterator[Point]:
         size = self._entry.sizes[name]
         top = self._ask(lambda: largest(size, lambda value: self._entry.is_taken({**others, name: value})), size.last)
         yield {**others, name: top}
@@ -97,7 +97,7 @@ class Search:
         if value := self._ask(lambda: last_where(lambda each: self._entry.is_taken(at(each)), 0, beyond, 1), 0):
             yield at(value)
 
-    def _tile_sides(self) -> Iterator[Point]:
+    def _around_tiles(self) -> Iterator[Point]:
         launches = [launch for trial in self._passed for call in trial.tape.calls for launch in call.launches]
         return self._around(tiles_of(launches, self._entry.target))
 
@@ -105,7 +105,7 @@ class Search:
         for limit, (name, size) in itertools.product(limits, self._entry.sizes.items()):
             yield from ({name: value} for value in size.around(limit) if size.low <= limit <= size.high)
 
-    def _limit_sides(self) -> Iterator[Point]:
+    def _around_limits(self) -> Iterator[Point]:
         for name, size in self._entry.sizes.items():
             for last in self._ask(functools.partial(self._crossings, name), list[int]()):
                 yield from ({name: value} for value in (last, last + size.multiple_of))
@@ -148,7 +148,7 @@ class Search:
         self.log.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
         self._report(tried.findings, f"found with {variation.title}")
 
-    def _sizes(self, points: Iterator[Point]) -> Iterator[Step]:
+    def _sizes(self, points: Iterable[Point]) -> Iterator[Step]:
         return (functools.partial(self._try, point) for point in points if not self.log.has(point))
 
     def _try(self, point: Point) -> None:
@@ -164,16 +164,16 @@ class Search:
             self._report(cause_first, f"{trigger or f'found at {spelled(point)}'}\n{advice}")
             # A larger size mostly shows the same defect at more lines.
             self._sites.update(_site(it) for each in self._tried.values() for it in each.findings if _is_like(it, kind))
-        # One failure can hide another, of this trial or of a size on the way down.
-        for other, its in list(self._tried.items()) if new else ():
-            if any(_site(finding) not in self._sites for finding in its.findings):
-                self._try(dict(other))
+            # One failure can hide another, of this trial or of a smaller size that shrinking tried.
+            for other, its in list(self._tried.items()):
+                if any(_site(finding) not in self._sites for finding in its.findings):
+                    self._try(dict(other))
 
     def _shrink(self, point: Point, kind: Kind) -> tuple[Point, str]:
         """The smallest sizes with a finding of this kind, and a sentence that says so."""
 
         def fails(candidate: Point) -> bool:
-            if time.monotonic() > self._last_shrink:
+            if time.monotonic() > self._shrink_deadline:
                 raise forks.TimedOut
             tried = self._at(candidate)
             if tried.depth is Depth.SKIPPED and not tried.findings:
@@ -191,9 +191,8 @@ class Search:
                 size, others = self._entry.sizes[name], failing[-1]
                 if value > size.first and not fails({**others, name: size.first}):
                     last_where(lambda each: not fails({**others, name: each}), size.first, value, size.multiple_of)  # noqa: B023
-            return failing[
-                -1
-            ], f"first {'wraps' if kind is Kind.OFFSET_OVERFLOW else 'fails'} at {spelled(failing[-1])}"
+            verb = "wraps" if kind is Kind.OFFSET_OVERFLOW else "fails"
+            return failing[-1], f"first {verb} at {spelled(failing[-1])}"
         return failing[-1], f"found at {spelled(failing[-1])}; the search for a smaller size did not finish"
 
     def _at(self, point: Point) -> Tried:
@@ -203,19 +202,20 @@ class Search:
                 self._tried[key] = self._in_fork(spelled(point), lambda: self._entry.attempt(point, sampled=True))
         return self._tried[key]
 
-    def _in_fork(self, entry: str, trial: Callable[[], Tried]) -> Tried:
-        self._on_trial(entry)
+    def _in_fork(self, title: str, trial: Callable[[], Tried]) -> Tried:
+        self._on_trial(title)
         try:
-            return forks.run(trial, self._patience)
+            return forks.run(trial, self._trial_timeout)
         except forks.TimedOut:
-            return Tried(Depth.SKIPPED, cause=f"it took more than {self._patience:g} s")
+            return Tried(Depth.SKIPPED, cause=f"it took more than {self._trial_timeout:g} s")
         except forks.Crashed as error:
             return Tried(Depth.SKIPPED, (Finding(Kind.ERROR, str(error)),), str(error))
 
-    def _ask(self, question: Callable[[], T], default: T) -> T:
+    def _ask(self, work: Callable[[], T], default: T) -> T:
+        """Work that calls the user's code, and so runs in a fork. If that crashes or times out, give `default`."""
         self._on_trial("")
         with contextlib.suppress(forks.TimedOut, forks.Crashed):
-            return forks.run(question, self._patience)
+            return forks.run(work, self._trial_timeout)
         return default
 
     def _report(self, findings: Sequence[Finding], trigger: str) -> None:

@@ -25,7 +25,7 @@ hidden: tuple[str, ...] = ()
 
 
 def hidden_package(error: BaseException) -> str | None:
-    """The one whose import the error is of."""
+    """The hidden package that the code failed to import, if that is what the error is."""
     package = str(error.name).partition(".")[0] if isinstance(error, ModuleNotFoundError) else None
     return package if package in hidden else None
 
@@ -48,15 +48,16 @@ def from_exception(error: BaseException) -> Finding:
     # A front end marks those of its compiler's exceptions that are findings of another kind.
     plain = Finding(getattr(error, "irguard_kind", Kind.ERROR), _clipped(message.splitlines(), whole))
     finding = error.finding if isinstance(error, LaunchError) else plain
-    kind = UserMistake if _is_slip(error) else Finding
+    kind = UserMistake if _is_user_mistake(error) else Finding
     return kind(finding.kind, finding.message, *_users_frame(frames, libraries))
 
 
-def _is_slip(error: BaseException) -> bool:
+def _is_user_mistake(error: BaseException) -> bool:
+    """Whether it is a bug in the user's Python, and not a config that a compiler or a wrapper refuses."""
     frames = traceback.extract_tb(error.__traceback__)
     if isinstance(error, NameError | SyntaxError) or not frames:
         return True
-    # Dividing by a tile size of 0 is how many a config turns out not to build.
+    # A config that cannot be built often shows as a division by a tile size of 0.
     if isinstance(error, LaunchError | ArithmeticError) or any(
         frame.filename.startswith(libraries[1:]) for frame in frames
     ):
@@ -77,36 +78,33 @@ def caller() -> tuple[str | None, int | None]:
 
 def from_timeout(log: str, seconds: float, setting: str, is_busy: bool, libraries: tuple[str, ...]) -> Finding:
     if is_busy:
-        sampling = ", or give a production-size case sampled=True" * (setting == "run-timeout")
+        sampling = ", or give a production-size case sampled=True" if setting == "run-timeout" else ""
         cause = [
             f"timed out: still computing after {seconds:g} s",
             f"it is slow, or loops for ever; to give it longer, raise `{setting}` in [tool.irguard]{sampling}",
         ]
     else:
         cause = [f"hung: no result after {seconds:g} s (`{setting}`), and it is waiting, not computing"]
-    return UserMistake(Kind.ERROR, *_last_seen(log, cause, libraries))
+    return UserMistake(Kind.ERROR, *_from_log(log, cause, libraries))
 
 
 def from_death(log: str, exit_code: int, libraries: tuple[str, ...]) -> Finding:
-    how = (
-        f"was killed by {signal.Signals(-exit_code).name}"
-        if exit_code < 0
-        else f"exited early, with status {exit_code}"
-    )
     if _PAGE_FAULT.search(log):
         cause = ["a kernel touched memory that is not mapped", "the emulator can say which line did"]
-        return Finding(Kind.OUT_OF_BOUNDS, *_last_seen(log, cause, libraries))
-    return Finding(Kind.ERROR, *_last_seen(log, [f"the worker {how}"], libraries))
+        return Finding(Kind.OUT_OF_BOUNDS, *_from_log(log, cause, libraries))
+    is_killed = exit_code < 0
+    how = f"was killed by {signal.Signals(-exit_code).name}" if is_killed else f"exited early, with status {exit_code}"
+    return Finding(Kind.ERROR, *_from_log(log, [f"the worker {how}"], libraries))
 
 
-def _last_seen(log: str, cause: list[str], libraries: tuple[str, ...]) -> tuple[str, str | None, int | None]:
+def _from_log(log: str, cause: list[str], libraries: tuple[str, ...]) -> tuple[str, str | None, int | None]:
     """The cause with the worker's last output, and the user's line in the stack that it dumped."""
     dump = _DUMP.search(log)
     output, stacks = (log[: dump.start()], log[dump.start() :]) if dump else (log, "")
     stacks = stacks.partition("Current thread")[2] + stacks
     frames = [(file, int(line)) for file, line in re.findall(r'File "(.+)", line (\d+)', stacks)]
-    last_words = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES + len(cause) :]
-    return _clipped([*cause, *last_words], log if os.environ.get(VERBOSE) else ""), *_users_frame(frames, libraries)
+    last_lines = [line for line in output.splitlines() if line.strip()][-_SHOWN_LINES + len(cause) :]
+    return _clipped([*cause, *last_lines], log if os.environ.get(VERBOSE) else ""), *_users_frame(frames, libraries)
 
 
 def _users_frame(
@@ -122,6 +120,6 @@ def _clipped(lines: Sequence[str], whole: str) -> str:
     if whole:
         return f"{lines[0]}\n{whole.rstrip()}"
     shown = [line if len(line) <= _SHOWN_COLUMNS else f"{line[:_SHOWN_COLUMNS]}..." for line in lines[:_SHOWN_LINES]]
-    return "\n".join(
-        shown + [f"... and {len(lines) - _SHOWN_LINES} more lines; --verbose shows them"] * (len(lines) > _SHOWN_LINES)
-    )
+    if len(lines) > _SHOWN_LINES:
+        shown.append(f"... and {len(lines) - _SHOWN_LINES} more lines; --verbose shows them")
+    return "\n".join(shown)

@@ -13,7 +13,7 @@ from irguard.isolation.dependencies import Dependency, FileVersion, Observations
 from irguard.isolation.store import DiskStore, T
 from irguard.model import sha256
 
-# Two edits within one tick of a file system's clock leave the same timestamps, so young files are always read.
+# Two edits within one tick of a file system's clock leave the same timestamps, so a recent file is always read.
 _SETTLED_AFTER_NS = 3 * 10**9
 _SOURCES = {source.value: source for source in Source}
 
@@ -31,7 +31,7 @@ class ResultCache:
         """`environment` is the one that workers start with."""
         self._environment = environment
         self._store = store
-        self.obstacles: set[str] = set()
+        self.uncached_reasons: set[str] = set()
         """Why some results could not be kept."""
         self._known_contents: dict[str, tuple[tuple[int, ...], str]] = store.get("file contents, 1") or {}
         self._contents_to_keep: dict[str, tuple[tuple[int, ...], str]] = {}
@@ -59,7 +59,7 @@ class ResultCache:
             return
         self._records[key] = record = _Record(frozenset(filter(None, groups)), value)
         if error := self._store.put(f"{self._irguard} result {key}", record):
-            self.obstacles.add(f"{self._store.folder} cannot be written ({error.strerror})")
+            self.uncached_reasons.add(f"{self._store.folder} cannot be written ({error.strerror})")
 
     def save_bundles(self) -> None:
         """Of the keys that `get_all` had to read one by one, if each has a result by now."""
@@ -77,14 +77,14 @@ class ResultCache:
     def group(self, observations: Observations) -> str | None:
         """Store a set of dependencies and name it; None if it is incomplete, or one changed while it was in use."""
         if observations.unrepeatable:
-            self.obstacles.add(observations.unrepeatable)
+            self.uncached_reasons.add(observations.unrepeatable)
             return None
         states = []
         with self._lock:
             for dependency, seen in sorted(observations.seen.items(), key=lambda item: item[0]):
                 look, digest = self._state(dependency)
                 if look != seen and dependency.source not in (Source.VARIABLE, Source.ENVIRONMENT):
-                    self.obstacles.add(f"{dependency.name} changed while it was in use")
+                    self.uncached_reasons.add(f"{dependency.name} changed while it was in use")
                     return None
                 states.append((dependency.source.value, dependency.name, digest))
         name = sha256(repr(states))

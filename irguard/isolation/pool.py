@@ -60,7 +60,7 @@ class Order(Generic[T]):
 
 
 @dataclass
-class _Warm:
+class _WarmWorker:
     """The worker that has been through some stages."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -71,7 +71,7 @@ class _Warm:
 
 
 @dataclass(frozen=True)
-class _InTurn(Job[Any]):
+class _JobSequence(Job[Any]):
     jobs: tuple[Job[Any], ...]
 
     def run(self) -> Any:
@@ -87,7 +87,7 @@ class Pool:
         self._progress = progress
         self._cores = cores
         self._cache = ResultCache(store, environment) if cached else None
-        self._warm: dict[tuple[str, int, tuple[Stage, ...]], _Warm] = {}
+        self._warm: dict[tuple[str, int, tuple[Stage, ...]], _WarmWorker] = {}
         self._roots: list[Process] = []
         self._scratch: Path | None = None
         self._hashing: ThreadPoolExecutor | None = None
@@ -119,7 +119,7 @@ class Pool:
 
         results = {}
         self._hashing = self._hashing or ThreadPoolExecutor(1)
-        # Neighbours share a warm worker. Each core takes a stretch of its own, so that none waits for another's.
+        # Sorted, adjacent jobs share a warm worker. Each core takes its own stretch, so none waits for another's.
         pending.sort(key=lambda index: repr((orders[index].recipe.stages, orders[index].recipe.prelude)))
         cores = min(self._cores, at_once or self._cores)
         stretch = -(-len(pending) // cores)
@@ -145,7 +145,7 @@ class Pool:
         return self._cache.remember(key, make) if self._cache else make()
 
     def cache_obstacles(self) -> list[str]:
-        return sorted(self._cache.obstacles) if self._cache else []
+        return sorted(self._cache.uncached_reasons) if self._cache else []
 
     def close(self, cache_limit_bytes: int) -> None:
         with self._lock:
@@ -167,7 +167,7 @@ class Pool:
                     return chain[-1].outcome
                 assert chain[-1].process is not None
                 with contextlib.closing(chain[-1].process.fork()) as process:
-                    outcome = process.perform(_InTurn((*order.recipe.prelude, order.job)), order.timeout)
+                    outcome = process.perform(_JobSequence((*order.recipe.prelude, order.job)), order.timeout)
         except (EOFError, OSError) as error:
             return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
         if isinstance(outcome, Failure):
@@ -178,17 +178,17 @@ class Pool:
         return outcome.value
 
     @contextlib.contextmanager
-    def _warmed(self, recipe: Recipe) -> Iterator[list[_Warm]]:
+    def _warmed(self, recipe: Recipe) -> Iterator[list[_WarmWorker]]:
         """The worker of each of the stages, started if need be. The list ends at one that failed."""
         keys = [(recipe.python, recipe.hash_seed, recipe.stages[: depth + 1]) for depth in range(len(recipe.stages))]
         with self._lock:
-            chain = [self._warm.pop(key, _Warm()) for key in keys]
-            # The least recently used stay in front, and no worker stands in front of its forks.
+            chain = [self._warm.pop(key, _WarmWorker()) for key in keys]
+            # Keep the least recently used first, and each worker after its forks.
             self._warm.update(zip(keys[::-1], chain[::-1], strict=True))
             for warm in chain:
                 warm.users += 1
         try:
-            started: list[_Warm] = []
+            started: list[_WarmWorker] = []
             for stage, warm in zip(recipe.stages, chain, strict=True):
                 with warm.lock:
                     if warm.outcome is None:
@@ -200,7 +200,7 @@ class Pool:
         finally:
             self._release(chain)
 
-    def _release(self, chain: Sequence[_Warm]) -> None:
+    def _release(self, chain: Sequence[_WarmWorker]) -> None:
         """Each idle worker holds memory, so only a few of the deepest stage are kept."""
         with self._lock:
             for warm in chain:
@@ -211,7 +211,7 @@ class Pool:
         for process in filter(None, retired):
             process.close()
 
-    def _start(self, warm: _Warm, stage: Stage, recipe: Recipe, parent: "Process | None") -> None:
+    def _start(self, warm: _WarmWorker, stage: Stage, recipe: Recipe, parent: "Process | None") -> None:
         import tempfile  # these two are slow to import, and a cached run starts no worker
 
         from irguard.isolation.process import Process
@@ -225,7 +225,7 @@ class Pool:
                 environment = {**self._environment, "PYTHONHASHSEED": str(recipe.hash_seed)}
                 warm.process = Process.start(recipe.python, environment, self._scratch)
                 self._roots.append(warm.process)
-            job = _InTurn((Folders(self._store, self._scratch, self._scratch / f"traces-{recipe.hash_seed}"), job))
+            job = _JobSequence((Folders(self._store, self._scratch, self._scratch / f"traces-{recipe.hash_seed}"), job))
         else:
             warm.process = parent.fork()
         outcome = warm.process.perform(job, stage.timeout)

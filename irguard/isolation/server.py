@@ -1,4 +1,4 @@
-"""A worker's life: run the jobs that it is sent, and fork a new worker from its warm state whenever asked."""
+"""A worker's main loop: run the jobs that it is sent, and fork a new worker from its warm state whenever asked."""
 
 import contextlib
 import faulthandler
@@ -26,21 +26,21 @@ def reach(milestone: Milestone) -> None:
 
 
 def main(socket: int, scratch: str) -> NoReturn:
-    """The first worker. It leads a process group, and takes that with it when the parent has gone."""
+    """The first worker. It leads a process group, and kills that group when the parent has gone."""
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     try:
-        _live(Connection(socket))
+        _serve(Connection(socket))
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
     _exit(0)
 
 
-def _live(parent: Connection) -> None:
+def _serve(parent: Connection) -> None:
     global _parent
     _parent = parent
     os.set_inheritable(parent.fileno(), False)
-    _leave_a_trace_when_dying()
+    _dump_stack_on_exit()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             parent.send(_answer(parent, parent.recv_bytes()))
@@ -62,23 +62,19 @@ def _fork(parent: Connection, request: Fork) -> int:
     # The child's garbage collector would otherwise touch, and so copy, every page of the parent's.
     gc.freeze()
     socket = recv_handle(parent)
-    with watcher.paused():
-        pid = forks.fork()
+    with watcher.paused(), open(request.log, "ab") as log:
+        pid = forks.fork(output=log.fileno())
     if pid != 0:
         os.close(socket)
         return pid
     try:
         parent.close()
-        log = os.open(request.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-        for stream in (1, 2):
-            os.dup2(log, stream)
-        os.close(log)
-        _live(Connection(socket))
+        _serve(Connection(socket))
     finally:
         _exit(0)
 
 
-def _leave_a_trace_when_dying() -> None:
+def _dump_stack_on_exit() -> None:
     pid = os.getpid()
 
     def traced_exit(status: int) -> NoReturn:

@@ -117,7 +117,8 @@ def _watch(owner: Any, name: str, notice: Callable[..., None]) -> None:
 
     setattr(owner, name, watched)
     for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-        supported.update([watched] * (original in supported))
+        if original in supported:
+            supported.add(watched)
 
 
 def _note_path(source: Source, path: Any, dir_fd: int | None = None) -> None:

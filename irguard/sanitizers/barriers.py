@@ -5,25 +5,19 @@ The hardware counts the wave as arrived all the same, so the other lanes' work i
 
 import numpy as np
 
-from irguard.emulator.execution.batch import Batch
-from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 from irguard.model import Kind
-from irguard.sanitizers.report import Report
+from irguard.sanitizers.base import Sanitizer
 
 
-class BarrierDivergence(Observer):
-    def __init__(self, batch: Batch, report: Report) -> None:
-        self._batch = batch
-        self._report = report
-
+class BarrierDivergence(Sanitizer):
     def arrive(self, waves: Array) -> None:
-        context = self._batch.context
-        absent = waves & self._batch.live & ~context.active
+        context = self.context
+        absent = waves & self.batch.live & ~context.active
         if absent.any():
             group, wave, lane = context.first(absent)
             count = np.broadcast_to(absent[..., 0], context.shape)[group, wave].sum()
             fact = f"{count} of its lanes, such as lane {lane}, took another branch"
             message = f"barrier that only part of a wave reaches\n{context.describe(group, wave)}: {fact}"
             site = context.operation.site
-            self._report.add(Kind.BARRIER_DIVERGENCE, site, context.count(absent), lambda: (message, None))
+            self.report.add(Kind.BARRIER_DIVERGENCE, site, context.count(absent), lambda: (message, None))

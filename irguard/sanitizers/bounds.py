@@ -1,11 +1,10 @@
 """`out-of-bounds`: an access outside the tensor or LDS array that its pointer came from.
 
-LDS cannot fault, and nor can what a descriptor clips, so such a read counts only if its value matters.
+LDS cannot fault, and nor can an access that a descriptor clips, so such a read is reported only if its value is used.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,20 +14,20 @@ from irguard.emulator.memory import pointees
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request, Stray
 from irguard.emulator.memory.storage import LdsArray, Mapping
-from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import EVERYWHERE, Array, at, signed
 from irguard.kernel.buffer_descriptors import Descriptor
-from irguard.kernel.operations import AddressOf, Load, MemoryOperation, verb
+from irguard.kernel.operations import AddressOf, MemoryOperation, verb
 from irguard.model import Kind
 from irguard.sanitizers import names
-from irguard.sanitizers.deferred_findings import Suspects
+from irguard.sanitizers.base import Sanitizer
+from irguard.sanitizers.deferred_findings import DeferredFindings
 from irguard.sanitizers.report import Report
 
 _NEARBY = 1 << 20
 """An allocator hands out tensors from large blocks, so hardware seldom faults this close to one."""
 _MASKING_SIZE = 2**31 - 2
 _MASKED = range(2**31, 2**31 + 2**20)
-"""Triton gives every descriptor that size, and a masked lane the first of these offsets, to which more may be added."""
+"""Triton gives every descriptor `_MASKING_SIZE` bytes. It masks a lane with offset 2^31, to which more may be added."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,10 @@ class _Overrun:
     remark: str = ""
 
 
-class Bounds(Observer):
-    def __init__(self, batch: Batch, report: Report, suspects: Suspects) -> None:
-        self._batch = batch
-        self._report = report
-        self._suspects = suspects
+class Bounds(Sanitizer):
+    def __init__(self, batch: Batch, report: Report, deferred: DeferredFindings) -> None:
+        super().__init__(batch, report)
+        self._deferred = deferred
         self._roots = provenance.roots(batch.kernel)
         self._tensors: dict[provenance.Roots, list[Mapping]] = {}
         self._arrays: dict[provenance.Roots, list[LdsArray]] = {}
@@ -62,27 +60,23 @@ class Bounds(Observer):
             else:
                 self._check_lds(access)
         if request.strays:
-            request.strays = [stray for stray in request.strays if not self._survives(request.operation, stray)]
-        is_whole = len(request.accesses) == 1 and request.accesses[0].mask is self._batch.context.active
+            request.strays = [stray for stray in request.strays if not self._can_continue(request.operation, stray)]
+        is_whole = len(request.accesses) == 1 and request.accesses[0].mask is self.context.active
         if request.operation.buffered and not is_whole:
             self._check_clipped(request)
 
     def _tensors_of(self, operation: MemoryOperation) -> list[Mapping]:
         roots = self._roots[operation]
         if roots not in self._tensors:
-            self._tensors[roots] = pointees.tensors(roots, self._batch.context.launch, self._batch.memory)
+            self._tensors[roots] = pointees.tensors(roots, self.context.launch, self.batch.memory)
         return self._tensors[roots]
 
     def _arrays_of(self, operation: MemoryOperation) -> list[LdsArray]:
-        roots, arrays = self._roots[operation], self._batch.lds.layout.arrays
+        roots, layout = self._roots[operation], self.batch.lds.layout
         if roots not in self._arrays:
             symbols = {root.variable.name for root in roots if isinstance(root, AddressOf)}
-            self._arrays[roots] = [array for name, array in arrays.items() if name in symbols] or [self._all_of_lds]
+            self._arrays[roots] = [array for name, array in layout.arrays.items() if name in symbols] or [layout.whole]
         return self._arrays[roots]
-
-    @cached_property
-    def _all_of_lds(self) -> LdsArray:
-        return LdsArray("LDS", 0, self._batch.lds.layout.size)
 
     def _check_global(self, access: Access, mapping: Mapping) -> None:
         tensors, region = self._tensors_of(access.operation), mapping.region
@@ -99,29 +93,28 @@ class Bounds(Observer):
             # A wide read may have its first bytes inside.
             places = access.offset + np.arange(access.size)
             overrun = _Overrun(access.operation, array, lanes, access.offset - array.start, access.size)
-            self._suspect(overrun, (places < array.start) | (places >= array.end))
+            self._defer(overrun, (places < array.start) | (places >= array.end))
 
-    def _survives(self, operation: MemoryOperation, stray: Stray) -> bool:
+    def _can_continue(self, operation: MemoryOperation, stray: Stray) -> bool:
         """Whether the launch goes on, with zeros read and nothing written. If no tensor is known, it faults later."""
         if stray.in_lds:
             array = self._arrays_of(operation)[0]
-            self._suspect(_Overrun(operation, array, stray.mask, stray.address - array.start, stray.size))
+            self._defer(_Overrun(operation, array, stray.mask, stray.address - array.start, stray.size))
             return True
         if not (tensors := self._tensors_of(operation)):
             return False
         region = tensors[0].region
         is_far = (stray.address < region.start - _NEARBY) | (stray.address > region.end + _NEARBY)
         far = stray.mask & is_far
-        overrun = _Overrun(
-            operation, tensors[0], far if far.any() else stray.mask, stray.address - region.start, stray.size
-        )
+        lanes = far if far.any() else stray.mask
+        overrun = _Overrun(operation, tensors[0], lanes, stray.address - region.start, stray.size)
         if far.any():
-            self._batch.context.fail(Kind.OUT_OF_BOUNDS, self._describe(overrun))
+            self.context.fail(Kind.OUT_OF_BOUNDS, self._describe(overrun))
         self._add(overrun)
         return True
 
     def _check_clipped(self, request: Request) -> None:
-        operation, context = request.operation, self._batch.context
+        operation, context = request.operation, self.context
         words, offset, scalar_offset = request.args[:3]
         size = operation.size
         if int(offset.max()) + int(scalar_offset.max()) + size <= _MASKING_SIZE:
@@ -130,25 +123,22 @@ class Bounds(Observer):
         descriptor = Descriptor.of(words, context)
         lanes = lanes & (descriptor.records == _MASKING_SIZE) & (descriptor.locate(offset, scalar_offset)[1] < size)
         if lanes.any() and (tensors := self._tensors_of(operation)):
-            meant = descriptor.base + signed(offset) + signed(scalar_offset) - tensors[0].region.start
+            intended = descriptor.base + signed(offset) + signed(scalar_offset) - tensors[0].region.start
             remark = "\nthe lane is not masked, but a buffer access cannot reach below its base or 2 GiB past it"
-            self._suspect(_Overrun(operation, tensors[0], lanes, meant, size, remark))
+            self._defer(_Overrun(operation, tensors[0], lanes, intended, size, remark))
 
-    def _suspect(self, overrun: _Overrun, bytes_outside: Array = EVERYWHERE) -> None:
-        operation, lanes = overrun.operation, self._batch.context.count(overrun.lanes)
-        if not isinstance(operation, Load):
-            self._add(overrun)
-        elif self._suspects.accuse(operation, operation.site, lanes, lambda: (self._describe(overrun), None)):
-            self._suspects.spoil(operation, overrun.lanes & bytes_outside)
+    def _defer(self, overrun: _Overrun, bytes_outside: Array = EVERYWHERE) -> None:
+        lanes, affected = self.context.count(overrun.lanes), overrun.lanes & bytes_outside
+        self._deferred.add(overrun.operation, lanes, lambda: (self._describe(overrun), None), affected)
 
     def _add(self, overrun: _Overrun) -> None:
-        lanes = self._batch.context.count(overrun.lanes)
-        self._report.add(Kind.OUT_OF_BOUNDS, overrun.operation.site, lanes, lambda: (self._describe(overrun), None))
+        lanes = self.context.count(overrun.lanes)
+        self.report.add(Kind.OUT_OF_BOUNDS, overrun.operation.site, lanes, lambda: (self._describe(overrun), None))
 
     def _describe(self, overrun: _Overrun) -> str:
-        inside, context = overrun.inside, self._batch.context
+        inside, context = overrun.inside, self.context
         if isinstance(inside, Mapping):
-            name, extent = names.tensor(self._batch, overrun.operation, inside), inside.region.end - inside.region.start
+            name, extent = names.tensor(self.batch, overrun.operation, inside), inside.region.end - inside.region.start
         else:
             name, extent = str(inside), inside.end - inside.start
         lane = context.first(overrun.lanes)

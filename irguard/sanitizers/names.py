@@ -23,8 +23,8 @@ def tensor(batch: Batch, operation: ops.MemoryOperation, mapping: Mapping) -> st
 
 def locate(batch: Batch, access: Access, offset: int) -> tuple[str, int]:
     """Such as "store to `out` (8 x 64, f32)", and the offset from the start of what that names."""
-    storage = access.storage
+    storage, verb = access.storage, ops.verb(access.operation)
     if not isinstance(storage, Lds):
-        return f"{access.verb} {tensor(batch, access.operation, storage)}", offset - storage.lead
+        return f"{verb} {tensor(batch, access.operation, storage)}", offset - storage.lead
     array = storage.layout.find(offset)
-    return f"{access.verb} {array} ({array.end - array.start} bytes)", offset - array.start
+    return f"{verb} {array} ({array.end - array.start} bytes)", offset - array.start

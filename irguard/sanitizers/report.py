@@ -6,8 +6,8 @@ from dataclasses import replace
 from irguard.kernel.operations import Site
 from irguard.model import Finding, Kind
 
-Account = tuple[str, Site | None]
-"""A message, and where the other party is, if there is one."""
+Description = tuple[str, Site | None]
+"""A message, and the other place that the finding concerns, if there is one."""
 
 
 class Report:
@@ -19,11 +19,11 @@ class Report:
         return self._first.get(_key(kind, site)) is not None
 
     def keep_place(self, kind: Kind, site: Site) -> None:
-        """If this turns out to be a finding, it comes before those that it may cause."""
+        """Reserve a place in the order of findings, so that a deferred one comes before those that it causes."""
         self._first.setdefault(_key(kind, site), None)
 
-    def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], Account]) -> None:
-        """`describe` is called only for the first time at a call stack."""
+    def add(self, kind: Kind, site: Site, lanes: int, describe: Callable[[], Description]) -> None:
+        """`describe` is called only for the first finding of this kind at a call stack."""
         key = _key(kind, site)
         if not self.has(kind, site):
             message, other = describe()

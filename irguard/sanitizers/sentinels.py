@@ -1,4 +1,4 @@
-"""`out-of-bounds`: a constant offset that is meant for a descriptor to clip, but that the tensor has outgrown."""
+"""`out-of-bounds`: a sentinel, a huge constant offset that masks a lane, is in range because the tensor is larger."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,21 +13,20 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.arrays import EVERYWHERE, Array, at
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.operations import Compute, Load, MemoryOperation, Operation, Value
-from irguard.model import Kind
+from irguard.kernel.operations import Compute, MemoryOperation, Operation, Value
 from irguard.sanitizers import names
-from irguard.sanitizers.deferred_findings import Suspects
-from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.deferred_findings import DeferredFindings
+from irguard.sanitizers.report import Description
 
 FAR = 1 << 30
-"""The least offset in bytes that anyone takes for one that cannot occur."""
+"""The least offset, in bytes, that kernels use as a sentinel for a descriptor to clip."""
 _SENTINELS = range(FAR // 16, 2**32 - 2**16)
-"""They may count elements. Small negative numbers have other uses."""
+"""A sentinel may count elements of up to 16 bytes. Small negative numbers have other uses."""
 _ARITHMETIC = ("add", "sub", "mul", "shl", "or", "step", "sext", "zext", "trunc")
 
 
 @lru_cache(maxsize=16)
-def _choices(kernel: Kernel) -> frozenset[Operation]:
+def _sentinel_selects(kernel: Kernel) -> frozenset[Operation]:
     """The selects between a sentinel and a real offset."""
     offsets = [value for op in kernel.operations(MemoryOperation) if op.buffered for value in op.address[1:]]
     steps = graph.sources(offsets, lambda op: () if isinstance(op, MemoryOperation) else op.inputs)
@@ -48,11 +47,10 @@ def _number(value: Value) -> int | None:
 class Sentinels(Tracker):
     """A value's shadow says which lanes hold a sentinel, or something computed from one."""
 
-    def __init__(self, batch: Batch, report: Report, suspects: Suspects) -> None:
+    def __init__(self, batch: Batch, deferred: DeferredFindings) -> None:
         self._batch = batch
-        self._report = report
-        self._suspects = suspects
-        self.watched = _choices(batch.kernel)
+        self._deferred = deferred
+        self.watched = _sentinel_selects(batch.kernel)
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         held = [self.shadows.get(value.slot, ~EVERYWHERE) for value in operation.inputs]
@@ -66,22 +64,20 @@ class Sentinels(Tracker):
         return True
 
     def request(self, request: Request) -> None:
-        offsets = request.operation.address[1:] if self.shadows else ()
-        for held in [self.shadows[value.slot] for value in offsets if value.slot in self.shadows]:
+        if not self.shadows:
+            return
+        for held in [self.shadows[value.slot] for value in request.operation.address[1:] if value.slot in self.shadows]:
             for access in request.accesses:
                 if access.high >= FAR and (lanes := access.mask & held & (access.offset >= FAR)).any():
-                    self._complain(access, lanes)
+                    self._add_finding(access, lanes)
 
-    def _complain(self, access: Access, lanes: Array) -> None:
-        operation, context = access.operation, self._batch.context
+    def _add_finding(self, access: Access, lanes: Array) -> None:
+        context = self._batch.context
 
-        def describe() -> Account:
+        def describe() -> Description:
             lane = context.first(lanes)
             subject, byte = names.locate(self._batch, access, int(at(access.offset, lane)))
             fact = "a select gave this lane a constant offset, as if for the descriptor to clip"
             return f"{subject}\n{context.describe(*lane)}: {fact}, but byte {byte} is in range", None
 
-        if not isinstance(operation, Load):
-            self._report.add(Kind.OUT_OF_BOUNDS, operation.site, context.count(lanes), describe)
-        elif self._suspects.accuse(operation, operation.site, context.count(lanes), describe):
-            self._suspects.spoil(operation, lanes)
+        self._deferred.add(access.operation, context.count(lanes), describe, lanes)

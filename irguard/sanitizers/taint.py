@@ -1,4 +1,4 @@
-"""Bits that must not matter, followed through registers and LDS until they are masked away or do matter.
+"""Follows tainted bits through registers and LDS, until they are dropped or reach a result, an address or a branch.
 
 As in LLVM's MemorySanitizer, a value's shadow has a bit set for each tainted bit.
 """
@@ -22,6 +22,8 @@ from irguard.kernel.arrays import Array, covers, dtype_of, unsigned, waves_of, w
 from irguard.kernel.buffer_descriptors import Descriptor
 from irguard.kernel.instructions.llvm.memory import exchange
 from irguard.kernel.operations import Atomic, Branch, Compute, Load, MemoryOperation, Moves, Operation, Spread, Value
+from irguard.sanitizers.base import Sanitizer
+from irguard.sanitizers.report import Report
 
 Cause = TypeVar("Cause")
 
@@ -37,20 +39,17 @@ class Origin:
     detail: str
 
 
-class Taint(Tracker, Generic[Cause]):
-    def __init__(self, batch: Batch) -> None:
-        self.context = batch.context
+class Taint(Sanitizer, Tracker, Generic[Cause]):
+    def __init__(self, batch: Batch, report: Report) -> None:
+        super().__init__(batch, report)
         self.lds: Storage | None = None
         """The taint of each byte of LDS, unless all is clean."""
         self.origins: dict[Operation, list[Cause]] = {}
-        """Why each operation has given taint, if not from its operands."""
+        """For each operation that made taint of its own, why it did."""
         self.awaited: dict[graph.Block, dict[Choice, Array]] = {}
-        """By where they will join: the lanes that taint has steered, and that have not yet arrived."""
-        self._kernel = batch.kernel
+        """The lanes that branched on a tainted condition, by the block where the ways join, until they get there."""
         self._clean: dict[Pattern, Array] = {}
         """Lanes whose bytes of LDS are known to have no taint."""
-        self._memory = batch.memory
-        self._lds_size = len(batch.lds.bytes)
         self._stored: list[Cause] = []
         self._traced: dict[Value, list[Cause]] = {}
 
@@ -68,7 +67,7 @@ class Taint(Tracker, Generic[Cause]):
         return self._stored
 
     def reached(self, origins: list[Cause], use: str, lanes: Array) -> None:
-        """Taint has come to matter, at the current operation. It is from some of the origins, the nearest first."""
+        """The current operation uses taint as `use` says. It is from some of the origins, the nearest first."""
         raise NotImplementedError
 
     def ignores(self, load: Access) -> bool:
@@ -78,10 +77,11 @@ class Taint(Tracker, Generic[Cause]):
         if not (self.shadows or self.lds):
             return
         operation = request.operation
-        wild = [value for value in operation.address if value.slot in self.shadows]
-        is_harmless = bool(wild) and self._cannot_fault(request)
-        for value in () if is_harmless else wild:
-            self._use(value, self.context.active, "an address")
+        tainted_address = [value for value in operation.address if value.slot in self.shadows]
+        is_harmless = bool(tainted_address) and self._cannot_fault(request)
+        if not is_harmless:
+            for value in tainted_address:
+                self._use(value, self.context.active, "an address")
         parts = []
         for access in request.accesses:
             taint = self._read(access) if access.reads else None
@@ -91,15 +91,16 @@ class Taint(Tracker, Generic[Cause]):
                 self._write(access, taint)
         if parts and operation.result:
             self.shadows[operation.result.slot] = _bits(assemble(parts, _CLEAN, operation))
-        for value in wild if is_harmless else ():
-            self.spoil(operation, self.shadows[value.slot] != 0)
+        if is_harmless:
+            for value in tainted_address:
+                self.taint_result(operation, self.shadows[value.slot] != 0)
 
-    def spoil(self, load: MemoryOperation, spoiled: Array, skip: int = 0, size: int | None = None) -> None:
-        """Taint what a load gives. `spoiled` has a bool for each lane, or for each of the `size` bytes from `skip`."""
+    def taint_result(self, load: MemoryOperation, affected: Array, skip: int = 0, size: int | None = None) -> None:
+        """Taint what a load gives. `affected` has a bool for each lane, or for each of the `size` bytes from `skip`."""
         assert load.result is not None
         whole = load.size
-        taint = np.zeros((*spoiled.shape[:3], whole), np.uint8)
-        taint[..., skip : skip + (size or whole)] = spoiled * np.uint8(0xFF)
+        taint = np.zeros((*affected.shape[:3], whole), np.uint8)
+        taint[..., skip : skip + (size or whole)] = affected * np.uint8(0xFF)
         taint = taint.view(f"u{load.dtype.itemsize}")
         earlier = self.shadows.get(load.result.slot)
         self.shadows[load.result.slot] = taint if earlier is None else taint | earlier
@@ -113,18 +114,18 @@ class Taint(Tracker, Generic[Cause]):
             return False
         descriptor = Descriptor.of(request.args[0], self.context)
         start, room = descriptor.locate(np.zeros_like(request.args[2]), request.args[2])
-        mapping = self._memory.find(int(start.min()))
+        mapping = self.batch.memory.find(int(start.min()))
         return mapping is not None and int((start + room).max()) <= mapping.region.end
 
     def branch(self, branch: Branch) -> None:
         condition = branch.inputs[0]
         if (taint := self.shadows.get(condition.slot)) is None:
             return
-        if (choice := choice_at(self._kernel, branch)) is None:
+        if (choice := choice_at(self.batch.kernel, branch)) is None:
             self._use(condition, self.context.active, "a branch")
         elif _any(lanes := self.context.active & (taint != 0)):
-            steered = self.awaited.setdefault(choice.join, {})
-            steered[choice] = steered.get(choice, False) | lanes
+            pending = self.awaited.setdefault(choice.join, {})
+            pending[choice] = pending.get(choice, False) | lanes
             for origin in self._trace(condition):
                 for phi in choice.phis:
                     assert phi.definition is not None
@@ -166,7 +167,7 @@ class Taint(Tracker, Generic[Cause]):
                 self._note_clean(access)
             return
         self._clean.clear()
-        self.lds = self.lds or Storage(np.zeros(self._lds_size, np.uint8))
+        self.lds = self.lds or Storage(np.zeros(len(self.batch.lds.bytes), np.uint8))
         self._stored = list(dict.fromkeys(self._trace(tainted[0]) + self._stored))
         taint = self.shadows[tainted[0].slot]
         access.scatter(taint if before is None else taint | before.view(taint.dtype), self.lds)

@@ -16,18 +16,18 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Compute, Operation
 from irguard.model import Kind
-from irguard.sanitizers.deferred_findings import Suspects
-from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.deferred_findings import DeferredFindings
+from irguard.sanitizers.report import Description, Report
 from irguard.sanitizers.taint import filled
 
 _PROMISES = frozenset(["fast", "nnan", "ninf"])
 _CONVERSIONS = ("fptosi", "fptoui")
-_PASSING_ON = ("fadd", "fsub", "fmul", "fneg", "select", "llvm.fma.", "llvm.fmuladd.", "llvm.fabs.")
-"""With these, an operand that is not finite, and that counts, shows in the result."""
+_PROPAGATING = ("fadd", "fsub", "fmul", "fneg", "select", "llvm.fma.", "llvm.fmuladd.", "llvm.fabs.")
+"""Any NaN or infinity that these use shows in their result, so only the result is checked."""
 
 
 @lru_cache(maxsize=16)
-def promising(kernel: Kernel) -> frozenset[Operation]:
+def poison_sources(kernel: Kernel) -> frozenset[Operation]:
     """The operations that can make poison."""
     return frozenset(
         op for op in kernel.operations(Compute) if _converts(op) or not _PROMISES.isdisjoint(op.site.flags)
@@ -41,30 +41,30 @@ def _converts(operation: Compute) -> bool:
     return is_wide and isinstance(types.element_of(operation.inputs[0].type), types.Float)
 
 
-class UndefinedValues(Suspects):
+class UndefinedValues(DeferredFindings):
     def __init__(self, batch: Batch, report: Report, uninitialized: Tracker) -> None:
         """Never-written memory reads as NaN here, which is not this sanitizer's to report."""
         super().__init__(batch, report, Kind.UNDEFINED_VALUE)
         self._uninitialized = uninitialized
-        self.watched = promising(batch.kernel)
+        self.watched = poison_sources(batch.kernel)
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         is_tainted = bool(self.shadows) and any(value.slot in self.shadows for value in operation.inputs)
         taint = super().computed(operation, args, result) if is_tainted else None
         if operation in self.watched:
             for number, is_broken in _broken_promises(operation, args, result):
-                if (fresh := self._judge(operation, number, is_broken, result)) is not None:
+                if (fresh := self._new_poison(operation, number, is_broken, result)) is not None:
                     taint = fresh if taint is None else taint | fresh
         return taint
 
-    def _judge(self, operation: Compute, number: Array, is_broken: Array, result: Array) -> Array | None:
+    def _new_poison(self, operation: Compute, number: Array, is_broken: Array, result: Array) -> Array | None:
         context, is_broken = self.context, is_broken & self.context.active
         for shadows in (self.shadows, self._uninitialized.shadows):
             for taint in [shadows[value.slot] for value in operation.inputs if value.slot in shadows]:
-                is_broken = is_broken & ~_fitted(taint != 0, is_broken)
+                is_broken = is_broken & ~_shaped_like(taint != 0, is_broken)
         lanes = np.asarray(is_broken.any(axis=3, keepdims=True))
 
-        def describe() -> Account:
+        def describe() -> Description:
             value = float(np.broadcast_to(number, is_broken.shape)[is_broken][0])
             name, where = operation.site.name, context.describe(*context.first(lanes))
             if name in _CONVERSIONS:
@@ -73,25 +73,25 @@ class UndefinedValues(Suspects):
             rule = f"the fast-math flag `{flags}` promises that it does not, so the compiler may put anything there"
             return f"`{name}` meets {value}\n{where}: {rule}", None
 
-        if lanes.any() and self.accuse(operation, operation.site, context.count(lanes), describe):
-            return filled(_fitted(is_broken, result), result)
+        if lanes.any() and self.defer(operation, operation.site, context.count(lanes), describe):
+            return filled(_shaped_like(is_broken, result), result)
         return None
 
 
 def _broken_promises(operation: Compute, args: Sequence[Array], result: Array) -> list[tuple[Array, Array]]:
-    """Each operand or result that has an element which it must not, with a bool for each element."""
+    """Each operand or result that may break a promise, with a bool for each element that does."""
     name, flags = operation.site.name, operation.site.flags
     if name in _CONVERSIONS:
         low = -(2.0 ** (8 * result.itemsize - 1)) if name == "fptosi" else 0.0
         whole = np.trunc(args[0].astype(np.float64))
         fits = (whole >= low) & (whole < low + 2.0 ** (8 * result.itemsize))
         return [] if fits.all() else [(args[0], ~fits)]
-    numbers = [result] if name.startswith(_PASSING_ON) else [*args, result]
-    odd = [x for x in numbers if x.dtype.kind not in "ub" and not np.isfinite(x).all()]
+    numbers = [result] if name.startswith(_PROPAGATING) else [*args, result]
+    non_finite = [x for x in numbers if x.dtype.kind not in "ub" and not np.isfinite(x).all()]
     tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
-    return [(x, test(x)) for x in odd for test in tests]
+    return [(x, test(x)) for x in non_finite for test in tests]
 
 
-def _fitted(flags: Array, value: Array) -> Array:
+def _shaped_like(flags: Array, value: Array) -> Array:
     """A bool for each element of the value, or for each of its lanes."""
     return flags if flags.shape[3] == value.shape[3] else np.asarray(flags.any(axis=3, keepdims=True))

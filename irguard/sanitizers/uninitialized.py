@@ -10,15 +10,13 @@ from irguard.emulator.memory.written import WrittenBytes, WrittenRegion
 from irguard.kernel.arrays import Array, at
 from irguard.model import Kind
 from irguard.sanitizers import names
-from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.report import Description, Report
 from irguard.sanitizers.taint import Origin, Taint
 
 
 class Uninitialized(Taint[Origin]):
     def __init__(self, batch: Batch, report: Report, written: WrittenBytes) -> None:
-        super().__init__(batch)
-        self._batch = batch
-        self._report = report
+        super().__init__(batch, report)
         self._written = written
         self.lds = Storage(np.full(len(batch.lds.bytes), 0xFF, np.uint8))
 
@@ -39,19 +37,19 @@ class Uninitialized(Taint[Origin]):
         if access.operation in self.origins:
             return []
         offset = int(at(access.offset, self.context.first(lanes)))
-        subject, byte = names.locate(self._batch, access, offset)
+        subject, byte = names.locate(self.batch, access, offset)
         return [Origin(access.operation, subject, f"byte {byte}")]
 
     def reached(self, origins: list[Origin], use: str, lanes: Array) -> None:
         origin = origins[0]
 
-        def describe() -> Account:
+        def describe() -> Description:
             where = self.context.describe(*self.context.first(lanes))
             site = origin.operation.site
             source = f"the {origin.subject} at {site.location}, first at {origin.detail}"
             return f"never-written memory reaches {use}\n{where}: it came from {source}", site
 
-        self._report.add(Kind.UNINITIALIZED, self.context.operation.site, self.context.count(lanes), describe)
+        self.report.add(Kind.UNINITIALIZED, self.context.operation.site, self.context.count(lanes), describe)
 
     def _incomplete(self, access: Access) -> WrittenRegion | None:
         if not isinstance(access.storage, Mapping):

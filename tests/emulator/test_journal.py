@@ -41,8 +41,8 @@ def test_writes_are_marked_to_the_byte_and_undone(bench, stride):
     )
     changed = target.bytes != before
     assert changed.sum() == 4 * LANES
-    assert np.array_equal(journal.written[target].bytes, changed)
-    assert (journal.mappings_read, journal.read, [*journal.written]) == ({source}, {}, [target])
+    assert np.array_equal(journal.bytes_written[target].bytes, changed)
+    assert (journal.mappings_read, journal.bytes_read, [*journal.bytes_written]) == ({source}, {}, [target])
     journal.undo()
     assert np.array_equal(target.bytes, before)
 
@@ -51,5 +51,5 @@ def test_reads_are_marked_and_tensors_hashed_as_they_were_before(bench):
     journal, source, target, before = copy_with_stride(
         bench, 1, lambda source, target: Journal(marks_reads_of={source}, marks_writes=True, hashes=True)
     )
-    assert np.array_equal(journal.read[source].bytes, source.bytes != 0)
+    assert np.array_equal(journal.bytes_read[source].bytes, source.bytes != 0)
     assert journal.digests_before[target] == hashlib.sha256(before).digest() != target.digest()

@@ -118,6 +118,25 @@ def test_what_only_the_last_share_does_is_seen(shares, last_does, expected, take
     assert effects(3, 2, text, sanitize=False) == effects(1, 2, text, sanitize=False)
 
 
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_launch_is_a_repeat_only_while_what_it_read_is_the_same(shares, cores):
+    body = f"""{PLACE}%is_last = icmp eq i32 %bid, 2
+        br i1 %is_last, label %last, label %end
+        last:
+        %x = load i32, gptr %data
+        store i32 %x, gptr %mine
+        br label %end
+        end:"""
+    bench, data, out = Bench(), np.zeros(1, np.uint32), np.zeros(WORDS, np.uint32)
+    launch = bench.launch(kernel("gptr %data, gptr %out", body), data, out, grid=GROUPS, block=THREADS)
+    seen = []
+    for value in (5, 5, 6, 5):
+        bench.buffer(data)[:] = value
+        seen.append((budgeted.run_within(bench.machine, [launch], 60, cores).is_repeat, bench.buffer(out).max()))
+    assert seen == [(False, 5), (True, 5), (False, 6), (True, 5)]
+    assert len(shares) == 2 * (cores - 1)
+
+
 def test_a_fork_that_dies_leaves_its_share_to_the_first_process(shares, monkeypatch):
     text = kernel("gptr %data, gptr %out", f"{PLACE}store i32 %id, gptr %mine")
     first, bits = os.getpid(), parallel._bits

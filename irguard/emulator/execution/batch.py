@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from irguard.emulator.execution.clusters import ClusterBarrier
-from irguard.emulator.execution.lane_groups import Strand, Strands
-from irguard.emulator.memory.operations import Traffic
+from irguard.emulator.execution.lane_groups import LaneGroup, LaneScheduler
+from irguard.emulator.memory.operations import MemoryUnit
 from irguard.emulator.memory.patterns import Patterns
 from irguard.emulator.memory.storage import GlobalMemory, Lds, LdsLayout
 from irguard.emulator.observer import Observer, Tracker, listening
@@ -50,33 +50,30 @@ class Batch:
         """The edges that some lane has taken."""
         self._observers: list[Observer] = []
         self._trackers: list[Tracker] = []
-        self._watchers: dict[ops.Operation, list[Tracker]] = {}
+        self._trackers_of: dict[ops.Operation, list[Tracker]] = {}
         self._on_branch: list[Callable[..., None]] = []
-        self._is_steered = False
+        self._has_shown_branch = False
         """Whether the trackers have been shown a branch. Until then they await no block."""
-        self.traffic = Traffic(kernel, context, memory, self.lds, patterns)
+        self.memory_unit = MemoryUnit(kernel, context, memory, self.lds, patterns)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
         self._cluster_barrier = ClusterBarrier(context)
-        self._strands = Strands()
-        self._strands.add(Strand(kernel.blocks[0], self.live, list(kernel.registers), []))
+        self._scheduler = LaneScheduler()
+        self.waiting = self._scheduler.waiting
+        self._scheduler.add(LaneGroup(kernel.blocks[0], self.live, list(kernel.registers), []))
 
     def attach(self, observer: AnyObserver) -> AnyObserver:
         """Call it before the first `run`. Each hook calls the observers in the order in which they were attached."""
         self._observers.append(observer)
         if isinstance(observer, Tracker):
             self._trackers.append(observer)
-            self._strands.waiting[0].shadows.append({})
+            self.waiting[0].shadows.append({})
             for operation in observer.watched:
-                self._watchers.setdefault(operation, []).append(observer)
+                self._trackers_of.setdefault(operation, []).append(observer)
         return observer
 
     @property
     def unfinished_groups(self) -> Array:
         return self.context.group_ids[np.broadcast_to(self.live.any(axis=(1, 2, 3)), self.context.shape[:1])]
-
-    @property
-    def waiting(self) -> list[Strand]:
-        return self._strands.waiting
 
     def run(self, step_budget: int) -> bool:
         """Run until every wave has finished or must wait for another batch; say whether all have finished."""
@@ -85,8 +82,8 @@ class Batch:
         for waiting in self.waiting:
             waiting.parked = False
         with np.errstate(all="ignore"):
-            while (strand := self._strands.next(self._released)) is not None:
-                self._execute(strand)
+            while (lane_group := self._scheduler.next(self._released)) is not None:
+                self._execute(lane_group)
                 if self.steps > step_budget:
                     where = self.context.describe(*self.context.first(self.context.active))
                     message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
@@ -95,52 +92,53 @@ class Batch:
             # They refer to this batch, and would keep its LDS and their shadows until the next garbage collection.
             self._observers.clear()
             self._trackers.clear()
-            self._watchers.clear()
+            self._trackers_of.clear()
             self._observe()
         return not self.waiting
 
     def _observe(self) -> None:
-        self.traffic.observe(self._observers)
+        self.memory_unit.observe(self._observers)
         self._on_branch = listening(self._observers, "branch")
 
-    def _execute(self, strand: Strand) -> None:
-        block, context = strand.block, self.context
-        context.active = strand.mask
+    def _execute(self, lane_group: LaneGroup) -> None:
+        block, context = lane_group.block, self.context
+        context.active = lane_group.mask
         if self.on_block:
-            self.on_block(block, strand.mask)
+            self.on_block(block, lane_group.mask)
         if block.barrier and block.barrier.is_for_cluster:
             context.operation = block.barrier
-            self._cluster_barrier.depart(waves_of(strand.mask))
+            self._cluster_barrier.depart(waves_of(lane_group.mask))
             for observer in self._observers:
-                observer.leave_cluster_barrier(waves_of(strand.mask))
+                observer.leave_cluster_barrier(waves_of(lane_group.mask))
         elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
-                observer.depart(waves_of(strand.mask))
-        self._run_steps(block, strand)
+                observer.depart(waves_of(lane_group.mask))
+        self._run_steps(block, lane_group)
         self.steps += len(block.steps) + 1
         context.operation = block.branch
-        self._leave(block, strand)
+        self._leave(block, lane_group)
 
-    def _run_steps(self, block: Block, strand: Strand) -> None:
-        registers, planes, watchers = strand.registers, strand.shadows, self._watchers
-        if planes and getattr(self._trackers[0], "shadows", None) is not planes[0]:
-            for tracker, shadows in zip(self._trackers, planes, strict=True):
+    def _run_steps(self, block: Block, lane_group: LaneGroup) -> None:
+        registers, all_shadows, trackers_of = lane_group.registers, lane_group.shadows, self._trackers_of
+        if all_shadows and getattr(self._trackers[0], "shadows", None) is not all_shadows[0]:
+            for tracker, shadows in zip(self._trackers, all_shadows, strict=True):
                 tracker.shadows = shadows
-        for tracker in self._trackers if self._is_steered else ():
-            if block in tracker.awaited:
-                tracker.enter(block)
-        shadowed: set[int] = set().union(*planes) if any(planes) else set()
+        if self._has_shown_branch:
+            for tracker in self._trackers:
+                if block in tracker.awaited:
+                    tracker.enter(block)
+        shadowed: set[int] = set().union(*all_shadows) if any(all_shadows) else set()
         for operation, function, fetch, inputs, slot in block.steps:
-            args, trackers = fetch(registers), watchers.get(operation)
+            args, trackers = fetch(registers), trackers_of.get(operation)
             if shadowed:
                 if slot in shadowed:
                     shadowed.remove(slot)
-                    for shadows in planes:
+                    for shadows in all_shadows:
                         shadows.pop(slot, None)
                 if not shadowed.isdisjoint(inputs):
                     trackers = [t for t in self._trackers if operation in t.watched or t.shadows.keys() & inputs]
-                    self.traffic.show_next(operation)
+                    self.memory_unit.show_next(operation)
             registers[slot] = result = function(*args) if function else self._perform(operation, args)
             if trackers and isinstance(operation, ops.Compute):
                 self.context.operation = operation
@@ -148,13 +146,13 @@ class Batch:
                     if (shadow := tracker.computed(operation, args, result)) is not None:
                         tracker.shadows[slot] = shadow
                         shadowed.add(slot)
-            elif not function and any(planes) and any(slot in shadows for shadows in planes):
+            elif not function and any(all_shadows) and any(slot in shadows for shadows in all_shadows):
                 shadowed.add(slot)
 
     def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
         self.context.operation = operation
         own = _HANDLERS.get(type(operation))
-        result = own(self, operation, args) if own else self.traffic.perform(operation, args)
+        result = own(self, operation, args) if own else self.memory_unit.perform(operation, args)
         return NOTHING if result is None else result
 
     def _call(self, operation: ops.Compute | ops.Effect, args: Sequence[Array]) -> Array | None:
@@ -194,35 +192,37 @@ class Batch:
         released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
         return released
 
-    def _leave(self, block: Block, strand: Strand) -> None:
+    def _leave(self, block: Block, lane_group: LaneGroup) -> None:
         if not block.edges:
-            self._retire(strand.mask)
+            self._retire(lane_group.mask)
         elif not block.branch.inputs:
-            self._follow(strand, block.edges[0])
+            self._follow(lane_group, block.edges[0])
         else:
-            for hook in self._on_branch if any(strand.shadows) else ():
-                hook(block.branch)
-                self._is_steered = True
-            *forks, (edge, mask) = _choices(block, strand)
-            for other, lanes in forks:
-                self._follow(strand.fork(lanes), other)
-            strand.mask = mask
-            self._follow(strand, edge)
+            if any(lane_group.shadows):
+                self._has_shown_branch = True
+                for hook in self._on_branch:
+                    hook(block.branch)
+            *others, (edge, mask) = _choices(block, lane_group)
+            for other, lanes in others:
+                self._follow(lane_group.split(lanes), other)
+            lane_group.mask = mask
+            self._follow(lane_group, edge)
 
-    def _follow(self, strand: Strand, edge: Edge) -> None:
-        strand.take(edge)
+    def _follow(self, lane_group: LaneGroup, edge: Edge) -> None:
+        lane_group.take(edge)
         self.taken.add(edge)
         if edge.polls:
-            strand.spins += 1
-            strand.parked = strand.seen_version == self.memory.version or strand.spins % _SPINS_BEFORE_YIELDING == 0
-            strand.seen_version = self.memory.version
-        self._strands.add(strand)
+            lane_group.spins += 1
+            is_unchanged = lane_group.seen_version == self.memory.version
+            lane_group.parked = is_unchanged or lane_group.spins % _SPINS_BEFORE_YIELDING == 0
+            lane_group.seen_version = self.memory.version
+        self._scheduler.add(lane_group)
 
     def _retire(self, lanes: Array) -> None:
         remaining = restrict(self.live, ~lanes)
         self.live = ~EVERYWHERE if remaining is None else remaining
         if (waves := as_mask(waves_of(lanes) & ~waves_of(self.live))) is not None:
-            self.traffic.retire(waves)
+            self.memory_unit.retire(waves)
             for observer in self._observers:
                 observer.retire(waves)
 
@@ -236,15 +236,15 @@ _HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
 }
 
 
-def _choices(block: Block, strand: Strand) -> list[tuple[Edge, Array]]:
+def _choices(block: Block, lane_group: LaneGroup) -> list[tuple[Edge, Array]]:
     """The edges that some lane takes, with those lanes."""
-    selector = strand.registers[block.branch.inputs[0].slot]
+    selector = lane_group.registers[block.branch.inputs[0].slot]
     if block.branch.site.name == "switch":
         matches = [selector == case for case in block.branch.cases]
         conditions = [~np.isin(selector, block.branch.cases), *matches]
     elif selector.size == 1:
-        return [(block.edges[0 if selector.item() else 1], strand.mask)]
+        return [(block.edges[0 if selector.item() else 1], lane_group.mask)]
     else:
         conditions = [selector, ~selector]
-    masks = [restrict(strand.mask, condition) for condition in conditions]
+    masks = [restrict(lane_group.mask, condition) for condition in conditions]
     return [(edge, mask) for edge, mask in zip(block.edges, masks, strict=True) if mask is not None]

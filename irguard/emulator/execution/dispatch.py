@@ -29,12 +29,12 @@ _TURNS_TO_SEE_A_FLAG = 3
 """A first poll may get a stale value, and a turn may end between a poll and its test."""
 
 
-class _Writers(Observer):
+class _WritingClusters(Observer):
     """Notes the clusters that write to global memory."""
 
-    def __init__(self, context: Context, working: set[Dim3]) -> None:
+    def __init__(self, context: Context, writers: set[Dim3]) -> None:
         self._context = context
-        self._working = working
+        self._writers = writers
 
     def ignores(self, load: Access) -> bool:
         return True
@@ -44,7 +44,7 @@ class _Writers(Observer):
         for access in request.accesses:
             if access.writes and isinstance(access.storage, Mapping):
                 groups = context.group_ids[np.broadcast_to(access.mask.any(axis=(1, 2, 3)), context.shape[:1])]
-                self._working.update((x, y, z) for x, y, z in (groups // context.launch.cluster_size).tolist())
+                self._writers.update((x, y, z) for x, y, z in (groups // context.launch.cluster_size).tolist())
 
 
 class Dispatch:
@@ -72,9 +72,7 @@ class Dispatch:
         _check_lds(launch, self._layout, target)
         x, y, z = (count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True))
         self._grid = (SampledGrid if sampled else Grid)((x, y, z))
-        """Of clusters. Without any, each workgroup is one."""
-        self._is_sampled = sampled
-        self._working: set[Dim3] = set()
+        """Of clusters. In a launch without clusters, each workgroup counts as one."""
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
         self._target, self._resources = target, resources
@@ -89,7 +87,7 @@ class Dispatch:
 
     @cached_property
     def _batch_size(self) -> int:
-        """In clusters, where none waits for another."""
+        """How many clusters a batch has, as long as no workgroup waits for another."""
         return self._admit(prod(self._grid.extent), waiting=0)
 
     @property
@@ -111,18 +109,20 @@ class Dispatch:
             batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
             for watch in watchers:
                 watch(batch)
-            if self._is_sampled:
-                batch.attach(_Writers(batch.context, self._working))
+            if isinstance(self._grid, SampledGrid):
+                batch.attach(_WritingClusters(batch.context, self._grid.writers))
             if not batch.run(step_budget):
                 self.resident.append(batch)
             progressed = True
-        if self._is_sampled and self.is_finished:
-            self._grid.look_for_work(self._working)
+        if isinstance(self._grid, SampledGrid) and self.is_finished:
+            self._grid.look_for_work()
         return progressed
 
     def widen(self) -> bool:
-        """Sample more workgroups, if only some were to run."""
-        return not self._grid.remaining and self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
+        """In a sampled run, add workgroups that the waiting ones may need; say whether there were any."""
+        if not isinstance(self._grid, SampledGrid) or self._grid.remaining:
+            return False
+        return self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
 
     def _admit(self, remaining: int, waiting: int) -> int:
         """How many of the remaining clusters can start as a batch, beside so many waiting workgroups."""
@@ -154,7 +154,7 @@ class Dispatch:
 
 
 def _resume(batch: Batch, step_budget: int) -> bool:
-    """Say whether it has finished. While its waves keep ending it keeps its turn, so the others need not poll."""
+    """Say whether it has finished. It runs on while its waves keep ending, so that other batches need not poll."""
     turns = 1
     while turns:
         live = batch.live

@@ -1,6 +1,5 @@
 """The order in which a launch's workgroups start."""
 
-from collections.abc import Collection
 from itertools import product
 from math import prod
 
@@ -32,16 +31,9 @@ class Grid:
         self.next += len(linear)
         return np.stack(np.unravel_index(linear, self.extent, order="F"), axis=1)
 
-    def widen(self, waiting: Array) -> bool:
-        """Add workgroups that the waiting ones may need; say whether there were any."""
-        return False
-
-    def look_for_work(self, working: Collection[Dim3]) -> None:
-        """All that were taken have ended, and these wrote to memory. Add any that should run after all."""
-
 
 class SampledGrid(Grid):
-    """The workgroups at the edges, and more of them for as long as those wait or are idle."""
+    """The workgroups at the edges of the grid. More are added for as long as those wait, or write nothing."""
 
     def __init__(self, extent: Dim3) -> None:
         super().__init__(extent)
@@ -49,8 +41,10 @@ class SampledGrid(Grid):
         ends = [_ends(length, _EDGE_DEPTH if axis == longest else 1) for axis, length in enumerate(extent)]
         self._queue = [(x, y, z) for z, y, x in product(*reversed(ends))]
         self._chosen = set(self._queue)
-        self._reach = 1
-        self._has_spread = False
+        self._radius = 1
+        self._has_probed = False
+        self.writers: set[Dim3] = set()
+        """Those that have written to global memory."""
 
     @property
     def remaining(self) -> int:
@@ -61,36 +55,36 @@ class SampledGrid(Grid):
         return np.array(taken)
 
     def widen(self, waiting: Array) -> bool:
+        """Add workgroups that the waiting ones may need; say whether there were any."""
         # A peer is nearly always a neighbour along one axis, as in split-K. Any other is found by running them all.
-        while not self._queue and self._reach < 2 * max(self.extent):
+        while not self._queue and self._radius < 2 * max(self.extent):
             for x, y, z in waiting.tolist():
                 self._add([(i, y, z) for i in self._near(x, 0)])
                 self._add([(x, i, z) for i in self._near(y, 1)])
                 self._add([(x, y, i) for i in self._near(z, 2)])
-            self._reach *= 2
+            self._radius *= 2
         while not self._queue and super().remaining:
             self._add([(x, y, z) for x, y, z in super().take(len(self._chosen)).tolist()])
         return bool(self._queue)
 
-    def look_for_work(self, working: Collection[Dim3]) -> None:
-        """A grid can be an upper bound, as a MoE's is. The highest addresses are then those of the last that works."""
-        if not working and self._has_spread:
+    def look_for_work(self) -> None:
+        """Find the last workgroup that writes, which has the highest addresses. A MoE's grid ends in idle ones."""
+        if not self.writers and self._has_probed:
             return
-        self._has_spread = True
-        tops = [max((group[axis] for group in working), default=0) for axis in range(3)]
+        self._has_probed = True
+        tops = [max((group[axis] for group in self.writers), default=0) for axis in range(3)]
         for axis, top in enumerate(tops):
-            idle = min((group[axis] for group in self._chosen if group[axis] > top and working), default=None)
-            if working and idle is None:
+            idle = min((group[axis] for group in self._chosen if group[axis] > top and self.writers), default=None)
+            if self.writers and idle is None:
                 continue
-            between = (
-                np.linspace(top, self.extent[axis] - 1 if idle is None else idle, _PROBES + 2).astype(int).tolist()
-            )
+            last = self.extent[axis] - 1 if idle is None else idle
+            between = np.linspace(top, last, _PROBES + 2).astype(int).tolist()
             places = [[0, each] for each in tops]
             places[axis] = [*range(max(top - _EDGE_DEPTH + 1, 0), top + 1)] if idle == top + 1 else between
             self._add(sorted({(x, y, z) for x, y, z in product(*places)}))
 
     def _near(self, index: int, axis: int) -> range:
-        return range(max(index - self._reach, 0), min(index + self._reach + 1, self.extent[axis]))
+        return range(max(index - self._radius, 0), min(index + self._radius + 1, self.extent[axis]))
 
     def _add(self, groups: list[Dim3]) -> None:
         self._queue += [group for group in groups if group not in self._chosen]

@@ -1,1 +1,1 @@
-"""Global memory and LDS, and how an operation reaches their bytes."""
+"""Global memory and LDS, and how an operation finds and moves their bytes."""

@@ -8,7 +8,7 @@ import numpy as np
 from irguard.emulator.memory.patterns import Pattern
 from irguard.emulator.memory.storage import Lds, Mapping, Storage
 from irguard.kernel.arrays import EVERYWHERE, Array, reinterpret, rows
-from irguard.kernel.operations import Atomic, Load, MemoryOperation, verb
+from irguard.kernel.operations import Atomic, Load, MemoryOperation
 
 
 @dataclass(eq=False, slots=True)
@@ -44,10 +44,6 @@ class Access:
     @property
     def writes(self) -> bool:
         return not isinstance(self.operation, Load)
-
-    @property
-    def verb(self) -> str:
-        return verb(self.operation)
 
     def overlaps(self, other: "Access") -> bool:
         """Whether their spans do."""

@@ -1,4 +1,4 @@
-"""From a memory operation's operands to the bytes that it touches. Nothing outside a mapping gets past here."""
+"""From a memory operation's operands to the bytes that it touches. No access that it makes is outside a mapping."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -55,11 +55,11 @@ class Addressing:
             for address, lanes, part, skip in self._in_range(operation, args, size):
                 self._global(request, address, lanes, part, skip)
         elif operation.is_in_lds:
-            self._shared(request, args[0], mask, size)
+            self._in_lds(request, args[0], mask, size)
         elif operation.inputs[0].type == _FLAT_POINTER:
             is_shared = args[0] >> 32 == LDS_APERTURE >> 32
             if (shared := restrict(mask, is_shared)) is not None:
-                self._shared(request, signed(args[0]) - LDS_APERTURE, shared, size)
+                self._in_lds(request, signed(args[0]) - LDS_APERTURE, shared, size)
             if (others := restrict(mask, ~is_shared)) is not None:
                 self._global(request, signed(args[0]), others, size, 0)
         else:
@@ -100,10 +100,10 @@ class Addressing:
             if (lanes := restrict(mask, room >= min(end + descriptor.margin, instruction_end))) is not None:
                 yield address + skip, lanes, end - skip, skip
 
-    def _shared(self, request: Request, address: Array, mask: Array, size: int) -> None:
+    def _in_lds(self, request: Request, address: Array, mask: Array, size: int) -> None:
         patterns = self._patterns if len(address) == 1 else None
         key = patterns and patterns.key(address, mask, size)
-        if patterns and (known := patterns.find(key)):
+        if patterns and (known := patterns.known.get(key)):
             operation, data = request.operation, request.args[1:]
             place = known.offset, mask, known.low, known.high
             request.accesses.append(Access(operation, self._lds, *place, size, 0, data, known.alignment, known))
@@ -121,7 +121,7 @@ class Addressing:
         if (stray := mask & ~fits & ~is_masked(address)).any():
             request.strays.append(Stray(address, stray, size, in_lds=True))
         if (inside := restrict(mask, fits)) is not None:
-            self._shared(request, address, inside, size)
+            self._in_lds(request, address, inside, size)
 
     def _global(self, request: Request, address: Array, mask: Array, size: int, skip: int) -> None:
         safe, low, high = _extent(address, mask)
@@ -131,7 +131,8 @@ class Addressing:
             request.accesses.append(_access(request, mapping, safe - base, mask, low - base, high - base, size, skip))
             return
         stray = mask & (address != NOWHERE)
-        for mapping in self._memory.mappings if high != NOWHERE else ():
+        mappings = [] if high == NOWHERE else self._memory.mappings
+        for mapping in mappings:
             first, last = mapping.region.address, mapping.region.address + mapping.region.size - size
             if first <= high and low <= last:
                 fits = (address >= first) & (address <= last)

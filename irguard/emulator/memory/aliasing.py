@@ -21,8 +21,8 @@ class _Aliases:
     excluded: frozenset[str]
 
     def excludes(self, other: "_Aliases") -> bool:
-        are_apart = self.array and other.array and self.array != other.array
-        return bool(are_apart or (other.scopes and other.scopes <= self.excluded))
+        are_different = self.array and other.array and self.array != other.array
+        return bool(are_different or (other.scopes and other.scopes <= self.excluded))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -35,7 +35,7 @@ class Copies:
         self._in_flight.append(_InFlight(access, numbers, operation.tracked))
 
     def wait(self, counter: Counter, allowed: int, waves: Array) -> Iterator[Access]:
-        """What lands."""
+        """The copies that land at this wait."""
         if counter is Counter.KNOWN_COPIES:
             return self.compiler_wait(waves, lambda copy: True)
         return self._finish(counter, self._issued[counter] - allowed, waves)

@@ -1,4 +1,4 @@
-"""A short way for a load in a loop, once the observers have said that they do not care where in its tensor it reads."""
+"""A fast path for a load in a loop, once every observer `ignores` it."""
 
 import numpy as np
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request
-from irguard.emulator.memory.lazy_arrays import lazy_zeros
-from irguard.emulator.memory.storage import Mapping, Storage
+from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
 from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 
@@ -36,8 +35,8 @@ class Journal(Observer):
         hashes: bool = False,
     ) -> None:
         self.mappings_read: set[Mapping] = set()
-        self.read: dict[Mapping, ByteMask] = {}
-        self.written: dict[Mapping, ByteMask] = {}
+        self.bytes_read: dict[Mapping, ByteMask] = {}
+        self.bytes_written: dict[Mapping, ByteMask] = {}
         self.digests_before: dict[Mapping, bytes] = {}
         """If it hashes: of each mapping, just before the first access to it."""
         self._undoable, self._marks_reads_of = undoable, marks_reads_of
@@ -58,7 +57,7 @@ class Journal(Observer):
                 for page in _pages(access).difference(old):
                     old[page] = mapping.bytes[page_span(page)].copy()
             if self._marks_writes if access.writes else mapping in self._marks_reads_of:
-                mask = self._mask(self.written if access.writes else self.read, mapping)
+                mask = self._mask(self.bytes_written if access.writes else self.bytes_read, mapping)
                 access.mark(mask)
                 mask.pages |= _pages(access)
 
@@ -73,7 +72,7 @@ class Journal(Observer):
 
     def note_written(self, mapping: Mapping, page: int, is_written: Array) -> None:
         """For bytes of one page that something other than an access is about to write. They cannot be undone."""
-        mask = self._mask(self.written, mapping)
+        mask = self._mask(self.bytes_written, mapping)
         mask.bytes[page_span(page)] |= is_written
         mask.pages.add(page)
 

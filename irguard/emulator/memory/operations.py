@@ -27,17 +27,17 @@ from irguard.kernel.operations import Counter, verb
 from irguard.model import Kind
 
 
-class Traffic:
+class MemoryUnit:
     def __init__(
         self, kernel: Kernel, context: Context, memory: GlobalMemory, lds: Lds, patterns: Patterns | None
     ) -> None:
         """Without `patterns`, it takes no other short cut either."""
         self._context = context
         self._memory = memory
-        self._counts = kernel.has_copies
+        self._has_copies = kernel.has_copies
         self._copies = Copies()
         self._addressing = Addressing(context, memory, lds, patterns)
-        self._repeated = kernel.in_loops if patterns else frozenset()
+        self._in_loops = kernel.in_loops if patterns else frozenset()
         self._direct: dict[ops.Operation, DirectLoad] = {}
         self.observe([])
         self.store_counter = Counter.VM if context.shape[2] == 64 else Counter.STORE
@@ -58,10 +58,11 @@ class Traffic:
 
     def _request(self, operation: ops.MemoryOperation, args: Sequence[Array], counter: Counter | None) -> Request:
         request = self._addressing.resolve(operation, args)
-        for access in request.accesses if self._counts else ():
-            if isinstance(access.storage, Lds) and not isinstance(operation, ops.Copy):
-                awaits = partial(waits_for, operation, layout=access.storage.layout)
-                self._land(self._copies.compiler_wait(waves_of(access.mask), awaits))
+        if self._has_copies and not isinstance(operation, ops.Copy):
+            for access in request.accesses:
+                if isinstance(access.storage, Lds):
+                    awaits = partial(waits_for, operation, layout=access.storage.layout)
+                    self._land(self._copies.compiler_wait(waves_of(access.mask), awaits))
         self._issue(operation, counter)
         for hook in self._on_request:
             hook(request)
@@ -73,7 +74,7 @@ class Traffic:
     def _issue(self, operation: ops.MemoryOperation, counter: Counter | None) -> None:
         for hook in self._on_issue:
             hook(operation)
-        if self._counts and counter and not operation.is_in_lds:
+        if self._has_copies and counter and not operation.is_in_lds:
             self._copies.count(counter, waves_of(self._context.active), -(-operation.size // WIDEST_INSTRUCTION))
 
     def _fault(self, operation: ops.MemoryOperation, stray: Stray) -> None:
@@ -90,16 +91,16 @@ class Traffic:
                 return value
             del self._direct[operation]
         request = self._request(operation, args, operation.counter)
-        if not direct and not operation.is_in_lds and operation in self._repeated and len(request.accesses) == 1:
-            self._offer_direct(operation, request.accesses[0])
+        if not direct and not operation.is_in_lds and operation in self._in_loops and len(request.accesses) == 1:
+            self._try_direct(operation, request.accesses[0])
         parts = [(a, a.gather() if a.substitute is None else a.substitute) for a in request.accesses]
         return assemble(parts, self._context.active, operation)
 
-    def _offer_direct(self, operation: ops.Load, access: Access) -> None:
+    def _try_direct(self, operation: ops.Load, access: Access) -> None:
         tensor, size = access.storage, operation.size
         is_simple = access.mask is self._context.active and operation.sync == ops.PLAIN and not size & (size - 1)
-        is_roomy = isinstance(tensor, Mapping) and tensor.region.end - tensor.region.start >= 2 * size
-        if is_simple and is_roomy and all(observer.ignores(access) for observer in self._observers):
+        is_large_enough = isinstance(tensor, Mapping) and tensor.region.end - tensor.region.start >= 2 * size
+        if is_simple and is_large_enough and all(observer.ignores(access) for observer in self._observers):
             assert isinstance(tensor, Mapping)
             self._direct[operation] = DirectLoad(operation, tensor)
 
@@ -142,14 +143,14 @@ class Traffic:
                 observer.landed(access)
 
 
-_HANDLERS: dict[type, Callable[[Traffic, Any, Sequence[Array]], Array | None]] = {
-    ops.Load: Traffic._load,
-    ops.Store: Traffic._store,
-    ops.Atomic: Traffic._atomic,
-    ops.Copy: Traffic._copy,
-    ops.Wait: Traffic._wait,
-    ops.Mark: Traffic._mark,
-    ops.Fence: Traffic._fence,
+_HANDLERS: dict[type, Callable[[MemoryUnit, Any, Sequence[Array]], Array | None]] = {
+    ops.Load: MemoryUnit._load,
+    ops.Store: MemoryUnit._store,
+    ops.Atomic: MemoryUnit._atomic,
+    ops.Copy: MemoryUnit._copy,
+    ops.Wait: MemoryUnit._wait,
+    ops.Mark: MemoryUnit._mark,
+    ops.Fence: MemoryUnit._fence,
 }
 
 

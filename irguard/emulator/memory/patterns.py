@@ -1,4 +1,4 @@
-"""Accesses to LDS that every workgroup makes alike. A loop repeats a few of them, so each is worked out only once."""
+"""Accesses to LDS with the same offsets in every workgroup. A loop repeats a few, so each is analysed only once."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -57,12 +57,12 @@ class Pattern:
     def _compare(self, other: "Pattern") -> Overlap:
         (mine, my_waves), (theirs, their_waves) = self._sorted, other._sorted
         first, end = theirs.searchsorted(mine - other.size, "right"), theirs.searchsorted(mine + self.size)
-        meets = np.flatnonzero(first < end)
-        if not len(meets):
+        overlapping = np.flatnonzero(first < end)
+        if not len(overlapping):
             return Overlap.NONE
-        first, last = first[meets], end[meets] - 1
+        first, last = first[overlapping], end[overlapping] - 1
         changes_of_wave = np.append(0, their_waves[1:] != their_waves[:-1]).cumsum()
-        is_own = (their_waves[first] == my_waves[meets]) & (changes_of_wave[first] == changes_of_wave[last])
+        is_own = (their_waves[first] == my_waves[overlapping]) & (changes_of_wave[first] == changes_of_wave[last])
         return Overlap.WITHIN_WAVES if is_own.all() else Overlap.ACROSS_WAVES
 
 
@@ -70,7 +70,7 @@ class Patterns:
     """Those of one launch, by their contents."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, Pattern] = {}
+        self.known: dict[Hashable, Pattern] = {}
         self._mask, self._lanes = EVERYWHERE, EVERYWHERE
 
     def lanes(self, mask: Array) -> Array:
@@ -85,10 +85,7 @@ class Patterns:
         lanes = self.lanes(mask)
         return address.tobytes(), address.shape, lanes.tobytes(), lanes.shape, size
 
-    def find(self, key: Hashable) -> Pattern | None:
-        return self._known.get(key)
-
     def add(self, key: Hashable, pattern: Pattern) -> None:
-        if len(self._known) == _KEPT:
-            self._known.clear()
-        self._known[key] = pattern
+        if len(self.known) == _KEPT:
+            self.known.clear()
+        self.known[key] = pattern

@@ -1,10 +1,12 @@
-"""The bytes that kernels can reach: mapped regions of this process's memory, and LDS."""
+"""The bytes that kernels can reach: mapped regions of this process's memory, LDS, and shadows of both."""
 
 import ctypes
 import hashlib
+import mmap
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,16 @@ from irguard.model import Region
 
 UNNAMED = "a tensor"
 """The name of a region that no case declared."""
+_LAZY_BYTES = 1 << 26
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
+
+
+def lazy_zeros(count: int, dtype: Any) -> Array:
+    """For the shadow of a storage. It costs memory only where it is written."""
+    size = count * np.dtype(dtype).itemsize
+    if size < _LAZY_BYTES:
+        return np.zeros(count, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE), dtype)
 
 
 class Storage:
@@ -22,8 +34,6 @@ class Storage:
 
     def __init__(self, data: Array) -> None:
         self.bytes = data
-        self.lead = 0
-        """The guard bytes that come first, which messages do not count."""
         self._items: dict[tuple[int, int], Array] = {}
 
     def items(self, size: int, stride: int = 1) -> Array:
@@ -40,6 +50,7 @@ class Mapping(Storage):
         super().__init__(np.ctypeslib.as_array((ctypes.c_ubyte * region.size).from_address(region.address)))
         self.region = region
         self.lead = region.start - region.address
+        """The guard bytes that come first, which messages do not count."""
 
     def digest(self) -> bytes:
         return hashlib.sha256(self.bytes.data).digest()
@@ -100,12 +111,12 @@ class LdsLayout:
         for variable in unsized:
             self.arrays[variable.name] = LdsArray("dynamic LDS", start, start + dynamic)
         self.size = start + dynamic
+        self.whole = LdsArray("LDS", 0, self.size)
         self.static_arrays = len(shared) - len(unsized)
 
     def find(self, offset: int) -> LdsArray:
         """The array that has this byte, or else all of LDS."""
-        holding = (array for array in self.arrays.values() if array.start <= offset < array.end)
-        return next(holding, LdsArray("LDS", 0, self.size))
+        return next((array for array in self.arrays.values() if array.start <= offset < array.end), self.whole)
 
 
 class Lds(Storage):

@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from irguard.emulator.memory.access import Access
-from irguard.emulator.memory.lazy_arrays import lazy_zeros
-from irguard.emulator.memory.storage import Mapping, Storage
+from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
 from irguard.kernel.arrays import Array
 from irguard.model import Region
 
@@ -20,7 +19,7 @@ class WrittenRegion:
         self._default = 0xFF * initialized
         self._marks: list[tuple[int, int, bool]] = []
         self.is_complete = initialized
-        """Whether every byte surely does, so that there is nothing to look up."""
+        """Whether every byte surely holds data, so that there is nothing to look up."""
 
     def mark(self, start: int, end: int, *, initialized: bool) -> None:
         self._marks.append((start, end, initialized))

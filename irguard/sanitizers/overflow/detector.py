@@ -1,7 +1,7 @@
 """`offset-overflow`: 32-bit arithmetic that wrapped on its way to an address, even if that lands in bounds.
 
-A wrap is judged as its consumer reads it: a GEP index is signed, and a buffer offset is unsigned. What a descriptor
-clips is legal, unless the descriptor's own size wrapped. A wrapped load counts only once its value matters.
+Whether a value wrapped depends on its use: a GEP index is signed, and a buffer offset is unsigned. What a descriptor
+clips is legal, unless the descriptor's own size wrapped. A wrapped load is reported only if its value is used.
 """
 
 import numpy as np
@@ -18,30 +18,24 @@ from irguard.kernel.operations import Load, verb
 from irguard.model import Kind
 from irguard.sanitizers import names
 from irguard.sanitizers.overflow.wraps import Wraps, ideal
-from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.report import Report
 from irguard.sanitizers.taint import Origin, Taint
 
 
 class Overflow(Taint[Origin]):
     def __init__(self, batch: Batch, report: Report, wraps: Wraps) -> None:
-        super().__init__(batch)
-        self._batch = batch
-        self._report = report
+        super().__init__(batch, report)
         self._wraps = wraps
 
     def request(self, request: Request) -> None:
         super().request(request)
         if self._wraps.shadows and (lanes := self._wrapped(request)) is not None and lanes.any():
-            self._judge(request, lanes)
+            self._add_finding(request, lanes)
 
     def reached(self, origins: list[Origin], use: str, lanes: Array) -> None:
-        origin = origins[0]
-
-        def describe() -> Account:
-            site = self.context.operation.site
-            return f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {site.location}", site
-
-        self._report.add(Kind.OFFSET_OVERFLOW, origin.operation.site, self.context.count(lanes), describe)
+        origin, site = origins[0], self.context.operation.site
+        message = f"{origin.subject}\n{origin.detail}\nits value reaches {use} at {site.location}"
+        self.report.add(Kind.OFFSET_OVERFLOW, origin.operation.site, self.context.count(lanes), lambda: (message, site))
 
     def _wrapped(self, request: Request) -> Array | None:
         operation = request.operation
@@ -64,7 +58,7 @@ class Overflow(Taint[Origin]):
         )
         return lanes
 
-    def _judge(self, request: Request, lanes: Array) -> None:
+    def _add_finding(self, request: Request, lanes: Array) -> None:
         operation = request.operation
         for stray in request.strays:
             if (fatal := stray.mask & lanes).any():
@@ -78,10 +72,10 @@ class Overflow(Taint[Origin]):
             self.shadows[operation.result.slot] = np.negative(lanes, dtype=dtype).repeat(width, axis=3)
         else:
             message = f"{origin.subject}\n{origin.detail}"
-            self._report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: (message, None))
+            self.report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: (message, None))
 
     def _origin(self, request: Request, lanes: Array) -> Origin:
-        operation, batch = request.operation, self._batch
+        operation, batch = request.operation, self.batch
         tensors = pointees.tensors(provenance.roots(batch.kernel)[operation], self.context.launch, batch.memory)
         tensors += [access.storage for access in request.accesses if isinstance(access.storage, Mapping)]
         name = names.tensor(batch, operation, tensors[0]) if tensors else "global memory"

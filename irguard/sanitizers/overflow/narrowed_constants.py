@@ -14,7 +14,7 @@ _CARRYING = ("add", "sub", "mul", "or", "select")
 
 
 @lru_cache(maxsize=16)
-def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
+def narrowed_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
     """For each operation with such constants: by operand, the true value minus the written one."""
     users: dict[Value, list[Operation]] = {}
     for block in kernel.blocks:
@@ -24,14 +24,16 @@ def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
                 users.setdefault(value, []).append(user)
     unread: dict[Operation, int] = {}
     found: dict[Operation, dict[int, int]] = {}
-    for operation in reversed([op for op in kernel.operations(Compute) if _width(op.result)]):
+    for operation in reversed([op for op in kernel.operations(Compute) if integer_bits(op.result)]):
         assert operation.result is not None
         bits = min((_drops(user, operation.result, unread) for user in users.get(operation.result, ())), default=0)
         unread[operation] = bits
-        # A constant may have been shortened for a truncation alone, whatever a later shift drops.
-        widths = (_width(operation.result) - bits, *[32] * (bits > 32))
-        for place, value in enumerate(operation.inputs) if bits and operation.meaning in _CARRYING else ():
-            for kept in widths:
+        if not bits or operation.meaning not in _CARRYING:
+            continue
+        # A constant may have been narrowed for a truncation alone, whatever a later shift drops.
+        read = integer_bits(operation.result) - bits
+        for place, value in enumerate(operation.inputs):
+            for kept in (read, 32) if bits > 32 else (read,):
                 if value.constant is not None and (value.constant >> kept - 1 == 1).all():
                     found.setdefault(operation, {})[place] = -(1 << kept)
     return found
@@ -39,8 +41,8 @@ def shortened_constants(kernel: Kernel) -> dict[Operation, dict[int, int]]:
 
 def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
     """How many of the value's top bits make no difference, by way of this user."""
-    if isinstance(user, Compute) and user.meaning == "trunc" and _width(user.result):
-        return _width(value) - _width(user.result) + unread.get(user, 0)
+    if isinstance(user, Compute) and user.meaning == "trunc" and integer_bits(user.result):
+        return integer_bits(value) - integer_bits(user.result) + unread.get(user, 0)
     if not isinstance(user, Compute) or user.meaning not in (*_CARRYING, "shl"):
         return 0
     bits, amount = unread.get(user, 0), user.inputs[1].constant
@@ -48,10 +50,10 @@ def _drops(user: Operation, value: Value, unread: dict[Operation, int]) -> int:
         return 0
     if user.meaning in ("shl", "mul") and amount is not None and (number := int(amount.min())) == amount.max():
         bits += number if user.meaning == "shl" else (number & -number).bit_length() - 1
-    return max(min(bits, _width(value) - 1), 0)
+    return max(min(bits, integer_bits(value) - 1), 0)
 
 
-def _width(value: Value | None) -> int:
+def integer_bits(value: Value | None) -> int:
     """0 unless it is an i32 or an i64."""
     element = value and types.element_of(value.type)
     return 32 if element == types.I32 else 64 if element == types.I64 else 0

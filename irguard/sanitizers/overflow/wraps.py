@@ -1,8 +1,8 @@
-"""How far 32-bit arithmetic has left a value from what unbounded integers would have given.
+"""Tracks how far each 32-bit value is from its ideal value, which unbounded integers would have given.
 
-A value's shadow is that ideal minus its signed reading, as a float64. Only arithmetic that can reach a global address
-is followed. A remainder, a mask or a long shift clears the shadow: that is how every hash ends, and their results
-are in range by design.
+A value's shadow is its excess: the ideal value minus the signed reading of its bits, as a float64. Only arithmetic that
+can reach a global address is followed. A remainder, a mask or a long shift clears the shadow: that is how every hash
+ends, and their results are in range by design.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,13 +12,12 @@ import numpy as np
 
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.observer import Tracker
-from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.arrays import Array, at, concatenate, extremes, signed
 from irguard.kernel.buffer_descriptors import Descriptor
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Compute, MemoryOperation, Moves, Operation, Value
-from irguard.sanitizers.overflow.narrowed_constants import shortened_constants
+from irguard.sanitizers.overflow.narrowed_constants import integer_bits, narrowed_constants
 
 _GROWING: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
@@ -34,27 +33,20 @@ _EXACT = np.zeros((1, 1, 1, 1))
 
 @lru_cache(maxsize=16)
 def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
-    """What global addresses are computed by, and which of that can wrap or has a shortened constant."""
+    """What global addresses are computed by, and which of that can wrap or has a narrowed constant."""
     addresses = [value for op in kernel.operations(MemoryOperation) if not op.is_in_lds for value in op.address]
     steps = frozenset(graph.sources(addresses, lambda op: () if isinstance(op, MemoryOperation) else op.inputs))
     computes = [step for step in steps if isinstance(step, Compute) and step.result]
     # A 64-bit value that is taken apart into halves loses nothing.
     halved = {op.inputs[0] for op in computes if op.meaning in ("lshr", "ashr") and _is_constant(op.inputs[1], 32)}
-    wrapping = [
-        op
-        for op in computes
-        if op.meaning == "descriptor"
-        or (_is_i32(op.result) and (op.meaning in _GROWING or (op.meaning == "trunc" and op.inputs[0] not in halved)))
-    ]
-    return steps, frozenset(wrapping) | (shortened_constants(kernel).keys() & steps)
+    in_i32 = [op for op in computes if integer_bits(op.result) == 32]
+    wrapping = [op for op in in_i32 if op.meaning in _GROWING or (op.meaning == "trunc" and op.inputs[0] not in halved)]
+    wrapping += [op for op in computes if op.meaning == "descriptor"]
+    return steps, frozenset(wrapping) | (narrowed_constants(kernel).keys() & steps)
 
 
 def _is_constant(value: Value, number: int) -> bool:
     return value.constant is not None and bool((value.constant == number).all())
-
-
-def _is_i32(value: Value | None) -> bool:
-    return value is not None and types.element_of(value.type) == types.I32
 
 
 def ideal(x: Array, excess: Array | None) -> Array:
@@ -66,7 +58,7 @@ class Wraps(Tracker):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
         self._relevant, self.watched = _address_arithmetic(batch.kernel)
-        self._shortened = shortened_constants(batch.kernel)
+        self._narrowed = narrowed_constants(batch.kernel)
         self._bounds: dict[int, tuple[Array, int]] = {}
         self._wrapped: dict[Operation, tuple[Sequence[Array], Array]] = {}
 
@@ -87,17 +79,17 @@ class Wraps(Tracker):
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         shadows = self.shadows
         is_fresh = not shadows or not any(value.slot in shadows for value in operation.inputs)
-        if is_fresh and operation not in self._shortened and self._surely_fits(operation, args, result):
+        if is_fresh and operation not in self._narrowed and self._surely_fits(operation, args, result):
             return None
         if operation not in self._relevant:
             return None
         excesses = [shadows.get(value.slot) for value in operation.inputs]
-        for place, excess_of_constant in self._shortened.get(operation, {}).items():
+        for place, excess_of_constant in self._narrowed.get(operation, {}).items():
             excesses[place] = _EXACT + excess_of_constant
         excess = self._excess(operation, args, excesses, result)
         if excess is None or not (lanes := self.context.active & (excess != 0)).any():
             return None
-        if operation in self.watched and operation not in self._shortened:
+        if operation in self.watched and operation not in self._narrowed:
             self._wrapped[operation] = args, lanes.any(axis=3, keepdims=True)
         return np.broadcast_to(excess, (*excess.shape[:3], result.shape[3]))
 

@@ -1,92 +1,95 @@
 """`race`: two waves touch the same bytes, at least one of them writes, and neither happens before the other.
 
 Lanes of one wave are in lockstep, and a store of the bytes already there changes nothing, so neither is a race. Nor is
-a read whose value is dropped: `Races` only notes the reads that race, and `RacingReads` judges them in a second run.
+a read whose value is dropped: second_pass.py finds out which racing reads are used.
 """
 
 import numpy as np
 
+from irguard.emulator.execution.batch import Batch
+from irguard.emulator.memory.storage import Lds
 from irguard.kernel.arrays import Array
 from irguard.model import Kind
-from irguard.sanitizers.races.conflicts import Conflicts, Witnesses
-from irguard.sanitizers.races.deferred_lds_accesses import Backlog
-from irguard.sanitizers.races.history import READERS, WRITER, History, Touch
-from irguard.sanitizers.races.second_pass import Overtaking
-from irguard.sanitizers.races.stamps import TIME_SHIFT, Manner, time_of
+from irguard.sanitizers.races.conflicts import ConflictFinder
+from irguard.sanitizers.races.deferred_lds_accesses import DeferredLdsAccesses
+from irguard.sanitizers.races.history import READERS, WRITER, History, TimedAccess
+from irguard.sanitizers.races.ordering import WaveClocks
+from irguard.sanitizers.races.stamps import TIME_SHIFT, AccessMode, time_of
+from irguard.sanitizers.races.state import RaceState, WriteAfterRead
 from irguard.sanitizers.report import Report
 
 
-class Races(Conflicts):
-    """Reports the races between writes, and leaves the others to hindsight."""
+class Races(ConflictFinder):
+    """The first pass. It reports races between two writes, and only records that a read raced."""
 
-    def __init__(self, witnesses: Witnesses, report: Report) -> None:
-        super().__init__(witnesses)
-        self._report = report
-        self._backlog = Backlog()
+    def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, state: RaceState) -> None:
+        super().__init__(batch, report, clocks, state)
+        self._deferred = DeferredLdsAccesses()
 
     def depart(self, waves: Array) -> None:
-        self._backlog.keep(lambda touch: touch.is_after(self._clocks.floor(touch.access)))
+        self._deferred.keep(lambda timed: timed.is_after(self._clocks.floor(timed.access)))
 
-    def _touch(self, touch: Touch, history: History) -> None:
-        if self._is_in_lds(touch):
-            latest = max(history.last_write, history.last_read) if touch.access.writes else history.last_write
-            if latest <= touch.floor and self._backlog.add(touch):
+    def _check(self, timed: TimedAccess, history: History) -> None:
+        if isinstance(timed.access.storage, Lds):
+            latest = max(history.last_write, history.last_read) if timed.access.writes else history.last_write
+            if latest <= timed.floor and self._deferred.add(timed):
                 return
-            for earlier in self._backlog.drain():
-                self._enter(earlier, history)
-        super()._touch(touch, history)
+            for earlier in self._deferred.drain():
+                self._record(earlier, history)
+        super()._check(timed, history)
 
-    def _enter(self, touch: Touch, history: History) -> None:
-        """It is known to race with nothing before it."""
-        if not touch.access.writes:
-            history.add_read(touch, self._clocks.floor)
+    def _record(self, timed: TimedAccess, history: History) -> None:
+        """Record a deferred access, which is known to race with nothing before it."""
+        if not timed.access.writes:
+            history.add_read(timed, self._clocks.floor)
             return
-        history.enter_reads_near(touch, self._clocks.floor)
-        history.last_write, cells = touch.time << TIME_SHIFT, touch.cells()
-        touch.tables[WRITER][cells] = touch.stamps
+        history.enter_reads_near(timed, self._clocks.floor)
+        history.last_write, cells = timed.time << TIME_SHIFT, timed.cells()
+        timed.tables[WRITER][cells] = timed.stamps
 
-    def _read(self, touch: Touch, history: History) -> None:
-        super()._read(touch, history)
-        history.add_read(touch, self._clocks.floor)
+    def _read(self, timed: TimedAccess, history: History) -> None:
+        super()._read(timed, history)
+        history.add_read(timed, self._clocks.floor)
 
-    def _read_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
-        self._hindsight.is_needed = True
-        self._report.keep_place(Kind.RACE, touch.access.operation.site)
+    def _read_races(self, timed: TimedAccess, cells: Array, name: str, places: Array) -> None:
+        self._state.has_racing_reads = True
+        self.report.keep_place(Kind.RACE, timed.access.operation.site)
 
-    def _write(self, touch: Touch, history: History) -> None:
-        history.enter_reads_near(touch, self._clocks.floor)
-        if READERS[0] in touch.tables:
-            cells, is_coherent = touch.cells(), touch.manner in (Manner.ATOMIC, Manner.COHERENT)
-            found = [self._conflicts(touch, cells, name, [Manner.ATOMIC] * is_coherent) for name in READERS]
+    def _write(self, timed: TimedAccess, history: History) -> None:
+        history.enter_reads_near(timed, self._clocks.floor)
+        if READERS[0] in timed.tables:
+            cells, is_coherent = timed.cells(), timed.mode in (AccessMode.ATOMIC, AccessMode.COHERENT)
+            exempt = [AccessMode.ATOMIC] if is_coherent else []
+            found = [self._conflicts(timed, cells, name, exempt) for name in READERS]
             places = np.union1d(*found) if any(map(len, found)) else found[0]
-            if self._forgives_rewrites(touch.access):
-                places = places[~touch.rewrites(places)]
+            if self._allows_same_value(timed.access):
+                places = places[~timed.has_same_value(places)]
             if len(places):
-                self._overtake(touch, cells, places, is_coherent)
-        super()._write(touch, history)
+                self._record_write_after_read(timed, cells, places, is_coherent)
+        super()._write(timed, history)
 
-    def _overtake(self, touch: Touch, cells: Array, places: Array, is_coherent: bool) -> None:
-        access, clocks = touch.access, self._clocks
-        overtaken, first = np.unique(cells.ravel()[places], return_index=True)
-        stamps = touch.stamps[places[first] // cells.shape[1], 0]
-        write = Overtaking(
+    def _record_write_after_read(self, timed: TimedAccess, cells: Array, places: Array, is_coherent: bool) -> None:
+        access, clocks = timed.access, self._clocks
+        raced, first = np.unique(cells.ravel()[places], return_index=True)
+        stamps = timed.stamps[places[first] // cells.shape[1], 0]
+        write = WriteAfterRead(
             access.operation,
-            touch.time,
-            floor=time_of(touch.floor),
-            stream=self._batch.context.launch.stream,
+            timed.time,
+            floor=time_of(timed.floor),
+            stream=self.context.launch.stream,
             start=clocks.start,
             is_coherent=is_coherent,
-            cell=touch.tables.cell,
-            cells=overtaken,
+            cell_size=timed.tables.cell,
+            cells=raced,
             stamps=stamps,
             first_wave=clocks.first_wave,
-            met=clocks.meetings(),
+            barrier_times=clocks.barrier_times(),
         )
-        self._hindsight.overtakings.setdefault(self._key(access), []).append(write)
-        self._hindsight.is_needed = True
-        self._report.keep_place(Kind.RACE, access.operation.site)
+        self._state.writes_after_reads.setdefault(self._key(access), []).append(write)
+        self._state.has_racing_reads = True
+        self.report.keep_place(Kind.RACE, access.operation.site)
 
-    def _write_races(self, touch: Touch, cells: Array, name: str, places: Array) -> None:
+    def _write_races(self, timed: TimedAccess, cells: Array, name: str, places: Array) -> None:
         if len(places):
-            lanes, site = len(np.unique(places // cells.shape[1])), touch.access.operation.site
-            self._report.add(Kind.RACE, site, lanes, lambda: self._account(touch, cells, name, places[0]))
+            lanes, site = len(np.unique(places // cells.shape[1])), timed.access.operation.site
+            self.report.add(Kind.RACE, site, lanes, lambda: self._describe_conflict(timed, cells, name, places[0]))

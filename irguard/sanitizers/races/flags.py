@@ -1,8 +1,8 @@
-"""Flags: which accesses set and observe them, and the order that this makes.
+"""Flags: words that one wave sets and another reads, so that its accesses come after the first one's.
 
-A write that leaves a flag as it was tells nothing, since its reader cannot tell it from what was there before. That
-is what makes a stale flag a race on every run. For a stale counter, a workgroup's first poll is given the oldest
-value that the memory model allows.
+A write that leaves a flag as it was orders nothing, since a reader cannot tell it from what was there before. So a flag
+that was never reset gives a race on every run. To show up a counter that was never reset, a workgroup's first poll gets
+the oldest value that the memory model allows.
 """
 
 from collections.abc import Sequence
@@ -20,36 +20,34 @@ from irguard.kernel.arrays import Array, reinterpret
 from irguard.kernel.operations import PLAIN, Atomic
 from irguard.model import Kind
 from irguard.sanitizers import names
-from irguard.sanitizers.races.ordering import Clocks
-from irguard.sanitizers.races.stamps import Manner, manner_of, spread, stamp, unspread, wave_of
+from irguard.sanitizers.base import Sanitizer
+from irguard.sanitizers.races.ordering import WaveClocks
+from irguard.sanitizers.races.stamps import AccessMode, from_rows, mode_of, stamp, to_rows, wave_of
 from irguard.sanitizers.races.vector_clocks import Message
-from irguard.sanitizers.report import Account, Report
+from irguard.sanitizers.report import Description, Report
 
 _WORD, _WIDEST_FLAG = 4, 16
 
 
 @dataclass
 class Flag:
-    since: int
+    since: int = -1
     """When it was first set, in the latest launch to set it."""
-    initial: bytes
+    initial: bytes = b""
     """What it held until then."""
     views: dict[int, bytes | None] = field(default_factory=dict)
     """By workgroup: what its own write left there, or `None` once it has polled."""
     message: Message | None = None
     writer: int = 0
-    """The stamp of the latest write to change it, which is `PLAIN` if that has too narrow a scope."""
+    """The stamp of the latest write to change it, which is `PLAIN` if that write was not device-wide."""
 
 
-class Flags:
-    def __init__(self, batch: Batch, report: Report, clocks: Clocks, watched: dict[Storage, dict[int, Flag]]) -> None:
-        """`watched` has the flags, by position, of each tensor in which some kernel of the run reads flags."""
-        self._batch = batch
-        self._report = report
+class Flags(Sanitizer):
+    def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, flags: dict[Storage, dict[int, Flag]]) -> None:
+        super().__init__(batch, report)
         self._clocks = clocks
-        self._polled = batch.kernel.polled
         self._reads = flag_reads(batch.kernel)
-        self._flags = dict(watched)
+        self._flags = dict(flags)
         if any(op.is_in_lds or op.inputs[0].type == types.Pointer(types.FLAT) for op in self._reads):
             self._flags[batch.lds] = {}
 
@@ -73,27 +71,27 @@ class Flags:
         )
 
     def _lanes(self, access: Access) -> list[tuple[int, int]]:
-        """The wave and the position of each row of `spread`."""
+        """The wave and the position of each row of `to_rows`."""
         waves = self._clocks.waves
-        columns = [spread(access, waves, x).ravel().tolist() for x in (waves, access.position)]
+        columns = [to_rows(access, waves, x).ravel().tolist() for x in (waves, access.position)]
         return list(zip(*columns, strict=True))
 
     def _read(self, access: Access) -> None:
         flags, lanes = self._flags[access.storage], self._lanes(access)
-        stale = self._stale_values(access, lanes) if access.operation in self._polled else {}
+        stale = self._stale_values(access, lanes) if access.operation in self.batch.kernel.polled else {}
         if stale:
-            rows = spread(access, self._clocks.waves, access.gather()).copy()
+            rows = to_rows(access, self._clocks.waves, access.gather()).copy()
             for row, lane in enumerate(lanes):
                 if lane in stale:
                     rows[row] = np.frombuffer(stale[lane], np.uint8)
-            access.substitute = unspread(access, self._clocks.waves, rows)
+            access.substitute = from_rows(access, self._clocks.waves, rows)
         for word in range(0, access.size, _WORD):
             for wave, position in dict.fromkeys(lane for lane in lanes if lane[1] + word in flags):
                 if (wave, position) not in stale:
                     self._observe(access, wave, position, flags[position + word])
 
     def _stale_values(self, access: Access, lanes: Sequence[tuple[int, int]]) -> dict[tuple[int, int], bytes]:
-        """What a first poll sees if every other workgroup is late, where nothing yet rules that out."""
+        """What each first poll would read had no other workgroup written yet, unless a message rules that out."""
         flags, clocks = self._flags[access.storage], self._clocks
         stale: dict[tuple[int, int], bytes] = {}
         if isinstance(access.storage, Lds):
@@ -110,7 +108,7 @@ class Flags:
 
     def _observe(self, access: Access, wave: int, position: int, flag: Flag) -> None:
         if flag.message:
-            if not access.operation.sync.device_wide or manner_of(flag.writer) == Manner.PLAIN:
+            if not access.operation.sync.device_wide or mode_of(flag.writer) == AccessMode.PLAIN:
                 self._check_scopes(access, wave, position, flag.writer)
             self._clocks.observe(wave, flag.message)
 
@@ -119,49 +117,43 @@ class Flags:
         if isinstance(access.storage, Lds) or clocks.group_of(wave) == clocks.group_of(wave_of(writer)):
             return
 
-        def describe() -> Account:
-            subject, byte = names.locate(self._batch, access, position)
+        def describe() -> Description:
+            subject, byte = names.locate(self.batch, access, position)
             write = f"the write at {timeline.site(writer).location} by {timeline.describe(writer)}"
-            culprit = "that write" if access.operation.sync.device_wide else "this access"
-            where = timeline.describe(stamp(0, wave, Manner.PLAIN))
-            rule = f"a flag between workgroups needs agent scope, and {culprit} has a narrower one"
+            narrow = "that write" if access.operation.sync.device_wide else "this access"
+            where = timeline.describe(stamp(0, wave, AccessMode.PLAIN))
+            rule = f"a flag between workgroups needs agent scope, and {narrow} has a narrower one"
             return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
 
         earlier, waves = np.array([[writer]]), np.array([[wave]])
-        if len(
-            clocks.unordered(earlier, waves, clocks.floor(access), in_lds=False, were_reads=True, needs_acquire=False)
-        ):
-            self._report.add(Kind.RACE, access.operation.site, 1, describe)
+        if len(clocks.unordered(earlier, waves, clocks.floor(access), in_lds=False, were_reads=True)):
+            self.report.add(Kind.RACE, access.operation.site, 1, describe)
 
     def _write(self, access: Access) -> None:
         operation, clocks = access.operation, self._clocks
-        time, manner = (
-            clocks.timeline.tick(operation.site),
-            Manner.ATOMIC if operation.sync.device_wide else Manner.PLAIN,
-        )
+        time = clocks.timeline.tick(operation.site)
+        mode = AccessMode.ATOMIC if operation.sync.device_wide else AccessMode.PLAIN
         old = access.gather()
-        before, after = (map(bytes, spread(access, clocks.waves, x)) for x in (old, _written(access, old)))
+        before, after = (map(bytes, to_rows(access, clocks.waves, x)) for x in (old, _written(access, old)))
         sent: dict[int, Message] = {}
         for (wave, position), was, becomes in dict.fromkeys(zip(self._lanes(access), before, after, strict=True)):
             flag = self._flag(access.storage, position, was)
             earlier = flag.message if isinstance(operation, Atomic) else None
             if wave not in sent:
-                sent[wave] = Message(clocks.horizons(wave), tuple(clocks.trusted(clocks.inbox(wave))))
+                sent[wave] = clocks.message_from(wave)
             if operation in self._reads:
                 self._observe(access, wave, position, flag)
             flag.views[clocks.group_of(wave)] = None if operation in self._reads else becomes
             if becomes != was:
                 chained = earlier and Message({}, (sent[wave], earlier), earlier.chain, earlier.serial + 1)
                 flag.message = chained or Message({}, (sent[wave],))
-                flag.writer = stamp(time, wave, manner)
+                flag.writer = stamp(time, wave, mode)
 
     def _flag(self, storage: Storage, position: int, value: bytes) -> Flag:
-        flags = self._flags[storage]
-        flag = flags.get(position)
-        if flag is None or flag.since < self._clocks.start:
-            flag = flags[position] = Flag(
-                self._clocks.timeline.tick(), value, {}, *((flag.message, flag.writer) if flag else ())
-            )
+        """The flag at this position. In each launch it starts anew from `value`, but keeps its last message."""
+        flag = self._flags[storage].setdefault(position, Flag())
+        if flag.since < self._clocks.start:
+            flag.since, flag.initial, flag.views = self._clocks.timeline.tick(), value, {}
         return flag
 
 

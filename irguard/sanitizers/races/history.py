@@ -1,4 +1,4 @@
-"""Who has touched each cell of memory.
+"""The latest accesses to each cell of memory.
 
 A cell remembers its last writer, and two of its readers and two of its atomics, from different workgroups where there
 is a choice.
@@ -13,11 +13,12 @@ import numpy as np
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.storage import Lds, Storage
 from irguard.kernel.arrays import Array
-from irguard.sanitizers.races.stamps import TIME_SHIFT, Manner, Tables, spread, stamp, wave_of
+from irguard.sanitizers.races.stamps import TIME_SHIFT, AccessMode, CellTables, stamp, to_rows, wave_of
 
+# The names of the tables. A finding calls an access by the last word of its table's name.
 WRITER = "write"
-CHANGER = "changing write"
-"""The last writer that did not store the bytes already there. Only a second look keeps it."""
+CHANGING_WRITER = "changing write"
+"""The last writer that did not store the bytes already there. Only the second pass keeps it."""
 READERS = ("read", "earlier read")
 ATOMICS = ("atomic", "earlier atomic")
 _DEFERRED_READS = 64
@@ -25,22 +26,24 @@ Floor = Callable[[Access], int]
 
 
 @dataclass(eq=False)
-class Touch:
+class TimedAccess:
+    """An access that is being checked."""
+
     access: Access
-    tables: Tables
+    tables: CellTables
     batch_waves: Array
     time: int
-    manner: Manner
+    mode: AccessMode
     floor: int
     """Stamps up to this are ordered before it."""
 
     @cached_property
     def waves(self) -> Array:
-        return spread(self.access, self.batch_waves, self.batch_waves)
+        return to_rows(self.access, self.batch_waves, self.batch_waves)
 
     @cached_property
     def stamps(self) -> Array:
-        return stamp(self.time, self.waves, self.manner)
+        return stamp(self.time, self.waves, self.mode)
 
     def is_after(self, floor: int) -> bool:
         return self.time << TIME_SHIFT > floor
@@ -51,10 +54,10 @@ class Touch:
     def cell_bytes(self, data: Array, places: Array) -> Array:
         """From bytes for each lane to those of some of the cells, as a row of words for each."""
         cell = self.tables.cell
-        by_cell = spread(self.access, self.batch_waves, data).reshape(-1, cell)
+        by_cell = to_rows(self.access, self.batch_waves, data).reshape(-1, cell)
         return by_cell.take(places, axis=0).view(f"u{min(cell, 8)}")
 
-    def rewrites(self, places: Array) -> Array:
+    def has_same_value(self, places: Array) -> Array:
         """Which of these cells already hold what it writes."""
         access = self.access
         if access.reads or not len(places):
@@ -65,15 +68,15 @@ class Touch:
 
 
 class History:
-    """Of one storage."""
+    """Of one tensor, or of one batch's LDS."""
 
     def __init__(self, storage: Storage) -> None:
-        self.tables = Tables(len(storage.bytes))
+        self.tables = CellTables(len(storage.bytes))
         self.last_write = self.last_read = 0
-        self._deferred: list[Touch] = []
-        """Reads that are not yet in the tables. Most are overtaken by a barrier before any write comes near."""
+        self._deferred: list[TimedAccess] = []
+        """Reads that are not yet in the tables. Most are ordered by a barrier before any write overlaps them."""
 
-    def add_read(self, read: Touch, floor_of: Floor) -> None:
+    def add_read(self, read: TimedAccess, floor_of: Floor) -> None:
         self.last_read = read.time << TIME_SHIFT
         self._deferred.append(read)
         if len(self._deferred) > _DEFERRED_READS:
@@ -81,7 +84,7 @@ class History:
             if oldest.is_after(floor := floor_of(oldest.access)):
                 self.remember(oldest, oldest.cells(), READERS, floor)
 
-    def enter_reads_near(self, write: Touch, floor_of: Floor) -> None:
+    def enter_reads_near(self, write: TimedAccess, floor_of: Floor) -> None:
         reads, self._deferred = self._deferred, []
         for read in reads:
             if not read.is_after(floor := floor_of(read.access)):
@@ -91,22 +94,22 @@ class History:
             else:
                 self._deferred.append(read)
 
-    def remember(self, touch: Touch, cells: Array, pair: tuple[str, str], floor: int) -> None:
+    def remember(self, timed: TimedAccess, cells: Array, pair: tuple[str, str], floor: int) -> None:
         latest = self.tables[pair[0]]
         before = latest.take(cells)
-        latest[cells] = touch.stamps
+        latest[cells] = timed.stamps
         after = latest.take(cells)
-        if (after != touch.stamps).any():
-            self._keep(touch, cells, pair[1], np.broadcast_to(touch.stamps, cells.shape), after, floor)
+        if (after != timed.stamps).any():
+            self._keep(timed, cells, pair[1], np.broadcast_to(timed.stamps, cells.shape), after, floor)
         if before.max() > floor:
-            self._keep(touch, cells, pair[1], np.where(before > floor, before, after), after, floor)
+            self._keep(timed, cells, pair[1], np.where(before > floor, before, after), after, floor)
 
-    def _keep(self, touch: Touch, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
+    def _keep(self, timed: TimedAccess, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
         """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
         places = np.flatnonzero(wave_of(displaced) != wave_of(latest))[::-1]
         if len(places):
             table, cells = self.tables[name], cells.ravel()[places]
             held, displaced, waves = table[cells], displaced.ravel()[places], wave_of(latest.ravel()[places])
             is_better = np.abs(wave_of(displaced) - waves) >= np.abs(wave_of(held) - waves)
-            is_better |= (held <= floor) | isinstance(touch.access.storage, Lds)
+            is_better |= (held <= floor) | isinstance(timed.access.storage, Lds)
             table[cells[is_better]] = displaced[is_better]

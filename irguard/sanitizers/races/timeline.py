@@ -1,4 +1,4 @@
-"""One run's clock, and its numbering of waves."""
+"""One run's clock, which ticks for each event, and its numbering of waves."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -13,8 +13,6 @@ from irguard.sanitizers.races.vector_clocks import Inbox
 class Timeline:
     is_concurrent: bool
     """Whether it has several streams."""
-    has_flags: bool
-    """Whether any of its kernels reads flags in global memory."""
     sites: list[Site | None] = field(default_factory=lambda: [None])
     """What happened at each time."""
     first_waves: list[int] = field(default_factory=lambda: [0])
@@ -22,14 +20,14 @@ class Timeline:
     starts: dict[tuple[int, int], int] = field(default_factory=dict)
     """When each launch began, by stream and dispatch id."""
     inherited: dict[tuple[int, int], Inbox] = field(default_factory=dict)
-    """What each launch's waves learned, which the next in its stream then knows."""
+    """The messages that each launch's waves received, which the next launch in its stream starts with."""
 
     def tick(self, site: Site | None = None) -> int:
         self.sites.append(site)
         return len(self.sites) - 1
 
-    def enrol(self, context: Context) -> int:
-        """The number of its first wave."""
+    def add_batch(self, context: Context) -> int:
+        """Number the batch's waves, and return the number of the first."""
         self.contexts.append(context)
         self.first_waves.append(self.first_waves[-1] + context.shape[0] * context.shape[1])
         return self.first_waves[-2]

@@ -6,18 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 
-class Horizon(NamedTuple):
-    """The times before which one wave's accesses are known to be over."""
+class CompletionTimes(NamedTuple):
+    """One entry of a vector clock: the times before which one wave's accesses are known to be complete."""
 
     released: int = 0
     """For plain writes: its caches were written back."""
-    drained: int = 0
+    waited: int = 0
     """For write-through stores and atomics: it waited for them."""
-    seen: int = 0
-    """For reads."""
+    executed: int = 0
+    """For reads: it has run them."""
 
-    def join(self, other: "Horizon") -> "Horizon":
-        return Horizon(*map(max, self, other))
+    def join(self, other: "CompletionTimes") -> "CompletionTimes":
+        return CompletionTimes(*map(max, self, other))
 
 
 @dataclass(frozen=True)
@@ -31,32 +31,32 @@ class FinishedLaunches:
 class Message:
     """What one write to a flag tells whoever reads it."""
 
-    own: dict[int | FinishedLaunches, Horizon]
+    own: dict[int | FinishedLaunches, CompletionTimes]
     earlier: tuple["Message", ...]
     chain: object = field(default_factory=object)
-    """Shared by the successive atomics on one flag, of which each tells all that the one before it did."""
+    """Shared by the successive atomics on one flag, of which each says all that the one before it did."""
     serial: int = 0
     is_by_chance: bool = False
-    """Whether it was read without waiting for it. It then only wraps the real one."""
-    _merged: dict[int | FinishedLaunches, Horizon] = field(default_factory=dict)
+    """Whether its flag was read once and not polled, so that another run could miss it. It then wraps the real one."""
+    _merged: dict[int | FinishedLaunches, CompletionTimes] = field(default_factory=dict)
 
     def by_chance(self) -> "Message":
         return Message({}, (self,), (self.chain,), self.serial, is_by_chance=True)
 
-    def for_certain(self) -> "Message":
+    def unwrapped(self) -> "Message":
         return self.earlier[0] if self.is_by_chance else self
 
-    def tells(self, sources: Sequence[int | FinishedLaunches], test: Callable[[Horizon], bool]) -> bool:
-        """Whether any source's horizon passes. It looks no further back than it must, and resumes there next time."""
+    def orders(self, sources: Sequence[int | FinishedLaunches], test: Callable[[CompletionTimes], bool]) -> bool:
+        """Whether any source's times pass the test. It reads earlier messages only as far as it must, and only once."""
         while not any(source in self._merged and test(self._merged[source]) for source in sources):
             if (own := next(self._history, None)) is None:
                 return False
-            for source, horizon in own.items():
-                self._merged[source] = horizon.join(self._merged.get(source, horizon))
+            for source, times in own.items():
+                self._merged[source] = times.join(self._merged.get(source, times))
         return True
 
     @cached_property
-    def _history(self) -> Iterator[dict[int | FinishedLaunches, Horizon]]:
+    def _history(self) -> Iterator[dict[int | FinishedLaunches, CompletionTimes]]:
         """What it and each message behind it say, nearest first."""
         yield self.own
         queue = list(dict.fromkeys(self.earlier))

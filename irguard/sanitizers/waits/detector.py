@@ -2,7 +2,7 @@
 
 The copying wave must wait for the copy, and any other wave must then pass a barrier that follows that wait. A read
 need not wait for a copy that repeats the bytes already there, as a prefetch with a clamped index does, and
-counts only if its value matters. It gets what hardware nearly always gives: the bytes of each copy issued before it.
+is reported only if its value is used. It gets what hardware nearly always gives: the bytes of each earlier copy.
 """
 
 import numpy as np
@@ -13,14 +13,13 @@ from irguard.emulator.memory.addressing import Request
 from irguard.emulator.memory.storage import Lds, Storage
 from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array, restrict
-from irguard.kernel.operations import Copy, Load
-from irguard.model import Kind
+from irguard.kernel.operations import Copy
 from irguard.sanitizers import names
-from irguard.sanitizers.deferred_findings import Suspects
-from irguard.sanitizers.races.ordering import Clocks
-from irguard.sanitizers.races.stamps import Manner, Tables, bytes_at, spread, stamp
-from irguard.sanitizers.report import Account, Report
-from irguard.sanitizers.waits.safe_copies import QuietCopies
+from irguard.sanitizers.deferred_findings import DeferredFindings
+from irguard.sanitizers.races.ordering import WaveClocks
+from irguard.sanitizers.races.stamps import AccessMode, CellTables, bytes_at, stamp, to_rows
+from irguard.sanitizers.report import Description
+from irguard.sanitizers.waits.safe_copies import SafeCopies
 
 _IN_FLIGHT = 1 << 62
 """Added to a copy's stamp until it lands."""
@@ -28,26 +27,26 @@ _LATEST, _COUNT = "latest", "count"
 _UNLIKELY_BYTE = 0xA5
 
 
-class _Ledger(Tables):
+class _CopyTables(CellTables):
     """For each cell of LDS: the latest copy into it, and how many are in flight."""
 
-    def note(self, access: Access, clocks: Clocks, time: int, change: int) -> None:
-        cells, waves = self.cells(access, clocks.waves), spread(access, clocks.waves, clocks.waves)
+    def note(self, access: Access, clocks: WaveClocks, time: int, change: int) -> None:
+        cells, waves = self.cells(access, clocks.waves), to_rows(access, clocks.waves, clocks.waves)
         self[_COUNT][cells] = pending = np.maximum(self[_COUNT].take(cells) + change, 0)
-        stamps = stamp(time, waves, Manner.COPY)
+        stamps = stamp(time, waves, AccessMode.COPY)
         self[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
 
 
 class MissingWaits(Observer):
-    def __init__(self, batch: Batch, report: Report, clocks: Clocks, suspects: Suspects) -> None:
-        self._suspects = suspects
+    def __init__(self, batch: Batch, clocks: WaveClocks, deferred: DeferredFindings) -> None:
+        self._deferred = deferred
         self._batch = batch
-        self._report = report
         self._clocks = clocks
         size = len(batch.lds.bytes)
-        self._changing, self._repeating = _Ledger(size), _Ledger(size)
-        self._quiet: QuietCopies | None = QuietCopies()
-        """Until the ledgers are first needed."""
+        self._changing, self._repeating = _CopyTables(size), _CopyTables(size)
+        """For the copies that bring new bytes, and for those that repeat the bytes already there."""
+        self._safe: SafeCopies | None = SafeCopies()
+        """Until the tables are first needed."""
         self._eventual = Storage(np.full(size, _UNLIKELY_BYTE, np.uint8))
         """What LDS will hold once every copy has landed."""
         self._is_overwritten = False
@@ -62,16 +61,16 @@ class MissingWaits(Observer):
                 continue
             if isinstance(request.operation, Copy):
                 self._issue(access)
-            elif not (self._quiet and self._quiet.allow(access, self._clocks.floor(access))):
-                self._open_ledgers()
-                for ledger in (self._changing, self._repeating) if access.writes else (self._changing,):
-                    self._check(access, ledger)
+            elif not (self._safe and self._safe.allow(access, self._clocks.floor(access))):
+                self._start_tables()
+                for tables in (self._changing, self._repeating) if access.writes else (self._changing,):
+                    self._check(access, tables)
             if access.writes:
                 access.scatter(access.data[-1], self._eventual)
 
     def depart(self, waves: Array) -> None:
-        if self._quiet:
-            self._quiet.forget(self._clocks.floor)
+        if self._safe:
+            self._safe.forget(self._clocks.floor)
 
     def landed(self, access: Access) -> None:
         self._note(access, -1)
@@ -91,59 +90,54 @@ class MissingWaits(Observer):
 
     def _note(self, access: Access, change: int) -> None:
         event = self._clocks.timeline.tick(access.operation.site), access, change
-        if not (self._quiet and self._quiet.add(event)):
-            self._open_ledgers()
+        if not (self._safe and self._safe.add(event)):
+            self._start_tables()
             self._enter(*event)
 
-    def _open_ledgers(self) -> None:
-        quiet, self._quiet = self._quiet, None
-        for event in quiet.events() if quiet else ():
-            self._enter(*event)
+    def _start_tables(self) -> None:
+        if self._safe:
+            for event in self._safe.events():
+                self._enter(*event)
+            self._safe = None
 
     def _enter(self, time: int, access: Access, change: int) -> None:
         if (repeats := access.repeating) is None:
             self._changing.note(access, self._clocks, time, change)
             return
-        for ledger, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
+        for tables, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
             if (mask := restrict(access.mask, lanes)) is not None:
-                ledger.note(access.only(mask), self._clocks, time, change)
+                tables.note(access.only(mask), self._clocks, time, change)
 
-    def _check(self, access: Access, ledger: _Ledger) -> None:
-        if _LATEST not in ledger:
+    def _check(self, access: Access, tables: _CopyTables) -> None:
+        if _LATEST not in tables:
             return
-        cells = ledger.cells(access, self._clocks.waves)
-        copies = ledger[_LATEST].take(cells)
-        latest = copies.max()
-        if latest <= (floor := self._clocks.floor(access)):
+        cells = tables.cells(access, self._clocks.waves)
+        copies = tables[_LATEST].take(cells)
+        if copies.max() <= (floor := self._clocks.floor(access)):
             return
-        waves = spread(access, self._clocks.waves, self._clocks.waves)
-        flying = np.flatnonzero(copies >= _IN_FLIGHT)
-        early = self._clocks.unordered(
-            copies % _IN_FLIGHT, waves, floor, in_lds=True, were_reads=False, needs_acquire=False
-        )
-        if len(flying) and access.writes:
+        waves = to_rows(access, self._clocks.waves, self._clocks.waves)
+        in_flight = np.flatnonzero(copies >= _IN_FLIGHT)
+        early = self._clocks.unordered(copies % _IN_FLIGHT, waves, floor, in_lds=True, were_reads=False)
+        if len(in_flight) and access.writes:
             self._is_overwritten = True
-        elif len(flying):
-            is_due = bytes_at(access, self._clocks.waves, cells, np.setdiff1d(flying, early))
+        elif len(in_flight):
+            is_due = bytes_at(access, self._clocks.waves, cells, np.setdiff1d(in_flight, early))
             access.substitute = np.where(is_due, access.gather(self._eventual), access.gather())
-        if len(places := np.concatenate([flying, np.setdiff1d(early, flying)])):
-            fault = "has not been waited for" if len(flying) else "was waited for, but no barrier follows that wait"
-            self._complain(access, cells, copies, places, fault)
+        if len(places := np.concatenate([in_flight, np.setdiff1d(early, in_flight)])):
+            fault = "has not been waited for" if len(in_flight) else "was waited for, but no barrier follows that wait"
+            self._add_finding(access, cells, copies, places, fault)
 
-    def _complain(self, access: Access, cells: Array, copies: Array, places: Array, fault: str) -> None:
+    def _add_finding(self, access: Access, cells: Array, copies: Array, places: Array, fault: str) -> None:
         timeline, rows = self._clocks.timeline, places // copies.shape[1]
-        waves = spread(access, self._clocks.waves, self._clocks.waves)
+        waves = to_rows(access, self._clocks.waves, self._clocks.waves)
 
-        def describe() -> Account:
+        def describe() -> Description:
             copy = int(copies.flat[places[0]]) % _IN_FLIGHT
-            offset = int(spread(access, self._clocks.waves, access.offset)[rows[0], 0])
-            reader = timeline.describe(int(stamp(0, waves[rows[0]], Manner.PLAIN)[0]))
+            offset = int(to_rows(access, self._clocks.waves, access.offset)[rows[0], 0])
+            reader = timeline.describe(int(stamp(0, waves[rows[0]], AccessMode.PLAIN)[0]))
             (subject, byte), site = names.locate(self._batch, access, offset), timeline.site(copy)
             source = f"the copy at {site.location} by {timeline.describe(copy)}"
             return f"{subject}\n{reader}, byte {byte}: {source} {fault}", site
 
-        operation, lanes = access.operation, len(np.unique(rows))
-        if not isinstance(operation, Load):
-            self._report.add(Kind.MISSING_WAIT, operation.site, lanes, describe)
-        elif self._suspects.accuse(operation, operation.site, lanes, describe):
-            self._suspects.spoil(operation, bytes_at(access, self._clocks.waves, cells, places))
+        affected = bytes_at(access, self._clocks.waves, cells, places)
+        self._deferred.add(access.operation, len(np.unique(rows)), describe, affected)
