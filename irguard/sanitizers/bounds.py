@@ -16,7 +16,7 @@ from irguard.emulator.memory.addressing import Request, Stray
 from irguard.emulator.memory.storage import LdsArray, Mapping
 from irguard.kernel.arrays import EVERYWHERE, Array, at, signed
 from irguard.kernel.buffer_descriptors import Descriptor
-from irguard.kernel.operations import AddressOf, MemoryOperation, verb
+from irguard.kernel.operations import AddressOf, Load, MemoryOperation, verb
 from irguard.model import Kind
 from irguard.sanitizers import names
 from irguard.sanitizers.base import Sanitizer
@@ -142,8 +142,9 @@ class Bounds(Sanitizer):
         else:
             name, extent = str(inside), inside.end - inside.start
         lane = context.first(overrun.lanes)
-        remark = overrun.remark or f", outside its {extent} bytes"
-        fact = f"{overrun.size} bytes at byte {at(overrun.offset, lane)}{remark}"
+        remark = overrun.remark or f"; the {'tensor' if isinstance(inside, Mapping) else 'array'} has {extent} bytes"
+        action = "reads" if isinstance(overrun.operation, Load) else "writes"
+        fact = f"{action} {overrun.size} bytes at offset {at(overrun.offset, lane)}{remark}"
         return f"{verb(overrun.operation)} {name}\n{context.describe(*lane)}: {fact}"
 
 

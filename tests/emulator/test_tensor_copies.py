@@ -140,4 +140,4 @@ def test_a_descriptor_that_overstates_its_tensor_is_out_of_bounds(rows, findings
 def test_a_finding_names_the_wave_and_no_lane():
     text = kernel("gptr %x", copy(**ROWS) + "\n" + WAIT.format(0))
     (finding,) = run(text, DATA[:768].copy(), block=64, arch="gfx1250")
-    assert "wave 1: 16 bytes at byte 768, outside its 768 bytes" in finding.message
+    assert "wave 1: reads 16 bytes at offset 768; the tensor has 768 bytes" in finding.message
