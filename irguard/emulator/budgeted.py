@@ -101,7 +101,8 @@ def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
     batch = dispatch.batch(tried)
     meter, is_finished, fault = Meter(allowance * _PROBE_SHARE), False, None
     meter.watch(batch)
-    journal = batch.attach(Journal(undoable=set(machine.memory.mappings)))
+    # Small pages, or a few workgroups that write down the columns of a tensor would have all of it copied.
+    journal = batch.attach(Journal(undoable=set(machine.memory.mappings), undo_page_bytes=4096))
     try:
         is_finished = batch.run(machine.step_budget)
     except LaunchError as error:

@@ -11,8 +11,7 @@ from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
 from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 
-_PAGE_SHIFT = 16
-_FEW_PAGES = 64
+_PAGE_BYTES = 1 << 16
 
 
 class ByteMask(Storage):
@@ -30,6 +29,7 @@ class Journal(Observer):
         self,
         *,
         undoable: Container[Mapping] = (),
+        undo_page_bytes: int = _PAGE_BYTES,
         marks_reads_of: Container[Mapping] = (),
         marks_writes: bool = False,
         hashes: bool = False,
@@ -39,7 +39,7 @@ class Journal(Observer):
         self.bytes_written: dict[Mapping, ByteMask] = {}
         self.digests_before: dict[Mapping, bytes] = {}
         """If it hashes: of each mapping, just before the first access to it."""
-        self._undoable, self._marks_reads_of = undoable, marks_reads_of
+        self._undoable, self._undo_page_bytes, self._marks_reads_of = undoable, undo_page_bytes, marks_reads_of
         self._marks_writes, self._hashes = marks_writes, hashes
         self._old_pages: defaultdict[Mapping, dict[int, Array]] = defaultdict(dict)
 
@@ -54,17 +54,17 @@ class Journal(Observer):
                 self.note_read(mapping)
             if access.writes and mapping in self._undoable:
                 old = self._old_pages[mapping]
-                for page in _pages(access).difference(old):
-                    old[page] = mapping.bytes[page_span(page)].copy()
+                for page in _pages(access, self._undo_page_bytes).difference(old):
+                    old[page] = mapping.bytes[page_span(page, self._undo_page_bytes)].copy()
             if self._marks_writes if access.writes else mapping in self._marks_reads_of:
                 mask = self._mask(self.bytes_written if access.writes else self.bytes_read, mapping)
                 access.mark(mask)
-                mask.pages |= _pages(access)
+                mask.pages |= _pages(access, _PAGE_BYTES)
 
     def undo(self) -> None:
         for mapping, old in self._old_pages.items():
             for page, data in old.items():
-                mapping.bytes[page_span(page)] = data
+                mapping.bytes[page_span(page, self._undo_page_bytes)] = data
 
     def note_read(self, mapping: Mapping) -> None:
         self._hash(mapping)
@@ -87,14 +87,14 @@ class Journal(Observer):
             self.digests_before[mapping] = mapping.digest()
 
 
-def page_span(page: int) -> slice:
-    return slice(page << _PAGE_SHIFT, (page + 1) << _PAGE_SHIFT)
+def page_span(page: int, page_bytes: int = _PAGE_BYTES) -> slice:
+    return slice(page * page_bytes, (page + 1) * page_bytes)
 
 
-def _pages(access: Access) -> set[int]:
-    """The pages of its mapping that it may touch."""
-    span = range(access.low >> _PAGE_SHIFT, (access.high + access.size - 1 >> _PAGE_SHIFT) + 1)
-    if len(span) <= _FEW_PAGES:
+def _pages(access: Access, page_bytes: int) -> set[int]:
+    """The pages of its mapping that it may touch. If it moves a KiB for each page that it spans, it gets them all."""
+    span = range(access.low // page_bytes, (access.high + access.size - 1) // page_bytes + 1)
+    if len(span) <= 2 + access.offset.size * access.size // 1024 or access.size > page_bytes:
         return set(span)
-    ends = np.append(access.offset, access.offset + (access.size - 1)) >> _PAGE_SHIFT
+    ends = np.append(access.offset, access.offset + (access.size - 1)) // page_bytes
     return set(ends[np.append(True, ends[1:] != ends[:-1])].tolist())  # neighbouring lanes mostly share one
