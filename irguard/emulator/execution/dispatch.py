@@ -1,6 +1,6 @@
 """One launch in progress: it starts batches for as long as the card has room for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod
 
@@ -20,18 +20,21 @@ from irguard.kernel.decoded import Kernel
 from irguard.model import Dim3, Finding, Kind, Launch, LaunchError, Resources, Target
 from irguard.model.targets import SIMDS
 
+Watch = Callable[[Batch], None]
+"""Called with each batch before it starts."""
+
 BATCH_LANES = 1 << 14
 """Enough to hide the cost of a NumPy call, and few enough that a value stays in the CPU's cache."""
 _TURNS_TO_SEE_A_FLAG = 3
 """A first poll may get a stale value, and a turn may end between a poll and its test."""
 
 
-class _Writers(Observer):
+class _WritingClusters(Observer):
     """Notes the clusters that write to global memory."""
 
-    def __init__(self, context: Context, working: set[Dim3]) -> None:
+    def __init__(self, context: Context, writers: set[Dim3]) -> None:
         self._context = context
-        self._working = working
+        self._writers = writers
 
     def ignores(self, load: Access) -> bool:
         return True
@@ -41,7 +44,7 @@ class _Writers(Observer):
         for access in request.accesses:
             if access.writes and isinstance(access.storage, Mapping):
                 groups = context.group_ids[np.broadcast_to(access.mask.any(axis=(1, 2, 3)), context.shape[:1])]
-                self._working.update((x, y, z) for x, y, z in (groups // context.launch.cluster_size).tolist())
+                self._writers.update((x, y, z) for x, y, z in (groups // context.launch.cluster_size).tolist())
 
 
 class Dispatch:
@@ -62,16 +65,14 @@ class Dispatch:
         self.resident: list[Batch] = []
         self.kernel = kernel
         self._identifier = identifier
-        self._memory = memory
+        self.memory = memory
         self._patterns = Patterns() if shortcuts else None
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
         self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
         _check_lds(launch, self._layout, target)
         x, y, z = (count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True))
         self._grid = (SampledGrid if sampled else Grid)((x, y, z))
-        """Of clusters. Without any, each workgroup is one."""
-        self._is_sampled = sampled
-        self._working: set[Dim3] = set()
+        """Of clusters. In a launch without clusters, each workgroup counts as one."""
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
         self._target, self._resources = target, resources
@@ -86,7 +87,7 @@ class Dispatch:
 
     @cached_property
     def _batch_size(self) -> int:
-        """In clusters, where none waits for another."""
+        """How many clusters a batch has, as long as no workgroup waits for another."""
         return self._admit(prod(self._grid.extent), waiting=0)
 
     @property
@@ -99,27 +100,29 @@ class Dispatch:
     def stop_before(self, batch: int) -> None:
         self._grid.end = min(batch * self._batch_size, prod(self._grid.extent))
 
-    def advance(self, step_budget: int, watch: Callable[[Batch], None] | None) -> bool:
+    def advance(self, step_budget: int, watchers: Sequence[Watch]) -> bool:
         """Run until finished or waiting; say whether any workgroup started or any batch ended."""
         before = len(self.resident)
         self.resident = [batch for batch in self.resident if not _resume(batch, step_budget)]
         progressed = len(self.resident) < before
         while self._grid.remaining and (count := self._admit(self._grid.remaining, len(self._waiting_groups()))) > 0:
             batch = self.batch(workgroups_of(self._grid.take(count), self.launch.cluster_size))
-            if watch:
+            for watch in watchers:
                 watch(batch)
-            if self._is_sampled:
-                batch.attach(_Writers(batch.context, self._working))
+            if isinstance(self._grid, SampledGrid):
+                batch.attach(_WritingClusters(batch.context, self._grid.writers))
             if not batch.run(step_budget):
                 self.resident.append(batch)
             progressed = True
-        if self._is_sampled and self.is_finished:
-            self._grid.look_for_work(self._working)
+        if isinstance(self._grid, SampledGrid) and self.is_finished:
+            self._grid.look_for_work()
         return progressed
 
     def widen(self) -> bool:
-        """Sample more workgroups, if only some were to run."""
-        return not self._grid.remaining and self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
+        """In a sampled run, add workgroups that the waiting ones may need; say whether there were any."""
+        if not isinstance(self._grid, SampledGrid) or self._grid.remaining:
+            return False
+        return self._grid.widen(self._waiting_groups() // self.launch.cluster_size)
 
     def _admit(self, remaining: int, waiting: int) -> int:
         """How many of the remaining clusters can start as a batch, beside so many waiting workgroups."""
@@ -147,11 +150,11 @@ class Dispatch:
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
-        return Batch(self.kernel, context, self._memory, self._layout, self._symbols, self._patterns)
+        return Batch(self.kernel, context, self.memory, self._layout, self._symbols, self._patterns)
 
 
 def _resume(batch: Batch, step_budget: int) -> bool:
-    """Say whether it has finished. While its waves keep ending it keeps its turn, so the others need not poll."""
+    """Say whether it has finished. It runs on while its waves keep ending, so that other batches need not poll."""
     turns = 1
     while turns:
         live = batch.live

@@ -1,0 +1,100 @@
+"""Records what a run reads and writes in global memory, and can undo its writes."""
+
+from collections import defaultdict
+from collections.abc import Container
+
+import numpy as np
+
+from irguard.emulator.memory.access import Access
+from irguard.emulator.memory.addressing import Request
+from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
+from irguard.emulator.observer import Observer
+from irguard.kernel.arrays import Array
+
+_PAGE_BYTES = 1 << 16
+
+
+class ByteMask(Storage):
+    """1 for each byte of a mapping that was accessed. `pages` says where to look for them."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        super().__init__(lazy_zeros(mapping.region.size, np.uint8))
+        self.pages: set[int] = set()
+
+
+class Journal(Observer):
+    """It always records which mappings are read. The rest costs time and memory, so a user asks for what it needs."""
+
+    def __init__(
+        self,
+        *,
+        undoable: Container[Mapping] = (),
+        undo_page_bytes: int = _PAGE_BYTES,
+        marks_reads_of: Container[Mapping] = (),
+        marks_writes: bool = False,
+        hashes: bool = False,
+    ) -> None:
+        self.mappings_read: set[Mapping] = set()
+        self.bytes_read: dict[Mapping, ByteMask] = {}
+        self.bytes_written: dict[Mapping, ByteMask] = {}
+        self.digests_before: dict[Mapping, bytes] = {}
+        """If it hashes: of each mapping, just before the first access to it."""
+        self._undoable, self._undo_page_bytes, self._marks_reads_of = undoable, undo_page_bytes, marks_reads_of
+        self._marks_writes, self._hashes = marks_writes, hashes
+        self._old_pages: defaultdict[Mapping, dict[int, Array]] = defaultdict(dict)
+
+    def ignores(self, load: Access) -> bool:
+        return load.storage in self.mappings_read and load.storage not in self._marks_reads_of
+
+    def request(self, request: Request) -> None:
+        for access in request.accesses:
+            if not isinstance(mapping := access.storage, Mapping):
+                continue
+            if access.reads:
+                self.note_read(mapping)
+            if access.writes and mapping in self._undoable:
+                old = self._old_pages[mapping]
+                for page in _pages(access, self._undo_page_bytes).difference(old):
+                    old[page] = mapping.bytes[page_span(page, self._undo_page_bytes)].copy()
+            if self._marks_writes if access.writes else mapping in self._marks_reads_of:
+                mask = self._mask(self.bytes_written if access.writes else self.bytes_read, mapping)
+                access.mark(mask)
+                mask.pages |= _pages(access, _PAGE_BYTES)
+
+    def undo(self) -> None:
+        for mapping, old in self._old_pages.items():
+            for page, data in old.items():
+                mapping.bytes[page_span(page, self._undo_page_bytes)] = data
+
+    def note_read(self, mapping: Mapping) -> None:
+        self._hash(mapping)
+        self.mappings_read.add(mapping)
+
+    def note_written(self, mapping: Mapping, page: int, is_written: Array) -> None:
+        """For bytes of one page that something other than an access is about to write. They cannot be undone."""
+        mask = self._mask(self.bytes_written, mapping)
+        mask.bytes[page_span(page)] |= is_written
+        mask.pages.add(page)
+
+    def _mask(self, masks: dict[Mapping, ByteMask], mapping: Mapping) -> ByteMask:
+        if mapping not in masks:
+            self._hash(mapping)
+            masks[mapping] = ByteMask(mapping)
+        return masks[mapping]
+
+    def _hash(self, mapping: Mapping) -> None:
+        if self._hashes and mapping not in self.digests_before:
+            self.digests_before[mapping] = mapping.digest()
+
+
+def page_span(page: int, page_bytes: int = _PAGE_BYTES) -> slice:
+    return slice(page * page_bytes, (page + 1) * page_bytes)
+
+
+def _pages(access: Access, page_bytes: int) -> set[int]:
+    """The pages of its mapping that it may touch. If it moves a KiB for each page that it spans, it gets them all."""
+    span = range(access.low // page_bytes, (access.high + access.size - 1) // page_bytes + 1)
+    if len(span) <= 2 + access.offset.size * access.size // 1024 or access.size > page_bytes:
+        return set(span)
+    ends = np.append(access.offset, access.offset + (access.size - 1)) // page_bytes
+    return set(ends[np.append(True, ends[1:] != ends[:-1])].tolist())  # neighbouring lanes mostly share one
