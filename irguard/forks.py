@@ -93,5 +93,7 @@ def _run_and_exit(work: Callable[[], object], writer: Connection) -> NoReturn:
         writer.send((None, traceback.format_exc()))
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
     finally:
         posix._exit(status)  # `os._exit` may be patched, and the child must never return into its parent's code

@@ -144,7 +144,7 @@ class Pool:
     def remember(self, key: str, make: Callable[[], T]) -> T:
         return self._cache.remember(key, make) if self._cache else make()
 
-    def cache_obstacles(self) -> list[str]:
+    def uncached_reasons(self) -> list[str]:
         return sorted(self._cache.uncached_reasons) if self._cache else []
 
     def close(self, cache_limit_bytes: int) -> None:

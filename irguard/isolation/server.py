@@ -21,7 +21,7 @@ _exit = os._exit
 _parent: Connection
 
 
-def reach(milestone: Milestone) -> None:
+def report_milestone(milestone: Milestone) -> None:
     _parent.send(milestone)
 
 

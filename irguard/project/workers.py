@@ -104,8 +104,8 @@ class Workers:
         return [next(results) if isinstance(order, Order) else order for order in orders]
 
     def cache_notes(self) -> list[str]:
-        obstacles = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.cache_obstacles()]
-        return [f"not cached, so done again at every run: {obstacle}" for obstacle in obstacles[:_SHOWN_OBSTACLES]]
+        reasons = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.uncached_reasons()]
+        return [f"not cached, so done again at every run: {reason}" for reason in reasons[:_SHOWN_OBSTACLES]]
 
     def close(self) -> None:
         self._pool.close(self._settings.cache_limit_bytes)

@@ -10,7 +10,6 @@ import io
 import os
 import pickle
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator
@@ -18,6 +17,8 @@ from typing import IO, Any
 
 import pytest
 import torch
+
+from irguard import forks
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _SHOWN_LINES = 20
@@ -65,9 +66,7 @@ class CrashRecovery:
         """Returns only in a child."""
         while True:
             progress_file = tempfile.TemporaryFile()  # noqa: SIM115
-            sys.stdout.flush()
-            sys.stderr.flush()
-            if (child := os.fork()) == 0:
+            if (child := forks.fork()) == 0:
                 self._progress_file = progress_file
                 _follow_parent()
                 return
@@ -94,10 +93,9 @@ class CrashRecovery:
                 hook.pytest_runtest_logreport(report=report)
 
     def _fail(self, item: pytest.Item, status: int) -> None:
-        cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         last_lines = "".join(capture.read_global_capture() if capture else ()).splitlines()[-_SHOWN_LINES:]
-        text = "\n".join([f"the process {cause} during this test", *last_lines])
+        text = "\n".join([f"{forks.Crashed(status)} during this test", *last_lines])
         for when, outcome, why in (("call", "failed", text), ("teardown", "passed", None)):
             report = pytest.TestReport(item.nodeid, item.location, {}, outcome, why, when)  # type: ignore[arg-type]
             item.ihook.pytest_runtest_logreport(report=report)

@@ -21,7 +21,7 @@ from irguard.sanitizers.overflow.wraps import Wraps
 from irguard.sanitizers.races.cluster_order import ClusterOrder
 from irguard.sanitizers.races.detector import Races
 from irguard.sanitizers.races.ordering import WaveClocks
-from irguard.sanitizers.races.second_pass import RacingReads
+from irguard.sanitizers.races.second_pass import SecondPass
 from irguard.sanitizers.races.state import RaceState
 from irguard.sanitizers.report import Report
 from irguard.sanitizers.sentinels import FAR, Sentinels
@@ -73,7 +73,7 @@ class Sanitizers:
             deferred = batch.attach(DeferredFindings(batch, self._report, Kind.RACE))
             # These observers affect execution, so they run again, but their findings are discarded.
             self._watch_bounds(batch, Report())
-            batch.attach(RacingReads(batch, self._watch_order(batch, Report()), self._races, deferred))
+            batch.attach(SecondPass(batch, self._watch_order(batch, Report()), self._races, deferred))
             return
         report, wraps = self._report, batch.attach(Wraps(batch))
         if not self._sampled:

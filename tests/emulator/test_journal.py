@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from irguard.emulator.memory.journal import Journal
+from irguard.model import Region
 from tests.emulator.harness import Bench
 from tests.emulator.sources import kernel
 
@@ -53,3 +54,19 @@ def test_reads_are_marked_and_tensors_hashed_as_they_were_before(bench):
     )
     assert np.array_equal(journal.bytes_read[source].bytes, source.bytes != 0)
     assert journal.digests_before[target] == hashlib.sha256(before).digest() != target.digest()
+
+
+def test_undo_is_right_where_two_mappings_share_bytes(bench):
+    whole = np.zeros(2 * LANES, np.uint32)
+    memory = bench.buffer(whole)
+    half = memory[LANES:].ctypes.data
+    bench.machine.map(Region("half", "", half, 4 * LANES, half, half + 4 * LANES))
+    body = """%first = at i32 %whole, %tid
+        store i32 1, gptr %first
+        %second = at i32 %half, %tid
+        store i32 2, gptr %second"""
+    journal = Journal(undoable=bench.machine.memory.mappings)
+    text = kernel("gptr %whole, gptr %half", body)
+    bench.machine.run([bench.launch(text, half, half), bench.launch(text, whole, whole)], journal=journal)
+    journal.undo()
+    assert not memory.any()

@@ -1,15 +1,11 @@
 """Sizes, indices and the search for a boundary, as plain functions."""
 
-import os
-import time
-
 import pytest
 import torch
 
 import irguard
 from irguard import Case, Indices, Input, Size
 from irguard.explore import large
-from irguard.explore.forked import Crashed, TimedOut, apart
 from irguard.explore.sizes import last_where
 
 
@@ -74,10 +70,3 @@ def test_large_floats_are_not_computed_and_large_integers_are_not_made_up():
         assert torch.arange(3).tolist() == [0, 1, 2]
         with pytest.raises(large.TooMuchData):
             torch.arange(1 << 34)
-
-
-def test_a_trial_can_neither_crash_nor_hold_up_the_search():
-    with pytest.raises(Crashed, match="status 3"):
-        apart(lambda: os._exit(3), 60)
-    with pytest.raises(TimedOut):
-        apart(lambda: time.sleep(600), 0.01)

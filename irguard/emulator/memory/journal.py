@@ -1,6 +1,5 @@
 """Records what a run reads and writes in global memory, and can undo its writes."""
 
-from collections import defaultdict
 from collections.abc import Container
 
 import numpy as np
@@ -23,7 +22,7 @@ class ByteMask(Storage):
 
 
 class Journal(Observer):
-    """It always records which mappings are read. The rest costs time and memory, so a user asks for what it needs."""
+    """It always records which mappings are read. Undo, masks of bytes and digests cost more, and are asked for."""
 
     def __init__(
         self,
@@ -41,7 +40,7 @@ class Journal(Observer):
         """If it hashes: of each mapping, just before the first access to it."""
         self._undoable, self._undo_page_bytes, self._marks_reads_of = undoable, undo_page_bytes, marks_reads_of
         self._marks_writes, self._hashes = marks_writes, hashes
-        self._old_pages: defaultdict[Mapping, dict[int, Array]] = defaultdict(dict)
+        self._old_pages: dict[tuple[Mapping, int], Array] = {}
 
     def ignores(self, load: Access) -> bool:
         return load.storage in self.mappings_read and load.storage not in self._marks_reads_of
@@ -53,18 +52,19 @@ class Journal(Observer):
             if access.reads:
                 self.note_read(mapping)
             if access.writes and mapping in self._undoable:
-                old = self._old_pages[mapping]
-                for page in _pages(access, self._undo_page_bytes).difference(old):
-                    old[page] = mapping.bytes[page_span(page, self._undo_page_bytes)].copy()
-            if self._marks_writes if access.writes else mapping in self._marks_reads_of:
+                for page in _pages(access, self._undo_page_bytes):
+                    if (mapping, page) not in self._old_pages:
+                        self._old_pages[mapping, page] = mapping.bytes[page_span(page, self._undo_page_bytes)].copy()
+            is_marked = self._marks_writes if access.writes else mapping in self._marks_reads_of
+            if is_marked:
                 mask = self._mask(self.bytes_written if access.writes else self.bytes_read, mapping)
                 access.mark(mask)
                 mask.pages |= _pages(access, _PAGE_BYTES)
 
     def undo(self) -> None:
-        for mapping, old in self._old_pages.items():
-            for page, data in old.items():
-                mapping.bytes[page_span(page, self._undo_page_bytes)] = data
+        # The oldest copy goes back last, since two mappings can share bytes.
+        for (mapping, page), data in reversed(self._old_pages.items()):
+            mapping.bytes[page_span(page, self._undo_page_bytes)] = data
 
     def note_read(self, mapping: Mapping) -> None:
         self._hash(mapping)

@@ -27,7 +27,7 @@ def discover(job: Discover) -> Discovery:
         name = waiting.pop(0)
         if name in imported or name in job.skip:
             continue
-        server.reach(Milestone(name))
+        server.report_milestone(Milestone(name))
         try:
             module = importlib.import_module(name)
         except BaseException as error:

@@ -31,7 +31,7 @@ def cases_of(name: str, config: str) -> list[Case]:
     if not matching:
         raise LookupError(f"suite {name} has no config {config} when its module is imported on its own")
     code = inspect.unwrap(matching[-1].function).__code__
-    server.reach(Milestone("", code.co_filename, code.co_firstlineno))
+    server.report_milestone(Milestone("", code.co_filename, code.co_firstlineno))
     session.programs.clear()
     session.tuning.skipped.clear()
     torch.default_generator.manual_seed(0)
@@ -39,7 +39,7 @@ def cases_of(name: str, config: str) -> list[Case]:
 
 
 def begin(case: Case, *, replaying: bool = False) -> None:
-    server.reach(Milestone(case.name, *case.origin, replaying))
+    server.report_milestone(Milestone(case.name, *case.origin, replaying))
 
 
 def require_programs_since(count: int) -> None:

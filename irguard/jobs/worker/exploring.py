@@ -48,7 +48,7 @@ def explore(job: Explore) -> Explored:
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
-    search = Search(entry, passed, job.seconds, job.seed, lambda title: server.reach(Milestone(title)))
+    search = Search(entry, passed, job.seconds, job.seed, lambda title: server.report_milestone(Milestone(title)))
     with watcher.paused():
         search.run()
     explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))

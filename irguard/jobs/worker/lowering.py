@@ -159,7 +159,7 @@ def source_lines_of(programs: Sequence[Program]) -> dict[Fingerprint, dict[str, 
 def compile_programs(job: Compile) -> Compiled:
     code, findings = {}, []
     for program in job.programs:
-        server.reach(Milestone(""))
+        server.report_milestone(Milestone(""))
         try:
             code[program] = frontends.named(program.frontend).machine_code(program)
         except CodegenError as error:

@@ -73,7 +73,7 @@ class ConflictFinder(Sanitizer):
         self._write_races(timed, cells, WRITER, unordered[~is_same])
         history.last_write = timed.time << TIME_SHIFT
         if timed.mode is AccessMode.ATOMIC:
-            history.remember(timed, cells, ATOMICS, timed.floor)
+            history.record_in_pair(timed, cells, ATOMICS, timed.floor)
             return
         for name in ATOMICS:
             self._write_races(timed, cells, name, self._conflicts(timed, cells, name, []))

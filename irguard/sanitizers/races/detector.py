@@ -24,17 +24,17 @@ class Races(ConflictFinder):
 
     def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, state: RaceState) -> None:
         super().__init__(batch, report, clocks, state)
-        self._deferred = DeferredLdsAccesses()
+        self._unrecorded_lds = DeferredLdsAccesses()
 
     def depart(self, waves: Array) -> None:
-        self._deferred.keep(lambda timed: timed.is_after(self._clocks.floor(timed.access)))
+        self._unrecorded_lds.keep(lambda timed: timed.is_after(self._clocks.floor(timed.access)))
 
     def _check(self, timed: TimedAccess, history: History) -> None:
         if isinstance(timed.access.storage, Lds):
             latest = max(history.last_write, history.last_read) if timed.access.writes else history.last_write
-            if latest <= timed.floor and self._deferred.add(timed):
+            if latest <= timed.floor and self._unrecorded_lds.add(timed):
                 return
-            for earlier in self._deferred.drain():
+            for earlier in self._unrecorded_lds.drain():
                 self._record(earlier, history)
         super()._check(timed, history)
 
@@ -43,7 +43,7 @@ class Races(ConflictFinder):
         if not timed.access.writes:
             history.add_read(timed, self._clocks.floor)
             return
-        history.enter_reads_near(timed, self._clocks.floor)
+        history.record_reads_overlapping(timed, self._clocks.floor)
         history.last_write, cells = timed.time << TIME_SHIFT, timed.cells()
         timed.tables[WRITER][cells] = timed.stamps
 
@@ -56,7 +56,7 @@ class Races(ConflictFinder):
         self.report.keep_place(Kind.RACE, timed.access.operation.site)
 
     def _write(self, timed: TimedAccess, history: History) -> None:
-        history.enter_reads_near(timed, self._clocks.floor)
+        history.record_reads_overlapping(timed, self._clocks.floor)
         if READERS[0] in timed.tables:
             cells, is_coherent = timed.cells(), timed.mode in (AccessMode.ATOMIC, AccessMode.COHERENT)
             exempt = [AccessMode.ATOMIC] if is_coherent else []

@@ -73,38 +73,40 @@ class History:
     def __init__(self, storage: Storage) -> None:
         self.tables = CellTables(len(storage.bytes))
         self.last_write = self.last_read = 0
-        self._deferred: list[TimedAccess] = []
+        self._unrecorded_reads: list[TimedAccess] = []
         """Reads that are not yet in the tables. Most are ordered by a barrier before any write overlaps them."""
 
     def add_read(self, read: TimedAccess, floor_of: Floor) -> None:
         self.last_read = read.time << TIME_SHIFT
-        self._deferred.append(read)
-        if len(self._deferred) > _DEFERRED_READS:
-            oldest = self._deferred.pop(0)
+        self._unrecorded_reads.append(read)
+        if len(self._unrecorded_reads) > _DEFERRED_READS:
+            oldest = self._unrecorded_reads.pop(0)
             if oldest.is_after(floor := floor_of(oldest.access)):
-                self.remember(oldest, oldest.cells(), READERS, floor)
+                self.record_in_pair(oldest, oldest.cells(), READERS, floor)
 
-    def enter_reads_near(self, write: TimedAccess, floor_of: Floor) -> None:
-        reads, self._deferred = self._deferred, []
+    def record_reads_overlapping(self, write: TimedAccess, floor_of: Floor) -> None:
+        reads, self._unrecorded_reads = self._unrecorded_reads, []
         for read in reads:
             if not read.is_after(floor := floor_of(read.access)):
                 continue
             if read.access.overlaps(write.access):
-                self.remember(read, read.cells(), READERS, floor)
+                self.record_in_pair(read, read.cells(), READERS, floor)
             else:
-                self._deferred.append(read)
+                self._unrecorded_reads.append(read)
 
-    def remember(self, timed: TimedAccess, cells: Array, pair: tuple[str, str], floor: int) -> None:
+    def record_in_pair(self, timed: TimedAccess, cells: Array, pair: tuple[str, str], floor: int) -> None:
         latest = self.tables[pair[0]]
         before = latest.take(cells)
         latest[cells] = timed.stamps
         after = latest.take(cells)
         if (after != timed.stamps).any():
-            self._keep(timed, cells, pair[1], np.broadcast_to(timed.stamps, cells.shape), after, floor)
+            self._record_displaced(timed, cells, pair[1], np.broadcast_to(timed.stamps, cells.shape), after, floor)
         if before.max() > floor:
-            self._keep(timed, cells, pair[1], np.where(before > floor, before, after), after, floor)
+            self._record_displaced(timed, cells, pair[1], np.where(before > floor, before, after), after, floor)
 
-    def _keep(self, timed: TimedAccess, cells: Array, name: str, displaced: Array, latest: Array, floor: int) -> None:
+    def _record_displaced(
+        self, timed: TimedAccess, cells: Array, name: str, displaced: Array, latest: Array, floor: int
+    ) -> None:
         """Put displaced stamps in the second table, unless it holds one from a wave that is further away."""
         places = np.flatnonzero(wave_of(displaced) != wave_of(latest))[::-1]
         if len(places):

@@ -24,10 +24,10 @@ from irguard.sanitizers.races.state import RaceState, WriteAfterRead
 from irguard.sanitizers.report import Description, Report
 
 
-class RacingReads(ConflictFinder):
+class SecondPass(ConflictFinder):
     def __init__(self, batch: Batch, clocks: WaveClocks, state: RaceState, deferred: DeferredFindings) -> None:
         super().__init__(batch, Report(), clocks, state)  # the first pass has reported all but racing reads
-        self._deferred = deferred
+        self._findings = deferred
 
     def _write(self, timed: TimedAccess, history: History) -> None:
         if timed.mode is not AccessMode.ATOMIC:
@@ -44,9 +44,9 @@ class RacingReads(ConflictFinder):
         if len(places):
             access, lanes = timed.access, len(np.unique(places // cells.shape[1]))
             load, describe = access.operation, partial(self._describe_conflict, timed, cells, name, places[0])
-            if self._deferred.defer(load, load.site, lanes, describe):
+            if self._findings.defer(load, load.site, lanes, describe):
                 affected = bytes_at(access, timed.batch_waves, cells, places)
-                self._deferred.taint_result(load, affected, access.skip, access.size)
+                self._findings.taint_result(load, affected, access.skip, access.size)
 
     def _read(self, timed: TimedAccess, history: History) -> None:
         super()._read(timed, history)
@@ -73,5 +73,5 @@ class RacingReads(ConflictFinder):
             read = int(stamp(timed.time, timed.batch_waves[group, wave], timed.mode).item())
             return self._describe(subject, place, int(writers[group, wave, lane, byte]), "read", read)
 
-        if lanes.any() and self._deferred.defer(load, write.operation.site, self.context.count(lanes), describe):
-            self._deferred.taint_result(load, writers != 0, access.skip, access.size)
+        if lanes.any() and self._findings.defer(load, write.operation.site, self.context.count(lanes), describe):
+            self._findings.taint_result(load, writers != 0, access.skip, access.size)

@@ -84,7 +84,9 @@ def _pytest_on(paths: Iterable[str], *args: str, plugin: sessions.Listening) -> 
 
 def discover(job: DiscoverTests) -> Discovery:
     arch, tests = _entered.project.arch, _entered.tests
-    found = sessions.Collecting(_entered.project.root, job.skip, lambda module: server.reach(Milestone(module)))
+    found = sessions.Collecting(
+        _entered.project.root, job.skip, lambda module: server.report_milestone(Milestone(module))
+    )
     _pytest_on(job.modules, "--collect-only", plugin=found)
     # A file that wants a compiler which this flavor does not pin is another flavor's.
     failures = {name: _blamed(error) for name, error in found.errors.items() if not blame.hidden_package(error)}
@@ -172,7 +174,7 @@ def observe(job: ObserveTest) -> Seen:
 def _run_test(config: str) -> tuple[sessions.Running, Ending]:
     def begin(item: pytest.Item) -> None:
         milestone = Milestone("", str(item.path), (item.location[1] or 0) + 1)
-        server.reach(milestone)
+        server.report_milestone(milestone)
         current().programs.clear()
         for seed in (torch.manual_seed, random.seed, np.random.seed):
             seed(0)
