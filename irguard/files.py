@@ -1,13 +1,24 @@
-"""Atomic writes, locks and relative paths."""
+"""Reading text, atomic writes, locks and relative paths."""
 
 import contextlib
 import fcntl
+import io
 import os
 import signal
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 PACKAGE = f"{Path(__file__).absolute().parent}{os.sep}"
+
+
+def read_text(path: Path) -> tuple[str, str]:
+    """The text, with no BOM and with `\\n` for each line end, and the line end to write it back with."""
+    return decode_text(path.read_bytes())
+
+
+def decode_text(data: bytes) -> tuple[str, str]:
+    file = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    return file.read(), "\r\n" if "\r\n" in (file.newlines or ()) else "\n"
 
 
 def write_all_atomically(contents: Mapping[Path, bytes]) -> None:

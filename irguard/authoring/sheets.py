@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import yaml
+
+from irguard.files import decode_text
 
 _MOST_ALIASED = 1_000_000
 _DEEPEST = 32
@@ -32,14 +33,14 @@ class Record:
     """Why the row has no cells, if it has none."""
 
 
-def read_records(path: Path, key: str | None) -> list[Record]:
+def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Record]:
     """The rows of a file. A fault that is not one row's raises ValueError, which names the line."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text, _ = decode_text(data)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8; save the table as UTF-8") from None
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if suffix.lower() in (".yaml", ".yml"):
         return _yaml_records(text, key)
     if key is not None:
         raise ValueError(f"key={key!r} names a list in a YAML file, but this is read as CSV")

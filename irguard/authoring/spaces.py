@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irguard.authoring.case import Case
-from irguard.authoring.sheets import Record, read_records
+from irguard.authoring.sheets import Record, parse_records
 from irguard.authoring.suites import Suite, SuiteFunction
 from irguard.model.sweeps import Bound, Cells, LegalTile, SweepPlan, TableShape, spelled
 
@@ -63,7 +63,7 @@ class Space:
         raise LookupError(f"{self.table} no longer has the shape of {config_id}")
 
     def _records(self) -> list[Record]:
-        records = read_records(self.table, None)
+        records = parse_records(self.table.read_bytes(), self.table.suffix)
         for record in records:
             missing = [name for name in (*self.tiles, *filter(None, [self.band])) if name not in record.cells]
             if record.fault or missing:

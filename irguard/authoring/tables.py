@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irguard.authoring.sheets import Record, read_records
+from irguard.authoring.sheets import Record, parse_records
 
 Config = dict[str, Any]
 
@@ -60,7 +60,7 @@ def table(
     file = Path(path)
     builds = _Builds(config or dict, where, id or _default_id)
     try:
-        rows = tuple(builds.add(record) for record in read_records(file, key))
+        rows = tuple(builds.add(record) for record in parse_records(file.read_bytes(), file.suffix, key))
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
     if not rows:

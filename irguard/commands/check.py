@@ -1,5 +1,6 @@
 """`irguard check`: lowers every entry and compares it with its golden."""
 
+from collections import Counter
 from dataclasses import replace
 
 from irguard.authoring import budgets
@@ -8,6 +9,7 @@ from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
+from irguard.model.launch_hashes import OldDigest
 from irguard.project.early_results import bless_command, orphaned, settled
 from irguard.project.inspection import Inspected, inspect
 from irguard.project.lowering import lower
@@ -17,7 +19,7 @@ from irguard.project.stale_waivers import with_stale_waivers
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
-    lowered = lower(project, matrix.entries, tells_drift=True)
+    lowered = lower(project, matrix.entries, reports_drift=True)
     built = {
         e.id: new.identities
         for e in matrix.entries
@@ -35,21 +37,14 @@ def check(project: Project, matrix: Matrix) -> Outcome:
     results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, {}, "irguard check")
     notes = [*matrix.notes, *project.all_notes()]
     goldens = filter(None, (project.recorded(entry.id).golden for entry in matrix.entries))
-    if unpinned := sum(not golden.launches and not golden.cases for golden in goldens):
-        notes.append(
-            f"the goldens of {unpinned} of these entries are of format 1 and pin no launches; bless them again"
-        )
-    notes += ["to review the drift: irguard diff"] * any(result.status is Status.DRIFT for result in results)
+    unpinned = Counter(it.launches for it in goldens if not it.launches)
+    notes += [old.note_if_empty.format(count=count) for old, count in unpinned.items() if isinstance(old, OldDigest)]
+    if any(result.status is Status.DRIFT for result in results):
+        notes.append("to review the drift: irguard diff")
     return Outcome("check", tuple(results), tuple(notes))
 
 
-def decide(
-    entry: Entry,
-    new: Lowered | Finding,
-    recorded: Recorded,
-    require: Level,
-    inspected: Inspected,
-) -> Result:
+def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Level, inspected: Inspected) -> Result:
     old = recorded.golden
     if result := settled(entry, new, recorded, "check"):
         if result.status is Status.EXPECTED_ERROR and (old or recorded.damage):
@@ -61,18 +56,18 @@ def decide(
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
-    if entry.suite.is_test and old is not None and not evidence.changes(old, new):
+    if entry.suite.is_test and old is not None and not new.changes_from(old):
         faults += new.findings  # it had to be run, so its failure is known
-    passed = evidence.still_holding(old, new)
+    passed = new.evidence_from(old)
     difference, to_bless = None, entry.id
-    if recorded.is_of_other(new.toolchain):
+    if recorded.has_other_toolchain(new.toolchain):
         message = (
             f"recorded with another toolchain: {recorded.toolchain}\nflavor {entry.id.flavor} is now {new.toolchain}"
         )
         difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
     elif old is None:
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
-    elif changes := evidence.changes(old, new) or evidence.narrowing(old, new):
+    elif changes := new.changes_from(old) or new.narrowed_reach(old):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
     elif (
         require.meets(Level.GPU)

@@ -1,6 +1,5 @@
 """`irguard list`: the matrix, and where each entry is validated."""
 
-from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, Finding, Kind, Outcome, Result, Status, Toolchain
@@ -11,7 +10,7 @@ from irguard.project.project import Project
 
 
 def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) -> Outcome:
-    """Evidence is of the code in the golden, so an entry that has one is lowered to see that it still is that code."""
+    """Evidence holds only while the code is unchanged, so each entry that has a golden is lowered again."""
     pinned = [entry for entry in matrix.entries if project.recorded(entry.id).golden and not entry.expected_error]
     lowered = {} if recorded_only else lower(project, pinned)
     results = [
@@ -20,7 +19,8 @@ def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) ->
     ]
     results += [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
     notes = [f"flavor {flavor}: {toolchain}" for flavor, toolchain in matrix.toolchains.items()]
-    notes += ["nothing was lowered: this is what the goldens say, and the code may have drifted"] * recorded_only
+    if recorded_only:
+        notes.append("nothing was lowered: this is what the goldens say, and the code may have drifted")
     return Outcome("list", tuple(results), (*notes, *matrix.notes, *project.all_notes()))
 
 
@@ -33,8 +33,8 @@ def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, tool
     toolchain = new.toolchain if isinstance(new, Lowered) else toolchain
     changes = (
         "the toolchain"
-        if toolchain is not None and recorded.is_of_other(toolchain)
-        else isinstance(new, Lowered) and (evidence.changes(golden, new) or evidence.narrowing(golden, new))
+        if toolchain is not None and recorded.has_other_toolchain(toolchain)
+        else isinstance(new, Lowered) and (new.changes_from(golden) or new.narrowed_reach(golden))
     )
     if changes:
         drift = recorded.finding(Kind.DRIFT, f"{changes} changed")

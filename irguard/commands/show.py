@@ -1,4 +1,4 @@
-"""`irguard show`: what the selected entries are made of. It reads no goldens and runs nothing."""
+"""`irguard show`: what the selected entries are made of. It compares with no golden, and runs nothing."""
 
 from dataclasses import replace
 

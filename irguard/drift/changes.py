@@ -12,6 +12,7 @@ from irguard.drift.difference import Difference
 from irguard.drift.listing import MODULE, Listing, isa_lines, launcher_listing, llvm_listings, options_listing
 from irguard.drift.model import Hunk, Part, Risk, Section
 from irguard.model import EntryId, MachineCode, Program
+from irguard.model.launch_log import LaunchLog
 
 Sources = Callable[[Program, str], Sequence[str | None]]
 """The `file:line` of each line of a function of a new program, as far as it is known."""
@@ -94,9 +95,9 @@ class Change:
             if isa_lines(before) != isa_lines(after):
                 self._compare(Part.ISA, before, after, was, now)
 
-    def add_launches(self, old: str, new: str) -> None:
-        if old and new and old != new:
-            difference = Difference(Listing(old.splitlines()), Listing(new.splitlines()))
+    def add_launches(self, old: LaunchLog, new: LaunchLog) -> None:
+        difference = Difference(Listing([*old.lines()]), Listing([*new.lines()]))
+        if difference.edits:
             self._pieces[Part.LAUNCHES] = [_Piece(Part.LAUNCHES, "each case's wrapper", difference, None)]
 
     def sections(self, sources: Sources, fold: bool) -> tuple[Section, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from irguard.drift.difference import Difference, EditedLine
 from irguard.drift.listing import Listing
 from irguard.drift.model import Risk
+from irguard.model.launch_log import LaunchSize
 
 _ORDERINGS = {"": 0, "unordered": 1, "monotonic": 2, "acquire": 3, "release": 3, "acq_rel": 4, "seq_cst": 5}
 _SCOPES = ("singlethread", "wavefront", "workgroup", "cluster", "agent", "system")
@@ -32,7 +33,7 @@ _GUARD_WORDS = {
     "mask": "mask on a load, a store or a branch",
     "clamp": "clamp (an integer min or max)",
 }
-_LAUNCH = re.compile(r"^ +\S+: grid (\(.*?\)), block (\(.*?\))(?:, cluster (\(.*?\)))?, dynamic LDS (-?\d+)$", re.M)
+_LAUNCH_SIZES = {"grid": "grid", "block": "block", "cluster": "cluster", "dynamic_lds": "dynamic LDS size"}
 _ENDS = ("br", "select", "switch")
 _PASSES_ON = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
 
@@ -67,28 +68,22 @@ def in_options(old: str, new: str) -> Iterator[Risk]:
         yield Risk("fast-math", f"the compile options now allow inexact floats: {', '.join(sorted(after - before))}")
 
 
-def in_launches(old: str, new: str, changes: Sequence[str]) -> Iterator[Risk]:
-    """`old` and `new` are listings of the launches, or empty if they are not known."""
-    before, after = _LAUNCH.findall(old), _LAUNCH.findall(new)
-    if before and after and len(before) != len(after):
-        yield Risk("launch", "the number of launches changed", detail=f"{len(before)} before, {len(after)} now")
-    for position, size in enumerate(("grid", "block", "cluster", "dynamic LDS size") * (len(before) == len(after))):
-        if moved := [
-            (a[position], b[position]) for a, b in zip(before, after, strict=True) if a[position] != b[position]
-        ]:
-            yield Risk(
-                "launch", f"a launch has another {size}", detail=" to ".join(each or "none" for each in moved[0])
-            )
+def in_launches(old: Sequence[LaunchSize], new: Sequence[LaunchSize], changes: Sequence[str]) -> Iterator[Risk]:
+    """`old` or `new` is empty if those launches are not known."""
+    if len(old) == len(new):
+        for field, size in _LAUNCH_SIZES.items():
+            values = ((getattr(was, field), getattr(now, field)) for was, now in zip(old, new, strict=True))
+            if moved := next((pair for pair in values if pair[0] != pair[1]), None):
+                detail = " to ".join("none" if value is None else str(value) for value in moved)
+                yield Risk("launch", f"a launch has another {size}", detail=detail)
+    elif old and new:
+        yield Risk("launch", "the number of launches changed", detail=f"{len(old)} before, {len(new)} now")
     yield from (Risk("launch", f"{change} changed") for change in changes)
 
 
-def threads_ratio(old: str, new: str) -> float:
-    def threads(listing: str) -> int:
-        return sum(
-            math.prod(map(int, re.findall(r"\d+", grid + block))) for grid, block, _, _ in _LAUNCH.findall(listing)
-        )
-
-    return threads(new) / threads(old) if threads(old) and threads(new) else 1.0
+def threads_ratio(old: Sequence[LaunchSize], new: Sequence[LaunchSize]) -> float:
+    before, after = (sum(math.prod((*launch.grid, *launch.block)) for launch in side) for side in (old, new))
+    return after / before if before and after else 1.0
 
 
 def _in_a_line(before: str, after: str) -> Iterator[tuple[str, str]]:

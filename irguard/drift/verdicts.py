@@ -8,6 +8,8 @@ from irguard.drift.listing import isa_lines, launcher_listing
 from irguard.drift.model import EntryDrift, Shift, Verdict
 from irguard.drift.tally import shifts_between
 from irguard.model import EntryId, Finding, Fingerprint, LaunchHashes, MachineCode, Program, Resources, Toolchain
+from irguard.model.launch_hashes import OldDigest
+from irguard.model.launch_log import LaunchLog
 from irguard.model.reach import Reach
 from irguard.model.seen import Seen
 
@@ -22,22 +24,20 @@ class Side:
     kernels: Mapping[str, Resources] = field(default_factory=dict)
     programs: tuple[Program, ...] = ()
     code: Mapping[Program, MachineCode] = field(default_factory=dict)
-    launches: LaunchHashes | str | None = None
-    """What its listing is stored under: for a golden of format 1, the digest of its cases."""
-    listing: str = ""
+    launches: LaunchHashes | OldDigest | None = None
+    """None if its golden records nothing of them."""
+    log: LaunchLog | None = None
     reach: Mapping[str, Reach] = field(default_factory=dict)
     lack: str = ""
     """Why it has no programs, or no code."""
-    needs_listing: bool = False
+    needs_log: bool = False
     needs_results: bool = False
     seen: Seen | Finding | None = None
     """What it did on the emulator, or why it could not be run."""
 
     @property
     def is_wanting(self) -> bool:
-        return (
-            not self.programs or (self.needs_listing and not self.listing) or (self.needs_results and self.seen is None)
-        )
+        return not self.programs or (self.needs_log and not self.log) or (self.needs_results and self.seen is None)
 
 
 @dataclass

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from irguard.files import uninterrupted, write_all_atomically
+from irguard.files import read_text, uninterrupted, write_all_atomically
 from irguard.goldens.format import Damaged, Golden, GoldenFile, parse, render
 from irguard.model import EntryId, FileKey, Finding, Kind, Toolchain
 
@@ -16,6 +16,8 @@ class Recorded:
     id: EntryId
     folder: Path
     file: GoldenFile | Damaged | None
+    revision: str | None = None
+    """The git revision that the file was read at, if it is not the working tree's."""
 
     @property
     def golden(self) -> Golden | None:
@@ -25,7 +27,7 @@ class Recorded:
     def toolchain(self) -> Toolchain | None:
         return self.file.toolchain if isinstance(self.file, GoldenFile) else None
 
-    def is_of_other(self, toolchain: Toolchain) -> bool:
+    def has_other_toolchain(self, toolchain: Toolchain) -> bool:
         """Its file was recorded with another release of one of these compilers."""
         return self.toolchain is not None and not self.toolchain.agrees_with(toolchain)
 
@@ -34,6 +36,7 @@ class Recorded:
         if not isinstance(self.file, Damaged):
             return None
         subject = "this file cannot be used as a golden" if self.file.refusal else "this golden file is damaged"
+        subject += f" at {self.revision}" if self.revision else ""
         return self.finding(Kind.ERROR, f"{subject}\n{self.file.cause}\n{self.file.refusal}".strip(), self.file.line)
 
     @property
@@ -70,7 +73,7 @@ def write(folder: Path, files: Mapping[FileKey, GoldenFile | None]) -> None:
         path = path_of(folder, key)
         if file is not None:
             # A checkout with CRLF keeps it, or every line would show as changed.
-            newline = "\r\n" if path.is_file() and b"\r\n" in path.read_bytes() else "\n"
+            newline = read_text(path)[1] if path.is_file() else "\n"
             contents[path] = render(file).replace("\n", newline).encode()
     with uninterrupted():
         write_all_atomically(contents)

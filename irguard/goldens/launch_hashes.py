@@ -1,9 +1,9 @@
-"""Describes what a wrapper launched, with no address in it: as data for the hashes, and as lines for a reviewer."""
+"""Describes what a wrapper launched, with no address in it: as data for the hashes, and as a log for a reviewer."""
 
 import json
 import struct
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import torch
@@ -12,8 +12,9 @@ from irguard.card import virtual
 from irguard.card.tape import Step, Tape, TensorRef, TorchOp, contains, words
 from irguard.cases.buffers import Buffer, describe
 from irguard.model import Call, Fingerprint, LaunchHashes, Program, sha256
+from irguard.model.launch_log import LaunchLog, LaunchSize, LoggedCall, LogItem
 
-# Which of these torch spells out differs between its releases, and the tensors themselves show what they say.
+# Not hashed: torch's releases differ in which of these they pass, and the tensors already show their effect.
 _IMPLIED = ("dtype", "layout", "device", "pin_memory", "non_blocking", "memory_format")
 _LARGEST_CONSTANT = 256
 
@@ -26,147 +27,143 @@ class Described:
     scalars: list[Any] = field(default_factory=list)
     tensors: list[Any] = field(default_factory=list)
     operations: list[Any] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
+    log: list[LogItem] = field(default_factory=list)
 
     def add_step(self, buffers: Mapping[str, Buffer], tape: Tape) -> None:
         """Tensors are hashed by their position among the case's, so that renaming one is no drift."""
         self.tensors.append([_layout(buffer.argument, buffer.guard_bytes) for buffer in buffers.values()])
-        self.lines += [f"{name}: {_shown(buffer.argument)}" for name, buffer in buffers.items()]
+        self.log += [f"{name}: {_shown(buffer.argument)}" for name, buffer in buffers.items()]
         if tape.threaded:
-            # The order is one of many, so each step is described by itself.
-            steps = [Described().add(step, _Places(buffers)) for step in tape.steps]
+            # The threads' order varies between runs, so each step is described alone, and then they are sorted.
+            steps = [Described().add(step, _OperandNames(buffers)) for step in tape.steps]
             for _, step in sorted({_hashed_text(step): step for step in steps}.items()):
                 for part in fields(self):
                     getattr(self, part.name).extend(getattr(step, part.name))
         else:
-            places = _Places(buffers)
+            names = _OperandNames(buffers)
             for each in tape.steps:
-                self.add(each, places)
+                self.add(each, names)
 
-    def add(self, step: Step, places: "_Places") -> "Described":
+    def add(self, step: Step, names: "_OperandNames") -> "Described":
         if isinstance(step, Call):
-            self._add_call(step, places)
+            self._add_call(step, names)
         elif isinstance(step, TorchOp):
-            self._add_operation(step, places)
+            self._add_operation(step, names)
         else:
             self.operations.append([len(self.kernels), "join"])
-            self.lines.append("the streams wait for each other")
+            self.log.append("the streams wait for each other")
         return self
 
-    def _add_call(self, call: Call, places: "_Places") -> None:
-        code = _code(call.program)
-        self.kernels.append(code)
+    def _add_call(self, call: Call, names: "_OperandNames") -> None:
+        code = Fingerprint.of([call.program])
+        self.kernels.append(_digest(code))
         shown = []
         for index, arg in enumerate(call.args):
             if index in call.stream_args:
-                stream = places.stream(int.from_bytes(arg, "little"))
-                self.operations += [[len(self.kernels), index, stream]] * bool(stream)
+                stream = names.stream(int.from_bytes(arg, "little"))
+                if stream:
+                    self.operations.append([len(self.kernels), index, stream])
                 shown.append(f"stream {stream}")
                 continue
-            found = [places.of_address(word) or word for word in words(arg)]
+            found = [names.of_address(word) or word for word in words(arg)]
             self.scalars.append([word for word in found if isinstance(word, int)])
             self.tensors += [
-                [len(self.kernels), index, at, w.hashed] for at, w in enumerate(found) if isinstance(w, _Place)
+                [len(self.kernels), index, at, w.hashed] for at, w in enumerate(found) if isinstance(w, _Operand)
             ]
-            text = ", ".join(word.shown if isinstance(word, _Place) else _number(word, len(arg)) for word in found)
+            text = ", ".join(word.shown if isinstance(word, _Operand) else _number(word, len(arg)) for word in found)
             shown.append(f"({text})" if found[1:] else text)
-        self.lines.append(f"{call.program.name}{code}({', '.join(shown)})")
-        for launch in call.launches:
-            cluster = f", cluster {launch.cluster}" if launch.cluster else ""
-            sizes = f"grid {launch.grid}, block {launch.block}{cluster}, dynamic LDS {launch.dynamic_lds}"
-            self.lines.append(f"  {launch.kernel}: {sizes}")
+        sizes = tuple(LaunchSize(it.kernel, it.grid, it.block, it.cluster, it.dynamic_lds) for it in call.launches)
+        self.log.append(LoggedCall(call.program.name, code, tuple(shown), sizes))
 
-    def _add_operation(self, step: TorchOp, places: "_Places") -> None:
+    def _add_operation(self, step: TorchOp, names: "_OperandNames") -> None:
         parameters = step.op._schema.arguments  # type: ignore[attr-defined]
         given = {**dict(zip((parameter.name for parameter in parameters), step.args, strict=False)), **step.kwargs}
         defaults = {parameter.name: parameter.default_value for parameter in parameters}
         operands = {
-            name: places.operand(value)
+            name: names.operand(value)
             for name, value in given.items()
             if name not in _IMPLIED and value is not None and not _is_default(value, defaults.get(name))
         }
-        results, stream = places.operand(list(step.written)), places.stream(step.stream)
+        results, stream = names.operand(list(step.written)), names.stream(step.stream)
         hashed = [operands[name].hashed for name in sorted(operands)]
         self.operations.append([len(self.kernels), step.op.__name__, sorted(operands), hashed, results.hashed, stream])
         arguments = ", ".join(f"{name}={operand.shown}" for name, operand in operands.items())
-        self.lines.append(
-            f"torch {step.op.__name__}({arguments}) -> {results.shown}" + f", stream {stream}" * bool(stream)
-        )
+        on_stream = f", stream {stream}" if stream else ""
+        self.log.append(f"torch {step.op.__name__}({arguments}) -> {results.shown}{on_stream}")
 
 
-def summarize(cases: Mapping[str, Described], programs: Sequence[Program]) -> tuple[LaunchHashes, str]:
-    """The hashes and the listing. `programs` are the entry's, in pinned order.
+def hashes_and_log(cases: Mapping[str, Described], programs: Sequence[Program]) -> tuple[LaunchHashes, LaunchLog]:
+    """`programs` are the entry's, in pinned order.
 
     A kernel is named by its place among them, so that new code is not a new choice of kernel as well. Cases are
     ordered by their tensors' sizes, so that neither their order in the suite nor a new name moves a hash.
     """
-    numbers = {_code(program): number for number, program in enumerate(programs, 1)}
+    codes = tuple(Fingerprint.of([program]) for program in programs)
+    numbers = {_digest(code): number for number, code in enumerate(codes, 1)}
     ordered = [case for _, case in sorted(cases.items(), key=lambda item: (json.dumps(item[1].tensors[:1]), item[0]))]
     aspects = {part.name: [getattr(case, part.name) for case in ordered] for part in fields(LaunchHashes)}
-    aspects["kernels"] = [[numbers[code] for code in codes] for codes in aspects["kernels"]]
-    listing = "".join(f"case {name}\n" + "".join(f"  {line}\n" for line in cases[name].lines) for name in sorted(cases))
-    for code, number in numbers.items():
-        listing = listing.replace(code, f" #{number}" if programs[1:] else "")
-    return LaunchHashes(*(sha256(json.dumps(data))[:16] for data in aspects.values())), listing
+    aspects["kernels"] = [[numbers[digest] for digest in digests] for digests in aspects["kernels"]]
+    log = LaunchLog(codes, {name: cases[name].log for name in sorted(cases)})
+    return LaunchHashes(*(sha256(json.dumps(data))[:16] for data in aspects.values())), log
 
 
-def _code(program: Program) -> str:
-    return sha256(" ".join(astuple(Fingerprint.of([program]))))
+def _digest(code: Fingerprint) -> str:
+    return sha256(f"{code.device_ir} {code.launcher} {code.options}")
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Operand:
     hashed: Any
     shown: str
 
 
-class _Places:
+class _OperandNames:
     """Names storages and streams: the case's own tensors by their names, and the others in order of use."""
 
     def __init__(self, buffers: Mapping[str, Buffer]) -> None:
-        self._storages: dict[int, tuple[_Place, int]] = {}
+        self._storages: dict[int, tuple[_Operand, int]] = {}
         for position, (name, buffer) in enumerate(buffers.items()):
-            self._storages.setdefault(buffer.argument.storage._cdata, (_Place(position, name), buffer.guard_bytes))
+            self._storages.setdefault(buffer.argument.storage._cdata, (_Operand(position, name), buffer.guard_bytes))
         self._temporaries = 0
         self._streams = {0: 0}
 
     def stream(self, handle: int) -> int:
         return self._streams.setdefault(handle, len(self._streams))
 
-    def of_address(self, word: int) -> _Place | None:
+    def of_address(self, word: int) -> _Operand | None:
         storage = next((each for each in virtual.storages() if contains(each, word)), None)
         return None if storage is None else self._in(storage, word - storage.data_ptr())
 
-    def operand(self, value: Any) -> _Place:
+    def operand(self, value: Any) -> _Operand:
         if isinstance(value, TensorRef):
             if value.storage._cdata not in self._storages and not virtual.holds(value.storage):
                 return self._constant(value)
             start = self._in(value.storage, value.offset * value.dtype.itemsize)
-            return _Place([start.hashed, *_layout(value, 0)[1:]], f"{start.shown}[{_shown(value)}]")
+            return _Operand([start.hashed, *_layout(value, 0)[1:]], f"{start.shown}[{_shown(value)}]")
         if isinstance(value, list | tuple):
             items = [self.operand(item) for item in value]
-            return _Place([item.hashed for item in items], f"[{', '.join(item.shown for item in items)}]")
+            return _Operand([item.hashed for item in items], f"[{', '.join(item.shown for item in items)}]")
         if isinstance(value, int) and (place := self.of_address(value)):
             return place
         text = repr(value) if isinstance(value, int | float | str | None | torch.dtype) else type(value).__name__
-        return _Place(text, text)
+        return _Operand(text, text)
 
-    def _constant(self, host: TensorRef) -> _Place:
+    def _constant(self, host: TensorRef) -> _Operand:
         """Data from the host. Floats are rounded, since the last bits of a computed one differ between processors."""
         tensor = host.tensor()
         if tensor.numel() > _LARGEST_CONSTANT or tensor.is_complex():
-            return _Place(_layout(host, 0)[1:], f"host data[{_shown(host)}]")
+            return _Operand(_layout(host, 0)[1:], f"host data[{_shown(host)}]")
         values: Iterable[Any] = (tensor.double() if tensor.is_floating_point() else tensor).reshape(-1).tolist()
         return self.operand([float(f"{value:.4g}") if isinstance(value, float) else value for value in values])
 
-    def _in(self, storage: torch.UntypedStorage, byte: int) -> _Place:
+    def _in(self, storage: torch.UntypedStorage, byte: int) -> _Operand:
         if storage._cdata not in self._storages:
             self._temporaries += 1
             name = f"temporary {self._temporaries} ({storage.nbytes()} bytes)"
-            self._storages[storage._cdata] = _Place(name, name), 0
+            self._storages[storage._cdata] = _Operand(name, name), 0
         start, guard_bytes = self._storages[storage._cdata]
         offset = byte - guard_bytes
-        return _Place([start.hashed, offset], f"{start.shown}{offset:+}" if offset else start.shown)
+        return _Operand([start.hashed, offset], f"{start.shown}{offset:+}" if offset else start.shown)
 
 
 def _is_default(value: Any, default: Any) -> bool:

@@ -3,6 +3,7 @@
 PyYAML is slow to import, and an unchanged `check` has its goldens from the cache, so each function imports it.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -79,3 +80,25 @@ def _built(events: Iterable[Any]) -> Any:
     if documents[1:]:
         raise Malformed("it holds several YAML documents")
     return documents[0] if documents else {}
+
+
+def as_mapping(value: Any, subject: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Malformed(f"{subject} is {value!r:.80}, and must be a mapping")
+    return value
+
+
+def values_of(value: Any, subject: str, *keys: str) -> list[Any]:
+    """Of a mapping that must have these keys and no others."""
+    mapping = as_mapping(value, subject)
+    if unknown := sorted(mapping.keys() - set(keys)):
+        raise Malformed(f"{subject} has the unknown key `{unknown[0]}`")
+    if missing := [key for key in keys if key not in mapping]:
+        raise Malformed(f"{subject} has no `{missing[0]}`")
+    return [mapping[key] for key in keys]
+
+
+def as_hash(value: Any, subject: str, digits: int = 64) -> str:
+    if not isinstance(value, str) or not re.fullmatch(f"[0-9a-f]{{{digits}}}", value):
+        raise Malformed(f"{subject} is {value!r:.80}, which is not a SHA-256 of {digits} digits")
+    return value

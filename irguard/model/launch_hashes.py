@@ -1,6 +1,7 @@
-"""The hashes of an entry's launches."""
+"""What a golden records of an entry's launches."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 _ASPECT_NAMES = {
     "kernels": "the choice of kernel",
@@ -21,3 +22,22 @@ class LaunchHashes:
 
     def changes_from(self, old: "LaunchHashes") -> list[str]:
         return [name for part, name in _ASPECT_NAMES.items() if getattr(old, part) != getattr(self, part)]
+
+
+@dataclass(frozen=True)
+class OldDigest:
+    """What a golden of an older format has in place of `LaunchHashes`. Each migration has a subclass."""
+
+    value: str
+    """Empty if the golden records nothing of its launches."""
+    key: ClassVar[str]
+    """Its name in the golden file."""
+    hasher: ClassVar[str]
+    """The `module:class` that computes it in a worker. It is a name, so that the parent need not import torch."""
+    change: ClassVar[str]
+    """What has changed if it differs."""
+    note_if_empty: ClassVar[str]
+    """What `check` says of the goldens whose `value` is empty, with `{count}` for their number."""
+
+    def __bool__(self) -> bool:
+        return bool(self.value)

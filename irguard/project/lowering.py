@@ -1,13 +1,14 @@
 """Lowers entries in workers."""
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from irguard import frontends
-from irguard.goldens.evidence import changes
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Lower, Lowered
-from irguard.model import Entry, EntryId, Finding, Kind, Skip
+from irguard.model import Entry, EntryId, Finding, Kind, LaunchHashes, Skip
+from irguard.model.grouping import group_by_key
+from irguard.model.launch_hashes import OldDigest
 from irguard.project.project import Project
 from irguard.project.workers import blamed, first_problem, on_entry
 
@@ -24,32 +25,38 @@ def lower(
     lines: bool = False,
     hash_seed: int = 1,
     title: str = "lowering",
-    tells_drift: bool = False,
+    reports_drift: bool = False,
+    compared_with: Iterable[tuple[EntryId, LaunchHashes | OldDigest | None]] = (),
 ) -> dict[EntryId, Lowered | Finding]:
+    """Each result can be compared with its entry's golden, and with the launches that `compared_with` gives for it."""
+    own = [(entry.id, golden.launches) for entry in entries if (golden := project.recorded(entry.id).golden)]
+    hashers = group_by_key((key, it.hasher) for key, it in (*own, *compared_with) if it and isinstance(it, OldDigest))
+
     def attempt(entries: Sequence[Entry], lines: bool) -> dict[EntryId, Lowered | Failure]:
         requests = []
         for entry in entries:
             # An expected error may be one that only the back end raises.
-            through = entry.id in machine_code or entry.expected_error is not None
-            job = Lower(entry.id.suite, entry.id.config, through, return_programs, expand)
-            problem = functools.partial(_problem, project, entry, tells_drift)
+            to_machine_code = entry.id in machine_code or entry.expected_error is not None
+            old_hashers = tuple(sorted({*hashers.get(entry.id, ())}))
+            job = Lower(entry.id.suite, entry.id.config, to_machine_code, return_programs, expand, old_hashers)
+            problem = functools.partial(_problem, project, entry, reports_drift)
             requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed, problem=problem))
         return dict(zip((entry.id for entry in entries), project.workers.map(requests, title), strict=True))
 
-    whole = [entry for entry in entries if entry.broken is None]
-    outcomes = attempt(whole, lines)
+    unbroken = [entry for entry in entries if entry.broken is None]
+    outcomes = attempt(unbroken, lines)
     # A compiler's diagnostics name a line only if tracing kept them.
-    unplaced = [entry for entry in whole if not lines and _is_compilers_error(outcomes[entry.id])]
-    outcomes |= {key: new for key, new in attempt(unplaced, True).items() if isinstance(new, Failure) or new.findings}
+    unlocated = [entry for entry in unbroken if not lines and _is_compilers_error(outcomes[entry.id])]
+    outcomes |= {key: new for key, new in attempt(unlocated, True).items() if isinstance(new, Failure) or new.findings}
     found = {entry: blamed(outcome) if isinstance(outcome, Failure) else outcome for entry, outcome in outcomes.items()}
     return {entry.id: entry.broken or found[entry.id] for entry in entries}
 
 
-def _problem(project: Project, entry: Entry, tells_drift: bool, outcome: Lowered | Failure | Skip) -> str | None:
+def _problem(project: Project, entry: Entry, reports_drift: bool, outcome: Lowered | Failure | Skip) -> str | None:
     if entry.expected_error is not None:
         return None
-    golden = project.recorded(entry.id).golden if tells_drift else None
-    if golden and isinstance(outcome, Lowered) and (changed := changes(golden, outcome)):
+    golden = project.recorded(entry.id).golden if reports_drift else None
+    if golden and isinstance(outcome, Lowered) and (changed := outcome.changes_from(golden)):
         return f"drift: {changed} changed"
     return first_problem(outcome)
 

@@ -69,7 +69,11 @@ def _texts(entry: ShownEntry, parts: Collection[str]) -> Iterator[tuple[str, str
         if "isa" in parts and program in entry.code:
             yield f"ISA of {name}", entry.code[program].isa
     if "launches" in parts:
-        yield "launches", entry.lowered.listing
+        yield "launches", _launches(entry.lowered)
+
+
+def _launches(lowered: "Lowered") -> str:
+    return "".join(f"{line}\n" for line in lowered.log.lines()) if lowered.log else ""
 
 
 def as_json(entries: Sequence[ShownEntry], parts: Collection[str], root: Path) -> str:
@@ -95,5 +99,5 @@ def _data(entry: ShownEntry, parts: Collection[str], root: Path) -> dict[str, An
         "specializations": dict(lowered.specializations),
         "reach": reach.as_data(lowered.reach, root),
         "programs": [dict(texts(program)) for program in lowered.programs],
-        **({"launches": lowered.listing} if "launches" in parts else {}),
+        **({"launches": _launches(lowered)} if "launches" in parts else {}),
     }

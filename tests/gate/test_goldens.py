@@ -24,7 +24,6 @@ DAMAGE = {
     "pasted_error": (lambda text: text.replace(b"end:", b"  c/gfx942: {error: boom}\nend:"), "records an error"),
     "error_as_hash": (lambda text: text.replace(b"device_ir: ", b"device_ir: ERROR ", 1), "not a SHA-256"),
     "doubled": (lambda text: text.replace(b"  b/gfx942", b"  a/gfx942"), "twice"),
-    "utf16": (lambda text: text.decode().encode("utf-16"), "not UTF-8"),
 }
 
 
@@ -105,6 +104,25 @@ def test_another_toolchain_fails_even_with_equal_hashes_and_needs_the_whole_file
     assert blessed.irguard("bless", "--write", "--config", "a").code == 1
     assert blessed.irguard(*report.entry("scale/a")["next"].split()[1:]).code == 0
     assert blessed.goldens() == original.goldens()
+
+
+def test_a_golden_that_is_not_utf8_is_named_and_never_replaced_or_deleted(blessed):
+    text = blessed.goldens()[FILE].decode()
+    blessed.write("goldens/gone/installed.yaml", "").write_bytes(text.encode("utf-16"))
+    for encoding in ("utf-16", "utf-16-le"):
+        (blessed.root / FILE).write_bytes(text.encode(encoding))
+        before = blessed.goldens()
+        refused = blessed.irguard("bless", "--write", "--json")
+        assert "UTF-8" in refused.messages("scale/a") and "save it as UTF-8" in refused.messages("gone")
+        assert (refused.code, blessed.goldens()) == (1, before)
+
+
+def test_a_bless_that_changes_a_file_keeps_its_crlf(blessed):
+    path = blessed.root / FILE
+    crlf = path.read_bytes().replace(b"\n", b"\r\n")
+    path.write_bytes(crlf.replace(b"  b/gfx942", b"  gone/gfx942"))
+    assert blessed.irguard("bless", "--write").code == 0
+    assert path.read_bytes() == crlf
 
 
 def test_a_budget_is_checked_against_the_recorded_figures(blessed):

@@ -3,11 +3,10 @@
 import pytest
 
 from irguard import settings
-from irguard.commands import run
 from irguard.commands.bless.command import bless
 from irguard.devices import ROCM, Card
 from irguard.model import CannotStart, Progress
-from irguard.project import matrix
+from irguard.project import matrix, running
 from irguard.project.project import Project as Command
 from irguard.project.selection import Selection
 from tests.gate.kit import write_suites
@@ -52,7 +51,7 @@ def test_strangers_files_newer_formats_and_files_that_go_bad_meanwhile(project):
 
 def test_a_card_that_no_entry_is_built_for(project, monkeypatch):
     write_suites(project, SUITE)
-    monkeypatch.setattr(run, "choose_device", lambda *args: Card(ROCM, "AMD Instinct MI355X", "gfx950"))
+    monkeypatch.setattr(running, "choose_device", lambda *args: Card(ROCM, "AMD Instinct MI355X", "gfx950"))
     with Command(settings.load(project.root), Progress()) as command:
         selected = matrix.build(command, Selection(config=("a",)))
         with pytest.raises(CannotStart, match="nothing would run on rocm"):

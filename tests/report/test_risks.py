@@ -10,6 +10,7 @@ from irguard.drift.constants import in_decimal
 from irguard.drift.model import Group, Risk
 from irguard.drift.results import compare
 from irguard.model import EntryId, Finding, Kind
+from irguard.model.launch_log import LaunchSize
 from irguard.model.seen import CaseSeen, Contents
 from tests.report.samples import kernel, program
 
@@ -100,12 +101,16 @@ def test_options_and_launches():
     plain = '{"targets": ["#rocdl.target<chip = \\"gfx942\\">"]}'
     (risk,) = risks.in_options(plain, plain.replace(">", ", flags = {fast, unsafe_math}>"))
     assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
-    old = "case c\n  launch(x)\n    k: grid (8, 1, 1), block (64, 1, 1), dynamic LDS 0\n"
-    new = old.replace("(8,", "(2,")
-    assert [risk.sentence for risk in risks.in_launches(old, new, ())] == [
-        "a launch has another grid ((8, 1, 1) to (2, 1, 1))"
+    old = LaunchSize("k", (8, 1, 1), (64, 1, 1), None, 0)
+    new = old._replace(grid=(2, 1, 1), cluster=(2, 1, 1), dynamic_lds=16)
+    assert [risk.sentence for risk in risks.in_launches([old], [new], ())] == [
+        "a launch has another grid ((8, 1, 1) to (2, 1, 1))",
+        "a launch has another cluster (none to (2, 1, 1))",
+        "a launch has another dynamic LDS size (0 to 16)",
     ]
-    assert (risks.threads_ratio(old, new), risks.threads_ratio("", new)) == (0.25, 1.0)
+    assert [risk.detail for risk in risks.in_launches([old], [old, old], ())] == ["1 before, 2 now"]
+    assert not list(risks.in_launches([], [new], ()))
+    assert (risks.threads_ratio([old], [new]), risks.threads_ratio([], [new])) == (0.25, 1.0)
 
 
 @pytest.mark.parametrize(

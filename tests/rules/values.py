@@ -4,6 +4,7 @@ from pathlib import Path
 
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Golden, GoldenFile
+from irguard.goldens.migrations.format1 import CasesDigest
 from irguard.jobs.lower import Lowered
 from irguard.model import (
     Compiler,
@@ -47,9 +48,8 @@ def entry(budget=None, **fields):
 
 def lowered(ir="ir", scalars="scalars", cases="cases", has_reference=True, **fields):
     launches = LaunchHashes("kernels", scalars, "tensors", "operations")
-    return Lowered(
-        Fingerprint(ir, "launcher", "options"), launches, cases, has_reference, Identities(), TOOLCHAIN, **fields
-    )
+    code, old_digests = Fingerprint(ir, "launcher", "options"), (CasesDigest(cases),)
+    return Lowered(code, launches, has_reference, Identities(), TOOLCHAIN, old_digests=old_digests, **fields)
 
 
 def golden(*passed):
@@ -57,7 +57,7 @@ def golden(*passed):
 
 
 def format_1_golden(*passed):
-    return Golden(lowered().fingerprint, None, KERNELS, {}, passed, "cases" if passed else None)
+    return Golden(lowered().fingerprint, CasesDigest("cases" if passed else ""), KERNELS, {}, passed)
 
 
 def file_of(golden, toolchain=TOOLCHAIN):

@@ -70,7 +70,7 @@ class Comparer:
         yield {key: (SourceTree(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
         # The cache has the old programs, but only the old wrapper can say how they are launched.
         sides = [
-            Side(pair.id, old.toolchain, old.fingerprint, launches=old.launches, needs_listing=old.launches is not None)
+            Side(pair.id, old.toolchain, old.fingerprint, launches=old.launches, needs_log=old.launches is not None)
             for pair in pairs
             if (old := pair.old) and not pair.is_unchanged
         ]

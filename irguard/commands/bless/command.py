@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from irguard import devices
-from irguard.commands.bless.rules import Candidate, FileWentBad, admit, heirs, losses, merged
+from irguard.commands.bless.rules import Candidate, FileWentBad, admit, heirs, losses, merged, with_same_code
 from irguard.commands.diff.explanation import explain_drift
 from irguard.devices import Card
 from irguard.files import locked, shown
@@ -35,10 +35,11 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
     admitted = [admit(entry, lowered[entry.id], project.recorded(entry.id), whole) for entry in matrix.entries]
     results = [each for each in admitted if isinstance(each, Result)]
     candidates = {each.entry.id: each for each in admitted if isinstance(each, Candidate)}
-    renamed = heirs(candidates.values(), _vacated(project, matrix, candidates))
-    candidates |= {key: candidates[key].with_evidence_of(old.golden) for key, old in renamed.items()}
+    vacated = _vacated(project, matrix, candidates)
     inspected = inspect(project, matrix, {key: c.lowered.identities for key, c in candidates.items()})
-    candidates = _lower_again(project, candidates, inspected)
+    candidates = _lower_again(project, candidates, inspected, vacated)
+    renamed = heirs(candidates.values(), vacated)
+    candidates |= {key: candidates[key].with_evidence_of(old.golden) for key, old in renamed.items()}
     used: list[str] = []
     sanitized: dict[EntryId, Ran | Finding] = {}
     for card in cards:
@@ -96,12 +97,19 @@ def _vacated(project: Project, matrix: Matrix, candidates: Candidates) -> list[R
     return [project.recorded(entry) for entry in (*matrix.orphans_in(files, Selection()), *changed)]
 
 
-def _lower_again(project: Project, candidates: Candidates, inspected: Mapping[EntryId, Inspected]) -> Candidates:
+def _lower_again(
+    project: Project, candidates: Candidates, inspected: Mapping[EntryId, Inspected], vacated: list[Recorded]
+) -> Candidates:
     """In other processes, with another hash seed; and what is new or changed, through to machine code."""
     entries = [candidate.entry for candidate in candidates.values()]
     # Dynamic LDS can come from an argument, so changed launches count too.
     changed = {key for key, candidate in candidates.items() if not candidate.is_pinned}
-    again = lower(project, entries, machine_code=changed, expand=True, hash_seed=2, title="lowering again")
+    # A renamed entry has no golden of its own to say that it needs an older format's digest.
+    alike = with_same_code(candidates.values(), vacated)
+    others = [(new.entry.id, old.golden.launches) for new, olds in alike for old in olds if old.golden]
+    again = lower(
+        project, entries, machine_code=changed, expand=True, hash_seed=2, title="lowering again", compared_with=others
+    )
     return {key: candidate.lowered_again(again[key], inspected[key]) for key, candidate in candidates.items()}
 
 

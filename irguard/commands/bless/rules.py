@@ -1,7 +1,7 @@
 """The rules of blessing: whether an entry is proven, and what its golden file becomes. They do no I/O."""
 
 import operator
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -12,6 +12,8 @@ from irguard.goldens.folder import Recorded
 from irguard.goldens.format import EVIDENCE, OWN_ASSERTIONS, Damaged, Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
+from irguard.model.grouping import group_by_key
+from irguard.model.launch_hashes import OldDigest
 from irguard.project.early_results import bless_command, settled
 from irguard.project.inspection import Inspected
 
@@ -50,7 +52,7 @@ class Candidate:
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
         """From a golden that the same toolchain recorded, on the same architecture."""
-        return replace(self, passed=self.passed.union(evidence.still_holding(golden, self.lowered)))
+        return replace(self, passed=self.passed.union(self.lowered.evidence_from(golden)))
 
     def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
         """`second` has machine code, unless the entry is pinned already."""
@@ -63,13 +65,9 @@ class Candidate:
             findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
         else:
             old = self.recorded.golden
-            first = replace(
-                first, kernels=old.kernels if old and self.is_pinned else second.kernels, reach=second.reach
-            )
-            findings += [
-                *second.findings,
-                *budgets.violations(self.entry.suite.budget, first.kernels, first.specializations),
-            ]
+            kernels = old.kernels if old and self.is_pinned else second.kernels
+            first = replace(first, kernels=kernels, reach=second.reach, old_digests=second.old_digests)
+            findings += [*second.findings, *budgets.violations(self.entry.suite.budget, kernels, first.specializations)]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
 
     def is_due_on(self, card: devices.Card) -> bool:
@@ -110,7 +108,7 @@ class Candidate:
 
     def _losses(self) -> tuple[str, ...]:
         old = self.recorded.golden
-        changes = old and (evidence.changes(old, self.lowered) or "the toolchain")
+        changes = old and (self.lowered.changes_from(old) or "the toolchain")
         return losses(
             self.recorded, self.passed, "it did not pass there now" if self.is_pinned else f"{changes} changed"
         )
@@ -120,9 +118,9 @@ class Candidate:
         if old is None:
             return "new"
         if (
-            old.launches is None
-            and not self.recorded.is_of_other(self.lowered.toolchain)
-            and not evidence.changes(old, self.lowered)
+            isinstance(old.launches, OldDigest)
+            and not self.recorded.has_other_toolchain(self.lowered.toolchain)
+            and not self.lowered.changes_from(old)
         ):
             return "upgraded"
         if not self.is_pinned or replace(old, passed=new.passed) != new:
@@ -147,29 +145,36 @@ def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: 
             return replace(result, change="removed", notes=(*result.notes, *lost))
         return result
     assert isinstance(new, Lowered)
-    if not whole_file and recorded.is_of_other(new.toolchain):
+    if not whole_file and recorded.has_other_toolchain(new.toolchain):
         message = f"recorded with another toolchain: {recorded.toolchain}\na file has one toolchain, so bless all of it"
         finding = recorded.finding(Kind.ERROR, message)
         return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
-    old = None if recorded.is_of_other(new.toolchain) else recorded.golden
-    is_pinned = old is not None and bool(old.launches or old.cases) and not evidence.changes(old, new)
+    old = None if recorded.has_other_toolchain(new.toolchain) else recorded.golden
+    is_pinned = old is not None and bool(old.launches) and not new.changes_from(old)
     return Candidate(entry, new, recorded, is_pinned, frozenset()).with_evidence_of(old)
+
+
+def with_same_code(
+    candidates: Iterable[Candidate], vacated: Iterable[Recorded]
+) -> Iterator[tuple[Candidate, list[Recorded]]]:
+    """Each new or changed entry, with the goldens that have evidence for its code and toolchain."""
+    by_code = group_by_key(
+        ((it.id.arch, it.golden.fingerprint), it) for it in vacated if it.golden and it.golden.passed
+    )
+    for new in (candidate for candidate in candidates if not candidate.is_pinned):
+        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
+        yield new, [old for old in olds if not old.has_other_toolchain(new.lowered.toolchain)]
 
 
 def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
     """For each entry that has been renamed, the golden of its old name: one that no entry matches any more."""
-    by_code: dict[object, list[Recorded]] = {}
-    for old in vacated:
-        if old.golden and old.golden.passed:
-            by_code.setdefault((old.id.arch, old.golden.fingerprint), []).append(old)
-    found = {}
-    for new in (candidate for candidate in candidates if not candidate.is_pinned):
-        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
-        comparable = [old for old in olds if not old.is_of_other(new.lowered.toolchain)]
-        if same := [old for old in comparable if evidence.still_holding(old.golden, new.lowered)]:
+    found: dict[EntryId, Recorded] = {}
+    taken: set[EntryId] = set()
+    for new, olds in with_same_code(candidates, vacated):
+        if same := [old for old in olds if old.id not in taken and new.lowered.evidence_from(old.golden)]:
             # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
             found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
-            olds.remove(found[new.entry.id])
+            taken.add(found[new.entry.id].id)
     return found
 
 

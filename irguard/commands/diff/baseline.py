@@ -8,7 +8,6 @@ from pathlib import Path
 from irguard import settings
 from irguard.commands.diff.observing import observe
 from irguard.drift.verdicts import Pair, Side
-from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded, path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
@@ -45,17 +44,17 @@ def goldens_at(project: Project, revision: str, selection: Selection) -> dict[Fi
 def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
     """Gives the pair its golden as the old side."""
     if (golden := recorded.golden) and recorded.toolchain:
-        launches = golden.launches or golden.cases
+        launches = golden.launches or None
         # The file may name compilers that only its other entries use.
-        is_same = new is not None and not recorded.is_of_other(new.toolchain)
+        is_same = new is not None and not recorded.has_other_toolchain(new.toolchain)
         toolchain = new.toolchain if new and is_same else recorded.toolchain
         pair.old = Side(
             recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach
         )
-        pair.launch_changes = tuple(evidence.launch_changes(golden, new)) if new else ()
-        pair.is_narrowed = new is not None and bool(evidence.narrowing(golden, new))
+        pair.launch_changes = tuple(new.launch_changes(golden)) if new else ()
+        pair.is_narrowed = new is not None and bool(new.narrowed_reach(golden))
         if pair.new and pair.launch_changes:
-            pair.old.needs_listing = pair.new.needs_listing = True
+            pair.old.needs_log = pair.new.needs_log = True
     return pair
 
 
@@ -64,12 +63,12 @@ def lowered_side(entry: EntryId, new: Lowered) -> Side:
 
 
 def fill(side: Side, lowered: Lowered | Finding) -> bool:
-    """Takes the programs and the listing of a lowering, as far as they are this side's. Says whether both are."""
+    """Takes the programs and the launch log of a lowering, as far as they are this side's. Says whether both are."""
     if not isinstance(lowered, Lowered) or lowered.fingerprint != side.fingerprint:
         return False
     side.programs = side.programs or lowered.programs
-    if is_whole := side.launches in (None, lowered.launches, lowered.cases):
-        side.listing, side.reach = lowered.listing, side.reach or lowered.reach
+    if is_whole := side.launches in (None, lowered.launches, *lowered.old_digests):
+        side.log, side.reach = lowered.log, side.reach or lowered.reach
     return is_whole
 
 
@@ -135,7 +134,8 @@ def _rebuild_at(
         try:
             with Project(_settings_at(project, root), project.progress, jobs=project.workers.jobs, cached=False) as old:
                 entries = [entry for entry in matrix.build(old, selection).entries if entry.id in wanted]
-                lowered = lower(old, entries, return_programs=True, title=f"rebuilding {commit[:10]}")
+                title, launches = f"rebuilding {commit[:10]}", [(side.id, side.launches) for side in sides]
+                lowered = lower(old, entries, return_programs=True, title=title, compared_with=launches)
                 filled = [wanted[entry] for entry, result in lowered.items() if fill(wanted[entry], result)]
                 observe(old, {entry.id: entry for entry in entries}, [side for side in filled if side.needs_results])
         except CannotStart as error:

@@ -16,7 +16,7 @@ from irguard.render.drift.limits import Limits
 
 _LIMITS = Limits(columns=140, rows=12, groups=10, items=3)
 _MOST_CHARACTERS = 8_000_000
-_LISTING_COST = _MOST_CHARACTERS // 10
+_LOG_COST = _MOST_CHARACTERS // 10
 _MOST_REBUILT = 3
 
 
@@ -30,8 +30,8 @@ def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]
     for old, new in sides.values():
         if room > 0:
             gatherer.find_cached([old, new])
-            # A listing takes another lowering.
-            room -= sum(len(program.device_ir) for program in new.programs) + _LISTING_COST * new.needs_listing
+            # A launch log takes another lowering.
+            room -= sum(len(program.device_ir) for program in new.programs) + _LOG_COST * new.needs_log
             affordable.append((old, new))
     if all(old.is_wanting for old, _ in affordable):
         # A cold cache, as in CI. One entry of each suite is enough to show what happened.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from irguard.goldens.evidence import changes
 from irguard.jobs.lower import Lowered
 from irguard.model import EntryId, Finding
 from irguard.project.matrix import Matrix
@@ -13,7 +12,7 @@ def explain_drift(project: Project, matrix: Matrix, lowered: Mapping[EntryId, Lo
     drifted = {}
     for entry in matrix.entries:
         old, new = project.recorded(entry.id).golden, lowered[entry.id]
-        if old and isinstance(new, Lowered) and not entry.expected_error and changes(old, new):
+        if old and isinstance(new, Lowered) and not entry.expected_error and new.changes_from(old):
             drifted[entry.id] = new
     if not drifted:
         return {}

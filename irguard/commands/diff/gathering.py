@@ -15,7 +15,7 @@ from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, V
 from irguard.drift.verdicts import Pair, Side, judge
 from irguard.files import shown
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Locate, listing_key
+from irguard.jobs.lower import Compile, Locate, log_key
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
 from irguard.project.lowering import lower
 from irguard.project.project import Project
@@ -40,7 +40,7 @@ class Gatherer:
         changed = [pair for pair in pairs if not pair.is_unchanged]
         live = [pair for pair in changed if pair.new and not pair.errors]
         for side in (side for pair in live if pair.old for side in (pair.old, pair.new) if side):
-            side.needs_listing = side.launches is not None
+            side.needs_log = side.launches is not None
         self.find_current([side for pair in live for side in (pair.new, between_flavors and pair.old) if side])
         if not between_flavors:
             olds = [
@@ -61,7 +61,7 @@ class Gatherer:
         ).items():
             findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
             entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
-        # A golden of format 1 records no reach, but by now the old side has been lowered again to run it.
+        # An older golden may record no reach, but by now the old side has been lowered again to run it.
         for entry, found in narrowings(self.project, self.entries, in_doubt).items():
             with_code = (replace(risk, code=self._code(risk.source)) for risk in found)
             entries[entry] = replace(entries[entry], risks=(*with_code, *entries[entry].risks))
@@ -72,9 +72,9 @@ class Gatherer:
     def find_cached(self, sides: Iterable[Side]) -> None:
         for side in sides if self.use_cache else ():
             side.programs = side.programs or cached_programs(self.project, side.toolchain, side.fingerprint)
-            if side.needs_listing and side.launches:
-                key = listing_key(side.toolchain, side.fingerprint, side.launches)
-                side.listing = side.listing or self.project.workers.store.get(key) or ""
+            if side.needs_log and side.launches:
+                key = log_key(side.toolchain, side.fingerprint, side.launches)
+                side.log = side.log or self.project.workers.store.get(key)
 
     def find_current(self, sides: Sequence[Side]) -> None:
         """Sides that the working tree gives can always be lowered again."""
@@ -109,8 +109,8 @@ class Gatherer:
 
     def _change(self, old: Side, new: Side, is_relaunched: bool) -> Change:
         change = Change(old.programs, new.programs)
-        if is_relaunched:
-            change.add_launches(old.listing, new.listing)
+        if is_relaunched and old.log and new.log:
+            change.add_launches(old.log, new.log)
         if self.isa and change.is_empty:
             # Two back ends were given the same programs, so only the ISA can tell one change from another.
             change.add_isa(old.code, new.code)
@@ -150,9 +150,9 @@ class Gatherer:
             )
         # The same machine code, launched in the same way, can have no new bug.
         if pair.old and pair.new and not entry.same_code:
-            listings = pair.old.listing, pair.new.listing
-            found = (*in_the_code, *risks.in_launches(*listings, pair.launch_changes))
-            entry = replace(entry, risks=found, threads=risks.threads_ratio(*listings))
+            launches = [side.log.launches if side.log else [] for side in (pair.old, pair.new)]
+            found = (*in_the_code, *risks.in_launches(launches[0], launches[1], pair.launch_changes))
+            entry = replace(entry, risks=found, threads=risks.threads_ratio(*launches))
         return replace(entry, findings=tuple(map(self._from_root, findings)))
 
     def _with_code(self, section: Section) -> Section:

@@ -1,10 +1,12 @@
 """Lowers the selected entries, and puts each beside what it is to be compared with."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from irguard.commands.diff.baseline import goldens_at, lowered_side, paired_with
 from irguard.drift.verdicts import Pair
 from irguard.goldens.folder import Recorded
+from irguard.goldens.format import Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, EntryId, Finding, Skip
 from irguard.project import matrix
@@ -17,15 +19,15 @@ from irguard.project.selection import Selection
 def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:
     files = project.golden_files(selection) if base is None else goldens_at(project, base, selection)
     selected = matrix.build(project, selection, allow_empty=True)
-    pairs, news = _lowered(project, selected)
+    goldens = [it for file in files.values() if isinstance(file, GoldenFile) for it in file.entries.items()]
+    pairs, news = _lowered(project, selected, goldens)
     pairs |= {entry: Pair(entry) for entry in selected.orphans_in(files, selection)}
     if not pairs:
         matrix.build(project, selection)  # to say why
     for entry, pair in pairs.items():
-        recorded = Recorded(entry, project.settings.goldens, files.get(entry.file))
+        recorded = Recorded(entry, project.settings.goldens, files.get(entry.file), base)
         if damage := recorded.damage:
-            message = damage.message.replace("\n", f" at {base}\n", 1) if base else damage.message
-            pair.errors += (replace(damage, message=message),)
+            pair.errors += (damage,)
         paired_with(recorded, pair, news.get(entry))
     return selected, [pair for _, pair in sorted(pairs.items()) if pair.old or pair.new or pair.errors]
 
@@ -47,12 +49,14 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
     return both, pairs
 
 
-def _lowered(project: Project, selected: Matrix) -> tuple[dict[EntryId, Pair], dict[EntryId, Lowered]]:
+def _lowered(
+    project: Project, selected: Matrix, goldens: Iterable[tuple[EntryId, Golden]] = ()
+) -> tuple[dict[EntryId, Pair], dict[EntryId, Lowered]]:
     """Each entry with its new side. One that is known not to build has none."""
     pairs = {entry.id: Pair(entry.id, budget=entry.suite.budget) for entry in selected.entries}
     buildable = [entry for entry in selected.entries if entry.expected_error is None]
     news = {}
-    for entry, lowered in lower(project, buildable).items():
+    for entry, lowered in lower(project, buildable, compared_with=[(key, it.launches) for key, it in goldens]).items():
         if isinstance(lowered, Skip):
             continue
         if isinstance(lowered, Finding):

@@ -4,14 +4,13 @@ import csv
 import io
 import itertools
 import math
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from irguard.authoring.sheets import Record, read_records
+from irguard.authoring.sheets import parse_records
+from irguard.files import decode_text
 from irguard.model.sweeps import Cells
 
 Replacements = Mapping[tuple[int, ...], Sequence[Cells]]
@@ -21,9 +20,10 @@ _LAYOUTS = "tune writes comma-separated values, or a YAML list with each row sta
 
 def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes:
     """Raises ValueError unless the result reads back as exactly the rows that were meant."""
-    records = _read(contents, suffix)
+    records = parse_records(contents, suffix)
+    # The lines keep their own ends, and the first its BOM, so that untouched rows stay byte for byte.
     lines = io.StringIO(contents.decode(), newline="").readlines()
-    newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    _, newline = decode_text(contents)
     lines[-1] = lines[-1].rstrip("\r\n") + newline
     new = {line: rows if line == min(old) else () for old, rows in replacements.items() for line in old}
     starts = [record.line - 1 for record in records]
@@ -41,18 +41,12 @@ def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes
     result = "".join(text).encode()
     meant = [row for record in records for row in new.get(record.line, [record.cells])]
     try:
-        is_faithful = [_filled(record.cells) for record in _read(result, suffix)] == list(map(_filled, meant))
+        is_faithful = [_filled(record.cells) for record in parse_records(result, suffix)] == list(map(_filled, meant))
     except ValueError:
         is_faithful = False
     if not is_faithful or len(set(starts)) < len(starts):
         raise ValueError(f"its rows would not read back as they were written; {_LAYOUTS}")
     return result
-
-
-def _read(contents: bytes, suffix: str) -> list[Record]:
-    with tempfile.NamedTemporaryFile(suffix=suffix) as file:
-        Path(file.name).write_bytes(contents)
-        return read_records(Path(file.name), None)
 
 
 def _extended(lines: Sequence[str], ending: str) -> list[str]:

@@ -1,6 +1,7 @@
-"""The digest of a case that goldens of format 1 tie their evidence to. What it gives must never change."""
+"""Computes, in a worker, format 1's digest of an entry's cases. What it gives must never change."""
 
 import hashlib
+import json
 from typing import Any
 
 import torch
@@ -11,28 +12,38 @@ from irguard.card import virtual
 from irguard.card.tape import Step, Tape, TensorRef, TorchOp, contains, words
 from irguard.cases.buffers import Buffer
 from irguard.cases.loaded import LoadedCase
-from irguard.model import Call, Fingerprint
+from irguard.goldens.migrations.format1 import CasesDigest
+from irguard.model import Call, Fingerprint, sha256
 
 
-def tape_of(loaded: LoadedCase, tape: Tape) -> Tape:
-    """Call this after each step."""
-    kept = [*loaded.given.values(), *(loaded.buffers[each.name] for each in loaded.returned if each.by_key)]
-    return tape.without_checks(buffer.argument.storage for buffer in kept)
+class CasesHasher:
+    def __init__(self) -> None:
+        self._cases: dict[str, list[Any]] = {}
+        self._tapes: list[Tape] = []
+
+    def add_step(self, loaded: LoadedCase, tape: Tape) -> None:
+        self._tapes.append(tape.without_checks(buffer.argument.storage for buffer in _buffers(loaded).values()))
+
+    def end_case(self, loaded: LoadedCase) -> None:
+        """Describes it with no addresses: a pointer is named by the tensor that it points into."""
+        case, buffers = loaded.case, _buffers(loaded)
+        known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in buffers.items()}
+        self._cases[case.name] = [
+            [case.name, case.steps, case.sampled, case.reference is not None],
+            sorted(case.waive.items()),
+            None if case.chunks is None else sorted(case.chunks.items()),
+            [_describe_buffer(buffers[name]) for name in sorted(buffers)],
+            [_describe_tape(tape, known) for tape in self._tapes],
+        ]
+        self._tapes = []
+
+    def digest(self) -> CasesDigest:
+        return CasesDigest(sha256(json.dumps(self._cases, sort_keys=True)))
 
 
-def describe_case(loaded: LoadedCase, tapes: list[Tape]) -> list[Any]:
-    """Plain data with no addresses in it: a pointer is named by the tensor that it points into."""
-    case = loaded.case
-    # That format knew only the results that a wrapper returns in a dict.
-    buffers = {**loaded.given, **{each.name: loaded.buffers[each.name] for each in loaded.returned if each.by_key}}
-    known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in buffers.items()}
-    return [
-        [case.name, case.steps, case.sampled, case.reference is not None],
-        sorted(case.waive.items()),
-        None if case.chunks is None else sorted(case.chunks.items()),
-        [_describe_buffer(buffers[name]) for name in sorted(buffers)],
-        [_describe_tape(tape, known) for tape in tapes],
-    ]
+def _buffers(loaded: LoadedCase) -> dict[str, Buffer]:
+    """Of the results that a wrapper returns, format 1 knew only those in a dict."""
+    return {**loaded.given, **{each.name: loaded.buffers[each.name] for each in loaded.returned if each.by_key}}
 
 
 class _Names:
@@ -44,7 +55,7 @@ class _Names:
         return self._streams.setdefault(handle, len(self._streams))
 
     def place(self, storage: torch.UntypedStorage, byte: int) -> str:
-        """Counted from past the guard band, whose size is irguard's own affair."""
+        """Counted from past the guard band, so that the band's size moves no digest."""
         name, guard_bytes = self._storages.setdefault(storage._cdata, (f"#{len(self._storages)}", 0))
         return f"{name}+{byte - guard_bytes}"
 

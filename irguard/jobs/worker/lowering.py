@@ -1,7 +1,7 @@
 """Compiles an entry by calling each case's wrapper on a device that runs nothing."""
 
 import contextlib
-import json
+import pkgutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -17,8 +17,7 @@ from irguard.devices.null_device import NullDevice
 from irguard.drift.listing import source_lines
 from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
-from irguard.goldens.launch_hashes import Described, summarize
-from irguard.goldens.migrations import format1_digest
+from irguard.goldens.launch_hashes import Described, hashes_and_log
 from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.jobs.lower import (
@@ -29,22 +28,12 @@ from irguard.jobs.lower import (
     Lower,
     Lowered,
     LowerTogether,
-    listing_key,
+    log_key,
     programs_key,
 )
 from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain_of, with_tuning
-from irguard.model import (
-    Finding,
-    Fingerprint,
-    Kind,
-    Launch,
-    LaunchError,
-    Program,
-    Target,
-    by_kernel,
-    sha256,
-    target_for,
-)
+from irguard.model import Finding, Fingerprint, Kind, Launch, LaunchError, Program, Target, by_kernel, target_for
+from irguard.model.launch_hashes import OldDigest
 from irguard.model.program import in_pinned_order
 from irguard.model.reach import Reach, narrowest
 from irguard.model.resources import specializations
@@ -53,49 +42,51 @@ from irguard.model.resources import specializations
 def lower(job: Lower) -> Lowered:
     cases = cases_of(job.suite, job.config)
     described = {case.name: Described() for case in cases}
-    in_format_1 = {}
+    old_hashers = [pkgutil.resolve_name(name)() for name in job.old_hashers]
     launches: list[Launch] = []
     reach: list[tuple[str, Reach]] = []
     for case in cases:
-        tapes = []
         for loaded, tape in _trace(case, job.expands):
             launches += [launch for call in tape.calls for launch in call.launches]
             with unobserved():
                 described[case.name].add_step(loaded.buffers, tape)
             reach += reaches(loaded.buffers, tape)
-            tapes.append(format1_digest.tape_of(loaded, tape))
-        with unobserved():
-            in_format_1[case.name] = format1_digest.describe_case(loaded, tapes)
-    digest = sha256(json.dumps(in_format_1, sort_keys=True))
-    lowered = conclude(job, described, launches, digest, any(case.reference is not None for case in cases))
+            for hasher in old_hashers:
+                hasher.add_step(loaded, tape)
+        for hasher in old_hashers:
+            with unobserved():
+                hasher.end_case(loaded)
+    has_reference = any(case.reference is not None for case in cases)
+    lowered = hash_and_store(job, described, launches, has_reference, *(hasher.digest() for hasher in old_hashers))
     return replace(lowered, reach=narrowest(reach))
 
 
-def conclude(
-    job: Lower, described: dict[str, Described], launches: Sequence[Launch], cases: str, has_reference: bool
+def hash_and_store(
+    job: Lower, described: dict[str, Described], launches: Sequence[Launch], has_reference: bool, *old: OldDigest
 ) -> Lowered:
-    """Hash what the entry has compiled and launched, and leave it in the store."""
     session = current()
     programs = tuple(in_pinned_order(session.programs))
-    launch_hashes, listing = summarize(described, programs)
+    launch_hashes, log = hashes_and_log(described, programs)
     lowered = Lowered(
         fingerprint=Fingerprint.of(programs),
         launches=launch_hashes,
-        cases=cases,
         has_reference=has_reference,
         identities=identities(),
         toolchain=toolchain_of(programs),
         specializations=specializations(session.programs),
+        old_digests=old,
     )
     with watcher.paused():
         store = folders.current.store
         if not session.lines:
             store.put(programs_key(lowered.toolchain, lowered.fingerprint), programs)
-        for digest in (lowered.launches, lowered.cases) if job.expands else ():
-            store.put(listing_key(lowered.toolchain, lowered.fingerprint, digest), listing)
+        if job.expands:
+            store.put(log_key(lowered.toolchain, lowered.fingerprint, launch_hashes), log)
+            for digest in old:
+                store.put(log_key(lowered.toolchain, lowered.fingerprint, digest), log)
         if job.machine_code:
             lowered = _with_machine_code(lowered, programs, launches)
-    return replace(lowered, programs=programs, listing=listing) if job.return_programs else lowered
+    return replace(lowered, programs=programs, log=log) if job.return_programs else lowered
 
 
 def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Fingerprint]]:
@@ -110,7 +101,7 @@ def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Finger
 
 
 def _trace(case: Case, expand: bool) -> Iterator[tuple[LoadedCase, Tape]]:
-    """The loaded and the tape after each step, and with each autotune config."""
+    """The loaded case and its tape after each step, and with each autotune config."""
     begin(case)
     already_pinned = len(current().programs)
     for _ in current().tuning.rounds():
@@ -132,8 +123,9 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
     device = NullDevice(target_for(session.arch))
     # Each thread gets cases of its own, as each would build its own launcher.
     copies = [cases_of(job.suite, job.config) for _ in range(job.threads)]
-    for frontend in frontends.in_use() if job.threads > 1 else ():
-        frontend.interleave_threads(job.patch_compiler)
+    if job.threads > 1:
+        for frontend in frontends.in_use():
+            frontend.interleave_threads(job.patch_compiler)
     for cases in zip(*copies, strict=True):
         begin(cases[0])
         loaded_cases = [LoadedCase(case, device) for case in cases]

@@ -1,0 +1,51 @@
+"""What an entry's wrappers did in each case, with no address in it. Arguments are already worded for a reviewer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from irguard.model.program import Dim3, Fingerprint
+
+
+class LaunchSize(NamedTuple):
+    kernel: str
+    grid: Dim3
+    block: Dim3
+    cluster: Dim3 | None
+    dynamic_lds: int
+
+
+class LoggedCall(NamedTuple):
+    name: str
+    program: Fingerprint
+    args: tuple[str, ...]
+    launches: tuple[LaunchSize, ...]
+
+
+LogItem = LoggedCall | str
+"""A call of a program, or the description of a tensor, a torch operation or a wait between streams."""
+
+
+@dataclass(frozen=True)
+class LaunchLog:
+    programs: tuple[Fingerprint, ...]
+    """In pinned order."""
+    cases: Mapping[str, Sequence[LogItem]]
+
+    @property
+    def launches(self) -> list[LaunchSize]:
+        calls = (item for items in self.cases.values() for item in items if isinstance(item, LoggedCall))
+        return [launch for call in calls for launch in call.launches]
+
+    def lines(self) -> Iterator[str]:
+        for case, items in self.cases.items():
+            yield f"case {case}"
+            for item in items:
+                if isinstance(item, str):
+                    yield f"  {item}"
+                    continue
+                number = f" #{self.programs.index(item.program) + 1}" if self.programs[1:] else ""
+                yield f"  {item.name}{number}({', '.join(item.args)})"
+                for kernel, grid, block, cluster, lds in item.launches:
+                    clustered = f", cluster {cluster}" if cluster else ""
+                    yield f"    {kernel}: grid {grid}, block {block}{clustered}, dynamic LDS {lds}"
