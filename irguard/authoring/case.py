@@ -126,7 +126,7 @@ class Indices(Input):
         return bound
 
     def drawn(self, shape: tuple[int, ...], generator: torch.Generator) -> torch.Tensor:
-        """At random, but with the last index among them, and from three on with an idle one too."""
+        """Random indices. The largest valid one is among them, and so is `idle` if there are three or more."""
         import torch
 
         count, valid = math.prod(shape), self.valid
@@ -134,7 +134,7 @@ class Indices(Input):
         live -= self.idle is not None and live == count >= 3
         if not live:
             return self.filled(torch.empty(0, dtype=torch.int64))
-        others = torch.randint(max(len(valid) - (live - 1) * self.unique, 1), (live - 1,), generator=generator)
+        others = torch.randint(max(len(valid) - (live - 1 if self.unique else 0), 1), (live - 1,), generator=generator)
         if self.unique:
             others = others.sort().values + torch.arange(live - 1)
         chosen = torch.cat([others, torch.tensor([len(valid) - 1])]) + valid.start
@@ -200,7 +200,7 @@ class Case:
             object.__setattr__(self, "args", {**self.args, **indices})
 
     def but(self, **changes: Any) -> Case:
-        """A copy that is still blamed on the same line."""
+        """A changed copy, whose findings still point at the line that made the original."""
         changed = copy.copy(self)
         vars(changed).update(changes)
         return changed

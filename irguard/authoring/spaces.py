@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from irguard.authoring.case import Case
-from irguard.authoring.sheets import Record, parse_records
+from irguard.authoring.records import Record, parse_records
 from irguard.authoring.suites import Suite, SuiteFunction
 from irguard.model.sweeps import Bound, Cells, LegalTile, SweepPlan, TableShape, spelled
 

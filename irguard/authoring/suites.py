@@ -78,7 +78,7 @@ class Suite:
 
 
 def changed(cases: Sequence[Case], defaults: Sequence[Case]) -> list[Case]:
-    """The cases that other sizes have changed. If none shows it, the sizes may be hidden in any small one."""
+    """The cases that differ from the defaults. If none visibly does, any case that is not sampled may."""
     outlines = {case.outline for case in defaults}
     return [case for case in cases if case.outline not in outlines] or [case for case in cases if not case.sampled]
 

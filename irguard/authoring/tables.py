@@ -5,11 +5,11 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from irguard.authoring.sheets import Record, parse_records
+from irguard.authoring.records import Record, parse_records
 
 Config = dict[str, Any]
 
@@ -19,7 +19,7 @@ _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _VALID_ID = re.compile(r"[^/*?\[\]\x00-\x1f]+")
 
 
-class Fate(enum.Enum):
+class RowStatus(enum.Enum):
     BUILT = "built"
     DUPLICATE = "duplicate"
     FILTERED = "filtered"
@@ -31,7 +31,7 @@ class Row:
     """What became of one row."""
 
     line: int
-    fate: Fate
+    fate: RowStatus
     config_id: str | None = None
     arch: str | None = None
     reason: str = ""
@@ -58,29 +58,26 @@ def table(
     A relative path is from the project root.
     """
     file = Path(path)
-    builds = _Builds(config or dict, where, id or _default_id)
+    distinct = _DistinctConfigs(config or dict, where, id or _default_id)
     try:
-        rows = tuple(builds.add(record) for record in parse_records(file.read_bytes(), file.suffix, key))
+        rows = tuple(distinct.add(record) for record in parse_records(file.read_bytes(), file.suffix, key))
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
     if not rows:
         raise ValueError(f"{file}: the table has no rows")
-    return Table(file, builds.configs(), rows)
+    return Table(file, distinct.configs(), rows)
 
 
-class _Builds:
+@dataclass
+class _DistinctConfigs:
     """The distinct configs among the rows so far."""
 
-    def __init__(
-        self,
-        make: Callable[[dict[str, Any]], Mapping[str, Any]],
-        where: Callable[[dict[str, Any]], object] | None,
-        name: Callable[[Config], str],
-    ) -> None:
-        self._make, self._where, self._name = make, where, name
-        self._spellings: dict[str, str] = {}
-        self._first: dict[str, tuple[Row, Config]] = {}
-        self._named: dict[str, dict[str | None, tuple[int, Config]]] = {}
+    _make: Callable[[dict[str, Any]], Mapping[str, Any]]
+    _where: Callable[[dict[str, Any]], object] | None
+    _name: Callable[[Config], str]
+    _canonical_forms: dict[str, str] = field(default_factory=dict)
+    _first: dict[str, tuple[Row, Config]] = field(default_factory=dict)
+    _named: dict[str, dict[str | None, tuple[int, Config]]] = field(default_factory=dict)
 
     def configs(self) -> tuple[tuple[str, Config], ...]:
         return tuple(
@@ -91,31 +88,31 @@ class _Builds:
 
     def add(self, record: Record) -> Row:
         if record.fault:
-            return Row(record.line, Fate.FAILED, reason=record.fault)
+            return Row(record.line, RowStatus.FAILED, reason=record.fault)
         try:
             if self._where and not self._where(record.cells):
-                return Row(record.line, Fate.FILTERED)
+                return Row(record.line, RowStatus.FILTERED)
             config = _checked(self._make(record.cells))
-            spelling = self._spelling(config)
-            first, earlier = self._first.get(spelling, (None, None))
+            canonical = self._canonical_form(config)
+            first, earlier = self._first.get(canonical, (None, None))
             if first and earlier == config:
-                return Row(record.line, Fate.DUPLICATE, first.config_id, first.arch, f"same as line {first.line}")
+                return Row(record.line, RowStatus.DUPLICATE, first.config_id, first.arch, f"same as line {first.line}")
             name = self._name(config)
         except Exception as error:  # the user's functions may raise anything
-            return Row(record.line, Fate.FAILED, reason=_cause(error, record))
-        self._claim(name, record.line, config)
-        row = Row(record.line, Fate.BUILT, name, config.get("arch"))
-        self._first[spelling] = row, config
+            return Row(record.line, RowStatus.FAILED, reason=_cause(error, record))
+        self._register_id(name, record.line, config)
+        row = Row(record.line, RowStatus.BUILT, name, config.get("arch"))
+        self._first[canonical] = row, config
         return row
 
-    def _spelling(self, config: Config) -> str:
+    def _canonical_form(self, config: Config) -> str:
         # Most rows repeat an earlier one, and `repr` finds that out much sooner.
         printed = repr(config)
-        if printed not in self._spellings:
-            self._spellings[printed] = _spell(config)
-        return self._spellings[printed]
+        if printed not in self._canonical_forms:
+            self._canonical_forms[printed] = _canonical(config)
+        return self._canonical_forms[printed]
 
-    def _claim(self, name: str, line: int, config: Config) -> None:
+    def _register_id(self, name: str, line: int, config: Config) -> None:
         if not isinstance(name, str) or not _VALID_ID.fullmatch(name):
             raise ValueError(f"line {line} has the id {name!r}; an id is a line of text with none of / * ? [ ]")
         arch = config.get("arch")
@@ -142,33 +139,33 @@ def _cause(error: Exception, record: Record) -> str:
     return f"{cause} (the columns are {', '.join(record.cells)})" if isinstance(error, KeyError) else cause
 
 
-def _spell(value: object) -> str:
+def _canonical(value: object) -> str:
     """Text that is the same in every process, and differs for values that could build differently, as 1 and 1.0 do."""
     if type(value) in _PLAIN:
         return repr(value)
     if isinstance(value, Mapping):
-        return "{" + ",".join(sorted([f"{key!r}:{_spell(item)}" for key, item in value.items()])) + "}"
+        return "{" + ",".join(sorted([f"{key!r}:{_canonical(item)}" for key, item in value.items()])) + "}"
     if isinstance(value, Set):
-        return "{" + ",".join(sorted(map(_spell, value))) + "}"
+        return "{" + ",".join(sorted(map(_canonical, value))) + "}"
     if isinstance(value, list | tuple):
-        return ("[{}]" if isinstance(value, list) else "({})").format(",".join(map(_spell, value)))
+        return ("[{}]" if isinstance(value, list) else "({})").format(",".join(map(_canonical, value)))
     if " at 0x" in repr(value):
         raise TypeError(f"the config holds {value!r}, which only its address identifies; pass its name instead")
     return repr(value)
 
 
 def _default_id(config: Config) -> str:
-    """`block=64,dtype=bf16` where that is short and says everything; otherwise the values and a digest."""
+    """`block=64,dtype=bf16` if that is short and unambiguous; otherwise the values and a digest."""
     items = sorted((key, value) for key, value in config.items() if key != "arch")
     full = ",".join(f"{key}={value}" for key, value in items)
-    if len(full) <= _MAX_ID and all(_WORD.fullmatch(key) and _speaks_for_itself(value) for key, value in items):
+    if len(full) <= _MAX_ID and all(_WORD.fullmatch(key) and _is_unambiguous(value) for key, value in items):
         return full or "default"
-    digest = hashlib.sha256(_spell(dict(items)).encode()).hexdigest()[:8]
-    words = re.findall(r"[A-Za-z0-9_.]+", " ".join(_spell(value) for _, value in items).replace("torch.", ""))
+    digest = hashlib.sha256(_canonical(dict(items)).encode()).hexdigest()[:8]
+    words = re.findall(r"[A-Za-z0-9_.]+", " ".join(_canonical(value) for _, value in items).replace("torch.", ""))
     return f"{'-'.join(words)[: _MAX_ID - 9].rstrip('-') or 'row'}-{digest}"
 
 
-def _speaks_for_itself(value: object) -> bool:
+def _is_unambiguous(value: object) -> bool:
     if isinstance(value, str):
         return bool(_WORD.fullmatch(value)) and value not in ("True", "False", "None", "inf", "nan")
     return type(value) in _PLAIN

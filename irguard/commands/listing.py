@@ -31,11 +31,9 @@ def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, tool
     if golden is None:
         return Result(entry.id, Status.MISSING, next=bless_command(entry.id))
     toolchain = new.toolchain if isinstance(new, Lowered) else toolchain
-    changes = (
-        "the toolchain"
-        if toolchain is not None and recorded.has_other_toolchain(toolchain)
-        else isinstance(new, Lowered) and (new.changes_from(golden) or new.narrowed_reach(golden))
-    )
+    changes = (new.changes_from(golden) or new.narrowed_reach(golden)) if isinstance(new, Lowered) else ""
+    if toolchain is not None and recorded.has_other_toolchain(toolchain):
+        changes = "the toolchain"
     if changes:
         drift = recorded.finding(Kind.DRIFT, f"{changes} changed")
         return Result(entry.id, Status.DRIFT, (drift,), next=f"irguard check {entry.id.flags}")

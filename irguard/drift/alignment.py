@@ -5,14 +5,15 @@ alignment, is every operand. The heuristics here decide only how short that diff
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from itertools import filterfalse
 
 from irguard.drift.listing import Listing
 from irguard.drift.sequences import Pairs, common_pairs, unique_pairs
 
 _ROUNDS = 3
-_WORTH_ANOTHER_ROUND = 0.9
-_AROUND = 24
+_MOST_LEFT_UNPAIRED = 0.9  # a round that leaves more than this share unpaired is the last
+_NEARBY = 24
 _LONG = 20_000
 _SHORT_ENOUGH = 3
 
@@ -96,18 +97,18 @@ def align(old: Listing, new: Listing) -> LineAlignment:
     by_text = LineAlignment(old, new)
     by_text.pair_prefix()
     if len(old) > _LONG:
-        by_text.pair_by(_passage, unique_pairs)
+        by_text.pair_by(_surroundings, unique_pairs)
     length = by_text.finish().changed_lines()
     if length <= _SHORT_ENOUGH:
         return by_text
     by_flow = LineAlignment(old, new)
-    by_flow.pair_by(_ancestry, unique_pairs)
-    by_flow.pair_by(_passage, unique_pairs)
+    by_flow.pair_by(_expression, unique_pairs)
+    by_flow.pair_by(_surroundings, unique_pairs)
     for _ in range(_ROUNDS):
         unpaired = len(old) - len(by_flow.lines)
-        for key in (_inputs, _text_and_use, _ancestry, _ancestry_of_operations):
+        for key in (_inputs, _text_and_use, _expression, partial(_expression, by_opcode=True)):
             by_flow.pair_by(key, unique_pairs)
-        if len(old) - len(by_flow.lines) >= _WORTH_ANOTHER_ROUND * unpaired:
+        if len(old) - len(by_flow.lines) >= _MOST_LEFT_UNPAIRED * unpaired:
             break
     by_flow.pair_by(_inputs, common_pairs)
     return by_flow if by_flow.finish().changed_lines() < length else by_text
@@ -117,10 +118,10 @@ def _unpaired(listing: Listing, known: dict[int, int]) -> Iterator[int]:
     return filterfalse(known.__contains__, range(len(listing)))
 
 
-def _passage(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
+def _surroundings(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
     """The text around the line."""
     text = list(map(hash, listing.templates))
-    return {line: hash(tuple(text[max(0, line - _AROUND) : line + _AROUND])) for line in _unpaired(listing, known)}
+    return {line: hash(tuple(text[max(0, line - _NEARBY) : line + _NEARBY])) for line in _unpaired(listing, known)}
 
 
 def _text(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
@@ -138,7 +139,7 @@ def _inputs(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
 
 
 def _use(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
-    """The first paired line that uses the value. A line with none is like no other."""
+    """The first paired line that uses the value. A line with none gets a key that equals no other."""
     return {
         line: next(((known[user], place) for user, place in listing.uses[line] if user in known), object())
         for line in _unpaired(listing, known)
@@ -149,16 +150,9 @@ def _text_and_use(listing: Listing, known: dict[int, int]) -> dict[int, Hashable
     return {line: (listing.templates[line], use) for line, use in _use(listing, known).items()}
 
 
-def _ancestry(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
-    return _number_expressions(listing, known, listing.templates)
-
-
-def _ancestry_of_operations(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
-    return _number_expressions(listing, known, listing.operations)
-
-
-def _number_expressions(listing: Listing, known: dict[int, int], labels: list[str]) -> dict[int, Hashable]:
+def _expression(listing: Listing, known: dict[int, int], by_opcode: bool = False) -> dict[int, Hashable]:
     """A hash of the whole expression behind each line, back to paired values. It stops at a phi's later operands."""
+    labels = listing.operations if by_opcode else listing.templates
     numbers: dict[int, Hashable] = dict(known)
     for line in _unpaired(listing, known):
         numbers[line] = hash((labels[line], *map(numbers.get, listing.operands[line])))

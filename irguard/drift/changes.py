@@ -9,19 +9,19 @@ from itertools import zip_longest
 
 from irguard.drift import risks
 from irguard.drift.difference import Difference
-from irguard.drift.listing import MODULE, Listing, isa_lines, launcher_listing, llvm_listings, options_listing
-from irguard.drift.model import Hunk, Part, Risk, Section
+from irguard.drift.listing import MODULE, Listing, isa_lines, launcher_listing, llvm_listings, option_values
+from irguard.drift.model import Hunk, Part, Risk, Section, SourceLine
 from irguard.model import EntryId, MachineCode, Program
 from irguard.model.launch_log import LaunchLog
 
-Sources = Callable[[Program, str], Sequence[str | None]]
-"""The `file:line` of each line of a function of a new program, as far as it is known."""
+Sources = Callable[[Program, str], Sequence[SourceLine | None]]
+"""The source of each line of a function of a new program, as far as it is known."""
 
 _NUMBERING = re.compile(r"[%#!]\d+")
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _EditedUnit:
     """The edits to one function, launcher or set of options."""
 
     part: Part
@@ -30,8 +30,9 @@ class _Piece:
     program: Program | None
 
     @functools.cached_property
-    def shapes(self) -> frozenset[Hashable]:
-        return frozenset((self.part, edit.shape) for edit in self.difference.edits if not edit.follows)
+    def keys(self) -> frozenset[Hashable]:
+        """Of the edits that do not merely follow from others."""
+        return frozenset((self.part, edit.key) for edit in self.difference.edits if not edit.is_consequence)
 
 
 class Change:
@@ -39,7 +40,7 @@ class Change:
 
     def __init__(self, old: Sequence[Program], new: Sequence[Program]) -> None:
         self._pairs = list(paired(old, new))
-        self._pieces: dict[Part, list[_Piece]] = {}
+        self._units: dict[Part, list[_EditedUnit]] = {}
         for was, now in self._pairs:
             for part, field in ((Part.DEVICE_IR, "device_ir"), (Part.LAUNCHER, "launcher"), (Part.OPTIONS, "options")):
                 if (before := getattr(was, field, "")) != (after := getattr(now, field, "")):
@@ -47,25 +48,25 @@ class Change:
 
     def _compare(self, part: Part, before: str, after: str, was: Program | None, now: Program | None) -> None:
         program = next(filter(None, (now, was)))
-        pieces = self._pieces.setdefault(part, [])
+        units = self._units.setdefault(part, [])
         for title, difference in _differences(part, program.frontend, before, after):
             if difference.edits:
-                pieces.append(_Piece(part, title or program.name, difference, now))
+                units.append(_EditedUnit(part, title or program.name, difference, now))
 
     @property
     def signature(self) -> Hashable:
         """Equal for the same edit, whatever the names, the number of repeats and the code around it."""
-        pieces = [piece for pieces in self._pieces.values() for piece in pieces]
-        shapes = frozenset().union(*(piece.shapes for piece in pieces))
-        return frozenset(self._pieces), shapes or frozenset(e.shape for piece in pieces for e in piece.difference.edits)
+        units = [unit for units in self._units.values() for unit in units]
+        keys = frozenset().union(*(unit.keys for unit in units))
+        return frozenset(self._units), keys or frozenset(e.key for unit in units for e in unit.difference.edits)
 
     @property
     def is_empty(self) -> bool:
-        return not self._pieces
+        return not self._units
 
     @property
     def touches_device_ir(self) -> bool:
-        return bool(self._pieces.get(Part.DEVICE_IR))
+        return bool(self._units.get(Part.DEVICE_IR))
 
     def specializations(self) -> Iterator[str]:
         for was, now in self._pairs:
@@ -74,21 +75,21 @@ class Change:
             if before and before != after:
                 yield f"{name} was specialised for {before}"
             if after:
-                yield f"{name} is {'now ' * (before not in ('', after))}specialised for {after}"
+                yield f"{name} is {'' if before in ('', after) else 'now '}specialised for {after}"
 
     def risks(self, sources: Sources) -> tuple[Risk, ...]:
         found: list[Risk] = []
-        for piece in self._pieces.get(Part.DEVICE_IR, ()):
-            # A kernel that is gone has lost its barriers too, which is no news.
-            if piece.program and piece.title != MODULE and len(piece.difference.new):
-                found += risks.in_function(piece.difference, sources(piece.program, piece.title))
+        for unit in self._units.get(Part.DEVICE_IR, ()):
+            # A kernel that was removed whole is not reported for losing its barriers.
+            if unit.program and unit.title != MODULE and len(unit.difference.new):
+                found += risks.in_function(unit.difference, sources(unit.program, unit.title))
         found += (
             risk for was, now in self._pairs if was and now for risk in risks.in_options(was.options, now.options)
         )
         return tuple(dict.fromkeys(found))
 
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
-        if not old or not new or Part.ISA in self._pieces:
+        if not old or not new or Part.ISA in self._units:
             return
         for was, now in self._pairs:
             before, after = old[was].isa if was else "", new[now].isa if now else ""
@@ -98,10 +99,10 @@ class Change:
     def add_launches(self, old: LaunchLog, new: LaunchLog) -> None:
         difference = Difference(Listing([*old.lines()]), Listing([*new.lines()]))
         if difference.edits:
-            self._pieces[Part.LAUNCHES] = [_Piece(Part.LAUNCHES, "each case's wrapper", difference, None)]
+            self._units[Part.LAUNCHES] = [_EditedUnit(Part.LAUNCHES, "each case's wrapper", difference, None)]
 
     def sections(self, sources: Sources, fold: bool) -> tuple[Section, ...]:
-        return tuple(_section(part, self._pieces[part], sources, fold) for part in Part if part in self._pieces)
+        return tuple(_section(part, self._units[part], sources, fold) for part in Part if part in self._units)
 
 
 def grouped(changes: Iterable[tuple[EntryId, Change]]) -> list[tuple[list[EntryId], Change]]:
@@ -112,20 +113,20 @@ def grouped(changes: Iterable[tuple[EntryId, Change]]) -> list[tuple[list[EntryI
     return sorted(groups.values(), key=lambda group: -len(group[0]))
 
 
-def _section(part: Part, pieces: Sequence[_Piece], sources: Sources, fold: bool) -> Section:
+def _section(part: Part, units: Sequence[_EditedUnit], sources: Sources, fold: bool) -> Section:
     hunks: list[Hunk] = []
     seen: set[Hashable] = set()
     added = removed = alike = 0
-    for piece in pieces:
+    for unit in units:
         folds = fold and part is not Part.ISA
-        likeness = piece.shapes or frozenset(edit.shape for edit in piece.difference.edits)
-        if folds and likeness in seen:
-            alike += piece.title != MODULE
+        keys = unit.keys or frozenset(edit.key for edit in unit.difference.edits)
+        if folds and keys in seen:
+            alike += unit.title != MODULE
             continue
-        seen.add(likeness)
-        located = sources(piece.program, piece.title) if piece.program and part is Part.DEVICE_IR else ()
-        hunks += piece.difference.hunks(piece.title, located, folds)
-        added, removed = added + piece.difference.added, removed + piece.difference.removed
+        seen.add(keys)
+        located = sources(unit.program, unit.title) if unit.program and part is Part.DEVICE_IR else ()
+        hunks += unit.difference.hunks(unit.title, located, folds)
+        added, removed = added + unit.difference.added, removed + unit.difference.removed
     return Section(part, added, removed, tuple(hunks), alike)
 
 
@@ -143,24 +144,26 @@ def _listings(part: Part, frontend: str, text: str) -> dict[str, Listing]:
         return llvm_listings(text)
     if part is Part.ISA:
         return {"": Listing(isa_lines(text))}
-    return {"": launcher_listing(frontend, text) if part is Part.LAUNCHER else options_listing(text)}
+    if part is Part.LAUNCHER:
+        return {"": launcher_listing(frontend, text)}
+    return {"": Listing([f"{name} = {value}" for name, value in option_values(text)])}
 
 
 def paired(old: Sequence[Program], new: Sequence[Program]) -> Iterator[tuple[Program | None, Program | None]]:
     """Programs are pinned in the order of their text, which an edit can change. So the most alike are paired."""
     yield from ((each, each) for each in new if each in old)
-    went, came = [each for each in old if each not in new], [each for each in new if each not in old]
-    if len(went) > 1 or len(came) > 1:
-        lines = {each: _unnumbered_lines(each) for each in went + came}
-        candidates = [(was, now) for was in went for now in came]
+    removed, added = [each for each in old if each not in new], [each for each in new if each not in old]
+    if len(removed) > 1 or len(added) > 1:
+        lines = {each: _unnumbered_lines(each) for each in removed + added}
+        candidates = [(was, now) for was in removed for now in added]
         candidates.sort(key=lambda pair: (pair[0].name != pair[1].name, len(lines[pair[0]] ^ lines[pair[1]])))
         taken: set[Program] = set()
         for pair in candidates:
             if taken.isdisjoint(pair):
                 taken.update(pair)
                 yield pair
-        went, came = ([each for each in side if each not in taken] for side in (went, came))
-    yield from zip_longest(went, came)
+        removed, added = ([each for each in side if each not in taken] for side in (removed, added))
+    yield from zip_longest(removed, added)
 
 
 def _unnumbered_lines(program: Program) -> set[int]:

@@ -5,36 +5,36 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irguard.drift import shapes
+from irguard.drift import edit_keys
 from irguard.drift.alignment import align
 from irguard.drift.constants import in_decimal
 from irguard.drift.listing import MODULE, Listing
-from irguard.drift.model import DiffRow, Hunk, Line
+from irguard.drift.model import DiffRow, Hunk, Line, SourceLine
 from irguard.drift.sequences import common_pairs
 
 _CONTEXT = 2
-_REPETITIVE = 3
-"""From this many alike, edits are shown once and counted."""
+_FEWEST_TO_FOLD = 3
+"""An edit that occurs at least this often is shown once, with a count."""
 
 
 @dataclass(frozen=True)
 class Edit:
     row: int
-    shape: Hashable
-    follows: bool
+    key: Hashable
+    is_consequence: bool
     """It only follows from another edit: a use of an added value, or an added intrinsic's declaration."""
 
-    def likeness(self, source: str | None) -> Hashable:
+    def repeat_key(self, source: SourceLine | None) -> Hashable:
         """Equal for the edits that are repeats of one another."""
-        return self.shape if self.follows or source is None else (source, shapes.whatever_the_integers(self.shape))
+        return self.key if self.is_consequence or source is None else (source, edit_keys.without_integers(self.key))
 
 
 class EditedLine(NamedTuple):
-    """Its index in each listing that has it, and its `file:line`."""
+    """Its index in each listing that has it, and its source."""
 
     old: int | None
     new: int | None
-    source: str | None
+    source: SourceLine | None
 
 
 class Difference:
@@ -55,30 +55,30 @@ class Difference:
         old, new = self.old, self.new
         if i is None or j is None:
             sign, template = ("-", old.templates[i]) if i is not None else ("+", new.templates[j or 0])
-            return Edit(row, (sign, shapes.of_line(template)), follows=template.startswith("declare "))
+            return Edit(row, (sign, edit_keys.of_line(template)), template.startswith("declare "))
         if old.templates[i] != new.templates[j]:
-            words = shapes.of_replacement(old.templates[i], new.templates[j])
-            return Edit(row, words if words == "respelled" else (shapes.of_line(new.operations[j]), words), False)
+            words = edit_keys.of_replacement(old.templates[i], new.templates[j])
+            return Edit(row, words if words == "respelled" else (edit_keys.of_line(new.operations[j]), words), False)
         values = self._alignment.values
         operands = enumerate(zip(old.operands[i], new.operands[j], strict=True))
         rewired = [(place, was, now) for place, (was, now) in operands if values.get(was) != now]
         if all(was not in values or now not in self._kept_values for _, was, now in rewired):
-            return Edit(row, "uses an added value, or used a removed one", follows=True)
+            return Edit(row, "uses an added value, or used a removed one", is_consequence=True)
         sources = ((place, old.operations[was], new.operations[now]) for place, was, now in rewired)
-        return Edit(row, (shapes.of_line(new.operations[j]), *sources), follows=False)
+        return Edit(row, (edit_keys.of_line(new.operations[j]), *sources), is_consequence=False)
 
-    def edited_lines(self, sources: Sequence[str | None]) -> list[EditedLine]:
+    def edited_lines(self, sources: Sequence[SourceLine | None]) -> list[EditedLine]:
         places = self._places(sources)
         return [EditedLine(*self._rows[edit.row], places[edit.row]) for edit in self.edits]
 
-    def hunks(self, title: str, sources: Sequence[str | None] = (), fold: bool = True) -> Iterator[Hunk]:
-        """`sources` has the `file:line` of each new line. With `fold`, an edit that repeats is shown once."""
+    def hunks(self, title: str, sources: Sequence[SourceLine | None] = (), fold: bool = True) -> Iterator[Hunk]:
+        """`sources` has the source of each new line. With `fold`, an edit that repeats is shown once."""
         places = self._places(sources)
-        keys = {edit.row: edit.likeness(places[edit.row]) for edit in self.edits}
+        keys = {edit.row: edit.repeat_key(places[edit.row]) for edit in self.edits}
         counts = Counter(keys.values())
         repeats: dict[int, int] = {}
         for row, key in keys.items():
-            if not fold or 0 < counts[key] < _REPETITIVE:
+            if not fold or 0 < counts[key] < _FEWEST_TO_FOLD:
                 repeats[row] = 0
             elif key in counts:
                 repeats[row] = counts.pop(key) - 1
@@ -87,7 +87,7 @@ class Difference:
             where = dict.fromkeys(place for row in run if (place := places[row]))
             yield Hunk(title, tuple(where), tuple(self._show(run, repeats, keys.keys(), context)))
 
-    def _places(self, sources: Sequence[str | None]) -> list[str | None]:
+    def _places(self, sources: Sequence[SourceLine | None]) -> list[SourceLine | None]:
         """A removed line, or one with no source, takes that of the line before it."""
         places, place = [], None
         for _, new in self._rows:
@@ -136,7 +136,7 @@ def _marked(old: str | None, new: str | None) -> tuple[Line | None, Line | None]
     """Both lines, with the words that differ marked."""
     if old is None or new is None:
         return None if old is None else Line(old), None if new is None else Line(new)
-    words = shapes.WORD.findall(old), shapes.WORD.findall(new)
+    words = edit_keys.WORD.findall(old), edit_keys.WORD.findall(new)
     common = common_pairs(*words)
     return _line(words[0], {i for i, _ in common}), _line(words[1], {j for _, j in common})
 

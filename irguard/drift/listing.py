@@ -7,6 +7,7 @@ from functools import cached_property
 
 from irguard import frontends
 from irguard.ir import Module
+from irguard.model import Frame
 
 VALUE = "\0"
 """Stands for a value or a block in a template."""
@@ -14,20 +15,18 @@ VALUE = "\0"
 _NAME = r'%(?:[-\w.$]+|"[^"]*")'
 _STRING = r'"[^"]*"'
 _TOKEN = re.compile(rf"({_NAME}|\.L\w+|{_STRING})")
-_DEFINITION = re.compile(rf"\s*({_NAME}|\.L\w+)(?::| = )|  .* ({_NAME})$")
+_DEFINITION = re.compile(rf"\s*({_NAME}|\.L\w+)(?::| = )")
 _OPERATION = re.compile(r"(?:tail )?(?:call|declare|define)\b[^@\"]*(@[^(]+| asm)|[^\s,(]+")
 
 
 class Listing:
     """One function, or whatever else is compared as a unit. Each line defines at most one value."""
 
-    def __init__(self, lines: Sequence[str], parameters: int = 0) -> None:
-        """The first line is followed by one line for each of the `parameters`, which ends in its name."""
-        self.lines = lines
-        self.definitions: dict[str, int] = {}
-        for index, line in enumerate(lines):
-            if (match := _DEFINITION.match(line)) and (match[1] or index <= parameters):
-                self.definitions[match[1] or match[2]] = index
+    def __init__(self, lines: Sequence[str], parameters: Sequence[str] = ()) -> None:
+        """The first line is followed by one line for each of the `parameters`, which are given by name."""
+        self.lines, self.parameters = lines, range(1, len(parameters) + 1)
+        self.definitions = dict(zip(parameters, self.parameters, strict=True))
+        self.definitions |= {match[1]: index for index, line in enumerate(lines) if (match := _DEFINITION.match(line))}
         self.templates: list[str] = []
         self.operands: list[tuple[int, ...]] = []
         """For each `VALUE` in a line's template, the line that defines it."""
@@ -92,37 +91,37 @@ def llvm_listings(ir: str) -> dict[str, Listing]:
         name: Listing([inline(line) for line in lines], parameters) for name, lines, parameters in _functions(ir)
     }
     rest = [inline(line) for line in _code_lines(_NUMBERED.sub("", outside))]
-    # Declarations are printed in order of first use, which is a numbering too.
+    # LLVM prints declarations in order of first use, which any edit can change.
     rest.sort(key=lambda line: line[line.index("@") :] if line.startswith("declare ") else "")
     return {**listings, MODULE: Listing(rest + inline.distinct)}
 
 
-def source_lines(annotated_ir: str) -> dict[str, list[str | None]]:
-    """The `file:line` of each line of each function's listing."""
+def source_lines(annotated_ir: str) -> dict[str, list[Frame | None]]:
+    """The source of each line of each function's listing."""
     module = Module(annotated_ir)
 
-    def location(line: str) -> str | None:
+    def location(line: str) -> Frame | None:
         # A phi's location is a line of the MLIR that FlyDSL printed and parsed again, not of any source.
         node = None if " = phi " in line else re.search(r"!dbg (!\d+)", line)
-        found = module.location(node[1]) if node else None
-        return str(found) if found and found.file else None
+        stack = module.debug.stack(node[1]) if node else ()
+        return stack[0] if stack else None
 
     return {name: [location(line) for line in lines] for name, lines, _ in _functions(annotated_ir)}
 
 
-def _functions(ir: str) -> Iterator[tuple[str, list[str], int]]:
+def _functions(ir: str) -> Iterator[tuple[str, list[str], list[str]]]:
     types = set(re.findall(rf"^({_NAME}) = type ", ir, re.M))
     for function in _FUNCTION.finditer(ir):
         header, body = function[1], _code_lines(function[3])
         start = function.end(2) - function.start() + 1
-        lines, unnamed = [header[:start]], 0
+        lines, parameters = [header[:start]], []
         for end in _PARAMETER_END.finditer(header, start):
             if end[1] and end[1] not in types:
                 lines.append("  " + header[start : end.end(1)])
-                start, unnamed = end.end(), unnamed + end[1][1:].isdigit()
-        parameters = len(lines) - 1
+                parameters.append(end[1])
+                start = end.end()
         # An entry block with no label takes the number after the last unnamed parameter's.
-        entry = [] if _LABEL.match(body[0]) else [f"{unnamed}:"]
+        entry = [] if _LABEL.match(body[0]) else [f"{sum(name[1:].isdigit() for name in parameters)}:"]
         lines += [header[start:], *(f"%{line}" if _LABEL.match(line) else line for line in entry + body)]
         yield function[2], lines, parameters
 
@@ -139,7 +138,7 @@ class _Inliner:
         self._nodes = dict(_NUMBERED.findall(module))
         self._inlined: dict[str, str] = {}
         self.distinct: list[str] = []
-        """Distinct nodes have an identity, so they stay apart, numbered in order of use."""
+        """Distinct nodes have an identity, so they keep lines of their own, numbered in order of use."""
 
     def __call__(self, line: str) -> str:
         return _REFERENCE.sub(self._inline, line) if "#" in line or "!" in line else line
@@ -173,14 +172,13 @@ def launcher_listing(frontend: str, launcher: str) -> Listing:
     return Listing(frontends.named(frontend).launcher_lines(launcher))
 
 
-def options_listing(options: str) -> Listing:
-    lines = []
+def option_values(options: str) -> Iterator[tuple[str, object]]:
+    """A program's options, with nested ones as `outer.inner`, and each item of a list by itself."""
     for name, value in json.loads(options).items():
         if isinstance(value, dict):
-            lines += [f"{name}.{key} = {json.dumps(setting)}" for key, setting in value.items()]
+            yield from ((f"{name}.{key}", json.dumps(setting)) for key, setting in value.items())
         else:
-            lines += [f"{name} = {item}" for item in (value if isinstance(value, list) else [value])]
-    return Listing(lines)
+            yield from ((name, item) for item in (value if isinstance(value, list) else [value]))
 
 
 def isa_lines(isa: str) -> list[str]:

@@ -1,12 +1,12 @@
 """A drift report as data. Every rendering is made from this and nothing else."""
 
-import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
-from irguard.model import Finding
+from irguard.model import EntryId, Finding, Frame
+from irguard.model.grouping import group_by_key
 from irguard.model.timings import Timings
 
 _GRAVEST_RISK_FIRST = (
@@ -21,6 +21,13 @@ _GRAVEST_RISK_FIRST = (
     "fast-math",
     "launch",
 )
+
+
+class SourceLine(Frame):
+    """The line of Python that a line of IR came from."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 class Verdict(str, Enum):
@@ -65,19 +72,18 @@ class DiffRow:
 @dataclass(frozen=True)
 class Hunk:
     function: str
-    sources: tuple[str, ...]
-    """The Python `file:line`s of its edits."""
+    sources: tuple[SourceLine, ...]
     rows: tuple[DiffRow, ...]
     code: tuple[str, ...] = ()
-    """The text of the first few of those lines."""
+    """The text of the first few `sources`."""
 
     @property
     def heading(self) -> str:
-        sources = ", ".join(self.sources[:3]) + (", ..." if self.sources[3:] else "")
+        sources = ", ".join(map(str, self.sources[:3])) + (", ..." if self.sources[3:] else "")
         return f"{sources} in {self.function}" if sources else self.function
 
     def unified(self) -> Iterator[tuple[str, Line]]:
-        """Each line with its sign. `\\` marks a remark."""
+        """Each line with its sign. `\\` marks a line that is not code."""
         for row in self.rows:
             if row.changed and row.old:
                 yield "-", row.old
@@ -108,19 +114,19 @@ class Section:
         return f"{self.part.value}: +{self.added:,} -{self.removed:,}{alike}"
 
     @property
-    def caveat(self) -> str:
-        cuts = [f"{count(self.omitted, 'more edit is', 'more edits are')} not shown"] * bool(self.omitted)
-        return "; ".join(cuts + ["long lines are cut at …"] * self.clipped)
+    def note_on_cuts(self) -> str:
+        cuts = [f"{count(self.omitted, 'more edit is', 'more edits are')} not shown"] if self.omitted else []
+        return "; ".join([*cuts, "long lines are cut at …"] if self.clipped else cuts)
 
 
 @dataclass(frozen=True)
 class Risk:
     kind: str
     words: str
-    source: str | None = None
-    """The `file:line` of the edit in the new code."""
+    source: SourceLine | None = None
+    """Of the edit, in the new code."""
     detail: str = field(default="", compare=False)
-    """Figures, which may be other ones in each entry that has this risk."""
+    """Figures, which may differ between the entries that have this risk."""
     code: str = field(default="", compare=False)
 
     @property
@@ -144,6 +150,12 @@ class Results:
     detail: str = ""
     findings: tuple[Finding, ...] = ()
     """Those of a kind that the old code did not have in the same case."""
+    case: str | None = None
+    """The case that `detail` is about, if it is why nothing was compared."""
+
+    @property
+    def explanation(self) -> str:
+        return f"case {self.case} {self.detail}" if self.case else self.detail
 
     @property
     def differ(self) -> bool:
@@ -154,7 +166,7 @@ class Results:
 class Group:
     """Entries with the same change."""
 
-    entries: tuple[str, ...]
+    entries: tuple[EntryId, ...]
     sections: tuple[Section, ...]
     """The change as it is in the example."""
     specializations: tuple[str, ...] = ()
@@ -162,12 +174,8 @@ class Group:
     risks: tuple[Risk, ...] = ()
 
     @property
-    def example(self) -> str:
+    def example(self) -> EntryId:
         return self.entries[0]
-
-    @property
-    def extent(self) -> str:
-        return f"{len(self.entries):,} entries, such as {self.example}" if self.entries[1:] else self.example
 
 
 @dataclass(frozen=True)
@@ -191,7 +199,7 @@ class Shift:
 
 @dataclass(frozen=True)
 class EntryDrift:
-    id: str
+    id: EntryId
     verdict: Verdict
     same_code: bool = False
     """It was established that the kernels' machine code and the launcher are what they were."""
@@ -200,12 +208,12 @@ class EntryDrift:
     """The causes of an error, or the budgets that the new code breaks."""
     shifts: tuple[Shift, ...] = ()
     threads: float = 1.0
-    """How many threads its cases now launch for each one that they did."""
+    """The number of threads that its cases launch now, divided by the number before."""
     risks: tuple[Risk, ...] = ()
     results: Results | None = None
     """None if there is nothing to compare: the machine code and the launches are the same, or a side is missing."""
-    place: str | None = None
-    """The `file:line` of its suite."""
+    place: SourceLine | None = None
+    """Of its suite."""
 
     @property
     def is_risky(self) -> bool:
@@ -224,7 +232,7 @@ class DriftReport:
     new: str
     entries: tuple[EntryDrift, ...]
     """Those that changed, in the order of their verdicts, and within each the risky ones first."""
-    unchanged: tuple[str, ...]
+    unchanged: tuple[EntryId, ...]
     groups: tuple[Group, ...]
     timings: Timings | None = None
 
@@ -241,30 +249,27 @@ class DriftReport:
         counts = ", ".join(f"{number:,} {name}" for name, number in verdicts.items())
         return f"Drift in {len(self.entries):,} of {total}: {counts}."
 
-    def risks(self) -> dict[Risk, list[str]]:
-        ids: dict[Risk, list[str]] = {}
-        for entry in self.entries:
-            for risk in entry.risks:
-                ids.setdefault(risk, []).append(entry.id)
+    def risks(self) -> dict[Risk, list[EntryId]]:
+        ids = group_by_key((risk, entry.id) for entry in self.entries for risk in entry.risks)
         return dict(sorted(ids.items(), key=lambda item: _GRAVEST_RISK_FIRST.index(item[0].kind)))
 
-    def new_findings(self) -> list[tuple[Finding, list[str]]]:
+    def new_findings(self) -> list[tuple[Finding, list[EntryId]]]:
         """One for each kind and line, with the entries that have it."""
-        by_site: dict[object, tuple[Finding, list[str]]] = {}
+        by_site: dict[object, tuple[Finding, list[EntryId]]] = {}
         for entry in self.entries:
             findings = entry.results.findings if entry.results else ()
             for site, finding in {(each.kind, each.file, each.line): each for each in reversed(findings)}.items():
                 by_site.setdefault(site, (finding, []))[1].append(entry.id)
         return list(by_site.values())
 
-    def results(self, ids: Container[str] | None = None) -> list[tuple[Results, list[str]]]:
+    def results(self, ids: Container[EntryId] | None = None) -> list[tuple[Results, list[EntryId]]]:
         """Each outcome as it is in the first entry that has it, with all those entries."""
-        alike: dict[tuple[int, str], tuple[Results, list[str]]] = {}
+        alike: dict[tuple[int, str], tuple[Results, list[EntryId]]] = {}
         for entry in self.entries:
             if (results := entry.results) and (ids is None or entry.id in ids):
-                cause = re.sub(r"^case \S+", "", results.detail) * (results.sameness is Sameness.UNKNOWN)
-                alike.setdefault((list(Sameness).index(results.sameness), cause), (results, []))[1].append(entry.id)
-        return [found for _, found in sorted(alike.items(), key=lambda item: item[0])]
+                key = list(Sameness).index(results.sameness), "" if results.differ else results.detail
+                alike.setdefault(key, (results, []))[1].append(entry.id)
+        return [alike[key] for key in sorted(alike)]
 
     def results_of(self, group: Group) -> str:
         """Such as `results differ in 2, results not compared in 30`."""
@@ -276,21 +281,17 @@ class DriftReport:
             counts["a new finding"] = found
         return ", ".join(f"{words} in {number:,}" if group.entries[1:] else words for words, number in counts.items())
 
-    def errors_by_cause(self) -> dict[tuple[Finding, ...], list[str]]:
-        ids: dict[tuple[Finding, ...], list[str]] = {}
-        for entry in self.entries:
-            if entry.findings:
-                ids.setdefault(entry.findings, []).append(entry.id)
-        return ids
+    def errors_by_cause(self) -> dict[tuple[Finding, ...], list[EntryId]]:
+        return group_by_key((entry.findings, entry.id) for entry in self.entries if entry.findings)
 
-    def by_verdict(self) -> dict[tuple[Verdict, str], list[str]]:
+    def by_verdict(self) -> dict[tuple[Verdict, str], list[EntryId]]:
         """The entries that are not errors, by verdict and note."""
-        ids: dict[tuple[Verdict, str], list[str]] = {}
-        for entry in self.entries:
-            if entry.verdict is not Verdict.ERROR:
-                ids.setdefault((entry.verdict, entry.note), []).append(entry.id)
-        return ids
+        return group_by_key(((it.verdict, it.note), it.id) for it in self.entries if it.verdict is not Verdict.ERROR)
 
 
 def count(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def such_as(ids: Sequence[EntryId]) -> str:
+    return f"{len(ids):,} entries, such as {ids[0]}" if ids[1:] else str(ids[0])

@@ -12,26 +12,26 @@ Load = Callable[[str], bytes | None]
 
 
 def compare(old: Seen, new: Seen, load: Load) -> Results:
-    differences, obstacles, findings, compared = [], [], [], 0
+    differences, not_compared, findings, compared = [], [], [], 0
     for name, now in new.items():
         was = old.get(name)
         known = {finding.kind for finding in was.findings} if was else set()
         findings += [finding for finding in now.findings if finding.kind not in known]
         if was is None:
-            obstacles.append(f"case {name} is new")
+            not_compared.append((name, "is new"))
         elif was.inputs != now.inputs:
-            obstacles.append(f"case {name} has other inputs than it had")
+            not_compared.append((name, "has other inputs than it had"))
         elif stopped := [finding for finding in (*was.findings, *now.findings) if finding.fatal]:
-            obstacles.append(f"case {name} did not finish ({stopped[0].kind.value})")
+            not_compared.append((name, f"did not finish ({stopped[0].kind.value})"))
         else:
             compared += bool(now.results)
             differences += [f"case {name}, {text}" for text in _differences(was.results, now.results, load)][:1]
     if differences:
-        more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" * bool(differences[1:])
+        more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" if differences[1:] else ""
         return Results(Sameness.DIFFERENT, differences[0] + more, tuple(findings))
-    if obstacles or not compared:
-        cause = obstacles[0] if obstacles else "every case is only sampled, or writes no result"
-        return Results(Sameness.UNKNOWN, cause, tuple(findings))
+    if not_compared or not compared:
+        case, cause = not_compared[0] if not_compared else (None, "every case is only sampled, or writes no result")
+        return Results(Sameness.UNKNOWN, cause, tuple(findings), case)
     return Results(Sameness.IDENTICAL, "", tuple(findings))
 
 
@@ -58,5 +58,5 @@ def _distance(old: bytes | None, new: bytes | None, dtype_name: str) -> str:
         if np.isfinite(gaps).any():
             largest, usual = gaps[np.isfinite(gaps)].max(), np.sqrt(np.mean(finite**2))
             text += f", by up to {largest:.3g} among values of about {usual:.3g}"
-    lost = int((~np.isfinite(gaps)).sum())
-    return text + f"; {lost:,} are NaN, infinite or unwritten on one side" * bool(lost)
+    not_finite = int((~np.isfinite(gaps)).sum())
+    return f"{text}; {not_finite:,} are NaN, infinite or unwritten on one side" if not_finite else text

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from irguard.drift.difference import Difference, EditedLine
-from irguard.drift.listing import Listing
-from irguard.drift.model import Risk
+from irguard.drift.listing import Listing, option_values
+from irguard.drift.model import Risk, SourceLine
 from irguard.model.launch_log import LaunchSize
 
 _ORDERINGS = {"": 0, "unordered": 1, "monotonic": 2, "acquire": 3, "release": 3, "acq_rel": 4, "seq_cst": 5}
@@ -17,10 +17,11 @@ _FLAGS = re.compile(
     rf"(?:f(?:add|sub|mul|div|rem|neg|cmp|ptrunc|pext)|call|select|phi)((?: (?:fast|{'|'.join(_FAST)}))+) "
 )
 _UNSAFE_ATTRIBUTE = re.compile(r'"((?:unsafe-fp|no-[\w-]+-fp|approx-func-fp)-math|amdgpu-unsafe-fp-atomics)"="true"')
-_UNSAFE_OPTION = re.compile(
-    r'\b(fast|daz|finite_only|unsafe_math)\b(?=[,}])|"(enable_fp_fusion|allow_flush_denorm)": true'
-)
-_ALIGNMENT = re.compile(r"\b(load|store|atomicrmw|cmpxchg)\b.*, align (\d+)|^  ptr.* align (\d+) ")
+_UNSAFE_TARGET_FLAG = re.compile(r"\b(?:fast|daz|finite_only|unsafe_math)\b(?=[,}])")
+_UNSAFE_SWITCHES = ("enable_fp_fusion", "allow_flush_denorm")
+_ACCESS_ALIGNMENT = re.compile(r"\b(load|store|atomicrmw|cmpxchg)\b.*, align (\d+)")
+_PARAMETER_ALIGNMENT = re.compile(r"\b(ptr)\b.* align (\d+) ")
+_ORDER_COMPARISON = re.compile(r"= icmp (?:samesign )?([su][lg][te]) ")
 _WAIT = re.compile(r"llvm\.amdgcn\.(?:s\.wait|wait\.asyncmark)|\bs_wait")
 _GUARDS = {
     "barrier": re.compile(r"llvm\.amdgcn\.s\.(?:cluster\.)?barrier|\bs_barrier|llvm\.nvvm\.barrier|\bbar\.sync"),
@@ -34,38 +35,42 @@ _GUARD_WORDS = {
     "clamp": "clamp (an integer min or max)",
 }
 _LAUNCH_SIZES = {"grid": "grid", "block": "block", "cluster": "cluster", "dynamic_lds": "dynamic LDS size"}
-_ENDS = ("br", "select", "switch")
-_PASSES_ON = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
+_DECISIONS = ("br", "select", "switch")
+_CONDITION_OPERATIONS = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
 
 Edits = Sequence[EditedLine]
 
 
-def in_function(difference: Difference, sources: Sequence[str | None]) -> Iterator[Risk]:
-    """`sources` has the `file:line` of each line of the new side."""
+def in_function(difference: Difference, sources: Sequence[SourceLine | None]) -> Iterator[Risk]:
+    """`sources` has the source of each line of the new side."""
     old, new, edits = difference.old, difference.new, difference.edited_lines(sources)
     for name, pattern in _GUARDS.items():
-        yield from _gone(name, _matching(old, pattern), _matching(new, pattern), edits)
-    checks = list(_gone("bounds check", set(_checks(old)), set(_checks(new)), edits))
-    # One comparison often masks a load and a store, and so outlives the loss of either mask.
-    yield from checks or _gone("mask", _masks(old), _masks(new), edits)
-    paired = [(old.lines[e.old], new.lines[e.new], e.source) for e in edits if e.old is not None and e.new is not None]
-    for before, after, source in paired:
-        yield from (Risk(kind, words, source) for kind, words in _in_a_line(before, after))
-    # What rewritten code claims is compared with the most that the old code claimed anywhere.
-    added = [(new.lines[edit.new], edit.source) for edit in edits if edit.new is not None]
+        yield from _removed(name, _matching(old, pattern), _matching(new, pattern), edits)
+    checks = list(_removed("bounds check", set(_checks(old)), set(_checks(new)), edits))
+    # One comparison often masks a load and a store, so it is still there when one of the two masks is gone.
+    yield from checks or _removed("mask", _masks(old), _masks(new), edits)
+    for was, now, source in edits:
+        if was is not None and now is not None:
+            yield from (Risk(kind, words, source) for kind, words in _in_a_line(old, was, new, now))
+    # Rewritten code has no old line to compare with, so it is compared with the whole old function.
     flags_before = set().union(*map(_flags, old.lines))
-    largest = dict(sorted(filter(None, map(_alignment, old.lines))))
-    for line, source in added if len(old) else ():
-        if flags := _flags(line) - flags_before:
+    largest = dict(sorted(claim for line in range(len(old)) if (claim := _alignment(old, line))))
+    for line, source in ((edit.new, edit.source) for edit in edits if edit.new is not None and len(old)):
+        if flags := _flags(new.lines[line]) - flags_before:
             yield Risk("fast-math", _fast_math(flags), source)
-        if (claim := _alignment(line)) and claim[1] > largest.get(claim[0], claim[1]):
+        if (claim := _alignment(new, line)) and claim[1] > largest.get(claim[0], claim[1]):
             yield Risk("alignment", _aligned(claim[0], largest[claim[0]], claim[1]), source)
 
 
 def in_options(old: str, new: str) -> Iterator[Risk]:
-    before, after = ({"".join(found) for found in _UNSAFE_OPTION.findall(text)} for text in (old, new))
-    if after - before:
-        yield Risk("fast-math", f"the compile options now allow inexact floats: {', '.join(sorted(after - before))}")
+    if added := _unsafe_options(new) - _unsafe_options(old):
+        yield Risk("fast-math", f"the compile options now allow inexact floats: {', '.join(sorted(added))}")
+
+
+def _unsafe_options(options: str) -> set[str]:
+    values = list(option_values(options))
+    flags = {flag for _, value in values for flag in _UNSAFE_TARGET_FLAG.findall(str(value))}
+    return flags | {name for name, value in values if name in _UNSAFE_SWITCHES and value is True}
 
 
 def in_launches(old: Sequence[LaunchSize], new: Sequence[LaunchSize], changes: Sequence[str]) -> Iterator[Risk]:
@@ -86,10 +91,11 @@ def threads_ratio(old: Sequence[LaunchSize], new: Sequence[LaunchSize]) -> float
     return after / before if before and after else 1.0
 
 
-def _in_a_line(before: str, after: str) -> Iterator[tuple[str, str]]:
+def _in_a_line(old: Listing, old_line: int, new: Listing, new_line: int) -> Iterator[tuple[str, str]]:
+    before, after = old.lines[old_line], new.lines[new_line]
     if flags := _flags(after) - _flags(before):
         yield "fast-math", _fast_math(flags)
-    was, now = _alignment(before), _alignment(after)
+    was, now = _alignment(old, old_line), _alignment(new, new_line)
     if was and now and was[0] == now[0] and now[1] > was[1]:
         yield "alignment", _aligned(now[0], was[1], now[1])
     (old_order, old_scope), (new_order, new_scope) = _synchronisation(before), _synchronisation(after)
@@ -99,15 +105,12 @@ def _in_a_line(before: str, after: str) -> Iterator[tuple[str, str]]:
         yield "fence", f"a fence or atomic now covers only its {new_scope}, not the {old_scope}"
     if _WAIT.search(before) and _WAIT.search(after) and _without_names(before) != _without_names(after):
         yield "wait", "a wait has another count or counter, so it may let more operations stay in flight"
-    predicates = [re.search(r"= icmp (?:samesign )?([su][lg][te]) ", line) for line in (before, after)]
-    if predicates[0] and predicates[1] and predicates[0][1] != predicates[1][1]:
-        yield (
-            "bounds check",
-            f"a comparison that may be a bounds check went from {predicates[0][1]} to {predicates[1][1]}",
-        )
+    old_test, new_test = _ORDER_COMPARISON.search(before), _ORDER_COMPARISON.search(after)
+    if old_test and new_test and old_test[1] != new_test[1]:
+        yield "bounds check", f"a comparison that may be a bounds check went from {old_test[1]} to {new_test[1]}"
 
 
-def _gone(name: str, old: set[int], new: set[int], edits: Edits) -> Iterator[Risk]:
+def _removed(name: str, old: set[int], new: set[int], edits: Edits) -> Iterator[Risk]:
     """Only a fall in their number counts: code that moves shows as one removed and one added."""
     if len(new) < len(old):
         sources = Counter(edit.source for edit in edits if edit.old in old and edit.new not in new)
@@ -127,12 +130,12 @@ def _checks(listing: Listing) -> dict[int, set[int]]:
 
     def decided(line: int, depth: int) -> Iterator[int]:
         for user, _ in listing.uses[line]:
-            if listing.operations[user] in _ENDS:
+            if listing.operations[user] in _DECISIONS:
                 yield user
-            elif depth and listing.operations[user] in _PASSES_ON:
+            elif depth and listing.operations[user] in _CONDITION_OPERATIONS:
                 yield from decided(user, depth - 1)
 
-    comparisons = _matching(listing, re.compile(r"= icmp (?:samesign )?[su][lg]"))
+    comparisons = _matching(listing, _ORDER_COMPARISON)
     return {line: ends for line in comparisons if (ends := set(decided(line, 6)))}
 
 
@@ -153,17 +156,17 @@ def _flags(line: str) -> set[str]:
 
 def _fast_math(flags: set[str]) -> str:
     undefined = " and ".join(value for flag, value in (("nnan", "a NaN"), ("ninf", "an infinity")) if flag in flags)
-    return f"fast-math flags were added: {', '.join(sorted(flags))}" + f"; {undefined} would be undefined" * bool(
-        undefined
-    )
+    words = f"fast-math flags were added: {', '.join(sorted(flags))}"
+    return f"{words}; {undefined} would be undefined" if undefined else words
 
 
-def _alignment(line: str) -> tuple[str, int] | None:
-    """What claims it, such as `an LDS load`, and the bytes."""
-    if not (match := _ALIGNMENT.search(line)):
+def _alignment(listing: Listing, index: int) -> tuple[str, int] | None:
+    """The access that claims an alignment, such as `an LDS load`, and the bytes."""
+    line, is_parameter = listing.lines[index], index in listing.parameters
+    if not (match := (_PARAMETER_ALIGNMENT if is_parameter else _ACCESS_ALIGNMENT).search(line)):
         return None
     memory = "an LDS" if "addrspace(3)" in line else "a private" if "addrspace(5)" in line else "a global"
-    return f"{memory} {match[1] or 'pointer argument'}", int(match[2] or match[3])
+    return f"{memory} {'pointer argument' if is_parameter else match[1]}", int(match[2])
 
 
 def _aligned(access: str, before: int, after: int) -> str:

@@ -1,4 +1,4 @@
-"""The two sides of an entry, and what their difference amounts to."""
+"""The two sides of an entry, and the verdict on their difference."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from irguard.drift.changes import paired
 from irguard.drift.listing import isa_lines, launcher_listing
 from irguard.drift.model import EntryDrift, Shift, Verdict
-from irguard.drift.tally import shifts_between
+from irguard.drift.resources import shifts_between
 from irguard.model import EntryId, Finding, Fingerprint, LaunchHashes, MachineCode, Program, Resources, Toolchain
 from irguard.model.launch_hashes import OldDigest
 from irguard.model.launch_log import LaunchLog
@@ -28,15 +28,16 @@ class Side:
     """None if its golden records nothing of them."""
     log: LaunchLog | None = None
     reach: Mapping[str, Reach] = field(default_factory=dict)
-    lack: str = ""
+    why_incomplete: str = ""
     """Why it has no programs, or no code."""
+    why_not_rebuilt: str = ""
     needs_log: bool = False
     needs_results: bool = False
     seen: Seen | Finding | None = None
     """What it did on the emulator, or why it could not be run."""
 
     @property
-    def is_wanting(self) -> bool:
+    def is_incomplete(self) -> bool:
         return not self.programs or (self.needs_log and not self.log) or (self.needs_results and self.seen is None)
 
 
@@ -46,10 +47,9 @@ class Pair:
     old: Side | None = None
     new: Side | None = None
     errors: tuple[Finding, ...] = ()
-    budget: Mapping[str, int] = field(default_factory=dict)
     launch_changes: tuple[str, ...] = ()
     is_narrowed: bool = False
-    """Whether the code for large tensors, which no case need have, wraps sooner."""
+    """Whether the code for large tensors, which perhaps no case uses, wraps sooner."""
 
     @property
     def is_unchanged(self) -> bool:
@@ -63,21 +63,21 @@ class Pair:
         return (old.id, old.toolchain, old.fingerprint) == (new.id, new.toolchain, new.fingerprint)
 
 
-def judge(pair: Pair) -> EntryDrift:
+def classify(pair: Pair) -> EntryDrift:
     if pair.is_narrowed and pair.has_same_hashes:
-        return EntryDrift(str(pair.id), Verdict.LARGE)
+        return EntryDrift(pair.id, Verdict.LARGE)
     if not pair.launch_changes or pair.errors or pair.old is None or pair.new is None:
         return _by_code(pair)
     note = f"{' and '.join(pair.launch_changes)} changed"
     if (pair.old.toolchain, pair.old.fingerprint) == (pair.new.toolchain, pair.new.fingerprint):
-        return EntryDrift(str(pair.id), Verdict.LAUNCHES, note="; ".join(filter(None, (note, pair.old.lack))))
+        return EntryDrift(pair.id, Verdict.LAUNCHES, note="; ".join(filter(None, (note, pair.old.why_incomplete))))
     entry = _by_code(pair)
     verdict = min(entry.verdict, Verdict.LAUNCHES, key=list(Verdict).index)
     return replace(entry, verdict=verdict, same_code=False, note="; ".join(filter(None, (note, entry.note))))
 
 
 def _by_code(pair: Pair) -> EntryDrift:
-    name, old, new = str(pair.id), pair.old, pair.new
+    name, old, new = pair.id, pair.old, pair.new
     if pair.errors:
         return EntryDrift(name, Verdict.ERROR, findings=pair.errors)
     if old is None or new is None:
@@ -91,9 +91,9 @@ def _by_code(pair: Pair) -> EntryDrift:
     return EntryDrift(name, Verdict.IDENTICAL if same_code and same_options else Verdict.LAUNCHER, same_code)
 
 
-def _by_recorded_figures(name: str, old: Side, new: Side) -> EntryDrift:
+def _by_recorded_figures(name: EntryId, old: Side, new: Side) -> EntryDrift:
     shifts = tuple(shifts_between(old.kernels, new.kernels))
-    note = f"{old.lack}, so the recorded figures were compared"
+    note = f"{old.why_incomplete}, so the recorded figures were compared"
     if old.toolchain != new.toolchain:
         verdict, note = Verdict.TOOLCHAIN, f"from {old.toolchain} to {new.toolchain}; {note}"
     elif shifts:
@@ -120,4 +120,4 @@ def _shifts(old: Side, new: Side) -> Iterator[Shift]:
         if was and now:
             after = new.code[now].kernels
             for shift in shifts_between(old.code[was].kernels, after):
-                yield Shift(names[id(after[shift.kernel])], shift.figure, shift.before, shift.after)
+                yield replace(shift, kernel=names[id(after[shift.kernel])])

@@ -1,1 +1,1 @@
-"""The golden files: their format, their folder, the evidence in them, and their history in git."""
+"""The golden files: their format, their folder, the evidence in them, their history in git, and migrations."""

@@ -71,23 +71,16 @@ def parse(data: bytes, key: FileKey) -> GoldenFile | Damaged:
         cause = f"it has format {newer[0]}, and this irguard reads formats 1 to {FORMAT}"
         return Damaged(cause, refusal="a newer irguard wrote it; upgrade irguard")
     try:
-        return _file(_document_in(text), key)
+        return _file(text, key)
     except Malformed as error:
         named = " ".join(re.findall(r"(?:passed|evidence): *\[(.*)", text))
         return Damaged(str(error), error.line, passed=tuple(device for device in EVIDENCE if device in named))
 
 
-def _document_in(text: str) -> Any:
+def _file(text: str, key: FileKey) -> GoldenFile:
     if conflict := _CONFLICT.search(text):
         raise Malformed("it holds git's conflict markers", text.count("\n", 0, conflict.start()) + 1)
-    try:
-        return plain_yaml.load(text)
-    except plain_yaml.NotYaml as error:
-        cause = "it is not valid YAML" if re.search(r"^end:", text, re.MULTILINE) else "it is truncated"
-        raise Malformed(f"{cause}: {error}", error.line) from error
-
-
-def _file(document: Any, key: FileKey) -> GoldenFile:
+    document = plain_yaml.load(text, "it is not valid YAML" if re.search("(?m)^end:", text) else "it is truncated")
     if not isinstance(document, dict) or document.get("end") != "true":
         raise Malformed("it is truncated: it does not close with `end: true`")
     version, _, entries, _ = values_of(document, "the file", "format", "toolchain", "entries", "end")

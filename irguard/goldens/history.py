@@ -1,4 +1,4 @@
-"""Reads the project's past out of git. Nothing here writes to the repository or its working tree."""
+"""Reads the project's earlier commits from git. Nothing here writes to the repository or its working tree."""
 
 import contextlib
 import os

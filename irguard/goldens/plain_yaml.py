@@ -17,10 +17,6 @@ class Malformed(Exception):
         self.line = line
 
 
-class NotYaml(Malformed):
-    pass
-
-
 class OnePerLine(dict[str, str]):
     pass
 
@@ -35,14 +31,15 @@ def dump(document: Any) -> str:
     return yaml.dump(document, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=1 << 30)
 
 
-def load(text: str) -> Any:
+def load(text: str, if_not_yaml: str) -> Any:
+    """`if_not_yaml` is the cause to give for a syntax error."""
     import yaml
 
     try:
         return _built(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise NotYaml(str(getattr(error, "problem", error)), mark and mark.line + 1) from error
+        raise Malformed(f"{if_not_yaml}: {getattr(error, 'problem', error)}", mark and mark.line + 1) from error
 
 
 def _built(events: Iterable[Any]) -> Any:

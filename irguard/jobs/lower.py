@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from irguard.goldens.format import Golden
 from irguard.isolation.messages import Job
-from irguard.model import Finding, Fingerprint, Identities, LaunchHashes, MachineCode, Program, Resources, Toolchain
-from irguard.model.launch_hashes import OldDigest
+from irguard.model import Finding, Fingerprint, Frame, Identities, MachineCode, Program, Resources, Toolchain
+from irguard.model.launch_hashes import LaunchHashes, OldDigest
 from irguard.model.launch_log import LaunchLog
 from irguard.model.reach import Reach, narrowed
 
@@ -84,7 +84,7 @@ class Lower(Job[Lowered]):
 
 
 @dataclass(frozen=True)
-class Locate(Job[Mapping[Fingerprint, Mapping[str, Sequence[str | None]]]]):
+class Locate(Job[Mapping[Fingerprint, Mapping[str, Sequence[Frame | None]]]]):
     """Finds the Python line behind each line of IR, by program and function."""
 
     handler = "irguard.jobs.worker.lowering:locate"
@@ -138,11 +138,6 @@ class LowerTogether(Job[Mapping[tuple[str, str], frozenset[Fingerprint]]]):
 
     entries: tuple[tuple[str, str], ...]
     """Suite and config."""
-
-
-def log_key(toolchain: Toolchain, fingerprint: Fingerprint, launches: LaunchHashes | OldDigest) -> str:
-    """Where the store keeps an entry's `LaunchLog`. The number changes when that class does."""
-    return f"launch log 1 {programs_key(toolchain, fingerprint)} {launches}"
 
 
 def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:

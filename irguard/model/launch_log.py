@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from irguard.model.launch_hashes import LaunchHashes, OldDigest
 from irguard.model.program import Dim3, Fingerprint
 
 
@@ -32,10 +33,14 @@ class LaunchLog:
     """In pinned order."""
     cases: Mapping[str, Sequence[LogItem]]
 
-    @property
-    def launches(self) -> list[LaunchSize]:
+    @staticmethod
+    def key(programs_key: str, launches: LaunchHashes | OldDigest) -> str:
+        """Where the store keeps an entry's log. The number changes when these classes do."""
+        return f"launch log 1 {programs_key} {launches}"
+
+    def launches(self, program: Fingerprint | None = None) -> list[LaunchSize]:
         calls = (item for items in self.cases.values() for item in items if isinstance(item, LoggedCall))
-        return [launch for call in calls for launch in call.launches]
+        return [launch for call in calls if program in (None, call.program) for launch in call.launches]
 
     def lines(self) -> Iterator[str]:
         for case, items in self.cases.items():

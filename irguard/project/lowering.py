@@ -62,8 +62,6 @@ def _problem(project: Project, entry: Entry, reports_drift: bool, outcome: Lower
 
 
 def _is_compilers_error(outcome: Lowered | Failure | Skip) -> bool:
-    if isinstance(outcome, Skip):
-        return False
-    if isinstance(outcome, Failure):
-        return outcome.finding.message.startswith(_COMPILER_ERRORS)
-    return any(finding.kind is Kind.ERROR and finding.file is None for finding in outcome.findings)
+    if isinstance(outcome, Lowered):
+        return any(finding.kind is Kind.ERROR and finding.file is None for finding in outcome.findings)
+    return isinstance(outcome, Failure) and outcome.finding.message.startswith(_COMPILER_ERRORS)

@@ -16,8 +16,8 @@ def lines(coverage: Coverage, root: Path) -> Iterator[str]:
     for file, hits, branches in _by_file(coverage):
         missed = [line for line, is_hit in hits.items() if not is_hit]
         one_way = sorted({line for (line, _), is_hit in branches.items() if not is_hit and line not in missed})
-        gaps = [f"no lane reached {_ranges(missed, [*hits])}"] * bool(missed)
-        gaps += [f"a branch went only one way at {', '.join(map(str, one_way))}"] * bool(one_way)
+        gaps = [f"no lane reached {_ranges(missed, [*hits])}"] if missed else []
+        gaps += [f"a branch went only one way at {', '.join(map(str, one_way))}"] if one_way else []
         if gaps:
             yield printable(f"  {shown(file, root)}: {'; '.join(gaps)}")
 

@@ -15,15 +15,15 @@ _SHOWN_PROBLEMS = 20
 _SHOWN_FINISHED = 40
 
 
-class _Tracked(Task):
-    def __init__(self, title: str, total: int | None, say: Callable[[str], None]) -> None:
+class _RecordedTask(Task):
+    def __init__(self, title: str, total: int | None, write: Callable[[str], None]) -> None:
         self.title = title
         self.total = total
         self.done = 0
         self.running: list[str] = []
         self.finished: dict[str, str | None] = {}
         self.on_change: Callable[[], None] = lambda: None
-        self._say = say
+        self._write = write
         self._problems = 0
 
     def start(self, subject: str) -> None:
@@ -37,7 +37,7 @@ class _Tracked(Task):
             self.finished[subject] = problem
         self._problems += problem is not None
         if problem is not None and self._problems <= _SHOWN_PROBLEMS:
-            self._say(printable(f"{subject}: {problem}"))
+            self._write(printable(f"{subject}: {problem}"))
         self.on_change()
 
     @property
@@ -45,35 +45,35 @@ class _Tracked(Task):
         return printable(", ".join(filter(None, self.running)))
 
 
-class _Accounting(Progress):
+class _RecordingProgress(Progress):
     def __init__(self) -> None:
-        self._tasks: list[_Tracked] = []
+        self._tasks: list[_RecordedTask] = []
 
     def account(self) -> list[str]:
         lines = []
         for task in (task for task in self._tasks if task.finished or task.now):
             lines.append(f"{task.title}: {task.done} of {task.total} finished")
             failed = [f"  {subject}: {problem}" for subject, problem in task.finished.items() if problem]
-            sound = [f"  {subject}: done" for subject, problem in task.finished.items() if not problem]
-            if len(sound) > _SHOWN_FINISHED:
-                sound[_SHOWN_FINISHED:] = [f"  and {len(sound) - _SHOWN_FINISHED} more with no failure"]
-            lines += [*failed, *sound, *(f"  {subject}: cut short" for subject in task.running if subject)]
+            passed = [f"  {subject}: done" for subject, problem in task.finished.items() if not problem]
+            if len(passed) > _SHOWN_FINISHED:
+                passed[_SHOWN_FINISHED:] = [f"  and {len(passed) - _SHOWN_FINISHED} more with no failure"]
+            lines += [*failed, *passed, *(f"  {subject}: cut short" for subject in task.running if subject)]
         return list(map(printable, lines))
 
 
-class Lines(_Accounting):
+class Lines(_RecordingProgress):
     @contextlib.contextmanager
     def task(self, title: str, total: int | None = None) -> Iterator[Task]:
-        task, ended = _Tracked(title, total, _write), threading.Event()
+        task, ended = _RecordedTask(title, total, _write), threading.Event()
         self._tasks.append(task)
 
-        def tell_now_and_then() -> None:
+        def report_periodically() -> None:
             while not ended.wait(_SECONDS_BETWEEN_LINES):
-                _write(f"{title}: {task.done} of {total}" + f"; now {task.now}" * bool(task.now))
+                _write(f"{title}: {task.done} of {total}" + (f"; now {task.now}" if task.now else ""))
 
         _write(title if total is None else f"{title}: {total} to do")
         if total is not None:
-            threading.Thread(target=tell_now_and_then, daemon=True).start()
+            threading.Thread(target=report_periodically, daemon=True).start()
         try:
             yield task
         finally:
@@ -84,7 +84,7 @@ def _write(line: str) -> None:
     sys.stderr.write(f"{line}\n")
 
 
-class Bars(_Accounting):
+class Bars(_RecordingProgress):
     def __init__(self) -> None:
         super().__init__()
         self._display: Any = None
@@ -95,7 +95,7 @@ class Bars(_Accounting):
         with self._lock:
             display = self._display = self._display or _started_display()
             bar = display.add_task(title, total=total, now="")
-        task = _Tracked(title, total, lambda line: display.console.out(line, highlight=False))
+        task = _RecordedTask(title, total, lambda line: display.console.out(line, highlight=False))
         task.on_change = lambda: display.update(bar, completed=task.done, now=task.now)
         self._tasks.append(task)
         try:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from irguard.files import shown
+from irguard.model.grouping import group_by_key
 from irguard.model.reach import Reach
 
 
@@ -16,9 +17,8 @@ def describe(reach: Reach, root: Path) -> str:
 
 def lines(reaches: Mapping[str, Reach], root: Path) -> Iterator[str]:
     """Tensors with the same limit and cause share a line. The narrowest come first."""
-    alike: dict[str, list[str]] = {}
-    for name, reach in sorted(reaches.items(), key=lambda item: (item[1].width, item[0])):
-        alike.setdefault(describe(reach, root), []).append(f"`{name}`")
+    ordered = sorted(reaches, key=lambda name: (reaches[name].width, name))
+    alike = group_by_key((describe(reaches[name], root), f"`{name}`") for name in ordered)
     return (f"{', '.join(names)}: {text}" for text, names in alike.items())
 
 

@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from irguard.model import Outcome, Result, Status
+from irguard.model.grouping import group_by_key
 from irguard.render import findings
-from irguard.render.text import printable, printable_lines
+from irguard.render.text import and_more, printable, printable_lines
 
 _ALWAYS_SHOWN = (Status.ERROR, Status.FAILED)
-_SHOWN_TWINS = 5
+_SHOWN_OTHERS = 5
 _SHOWN_CHANGES = 40
 _RED, _GREEN, _BOLD = "1;31", "1;32", "1"
 
 
-def as_json(outcome: Outcome, root: Path) -> str:
-    return json.dumps({"version": 1, "entries": [as_data(result, root) for result in outcome.results]}, indent=1)
+def as_json(outcome: Outcome, root: Path, **sections: Any) -> str:
+    entries = [as_data(result, root) for result in outcome.results]
+    return json.dumps({"version": 1, "entries": entries, **sections}, indent=1)
 
 
 def as_data(result: Result, root: Path) -> dict[str, Any]:
@@ -46,48 +48,43 @@ def as_text(outcome: Outcome, root: Path) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
-def describe(result: Result, root: Path, twins: Sequence[Result] = ()) -> str:
+def describe(result: Result, root: Path, others: Sequence[Result] = (), style: str = "") -> str:
     """One failure, ending with the command to run next."""
     lines = []
     for finding in result.findings:
-        lines.append(printable(f"{result.id}{f', case {finding.case}' if finding.case else ''}: {finding.kind.value}"))
+        case = f", case {finding.case}" if finding.case else ""
+        lines.append(_styled(printable(f"{result.id}{case}: {finding.kind.value}"), style))
         lines += [f"  {line}" for line in findings.lines(finding, root)]
     lines += [f"  {line}" for note in result.notes for line in printable_lines(note)]
-    if twins:
-        more = f" and {len(twins) - _SHOWN_TWINS} more" * (len(twins) > _SHOWN_TWINS)
-        lines.append(printable(f"  the same in: {', '.join(str(twin.id) for twin in twins[:_SHOWN_TWINS])}{more}"))
-    command = _common_command(result, twins)
+    if others:
+        more = and_more(len(others) - _SHOWN_OTHERS)
+        lines.append(printable(f"  the same in: {', '.join(str(other.id) for other in others[:_SHOWN_OTHERS])}{more}"))
+    command = _common_command(result, others)
     lines.append(f"  {'next' if '--write' in command else 'rerun'}: {printable(command)}")
     return "\n".join(lines)
 
 
-def _common_command(result: Result, twins: Sequence[Result]) -> str:
-    """A rerun needs one example. A command that mends has to cover them all."""
+def _common_command(result: Result, others: Sequence[Result]) -> str:
+    """A rerun selects one of the entries, but a command that writes must select them all."""
     command = result.next or ""
-    if not twins or "--write" not in command:
+    if not others or "--write" not in command:
         return command
     shared = {
-        part: "*" for part in result.id._fields if any(getattr(t.id, part) != getattr(result.id, part) for t in twins)
+        part: "*" for part in result.id._fields if any(getattr(t.id, part) != getattr(result.id, part) for t in others)
     }
     return command.replace(result.id.flags, result.id._replace(**shared).flags).rstrip()
 
 
 def _failures(results: Sequence[Result], root: Path) -> Iterator[str]:
-    groups: dict[object, list[Result]] = {}
-    for result in sorted(results, key=lambda result: (list(Status).index(result.status), result.id)):
-        groups.setdefault((result.findings, result.notes), []).append(result)
-    for first, *twins in groups.values():
-        lines = describe(first, root, twins).split("\n")
-        yield "\n".join(line if line.startswith(" ") else _styled(line, _RED) for line in lines)
+    ordered = sorted(results, key=lambda result: (list(Status).index(result.status), result.id))
+    for first, *others in group_by_key(((it.findings, it.notes), it) for it in ordered).values():
+        yield describe(first, root, others, _RED)
 
 
 def _notes(results: Sequence[Result]) -> Iterator[str]:
-    noted: dict[tuple[str, str], list[Result]] = {}
-    for result in results:
-        for note in result.notes:
-            noted.setdefault((result.id.suite, note), []).append(result)
-    for (_, note), (first, *others) in noted.items():
-        subject, lines = printable(f"{first.id}{f' and {len(others)} more' if others else ''}:"), printable_lines(note)
+    noted = group_by_key(((result.id.suite, note), result.id) for result in results for note in result.notes)
+    for (_, note), ids in noted.items():
+        subject, lines = printable(f"{ids[0]}{and_more(len(ids) - 1)}:"), printable_lines(note)
         yield "\n  ".join([subject, *lines]) if lines[1:] else f"{subject} {lines[0]}"
 
 
@@ -124,4 +121,4 @@ def _summary(outcome: Outcome) -> str:
 
 
 def _styled(text: str, style: str) -> str:
-    return f"\x1b[{style}m{text}\x1b[0m" if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text
+    return f"\x1b[{style}m{text}\x1b[0m" if style and sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text

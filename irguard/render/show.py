@@ -18,6 +18,7 @@ PARTS = {
     "isa": "the machine code",
     "launches": "each launch",
 }
+_TITLES = {"device_ir": "device IR", "isa": "ISA"}
 
 
 @dataclass(frozen=True)
@@ -53,27 +54,17 @@ def _lines(entry: ShownEntry, parts: Collection[str], root: Path) -> Iterator[st
     if lowered.reach:
         yield "  reach:"
         yield from (f"    {line}" for line in reach.lines(lowered.reach, root))
-    for title, text in _texts(entry, parts):
-        yield f"\n--- {title}\n{text.rstrip()}"
+    for number, program in enumerate(lowered.programs, 1):
+        name = f"{program.name} #{number}" if lowered.programs[1:] else program.name
+        for part, text in _texts(entry, program, parts).items():
+            yield f"\n--- {_TITLES.get(part, part)} of {name}\n{text.rstrip()}"
+    if "launches" in parts and lowered.log:
+        yield from ("\n--- launches", *lowered.log.lines())
 
 
-def _texts(entry: ShownEntry, parts: Collection[str]) -> Iterator[tuple[str, str]]:
-    assert entry.lowered is not None
-    programs = entry.lowered.programs
-    for number, program in enumerate(programs, 1):
-        name = f"{program.name} #{number}" if programs[1:] else program.name
-        if "ir" in parts:
-            yield f"device IR of {name}", program.device_ir
-            yield f"launcher of {name}", program.launcher
-            yield f"options of {name}", program.options
-        if "isa" in parts and program in entry.code:
-            yield f"ISA of {name}", entry.code[program].isa
-    if "launches" in parts:
-        yield "launches", _launches(entry.lowered)
-
-
-def _launches(lowered: "Lowered") -> str:
-    return "".join(f"{line}\n" for line in lowered.log.lines()) if lowered.log else ""
+def _texts(entry: ShownEntry, program: Program, parts: Collection[str]) -> dict[str, str]:
+    texts = {part: getattr(program, part) for part in ("device_ir", "launcher", "options")} if "ir" in parts else {}
+    return texts | ({"isa": entry.code[program].isa} if "isa" in parts and program in entry.code else {})
 
 
 def as_json(entries: Sequence[ShownEntry], parts: Collection[str], root: Path) -> str:
@@ -84,20 +75,13 @@ def as_json(entries: Sequence[ShownEntry], parts: Collection[str], root: Path) -
 def _data(entry: ShownEntry, parts: Collection[str], root: Path) -> dict[str, Any]:
     if (lowered := entry.lowered) is None:
         return {}
-
-    def texts(program: Program) -> Iterator[tuple[str, str]]:
-        yield "name", program.name
-        if "ir" in parts:
-            yield from ((part, getattr(program, part)) for part in asdict(lowered.fingerprint))
-        if "isa" in parts and program in entry.code:
-            yield "isa", entry.code[program].isa
-
+    log = lowered.log
     return {
         "toolchain": [asdict(compiler) for compiler in lowered.toolchain.compilers],
         "hashes": asdict(lowered.fingerprint),
         "kernels": {name: asdict(resources) for name, resources in by_kernel(entry.code.values()).items()},
         "specializations": dict(lowered.specializations),
         "reach": reach.as_data(lowered.reach, root),
-        "programs": [dict(texts(program)) for program in lowered.programs],
-        **({"launches": _launches(lowered)} if "launches" in parts else {}),
+        "programs": [{"name": program.name, **_texts(entry, program, parts)} for program in lowered.programs],
+        **({"launches": "".join(f"{line}\n" for line in log.lines())} if log and "launches" in parts else {}),
     }

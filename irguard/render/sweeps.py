@@ -18,11 +18,9 @@ def as_text(sweeps: Sequence[Sweep], root: Path) -> str:
 
 
 def _lines(sweep: Sweep, root: Path) -> Iterator[str]:
-    legal, illegal, rejected = (
-        sum(len(each.shape.legal) for each in sweep.shapes),
-        sum(len(each.shape.illegal) for each in sweep.shapes),
-        sum(len(each.rejected) for each in sweep.shapes),
-    )
+    legal = sum(len(each.shape.legal) for each in sweep.shapes)
+    illegal = sum(len(each.shape.illegal) for each in sweep.shapes)
+    rejected = sum(len(each.rejected) for each in sweep.shapes)
     yield f"{sweep.title} on {sweep.card}: {legal + illegal} candidates, {illegal} illegal, {rejected} rejected"
     rows = [_row(sweep, tuned, bound) for tuned in sweep.shapes for bound in tuned.shape.present]
     yield from (f"  {line}" for line in aligned(rows))

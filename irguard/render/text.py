@@ -1,4 +1,4 @@
-"""Keeps the user's text from steering the terminal."""
+"""Pieces of text for every report. Control characters in a user's text are escaped, so no terminal obeys them."""
 
 import re
 
@@ -13,3 +13,7 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> list[str]:
     return [printable(line.expandtabs()) for line in text.split("\n")]
+
+
+def and_more(number: int) -> str:
+    return f" and {number:,} more" if number > 0 else ""

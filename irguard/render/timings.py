@@ -1,6 +1,5 @@
 """Paired timings as text, as JSON and as the rows of a chart."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -27,7 +26,7 @@ def cells(timing: Timing) -> tuple[str, ...]:
         *map(microseconds, (rounds.old_seconds, rounds.new_seconds)),
         str(rounds.ratio),
         f"{rounds.floor:.1%}",
-        rounds.pace.value + " (retargeted)" * timing.retargeted,
+        f"{rounds.pace.value} (retargeted)" if timing.retargeted else rounds.pace.value,
         *(f"{seconds * 1e6:,.0f} us" for seconds in (case.old_host_seconds, case.new_host_seconds)),
     )
 
@@ -50,7 +49,7 @@ def as_text(outcome: Outcome, timings: Timings, root: Path) -> str:
 
 
 def as_json(outcome: Outcome, timings: Timings, root: Path) -> str:
-    return json.dumps(json.loads(results.as_json(outcome, root)) | {"timings": as_data(timings)}, indent=1)
+    return results.as_json(outcome, root, timings=as_data(timings))
 
 
 def as_data(timings: Timings) -> dict[str, Any]:
@@ -85,8 +84,8 @@ class IntervalChart:
     @classmethod
     def of(cls, timings: Timings) -> "IntervalChart":
         rounds = [timing.case.rounds for timing in timings.timed]
-        reach = max((max(each.ratio.high - 1, 1 - each.ratio.low, each.floor) for each in rounds), default=0)
-        return cls(next((end for end in _AXIS_ENDS if end >= reach), _AXIS_ENDS[-1]))
+        widest = max((max(each.ratio.high - 1, 1 - each.ratio.low, each.floor) for each in rounds), default=0)
+        return cls(next((end for end in _AXIS_ENDS if end >= widest), _AXIS_ENDS[-1]))
 
     def x(self, ratio: float) -> float:
         """In percent of the width."""

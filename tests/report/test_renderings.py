@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from irguard.drift.model import DriftReport, EntryDrift, Group, Shift, Verdict
 from irguard.findings import Finding, Kind
+from irguard.model import EntryId
 from irguard.render.drift import markdown, page, terminal
 from irguard.render.drift.limits import braced
 from tests.report.drifting import HOSTILE
@@ -21,7 +22,7 @@ NASTY = "``` <b>x<b> `|` [a](b) **c** \x1b[31m\n# d"
 
 
 def report_of(names, diff):
-    ids = [f"{name}/config/gfx942/flavor" for name in names]
+    ids = [EntryId(name, "config", "gfx942", "flavor") for name in names]
     shifts = (Shift(names[0], "spills", 0, 44),)
     entries = [EntryDrift(ids[0], Verdict.ERROR, findings=(Finding(Kind.ERROR, names[0], names[0], 1),))]
     entries += [EntryDrift(entry, Verdict.CHANGED, note=names[0], shifts=shifts) for entry in ids[1:]]
@@ -57,7 +58,7 @@ def test_a_long_line_is_cut_around_its_change():
 
 
 def test_braces_stand_for_exactly_the_entries_given():
-    ids = [f"s/{config}/{arch}/{flavor}" for config in "ab" for arch in "xy" for flavor in "12"][:-1]
+    ids = [EntryId("s", config, arch, flavor) for config in "ab" for arch in "xy" for flavor in "12"][:-1]
     assert braced(ids, terminal.LIMITS) == ["s/a/{x,y}/{1,2}", "s/b/x/{1,2}", "s/b/y/1"]
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from irguard.commands.diff.outcomes import spread
+from irguard.commands.diff.results import in_run_order
 from irguard.drift import risks
 from irguard.drift.changes import Change
 from irguard.drift.constants import in_decimal
-from irguard.drift.model import Group, Risk
+from irguard.drift.model import Group, Risk, SourceLine
 from irguard.drift.results import compare
 from irguard.model import EntryId, Finding, Kind
 from irguard.model.launch_log import LaunchSize
@@ -40,7 +40,7 @@ def risks_of(*edits):
 
 
 def risks_between(old, new):
-    lines = [f"k.py:{number}" for number in range(-3, 20)]
+    lines = [SourceLine("k.py", number) for number in range(-3, 20)]
     return Change([program(kernel(old))], [program(kernel(new))]).risks(lambda program, function: lines)
 
 
@@ -64,7 +64,7 @@ def test_a_dangerous_edit_is_named_once_with_its_line(edit, kind, words):
     (risk,) = risks_of(edit)
     assert (risk.kind, words in risk.words) == (kind, True)
     edited = BODY[: BODY.index(edit[0]) + 2].count("\n") + 1
-    assert risk.source == f"k.py:{edited - (edit[1] == '')}"
+    assert risk.source == ("k.py", edited - (edit[1] == ""))
 
 
 @pytest.mark.parametrize(
@@ -93,11 +93,19 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
   %to = select i1 %both, i32 %id, i32 -2147483648
   call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float %value, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
     bare = masked.replace("  %both = and i1 %is_first, %inside\n", "").replace("%both", "%is_first")
-    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", "k.py:6")]
+    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", ("k.py", 6))]
     assert risks_between(bare, masked) == ()
 
 
+def test_a_parameter_that_claims_more_alignment():
+    old, new = ([program(kernel("", f"ptr align {size} %0"))] for size in (4, 16))
+    (risk,) = Change(old, new).risks(lambda program, function: ())
+    assert risk.words.startswith("a global pointer argument now claims 16-byte alignment, not 4")
+
+
 def test_options_and_launches():
+    (fused,) = risks.in_options('{"enable_fp_fusion": false}', '{"enable_fp_fusion": true}')
+    assert fused.words.endswith("enable_fp_fusion")
     plain = '{"targets": ["#rocdl.target<chip = \\"gfx942\\">"]}'
     (risk,) = risks.in_options(plain, plain.replace(">", ", flags = {fast, unsafe_math}>"))
     assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
@@ -131,8 +139,8 @@ def test_float_constants_are_shown_in_decimal(line, shown):
 
 def test_when_only_some_entries_run_a_risky_change_goes_first():
     entries = a1, a2, b1, z1 = [EntryId(*name, "gfx942", "f") for name in ("a1", "a2", "b1", "z1")]
-    groups = [Group((str(a1), str(a2)), ()), Group((str(b1),), ()), Group((str(z1),), (), risks=(Risk("wait", ""),))]
-    assert spread(entries, groups) == [z1, a1, b1, a2]
+    groups = [Group((a1, a2), ()), Group((b1,), ()), Group((z1,), (), risks=(Risk("wait", ""),))]
+    assert in_run_order(entries, groups) == [z1, a1, b1, a2]
 
 
 STORE = {
@@ -167,4 +175,4 @@ def seen(key="a", inputs="same", findings=()):
 def test_results_are_identical_only_if_something_was_compared(old, new, sameness, detail, findings):
     results = compare(old, new, STORE.get)
     assert (results.sameness.value, results.findings) == (f"results {sameness}", findings)
-    assert detail in results.detail
+    assert detail in results.explanation

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from irguard.commands.bless.rules import Candidate, FileWentBad, admit, heirs, merged
+from irguard.commands.bless.rules import Candidate, ConflictingChange, candidate_for, merged, renamed_from
 from irguard.devices import CUDA, EMULATOR, Card
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile
@@ -29,8 +29,8 @@ OTHER = ID._replace(config="b")
 
 def candidate(file=None, new=None, second=None, subject=None):
     new = new or lowered()
-    admitted = admit(subject or entry(), new, recorded(file), whole_file=True)
-    return admitted.lowered_again(second or replace(new, kernels=KERNELS), Inspected())
+    considered = candidate_for(subject or entry(), new, recorded(file), whole_file=True)
+    return considered.lowered_again(second or replace(new, kernels=KERNELS), Inspected())
 
 
 def ran(device, *kinds):
@@ -40,8 +40,8 @@ def ran(device, *kinds):
 
 @pytest.mark.parametrize("file", [Damaged("it is truncated"), file_of(golden(), OLD_TOOLCHAIN)])
 def test_a_damaged_file_or_another_toolchains_is_blessed_only_whole(file):
-    assert admit(entry(), lowered(), recorded(file), whole_file=False).status is Status.ERROR
-    assert isinstance(admit(entry(), lowered(), recorded(file), whole_file=True), Candidate)
+    assert candidate_for(entry(), lowered(), recorded(file), whole_file=False).status is Status.ERROR
+    assert isinstance(candidate_for(entry(), lowered(), recorded(file), whole_file=True), Candidate)
 
 
 @pytest.mark.parametrize(
@@ -91,13 +91,13 @@ def test_a_file_goes_with_its_last_entry():
 @pytest.mark.parametrize("now", [Damaged("it holds git's conflict markers"), file_of(golden("rocm"), OLD_TOOLCHAIN)])
 @pytest.mark.parametrize("whole_file", [False, True])
 def test_a_file_that_went_bad_meanwhile_is_not_written(now, whole_file):
-    with pytest.raises(FileWentBad):
+    with pytest.raises(ConflictingChange):
         merged(file_of(golden()), now, {ID: candidate()}, whole_file)
 
 
 def test_a_newer_format_or_a_strangers_file_is_never_replaced():
     file = Damaged("it has format 3", refusal="upgrade irguard")
-    assert admit(entry(), lowered(), recorded(file), whole_file=True).status is Status.ERROR
+    assert candidate_for(entry(), lowered(), recorded(file), whole_file=True).status is Status.ERROR
     assert merged(file, file, {ID: None}, whole_file=True) is file
 
 
@@ -126,4 +126,4 @@ def test_the_emulator_always_runs_and_a_gpu_when_the_emulator_cannot():
 )
 def test_evidence_follows_only_the_same_code_and_launches_through_a_rename(old_id, old_golden, toolchain, inherits):
     old = Recorded(old_id, recorded(None).folder, GoldenFile(toolchain, {old_id: old_golden}))
-    assert heirs([candidate()], [old]) == ({ID: old} if inherits else {})
+    assert renamed_from([candidate()], [old]) == ({ID: old} if inherits else {})

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import irguard
-from irguard.authoring.tables import Fate
+from irguard.authoring.tables import RowStatus
 
 CLEAN = """\
 arch,block,dtype,bias,us
@@ -40,10 +40,10 @@ def test_equal_configs_become_one_and_arch_stays_out_of_the_id(read):
     table = read(CLEAN, config=untimed)
     assert table.configs == CONFIGS
     assert [(row.line, row.fate, row.arch) for row in table.rows] == [
-        (2, Fate.BUILT, "gfx942"),
-        (3, Fate.BUILT, "gfx942"),
-        (4, Fate.BUILT, "gfx950"),
-        (5, Fate.DUPLICATE, "gfx950"),
+        (2, RowStatus.BUILT, "gfx942"),
+        (3, RowStatus.BUILT, "gfx942"),
+        (4, RowStatus.BUILT, "gfx950"),
+        (5, RowStatus.DUPLICATE, "gfx950"),
     ]
     assert pickle.loads(pickle.dumps(table)) == table
 
@@ -77,7 +77,7 @@ def test_every_row_is_accounted_for(read):
     ],
 )
 def test_a_failed_row_has_its_cause(read, options, cause):
-    assert all(row.fate is Fate.FAILED and cause in row.reason for row in read(CLEAN, **options).rows)
+    assert all(row.fate is RowStatus.FAILED and cause in row.reason for row in read(CLEAN, **options).rows)
 
 
 def test_ids_survive_reordering_new_timings_and_new_rows(read):
@@ -153,7 +153,7 @@ SAVED_FORMS = {
 def test_a_table_reads_the_same_however_it_was_saved(read, form):
     table = read(SAVED_FORMS[form])
     assert repr(table.configs) == repr(read(CLEAN).configs)
-    assert [row.fate for row in table.rows] == [Fate.BUILT] * 4
+    assert [row.fate for row in table.rows] == [RowStatus.BUILT] * 4
 
 
 @pytest.mark.parametrize(

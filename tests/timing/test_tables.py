@@ -63,6 +63,11 @@ def test_a_csv_keeps_its_other_rows_as_they_were_spelled():
     assert new.decode() == '\ufeffn,block,note,card\r\n8,3,"a, b","M""I"\r\n\r\n007, 1.0,"two\nlines",\r\n'
 
 
+def test_each_untouched_row_keeps_its_own_line_end():
+    new = tables.rewritten(b"n,block\n7,1\r\n8,1\r\n9,1\n", ".csv", {(3,): [{"n": 8, "block": 2}]})
+    assert new == b"n,block\n7,1\r\n8,2\r\n9,1\n"
+
+
 def test_a_yaml_list_keeps_its_comments():
     old = "# title\n- n: 8\n  block: 1\n# of the next\n- {n: 9,   block: 1}  # by hand\n"
     new = tables.rewritten(old.encode(), ".yaml", {(2,): [{"n": 8, "block": 2, "card": "a: b"}, {"n": None}]})

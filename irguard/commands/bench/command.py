@@ -3,9 +3,9 @@
 import argparse
 import math
 
-from irguard.commands.bench.comparing import Comparer, is_for
+from irguard.commands.bench.comparing import EntryTimer, is_runnable
 from irguard.commands.diff import pairing
-from irguard.commands.diff.gathering import Gatherer
+from irguard.commands.diff.report_builder import ReportBuilder
 from irguard.model import CannotStart
 from irguard.model.timings import LOWEST_FLOOR
 from irguard.project import readiness, timing
@@ -35,11 +35,12 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     card = readiness.gpu_for(project, selection, "bench")
     matrix, pairs = pairing.against_goldens(project, selection, args.base)
     entries, revision = {entry.id: entry for entry in matrix.entries}, args.base or "HEAD"
-    runnable = [pair for pair in pairs if is_for(card, pair, entries)]
+    runnable = [pair for pair in pairs if is_runnable(card, pair, entries)]
     if not runnable:
         raise CannotStart(f"nothing would run on {card}: no selected suite is built for that architecture")
-    report = Gatherer(project, entries, not args.no_cache, revision).report("", "", runnable, between_flavors=False)
-    comparer = Comparer(project, card, entries, revision, args.rounds, args.all, args.fail_slower)
-    outcome, timings = comparer.compare(pairs, report)
+    builder = ReportBuilder(project, entries, not args.no_cache, revision)
+    report = builder.report("", "", runnable, between_flavors=False)
+    timer = EntryTimer(project, card, entries, revision, args.rounds, args.all, args.fail_slower)
+    outcome, timings = timer.compare(pairs, report)
     print((rendering.as_json if args.json else rendering.as_text)(outcome, timings, project.settings.root), flush=True)
     return int(outcome.failed)

@@ -1,4 +1,4 @@
-"""Gates each changed entry on the card, finds its old source, and times the two."""
+"""Checks each changed entry's results on the card, finds its old source, and times the two."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,7 +20,7 @@ _Olds = dict[EntryId, tuple[SourceTree, Lowered]]
 
 
 @dataclass
-class Comparer:
+class EntryTimer:
     project: Project
     card: Card
     entries: Mapping[EntryId, Entry]
@@ -37,14 +37,15 @@ class Comparer:
         drifts = {entry.id: entry for entry in report.entries}
         due = []
         for pair in pairs:
-            if not is_for(self.card, pair, self.entries):
-                notes = (f"it has changed, but {self.card} cannot run it",) * bool(pair.new and not pair.is_unchanged)
+            if not is_runnable(self.card, pair, self.entries):
+                has_changed = pair.new and not pair.is_unchanged
+                notes = (f"it has changed, but {self.card} cannot run it",) if has_changed else ()
                 self._results[pair.id] = Result(pair.id, Status.NOT_RUN, notes=notes)
-            elif result := rules.settled(pair, drifts.get(str(pair.id)), everything=self.everything):
+            elif result := rules.settled(pair, drifts.get(pair.id), everything=self.everything):
                 self._results[pair.id] = result
             else:
                 due.append(pair)
-        news = self._right_ones(due)
+        news = self._correct_entries(due)
         for olds in self._old_sides([pair for pair in due if pair.id in news], news):
             self._time(olds, news)
         results = tuple(self._results[pair.id] for pair in pairs)
@@ -53,8 +54,8 @@ class Comparer:
         timings = Timings(self.card.name, tuple(timed), tuple((str(r.id), _cause(r)) for r in untimed))
         return Outcome("bench", results, self.project.all_notes()), timings
 
-    def _right_ones(self, pairs: Sequence[Pair]) -> dict[EntryId, Lowered]:
-        """A wrong kernel gets no time."""
+    def _correct_entries(self, pairs: Sequence[Pair]) -> dict[EntryId, Lowered]:
+        """Runs each on the card first, since a wrong kernel is not timed."""
         entries = [self.entries[pair.id] for pair in pairs]
         lowered = lower(self.project, entries)
         readiness.require_runtimes(self.project, self.card, lowered)
@@ -64,7 +65,7 @@ class Comparer:
         }
 
     def _old_sides(self, pairs: Sequence[Pair], news: Mapping[EntryId, Lowered]) -> Iterator[_Olds]:
-        """Some entries at a time, since a checkout lasts only until the next is asked for."""
+        """Yields the entries of one checkout at a time, since each is deleted when the next is made."""
         root, setup = self.project.settings.root, self.project.settings.setup
         unchanged = [pair.id for pair in pairs if pair.is_unchanged]
         yield {key: (SourceTree(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
@@ -77,8 +78,8 @@ class Comparer:
         for settings, found in baseline.checkouts(self.project, sides, self.revision):
             yield {entry.id: (SourceTree(settings.root, settings.setup, entry.suite.module), it) for entry, it in found}
         for side in sides:
-            if side.is_wanting:
-                cause = f"the old wrapper comes from git, and {side.lack.partition('cannot be rebuilt: ')[2]}"
+            if side.is_incomplete:
+                cause = f"the old wrapper comes from git, and {side.why_not_rebuilt}"
                 self._results[side.id] = rules.failure(side.id, self.entries[side.id].placed(rules.not_timed(cause)))
 
     def _time(self, olds: _Olds, news: Mapping[EntryId, Lowered]) -> None:
@@ -93,22 +94,22 @@ class Comparer:
             elif other := rules.ran_other_code(timed, olds[key][1], news[key]):
                 self._results[key] = rules.failure(key, self.entries[key].placed(other))
             else:
-                self._keep(key, timed)
+                self._record_times(key, timed)
 
-    def _keep(self, key: EntryId, timed: TimedChange) -> None:
+    def _record_times(self, key: EntryId, timed: TimedChange) -> None:
         self._timed += [Timing(str(key), case, self.card.arch != key.arch) for case in timed.cases]
         slow = [finding for case in timed.cases for finding in rules.too_slow(case, self.limit)]
         findings = tuple(map(self.entries[key].placed, (*map(rules.not_timed, timed.refusals), *slow)))
-        gated = self._results[key]
-        notes = ["no case has timed=True, so the largest was timed"] * (not timed.is_marked)
-        notes += ["no reference was matched, so it may be wrong"] * (not gated.validated)
+        checked = self._results[key]
+        notes = [] if timed.is_marked else ["no case has timed=True, so the largest was timed"]
+        notes += [] if checked.validated else ["no reference was matched, so it may be wrong"]
         rerun = rules.failure(key).next if findings else None
         self._results[key] = replace(
-            gated, status=Status.of(findings), findings=findings, notes=tuple(notes), next=rerun
+            checked, status=Status.of(findings), findings=findings, notes=tuple(notes), next=rerun
         )
 
 
-def is_for(card: Card, pair: Pair, entries: Mapping[EntryId, Entry]) -> bool:
+def is_runnable(card: Card, pair: Pair, entries: Mapping[EntryId, Entry]) -> bool:
     """An entry that does not build fails on any card."""
     return bool(pair.errors) or (pair.id in entries and card.takes(entries[pair.id]))
 

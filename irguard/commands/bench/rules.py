@@ -1,4 +1,4 @@
-"""Which entries are timed, and what their times amount to."""
+"""Which entries are timed, and which times are failures."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,8 @@ def settled(pair: Pair, drift: EntryDrift | None, *, everything: bool) -> Result
     if drift is not None and drift.verdict is Verdict.ERROR:
         return failure(pair.id, *drift.findings)
     if pair.old is None or pair.new is None:
-        return Result(pair.id, Status.NOT_RUN, notes=("it is new, so there is no old code to time",) * bool(pair.new))
+        notes = ("it is new, so there is no old code to time",) if pair.new else ()
+        return Result(pair.id, Status.NOT_RUN, notes=notes)
     if pair.old.toolchain != pair.new.toolchain:
         cause = f"its golden is of {pair.old.toolchain}, and one process cannot hold two releases of a compiler"
         return failure(pair.id, not_timed(cause))

@@ -1,7 +1,7 @@
 """The rules of blessing: whether an entry is proven, and what its golden file becomes. They do no I/O."""
 
 import operator
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -18,19 +18,19 @@ from irguard.project.early_results import bless_command, settled
 from irguard.project.inspection import Inspected
 
 
-class FileWentBad(Exception):
+class ConflictingChange(Exception):
     """Writing a golden file now would lose what has happened to it since bless began."""
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """An entry that has lowered, on its way to a golden."""
+    """An entry that has lowered, with what bless has found out about it so far."""
 
     entry: Entry
     lowered: Lowered
     recorded: Recorded
-    is_pinned: bool
-    """Its golden is of this very code, these launches and this toolchain."""
+    matches_golden: bool
+    """In its code, its launches and its toolchain."""
     passed: frozenset[str]
     findings: tuple[Finding, ...] = ()
     unsupported: tuple[Finding, ...] = ()
@@ -40,22 +40,15 @@ class Candidate:
 
     def golden(self) -> Golden:
         new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
-        return Golden(
-            new.fingerprint,
-            new.launches,
-            new.kernels,
-            {} if self.entry.suite.is_test else new.identities.names,
-            passed,
-            specializations=new.specializations,
-            reach=new.reach,
-        )
+        names = {} if self.entry.suite.is_test else new.identities.names
+        return Golden(new.fingerprint, new.launches, new.kernels, names, passed, new.specializations, new.reach)
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
         """From a golden that the same toolchain recorded, on the same architecture."""
         return replace(self, passed=self.passed.union(self.lowered.evidence_from(golden)))
 
     def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
-        """`second` has machine code, unless the entry is pinned already."""
+        """`second` has machine code, unless the entry matches its golden."""
         first, findings = self.lowered, list(inspected.findings)
         if isinstance(second, Finding):
             findings.append(second)
@@ -65,7 +58,7 @@ class Candidate:
             findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
         else:
             old = self.recorded.golden
-            kernels = old.kernels if old and self.is_pinned else second.kernels
+            kernels = old.kernels if old and self.matches_golden else second.kernels
             first = replace(first, kernels=kernels, reach=second.reach, old_digests=second.old_digests)
             findings += [*second.findings, *budgets.violations(self.entry.suite.budget, kernels, first.specializations)]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
@@ -76,7 +69,7 @@ class Candidate:
         return not self.findings and card.takes(self.entry) and not has_evidence
 
     def ran(self, result: Result) -> "Candidate":
-        """What a device shows now replaces what it showed before."""
+        """This run's result replaces any earlier evidence from the same device."""
         shown = OWN_ASSERTIONS if self.entry.suite.is_test else str(result.device)
         notes, passed = self.notes + result.notes, self.passed - {shown}
         ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
@@ -98,7 +91,7 @@ class Candidate:
             entry.id,
             Status.of(findings),
             findings,
-            tuple(dict.fromkeys((*self.notes, *(() if findings else self._losses())))),
+            tuple(dict.fromkeys((*self.notes, *(() if findings else self._dropped_evidence())))),
             next=(self.rerun or f"irguard bless {entry.id.flags}") if findings else None,
             device=self.device,
             validated=bool(golden.passed) and self.lowered.has_reference and not findings,
@@ -106,42 +99,41 @@ class Candidate:
             change=None if findings else self._change(golden),
         )
 
-    def _losses(self) -> tuple[str, ...]:
+    def _dropped_evidence(self) -> tuple[str, ...]:
         old = self.recorded.golden
         changes = old and (self.lowered.changes_from(old) or "the toolchain")
-        return losses(
-            self.recorded, self.passed, "it did not pass there now" if self.is_pinned else f"{changes} changed"
-        )
+        cause = "it did not pass there now" if self.matches_golden else f"{changes} changed"
+        return dropped_evidence(self.recorded, self.passed, cause)
 
     def _change(self, new: Golden) -> str:
         old = self.recorded.golden
         if old is None:
             return "new"
-        if (
-            isinstance(old.launches, OldDigest)
-            and not self.recorded.has_other_toolchain(self.lowered.toolchain)
-            and not self.lowered.changes_from(old)
-        ):
+        has_drifted = self.recorded.has_other_toolchain(self.lowered.toolchain) or self.lowered.changes_from(old)
+        if isinstance(old.launches, OldDigest) and not has_drifted:
             return "upgraded"
-        if not self.is_pinned or replace(old, passed=new.passed) != new:
+        if not self.matches_golden or replace(old, passed=new.passed) != new:
             return "changed"
         return "unchanged" if old.passed == new.passed else "evidence"
 
 
-def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
+def dropped_evidence(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
     """A note that names the evidence which the goldens have for this entry, and are about to lose."""
-    if isinstance(recorded.file, Damaged):
-        lost = ", ".join(device for device in recorded.file.passed if device not in kept)
-        return (f"drops any evidence from {lost} that its damaged file held",) * bool(lost)
-    lost = ", ".join(device for device in (recorded.golden.passed if recorded.golden else ()) if device not in kept)
-    return (f"drops its evidence from {lost}: {cause}",) * bool(lost)
+    held = recorded.file if isinstance(recorded.file, Damaged) else recorded.golden
+    if not held or not (lost := ", ".join(device for device in held.passed if device not in kept)):
+        return ()
+    if isinstance(held, Damaged):
+        return (f"drops any evidence from {lost} that its damaged file held",)
+    return (f"drops its evidence from {lost}: {cause}",)
 
 
-def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
+def candidate_for(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
     if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
         if result.status in (Status.EXPECTED_ERROR, Status.NOT_RUN) and recorded.golden:
-            lost = losses(recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now")
+            lost = dropped_evidence(
+                recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now"
+            )
             return replace(result, change="removed", notes=(*result.notes, *lost))
         return result
     assert isinstance(new, Lowered)
@@ -150,31 +142,21 @@ def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: 
         finding = recorded.finding(Kind.ERROR, message)
         return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
     old = None if recorded.has_other_toolchain(new.toolchain) else recorded.golden
-    is_pinned = old is not None and bool(old.launches) and not new.changes_from(old)
-    return Candidate(entry, new, recorded, is_pinned, frozenset()).with_evidence_of(old)
+    matches_golden = old is not None and bool(old.launches) and not new.changes_from(old)
+    return Candidate(entry, new, recorded, matches_golden, frozenset()).with_evidence_of(old)
 
 
-def with_same_code(
-    candidates: Iterable[Candidate], vacated: Iterable[Recorded]
-) -> Iterator[tuple[Candidate, list[Recorded]]]:
-    """Each new or changed entry, with the goldens that have evidence for its code and toolchain."""
-    by_code = group_by_key(
-        ((it.id.arch, it.golden.fingerprint), it) for it in vacated if it.golden and it.golden.passed
-    )
-    for new in (candidate for candidate in candidates if not candidate.is_pinned):
-        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
-        yield new, [old for old in olds if not old.has_other_toolchain(new.lowered.toolchain)]
-
-
-def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
+def renamed_from(candidates: Iterable[Candidate], unmatched: Iterable[Recorded]) -> dict[EntryId, Recorded]:
     """For each entry that has been renamed, the golden of its old name: one that no entry matches any more."""
-    found: dict[EntryId, Recorded] = {}
-    taken: set[EntryId] = set()
-    for new, olds in with_same_code(candidates, vacated):
-        if same := [old for old in olds if old.id not in taken and new.lowered.evidence_from(old.golden)]:
+    by_code = group_by_key(((old.id.arch, old.golden.fingerprint), old) for old in unmatched if old.golden)
+    found = {}
+    for new in (candidate for candidate in candidates if not candidate.matches_golden):
+        olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
+        comparable = [old for old in olds if not old.has_other_toolchain(new.lowered.toolchain)]
+        if same := [old for old in comparable if new.lowered.evidence_from(old.golden)]:
             # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
             found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
-            taken.add(found[new.entry.id].id)
+            olds.remove(found[new.entry.id])
     return found
 
 
@@ -192,7 +174,7 @@ def merged(
     toolchain = Toolchain.of(candidate.lowered.toolchain for candidate in proven.values())
     is_other_toolchains = isinstance(now, GoldenFile) and not now.toolchain.agrees_with(toolchain)
     if now != before and (isinstance(now, Damaged) or is_other_toolchains):
-        raise FileWentBad(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
+        raise ConflictingChange(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
     if not isinstance(now, GoldenFile) and not proven:
         is_ours = isinstance(now, Damaged) and not now.is_foreign and not now.refusal
         return None if whole_file and is_ours else now

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from irguard import settings
 from irguard.commands.diff.observing import observe
-from irguard.drift.verdicts import Pair, Side
-from irguard.goldens.folder import Recorded, path_of
+from irguard.drift.verdicts import Side
+from irguard.goldens.folder import path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
-from irguard.jobs.lower import Lowered, programs_key
-from irguard.model import CannotStart, Entry, EntryId, FileKey, Finding, Fingerprint, Kind, Program, Toolchain
+from irguard.jobs.lower import Lowered
+from irguard.model import CannotStart, Entry, FileKey, Finding, Kind
+from irguard.model.grouping import group_by_key
 from irguard.project import matrix
 from irguard.project.lowering import lower
 from irguard.project.project import Project
@@ -20,10 +21,10 @@ from irguard.project.selection import Selection
 from irguard.settings import Settings
 from irguard.settings.pyproject import find_root
 
-# A partial bless changes a file without making all of it true, so earlier commits of the file are tried too.
+# After a partial bless the other entries' goldens may be of older code, so earlier commits of the file are tried too.
 _COMMITS_TO_TRY = 4
 Checkout = tuple[Settings, list[tuple[Entry, Lowered]]]
-"""An old commit's settings, and the entries that are there just what their goldens record."""
+"""An old commit's settings, and the entries whose hashes there match their goldens."""
 
 
 def goldens_at(project: Project, revision: str, selection: Selection) -> dict[FileKey, GoldenFile | Damaged]:
@@ -41,40 +42,14 @@ def goldens_at(project: Project, revision: str, selection: Selection) -> dict[Fi
         raise CannotStart(f"--base {revision} cannot be read ({error})\n{hint}") from error
 
 
-def paired_with(recorded: Recorded, pair: Pair, new: Lowered | None) -> Pair:
-    """Gives the pair its golden as the old side."""
-    if (golden := recorded.golden) and recorded.toolchain:
-        launches = golden.launches or None
-        # The file may name compilers that only its other entries use.
-        is_same = new is not None and not recorded.has_other_toolchain(new.toolchain)
-        toolchain = new.toolchain if new and is_same else recorded.toolchain
-        pair.old = Side(
-            recorded.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach
-        )
-        pair.launch_changes = tuple(new.launch_changes(golden)) if new else ()
-        pair.is_narrowed = new is not None and bool(new.narrowed_reach(golden))
-        if pair.new and pair.launch_changes:
-            pair.old.needs_log = pair.new.needs_log = True
-    return pair
-
-
-def lowered_side(entry: EntryId, new: Lowered) -> Side:
-    return Side(entry, new.toolchain, new.fingerprint, new.kernels, launches=new.launches)
-
-
 def fill(side: Side, lowered: Lowered | Finding) -> bool:
-    """Takes the programs and the launch log of a lowering, as far as they are this side's. Says whether both are."""
+    """Takes the programs and the launch log of a lowering, each only if its hash is this side's. True if both are."""
     if not isinstance(lowered, Lowered) or lowered.fingerprint != side.fingerprint:
         return False
     side.programs = side.programs or lowered.programs
-    if is_whole := side.launches in (None, lowered.launches, *lowered.old_digests):
+    if has_same_launches := side.launches in (None, lowered.launches, *lowered.old_digests):
         side.log, side.reach = lowered.log, side.reach or lowered.reach
-    return is_whole
-
-
-def cached_programs(project: Project, toolchain: Toolchain, fingerprint: Fingerprint) -> tuple[Program, ...]:
-    programs: tuple[Program, ...] = project.workers.store.get(programs_key(toolchain, fingerprint)) or ()
-    return programs if Fingerprint.of(programs) == fingerprint else ()
+    return has_same_launches
 
 
 def rebuild(project: Project, sides: Sequence[Side], revision: str = "HEAD") -> None:
@@ -90,8 +65,8 @@ def checkouts(project: Project, sides: Sequence[Side], revision: str) -> Iterato
     history = Repository(project.settings.root)
     try:
         causes: list[str] = []
-        for commit, wanted in _candidates(project, history, history.commit(revision), sides).items():
-            if wanted := [side for side in wanted if side.is_wanting]:
+        for commit, wanted in _commits_to_try(project, history, history.commit(revision), sides).items():
+            if wanted := [side for side in wanted if side.is_incomplete]:
                 yield from _rebuild_at(project, history, commit, wanted, causes)
         if history.is_shallow():
             cause = "this clone is shallow (git fetch --unshallow)"
@@ -100,28 +75,27 @@ def checkouts(project: Project, sides: Sequence[Side], revision: str) -> Iterato
     except GitError as error:
         cause = str(error)
     for side in sides:
-        if side.is_wanting:
-            what = "launches are" if side.programs else "IR is"
-            side.lack = side.lack or f"the old {what} not in the cache and cannot be rebuilt: {cause}"
+        if side.is_incomplete:
+            what = "the old launches are" if side.programs else "the old IR is"
+            side.why_not_rebuilt = cause
+            side.why_incomplete = side.why_incomplete or f"{what} not in the cache and cannot be rebuilt: {cause}"
             if side.needs_results and side.seen is None:
                 side.seen = Finding(Kind.ERROR, f"it cannot be had from git: {cause}")
 
 
-def _candidates(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:
+def _commits_to_try(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:
     """The commits to try, in order: the tip, which is right unless it drifted too, then those that blessed."""
-    by_file: dict[FileKey, list[Side]] = {}
-    for side in sides:
-        by_file.setdefault(side.id.file, []).append(side)
-    blessings = {
+    by_file = group_by_key((side.id.file, side) for side in sides)
+    commits_by_file = {
         key: history.commits_touching(tip, path_of(project.settings.goldens, key), _COMMITS_TO_TRY) for key in by_file
     }
-    # A clean checkout of the tip is what has just drifted, so it is the last resort.
-    candidates = {} if history.is_checked_out(tip) else {tip: list(sides)}
+    # If the working tree is the tip, the tip has drifted too, so it is tried last.
+    tries = {} if history.is_checked_out(tip) else {tip: list(sides)}
     for age in range(_COMMITS_TO_TRY):
-        for key, commits in blessings.items():
+        for key, commits in commits_by_file.items():
             if age < len(commits) and commits[age] != tip:
-                candidates.setdefault(commits[age], []).extend(by_file[key])
-    return candidates | {tip: list(sides)}
+                tries.setdefault(commits[age], []).extend(by_file[key])
+    return tries | {tip: list(sides)}
 
 
 def _rebuild_at(
@@ -145,7 +119,7 @@ def _rebuild_at(
         for entry in entries:
             if isinstance(result := lowered[entry.id], Finding):
                 causes.append(f"at {commit[:10]}: {result.message.partition(chr(10))[0]}")
-            elif not wanted[entry.id].is_wanting:
+            elif not wanted[entry.id].is_incomplete:
                 found.append((entry, result))
         yield old.settings, found
 

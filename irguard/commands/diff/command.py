@@ -8,10 +8,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from irguard.commands.bench.comparing import Comparer
+from irguard.commands.bench.comparing import EntryTimer
 from irguard.commands.diff import pairing
-from irguard.commands.diff.gathering import Gatherer
-from irguard.commands.diff.outcomes import DEFAULT_RUNS
+from irguard.commands.diff.report_builder import ReportBuilder
+from irguard.commands.diff.results import DEFAULT_RUNS
 from irguard.drift.model import DriftReport, EntryDrift, count
 from irguard.model import CannotStart
 from irguard.project import readiness
@@ -59,7 +59,7 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     failure, holds = _EXPECTATIONS.get(args.expect, ("", bool))
     if unproven := [entry.id for entry in report.entries if not holds(entry)]:
         others = f" and {count(len(unproven) - 1, 'other', 'others')}" if unproven[1:] else ""
-        print(f"irguard: {failure} for {printable(unproven[0])}{others}", file=sys.stderr)
+        print(f"irguard: {failure} for {printable(str(unproven[0]))}{others}", file=sys.stderr)
     return int(bool(unproven))
 
 
@@ -73,11 +73,11 @@ def _report(project: Project, selection: Selection, args: argparse.Namespace) ->
         old, new = "the goldens" + (f" at {args.base}" if args.base else ""), "the working tree"
     entries = {entry.id: entry for entry in matrix.entries}
     runs = 0 if args.no_run else None if args.full or args.expect == "same-results" else DEFAULT_RUNS
-    gatherer = Gatherer(project, entries, not args.no_cache, args.base or "HEAD", args.isa, not args.full, runs)
-    report = gatherer.report(old, new, pairs, between_flavors=bool(args.flavors))
+    builder = ReportBuilder(project, entries, not args.no_cache, args.base or "HEAD", args.isa, not args.full, runs)
+    report = builder.report(old, new, pairs, between_flavors=bool(args.flavors))
     if card is None:
         return report
-    _, timings = Comparer(project, card, entries, gatherer.revision).compare(pairs, report)
+    _, timings = EntryTimer(project, card, entries, builder.revision).compare(pairs, report)
     return replace(report, timings=timings)
 
 

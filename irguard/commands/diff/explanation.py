@@ -16,9 +16,9 @@ def explain_drift(project: Project, matrix: Matrix, lowered: Mapping[EntryId, Lo
             drifted[entry.id] = new
     if not drifted:
         return {}
-    from irguard.commands.diff import brief  # slow to import, and most runs have no drift
+    from irguard.commands.diff import short_report  # slow to import, and most runs have no drift
 
     try:
-        return brief.explain(project, matrix, drifted)
-    except Exception as error:  # the drift has to be reported whatever becomes of its explanation
+        return short_report.explain(project, matrix, drifted)
+    except Exception as error:  # the drift has to be reported even if its explanation fails
         return dict.fromkeys(drifted, f"the diff could not be made: {error!r}")

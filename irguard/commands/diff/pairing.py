@@ -1,12 +1,10 @@
 """Lowers the selected entries, and puts each beside what it is to be compared with."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from irguard.commands.diff.baseline import goldens_at, lowered_side, paired_with
-from irguard.drift.verdicts import Pair
+from irguard.commands.diff.baseline import goldens_at
+from irguard.drift.verdicts import Pair, Side
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import CannotStart, EntryId, Finding, Skip
 from irguard.project import matrix
@@ -19,17 +17,29 @@ from irguard.project.selection import Selection
 def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:
     files = project.golden_files(selection) if base is None else goldens_at(project, base, selection)
     selected = matrix.build(project, selection, allow_empty=True)
-    goldens = [it for file in files.values() if isinstance(file, GoldenFile) for it in file.entries.items()]
-    pairs, news = _lowered(project, selected, goldens)
-    pairs |= {entry: Pair(entry) for entry in selected.orphans_in(files, selection)}
-    if not pairs:
-        matrix.build(project, selection)  # to say why
-    for entry, pair in pairs.items():
-        recorded = Recorded(entry, project.settings.goldens, files.get(entry.file), base)
-        if damage := recorded.damage:
-            pair.errors += (damage,)
-        paired_with(recorded, pair, news.get(entry))
-    return selected, [pair for _, pair in sorted(pairs.items()) if pair.old or pair.new or pair.errors]
+    ids = sorted([*(entry.id for entry in selected.entries), *selected.orphans_in(files, selection)])
+    if not ids:
+        matrix.build(project, selection)  # raises, and says why nothing is selected
+    olds = [Recorded(entry, project.settings.goldens, files.get(entry.file), base) for entry in ids]
+    launches = [(old.id, old.golden.launches) for old in olds if old.golden]
+    lowered = lower(project, [entry for entry in selected.entries if not entry.expected_error], compared_with=launches)
+    pairs = [against_golden(old, lowered.get(old.id)) for old in olds]
+    return selected, [pair for pair in pairs if pair.old or pair.new or pair.errors]
+
+
+def against_golden(recorded: Recorded, new: Lowered | Finding | None) -> Pair:
+    pair, golden, toolchain = _with_new_side(recorded.id, new), recorded.golden, recorded.toolchain
+    if damage := recorded.damage:
+        pair.errors += (damage,)
+    if golden and toolchain:
+        launches = golden.launches or None
+        pair.old = Side(pair.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach)
+        if pair.new and isinstance(new, Lowered):
+            # The file may name compilers that only its other entries use.
+            pair.old.toolchain = toolchain if recorded.has_other_toolchain(new.toolchain) else new.toolchain
+            pair.launch_changes, pair.is_narrowed = tuple(new.launch_changes(golden)), bool(new.narrowed_reach(golden))
+            pair.old.needs_log = pair.new.needs_log = bool(pair.launch_changes)
+    return pair
 
 
 def between_flavors(project: Project, selection: Selection, old: str, new: str) -> tuple[Matrix, list[Pair]]:
@@ -39,28 +49,18 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
     both = matrix.build(project, replace(selection, flavor=(old, new), shard=None))
     builds = set(selection.sharded(sorted({entry.id._replace(flavor=new) for entry in both.entries})))
     both = replace(both, entries=tuple(entry for entry in both.entries if entry.id._replace(flavor=new) in builds))
-    lowered, _ = _lowered(project, both)
+    lowered = lower(project, [entry for entry in both.entries if not entry.expected_error])
     pairs = []
     for entry in sorted(builds):
-        before, pair = (lowered.get(entry._replace(flavor=flavor), Pair(entry)) for flavor in (old, new))
+        before, pair = (_with_new_side(it, lowered.get(it)) for it in (entry._replace(flavor=old), entry))
         pair.old = before.new
         pair.errors += tuple(replace(error, message=f"on {old}: {error.message}") for error in before.errors)
         pairs += [pair] if pair.old or pair.new or pair.errors else []
     return both, pairs
 
 
-def _lowered(
-    project: Project, selected: Matrix, goldens: Iterable[tuple[EntryId, Golden]] = ()
-) -> tuple[dict[EntryId, Pair], dict[EntryId, Lowered]]:
-    """Each entry with its new side. One that is known not to build has none."""
-    pairs = {entry.id: Pair(entry.id, budget=entry.suite.budget) for entry in selected.entries}
-    buildable = [entry for entry in selected.entries if entry.expected_error is None]
-    news = {}
-    for entry, lowered in lower(project, buildable, compared_with=[(key, it.launches) for key, it in goldens]).items():
-        if isinstance(lowered, Skip):
-            continue
-        if isinstance(lowered, Finding):
-            pairs[entry].errors = (lowered,)
-        else:
-            pairs[entry].new, news[entry] = lowered_side(entry, lowered), lowered
-    return pairs, news
+def _with_new_side(entry: EntryId, new: Lowered | Finding | None) -> Pair:
+    """An entry that is skipped, or is known not to build, has none."""
+    if isinstance(new, Lowered):
+        return Pair(entry, new=Side(entry, new.toolchain, new.fingerprint, new.kernels, launches=new.launches))
+    return Pair(entry, errors=() if new is None or isinstance(new, Skip) else (new,))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from irguard.drift.model import Risk
+from irguard.drift.model import Risk, SourceLine
 from irguard.drift.verdicts import Pair
 from irguard.files import shown
 from irguard.jobs.lower import Lowered
@@ -12,7 +12,7 @@ from irguard.project.lowering import lower
 from irguard.project.project import Project
 
 
-def narrowings(project: Project, entries: Mapping[EntryId, Entry], pairs: Sequence[Pair]) -> dict[EntryId, list[Risk]]:
+def reach_risks(project: Project, entries: Mapping[EntryId, Entry], pairs: Sequence[Pair]) -> dict[EntryId, list[Risk]]:
     olds = {pair.id: pair.old.reach for pair in pairs if pair.old and pair.old.reach}
     alike: dict[tuple[str, str, str, str], list[EntryId]] = {}
     for entry, new in lower(project, [entries[entry] for entry in olds], expand=True).items():
@@ -22,12 +22,12 @@ def narrowings(project: Project, entries: Mapping[EntryId, Entry], pairs: Sequen
     # Line tables slow a lowering down, so one entry gives the line for all that narrowed alike.
     examples = [entries[entry] for entry in dict.fromkeys(members[0] for members in alike.values())]
     located = lower(project, examples, expand=True, lines=True, title="finding source lines")
-    names: dict[tuple[EntryId, str, str, str | None, str], list[str]] = {}
+    names: dict[tuple[EntryId, str, str, SourceLine | None, str], list[str]] = {}
     for (_, name, before, after), members in alike.items():
         example = located[members[0]]
         cause = example.reach.get(name) if isinstance(example, Lowered) else None
         frame = cause.stack[0] if cause and cause.stack else None
-        source = f"{shown(frame.file, project.settings.root)}:{frame.line}" if frame else None
+        source = SourceLine(shown(frame.file, project.settings.root), frame.line) if frame else None
         for entry in members:
             names.setdefault((entry, before, after, source, cause.cause if cause else ""), []).append(f"`{name}`")
     risks: dict[EntryId, list[Risk]] = {}

@@ -49,13 +49,13 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     elif args.write or args.output:
         ending = f"wrote {', '.join(shown(path, root) for path in _write(sweeps, args.output, root))}"
         archs = " ".join(dict.fromkeys(flag("arch", entry.id.arch) for entry, _ in planned))
-        ending += f"\nnext: irguard bless --write {archs}" * args.write
+        ending += f"\nnext: irguard bless --write {archs}" if args.write else ""
     else:
         ending = "nothing was written; --write or --output FILE records the winners"
     if not args.json:
         print(*printable_lines(ending), sep="\n", flush=True)
     for sweeper in sweepers:
-        sweeper.forget()
+        sweeper.drop_saved_times()
     return int(not is_whole)
 
 
@@ -89,7 +89,7 @@ def _chosen(planned: _Planned, card: Card, *, write: bool) -> _Planned:
 
 
 def _refuse_unwritable(planned: _Planned, output: Path | None) -> None:
-    """Before the sweep, which is long."""
+    """Tries a write before the sweep, so that a long sweep is not wasted."""
     paths = list(dict.fromkeys(Path(plan.table) for _, plan in planned))
     if output and paths[1:]:
         raise CannotStart(f"--output is one file, but the selection has {len(paths)} tables; choose one with --suite")
@@ -110,8 +110,8 @@ def _write(sweeps: Sequence[Sweep], output: Path | None, root: Path) -> list[Pat
             rows = {it.shape.lines: rules.rows_of(it, s.plan.band, s.card) for s in ours for it in s.shapes}
             contents[(output or Path(table)).resolve()] = _rewritten(plan, rows)
         try:
-            for sweep in sweeps if output is None else ():
-                if Path(sweep.plan.table).read_bytes() != sweep.plan.contents:
+            for sweep in sweeps:
+                if output is None and Path(sweep.plan.table).read_bytes() != sweep.plan.contents:
                     raise CannotStart(f"{sweep.plan.table} changed while tune ran; run it again, and it resumes")
             write_all_atomically(contents)
         except OSError as error:

@@ -14,18 +14,18 @@ def finals(screened: Mapping[str, float], present: str) -> list[tuple[str, str]]
     ranked = sorted(screened, key=screened.__getitem__)
     if not ranked:
         return []
-    holder = present if present in screened else ranked[0]
-    challengers = [config for config in ranked[:_FINALISTS] if config != holder]
-    return [(holder, config) for config in challengers or [holder]]
+    incumbent = present if present in screened else ranked[0]
+    challengers = [config for config in ranked[:_FINALISTS] if config != incumbent]
+    return [(incumbent, config) for config in challengers or [incumbent]]
 
 
 def winner(shape: TableShape, bound: Bound, timed: Mapping[tuple[str, str], Rounds]) -> TunedBand:
     """A challenger wins only if it is faster by more than the floor."""
     present, row = shape.present[bound]
     faster = {pair: rounds for pair, rounds in timed.items() if rounds.pace is Pace.FASTER and pair[0] != pair[1]}
-    (holder, challenger), rounds = min((faster or timed).items(), key=lambda item: item[1].ratio.mean)
-    tile = shape.legal[challenger if faster else holder].cells
-    gain = rounds.ratio if faster and holder == present else None
+    (incumbent, challenger), rounds = min((faster or timed).items(), key=lambda item: item[1].ratio.mean)
+    tile = shape.legal[challenger if faster else incumbent].cells
+    gain = rounds.ratio if faster and incumbent == present else None
     was = {name: row[name] for name in tile}
     return TunedBand(bound, was, tile, rounds.new_seconds if faster else rounds.old_seconds, gain)
 

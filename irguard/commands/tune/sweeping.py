@@ -1,4 +1,4 @@
-"""Takes a space's legal tiles through the gates, times those that pass, and picks a tile for each band."""
+"""Checks a space's legal tiles for budget and results, times those that pass, and picks a tile for each band."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -44,21 +44,23 @@ class Sweeper:
             notes.append(f"no sanitizer ran, since the emulator does not run {key.arch}")
         if self._resume:
             self._screened = {c: kept for c in configs if (kept := self._project.workers.store.get(self._key(c)))}
-            notes += [f"resumed with the times of {len(self._screened)} candidates"] * bool(self._screened)
+        if self._screened:
+            notes.append(f"resumed with the times of {len(self._screened)} candidates")
         resumed, waiting = set(self._screened), [config for config in configs if config not in self._screened]
         for start in range(0, len(waiting), _BATCH):
             self._screen(self._passing(waiting[start : start + _BATCH], self._card))
-        # A saved time says nothing of a reference that has changed since.
+        # The reference may have changed since a time was saved, so such a finalist is checked again.
         while unproven := resumed & self._finalists():
             self._passing(sorted(unproven), self._card)
             resumed -= unproven
-        is_retargeted = self._card.arch != key.arch
-        card = self._card.name + " (retargeted)" * is_retargeted
+        card = self._card.name
+        if self._card.arch != key.arch:
+            card, notes = f"{card} (retargeted)", [*notes, RETARGETED]
         title = f"{key.suite}/{key.arch}/{key.flavor}"
-        return Sweep(title, self._plan, card, tuple(map(self._decide, shapes)), (*notes, *[RETARGETED] * is_retargeted))
+        return Sweep(title, self._plan, card, tuple(map(self._decide, shapes)), tuple(notes))
 
-    def forget(self) -> None:
-        """Only a sweep that did not finish is resumed."""
+    def drop_saved_times(self) -> None:
+        """Only a sweep that did not finish should be resumed."""
         for config in self._screened:
             self._project.workers.store.put(self._key(config), None)
 
@@ -96,7 +98,7 @@ class Sweeper:
             for config in configs:
                 self._screened[config] = {case: it for (each, case), it in seconds.items() if each == config}
                 self._project.workers.store.put(self._key(config), self._screened[config])
-        elif configs[1:]:  # one of them has ended the worker
+        elif configs[1:]:  # one of them crashed the worker
             self._screen(configs[: len(configs) // 2])
             self._screen(configs[len(configs) // 2 :])
         else:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from irguard.authoring.sheets import parse_records
+from irguard.authoring.records import parse_records
 from irguard.files import decode_text
 from irguard.model.sweeps import Cells
 
@@ -24,7 +24,7 @@ def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes
     # The lines keep their own ends, and the first its BOM, so that untouched rows stay byte for byte.
     lines = io.StringIO(contents.decode(), newline="").readlines()
     _, newline = decode_text(contents)
-    lines[-1] = lines[-1].rstrip("\r\n") + newline
+    lines[-1] += "" if lines[-1].endswith("\n") else newline
     new = {line: rows if line == min(old) else () for old, rows in replacements.items() for line in old}
     starts = [record.line - 1 for record in records]
     head, blocks = lines[: starts[0]], [lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)])]

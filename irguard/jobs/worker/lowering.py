@@ -20,20 +20,11 @@ from irguard.frontends.session import current
 from irguard.goldens.launch_hashes import Described, hashes_and_log
 from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
-from irguard.jobs.lower import (
-    Compile,
-    Compiled,
-    Interleave,
-    Locate,
-    Lower,
-    Lowered,
-    LowerTogether,
-    log_key,
-    programs_key,
-)
+from irguard.jobs.lower import Compile, Compiled, Interleave, Locate, Lower, Lowered, LowerTogether, programs_key
 from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain_of, with_tuning
-from irguard.model import Finding, Fingerprint, Kind, Launch, LaunchError, Program, Target, by_kernel, target_for
+from irguard.model import Finding, Fingerprint, Frame, Kind, LaunchError, Program, Target, by_kernel, target_for
 from irguard.model.launch_hashes import OldDigest
+from irguard.model.launch_log import LaunchLog
 from irguard.model.program import in_pinned_order
 from irguard.model.reach import Reach, narrowest
 from irguard.model.resources import specializations
@@ -43,11 +34,9 @@ def lower(job: Lower) -> Lowered:
     cases = cases_of(job.suite, job.config)
     described = {case.name: Described() for case in cases}
     old_hashers = [pkgutil.resolve_name(name)() for name in job.old_hashers]
-    launches: list[Launch] = []
     reach: list[tuple[str, Reach]] = []
     for case in cases:
         for loaded, tape in _trace(case, job.expands):
-            launches += [launch for call in tape.calls for launch in call.launches]
             with unobserved():
                 described[case.name].add_step(loaded.buffers, tape)
             reach += reaches(loaded.buffers, tape)
@@ -57,13 +46,11 @@ def lower(job: Lower) -> Lowered:
             with unobserved():
                 hasher.end_case(loaded)
     has_reference = any(case.reference is not None for case in cases)
-    lowered = hash_and_store(job, described, launches, has_reference, *(hasher.digest() for hasher in old_hashers))
+    lowered = hash_and_store(job, described, has_reference, *(hasher.digest() for hasher in old_hashers))
     return replace(lowered, reach=narrowest(reach))
 
 
-def hash_and_store(
-    job: Lower, described: dict[str, Described], launches: Sequence[Launch], has_reference: bool, *old: OldDigest
-) -> Lowered:
+def hash_and_store(job: Lower, described: dict[str, Described], has_reference: bool, *old: OldDigest) -> Lowered:
     session = current()
     programs = tuple(in_pinned_order(session.programs))
     launch_hashes, log = hashes_and_log(described, programs)
@@ -77,15 +64,15 @@ def hash_and_store(
         old_digests=old,
     )
     with watcher.paused():
-        store = folders.current.store
+        store, key = folders.current.store, programs_key(lowered.toolchain, lowered.fingerprint)
         if not session.lines:
-            store.put(programs_key(lowered.toolchain, lowered.fingerprint), programs)
+            store.put(key, programs)
         if job.expands:
-            store.put(log_key(lowered.toolchain, lowered.fingerprint, launch_hashes), log)
+            store.put(LaunchLog.key(key, launch_hashes), log)
             for digest in old:
-                store.put(log_key(lowered.toolchain, lowered.fingerprint, digest), log)
+                store.put(LaunchLog.key(key, digest), log)
         if job.machine_code:
-            lowered = _with_machine_code(lowered, programs, launches)
+            lowered = _with_machine_code(lowered, programs, log)
     return replace(lowered, programs=programs, log=log) if job.return_programs else lowered
 
 
@@ -140,11 +127,11 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
     return frozenset(Fingerprint.of([program]) for program in session.programs)
 
 
-def locate(job: Locate) -> dict[Fingerprint, dict[str, list[str | None]]]:
+def locate(job: Locate) -> dict[Fingerprint, dict[str, list[Frame | None]]]:
     return source_lines_of(lower(Lower(job.suite, job.config, return_programs=True)).programs)
 
 
-def source_lines_of(programs: Sequence[Program]) -> dict[Fingerprint, dict[str, list[str | None]]]:
+def source_lines_of(programs: Sequence[Program]) -> dict[Fingerprint, dict[str, list[Frame | None]]]:
     return {Fingerprint.of([program]): source_lines(program.annotated_ir) for program in programs}
 
 
@@ -159,13 +146,14 @@ def compile_programs(job: Compile) -> Compiled:
     return Compiled(code, tuple(findings))
 
 
-def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], launches: Sequence[Launch]) -> Lowered:
+def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], log: LaunchLog) -> Lowered:
     compiled = compile_programs(Compile(lowered.fingerprint, programs))
     findings = list(compiled.findings)
     for program, code in compiled.code.items():
+        launches = log.launches(Fingerprint.of([program]))
         for name, resources in code.kernels.items():
             static = resources.lds - code.dynamic_lds
-            dynamic = [launch.dynamic_lds for launch in launches if (launch.program, launch.kernel) == (program, name)]
+            dynamic = [launch.dynamic_lds for launch in launches if launch.kernel == name]
             findings += _lds_excess(name, static, max(dynamic, default=0), target_for(program.arch))
     return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=tuple(findings))
 

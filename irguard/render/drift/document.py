@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from irguard.drift.model import DriftReport, EntryDrift, Group, Verdict
-from irguard.model import Status
+from irguard.drift.model import DriftReport, EntryDrift, Group, Hunk, Results, Verdict
+from irguard.model import EntryId, Status
 from irguard.render import timings
 
 _STATUSES = {Verdict.NEW: Status.MISSING, Verdict.REMOVED: Status.ORPHAN}
@@ -19,8 +19,8 @@ def render(report: DriftReport) -> str:
     return json.dumps(data | ({"timings": timings.as_data(report.timings)} if report.timings else {}), indent=1)
 
 
-def _record(entry: str, status: Status) -> dict[str, Any]:
-    return {"id": entry, "status": status.value, "device": None, "validated": False, "findings": []}
+def _record(entry: EntryId, status: Status) -> dict[str, Any]:
+    return {"id": str(entry), "status": status.value, "device": None, "validated": False, "findings": []}
 
 
 def _entry(entry: EntryDrift) -> dict[str, Any]:
@@ -30,8 +30,8 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "verdict": entry.verdict,
         "same_code": entry.same_code,
         "notes": [entry.note] if entry.note else [],
-        "risks": [asdict(risk) for risk in entry.risks],
-        "results": entry.results and asdict(entry.results),
+        "risks": [asdict(risk) | {"source": risk.source and str(risk.source)} for risk in entry.risks],
+        "results": entry.results and _results(entry.results),
         "same_results": entry.same_results,
         "threads": entry.threads,
         "hurt": [asdict(shift) for shift in entry.shifts if shift.hurt],
@@ -39,27 +39,20 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
     }
 
 
+def _results(results: Results) -> dict[str, Any]:
+    findings = [asdict(finding) for finding in results.findings]
+    return {"sameness": results.sameness, "detail": results.explanation, "findings": findings}
+
+
 def _change(group: Group) -> dict[str, Any]:
+    ids = list(map(str, group.entries))
     parts = [
-        {
-            "part": section.part,
-            "added": section.added,
-            "removed": section.removed,
-            "hunks": [
-                {
-                    "function": hunk.function,
-                    "sources": hunk.sources,
-                    "code": hunk.code,
-                    "lines": [sign + line.text for sign, line in hunk.unified()],
-                }
-                for hunk in section.hunks
-            ],
-        }
-        for section in group.sections
+        {"part": it.part, "added": it.added, "removed": it.removed, "hunks": list(map(_hunk, it.hunks))}
+        for it in group.sections
     ]
-    return {
-        "entries": group.entries,
-        "example": group.example,
-        "specializations": group.specializations,
-        "parts": parts,
-    }
+    return {"entries": ids, "example": ids[0], "specializations": group.specializations, "parts": parts}
+
+
+def _hunk(hunk: Hunk) -> dict[str, Any]:
+    lines = [sign + line.text for sign, line in hunk.unified()]
+    return {"function": hunk.function, "sources": list(map(str, hunk.sources)), "code": hunk.code, "lines": lines}

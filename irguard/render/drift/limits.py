@@ -1,12 +1,13 @@
-"""Cuts a report down to what its reader can take. Whatever is cut is counted, so that the rendering can say so."""
+"""Cuts a report down to a readable length. Whatever is cut is counted, so that the rendering can say so."""
 
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from irguard.drift.model import DiffRow, Hunk, Line, Section
+from irguard.model import EntryId
 
-_SPELLED_OUT = 6
+_MOST_IDS_IN_FULL = 6
 
 
 @dataclass(frozen=True)
@@ -50,26 +51,26 @@ def _clipped_row(row: DiffRow, columns: int) -> DiffRow:
 
 def _window(line: Line, head: int, start: int, end: int) -> Line:
     """The first `head` characters, which name the operation, and those from `start` to `end`."""
-    prefix = line.text[:head] + "…" * (start > head and len(line.text) > head)
+    prefix = line.text[:head] + ("…" if start > head and len(line.text) > head else "")
     shift = len(prefix) - start
     marks = [(a, min(b, head)) for a, b in line.marks if a < head]
     marks += [(max(a, start) + shift, min(b, end) + shift) for a, b in line.marks if a < end and b > start]
-    return Line(prefix + line.text[start:end] + "…" * (len(line.text) > end), tuple(marks))
+    return Line(prefix + line.text[start:end] + ("…" if len(line.text) > end else ""), tuple(marks))
 
 
-def listed(ids: Sequence[str], limits: Limits) -> list[str]:
+def listed(ids: Sequence[EntryId], limits: Limits) -> list[str]:
     """A few ids in full, and many in brace notation."""
-    return list(ids) if len(ids) <= _SPELLED_OUT else braced(ids, limits)
+    return list(map(str, ids)) if len(ids) <= _MOST_IDS_IN_FULL else braced(ids, limits)
 
 
-def braced(ids: Sequence[str], limits: Limits) -> list[str]:
+def braced(ids: Sequence[EntryId], limits: Limits) -> list[str]:
     """As a shell would expand them: `gemm/{small,large}/{gfx942,gfx950}/llvm24`."""
 
     def alternatives(names: list[str]) -> str:
-        more = [f"and {len(names) - limits.items} more"] * (len(names) > limits.items)
+        more = [f"and {len(names) - limits.items} more"] if len(names) > limits.items else []
         return names[0] if len(names) == 1 else "{" + ",".join(names[: limits.items] + more) + "}"
 
-    rows: list[tuple[tuple[str, ...], ...]] = [tuple((part,) for part in entry.split("/")) for entry in ids]
+    rows: list[tuple[tuple[str, ...], ...]] = [tuple((part,) for part in entry) for entry in ids]
     for place in (3, 2, 1, 0):
         merged: dict[tuple[tuple[str, ...], ...], list[str]] = {}
         for row in rows:

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from irguard.drift import tally
+from irguard.drift import resources
 from irguard.drift.model import DriftReport, Group, count
+from irguard.model import EntryId
 from irguard.render import timings
 from irguard.render.drift.limits import Limits, braced, listed
 from irguard.render.drift.terminal import describe, risk_line, section_lines
-from irguard.render.text import printable
+from irguard.render.text import and_more, printable
 
 GITHUB_LIMIT = 65_536
 
-_EVER_TIGHTER = (
+_LIMITS_TO_TRY = (
     Limits(columns=200, rows=120, groups=20, items=40),
     Limits(columns=160, rows=40, groups=12, items=20),
     Limits(columns=160, rows=24, groups=5, items=10),
@@ -22,7 +23,7 @@ _LONGEST_NAME = 600
 
 
 def render(report: DriftReport) -> str:
-    for limits in _EVER_TIGHTER:
+    for limits in _LIMITS_TO_TRY:
         text = _joined([*_opening(report), *_details(report, limits)])
         if len(text.encode()) <= GITHUB_LIMIT:
             return text
@@ -41,48 +42,38 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
     causes = list(report.errors_by_cause().items())
     for findings, ids in causes[: limits.items]:
         lines = [line for finding in findings for line in describe(finding)]
-        yield from (
-            f"### :x: {findings[0].kind.value} ({len(ids):,})",
-            _ids(ids, limits),
-            _fenced(lines[: limits.rows]),
-        )
-        yield _more(len(lines) - limits.rows, "lines")
+        yield from (f"### :x: {findings[0].kind.value} ({len(ids):,})", _ids(ids, limits))
+        yield from (_fenced(lines[: limits.rows]), _more(len(lines) - limits.rows, "lines"))
     yield _more(len(causes) - limits.items, "errors")
     yield from _risks(report, limits)
     for results, ids in report.results()[: limits.items]:
-        example = f", such as {_code(ids[0])}" * results.differ
-        detail = f": {_code(results.detail)}" * bool(results.detail)
+        example = f", such as {_code(ids[0])}" if results.differ else ""
+        detail = f": {_code(results.explanation)}" if results.detail else ""
         yield f"**{results.sameness.value}** in {count(len(ids), 'entry', 'entries')}{example}{detail}"
     for (verdict, note), ids in report.by_verdict().items():
         yield from (f"**{verdict.value}** ({len(ids):,})" + (f": {_code(note)}" if note else ""), _ids(ids, limits))
     yield from _speed(report, limits)
     yield from _totals(report)
     for title, hurt in (("Hurt", True), ("Helped", False)):
-        yield from _outcomes(title, tally.outcomes(report.entries, hurt), limits)
+        yield from _kernel_changes(title, resources.kernel_changes(report.entries, hurt), limits)
     for number, group in enumerate(report.groups[: limits.groups], 1):
         yield from _group(number, group, report, limits)
     yield _more(len(report.groups) - limits.groups, "changes")
 
 
 def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
-    def where(ids: Sequence[str]) -> str:
-        return f"in {_code(ids[0])}" + f" and {len(ids) - 1:,} more" * bool(ids[1:])
+    def item(kind: str, texts: Iterable[str], ids: Sequence[EntryId]) -> str:
+        lines = [*map(_code, filter(None, texts)), f"in {_code(ids[0])}{and_more(len(ids) - 1)}"]
+        return f"- **{kind}**: " + "  \n  ".join(lines)
 
-    items = [
-        "  \n  ".join(
-            filter(None, (f"- **{risk.kind}**: {_code(risk_line(risk))}", risk.code and _code(risk.code), where(ids)))
-        )
-        for risk, ids in report.risks().items()
-    ]
-    items += [
-        f"- **new finding**: {_code(describe(finding)[0])}  \n  {where(ids)}" for finding, ids in report.new_findings()
-    ]
+    items = [item(risk.kind, (risk_line(risk), risk.code), ids) for risk, ids in report.risks().items()]
+    items += [item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings()]
     if items:
         yield from (f"### :warning: Risks ({len(items):,})", "\n".join(items[: limits.items]))
         yield _more(len(items) - limits.items, "risks")
 
 
-def _ids(ids: Sequence[str], limits: Limits) -> str:
+def _ids(ids: Sequence[EntryId], limits: Limits) -> str:
     lines = listed(ids, limits)
     shown = [_code(line) for line in lines[: limits.items]]
     return "\n".join(f"- {item}" for item in (*shown, _more(len(lines) - limits.items, "lines of entries")) if item)
@@ -100,7 +91,7 @@ def _speed(report: DriftReport, limits: Limits) -> Iterator[str]:
 
 
 def _totals(report: DriftReport) -> Iterator[str]:
-    if totals := tally.totals(report.entries):
+    if totals := resources.totals(report.entries):
         rows = [(t.label, f"{t.before:,}", f"{t.after:,}", t.change, str(t.helped), str(t.hurt)) for t in totals]
         yield "### Resources"
         yield _table(
@@ -108,13 +99,13 @@ def _totals(report: DriftReport) -> Iterator[str]:
         )
 
 
-def _outcomes(title: str, outcomes: Sequence[tally.KernelShifts], limits: Limits) -> Iterator[str]:
-    if outcomes:
-        shown = outcomes[: limits.items]
+def _kernel_changes(title: str, changes: Sequence[resources.KernelShifts], limits: Limits) -> Iterator[str]:
+    if changes:
+        shown = changes[: limits.items]
         rows = [(_code(braced(each.entries, limits)[0]), _code(each.kernel), each.figures) for each in shown]
-        yield f"#### {title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})"
+        yield f"#### {title} ({count(resources.kernels_in(changes), 'kernel', 'kernels')})"
         yield _table(("entry", "kernel", "figures"), ["---"] * 3, *rows)
-        yield _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
+        yield _more(resources.kernels_in(changes[limits.items :]), "kernels")
 
 
 def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> Iterator[str]:
@@ -146,9 +137,9 @@ def _backticks_around(text: str, fewest: int) -> str:
     return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _code(text: str) -> str:
-    text = _short(text)
-    ticks, space = _backticks_around(text, 1), " " * ("`" in text)
+def _code(value: object) -> str:
+    text = _short(str(value))
+    ticks, space = _backticks_around(text, 1), " " if "`" in text else ""
     return f"{ticks}{space}{text}{space}{ticks}"
 
 

@@ -2,15 +2,15 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import jinja2
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, is_token_subtype
 
-from irguard.drift import tally
-from irguard.drift.model import DriftReport, Line, Part, Shift, count
+from irguard.drift import resources
+from irguard.drift.model import DriftReport, Line, Part, count, such_as
+from irguard.model.grouping import group_by_key
 from irguard.render import timings
 from irguard.render.drift.limits import Limits, abridged
 from irguard.render.drift.terminal import describe
@@ -36,14 +36,6 @@ _TOKEN_CLASSES = {
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
-@dataclass(frozen=True)
-class _Dot:
-    entry: int
-    shift: Shift
-    offset: float
-    """From -1 at the left end of the axis to 1 at the right."""
-
-
 def render(report: DriftReport, limits: Limits = LIMITS) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("irguard.render.drift"),
@@ -53,19 +45,21 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
         lstrip_blocks=True,
     )
     lexers = {part: get_lexer_by_name(name, stripnl=False, ensurenl=False) for part, name in _LANGUAGES.items()}
-    largest = max((abs(shift.ratio) for entry in report.entries for shift in entry.shifts), default=0)
+    shifts = [(number, shift) for number, entry in enumerate(report.entries) for shift in entry.shifts]
+    largest = max((abs(shift.ratio) for _, shift in shifts), default=0)
     axis_end = next((end for end in _AXIS_ENDS if end >= largest), _AXIS_ENDS[-1])
     return environment.get_template("page.html.j2").render(
         report=report,
         limits=limits,
-        numbers={entry.id: number for number, entry in enumerate(report.entries)},
+        numbers={str(entry.id): number for number, entry in enumerate(report.entries)},
         facets=_facets(report),
-        totals=tally.totals(report.entries),
-        dots=_dots(report, axis_end),
+        totals=resources.totals(report.entries),
+        dots=group_by_key((shift.figure, (number, shift)) for number, shift in shifts),
         axis_end=axis_end,
-        outcomes=tally.outcomes,
+        kernel_changes=resources.kernel_changes,
         abridged=abridged,
         count=count,
+        such_as=such_as,
         describe=describe,
         intervals=report.timings and timings.IntervalChart.of(report.timings),
         timing_headings=timings.HEADINGS,
@@ -75,17 +69,9 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
 
 
 def _facets(report: DriftReport) -> dict[str, list[str]]:
-    rows = [(*entry.id.split("/"), entry.verdict.value) for entry in report.entries]
+    rows = [(*entry.id, entry.verdict.value) for entry in report.entries]
     places = {"verdict": 4, "suite": 0, "arch": 2, "flavor": 3}
     return {facet: list(dict.fromkeys(row[place] for row in rows)) for facet, place in places.items()}
-
-
-def _dots(report: DriftReport, axis_end: float) -> dict[str, list[_Dot]]:
-    dots: dict[str, list[_Dot]] = {}
-    for number, entry in enumerate(report.entries):
-        for shift in entry.shifts:
-            dots.setdefault(shift.figure, []).append(_Dot(number, shift, min(1, shift.ratio / axis_end)))
-    return dots
 
 
 def _pieces(line: Line, lexer: Lexer) -> Iterator[tuple[str, str]]:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from irguard.drift import tally
-from irguard.drift.model import DriftReport, Group, Line, Results, Risk, Sameness, Section, Verdict, count
-from irguard.model import Finding
+from irguard.drift import resources
+from irguard.drift.model import DriftReport, Group, Line, Risk, Sameness, Section, Verdict, count, such_as
+from irguard.model import EntryId, Finding
 from irguard.render import timings
 from irguard.render.drift.limits import Limits, abridged, braced, listed
-from irguard.render.text import printable
+from irguard.render.text import and_more, printable
 
 LIMITS = Limits(columns=150, rows=40, groups=12, items=6)
 
@@ -33,9 +33,9 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
         _results(report, limits),
         _verdicts(report, limits),
         _speed(report, limits),
-        _totals(tally.totals(report.entries)),
-        _outcomes("Hurt", "red", tally.outcomes(report.entries, hurt=True), limits),
-        _outcomes("Helped", "green", tally.outcomes(report.entries, hurt=False), limits),
+        _totals(resources.totals(report.entries)),
+        _kernel_changes("Hurt", "red", resources.kernel_changes(report.entries, hurt=True), limits),
+        _kernel_changes("Helped", "green", resources.kernel_changes(report.entries, hurt=False), limits),
         *(_group(number, group, report, limits) for number, group in enumerate(report.groups[: limits.groups], 1)),
         _more(len(report.groups) - limits.groups, "changes; --full shows them", indent=""),
     ]
@@ -54,8 +54,8 @@ def section_lines(section: Section, limits: Limits) -> Iterator[Text]:
         yield _text(f"@@ {hunk.heading}", "cyan")
         yield from (_text(f"@@   {line[: limits.columns]}", "cyan") for line in hunk.code if line)
         yield from (_diff_line(sign, line) for sign, line in hunk.unified())
-    if section.caveat:
-        yield _text(f"({section.caveat})", "dim")
+    if section.note_on_cuts:
+        yield _text(f"({section.note_on_cuts})", "dim")
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -73,7 +73,7 @@ def _diff_line(sign: str, line: Line) -> Text:
     return text
 
 
-def _ids(ids: Sequence[str], limits: Limits) -> Iterator[Text]:
+def _ids(ids: Sequence[EntryId], limits: Limits) -> Iterator[Text]:
     lines = listed(ids, limits)
     yield from (_text(f"  {line}") for line in lines[: limits.items])
     yield from _more(len(lines) - limits.items, "lines of entries")
@@ -94,13 +94,8 @@ def risk_line(risk: Risk) -> str:
     return f"{risk.source}: {risk.sentence}" if risk.source else risk.sentence
 
 
-def results_line(results: Results, ids: Sequence[str]) -> str:
-    where = f"{len(ids):,} entries, such as {ids[0]}" if ids[1:] else ids[0]
-    return f"{results.sameness.value} in {where if results.differ else count(len(ids), 'entry', 'entries')}"
-
-
-def _where(ids: Sequence[str]) -> Text:
-    return _text(f"    in {ids[0]}{f' and {len(ids) - 1:,} more' if ids[1:] else ''}", "dim")
+def _where(ids: Sequence[EntryId]) -> Text:
+    return _text(f"    in {ids[0]}{and_more(len(ids) - 1)}", "dim")
 
 
 def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
@@ -109,7 +104,8 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
         yield _text(f"Risks ({len(risks) + len(findings):,})", "bold red")
     for risk, ids in risks[: limits.items]:
         yield _text(f"  {risk_line(risk)}", "red")
-        yield from [_text(f"    {risk.code[: limits.columns]}")] * bool(risk.code)
+        if risk.code:
+            yield _text(f"    {risk.code[: limits.columns]}")
         yield _where(ids)
     yield from _more(len(risks) - limits.items, "risks; --full shows them")
     for finding, ids in findings[: limits.items]:
@@ -122,8 +118,10 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
 
 def _results(report: DriftReport, limits: Limits) -> Iterator[Text]:
     for results, ids in report.results()[: limits.items]:
-        yield _text(results_line(results, ids), _RESULTS_STYLES[results.sameness])
-        yield from [_text(f"  {results.detail}")] * bool(results.detail)
+        where = such_as(ids) if results.differ else count(len(ids), "entry", "entries")
+        yield _text(f"{results.sameness.value} in {where}", _RESULTS_STYLES[results.sameness])
+        if results.detail:
+            yield _text(f"  {results.explanation}")
 
 
 def _verdicts(report: DriftReport, limits: Limits) -> Iterator[Text]:
@@ -141,7 +139,7 @@ def _speed(report: DriftReport, limits: Limits) -> Iterator[Text]:
         yield from _more(len(lines) - limits.rows, "lines")
 
 
-def _totals(totals: Sequence[tally.Total]) -> Iterator[Text]:
+def _totals(totals: Sequence[resources.Total]) -> Iterator[Text]:
     if totals:
         yield _text(f"{'In affected kernels':<24}{'before':>10}{'after':>10}{'':>9}{'helped':>8}{'hurt':>6}", "bold")
     for total in totals:
@@ -152,17 +150,19 @@ def _totals(totals: Sequence[tally.Total]) -> Iterator[Text]:
         )
 
 
-def _outcomes(title: str, colour: str, outcomes: Sequence[tally.KernelShifts], limits: Limits) -> Iterable[Text]:
-    if outcomes:
-        yield _text(f"{title} ({count(tally.kernels_in(outcomes), 'kernel', 'kernels')})", f"bold {colour}")
-    for outcome in outcomes[: limits.items]:
-        (where,) = braced(outcome.entries, limits)
-        yield Text.assemble(_text(f"  {where}  "), _text(outcome.figures, colour), _text(f"  {outcome.kernel}", "dim"))
-    yield from _more(tally.kernels_in(outcomes[limits.items :]), "kernels")
+def _kernel_changes(
+    title: str, colour: str, changes: Sequence[resources.KernelShifts], limits: Limits
+) -> Iterable[Text]:
+    if changes:
+        yield _text(f"{title} ({count(resources.kernels_in(changes), 'kernel', 'kernels')})", f"bold {colour}")
+    for change in changes[: limits.items]:
+        (where,) = braced(change.entries, limits)
+        yield Text.assemble(_text(f"  {where}  "), _text(change.figures, colour), _text(f"  {change.kernel}", "dim"))
+    yield from _more(resources.kernels_in(changes[limits.items :]), "kernels")
 
 
 def _group(number: int, group: Group, report: DriftReport, limits: Limits) -> Iterator[Text]:
-    yield _text(f"Change {number} of {len(report.groups)}, in {group.extent}", "bold magenta")
+    yield _text(f"Change {number} of {len(report.groups)}, in {such_as(group.entries)}", "bold magenta")
     if results := report.results_of(group):
         yield _text(results, "italic")
     if len(group.entries) not in (1, len(report.entries)):

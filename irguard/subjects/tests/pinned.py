@@ -111,7 +111,7 @@ def lower(job: LowerTest) -> Lowered | Skip:
         return _skip(test)
     if test.error is not None and not (launches and (_card.ledger.findings or _is_assertion(test.error))):
         raise test.error
-    lowered = lowering.hash_and_store(job, {"": described}, launches, has_reference=True)
+    lowered = lowering.hash_and_store(job, {"": described}, has_reference=True)
     failed = (_blamed(test.error),) if test.error is not None and ending is Ending.FAILED else ()
     return dataclasses.replace(lowered, findings=(*lowered.findings, *failed), reach=narrowest(_reaches(launches)))
 

@@ -50,20 +50,20 @@ def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Reco
 def _yaml_records(text: str, key: str | None) -> list[Record]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
     try:
-        _refuse_runaway_yaml(text)
+        _refuse_oversized_yaml(text)
         return [_yaml_record(loader, node) for node in _yaml_list(loader.get_single_node(), key)]
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).replace('in "<unicode string>",', "at").split())) from None
 
 
-def _refuse_runaway_yaml(text: str) -> None:
+def _refuse_oversized_yaml(text: str) -> None:
     """Aliases can make a few lines stand for gigabytes, and deep nesting overflows the parser's stack."""
     values = aliased = 0
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if isinstance(event, yaml.AliasEvent):
-            # One whose node is still open holds itself.
+            # An alias inside the node that it names would expand without end.
             size = _MOST_ALIASED + 1 if event.anchor in dict(open_nodes) else sizes.get(event.anchor, 1)
             values, aliased = values + size, aliased + size
         elif isinstance(event, yaml.CollectionStartEvent):
@@ -114,7 +114,7 @@ def _csv_records(text: str) -> list[Record]:
     _check_header(*lines[start])
     names = [name for name in header if name]
     body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in body]
-    faults = {number: fault for number, cells in body if (fault := _ragged(cells, header))}
+    faults = {number: fault for number, cells in body if (fault := _row_fault(cells, header))}
     whole = [line for line in body if line[0] not in faults]
     columns = [_column(whole, index, name, delimiter) for index, name in enumerate(header) if name]
     rows = zip(*columns, strict=True)
@@ -171,7 +171,7 @@ def _repeated(names: Iterable[str]) -> str | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
-def _ragged(cells: list[str], header: list[str]) -> str:
+def _row_fault(cells: list[str], header: list[str]) -> str:
     if cells == header:
         return "the row repeats the header"
     count, wanted = _width(cells), _width(header)
@@ -185,18 +185,18 @@ def _column(lines: list[_Line], index: int, name: str, delimiter: str) -> list[A
     commas = [text for text in values if "," in text and _DECIMAL_COMMA.fullmatch(text)]
     if delimiter == ";" and not all(map(_ONE_GROUP.fullmatch, commas)):
         values.update({text: _typed(text.replace(",", ".")) for text in commas})
-        doubtful = [text for text in values if text not in commas and _GROUPED.fullmatch(text)]
+        ambiguous = [text for text in values if text not in commas and _GROUPED.fullmatch(text)]
     else:
-        doubtful = _doubtful(values, delimiter)
-    if doubtful:
+        ambiguous = _ambiguous_cells(values, delimiter)
+    if ambiguous:
         raise ValueError(
-            f"line {lines[texts.index(doubtful[0])][0]}: {name} is {doubtful[0]!r}, which could be read two ways; "
+            f"line {lines[texts.index(ambiguous[0])][0]}: {name} is {ambiguous[0]!r}, which could be read two ways; "
             "write numbers with a decimal point and no thousands separator"
         )
     return [values[text] for text in texts]
 
 
-def _doubtful(values: dict[str, Any], delimiter: str) -> list[str]:
+def _ambiguous_cells(values: dict[str, Any], delimiter: str) -> list[str]:
     """Cells such as `1,024` among numbers. With no numbers beside them they are text, such as the tile `64,128`."""
     kinds = set(map(type, values.values()))
     if str in kinds and (delimiter == ";" or kinds & {int, float}):

@@ -1,31 +1,32 @@
 """Gets the programs, machine code and source lines that pairs need, and makes the report of them."""
 
 import linecache
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard.authoring import budgets
-from irguard.commands.diff.baseline import cached_programs, fill, rebuild
-from irguard.commands.diff.outcomes import compare_results
-from irguard.commands.diff.reaches import narrowings
+from irguard.commands.diff.baseline import fill, rebuild
+from irguard.commands.diff.reaches import reach_risks
+from irguard.commands.diff.results import compare_results
 from irguard.drift import risks
 from irguard.drift.changes import Change, Sources, grouped
-from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, Verdict
-from irguard.drift.verdicts import Pair, Side, judge
+from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, SourceLine, Verdict
+from irguard.drift.verdicts import Pair, Side, classify
 from irguard.files import shown
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Locate, log_key
+from irguard.jobs.lower import Compile, Locate, programs_key
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
+from irguard.model.launch_log import LaunchLog
 from irguard.project.lowering import lower
 from irguard.project.project import Project
 from irguard.project.workers import WorkRequest, on_entry
+from irguard.render.findings import relative
 
 _LINES_OF_CODE = 3
 
 
 @dataclass(frozen=True)
-class Gatherer:
+class ReportBuilder:
     project: Project
     entries: Mapping[EntryId, Entry]
     use_cache: bool = True
@@ -38,48 +39,51 @@ class Gatherer:
 
     def report(self, old: str, new: str, pairs: Sequence[Pair], between_flavors: bool) -> DriftReport:
         changed = [pair for pair in pairs if not pair.is_unchanged]
-        live = [pair for pair in changed if pair.new and not pair.errors]
-        for side in (side for pair in live if pair.old for side in (pair.old, pair.new) if side):
+        built = [pair for pair in changed if pair.new and not pair.errors]
+        for side in (side for pair in built if pair.old for side in (pair.old, pair.new) if side):
             side.needs_log = side.launches is not None
-        self.find_current([side for pair in live for side in (pair.new, between_flavors and pair.old) if side])
+        self.find_current([side for pair in built for side in (pair.new, between_flavors and pair.old) if side])
         if not between_flavors:
             olds = [
                 pair.old
-                for pair in live
+                for pair in built
                 if pair.old and pair.new and (pair.old.fingerprint != pair.new.fingerprint or pair.launch_changes)
             ]
             self.find_cached(olds)
-            rebuild(self.project, [side for side in olds if side.is_wanting], self.revision)
-        self._compile(live, between_flavors)
-        groups = self.groups(live)
-        in_the_code = {entry: group.risks for group in groups for entry in group.entries}
-        entries = {pair.id: self._entry(pair, in_the_code.get(str(pair.id), ())) for pair in changed}
-        in_doubt = [pair for pair in live if not pair.errors and not entries[pair.id].same_code]
+            rebuild(self.project, [side for side in olds if side.is_incomplete], self.revision)
+        self._compile(built, between_flavors)
+        groups = self.groups(built)
+        code_risks = {entry: group.risks for group in groups for entry in group.entries}
+        entries = {pair.id: self._entry(pair, code_risks.get(pair.id, ())) for pair in changed}
+        to_run = [pair for pair in built if not pair.errors and not entries[pair.id].same_code]
         revision = None if between_flavors else self.revision
-        for entry, results in compare_results(
-            self.project, self.entries, in_doubt, groups, self.runs, revision
-        ).items():
+        compared = compare_results(self.project, self.entries, to_run, groups, self.runs, revision)
+        for entry, results in compared.items():
             findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
             entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
         # An older golden may record no reach, but by now the old side has been lowered again to run it.
-        for entry, found in narrowings(self.project, self.entries, in_doubt).items():
+        for entry, found in reach_risks(self.project, self.entries, to_run).items():
             with_code = (replace(risk, code=self._code(risk.source)) for risk in found)
             entries[entry] = replace(entries[entry], risks=(*with_code, *entries[entry].risks))
         ordered = sorted(entries.values(), key=lambda entry: (list(Verdict).index(entry.verdict), not entry.is_risky))
-        unchanged = tuple(str(pair.id) for pair in pairs if pair.is_unchanged)
+        unchanged = tuple(pair.id for pair in pairs if pair.is_unchanged)
         return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
 
     def find_cached(self, sides: Iterable[Side]) -> None:
-        for side in sides if self.use_cache else ():
-            side.programs = side.programs or cached_programs(self.project, side.toolchain, side.fingerprint)
+        if not self.use_cache:
+            return
+        cached = self.project.workers.store.get
+        for side in sides:
+            key = programs_key(side.toolchain, side.fingerprint)
+            programs = side.programs or cached(key) or ()
+            side.programs = programs if Fingerprint.of(programs) == side.fingerprint else ()
             if side.needs_log and side.launches:
-                key = log_key(side.toolchain, side.fingerprint, side.launches)
-                side.log = side.log or self.project.workers.store.get(key)
+                side.log = side.log or cached(LaunchLog.key(key, side.launches))
 
     def find_current(self, sides: Sequence[Side]) -> None:
         """Sides that the working tree gives can always be lowered again."""
         self.find_cached(sides)
-        missing = [side for side in sides if side.is_wanting]
+        missing = [side for side in sides if side.is_incomplete]
         lowered = lower(self.project, [self.entries[side.id] for side in missing], return_programs=True)
         for side in missing:
             fill(side, lowered[side.id])
@@ -87,11 +91,11 @@ class Gatherer:
     def groups(self, pairs: Sequence[Pair], most: int | None = None) -> list[Group]:
         """Only the first `most` are given sections."""
         both = [(pair.old, pair.new) for pair in pairs if pair.old and pair.new]
-        # The first of a group is its example, which had better be one whose machine code changed.
+        # The first of a group is its example, so entries whose machine code changed go first.
         both.sort(key=lambda sides: list(sides[0].code.values()) == list(sides[1].code.values()))
         sides = {new.id: (old, new) for old, new in both if old.programs and new.programs}
-        relaunched = {pair.id for pair in pairs if pair.launch_changes}
-        groups = grouped((entry, self._change(*both, entry in relaunched)) for entry, both in sides.items())
+        with_other_launches = {pair.id for pair in pairs if pair.launch_changes}
+        groups = grouped((entry, self._change(*both, entry in with_other_launches)) for entry, both in sides.items())
         examples = [self.entries[entries[0]] for entries, change in groups[:most] if change.touches_device_ir]
         sources = _sources_of(self.project, examples)
         made = []
@@ -103,13 +107,12 @@ class Gatherer:
                 is_shown = most is None or number < most
                 sections = tuple(map(self._with_code, change.sections(sources, self.fold) if is_shown else ()))
                 found = tuple(replace(risk, code=self._code(risk.source)) for risk in change.risks(sources) if is_shown)
-                ids = tuple(map(str, entries[:1] + sorted(entries[1:])))
-                made.append(Group(ids, sections, tuple(change.specializations()), found))
+                made.append(Group((entries[0], *sorted(entries[1:])), sections, tuple(change.specializations()), found))
         return made
 
-    def _change(self, old: Side, new: Side, is_relaunched: bool) -> Change:
+    def _change(self, old: Side, new: Side, has_other_launches: bool) -> Change:
         change = Change(old.programs, new.programs)
-        if is_relaunched and old.log and new.log:
+        if has_other_launches and old.log and new.log:
             change.add_launches(old.log, new.log)
         if self.isa and change.is_empty:
             # Two back ends were given the same programs, so only the ISA can tell one change from another.
@@ -125,7 +128,7 @@ class Gatherer:
                 continue
             work.append((pair, pair.new))
             if pair.old and not between_flavors and pair.old.toolchain != pair.new.toolchain:
-                pair.old.lack = "the old back end is no longer that of this flavor"
+                pair.old.why_incomplete = "the old back end is no longer that of this flavor"
             elif pair.old and pair.old.programs:
                 work.append((pair, pair.old))
         jobs = [WorkRequest(Compile(side.fingerprint, side.programs), side.id.flavor) for _, side in work]
@@ -138,20 +141,20 @@ class Gatherer:
             elif between_flavors:
                 pair.errors += tuple(replace(f, message=f"on {side.id.flavor}: {f.message}") for f in findings)
             else:
-                side.lack = f"the old IR gives no machine code ({' '.join(findings[0].message.split())})"
+                side.why_incomplete = f"the old IR gives no machine code ({' '.join(findings[0].message.split())})"
 
-    def _entry(self, pair: Pair, in_the_code: Sequence[Risk]) -> EntryDrift:
-        entry = judge(pair)
-        findings = [*entry.findings, *(budgets.violations(pair.budget, pair.new.kernels) if pair.new else ())]
+    def _entry(self, pair: Pair, code_risks: Sequence[Risk]) -> EntryDrift:
+        entry = classify(pair)
+        findings = entry.findings
         if declared := self.entries.get(pair.id):
-            findings = [declared.placed(finding) for finding in findings]
-            entry = replace(
-                entry, place=f"{shown(declared.suite.file, self.project.settings.root)}:{declared.suite.line}"
-            )
+            over_budget = budgets.violations(declared.suite.budget, pair.new.kernels) if pair.new else ()
+            findings = tuple(map(declared.placed, (*findings, *over_budget)))
+            file = shown(declared.suite.file, self.project.settings.root)
+            entry = replace(entry, place=SourceLine(file, declared.suite.line))
         # The same machine code, launched in the same way, can have no new bug.
         if pair.old and pair.new and not entry.same_code:
-            launches = [side.log.launches if side.log else [] for side in (pair.old, pair.new)]
-            found = (*in_the_code, *risks.in_launches(launches[0], launches[1], pair.launch_changes))
+            launches = [side.log.launches() if side.log else [] for side in (pair.old, pair.new)]
+            found = (*code_risks, *risks.in_launches(launches[0], launches[1], pair.launch_changes))
             entry = replace(entry, risks=found, threads=risks.threads_ratio(*launches))
         return replace(entry, findings=tuple(map(self._from_root, findings)))
 
@@ -159,14 +162,14 @@ class Gatherer:
         hunks = (replace(hunk, code=tuple(map(self._code, hunk.sources[:_LINES_OF_CODE]))) for hunk in section.hunks)
         return replace(section, hunks=tuple(hunks))
 
-    def _code(self, source: str | None) -> str:
-        file, _, line = (source or ":").rpartition(":")
-        return linecache.getline(str(self.project.settings.root / file), int(line)).strip() if line.isdecimal() else ""
+    def _code(self, source: SourceLine | None) -> str:
+        return linecache.getline(str(self.project.settings.root / source.file), source.line).strip() if source else ""
 
     def _from_root(self, finding: Finding) -> Finding:
         root = self.project.settings.root
-        message = finding.message.replace(os.path.join(root, ""), "")
-        return replace(finding, message=message, file=finding.file and shown(finding.file, root))
+        return replace(
+            finding, message=relative(finding.message, root), file=finding.file and shown(finding.file, root)
+        )
 
 
 def _sources_of(project: Project, entries: Sequence[Entry]) -> Sources:
@@ -175,8 +178,8 @@ def _sources_of(project: Project, entries: Sequence[Entry]) -> Sources:
     found = [each for each in project.workers.map(requests, "finding source lines") if not isinstance(each, Failure)]
     located = {fingerprint: functions for each in found for fingerprint, functions in each.items()}
 
-    def sources(program: Program, function: str) -> list[str | None]:
+    def sources(program: Program, function: str) -> list[SourceLine | None]:
         places = located.get(Fingerprint.of([program]), {}).get(function, ())
-        return [shown(place, project.settings.root) if place else None for place in places]
+        return [place and SourceLine(shown(place.file, project.settings.root), place.line) for place in places]
 
     return sources

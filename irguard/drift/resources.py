@@ -1,11 +1,12 @@
-"""Resource changes in the manner of Mesa's shader-db: affected kernels only, and helped never netted against hurt."""
+"""Resource changes in the manner of Mesa's shader-db: affected kernels only, with gains and losses listed apart."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from irguard.drift.model import EntryDrift, Shift
-from irguard.model import FIGURES, Resources
+from irguard.model import FIGURES, EntryId, Resources
+from irguard.model.grouping import group_by_key
 
 _GRAVEST_FIRST = ("spills", "scratch", "occupancy", "lds", "vgprs", "agprs", "sgprs", "instructions")
 
@@ -33,24 +34,22 @@ class Total:
 class KernelShifts:
     """The figures of one kernel that got worse, or those that got better, on the flavors where they are alike."""
 
-    entries: tuple[str, ...]
+    entries: tuple[EntryId, ...]
     kernel: str
     shifts: tuple[Shift, ...]
     caveat: str
-    """What the figures would mislead about, if they stood alone."""
+    """Why the figures alone would mislead, if they would."""
 
     @property
     def figures(self) -> str:
-        return (
-            ", ".join(f"{label(each.figure)} {each.before:,} -> {each.after:,}" for each in self.shifts) + self.caveat
-        )
+        return ", ".join(f"{label(it.figure)} {it.before:,} -> {it.after:,}" for it in self.shifts) + self.caveat
 
 
 def _caveat(entry: EntryDrift, hurt: bool) -> str:
     """The figures are for one thread, and a kernel that has lost a check or a barrier is shorter for it."""
     threads = f"it launches {'fewer' if entry.threads < 1 else 'more'} threads ({entry.threads:.3g} times as many)"
     is_risky = not hurt and any(risk.kind != "launch" for risk in entry.risks)
-    caveats = [threads] * (entry.threads != 1) + ["see its risks"] * is_risky
+    caveats = [text for text, applies in ((threads, entry.threads != 1), ("see its risks", is_risky)) if applies]
     return f", but {', and '.join(caveats)}" if caveats else ""
 
 
@@ -71,10 +70,7 @@ def shifts_between(old: Mapping[str, Resources], new: Mapping[str, Resources]) -
 
 
 def totals(entries: Sequence[EntryDrift]) -> list[Total]:
-    by_figure: dict[str, list[Shift]] = {}
-    for entry in entries:
-        for shift in entry.shifts:
-            by_figure.setdefault(shift.figure, []).append(shift)
+    by_figure = group_by_key((shift.figure, shift) for entry in entries for shift in entry.shifts)
     return [
         Total(
             figure,
@@ -83,26 +79,24 @@ def totals(entries: Sequence[EntryDrift]) -> list[Total]:
             helped=sum(not shift.hurt for shift in shifts),
             hurt=sum(shift.hurt for shift in shifts),
         )
-        for figure, shifts in sorted(by_figure.items(), key=lambda item: (_gravity(item[0]), item[0]))
+        for figure, shifts in sorted(by_figure.items(), key=lambda item: (_rank(item[0]), item[0]))
     ]
 
 
-def outcomes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
+def kernel_changes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
     """The gravest first. A kernel that traded one resource for another is in both lists."""
-    alike: dict[tuple[str, str, tuple[Shift, ...], str], list[str]] = {}
+    alike: dict[tuple[object, str, tuple[Shift, ...], str], list[EntryId]] = {}
     for entry in entries:
         listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]
         for kernel, shifts in groupby(listed, key=lambda shift: shift.kernel):
-            alike.setdefault((entry.id.rpartition("/")[0], kernel, tuple(shifts), _caveat(entry, hurt)), []).append(
-                entry.id
-            )
+            alike.setdefault((entry.id[:3], kernel, tuple(shifts), _caveat(entry, hurt)), []).append(entry.id)
     found = [KernelShifts(tuple(ids), kernel, shifts, caveat) for (_, kernel, shifts, caveat), ids in alike.items()]
-    return sorted(found, key=lambda outcome: (_gravity(outcome.shifts[0].figure), -abs(outcome.shifts[0].ratio)))
+    return sorted(found, key=lambda change: (_rank(change.shifts[0].figure), -abs(change.shifts[0].ratio)))
 
 
-def kernels_in(outcomes: Sequence[KernelShifts]) -> int:
-    return sum(len(outcome.entries) for outcome in outcomes)
+def kernels_in(changes: Sequence[KernelShifts]) -> int:
+    return sum(len(change.entries) for change in changes)
 
 
-def _gravity(figure: str) -> int:
+def _rank(figure: str) -> int:
     return _GRAVEST_FIRST.index(figure) if figure in _GRAVEST_FIRST else len(_GRAVEST_FIRST)

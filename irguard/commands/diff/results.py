@@ -9,9 +9,11 @@ from irguard.drift.model import Group, Results, Sameness
 from irguard.drift.results import compare
 from irguard.drift.verdicts import Pair, Side
 from irguard.model import Entry, EntryId, Finding, target_for
+from irguard.model.grouping import group_by_key
 from irguard.project.project import Project
 
 DEFAULT_RUNS = 24
+_NOT_RUN = Results(Sameness.UNKNOWN, "not run, to save time; --full runs all")
 
 
 def compare_results(
@@ -29,11 +31,9 @@ def compare_results(
         for entry in sides
         if target_for(entry.arch).is_nvidia
     }
-    ordered = spread([entry for entry in sides if entry not in results], groups)
+    ordered = in_run_order([entry for entry in sides if entry not in results], groups)
     chosen = {entry: sides[entry] for entry in ordered[:most]}
-    results |= dict.fromkeys(
-        ordered[len(chosen) :], Results(Sameness.UNKNOWN, "not run, to save time; --full runs all")
-    )
+    results |= dict.fromkeys(ordered[len(chosen) :], _NOT_RUN)
     olds = [old for old, _ in chosen.values()]
     for old in olds:
         old.needs_results = True
@@ -45,17 +45,14 @@ def compare_results(
     return results | {entry: _compared(project, old, new) for entry, (old, new) in chosen.items()}
 
 
-def spread(entries: Sequence[EntryId], groups: Sequence[Group]) -> list[EntryId]:
-    """In turn from each change, the risky ones first. Of a change, its example, then other configs before flavors."""
+def in_run_order(entries: Sequence[EntryId], groups: Sequence[Group]) -> list[EntryId]:
+    """One of each change in turn, risky changes first. Within a change: its example, other configs, other flavors."""
     groups = sorted(groups, key=lambda group: not group.risks)
     numbers = {name: number for number, group in enumerate(groups) for name in group.entries}
     examples = {group.example for group in groups}
-    by_config: dict[tuple[object, ...], list[EntryId]] = {}
-    for entry in sorted(entries, key=lambda entry: (numbers.get(str(entry), len(groups)), str(entry) not in examples)):
-        by_config.setdefault((numbers.get(str(entry)), *entry[:2]), []).append(entry)
-    by_change: dict[object, list[list[EntryId]]] = {}
-    for (number, *_), alike in by_config.items():
-        by_change.setdefault(number, []).append(alike)
+    ordered = sorted(entries, key=lambda entry: (numbers.get(entry, len(groups)), entry not in examples))
+    by_config = group_by_key(((numbers.get(entry), entry.suite, entry.config), entry) for entry in ordered)
+    by_change = group_by_key((number, alike) for (number, *_), alike in by_config.items())
     return _in_turn([_in_turn(configs) for configs in by_change.values()])
 
 

@@ -1,4 +1,4 @@
-"""What an edit is, apart from where it is: the same edit has the same shape in every configuration and flavor."""
+"""Keys for edits to IR. The same edit has the same key in every config and flavor, so that reports can group them."""
 
 import functools
 import re
@@ -17,23 +17,23 @@ _FLOAT_TYPE = re.compile(r"\b(?:half|bfloat|float|double)\b|\.(?:v\d+)?(?:bf|f|i
 
 @functools.lru_cache(maxsize=1 << 14)
 def of_line(template: str) -> str:
-    """An added or removed line, less its vector widths and float types, which vary from one config to the next."""
+    """An added or removed line, without its vector widths and float types, which vary from one config to the next."""
     return _FLOAT_TYPE.sub("T", _SPLAT.sub(r"\1", _VECTOR.sub(r"\1", _respelled(template))))
 
 
 @functools.lru_cache(maxsize=1 << 14)
 def of_replacement(old_template: str, new_template: str) -> Hashable:
-    """The words that went and the words that came; or both lines, if words only changed places."""
+    """The removed words and the added words; or both lines, if words only changed places."""
     old, new = (tuple(_respelled(template).replace(",", " ").split()) for template in (old_template, new_template))
     if old == new:
         return "respelled"
-    went, came = Counter(old) - Counter(new), Counter(new) - Counter(old)
-    return (tuple(sorted(went)), tuple(sorted(came))) if went or came else (old, new)
+    removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    return (tuple(sorted(removed)), tuple(sorted(added))) if removed or added else (old, new)
 
 
-def whatever_the_integers(shape: Hashable) -> str:
+def without_integers(key: Hashable) -> str:
     """Unrolling one source line gives edits that differ only in their offsets."""
-    return re.sub(r"(?<![\w.])-?\d+(?![\w.])", "N", repr(shape))
+    return re.sub(r"(?<![\w.])-?\d+(?![\w.])", "N", repr(key))
 
 
 def _respelled(template: str) -> str:
