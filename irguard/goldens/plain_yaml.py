@@ -3,6 +3,7 @@
 PyYAML is slow to import, and an unchanged `check` has its goldens from the cache, so each function imports it.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,10 +15,6 @@ class Malformed(Exception):
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
-
-
-class NotYaml(Malformed):
-    pass
 
 
 class OnePerLine(dict[str, str]):
@@ -34,14 +31,15 @@ def dump(document: Any) -> str:
     return yaml.dump(document, Dumper=Dumper, sort_keys=False, default_flow_style=None, width=1 << 30)
 
 
-def load(text: str) -> Any:
+def load(text: str, if_not_yaml: str) -> Any:
+    """`if_not_yaml` is the cause to give for a syntax error."""
     import yaml
 
     try:
         return _built(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise NotYaml(str(getattr(error, "problem", error)), mark and mark.line + 1) from error
+        raise Malformed(f"{if_not_yaml}: {getattr(error, 'problem', error)}", mark and mark.line + 1) from error
 
 
 def _built(events: Iterable[Any]) -> Any:
@@ -79,3 +77,25 @@ def _built(events: Iterable[Any]) -> Any:
     if documents[1:]:
         raise Malformed("it holds several YAML documents")
     return documents[0] if documents else {}
+
+
+def as_mapping(value: Any, subject: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Malformed(f"{subject} is {value!r:.80}, and must be a mapping")
+    return value
+
+
+def values_of(value: Any, subject: str, *keys: str) -> list[Any]:
+    """Of a mapping that must have these keys and no others."""
+    mapping = as_mapping(value, subject)
+    if unknown := sorted(mapping.keys() - set(keys)):
+        raise Malformed(f"{subject} has the unknown key `{unknown[0]}`")
+    if missing := [key for key in keys if key not in mapping]:
+        raise Malformed(f"{subject} has no `{missing[0]}`")
+    return [mapping[key] for key in keys]
+
+
+def as_hash(value: Any, subject: str, digits: int = 64) -> str:
+    if not isinstance(value, str) or not re.fullmatch(f"[0-9a-f]{{{digits}}}", value):
+        raise Malformed(f"{subject} is {value!r:.80}, which is not a SHA-256 of {digits} digits")
+    return value

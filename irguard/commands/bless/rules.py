@@ -12,23 +12,25 @@ from irguard.goldens.folder import Recorded
 from irguard.goldens.format import EVIDENCE, OWN_ASSERTIONS, Damaged, Golden, GoldenFile
 from irguard.jobs.lower import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
+from irguard.model.grouping import group_by_key
+from irguard.model.launch_hashes import OldDigest
 from irguard.project.early_results import bless_command, settled
 from irguard.project.inspection import Inspected
 
 
-class FileWentBad(Exception):
+class ConflictingChange(Exception):
     """Writing a golden file now would lose what has happened to it since bless began."""
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """An entry that has lowered, on its way to a golden."""
+    """An entry that has lowered, with what bless has found out about it so far."""
 
     entry: Entry
     lowered: Lowered
     recorded: Recorded
-    is_pinned: bool
-    """Its golden is of this very code, these launches and this toolchain."""
+    matches_golden: bool
+    """In its code, its launches and its toolchain."""
     passed: frozenset[str]
     findings: tuple[Finding, ...] = ()
     unsupported: tuple[Finding, ...] = ()
@@ -38,22 +40,15 @@ class Candidate:
 
     def golden(self) -> Golden:
         new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
-        return Golden(
-            new.fingerprint,
-            new.launches,
-            new.kernels,
-            {} if self.entry.suite.is_test else new.identities.names,
-            passed,
-            specializations=new.specializations,
-            reach=new.reach,
-        )
+        names = {} if self.entry.suite.is_test else new.identities.names
+        return Golden(new.fingerprint, new.launches, new.kernels, names, passed, new.specializations, new.reach)
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
         """From a golden that the same toolchain recorded, on the same architecture."""
-        return replace(self, passed=self.passed.union(evidence.still_holding(golden, self.lowered)))
+        return replace(self, passed=self.passed.union(self.lowered.evidence_from(golden)))
 
     def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
-        """`second` has machine code, unless the entry is pinned already."""
+        """`second` has machine code, unless the entry matches its golden."""
         first, findings = self.lowered, list(inspected.findings)
         if isinstance(second, Finding):
             findings.append(second)
@@ -63,13 +58,9 @@ class Candidate:
             findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
         else:
             old = self.recorded.golden
-            first = replace(
-                first, kernels=old.kernels if old and self.is_pinned else second.kernels, reach=second.reach
-            )
-            findings += [
-                *second.findings,
-                *budgets.violations(self.entry.suite.budget, first.kernels, first.specializations),
-            ]
+            kernels = old.kernels if old and self.matches_golden else second.kernels
+            first = replace(first, kernels=kernels, reach=second.reach, old_digests=second.old_digests)
+            findings += [*second.findings, *budgets.violations(self.entry.suite.budget, kernels, first.specializations)]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
 
     def is_due_on(self, card: devices.Card) -> bool:
@@ -78,7 +69,7 @@ class Candidate:
         return not self.findings and card.takes(self.entry) and not has_evidence
 
     def ran(self, result: Result) -> "Candidate":
-        """What a device shows now replaces what it showed before."""
+        """This run's result replaces any earlier evidence from the same device."""
         shown = OWN_ASSERTIONS if self.entry.suite.is_test else str(result.device)
         notes, passed = self.notes + result.notes, self.passed - {shown}
         ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
@@ -100,7 +91,7 @@ class Candidate:
             entry.id,
             Status.of(findings),
             findings,
-            tuple(dict.fromkeys((*self.notes, *(() if findings else self._losses())))),
+            tuple(dict.fromkeys((*self.notes, *(() if findings else self._dropped_evidence())))),
             next=(self.rerun or f"irguard bless {entry.id.flags}") if findings else None,
             device=self.device,
             validated=bool(golden.passed) and self.lowered.has_reference and not findings,
@@ -108,65 +99,61 @@ class Candidate:
             change=None if findings else self._change(golden),
         )
 
-    def _losses(self) -> tuple[str, ...]:
+    def _dropped_evidence(self) -> tuple[str, ...]:
         old = self.recorded.golden
-        changes = old and (evidence.changes(old, self.lowered) or "the toolchain")
-        return losses(
-            self.recorded, self.passed, "it did not pass there now" if self.is_pinned else f"{changes} changed"
-        )
+        changes = old and (self.lowered.changes_from(old) or "the toolchain")
+        cause = "it did not pass there now" if self.matches_golden else f"{changes} changed"
+        return dropped_evidence(self.recorded, self.passed, cause)
 
     def _change(self, new: Golden) -> str:
         old = self.recorded.golden
         if old is None:
             return "new"
-        if (
-            old.launches is None
-            and not self.recorded.is_of_other(self.lowered.toolchain)
-            and not evidence.changes(old, self.lowered)
-        ):
+        has_drifted = self.recorded.has_other_toolchain(self.lowered.toolchain) or self.lowered.changes_from(old)
+        if isinstance(old.launches, OldDigest) and not has_drifted:
             return "upgraded"
-        if not self.is_pinned or replace(old, passed=new.passed) != new:
+        if not self.matches_golden or replace(old, passed=new.passed) != new:
             return "changed"
         return "unchanged" if old.passed == new.passed else "evidence"
 
 
-def losses(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
+def dropped_evidence(recorded: Recorded, kept: Collection[str], cause: str) -> tuple[str, ...]:
     """A note that names the evidence which the goldens have for this entry, and are about to lose."""
-    if isinstance(recorded.file, Damaged):
-        lost = ", ".join(device for device in recorded.file.passed if device not in kept)
-        return (f"drops any evidence from {lost} that its damaged file held",) * bool(lost)
-    lost = ", ".join(device for device in (recorded.golden.passed if recorded.golden else ()) if device not in kept)
-    return (f"drops its evidence from {lost}: {cause}",) * bool(lost)
+    held = recorded.file if isinstance(recorded.file, Damaged) else recorded.golden
+    if not held or not (lost := ", ".join(device for device in held.passed if device not in kept)):
+        return ()
+    if isinstance(held, Damaged):
+        return (f"drops any evidence from {lost} that its damaged file held",)
+    return (f"drops its evidence from {lost}: {cause}",)
 
 
-def admit(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
+def candidate_for(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
     if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
         if result.status in (Status.EXPECTED_ERROR, Status.NOT_RUN) and recorded.golden:
-            lost = losses(recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now")
+            lost = dropped_evidence(
+                recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now"
+            )
             return replace(result, change="removed", notes=(*result.notes, *lost))
         return result
     assert isinstance(new, Lowered)
-    if not whole_file and recorded.is_of_other(new.toolchain):
+    if not whole_file and recorded.has_other_toolchain(new.toolchain):
         message = f"recorded with another toolchain: {recorded.toolchain}\na file has one toolchain, so bless all of it"
         finding = recorded.finding(Kind.ERROR, message)
         return Result(entry.id, Status.ERROR, (finding,), next=bless_command(entry.id.whole_file))
-    old = None if recorded.is_of_other(new.toolchain) else recorded.golden
-    is_pinned = old is not None and bool(old.launches or old.cases) and not evidence.changes(old, new)
-    return Candidate(entry, new, recorded, is_pinned, frozenset()).with_evidence_of(old)
+    old = None if recorded.has_other_toolchain(new.toolchain) else recorded.golden
+    matches_golden = old is not None and bool(old.launches) and not new.changes_from(old)
+    return Candidate(entry, new, recorded, matches_golden, frozenset()).with_evidence_of(old)
 
 
-def heirs(candidates: Iterable[Candidate], vacated: Iterable[Recorded]) -> dict[EntryId, Recorded]:
+def renamed_from(candidates: Iterable[Candidate], unmatched: Iterable[Recorded]) -> dict[EntryId, Recorded]:
     """For each entry that has been renamed, the golden of its old name: one that no entry matches any more."""
-    by_code: dict[object, list[Recorded]] = {}
-    for old in vacated:
-        if old.golden and old.golden.passed:
-            by_code.setdefault((old.id.arch, old.golden.fingerprint), []).append(old)
+    by_code = group_by_key(((old.id.arch, old.golden.fingerprint), old) for old in unmatched if old.golden)
     found = {}
-    for new in (candidate for candidate in candidates if not candidate.is_pinned):
+    for new in (candidate for candidate in candidates if not candidate.matches_golden):
         olds = by_code.get((new.entry.id.arch, new.lowered.fingerprint), [])
-        comparable = [old for old in olds if not old.is_of_other(new.lowered.toolchain)]
-        if same := [old for old in comparable if evidence.still_holding(old.golden, new.lowered)]:
+        comparable = [old for old in olds if not old.has_other_toolchain(new.lowered.toolchain)]
+        if same := [old for old in comparable if new.lowered.evidence_from(old.golden)]:
             # Configs can share code and launches, so each golden goes to one entry: the one most like it in name.
             found[new.entry.id] = max(same, key=lambda old: sum(map(operator.eq, old.id, new.entry.id)))
             olds.remove(found[new.entry.id])
@@ -187,7 +174,7 @@ def merged(
     toolchain = Toolchain.of(candidate.lowered.toolchain for candidate in proven.values())
     is_other_toolchains = isinstance(now, GoldenFile) and not now.toolchain.agrees_with(toolchain)
     if now != before and (isinstance(now, Damaged) or is_other_toolchains):
-        raise FileWentBad(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
+        raise ConflictingChange(now.cause if isinstance(now, Damaged) else "another toolchain has recorded it")
     if not isinstance(now, GoldenFile) and not proven:
         is_ours = isinstance(now, Damaged) and not now.is_foreign and not now.refusal
         return None if whole_file and is_ours else now
