@@ -27,9 +27,10 @@ from irguard import settings
 from irguard.commands.check import check
 from irguard.goldens import folder
 from irguard.goldens.format import GoldenFile
+from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Done
 from irguard.isolation.process import Process
-from irguard.jobs.lower import Lower, Lowered, LowerTogether
+from irguard.jobs.lower import Lower, LowerTogether
 from irguard.model import Fingerprint, Identities, Progress, sha256
 from irguard.project import matrix
 from irguard.project.lowering import lower

@@ -11,13 +11,9 @@ from pathlib import Path
 PACKAGE = f"{Path(__file__).absolute().parent}{os.sep}"
 
 
-def read_text(path: Path) -> tuple[str, str]:
-    """The text, with no BOM and with `\\n` for each line end, and the line end to write it back with."""
-    return decode_text(path.read_bytes())
-
-
-def decode_text(data: bytes) -> tuple[str, str]:
-    file = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+def decode_text(data: bytes, encoding: str = "utf-8-sig") -> tuple[str, str]:
+    """The text, with `\\n` for each line end, and the line end to write it back with."""
+    file = io.TextIOWrapper(io.BytesIO(data), encoding=encoding)
     return file.read(), "\r\n" if "\r\n" in (file.newlines or ()) else "\n"
 
 
@@ -28,6 +24,8 @@ def write_all_atomically(contents: Mapping[Path, bytes]) -> None:
         for path, temporary in temporaries.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             temporary.write_bytes(contents[path])
+            if path.exists():
+                temporary.chmod(path.stat().st_mode)
         for path, temporary in temporaries.items():
             temporary.replace(path)
     finally:

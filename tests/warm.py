@@ -32,7 +32,7 @@ _COMMANDS = [
     f"irguard.commands.{name}" for name in ("bless.command", "explore", "listing", "show", "waive", "diff.command")
 ]
 _FOR_COMMANDS = ("irguard.cli", "concurrent.futures.thread", "platformdirs", "yaml", *_COMMANDS)
-_FOR_FLYDSL = ("irguard.frontends.flydsl.frontend", "flydsl.compiler", "flydsl.expr", "irguard.jobs.worker.running")
+_FOR_FLYDSL = ("irguard.frontends.flydsl.frontend", "flydsl.compiler", "flydsl.expr", "irguard.subjects.suites.running")
 _MADV_COLLAPSE = 25
 _HUGE_PAGE = 2 << 20
 _spawn = process.spawn

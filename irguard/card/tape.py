@@ -63,6 +63,10 @@ class TorchOp:
         return (*self.created.values(), *self.mutated)
 
     @property
+    def flat_args(self) -> list[Any]:
+        return tree_leaves(self.args)
+
+    @property
     def operands(self) -> list[TensorRef]:
         return [leaf for leaf in tree_leaves((self.args, self.kwargs)) if isinstance(leaf, TensorRef)]
 

@@ -12,8 +12,7 @@ from irguard.cases.compared import Compared
 from irguard.cases.comparison import Comparison, changed_input, changed_surroundings
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.reference import expectations
-from irguard.cases.run import CaseRun
-from irguard.cases.run import steps as steps
+from irguard.cases.run import CaseRun, steps
 from irguard.devices.base import Device
 from irguard.devices.run_log import RunLog
 from irguard.model import Finding, Kind, LaunchError, Unsupported

@@ -7,10 +7,10 @@ from irguard.authoring import budgets
 from irguard.commands.diff.explanation import explain_drift
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
 from irguard.model.launch_hashes import OldDigest
-from irguard.project.early_results import bless_command, orphaned, settled
+from irguard.project.early_results import bless_command, early_result, orphaned
 from irguard.project.inspection import Inspected, inspect
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
@@ -46,7 +46,7 @@ def check(project: Project, matrix: Matrix) -> Outcome:
 
 def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Level, inspected: Inspected) -> Result:
     old = recorded.golden
-    if result := settled(entry, new, recorded, "check"):
+    if result := early_result(entry, new, recorded, "check"):
         if result.status is Status.EXPECTED_ERROR and (old or recorded.damage):
             return orphaned(recorded, "it is an expected error now, and those have no golden")
         if result.status is Status.NOT_RUN and (old or recorded.damage):
@@ -56,8 +56,8 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
-    if entry.suite.is_test and old is not None and not new.changes_from(old):
-        faults += new.findings  # it had to be run, so its failure is known
+    if old is not None and not new.changes_from(old):
+        faults += new.findings  # an entry that is run to be lowered can fail there
     passed = new.evidence_from(old)
     difference, to_bless = None, entry.id
     if recorded.has_other_toolchain(new.toolchain):
@@ -69,14 +69,12 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
     elif changes := new.changes_from(old) or new.narrowed_reach(old):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
-    elif (
-        require.meets(Level.GPU)
-        and not entry.suite.is_test
-        and (lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch))
+    elif entry.suite.kind.attainable(require).meets(Level.GPU) and (
+        lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch)
     ):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
     notes = inspected.notes
-    if entry.suite.is_test and new.findings and not faults:
+    if new.findings and not faults:
         notes += ("the test also fails its own assertions, so any kernel that it would launch later seems removed",)
     findings = (*faults, *filter(None, [difference]))
     return Result(

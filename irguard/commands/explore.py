@@ -5,18 +5,19 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from irguard import devices
-from irguard.isolation.messages import Failure, Timeout
-from irguard.jobs.explore import Explore, Explored
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
+from irguard.isolation.messages import Failure
+from irguard.jobs.subject import Explore
 from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
 from irguard.project import matrix as matrices
-from irguard.project.early_results import settled
+from irguard.project.early_results import early_result
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import blamed, first_problem, on_entry
 from irguard.render import reach
+from irguard.subjects.results import Explored
 
 _CARD = devices.Card(devices.EMULATOR)
 _SHOWN_PROGRAMS = 5
@@ -24,12 +25,10 @@ _SHOWN_PROGRAMS = 5
 
 def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcome:
     settings = project.settings
-    if matrix.entries and all(entry.suite.is_test for entry in matrix.entries):
+    if matrix.entries and not any(entry.suite.kind.can_explore for entry in matrix.entries):
         raise CannotStart("explore needs a suite: a pinned test makes its own tensors, so there is nothing to vary")
     entries = [e for e in matrix.entries if _can_explore(e)]
-    timeout = Timeout(settings.run_timeout + seconds + 20, "run-timeout")
-    options = {"lines": True, "preload": ("irguard.jobs.worker.exploring", "irguard.kernel"), "timeout": timeout}
-    options["problem"] = first_problem
+    options = {"lines": True, "device": devices.EMULATOR, "extra_seconds": seconds + 20, "problem": first_problem}
     jobs = [Explore(e.id.suite, e.id.config, seconds, seed, project.waivers_for(e)) for e in entries]
     found = project.workers.map(
         [on_entry(e, job, **options) for e, job in zip(entries, jobs, strict=True)], "exploring"
@@ -43,13 +42,13 @@ def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcom
             rerun = f"irguard explore {entry.id.flags} --seconds {seconds} --seed {seed}"
             results.append(decide(entry, explored[entry.id], pinned, rerun, settings.root))
         else:
-            result = settled(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
+            result = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
             results.append(result or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
     return Outcome("explore", tuple(results), (*matrix.notes, *project.all_notes(), f"seed {seed}"))
 
 
 def _can_explore(entry: Entry) -> bool:
-    return _CARD.takes(entry) and not entry.suite.is_test and not entry.broken and entry.expected_error is None
+    return _CARD.takes(entry) and entry.suite.kind.can_explore and not entry.broken and entry.expected_error is None
 
 
 def decide(

@@ -1,9 +1,9 @@
 """`irguard list`: the matrix, and where each entry is validated."""
 
 from irguard.goldens.folder import Recorded
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, Finding, Kind, Outcome, Result, Status, Toolchain
-from irguard.project.early_results import bless_command, orphaned, settled
+from irguard.project.early_results import bless_command, early_result, orphaned
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
@@ -26,7 +26,7 @@ def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) ->
 
 def decide(entry: Entry, new: Lowered | Finding | None, recorded: Recorded, toolchain: Toolchain | None) -> Result:
     golden = recorded.golden
-    if result := settled(entry, new, recorded, "check"):
+    if result := early_result(entry, new, recorded, "check"):
         return result
     if golden is None:
         return Result(entry.id, Status.MISSING, next=bless_command(entry.id))

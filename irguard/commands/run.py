@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from irguard.devices import Card
-from irguard.jobs.run import Ran
 from irguard.model import CannotStart, Outcome, Result, Status
 from irguard.model.coverage import Coverage
-from irguard.project.early_results import settled
+from irguard.project.early_results import early_result
 from irguard.project.inspection import inspect
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
@@ -15,6 +14,7 @@ from irguard.project.readiness import require_runtimes
 from irguard.project.running import decide, run_entries, unsupported_summary
 from irguard.project.stale_waivers import with_stale_waivers
 from irguard.render import coverage
+from irguard.subjects.results import Ran
 
 
 def run(project: Project, matrix: Matrix, card: Card, lcov: Path | None = None) -> Outcome:
@@ -33,7 +33,7 @@ def run(project: Project, matrix: Matrix, card: Card, lcov: Path | None = None) 
         if entry.id in ran:
             results.append(decide(entry.id, card, ran[entry.id], lowered.get(entry.id), inspected[entry.id]))
         else:
-            known_bad = settled(entry, lowered[entry.id], None, "run") if entry.id in lowered else None
+            known_bad = early_result(entry, lowered[entry.id], None, "run") if entry.id in lowered else None
             results.append(known_bad or Result(entry.id, Status.NOT_RUN, device=card.kind.name))
     if card.kind.sanitizes:
         rerun = f"irguard run --device {card.kind.name}"

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Compiled, Lowered
+from irguard.jobs.lower import Compile, Compiled
 from irguard.model import Entry, Finding, Result, Skip, Status
 from irguard.project.early_results import skipped
 from irguard.project.lowering import lower

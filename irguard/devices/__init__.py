@@ -48,8 +48,7 @@ class Card:
         return f"{self.kind.name} ({self.name}{f', {self.arch}' if self.kind.native else ''})"
 
     def takes(self, entry: Entry) -> bool:
-        """Pinned tests run only on the emulator."""
-        return self.can_run(entry.id.arch) and not (entry.suite.is_test and self.kind.is_gpu)
+        return self.can_run(entry.id.arch) and entry.suite.kind.best_evidence.meets(self.kind.evidence)
 
     def can_run(self, arch: str) -> bool:
         return arch == self.arch if self.kind.on(arch).native else arch not in NVIDIA_TARGETS

@@ -84,7 +84,7 @@ def totals(entries: Sequence[EntryDrift]) -> list[Total]:
 
 
 def kernel_changes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
-    """The gravest first. A kernel that traded one resource for another is in both lists."""
+    """Most serious first. A kernel that traded one resource for another is in both lists."""
     alike: dict[tuple[object, str, tuple[Shift, ...], str], list[EntryId]] = {}
     for entry in entries:
         listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]

@@ -24,6 +24,7 @@ class Tuning:
                 self._taken.clear()
                 yield self._round
                 self._round += 1
+            self._taken.clear()
         finally:
             self._round = 0
 

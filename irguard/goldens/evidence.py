@@ -3,8 +3,7 @@
 from collections.abc import Collection
 
 from irguard import devices
-from irguard.goldens.format import OWN_ASSERTIONS
-from irguard.model import Finding, Kind, Level
+from irguard.model import OWN_ASSERTIONS, Finding, Kind, Level
 from irguard.model.targets import NVIDIA_TARGETS
 
 _WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own architecture"}

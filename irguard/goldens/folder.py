@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from irguard.files import read_text, uninterrupted, write_all_atomically
+from irguard.files import decode_text, uninterrupted, write_all_atomically
 from irguard.goldens.format import Damaged, Golden, GoldenFile, parse, render
 from irguard.model import EntryId, FileKey, Finding, Kind, Toolchain
 
@@ -73,7 +73,7 @@ def write(folder: Path, files: Mapping[FileKey, GoldenFile | None]) -> None:
         path = path_of(folder, key)
         if file is not None:
             # A checkout with CRLF keeps it, or every line would show as changed.
-            newline = read_text(path)[1] if path.is_file() else "\n"
+            newline = decode_text(path.read_bytes())[1] if path.is_file() else "\n"
             contents[path] = render(file).replace("\n", newline).encode()
     with uninterrupted():
         write_all_atomically(contents)

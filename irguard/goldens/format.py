@@ -9,13 +9,21 @@ from irguard import devices
 from irguard.files import decode_text
 from irguard.goldens import plain_yaml
 from irguard.goldens.plain_yaml import Malformed, as_hash, as_mapping, values_of
-from irguard.model import FIGURES, Compiler, EntryId, FileKey, Fingerprint, LaunchHashes, Resources, Toolchain
+from irguard.model import (
+    FIGURES,
+    OWN_ASSERTIONS,
+    Compiler,
+    EntryId,
+    FileKey,
+    Fingerprint,
+    LaunchHashes,
+    Resources,
+    Toolchain,
+)
 from irguard.model.launch_hashes import OldDigest
 from irguard.model.reach import Reach
 
 FORMAT = 2
-OWN_ASSERTIONS = "own-assertions"
-"""A pinned test's evidence: it passed on the emulator, judged by itself and not by the numeric gate."""
 EVIDENCE = (*devices.KINDS, OWN_ASSERTIONS)
 _SIGNATURE = "# Written by `irguard bless --write`."
 _HEADER = f"{_SIGNATURE} Do not edit or merge by hand: bless again.\n"
@@ -60,8 +68,9 @@ def parse(data: bytes, key: FileKey) -> GoldenFile | Damaged:
     try:
         text, _ = decode_text(data)
     except UnicodeDecodeError as error:
-        # Unread, it may be a golden with evidence as well as somebody else's file.
-        return Damaged(f"it is not UTF-8 text: {error}", refusal="save it as UTF-8, or move it")
+        # It may be a golden with evidence, so bless must not replace it.
+        is_foreign = _SIGNATURE.encode() not in data
+        return Damaged(f"it is not UTF-8 text: {error}", is_foreign=is_foreign, refusal="save it as UTF-8, or move it")
     if _SIGNATURE not in text and not re.search(r"(?m)^format: \d+\ntoolchain:", text):
         if _SIGNATURE.startswith(text.strip()):
             return Damaged("it is truncated", is_foreign=True)

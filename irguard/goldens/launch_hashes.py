@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from irguard.card import virtual
+from irguard.card.operators import traits_of
 from irguard.card.tape import Step, Tape, TensorRef, TorchOp, contains, words
 from irguard.cases.buffers import Buffer, describe
 from irguard.model import Call, Fingerprint, LaunchHashes, Program, sha256
@@ -20,7 +21,7 @@ _LARGEST_CONSTANT = 256
 
 
 @dataclass
-class Described:
+class CaseLaunches:
     """One case's launches. The first four fields are those of `LaunchHashes`."""
 
     kernels: list[Any] = field(default_factory=list)
@@ -35,7 +36,7 @@ class Described:
         self.log += [f"{name}: {_shown(buffer.argument)}" for name, buffer in buffers.items()]
         if tape.threaded:
             # The threads' order varies between runs, so each step is described alone, and then they are sorted.
-            steps = [Described().add(step, _OperandNames(buffers)) for step in tape.steps]
+            steps = [CaseLaunches().add(step, _OperandNames(buffers)) for step in tape.steps]
             for _, step in sorted({_hashed_text(step): step for step in steps}.items()):
                 for part in fields(self):
                     getattr(self, part.name).extend(getattr(step, part.name))
@@ -44,7 +45,7 @@ class Described:
             for each in tape.steps:
                 self.add(each, names)
 
-    def add(self, step: Step, names: "_OperandNames") -> "Described":
+    def add(self, step: Step, names: "_OperandNames") -> "CaseLaunches":
         if isinstance(step, Call):
             self._add_call(step, names)
         elif isinstance(step, TorchOp):
@@ -76,9 +77,8 @@ class Described:
         self.log.append(LoggedCall(call.program.name, code, tuple(shown), sizes))
 
     def _add_operation(self, step: TorchOp, names: "_OperandNames") -> None:
-        parameters = step.op._schema.arguments  # type: ignore[attr-defined]
-        given = {**dict(zip((parameter.name for parameter in parameters), step.args, strict=False)), **step.kwargs}
-        defaults = {parameter.name: parameter.default_value for parameter in parameters}
+        defaults = traits_of(step.op).defaults
+        given = {**dict(zip(defaults, step.args, strict=False)), **step.kwargs}
         operands = {
             name: names.operand(value)
             for name, value in given.items()
@@ -92,7 +92,7 @@ class Described:
         self.log.append(f"torch {step.op.__name__}({arguments}) -> {results.shown}{on_stream}")
 
 
-def hashes_and_log(cases: Mapping[str, Described], programs: Sequence[Program]) -> tuple[LaunchHashes, LaunchLog]:
+def hashes_and_log(cases: Mapping[str, CaseLaunches], programs: Sequence[Program]) -> tuple[LaunchHashes, LaunchLog]:
     """`programs` are the entry's, in pinned order.
 
     A kernel is named by its place among them, so that new code is not a new choice of kernel as well. Cases are
@@ -121,9 +121,9 @@ class _OperandNames:
     """Names storages and streams: the case's own tensors by their names, and the others in order of use."""
 
     def __init__(self, buffers: Mapping[str, Buffer]) -> None:
-        self._storages: dict[int, tuple[_Operand, int]] = {}
+        self._storages: dict[torch.UntypedStorage, tuple[_Operand, int]] = {}
         for position, (name, buffer) in enumerate(buffers.items()):
-            self._storages.setdefault(buffer.argument.storage._cdata, (_Operand(position, name), buffer.guard_bytes))
+            self._storages.setdefault(buffer.argument.storage, (_Operand(position, name), buffer.guard_bytes))
         self._temporaries = 0
         self._streams = {0: 0}
 
@@ -136,7 +136,7 @@ class _OperandNames:
 
     def operand(self, value: Any) -> _Operand:
         if isinstance(value, TensorRef):
-            if value.storage._cdata not in self._storages and not virtual.holds(value.storage):
+            if value.storage not in self._storages and not virtual.holds(value.storage):
                 return self._constant(value)
             start = self._in(value.storage, value.offset * value.dtype.itemsize)
             return _Operand([start.hashed, *_layout(value, 0)[1:]], f"{start.shown}[{_shown(value)}]")
@@ -157,11 +157,11 @@ class _OperandNames:
         return self.operand([float(f"{value:.4g}") if isinstance(value, float) else value for value in values])
 
     def _in(self, storage: torch.UntypedStorage, byte: int) -> _Operand:
-        if storage._cdata not in self._storages:
+        if storage not in self._storages:
             self._temporaries += 1
             name = f"temporary {self._temporaries} ({storage.nbytes()} bytes)"
-            self._storages[storage._cdata] = _Operand(name, name), 0
-        start, guard_bytes = self._storages[storage._cdata]
+            self._storages[storage] = _Operand(name, name), 0
+        start, guard_bytes = self._storages[storage]
         offset = byte - guard_bytes
         return _Operand([start.hashed, offset], f"{start.shown}{offset:+}" if offset else start.shown)
 
@@ -170,7 +170,7 @@ def _is_default(value: Any, default: Any) -> bool:
     return not isinstance(value, TensorRef) and bool(value == default)
 
 
-def _hashed_text(step: Described) -> str:
+def _hashed_text(step: CaseLaunches) -> str:
     return json.dumps([step.kernels, step.scalars, step.tensors, step.operations])
 
 

@@ -10,6 +10,7 @@ OF_THE_COMMAND = {
     "pyyaml": "6",
     "platformdirs": "3",
     "filelock": "3.12",
+    "tomlkit": "0.13",
     "rich": "13",
     "jinja2": "3.1",
     "pygments": "2.15",

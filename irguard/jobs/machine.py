@@ -28,3 +28,8 @@ class FindLacks(Job[list[str]]):
 
     frontend: str
     arch: str
+
+
+@dataclass(frozen=True)
+class FindCard(Job[Card | None]):
+    handler = "irguard.devices.detect:find_card"

@@ -1,11 +1,14 @@
 """The stages by which a worker warms up, in their order. Entries run in forks, so none can change a stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
+from irguard.model import SubjectKind
 from irguard.model.targets import AssumedCard
+from irguard.settings.existing_tests import ExistingTests
+from irguard.subjects import SUITES
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ class EnterProject(Job[None]):
     root: Path
     setup: str | None
     arch: str
-    module: str | None
+    source: str | None
     lines: bool
     gpu: DeviceKind | None
     card: AssumedCard | None = None
+    kind: SubjectKind = SUITES
+    tests: ExistingTests = field(default_factory=ExistingTests)

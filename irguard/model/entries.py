@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from irguard.findings import Finding
 from irguard.model.ids import EntryId
+from irguard.model.results import Level
 
 
 @dataclass(frozen=True)
@@ -30,25 +32,47 @@ class ExpectedError:
         re.compile(self.match or "")
 
 
-@dataclass(frozen=True)
-class Declaration:
-    """A suite, without its code."""
+class SubjectKind(NamedTuple):
+    """What the entries of suites, or of pinned tests, can do. Other code asks this, and never compares the name."""
 
     name: str
+    """As in a waiver's `only`."""
+    implementation: str
+    """Its subclass of `Subject`."""
+    best_evidence: Level = Level.SILICON
+    """Below `GPU`, only the emulator runs it."""
+    evidence_name: str | None = None
+    """What goldens call its pass, if not by the device's name."""
+    can_explore: bool = True
+    ships_together: bool = True
+    """Its kernels meet in one program, so their names and cache keys must not collide."""
+    is_run_to_lower: bool = False
+    """Only running it shows which kernels it launches."""
+
+    def attainable(self, required: Level) -> Level:
+        return required if self.best_evidence.meets(required) else self.best_evidence
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A suite or a file of pinned tests, without its code. Each test is a config."""
+
+    name: str
+    kind: SubjectKind
     module: str
+    source: str
+    """What its subject loads: the module, or the file."""
     file: str
     line: int
     builds: tuple[tuple[str, str], ...]
     """Config id and architecture."""
     archs: tuple[str, ...]
-    budget: Mapping[str, int]
-    threaded: bool
-    expected_errors: Mapping[str, ExpectedError]
-    table: TableAccount | None
+    budget: Mapping[str, int] = field(default_factory=dict)
+    threaded: bool = False
+    expected_errors: Mapping[str, ExpectedError] = field(default_factory=dict)
+    table: TableAccount | None = None
     flavors: tuple[str, ...] | None = None
     """Globs. With None, it is for every flavor that has the compilers which its module imports."""
-    is_test: bool = False
-    """It is a file of pinned tests, and each config is one test."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class Level(str, Enum):
 
 
 _LEVELS = list(Level)
+OWN_ASSERTIONS = "own-assertions"
+"""A pinned test's evidence: it passed on the emulator, judged by itself and not by the numeric gate."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
+from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Lowered, LowerTogether
+from irguard.jobs.lower import LowerTogether
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Identities, Kind
 from irguard.project.lowering import lower
 from irguard.project.project import Project

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from irguard.isolation.messages import Failure
-from irguard.jobs.discover import Discover
-from irguard.model import TARGETS, Declaration, Finding, Toolchain
+from irguard.jobs.subject import Discover
+from irguard.model import TARGETS, Declaration, Finding, SubjectKind, Toolchain
 from irguard.model.targets import NVIDIA_TARGETS
 from irguard.project.project import Project
 from irguard.project.workers import WorkRequest
+from irguard.subjects import SUITES, TESTS
 
 
 @dataclass
@@ -66,15 +67,13 @@ def _commonest(causes: Iterable[Finding]) -> Finding:
 def discover(project: Project, flavors: Sequence[str]) -> dict[str, FlavorView]:
     """Suites may depend on the architecture, so each module is imported once for every architecture."""
     views = {flavor: FlavorView() for flavor in flavors}
-    suites, tests = Discover(project.settings.suites), project.settings.tests
-    if suites.modules:
-        _import_for(project, views, suites, [(flavor, arch) for flavor in flavors for arch in TARGETS])
-        _import_for(project, views, suites, [(f, arch) for f, view in views.items() for arch in _nvidia_archs(view)])
-    if tests.archs:
-        from irguard.jobs.pinned import DiscoverTests  # slow to import, and many projects pin no tests
-
-        usable = [flavor for flavor, view in views.items() if not view.unavailable]
-        _import_for(project, views, DiscoverTests(tests.paths), [(f, arch) for f in usable for arch in tests.archs])
+    modules, tests = project.settings.suites, project.settings.tests
+    if modules:
+        _import_for(project, views, SUITES, modules, [(flavor, arch) for flavor in flavors for arch in TARGETS])
+        nvidia = [(flavor, arch) for flavor, view in views.items() for arch in _nvidia_archs(view)]
+        _import_for(project, views, SUITES, modules, nvidia)
+    usable = [flavor for flavor, view in views.items() if not view.unavailable]
+    _import_for(project, views, TESTS, tests.paths, [(flavor, arch) for flavor in usable for arch in tests.archs])
     return views
 
 
@@ -86,15 +85,17 @@ def _nvidia_archs(view: FlavorView) -> list[str]:
 
 
 def _import_for(
-    project: Project, views: Mapping[str, FlavorView], search: Discover, wanted: Sequence[tuple[str, str]]
+    project: Project,
+    views: Mapping[str, FlavorView],
+    kind: SubjectKind,
+    sources: tuple[str, ...],
+    wanted: Sequence[tuple[str, str]],
 ) -> None:
-    is_for_tests = type(search) is not Discover
-    title = "finding tests" if is_for_tests else "finding suites"
-    requests = [WorkRequest(search, flavor, arch, is_for_tests=is_for_tests) for flavor, arch in wanted]
+    requests = [WorkRequest(Discover(sources), flavor, arch, kind=kind) for flavor, arch in wanted]
     stopped: dict[str, dict[str, Finding]] = {flavor: {} for flavor, _ in wanted}
     while requests:
         again = []
-        for request, found in zip(requests, project.workers.map(requests, title), strict=True):
+        for request, found in zip(requests, project.workers.map(requests, f"finding {kind.name}"), strict=True):
             view, job, arch = views[request.flavor], request.job, request.arch
             assert isinstance(job, Discover) and arch is not None
             if not isinstance(found, Failure):
@@ -115,4 +116,4 @@ def _import_for(
         if not views[flavor].suites:
             views[flavor].unavailable = _commonest(causes.values())
         else:
-            views[flavor].refusals |= {(m, arch): it for arch, it in causes.items() for m in search.modules}
+            views[flavor].refusals |= {(m, arch): it for arch, it in causes.items() for m in sources}

@@ -4,11 +4,13 @@ import re
 from dataclasses import replace
 
 from irguard.goldens.folder import Recorded
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, EntryId, ExpectedError, Finding, Kind, Result, Skip, Status, UserMistake
 
 
-def settled(entry: Entry, lowered: Lowered | Finding | None, recorded: Recorded | None, command: str) -> Result | None:
+def early_result(
+    entry: Entry, lowered: Lowered | Finding | None, recorded: Recorded | None, command: str
+) -> Result | None:
     """`lowered` is None if the command does not lower, and `recorded` if a damaged golden is no obstacle to it."""
     if entry.expected_error is not None:
         return _expected_error(entry, entry.expected_error, lowered, f"irguard {command} {entry.id.flags}")

@@ -28,13 +28,12 @@ def inspect(
     project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], *, thorough: bool = True
 ) -> dict[EntryId, Inspected]:
     """`built` has the entries that compiled. For those that are not selected, the names in their goldens count."""
-    # A test often builds variants of a kernel that would never ship together.
-    tests = {entry.id for entry in matrix.entries if entry.suite.is_test}
-    names = {entry: identities.names for entry, identities in built.items() if entry not in tests}
+    entries = [entry for entry in matrix.entries if entry.id in built]
+    shipped = [entry for entry in entries if entry.suite.kind.ships_together]
+    names = {entry.id: built[entry.id].names for entry in shipped}
     goldens = {entry: project.recorded(entry).golden for entry in matrix.unselected if any(names.values())}
     collisions = name_collisions({**{entry: golden.names for entry, golden in goldens.items() if golden}, **names})
-    entries = [entry for entry in matrix.entries if entry.id in built]
-    keys = cache_keys.clashes(project, [entry for entry in entries if not entry.suite.is_test], built, thorough)
+    keys = cache_keys.clashes(project, shipped, built, thorough)
     threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
     inspected, clean = {}, Inspected()
     for entry in matrix.entries:

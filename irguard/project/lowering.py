@@ -4,8 +4,9 @@ import functools
 from collections.abc import Collection, Iterable, Sequence
 
 from irguard import frontends
+from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Lower, Lowered
+from irguard.jobs.lower import Lower
 from irguard.model import Entry, EntryId, Finding, Kind, LaunchHashes, Skip
 from irguard.model.grouping import group_by_key
 from irguard.model.launch_hashes import OldDigest
@@ -32,7 +33,7 @@ def lower(
     own = [(entry.id, golden.launches) for entry in entries if (golden := project.recorded(entry.id).golden)]
     hashers = group_by_key((key, it.hasher) for key, it in (*own, *compared_with) if it and isinstance(it, OldDigest))
 
-    def attempt(entries: Sequence[Entry], lines: bool) -> dict[EntryId, Lowered | Failure]:
+    def attempt(entries: Sequence[Entry], lines: bool) -> dict[EntryId, Lowered | Skip | Failure]:
         requests = []
         for entry in entries:
             # An expected error may be one that only the back end raises.
@@ -47,7 +48,9 @@ def lower(
     outcomes = attempt(unbroken, lines)
     # A compiler's diagnostics name a line only if tracing kept them.
     unlocated = [entry for entry in unbroken if not lines and _is_compilers_error(outcomes[entry.id])]
-    outcomes |= {key: new for key, new in attempt(unlocated, True).items() if isinstance(new, Failure) or new.findings}
+    outcomes |= {
+        key: new for key, new in attempt(unlocated, True).items() if not isinstance(new, Lowered) or new.findings
+    }
     found = {entry: blamed(outcome) if isinstance(outcome, Failure) else outcome for entry, outcome in outcomes.items()}
     return {entry.id: entry.broken or found[entry.id] for entry in entries}
 

@@ -28,7 +28,7 @@ class Project:
         self.workers.close()
 
     def waivers_for(self, entry: Entry) -> tuple[Waiver, ...]:
-        return self.settings.waivers_for("tests" if entry.suite.is_test else "suites", entry.id.arch)
+        return self.settings.waivers_for(entry.suite.kind.name, entry.id.arch)
 
     def all_notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.notes, *self.workers.cache_notes())))

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from irguard.devices import Card
+from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Lowered
-from irguard.jobs.machine import FindLacks
-from irguard.jobs.run import FindCard
+from irguard.jobs.machine import FindCard, FindLacks
 from irguard.model import CannotStart, EntryId, Finding
 from irguard.project.project import Project
 from irguard.project.selection import Selection

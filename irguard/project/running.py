@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from irguard import devices
 from irguard.devices import Card
-from irguard.isolation.messages import Failure, Timeout
-from irguard.jobs.lower import Lowered
-from irguard.jobs.run import FindCard, Ran, Run
+from irguard.goldens.lowered import Lowered
+from irguard.isolation.messages import Failure
+from irguard.jobs.machine import FindCard
+from irguard.jobs.subject import Run
 from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Result, Skip, Status
 from irguard.project.early_results import skipped
 from irguard.project.inspection import Inspected
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
 from irguard.project.workers import WorkRequest, blamed, first_problem, on_entry
+from irguard.subjects.results import Ran
 
 # Each worker holds a context on the card.
 _WORKERS_PER_GPU = 8
@@ -41,16 +43,13 @@ def run_entries(
     project: Project, entries: Sequence[Entry], card: Card, lowered: Mapping[EntryId, Lowered | Finding]
 ) -> dict[EntryId, Ran | Finding]:
     """An entry that is broken, or that failed to lower, is not tried."""
-    timeout = Timeout(project.settings.run_timeout, "run-timeout")
     failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
     entries = [entry for entry in entries if entry.id not in failed]
 
-    def request(entry: Entry) -> WorkRequest[Ran]:
+    def request(entry: Entry) -> WorkRequest[Ran | Skip]:
         kind = card.kind.on(entry.id.arch)
         job = Run(entry.id.suite, entry.id.config, kind, project.waivers_for(entry))
-        preload = ("irguard.jobs.worker.running", kind.implementation.partition(":")[0], "irguard.kernel")
-        gpu = kind if kind.is_gpu else None
-        return on_entry(entry, job, lines=True, gpu=gpu, preload=preload, timeout=timeout, problem=first_problem)
+        return on_entry(entry, job, lines=True, device=kind, problem=first_problem)
 
     at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
     ran = project.workers.map(list(map(request, entries)), f"running on {card}", at_once=at_once)

@@ -11,7 +11,7 @@ from irguard.settings import sites
 from irguard.settings.waivers import BETWEEN_ENTRIES, Waiver
 
 if TYPE_CHECKING:
-    from irguard.jobs.run import Ran
+    from irguard.subjects.results import Ran
 
 
 def with_stale_waivers(

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from irguard.devices import Card
-from irguard.isolation.messages import Failure, Job, T, Timeout
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
+from irguard.isolation.messages import Failure, Job, T
 from irguard.model import Entry, EntryId, Finding, Result
 from irguard.model.timings import FEWEST_ROUNDS
 from irguard.project import running
@@ -35,12 +35,5 @@ def gated(
 
 def alone(project: Project, card: Card, jobs: Sequence[tuple[Entry, Job[T]]], title: str) -> list[T | Finding]:
     """One at a time, each in a worker that has imported its entry's module."""
-    timeout = Timeout(project.settings.run_timeout, "run-timeout")
-    preload = ("irguard.jobs.worker.timing", card.kind.implementation.partition(":")[0])
-    requests = [
-        on_entry(
-            entry, job, gpu=card.kind.on(entry.id.arch) if card.kind.is_gpu else None, preload=preload, timeout=timeout
-        )
-        for entry, job in jobs
-    ]
+    requests = [on_entry(entry, job, device=card.kind.on(entry.id.arch)) for entry, job in jobs]
     return [blamed(it) if isinstance(it, Failure) else it for it in project.workers.map(requests, title, at_once=1)]

@@ -8,18 +8,18 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Generic
 
 from irguard import frontends
-from irguard.devices import DeviceKind
+from irguard.devices import EMULATOR, DeviceKind
 from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_hand, provide
 from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Recipe, Stage
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
-from irguard.model import Entry, Finding, Kind, Progress
+from irguard.model import Entry, Finding, Kind, Progress, SubjectKind
 from irguard.settings import Settings, cache_folder
+from irguard.subjects import SUITES
 
 _SECONDS_TO_LOAD = 600
 _SHOWN_OBSTACLES = 5
-_FOR_TESTS = ("irguard.subjects.tests.pinned", "irguard.kernel")
 _HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
 
 
@@ -28,34 +28,28 @@ class WorkRequest(Generic[T]):
     job: Job[T]
     flavor: str
     arch: str | None = None
-    """With one, the job runs in the project: the compilers are hooked, and the GPU is virtual unless `gpu` is given."""
-    module: str | None = None
-    """Imported before the job runs."""
+    """With one, the job runs in the project, with the compilers hooked. The GPU is virtual unless `device` is one."""
+    source: str | None = None
+    """The module or file that is loaded before the job runs."""
+    kind: SubjectKind = SUITES
     lines: bool = False
-    gpu: DeviceKind | None = None
+    device: DeviceKind | None = None
+    """Given if the job runs kernels. It then has `run-timeout`, and otherwise `timeout`."""
     hash_seed: int = 1
-    preload: tuple[str, ...] = ()
-    timeout: Timeout | None = None
-    """The default is the project's `timeout`."""
-    is_for_tests: bool = False
-    """The job runs on the emulated card of pinned tests, and `module` is the path of a file."""
-    subject: str = ""
+    extra_seconds: float = 0
+    title: str = ""
     problem: Callable[[Any], str | None] = lambda outcome: None
     """From its result or its `Failure` to a line that progress shows at once."""
 
 
-_OF_THE_JOB = ("job", "timeout", "subject", "problem")
+_OF_THE_JOB = ("job", "extra_seconds", "title", "problem")
 _NEEDS = operator.attrgetter(*(field.name for field in fields(WorkRequest) if field.name not in _OF_THE_JOB))
 """What a request asks of its worker."""
 
 
 def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
-    request = WorkRequest(job, entry.id.flavor, entry.id.arch, entry.suite.module, subject=str(entry.id), **options)
-    if entry.suite.is_test:
-        from irguard.jobs.pinned import for_a_test  # slow to import, and many projects pin no tests
-
-        return replace(request, job=for_a_test(job), module=entry.suite.file, is_for_tests=True)
-    return request
+    suite = entry.suite
+    return WorkRequest(job, entry.id.flavor, entry.id.arch, suite.source, suite.kind, title=str(entry.id), **options)
 
 
 def first_problem(outcome: Any) -> str | None:
@@ -130,30 +124,42 @@ class Workers:
             return installation
         if (needs := _NEEDS(asked)) not in self._recipes:
             self._recipes[needs] = self._recipe(asked, installation)
-        is_emulated = asked.is_for_tests and asked.module is not None
-        timeout = asked.timeout or (Timeout(settings.run_timeout, "run-timeout") if is_emulated else self._usual)
-        return Order(asked.job, self._recipes[needs], timeout, asked.subject, asked.problem)
+        timeout = self._usual
+        if asked.source is not None and _device_of(asked):
+            timeout = Timeout(settings.run_timeout + asked.extra_seconds, "run-timeout")
+        return Order(asked.job, self._recipes[needs], timeout, asked.title, asked.problem)
 
     def _recipe(self, asked: WorkRequest[T], installation: Installation) -> Recipe:
         """It may depend on nothing of the request but its `_NEEDS`."""
         settings, usual = self._settings, self._usual
         flavor = settings.flavors[asked.flavor]
         compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
-        loads = (LoadTorch(), compilers, Preload(_FOR_TESTS if asked.is_for_tests else asked.preload))
+        preload: tuple[str, ...] = ()
+        if device := _device_of(asked):
+            subject_package = asked.kind.implementation.rpartition(".")[0]
+            preload = (subject_package, device.implementation.partition(":")[0], "irguard.kernel")
+        loads = (LoadTorch(), compilers, Preload(preload))
         stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
-            card = settings.cards.get(asked.arch)
-            project = EnterProject(
-                settings.root, settings.setup, asked.arch, asked.module, asked.lines, asked.gpu, card
+            gpu, card = device if device and device.is_gpu else None, settings.cards.get(asked.arch)
+            enter = EnterProject(
+                settings.root,
+                settings.setup,
+                asked.arch,
+                asked.source,
+                asked.lines,
+                gpu,
+                card,
+                asked.kind,
+                settings.tests,
             )
-            enter: Job[None] = project
-            if asked.is_for_tests:
-                from irguard.jobs.pinned import EnterTests
-
-                enter = EnterTests(project, settings.tests, asked.module)
-            # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no module
+            # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no source
             # there is one job for each architecture, and nothing to share.
-            is_alone = asked.gpu or asked.module is None
+            is_alone = gpu or asked.source is None
             stages, prelude = (stages, (enter,)) if is_alone else ((*stages, Stage(enter, usual)), ())
         return Recipe(installation.python, asked.hash_seed, stages, prelude)
+
+
+def _device_of(request: WorkRequest[Any]) -> DeviceKind | None:
+    return request.device or (EMULATOR if request.kind.is_run_to_lower else None)

@@ -21,7 +21,7 @@ def start(config: pytest.Config) -> None:
         project = settings.load_or_default(config.rootpath).overridden(
             budget=given.irguard_budget, autotune=given.irguard_autotune, setup=given.irguard_setup
         )
-        options = options_for(project, arch)
+        options = options_for(project.tests, project.waivers_for("tests", arch))
         options = replace(options, too_large=SkippedAsTooLarge, notes_reach=True, notes_coverage=lcov is not None)
         config.pluginmanager.register(CrashRecovery(), "irguard-crash-recovery")
         device = stack.enter_context(emulated_card(project, arch, options))

@@ -11,7 +11,7 @@ from irguard.render import reach, results
 from irguard.render.text import printable_lines
 
 if TYPE_CHECKING:
-    from irguard.jobs.lower import Lowered
+    from irguard.goldens.lowered import Lowered
 
 PARTS = {
     "ir": "the LLVM IR, launcher and options that are hashed",

@@ -19,7 +19,7 @@ from irguard.sanitizers.deferred_findings import DeferredFindings
 from irguard.sanitizers.overflow.detector import Overflow
 from irguard.sanitizers.overflow.wraps import Wraps
 from irguard.sanitizers.races.cluster_order import ClusterOrder
-from irguard.sanitizers.races.detector import Races
+from irguard.sanitizers.races.detector import FirstPass
 from irguard.sanitizers.races.ordering import WaveClocks
 from irguard.sanitizers.races.second_pass import SecondPass
 from irguard.sanitizers.races.state import RaceState
@@ -87,7 +87,7 @@ class Sanitizers:
         if not self._sampled:
             batch.attach(self._journal)
             batch.attach(BarrierDivergence(batch, report))
-            batch.attach(Races(batch, report, self._watch_order(batch, report), self._races))
+            batch.attach(FirstPass(batch, report, self._watch_order(batch, report), self._races))
 
     def _watch_bounds(self, batch: Batch, report: Report) -> None:
         deferred = batch.attach(DeferredFindings(batch, report, Kind.OUT_OF_BOUNDS))

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from irguard.files import locked, write_all_atomically
+from irguard.files import decode_text, locked, write_all_atomically
 from irguard.model import CannotStart
 
 if sys.version_info >= (3, 11):
@@ -45,11 +45,8 @@ def add(root: Path, additions: dict[str, Any], comment: str = "") -> None:
     pyproject = (root / "pyproject.toml").resolve()
     try:
         with locked(root):
-            text, newline = "", "\n"
-            if pyproject.exists():
-                with pyproject.open(encoding="utf-8") as file:
-                    text, newline = file.read(), file.newlines if isinstance(file.newlines, str) else "\n"
-            body = text.removeprefix("\ufeff")
+            text, newline = decode_text(pyproject.read_bytes() if pyproject.exists() else b"", "utf-8")
+            body = text.removeprefix("\ufeff")  # TOML has no BOM, but the file keeps it
             text = text.removesuffix(body) + _with_additions(body, additions) + comment
             write_all_atomically({pyproject: text.replace("\n", newline).encode()})
     except (OSError, ValueError) as error:

@@ -1,4 +1,27 @@
-"""Suites and pinned tests behind one protocol, and the running of tests and scripts."""
+"""Suites and pinned tests behind one protocol, and the running of tests, scripts and blocks.
 
+The parent process reads this module and `results`, so they import no torch.
+"""
+
+from typing import TYPE_CHECKING
+
+from irguard.model import OWN_ASSERTIONS, Level, SubjectKind
+
+if TYPE_CHECKING:
+    from irguard.subjects.protocol import Subject
+
+SUITES = SubjectKind("suites", "irguard.subjects.suites.subject:Suites")
+TESTS = SubjectKind(
+    "tests",
+    "irguard.subjects.tests.subject:PinnedTests",
+    best_evidence=Level.RUN,
+    evidence_name=OWN_ASSERTIONS,
+    can_explore=False,
+    ships_together=False,  # a test often builds variants of a kernel that would never ship together
+    is_run_to_lower=True,
+)
 PINNED = "irguard-pinned"
 """The name of a plugin which shows that this pytest runs in one of irguard's workers."""
+
+current: "Subject"
+"""In a worker that has entered the project."""

@@ -39,7 +39,7 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
             raise _Found(findings, project.root)
 
     options = replace(
-        options_for(project, arch),
+        options_for(project.tests, project.waivers_for("tests", arch)),
         sanitize=sanitize,
         budget=project.tests.budget,  # a block cannot be skipped, so by default it has no limit
         budget_is_per_launch=True,

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import traceback
 from collections.abc import Iterator
 
@@ -13,6 +14,8 @@ from irguard.frontends.protocol import Frontend
 from irguard.frontends.session import Session, capturing
 from irguard.model import TARGETS, CannotStart, targets
 from irguard.settings import Settings
+from irguard.settings.existing_tests import ExistingTests
+from irguard.settings.waivers import Waiver
 from irguard.subjects.setup import call_setup
 
 _MOST_CORES = 8
@@ -20,11 +23,12 @@ _MOST_CORES = 8
 _set_up: set[object] = set()
 
 
-def options_for(settings: Settings, arch: str) -> DeviceOptions:
+def options_for(tests: ExistingTests, waivers: tuple[Waiver, ...]) -> DeviceOptions:
     """For code that was written for a real card."""
     cores = len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
-    budget, waivers = settings.tests.budget_or_default, settings.waivers_for("tests", arch)
-    return DeviceOptions(waivers, is_eager=True, budget=budget, estimates=True, cores=min(cores, _MOST_CORES))
+    return DeviceOptions(
+        waivers, is_eager=True, budget=tests.budget_or_default, estimates=True, cores=min(cores, _MOST_CORES)
+    )
 
 
 @contextlib.contextmanager
@@ -51,8 +55,9 @@ def _set_up_once(settings: Settings, arch: str) -> None:
     if settings.setup is None or (key := (settings.root, settings.setup, arch)) in _set_up:
         return
     _set_up.add(key)  # beforehand, since the set-up may itself emulate a block
+    sys.path.insert(0, str(settings.root))
     try:
-        call_setup(settings.setup, settings.root, arch)
+        call_setup(settings.setup, arch)
     except Exception as error:
         _set_up.remove(key)
         raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error

@@ -31,7 +31,7 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
     if not is_module and not os.path.exists(name):
         raise CannotStart(f"there is no script {printable(name)}")
     options = replace(
-        options_for(settings, arch),
+        options_for(settings.tests, settings.waivers_for("tests", arch)),
         budget_is_per_launch=True,
         before_call=_ProgressLines(),
         on_findings=lambda findings: _say("\n".join(emulated_runs.describe(each, root) for each in findings)),

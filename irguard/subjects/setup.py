@@ -2,11 +2,14 @@
 
 import contextlib
 import inspect
+import os
 import pkgutil
 import runpy
 import sys
 import tempfile
 from pathlib import Path
+
+import torch
 
 from irguard.card.extended import rocm
 from irguard.frontends import session
@@ -16,9 +19,17 @@ from irguard.model import target_for
 _for_life = contextlib.ExitStack()
 
 
-def call_setup(name: str, root: Path, arch: str) -> None:
-    """`name` is a Python file, a module, or `module:function`."""
+def enter(root: Path, setup: str | None) -> None:
+    """Make a worker the project's."""
+    os.chdir(root)
     sys.path.insert(0, str(root))
+    torch.default_generator.manual_seed(0)
+    if setup is not None:
+        call_setup(setup, session.current().arch)
+
+
+def call_setup(name: str, arch: str) -> None:
+    """`name` is a Python file, a module, or `module:function`."""
     if name.endswith(".py"):
         runpy.run_path(name, run_name="irguard_setup")
     elif not inspect.ismodule(hook := pkgutil.resolve_name(name if ":" in name else f"{name}:")):

@@ -108,7 +108,9 @@ def test_another_toolchain_fails_even_with_equal_hashes_and_needs_the_whole_file
 
 def test_a_golden_that_is_not_utf8_is_named_and_never_replaced_or_deleted(blessed):
     text = blessed.goldens()[FILE].decode()
-    blessed.write("goldens/gone/installed.yaml", "").write_bytes(text.encode("utf-16"))
+    blessed.write("goldens/scale/._installed.yaml", "").write_bytes(b"\0\5\x16\7\xb0")  # as macOS leaves them
+    assert blessed.irguard("check").code == 0
+    blessed.write("goldens/gone/installed.yaml", "").write_bytes(f"{text}# \xe9".encode("latin-1"))
     for encoding in ("utf-16", "utf-16-le"):
         (blessed.root / FILE).write_bytes(text.encode(encoding))
         before = blessed.goldens()

@@ -1,10 +1,10 @@
 """What `run` makes of what a device reported."""
 
 from irguard.devices import CUDA, ROCM, Card
-from irguard.jobs.run import Ran
 from irguard.model import Finding, Identities, Kind, Outcome, Result, Status
 from irguard.project.inspection import Inspected
 from irguard.project.running import decide
+from irguard.subjects.results import Ran
 from tests.rules.values import CRASH, ID, lowered
 
 CARD = Card(CUDA, "H100", "sm_90")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Golden, GoldenFile
+from irguard.goldens.lowered import Lowered
 from irguard.goldens.migrations.format1 import CasesDigest
-from irguard.jobs.lower import Lowered
 from irguard.model import (
     Compiler,
     Declaration,
@@ -19,6 +19,7 @@ from irguard.model import (
     Resources,
     Toolchain,
 )
+from irguard.subjects import SUITES
 
 ID = EntryId("scale", "a", "gfx942", "llvm24")
 TOOLCHAIN = Toolchain((Compiler("FlyDSL", "0.5.0", "24.0git"),))
@@ -28,17 +29,9 @@ CRASH = Finding(Kind.ERROR, "RuntimeError: no scaled MFMA", "kernel.py", 3)
 
 
 def suite(builds=(("a", "gfx942"),), name="scale", module="suites", budget=None, expected_errors=None):
+    archs = tuple({arch for _, arch in builds})
     return Declaration(
-        name,
-        module,
-        "suites.py",
-        7,
-        tuple(builds),
-        tuple({arch for _, arch in builds}),
-        budget or {},
-        False,
-        expected_errors or {},
-        None,
+        name, SUITES, module, module, "suites.py", 7, tuple(builds), archs, budget or {}, False, expected_errors or {}
     )
 
 

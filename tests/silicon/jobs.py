@@ -38,11 +38,11 @@ class LaunchOnStandIn(Job):
 
     def run(self):
         from irguard.card import virtual
-        from irguard.cases.loaded import Bench
-        from irguard.cases.numeric_gate import steps
+        from irguard.cases.loaded import LoadedCase
+        from irguard.cases.run import steps
         from irguard.frontends import session
-        from irguard.jobs.worker.entries import cases_of
         from irguard.model import target_for
+        from irguard.subjects.suites.cases import cases_of
         from tests.silicon.cardless import Cardless
 
         device = Cardless(target_for(session.current().arch))
@@ -59,7 +59,7 @@ class LaunchOnStandIn(Job):
 
         with virtual.virtual_gpu(device.target):
             case = next(iter(cases_of(self.suite, self.config)))
-            bench, step = Bench(case, device), steps(case)[0]
+            bench, step = LoadedCase(case, device), steps(case)[0]
             bench.prepare(step)
             calls = bench.call(step).calls
         launched = noted.value.decode().splitlines()

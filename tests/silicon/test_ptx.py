@@ -8,7 +8,8 @@ import pytest
 from irguard import settings
 from irguard.devices.cuda.ptx import PtxKernel, dispatcher
 from irguard.findings import Unsupported
-from irguard.jobs.lower import Lowered, programs_key
+from irguard.goldens.lowered import Lowered
+from irguard.jobs.lower import programs_key
 from irguard.model import Progress, target_for
 from irguard.project import matrix
 from irguard.project.lowering import lower

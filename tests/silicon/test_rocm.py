@@ -62,7 +62,7 @@ def launch(root, **selection):
     """For each entry, what the stand-in saw and the hashes that lowering gives."""
     with Project(settings.load(root), Progress()) as project:
         entries = matrix.build(project, Selection(**selection)).entries
-        jobs = [on_entry(entry, LaunchOnStandIn(*entry.id[:2]), gpu=ROCM, lines=True) for entry in entries]
+        jobs = [on_entry(entry, LaunchOnStandIn(*entry.id[:2]), device=ROCM, lines=True) for entry in entries]
         seen = project.workers.map(jobs, "launching")
         lowered = lower(project, entries)
     assert all(hasattr(found, "launched") for found in seen), "\n".join(map(str, seen))
@@ -132,7 +132,7 @@ def test_old_and_new_code_objects_are_timed_in_one_process(project, tmp_path_fac
     kind = replace(ROCM, implementation="tests.silicon.cardless:Cardless")
     job = TimeChange("scale", "default", kind, project.root, SourceTree(old.root, None, "suites.all"), rounds=20)
     with Project(settings.load(project.root), Progress()) as opened:
-        request = WorkRequest(TimeOnStandIn(job), "installed", "gfx942", "suites.all", gpu=ROCM)
+        request = WorkRequest(TimeOnStandIn(job), "installed", "gfx942", "suites.all", device=ROCM)
         (timed,) = opened.workers.map([request], "timing")
         assert readiness.lacks(opened, MI300X, [("installed", "FlyDSL")]) == []
     assert hasattr(timed, "cases"), timed

@@ -65,7 +65,7 @@ def test_a_csv_keeps_its_other_rows_as_they_were_spelled():
 
 def test_each_untouched_row_keeps_its_own_line_end():
     new = tables.rewritten(b"n,block\n7,1\r\n8,1\r\n9,1\n", ".csv", {(3,): [{"n": 8, "block": 2}]})
-    assert new == b"n,block\n7,1\r\n8,2\r\n9,1\n"
+    assert new == b"n,block\n7,1\r\n8,2\n9,1\n"
 
 
 def test_a_yaml_list_keeps_its_comments():

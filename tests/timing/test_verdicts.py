@@ -71,8 +71,8 @@ def test_only_changed_code_of_one_release_is_timed():
         old, new = (
             Side(entry, Toolchain((Compiler("FlyDSL", it, "24"),)), Fingerprint("", "", "")) for it in ("1", release)
         )
-        result = rules.settled(
-            Pair(entry, old, new), verdict and EntryDrift(str(entry), verdict), everything=everything
+        result = rules.result_without_timing(
+            Pair(entry, old, new), verdict and EntryDrift(entry, verdict), everything=everything
         )
         return result and result.status
 
@@ -87,7 +87,7 @@ def report():
         Timing(f"s/c/{arch}/f", TimedCase(name, recorded(it), 1e-4, 1e-4), arch != "sm_90")
         for arch, (name, it) in cases.items()
     ]
-    entries = [EntryDrift(f"s/c/{arch}/f", Verdict.CHANGED) for arch in (*cases, "gfx950")]
+    entries = [EntryDrift(EntryId("s", "c", arch, "f"), Verdict.CHANGED) for arch in (*cases, "gfx950")]
     timings = Timings("H200", tuple(timed), (("s/c/gfx950/f", "wrong-output"),))
     return DriftReport("old", "new", tuple(entries), (), (), timings)
 

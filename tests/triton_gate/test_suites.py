@@ -76,7 +76,7 @@ def test_a_narrower_offset_is_drift_though_small_tensors_get_the_same_code(tmp_p
     project.edit("suites.py", wide, narrow)
     checked, diff = project.irguard("check"), project.irguard("diff", "--expect", "identical")
     assert (checked.code, diff.code) == (1, 1)
-    assert "the reach of `out`, `x` narrowed, as the code for large tensors changed" in checked.out
+    assert "the code for large tensors (the reach of `out`, `x` narrowed) changed" in checked.out
     assert f"suites.py:{project.line_of('suites.py', narrow)}: the reach of `out`, `x` narrowed" in diff.out
     assert "1 changed" in project.irguard("bless", "--write").out
     assert project.irguard("check").code == 0

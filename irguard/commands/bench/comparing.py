@@ -8,7 +8,7 @@ from irguard.commands.diff import baseline
 from irguard.devices import Card
 from irguard.drift.model import DriftReport
 from irguard.drift.verdicts import Pair, Side
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.jobs.timing import SourceTree, TimeChange, TimedChange
 from irguard.model import Entry, EntryId, Finding, Outcome, Result, Status
 from irguard.model.timings import Pace, Timing, Timings
@@ -41,7 +41,7 @@ class EntryTimer:
                 has_changed = pair.new and not pair.is_unchanged
                 notes = (f"it has changed, but {self.card} cannot run it",) if has_changed else ()
                 self._results[pair.id] = Result(pair.id, Status.NOT_RUN, notes=notes)
-            elif result := rules.settled(pair, drifts.get(pair.id), everything=self.everything):
+            elif result := rules.result_without_timing(pair, drifts.get(pair.id), everything=self.everything):
                 self._results[pair.id] = result
             else:
                 due.append(pair)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from irguard.drift.model import EntryDrift, Verdict
 from irguard.drift.verdicts import Pair
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.jobs.timing import TimedChange
 from irguard.model import EntryId, Finding, Kind, Result, Status
 from irguard.model.timings import Pace, TimedCase
 
 
-def settled(pair: Pair, drift: EntryDrift | None, *, everything: bool) -> Result | None:
+def result_without_timing(pair: Pair, drift: EntryDrift | None, *, everything: bool) -> Result | None:
     """The result of an entry that is not to be timed. `drift` is None if it is unchanged."""
     if drift is not None and drift.verdict is Verdict.ERROR:
         return failure(pair.id, *drift.findings)

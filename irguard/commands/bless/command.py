@@ -18,7 +18,6 @@ from irguard.files import locked, shown
 from irguard.goldens import folder
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile
-from irguard.jobs.run import Ran
 from irguard.model import CannotStart, EntryId, FileKey, Finding, Level, Outcome, Result, Status
 from irguard.model.grouping import group_by_key
 from irguard.project import running
@@ -30,6 +29,7 @@ from irguard.project.project import Project
 from irguard.project.readiness import require_runtimes
 from irguard.project.selection import Selection
 from irguard.project.stale_waivers import with_stale_waivers
+from irguard.subjects.results import Ran
 
 Candidates = dict[EntryId, Candidate]
 

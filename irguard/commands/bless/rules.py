@@ -9,12 +9,12 @@ from irguard import devices
 from irguard.authoring import budgets
 from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
-from irguard.goldens.format import EVIDENCE, OWN_ASSERTIONS, Damaged, Golden, GoldenFile
-from irguard.jobs.lower import Lowered
+from irguard.goldens.format import EVIDENCE, Damaged, Golden, GoldenFile
+from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
 from irguard.model.grouping import group_by_key
 from irguard.model.launch_hashes import OldDigest
-from irguard.project.early_results import bless_command, settled
+from irguard.project.early_results import bless_command, early_result
 from irguard.project.inspection import Inspected
 
 
@@ -40,7 +40,7 @@ class Candidate:
 
     def golden(self) -> Golden:
         new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
-        names = {} if self.entry.suite.is_test else new.identities.names
+        names = new.identities.names if self.entry.suite.kind.ships_together else {}
         return Golden(new.fingerprint, new.launches, new.kernels, names, passed, new.specializations, new.reach)
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
@@ -70,7 +70,7 @@ class Candidate:
 
     def ran(self, result: Result) -> "Candidate":
         """This run's result replaces any earlier evidence from the same device."""
-        shown = OWN_ASSERTIONS if self.entry.suite.is_test else str(result.device)
+        shown = self.entry.suite.kind.evidence_name or str(result.device)
         notes, passed = self.notes + result.notes, self.passed - {shown}
         ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
         if result.validated:
@@ -82,7 +82,7 @@ class Candidate:
 
     def result(self, require: Level) -> Result:
         entry, golden, findings = self.entry, self.golden(), self.findings
-        require = Level.RUN if entry.suite.is_test and require.meets(Level.RUN) else require  # no GPU runs tests
+        require = entry.suite.kind.attainable(require)
         if not findings and (
             lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry.id.arch)
         ):
@@ -129,7 +129,7 @@ def dropped_evidence(recorded: Recorded, kept: Collection[str], cause: str) -> t
 
 def candidate_for(entry: Entry, new: Lowered | Finding, recorded: Recorded, whole_file: bool) -> Candidate | Result:
     """A file that is damaged, or is another toolchain's, can only be blessed whole."""
-    if result := settled(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
+    if result := early_result(entry, new, None if whole_file and not recorded.is_untouchable else recorded, "bless"):
         if result.status in (Status.EXPECTED_ERROR, Status.NOT_RUN) and recorded.golden:
             lost = dropped_evidence(
                 recorded, (), "it is an expected error now" if entry.expected_error else "it is not run now"

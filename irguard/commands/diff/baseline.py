@@ -11,7 +11,7 @@ from irguard.drift.verdicts import Side
 from irguard.goldens.folder import path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import CannotStart, Entry, FileKey, Finding, Kind
 from irguard.model.grouping import group_by_key
 from irguard.project import matrix
@@ -80,7 +80,7 @@ def checkouts(project: Project, sides: Sequence[Side], revision: str) -> Iterato
             side.why_not_rebuilt = cause
             side.why_incomplete = side.why_incomplete or f"{what} not in the cache and cannot be rebuilt: {cause}"
             if side.needs_results and side.seen is None:
-                side.seen = Finding(Kind.ERROR, f"it cannot be had from git: {cause}")
+                side.seen = Finding(Kind.ERROR, f"the old code cannot be rebuilt from git: {cause}")
 
 
 def _commits_to_try(project: Project, history: Repository, tip: str, sides: Sequence[Side]) -> dict[str, list[Side]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import EntryId, Finding
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project

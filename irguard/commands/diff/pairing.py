@@ -5,7 +5,7 @@ from dataclasses import replace
 from irguard.commands.diff.baseline import goldens_at
 from irguard.drift.verdicts import Pair, Side
 from irguard.goldens.folder import Recorded
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import CannotStart, EntryId, Finding, Skip
 from irguard.project import matrix
 from irguard.project.lowering import lower

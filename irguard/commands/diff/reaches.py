@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from irguard.drift.model import Risk, SourceLine
 from irguard.drift.verdicts import Pair
 from irguard.files import shown
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, EntryId
 from irguard.model.reach import narrowed
 from irguard.project.lowering import lower

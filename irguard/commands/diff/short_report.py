@@ -8,7 +8,7 @@ from irguard.commands.diff.report_builder import ReportBuilder
 from irguard.drift import resources
 from irguard.drift.model import EntryDrift, Group, Verdict
 from irguard.drift.verdicts import Side
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.model import EntryId
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
@@ -58,7 +58,7 @@ def _texts(group: Group) -> Iterator[tuple[EntryId, str]]:
 def _figures(old: Side, new: Side, is_example: bool) -> Iterator[str]:
     """Only bless has made machine code. What would crowd the page is left to `irguard diff`."""
     shifts = resources.shifts_between(old.kernels, new.kernels)
-    grave = tuple(shift for shift in shifts if is_example or shift.figure in ("spills", "scratch", "occupancy"))
+    shown_shifts = tuple(shift for shift in shifts if is_example or shift.figure in ("spills", "scratch", "occupancy"))
     for title, hurt in (("hurt", True), ("helped", False)):
-        changes = resources.kernel_changes([EntryDrift(new.id, Verdict.CHANGED, shifts=grave)], hurt)
+        changes = resources.kernel_changes([EntryDrift(new.id, Verdict.CHANGED, shifts=shown_shifts)], hurt)
         yield from (f"{title}: {change.kernel}: {change.figures}" for change in changes[: _LIMITS.items])

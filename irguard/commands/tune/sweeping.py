@@ -7,7 +7,7 @@ from irguard import devices
 from irguard.authoring import budgets
 from irguard.commands.tune import rules
 from irguard.devices import Card
-from irguard.jobs.lower import Lowered
+from irguard.goldens.lowered import Lowered
 from irguard.jobs.timing import Screen, TimePairs, Trial
 from irguard.model import Entry, EntryId, Finding, Kind
 from irguard.model.sweeps import Bound, Sweep, SweepPlan, TableShape, TunedShape

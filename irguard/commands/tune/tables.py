@@ -23,7 +23,7 @@ def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes
     records = parse_records(contents, suffix)
     # The lines keep their own ends, and the first its BOM, so that untouched rows stay byte for byte.
     lines = io.StringIO(contents.decode(), newline="").readlines()
-    _, newline = decode_text(contents)
+    _, newline = decode_text(lines[0].encode())
     lines[-1] += "" if lines[-1].endswith("\n") else newline
     new = {line: rows if line == min(old) else () for old, rows in replacements.items() for line in old}
     starts = [record.line - 1 for record in records]

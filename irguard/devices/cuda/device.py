@@ -14,8 +14,9 @@ import torch
 from irguard.devices import CUDA
 from irguard.devices.cuda.driver import Driver
 from irguard.devices.cuda.ptx import PtxKernel, build, dispatcher
+from irguard.devices.options import DeviceOptions
 from irguard.devices.silicon import Silicon
-from irguard.model import Call, Dim3, Finding, Launch, Program, Target, Unsupported
+from irguard.model import Call, Dim3, Launch, Program, Target, Unsupported
 
 _MAX_BLOCK = (1024, 1024, 64)
 _ONE = (1, 1, 1)
@@ -31,8 +32,8 @@ class _Loaded:
 class Cuda(Silicon):
     kind = CUDA
 
-    def __init__(self, target: Target, sampled: bool = False) -> None:
-        super().__init__(target, sampled)
+    def __init__(self, target: Target, options: DeviceOptions | None = None) -> None:
+        super().__init__(target, options)
         self._queue: list[Launch] = []
         self._started: dict[int, _Loaded] = {}
 
@@ -57,14 +58,13 @@ class Cuda(Silicon):
         for launch in call.launches:
             self._start(launch, streams[launch.stream])
 
-    def synchronize(self) -> list[Finding]:
+    def synchronize(self) -> None:
         self.flush()
         started, self._started = self._started, {}
         sites = [(loaded, _driver().take(address)) for address, loaded in started.items()]
         for loaded, site in sites:
             if site:
                 raise loaded.kernel.refusals[site - 1]
-        return []
 
     def _start(self, launch: Launch, stream: int) -> None:
         loaded = _load(launch.program, launch.kernel, launch.block)

@@ -5,7 +5,6 @@ import json
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 
 from irguard.authoring.case import Indices, WrittenSpec
 from irguard.card import virtual
@@ -14,6 +13,9 @@ from irguard.cases.buffers import Buffer
 from irguard.cases.loaded import LoadedCase
 from irguard.goldens.migrations.format1 import CasesDigest
 from irguard.model import Call, Fingerprint, sha256
+
+_Known = dict[torch.UntypedStorage, tuple[str, int]]
+"""The name of each of the case's storages, and the size of its guard band."""
 
 
 class CasesHasher:
@@ -27,7 +29,7 @@ class CasesHasher:
     def end_case(self, loaded: LoadedCase) -> None:
         """Describes it with no addresses: a pointer is named by the tensor that it points into."""
         case, buffers = loaded.case, _buffers(loaded)
-        known = {buffer.argument.storage._cdata: (name, buffer.guard_bytes) for name, buffer in buffers.items()}
+        known = {buffer.argument.storage: (name, buffer.guard_bytes) for name, buffer in buffers.items()}
         self._cases[case.name] = [
             [case.name, case.steps, case.sampled, case.reference is not None],
             sorted(case.waive.items()),
@@ -47,7 +49,7 @@ def _buffers(loaded: LoadedCase) -> dict[str, Buffer]:
 
 
 class _Names:
-    def __init__(self, known: dict[int, tuple[str, int]]) -> None:
+    def __init__(self, known: _Known) -> None:
         self._storages = dict(known)
         self._streams = {0: 0}
 
@@ -56,7 +58,7 @@ class _Names:
 
     def place(self, storage: torch.UntypedStorage, byte: int) -> str:
         """Counted from past the guard band, so that the band's size moves no digest."""
-        name, guard_bytes = self._storages.setdefault(storage._cdata, (f"#{len(self._storages)}", 0))
+        name, guard_bytes = self._storages.setdefault(storage, (f"#{len(self._storages)}", 0))
         return f"{name}+{byte - guard_bytes}"
 
     def word(self, word: int) -> int | str:
@@ -84,7 +86,7 @@ def _describe_buffer(buffer: Buffer) -> list[Any]:
     ]
 
 
-def _describe_tape(tape: Tape, known: dict[int, tuple[str, int]]) -> list[Any]:
+def _describe_tape(tape: Tape, known: _Known) -> list[Any]:
     if tape.threaded:
         return sorted({repr(_describe_step(step, _Names(known))) for step in tape.steps})
     names = _Names(known)
@@ -103,7 +105,7 @@ def _describe_step(step: Step, names: _Names) -> Any:
         ]
     if isinstance(step, TorchOp):
         # Keyword arguments are left out: which defaults torch spells out differs between its releases.
-        operands = [_describe_operand(leaf, names) for leaf in (*tree_leaves(step.args), *step.written)]
+        operands = [_describe_operand(leaf, names) for leaf in (*step.flat_args, *step.written)]
         return [step.op.__name__, operands, names.stream(step.stream)]
     return "join"
 

@@ -1,67 +1,49 @@
-"""Compiles an entry by calling each case's wrapper on a device that runs nothing."""
+"""Hashes what an entry compiles and launches, and takes programs through the back end."""
 
 import contextlib
-import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from irguard import frontends
-from irguard.authoring.case import Case
-from irguard.card.recording import Recorder, unobserved
-from irguard.card.tape import Tape
+from irguard import frontends, subjects
+from irguard.card.recording import Recorder
 from irguard.cases.loaded import LoadedCase
-from irguard.cases.numeric_gate import steps
-from irguard.cases.reach import reaches
+from irguard.cases.run import steps
 from irguard.devices.null_device import NullDevice
 from irguard.drift.listing import source_lines
 from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
-from irguard.goldens.launch_hashes import Described, hashes_and_log
-from irguard.isolation import blame, folders, server, watcher
+from irguard.goldens.launch_hashes import hashes_and_log
+from irguard.goldens.lowered import Lowered
+from irguard.isolation import folders, server, watcher
 from irguard.isolation.messages import Milestone
-from irguard.jobs.lower import Compile, Compiled, Interleave, Locate, Lower, Lowered, LowerTogether, programs_key
-from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, toolchain_of, with_tuning
-from irguard.model import Finding, Fingerprint, Frame, Kind, LaunchError, Program, Target, by_kernel, target_for
-from irguard.model.launch_hashes import OldDigest
+from irguard.jobs.lower import Compile, Compiled, Interleave, Locate, Lower, LowerTogether, programs_key
+from irguard.model import Finding, Fingerprint, Frame, Kind, Program, Skip, Target, by_kernel, target_for
 from irguard.model.launch_log import LaunchLog
 from irguard.model.program import in_pinned_order
-from irguard.model.reach import Reach, narrowest
 from irguard.model.resources import specializations
+from irguard.subjects.compiled import identities, toolchain_of
+from irguard.subjects.suites.cases import begin, cases_of
+from irguard.subjects.suites.lowering import trace
 
 
-def lower(job: Lower) -> Lowered:
-    cases = cases_of(job.suite, job.config)
-    described = {case.name: Described() for case in cases}
-    old_hashers = [pkgutil.resolve_name(name)() for name in job.old_hashers]
-    reach: list[tuple[str, Reach]] = []
-    for case in cases:
-        for loaded, tape in _trace(case, job.expands):
-            with unobserved():
-                described[case.name].add_step(loaded.buffers, tape)
-            reach += reaches(loaded.buffers, tape)
-            for hasher in old_hashers:
-                hasher.add_step(loaded, tape)
-        for hasher in old_hashers:
-            with unobserved():
-                hasher.end_case(loaded)
-    has_reference = any(case.reference is not None for case in cases)
-    lowered = hash_and_store(job, described, has_reference, *(hasher.digest() for hasher in old_hashers))
-    return replace(lowered, reach=narrowest(reach))
-
-
-def hash_and_store(job: Lower, described: dict[str, Described], has_reference: bool, *old: OldDigest) -> Lowered:
+def lower(job: Lower) -> Lowered | Skip:
+    traced = subjects.current.lower(job.suite, job.config, job.expands, job.old_hashers)
+    if isinstance(traced, Skip):
+        return traced
     session = current()
     programs = tuple(in_pinned_order(session.programs))
-    launch_hashes, log = hashes_and_log(described, programs)
+    launch_hashes, log = hashes_and_log(traced.cases, programs)
     lowered = Lowered(
         fingerprint=Fingerprint.of(programs),
         launches=launch_hashes,
-        has_reference=has_reference,
+        has_reference=traced.has_reference,
         identities=identities(),
         toolchain=toolchain_of(programs),
         specializations=specializations(session.programs),
-        old_digests=old,
+        findings=traced.findings,
+        reach=traced.reach,
+        old_digests=traced.old_digests,
     )
     with watcher.paused():
         store, key = folders.current.store, programs_key(lowered.toolchain, lowered.fingerprint)
@@ -69,7 +51,7 @@ def hash_and_store(job: Lower, described: dict[str, Described], has_reference: b
             store.put(key, programs)
         if job.expands:
             store.put(LaunchLog.key(key, launch_hashes), log)
-            for digest in old:
+            for digest in traced.old_digests:
                 store.put(LaunchLog.key(key, digest), log)
         if job.machine_code:
             lowered = _with_machine_code(lowered, programs, log)
@@ -82,27 +64,9 @@ def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Finger
         # What a wrapper does with another entry's code may well fail, and the code that it called still counts.
         with contextlib.suppress(Exception):
             for case in cases_of(*entry):
-                list(_trace(case, expand=False))
+                list(trace(case, expand=False))
         called[entry] = identities().programs
     return called
-
-
-def _trace(case: Case, expand: bool) -> Iterator[tuple[LoadedCase, Tape]]:
-    """The loaded case and its tape after each step, and with each autotune config."""
-    begin(case)
-    already_pinned = len(current().programs)
-    for _ in current().tuning.rounds():
-        loaded = LoadedCase(case, NullDevice(target_for(current().arch)))
-        for step in steps(case):
-            loaded.prepare(step)
-            try:
-                tape = loaded.call(step, expand=expand)
-            except Exception as error:
-                if not current().tuning.describe():
-                    raise
-                raise LaunchError(with_tuning(blame.from_exception(error))) from error
-            yield loaded, tape
-    require_programs_since(already_pinned)
 
 
 def interleave(job: Interleave) -> frozenset[Fingerprint]:
@@ -128,10 +92,8 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
 
 
 def locate(job: Locate) -> dict[Fingerprint, dict[str, list[Frame | None]]]:
-    return source_lines_of(lower(Lower(job.suite, job.config, return_programs=True)).programs)
-
-
-def source_lines_of(programs: Sequence[Program]) -> dict[Fingerprint, dict[str, list[Frame | None]]]:
+    lowered = lower(Lower(job.suite, job.config, return_programs=True))
+    programs = lowered.programs if isinstance(lowered, Lowered) else ()
     return {Fingerprint.of([program]): source_lines(program.annotated_ir) for program in programs}
 
 
@@ -148,14 +110,14 @@ def compile_programs(job: Compile) -> Compiled:
 
 def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], log: LaunchLog) -> Lowered:
     compiled = compile_programs(Compile(lowered.fingerprint, programs))
-    findings = list(compiled.findings)
+    findings = [*compiled.findings]
     for program, code in compiled.code.items():
         launches = log.launches(Fingerprint.of([program]))
         for name, resources in code.kernels.items():
             static = resources.lds - code.dynamic_lds
             dynamic = [launch.dynamic_lds for launch in launches if launch.kernel == name]
             findings += _lds_excess(name, static, max(dynamic, default=0), target_for(program.arch))
-    return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=tuple(findings))
+    return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=(*findings, *lowered.findings))
 
 
 def _lds_excess(kernel: str, static: int, dynamic: int, target: Target) -> Iterator[Finding]:

@@ -8,21 +8,19 @@ import torch
 from irguard import frontends
 from irguard.devices.detect import find_card
 from irguard.jobs.machine import Examine, Examined, FindLacks
-from irguard.model import Toolchain
 from irguard.model.targets import AssumedCard
+from irguard.subjects.compiled import toolchain_in_use
 
 
 def examine(job: Examine) -> Examined:
-    compilers = tuple(frontend.identify() for frontend in frontends.in_use())
+    toolchain = toolchain_in_use()
     releases = f"Python {platform.python_version()}, torch {torch.__version__}, NumPy {numpy.__version__}"
     properties = None
     if card := find_card():
         found = torch.cuda.get_device_properties(torch.cuda.current_device())
         properties = AssumedCard(found.name, found.multi_processor_count, round(found.total_memory / 2**30))
-    names = tuple(compiler.name for compiler in compilers)
-    return Examined(
-        f"{Toolchain(compilers) if compilers else 'no compiler loaded'}; {releases}", names, card, properties
-    )
+    names = tuple(compiler.name for compiler in toolchain.compilers)
+    return Examined(f"{toolchain if names else 'no compiler loaded'}; {releases}", names, card, properties)
 
 
 def find_lacks(job: FindLacks) -> list[str]:

@@ -2,25 +2,23 @@
 
 import contextlib
 import importlib
-import inspect
 import os
 import pkgutil
 import sys
-from pathlib import Path
 
 import torch
 
-from irguard import frontends
+from irguard import frontends, subjects
 from irguard.card import virtual, virtual_cuda
 from irguard.frontends.protocol import Frontend
-from irguard.frontends.session import Session, capturing, current
+from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
 
-IMPORTED_WITH_TORCH = ("irguard.jobs.worker.lowering", "irguard.jobs.worker.discovery")
+IMPORTED_WITH_TORCH = ("irguard.jobs.worker.lowering", "irguard.subjects.suites.subject")
 """Each fork would otherwise pay for these."""
 _for_life = contextlib.ExitStack()
 
@@ -81,16 +79,4 @@ def enter_project(job: EnterProject) -> None:
         _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
     elif not session.native:
         _for_life.enter_context(virtual_cuda.answering_properties(target_for(job.arch)))
-    import_project(job.root, job.setup, job.module)
-
-
-def import_project(root: Path, setup: str | None, module: str | None) -> None:
-    os.chdir(root)
-    sys.path.insert(0, str(root))
-    torch.default_generator.manual_seed(0)
-    if setup is not None:
-        hook = pkgutil.resolve_name(setup if ":" in setup else f"{setup}:")
-        if not inspect.ismodule(hook):
-            hook(*[current().arch][: len(inspect.signature(hook).parameters)])
-    if module is not None:
-        importlib.import_module(module)
+    subjects.current = pkgutil.resolve_name(job.kind.implementation)(job.root, job.setup, job.source, job.tests)

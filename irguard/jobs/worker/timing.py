@@ -15,11 +15,12 @@ from irguard.devices import DeviceKind
 from irguard.files import PACKAGE
 from irguard.frontends.session import current
 from irguard.jobs.timing import PlanSweep, Screen, SourceTree, TimeChange, TimedChange, TimePairs, Trial
-from irguard.jobs.worker.entries import begin, cases_of, identities
-from irguard.jobs.worker.stages import import_project
 from irguard.model import target_for
 from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import Rounds, TimedCase
+from irguard.subjects.compiled import identities
+from irguard.subjects.suites.cases import begin, cases_of
+from irguard.subjects.suites.subject import Suites
 
 
 def time_change(job: TimeChange) -> TimedChange:
@@ -76,7 +77,7 @@ def _move_to(tree: SourceTree, root: Path) -> None:
         if any(isinstance(place, str) and is_the_projects(place) for place in places):
             del sys.modules[name]
     sys.path[:] = [str(tree.root / os.path.relpath(p, root)) if is_the_projects(str(p)) else p for p in sys.path]
-    import_project(tree.root, tree.setup, tree.module)
+    Suites(tree.root, tree.setup, tree.module)
 
 
 def plan_sweep(job: PlanSweep) -> SweepPlan | None:

@@ -19,7 +19,7 @@ from irguard.sanitizers.races.state import RaceState, WriteAfterRead
 from irguard.sanitizers.report import Report
 
 
-class Races(ConflictFinder):
+class FirstPass(ConflictFinder):
     """The first pass. It reports races between two writes, and only records that a read raced."""
 
     def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, state: RaceState) -> None:

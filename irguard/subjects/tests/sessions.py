@@ -7,7 +7,9 @@ from typing import Any
 
 import pytest
 
-from irguard.devices.run_log import RunLog
+from irguard.devices.run_log import Ending, RunLog
+from irguard.isolation.messages import Milestone
+from irguard.model import Kind, Skip
 from irguard.subjects import PINNED
 from irguard.subjects.tests.outcomes import log_of
 
@@ -91,13 +93,25 @@ class Collecting(Listening):
 
 
 class Running(Listening):
-    def __init__(self, config: str, begin: Callable[[pytest.Item], None]) -> None:
+    def __init__(self, config: str, begin: Callable[[Milestone], None]) -> None:
         super().__init__()
         self.outcome: str | None = None
-        self.skip_reason = ""
+        self.milestone: Milestone | None = None
+        """Where the test is, once it has begun."""
         self.log = RunLog()
+        self._skip_reason = "it launches no kernel"
         self._config = config
         self._begin = begin
+
+    @property
+    def ending(self) -> Ending:
+        return self.log.ending(self.outcome or "failed")
+
+    @property
+    def skip(self) -> Skip | None:
+        """Why it has nothing to pin, if so."""
+        is_skipped = self.ending in (Ending.TOO_LARGE, Ending.NEEDS_HIP, Ending.NO_KERNEL, Ending.SKIPPED)
+        return Skip(Kind.UNVALIDATED, self._skip_reason) if is_skipped else None
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -105,7 +119,8 @@ class Running(Listening):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:
-        self._begin(item)
+        self.milestone = Milestone("", str(item.path), (item.location[1] or 0) + 1)
+        self._begin(self.milestone)
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
         if report.failed:
@@ -117,6 +132,6 @@ class Running(Listening):
             self.outcome = report.outcome
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it is expected to fail"
-            self.skip_reason = reason.replace("Skipped: ", "it skips: ", 1)
+            self._skip_reason = reason.replace("Skipped: ", "it skips: ", 1).removeprefix("irguard: ")
         elif report.failed and isinstance(report.longrepr, str) and not self.log.findings:
             self.error = self.error or AssertionError(report.longrepr)  # it raised nothing, as with a strict xfail

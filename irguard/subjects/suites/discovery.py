@@ -5,27 +5,29 @@ import importlib
 import inspect
 import pkgutil
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from irguard import frontends
 from irguard.authoring import suites
 from irguard.authoring.tables import Table
 from irguard.isolation import blame, server
 from irguard.isolation.messages import Milestone
-from irguard.jobs.discover import Discover, Discovery
-from irguard.model import Declaration, Finding, Kind, TableAccount, Toolchain
+from irguard.model import Declaration, Finding, Kind, TableAccount
+from irguard.subjects import SUITES
+from irguard.subjects.compiled import toolchain_in_use
+from irguard.subjects.results import Discovery
 
 _DECLARES = re.compile(rb"irguard|@suite\b|\bsuite\(")
 
 
-def discover(job: Discover) -> Discovery:
+def discover(sources: Sequence[str], skip: Sequence[str]) -> Discovery:
     imported: set[str] = set()
     failures: dict[str, Finding] = {}
     foreign: set[str] = set()
-    waiting = list(job.modules)
+    waiting = list(sources)
     while waiting:
         name = waiting.pop(0)
-        if name in imported or name in job.skip:
+        if name in imported or name in skip:
             continue
         server.report_milestone(Milestone(name))
         try:
@@ -38,12 +40,11 @@ def discover(job: Discover) -> Discovery:
         for folder in map(Path, getattr(module, "__path__", ())):
             children = _children(folder)
             waiting += [f"{name}.{child}" for child in children]
-            failures |= {f"{name}/{path.name}": _out_of_reach(path) for path in _unimportable(folder, children)}
+            failures |= {f"{name}/{path.name}": _cannot_import(path) for path in _unimportable(folder, children)}
     # A module that failed half-way may have declared some, and again each time that another imported it.
     found = {(suite.module, suite.name, suite.function.__code__): suite for suite in suites.declared}
     declarations = tuple(_declaration(suite) for suite in found.values() if suite.module not in failures)
-    toolchain = Toolchain(tuple(frontend.identify() for frontend in frontends.in_use()))
-    return Discovery(toolchain, declarations, frozenset(imported), failures, frozenset(foreign))
+    return Discovery(toolchain_in_use(), declarations, frozenset(imported), failures, frozenset(foreign))
 
 
 def _children(folder: Path) -> dict[str, Path]:
@@ -65,11 +66,11 @@ def _unimportable(folder: Path, children: dict[str, Path]) -> list[Path]:
 
 
 def _may_hold_suites(path: Path, any_module: bool = False) -> bool:
-    files = path.rglob("*.py") if path.is_dir() else [path] * (path.suffix == ".py" and path.is_file())
-    return any(any_module or _DECLARES.search(file.read_bytes()) for file in files)
+    files = path.rglob("*.py") if path.is_dir() else [path]
+    return any(any_module or _DECLARES.search(it.read_bytes()) for it in files if it.suffix == ".py" and it.is_file())
 
 
-def _out_of_reach(path: Path) -> Finding:
+def _cannot_import(path: Path) -> Finding:
     cause = "its name has a dot" if "." in path.name.removesuffix(".py") else "something beside it has the same name"
     return Finding(
         Kind.ERROR, f"this seems to declare a suite, but Python cannot import it: {cause}; rename it", str(path)
@@ -80,7 +81,9 @@ def _declaration(suite: suites.Suite) -> Declaration:
     code = inspect.unwrap(suite.function).__code__
     return Declaration(
         name=suite.name,
+        kind=SUITES,
         module=suite.module,
+        source=suite.module,
         file=code.co_filename,
         line=code.co_firstlineno,
         builds=tuple(suite.builds),
@@ -88,12 +91,12 @@ def _declaration(suite: suites.Suite) -> Declaration:
         budget=suite.budget,
         threaded=suite.threaded,
         expected_errors=suite.expected_errors,
-        table=None if suite.table is None else _account(suite.table),
+        table=None if suite.table is None else _summary(suite.table),
         flavors=suite.flavors,
     )
 
 
-def _account(table: Table) -> TableAccount:
+def _summary(table: Table) -> TableAccount:
     fates = collections.Counter(row.fate.value for row in table.rows)
     failures = tuple((row.line, str(row.reason)) for row in table.rows if row.fate.value == "failed")
     return TableAccount(str(table.path), dict(fates), failures)

@@ -10,48 +10,51 @@ from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
 from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.trials import Depth, Trial, Tried
-from irguard.frontends.session import current
+from irguard.frontends.session import current, with_tuning
 from irguard.isolation import server, watcher
 from irguard.isolation.messages import Milestone
-from irguard.jobs.explore import Explore, Explored
-from irguard.jobs.worker.entries import begin, require_programs_since, with_tuning
 from irguard.model import Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import Reach, narrowest
+from irguard.settings.waivers import Waiver
+from irguard.subjects.results import Explored
+from irguard.subjects.suites.cases import begin, require_programs_since
 
 _SHARE_OF_DEFAULTS = 3
 """A trial may cost this many times as much as the dearest default case."""
 
 
-def explore(job: Explore) -> Explored:
+def explore(name: str, config: str, seconds: float, seed: int, waivers: tuple[Waiver, ...]) -> Explored:
     session = current()
-    *_, suite = (it for it in suites.declared if it.name == job.suite and (job.config, session.arch) in it.builds)
+    *_, suite = (it for it in suites.declared if it.name == name and (config, session.arch) in it.builds)
     session.programs.clear()
-    entry = SizedEntry(suite, job.config, target_for(session.arch), job.waivers)
+    entry = SizedEntry(suite, config, target_for(session.arch), waivers)
     findings: list[Finding] = []
     reach: list[tuple[str, Reach]] = []
     passed, skipped, validated = [], [], False
     for case in entry.defaults:
-        begin(case)
-        tried = _first_step(trial := Trial(case, job.waivers))
-        findings += map(with_tuning, tried.findings)
-        validated |= tried.depth is Depth.COMPARED
-        if tried.depth is Depth.SKIPPED:
-            skipped.append(f"case {case.name}, not tried: {tried.cause}")
-            continue
-        if tried.cause and not tried.findings:
-            findings.append(case.placed(Finding(Kind.ERROR, tried.cause)))
-        reach += reaches(trial.loaded.buffers, trial.tape) if trial.loaded else ()
-        passed.append(trial)
+        for round in session.tuning.rounds():
+            begin(case)
+            tried = _first_step(trial := Trial(case, waivers))
+            findings += map(with_tuning, tried.findings)
+            validated |= tried.depth is Depth.COMPARED
+            if tried.depth is Depth.SKIPPED:
+                skipped.append(f"case {case.name}, not tried: {tried.cause}")
+                break
+            if tried.cause and not tried.findings:
+                findings.append(case.placed(Finding(Kind.ERROR, tried.cause)))
+            reach += reaches(trial.loaded.buffers, trial.tape) if trial.loaded else ()
+            if round == 0:  # the search goes on with the first autotune config
+                passed.append(trial)
     if findings:
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
-    search = Search(entry, passed, job.seconds, job.seed, lambda title: server.report_milestone(Milestone(title)))
+    search = Search(entry, passed, seconds, seed, lambda title: server.report_milestone(Milestone(title)))
     with watcher.paused():
         search.run()
-    explored = Explored(tuple(map(with_tuning, search.findings)), validated, reach=narrowest(reach))
+    explored = Explored(tuple(search.findings), validated, reach=narrowest(reach))
     others = {key: named for key, named in search.log.programs.items() if key not in own}
     return replace(explored, tried=(*skipped, *search.log.lines(bool(entry.sizes))), other_programs=others)
 

@@ -14,18 +14,17 @@ from irguard.cases.run import CaseRun, steps
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
 from irguard.frontends.session import current
-from irguard.jobs.observe import Observe
-from irguard.jobs.worker.entries import begin, cases_of
 from irguard.model import Finding, target_for
 from irguard.model.seen import CaseSeen, Contents, Seen
 from irguard.settings.waivers import Waiver
 from irguard.subjects.contents import bytes_of, stored
+from irguard.subjects.suites.cases import begin, cases_of
 
 
-def observe(job: Observe) -> Seen:
+def observe(suite: str, config: str, waivers: tuple[Waiver, ...]) -> Seen:
     return {
-        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, job.waivers)
-        for case in cases_of(job.suite, job.config)
+        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, waivers)
+        for case in cases_of(suite, config)
         for number, _ in enumerate(current().tuning.rounds())
     }
 

@@ -15,29 +15,29 @@ from irguard.devices import DeviceKind
 from irguard.devices.options import DeviceOptions
 from irguard.devices.run_log import RunLog
 from irguard.files import locked
-from irguard.frontends.session import current
+from irguard.frontends.session import current, with_tuning
 from irguard.isolation import blame, folders
-from irguard.jobs.run import Ran, Run
-from irguard.jobs.worker.entries import begin, cases_of, identities, require_programs_since, with_tuning
-from irguard.model import Finding, Fingerprint, Frame, Kind, target_for
-from irguard.model.coverage import Coverage
+from irguard.model import Finding, Frame, Kind, target_for
 from irguard.settings.waivers import Waiver
+from irguard.subjects.compiled import as_ran
+from irguard.subjects.results import Ran
+from irguard.subjects.suites.cases import begin, cases_of, require_programs_since
 
 _LARGE_CASE_BYTES = 1 << 29
 
 
-def run(job: Run) -> Ran:
+def run(suite: str, config: str, device: DeviceKind, waivers: tuple[Waiver, ...]) -> Ran:
     session = current()
     findings: list[Finding] = []
     notes: list[str] = []
     logs: list[RunLog] = []
     origins: set[Frame] = set()
     validated = False
-    for case in cases_of(job.suite, job.config):
+    for case in cases_of(suite, config):
         already_pinned = len(session.programs)
         try:
-            with _room_for(case, job.device):
-                results = list(_judge_every_config(case, job.device, job.waivers))
+            with _room_for(case, device):
+                results = list(_judge_every_config(case, device, waivers))
             if not (found := _findings_of(results)):
                 require_programs_since(already_pinned)
         except Exception as error:
@@ -55,24 +55,10 @@ def run(job: Run) -> Ran:
             notes.append(f"case {case.name} was sampled: address checks at the edges of the grid, and no numerics")
         kinds = sorted({kind for result in results for kind in result.waived_kinds})
         notes += [f"case {case.name} waives {kind}: {case.waive[kind]}" for kind in kinds]
-        if results[-1].faulted and not job.device.survives_faults:
+        if results[-1].faulted and not device.survives_faults:
             break  # the GPU refuses this process from here on
-    logs.append(RunLog(reached={waiver for waiver in job.waivers if waiver.has_run(origins)}))
-    return ran(findings, logs, notes, validated=validated)
-
-
-def ran(findings: Sequence[Finding], logs: Sequence[RunLog], notes: Sequence[str] = (), *, validated: bool) -> Ran:
-    waived = frozenset(waiver for log in logs for waiver in log.waived)
-    return Ran(
-        fingerprint=Fingerprint.of(current().programs),
-        identities=identities(),
-        findings=tuple(findings),
-        notes=(*notes, *sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived), *current().tuning.skipped),
-        validated=validated and not findings,
-        waived=waived,
-        reached=frozenset(waiver for log in logs for waiver in log.reached),
-        coverage=Coverage.of(log.coverage for log in logs),
-    )
+    logs.append(RunLog(reached={waiver for waiver in waivers if waiver.has_run(origins)}))
+    return as_ran(findings, logs, notes, validated=validated)
 
 
 def _judge_every_config(case: Case, kind: DeviceKind, waivers: tuple[Waiver, ...]) -> Iterator[CaseResult]:

@@ -1,0 +1,55 @@
+"""What a worker can ask of a project's suites, or of its pinned tests."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.devices import DeviceKind
+from irguard.goldens.launch_hashes import CaseLaunches
+from irguard.model import Finding, Skip
+from irguard.model.launch_hashes import OldDigest
+from irguard.model.reach import Reach
+from irguard.model.seen import Seen
+from irguard.settings.existing_tests import ExistingTests
+from irguard.settings.waivers import Waiver
+from irguard.subjects.results import Discovery, Explored, Ran
+
+Waivers = tuple[Waiver, ...]
+
+
+@dataclass(frozen=True)
+class Traced:
+    """What an entry launches. The programs that it compiled are in the session."""
+
+    cases: Mapping[str, CaseLaunches]
+    reach: Mapping[str, Reach]
+    has_reference: bool
+    findings: tuple[Finding, ...] = ()
+    old_digests: tuple[OldDigest, ...] = ()
+
+
+class Subject(ABC):
+    """It lives in a worker, for one architecture. A method gives a `Skip` for an entry that has nothing to pin."""
+
+    @abstractmethod
+    def __init__(self, root: Path, setup: str | None, source: str | None, tests: ExistingTests) -> None:
+        """Call the project's set-up, and load `source` if there is one. Each job then runs in a fork."""
+
+    @abstractmethod
+    def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:
+        """`skip` are the modules whose import has killed a worker."""
+
+    @abstractmethod
+    def lower(self, suite: str, config: str, expand: bool, old_hashers: Sequence[str]) -> Traced | Skip: ...
+
+    @abstractmethod
+    def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran | Skip: ...
+
+    @abstractmethod
+    def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
+        """Run on the emulator, and keep what was written, so that old and new code can be compared."""
+
+    def explore(self, suite: str, config: str, seconds: float, seed: int, waivers: Waivers) -> Explored:
+        """Asked only if its kind `can_explore`."""
+        raise NotImplementedError

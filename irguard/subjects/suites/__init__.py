@@ -1,0 +1,1 @@
+"""Suites as a subject."""

@@ -1,0 +1,56 @@
+"""Compiles an entry by calling each case's wrapper on a device that runs nothing."""
+
+import pkgutil
+from collections.abc import Iterator, Sequence
+
+from irguard.authoring.case import Case
+from irguard.card.recording import unobserved
+from irguard.card.tape import Tape
+from irguard.cases.loaded import LoadedCase
+from irguard.cases.reach import reaches
+from irguard.cases.run import steps
+from irguard.devices.null_device import NullDevice
+from irguard.frontends.session import current, with_tuning
+from irguard.goldens.launch_hashes import CaseLaunches
+from irguard.isolation import blame
+from irguard.model import LaunchError, target_for
+from irguard.model.reach import Reach, narrowest
+from irguard.subjects.protocol import Traced
+from irguard.subjects.suites.cases import begin, cases_of, require_programs_since
+
+
+def lower(suite: str, config: str, expand: bool, old_hashers: Sequence[str]) -> Traced:
+    cases = cases_of(suite, config)
+    described = {case.name: CaseLaunches() for case in cases}
+    hashers = [pkgutil.resolve_name(name)() for name in old_hashers]
+    reach: list[tuple[str, Reach]] = []
+    for case in cases:
+        for loaded, tape in trace(case, expand):
+            with unobserved():
+                described[case.name].add_step(loaded.buffers, tape)
+            reach += reaches(loaded.buffers, tape)
+            for hasher in hashers:
+                hasher.add_step(loaded, tape)
+        for hasher in hashers:
+            with unobserved():
+                hasher.end_case(loaded)
+    has_reference = any(case.reference is not None for case in cases)
+    return Traced(described, narrowest(reach), has_reference, old_digests=tuple(each.digest() for each in hashers))
+
+
+def trace(case: Case, expand: bool) -> Iterator[tuple[LoadedCase, Tape]]:
+    """The loaded case and its tape after each step, and with each autotune config."""
+    begin(case)
+    already_pinned = len(current().programs)
+    for _ in current().tuning.rounds():
+        loaded = LoadedCase(case, NullDevice(target_for(current().arch)))
+        for step in steps(case):
+            loaded.prepare(step)
+            try:
+                tape = loaded.call(step, expand=expand)
+            except Exception as error:
+                if not current().tuning.describe():
+                    raise
+                raise LaunchError(with_tuning(blame.from_exception(error))) from error
+            yield loaded, tape
+    require_programs_since(already_pinned)

@@ -1,0 +1,37 @@
+"""Suites behind the `Subject` protocol. What runs kernels is imported late, since lowering needs none of it."""
+
+import importlib
+from pathlib import Path
+
+from irguard.devices import DeviceKind
+from irguard.model.seen import Seen
+from irguard.settings.existing_tests import ExistingTests
+from irguard.subjects.protocol import Subject, Waivers
+from irguard.subjects.results import Explored, Ran
+from irguard.subjects.setup import enter
+from irguard.subjects.suites import discovery, lowering
+
+
+class Suites(Subject):
+    discover = staticmethod(discovery.discover)
+    lower = staticmethod(lowering.lower)
+
+    def __init__(self, root: Path, setup: str | None, source: str | None, tests: ExistingTests | None = None) -> None:
+        enter(root, setup)
+        if source is not None:
+            importlib.import_module(source)
+
+    def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran:
+        from irguard.subjects.suites.running import run
+
+        return run(suite, config, device, waivers)
+
+    def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
+        from irguard.subjects.suites.observing import observe
+
+        return observe(suite, config, waivers)
+
+    def explore(self, suite: str, config: str, seconds: float, seed: int, waivers: Waivers) -> Explored:
+        from irguard.subjects.suites.exploring import explore
+
+        return explore(suite, config, seconds, seed, waivers)
