@@ -1,10 +1,12 @@
-"""Rewrites the list of supported instructions in the manual from the emulator's registry."""
+"""Rewrites the list of supported instructions in the manual from the decoder's registries."""
 
 from collections import defaultdict
 from pathlib import Path
 
+from irguard.kernel import decoder  # noqa: F401 (it imports the modules that register handlers)
+from irguard.kernel.builder import INSTRUCTIONS
 from irguard.kernel.instructions.amdgcn.assembly.block import MNEMONICS
-from irguard.kernel.registry import INLINE_ASM, entries
+from irguard.kernel.registry import INLINE_ASM
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "instructions.md"
 MARKER = "<!-- The rest is written by tools/instructions.py. -->"
@@ -19,8 +21,8 @@ def _section(title: str, names_and_modules: list[tuple[str, str]]) -> str:
 
 
 def current_page() -> str:
-    calls = [(name, entry.handler.__module__) for name, entry in entries().items() if name != INLINE_ASM]
-    statements = [(name, handler.__module__) for name, handler in MNEMONICS.items()]
+    calls = [(name, handler.__module__) for name, handler in INSTRUCTIONS.handlers.items() if name != INLINE_ASM]
+    statements = [(name, handler.__module__) for name, handler in MNEMONICS.handlers.items()]
     sections = _section("Opcodes, intrinsics and library calls", calls), _section("Assembly statements", statements)
     return "\n\n".join([PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER, *sections]) + "\n"
 

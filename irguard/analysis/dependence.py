@@ -1,13 +1,11 @@
-"""Which reads are of flags, what depends on them, and what a branch decides. This is static.
+"""Which reads are of flags that other waves set, what depends on them, and what a branch decides.
 
-A wave that polls a flag has the order that it brings on every run. One that reads a counter once has it only if it
-came late, so that order counts only for what the kernel does because of the value.
+A wave that polls a flag is ordered after the flag's writer on every run. A wave that reads a counter once is ordered
+after it only on runs where it happened to read late, so that order counts only for what depends on the value read.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from operator import and_
+from functools import lru_cache
 
 from irguard.ir import types
 from irguard.kernel import graph
@@ -18,15 +16,15 @@ from irguard.kernel.operations import PLAIN, Atomic, Branch, Compute, Load, Memo
 
 @lru_cache(maxsize=16)
 def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
-    """The atomics and coherent loads that acquire, or that something is decided by."""
+    """The atomics and coherent loads that acquire, or whose value reaches an integer comparison."""
     reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic) and op.sync != PLAIN]
     if not reads:
         return frozenset()
     tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
-    deciding = set(graph.sources(tests, _within_registers))
+    deciding = set(graph.sources(tests, graph.within_registers))
     if any(isinstance(op, Load) and op.is_in_lds for op in deciding):
         relayed = [op.inputs[-1] for op in kernel.operations(Store) if op.is_in_lds and is_integer(op.inputs[-1])]
-        deciding.update(graph.sources(relayed, _within_registers))
+        deciding.update(graph.sources(relayed, graph.within_registers))
     return frozenset(
         op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not op.is_in_lds)
     )
@@ -40,13 +38,9 @@ def _is_integer_test(operation: Compute) -> bool:
     return operation.result is not None and operation.result.type == types.I1 and all(map(is_integer, operation.inputs))
 
 
-def _within_registers(operation: Operation) -> Sequence[Value]:
-    return () if isinstance(operation, MemoryOperation) else operation.inputs
-
-
 @lru_cache(maxsize=16)
 def chance_reads(kernel: Kernel) -> tuple[set[Operation], set[Operation]]:
-    """The reads that lead to no polling, and the operations that depend on those."""
+    """The flag reads that no loop waits on, so that timing decides what they see, and what depends on them."""
     chance: set[Operation] = set()
     dependents: set[Operation] = set()
     for read in flag_reads(kernel) - kernel.polled:
@@ -68,7 +62,7 @@ def _dependents(kernel: Kernel, read: Operation) -> tuple[set[Operation], set[Bl
             for operation in block.operations:
                 is_relay = is_relayed and isinstance(operation, Load) and operation.is_in_lds
                 if is_relay or block in controlled or not values.isdisjoint(operation.inputs):
-                    values.update([operation.result] if operation.result else [])
+                    values.add(operation.result)
                     operations.add(operation)
                     is_relayed |= _writes_lds(operation)
             if block not in deciding and not values.isdisjoint(block.branch.inputs):
@@ -115,28 +109,18 @@ def _only_computes(block: Block) -> bool:
 
 
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:
-    """The blocks between a branch and the first that all of its ways lead to."""
-    inevitable = _inevitable(kernel)[branching] & ~_bits([branching])
+    """The blocks between a branch and the block where its paths join."""
+    join = _joins(kernel)[branching]
     found: set[Block] = set()
     stack = branching.successors
     while stack:
         block = stack.pop()
-        if block not in found and not inevitable & _bits([block]):
+        if block not in found and block is not join:
             found.add(block)
             stack += block.successors
     return found
 
 
 @lru_cache(maxsize=16)
-def _inevitable(kernel: Kernel) -> dict[Block, int]:
-    """Each block's post-dominators."""
-    sets, before = dict.fromkeys(kernel.blocks, _bits(kernel.blocks)), None
-    while sets != before:
-        before = dict(sets)
-        for block in reversed(kernel.blocks):
-            sets[block] = _bits([block]) | reduce(and_, [sets[after] for after in block.successors] or [0])
-    return sets
-
-
-def _bits(blocks: Iterable[Block]) -> int:
-    return sum(1 << block.rank for block in blocks)
+def _joins(kernel: Kernel) -> dict[Block, Block | None]:
+    return graph.immediate_post_dominators({block: block.successors for block in kernel.blocks})

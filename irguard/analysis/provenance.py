@@ -1,4 +1,4 @@
-"""Which arguments and variables each address can have come from. This is static, so running costs nothing."""
+"""Which arguments and variables each address can have been computed from."""
 
 from functools import lru_cache
 

@@ -12,8 +12,12 @@ from irguard.kernel import arrays
 from irguard.kernel import operations as ops
 from irguard.kernel.arrays import Array
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
-from irguard.kernel.registry import lookup
+from irguard.kernel.registry import Registry
 from irguard.model import Kind, LaunchError, Target
+
+INSTRUCTIONS: Registry[Callable[["Builder"], Value | None]] = Registry()
+"""By opcode or callee."""
+instruction = INSTRUCTIONS.register
 
 
 @dataclass(slots=True)
@@ -32,8 +36,7 @@ class Builder:
     @property
     def stem(self) -> str:
         """The name as it was registered."""
-        entry = lookup(self.name)
-        return entry.name if entry else self.name
+        return INSTRUCTIONS.stem(self.name)
 
     @property
     def type(self) -> Type:
@@ -70,10 +73,10 @@ class Builder:
         return Value(types.Struct(tuple(member.type for member in members)), members=members)
 
     def emit(self, name: str, type: Type, *args: Value, flags: tuple[str, ...] = ()) -> Value:
-        """Do what another opcode or intrinsic does."""
-        entry = lookup(name) or self.unsupported(f"it needs {name}")
-        other = replace(self, instruction=Instruction(name, type, flags=flags), args=args)
-        return entry.handler(other) or Value(types.VOID)
+        """Do what another opcode or intrinsic does. A `getelementptr` counts bytes."""
+        handler = INSTRUCTIONS.lookup(name) or self.unsupported(f"it needs {name}")
+        other = replace(self, instruction=Instruction(name, type, flags=flags, pointee=types.I8), args=args)
+        return handler(other) or Value(types.VOID)
 
     def compute(
         self,
@@ -104,10 +107,7 @@ class Builder:
 
     def offset(self, pointer: Value, offset: Value) -> Value:
         """A pointer plus a signed number of bytes."""
-        step = Instruction("getelementptr", pointer.type, pointee=types.I8)
-        entry = lookup(step.opcode)
-        assert entry is not None
-        return entry.handler(replace(self, instruction=step, args=(pointer, offset))) or pointer
+        return self.emit("getelementptr", pointer.type, pointer, offset)
 
     def load(
         self, address: Address, type: Type, *, align: int = 1, sync: Sync = PLAIN, counter: Counter | None = Counter.VM
@@ -141,9 +141,6 @@ class Builder:
         """Finish all but the `allowed` latest of what the counter counts."""
         self.emitted.append(ops.Wait(self.site, (), counter, allowed))
 
-    def mark(self) -> None:
-        self.emitted.append(ops.Mark(self.site, ()))
-
     def fence(self, sync: Sync) -> None:
         self.emitted.append(ops.Fence(self.site, (), sync))
 
@@ -151,7 +148,7 @@ class Builder:
         self.emitted.append(ops.Arrive(self.site, (when,) if when else ()))
 
     def depart(self) -> None:
-        """Waves that did not arrive walk on."""
+        """Wait at the barrier. A wave that did not arrive does not wait."""
         self.emitted.append(ops.Depart(self.site, ()))
 
     def effect(self, function: Callable[..., None], *inputs: Value) -> None:

@@ -1,6 +1,10 @@
 """From a kernel's instructions to a graph of operations, with every call inlined."""
 
+import gc
+import importlib
+import pkgutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,18 +12,19 @@ import numpy as np
 from irguard import ir
 from irguard.ir import types
 from irguard.ir.types import Type
-from irguard.kernel import arrays
-from irguard.kernel.builder import Builder
+from irguard.kernel import arrays, instructions
+from irguard.kernel.builder import INSTRUCTIONS, Builder
 from irguard.kernel.graph import Block, Edge, reverse_postorder
-from irguard.kernel.operations import AddressOf, Branch, Depart, Operation, Parameter, Phi, Site, Value
-from irguard.kernel.registry import INLINE_ASM, lookup
+from irguard.kernel.operations import AddressOf, Branch, Operation, Parameter, Site, Value, new_phi
+from irguard.kernel.registry import INLINE_ASM
 from irguard.model import Target, Unsupported
+
+for _family in pkgutil.walk_packages(instructions.__path__, f"{instructions.__name__}."):
+    importlib.import_module(_family.name)  # registers its handlers
 
 
 @dataclass
-class _Frame:
-    """One inlined call."""
-
+class _InlinedCall:
     values: dict[str, Value]
     blocks: dict[str, Block]
     callers: tuple[str, ...]
@@ -38,13 +43,13 @@ class Decoder:
         self._constants: dict[int, tuple[ir.Operand, Value]] = {}
         """By identity: the parser shares equal constants, and hashing a long shuffle mask is slow."""
 
-    def kernel(self, name: str) -> Block:
-        """The entry block."""
+    def kernel(self, name: str) -> list[Block]:
+        """Its blocks in reverse postorder: the entry first, and each block after those that dominate it."""
         function = self._module.function(name)
         site = Site(name, self._module, None)
         args = [self._parameter(site, parameter.type, index, 0) for index, parameter in enumerate(function.parameters)]
         self._inline(function, args, site, None, ())
-        return self._entry
+        return reverse_postorder(self._entry, lambda block: block.successors)
 
     def _parameter(self, site: Site, type: Type, index: int, offset: int) -> Value:
         if isinstance(type, types.Struct | types.Array):
@@ -61,12 +66,12 @@ class Decoder:
         self, function: ir.Function, args: list[Value], site: Site, continuation: Block | None, callers: tuple[str, ...]
     ) -> Value | None:
         labels = reverse_postorder(next(iter(function.blocks)), lambda label: function.blocks[label][-1].labels)
-        frame = _Frame(
+        frame = _InlinedCall(
             {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=True)},
             {label: Block() for label in labels},
             (*callers, function.name),
             continuation,
-            None if function.result == types.VOID else _phi(site, function.result),
+            None if function.result == types.VOID else new_phi(site, function.result),
         )
         self._jump(site, frame.blocks[labels[0]])
         for label in labels:
@@ -79,12 +84,12 @@ class Decoder:
                     edge.move(phi, self._value(frame, operand))
         return frame.result
 
-    def _instruction(self, frame: _Frame, label: str, instruction: ir.Instruction) -> None:
+    def _instruction(self, frame: _InlinedCall, label: str, instruction: ir.Instruction) -> None:
         name = INLINE_ASM if instruction.asm else instruction.callee or instruction.opcode
         site = Site(name, self._module, instruction.debug, instruction)
         result: Value | None = None
         if name == "phi":
-            result = _phi(site, instruction.type)
+            result = new_phi(site, instruction.type)
             frame.phis.append((label, instruction, result))
         elif name in ("br", "switch", "ret"):
             self._terminate(frame, label, instruction, site)
@@ -97,13 +102,15 @@ class Decoder:
         if instruction.result and result:
             frame.values[instruction.result] = result
 
-    def _emit(self, frame: _Frame, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
+    def _emit(
+        self, frame: _InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]
+    ) -> Value | None:
         builder = Builder(self._target, site, instruction, (), into)
-        entry = lookup(site.name) or builder.unsupported()
+        handler = INSTRUCTIONS.lookup(site.name) or builder.unsupported()
         builder.args = [self._value(frame, operand) for operand in instruction.operands]
-        return entry.handler(builder)
+        return handler(builder)
 
-    def _call(self, frame: _Frame, instruction: ir.Instruction, site: Site) -> Value | None:
+    def _call(self, frame: _InlinedCall, instruction: ir.Instruction, site: Site) -> Value | None:
         if site.name in frame.callers:
             raise Unsupported("call", site.location.file, site.location.line, f"{site.name} is recursive")
         args = [self._value(frame, operand) for operand in instruction.operands]
@@ -112,7 +119,7 @@ class Decoder:
         self._block = continuation
         return result
 
-    def _terminate(self, frame: _Frame, label: str, instruction: ir.Instruction, site: Site) -> None:
+    def _terminate(self, frame: _InlinedCall, label: str, instruction: ir.Instruction, site: Site) -> None:
         args = [self._value(frame, operand) for operand in instruction.operands]
         if instruction.opcode != "ret":
             cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
@@ -131,14 +138,14 @@ class Decoder:
         self._block.branch = Branch(site, ())
         self._block.edges = [Edge(target)]
 
-    def _value(self, frame: _Frame, operand: ir.Operand) -> Value:
+    def _value(self, frame: _InlinedCall, operand: ir.Operand) -> Value:
         if isinstance(operand, ir.Local):
             return frame.values[operand.name]
         if id(operand) not in self._constants:
             self._constants[id(operand)] = operand, self._constant(frame, operand)
         return self._constants[id(operand)][1]
 
-    def _constant(self, frame: _Frame, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
+    def _constant(self, frame: _InlinedCall, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
         type = operand.type
         if isinstance(operand, ir.Symbol):
             if operand.name not in self._module.variables:
@@ -161,7 +168,7 @@ class Decoder:
             return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
         return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
 
-    def _vector_with_addresses(self, frame: _Frame, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
+    def _vector_with_addresses(self, frame: _InlinedCall, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
         site = Site("insertelement", self._module, None)
         b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
         vector = b.constant(type, 0)
@@ -170,25 +177,13 @@ class Decoder:
         return vector
 
 
-def _phi(site: Site, type: Type) -> Value:
-    if isinstance(type, types.Struct | types.Array):
-        return Value(type, members=tuple(_phi(site, member) for member in type.fields))
-    value = Value(type)
-    value.definition = Phi(site, (), result=value)
-    return value
-
-
-def split_at_barriers(blocks: list[Block]) -> Iterator[Block]:
-    """Start a new block after each barrier, so that waves only ever wait between blocks."""
-    for block in blocks:
-        operations, branch, edges = block.operations, block.branch, block.edges
-        block.operations = []
-        for operation in operations:
-            if isinstance(operation, Depart):
-                block.branch, block.edges = Branch(operation.site, ()), [Edge(Block(barrier=operation))]
-                yield block
-                block = block.edges[0].target
-            else:
-                block.operations.append(operation)
-        block.branch, block.edges = branch, edges
-        yield block
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Decoding makes many objects and no garbage, and the collector would take more than half of its time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -1,11 +1,13 @@
-"""A decoded kernel's control-flow graph, and the questions that are asked of it."""
+"""A decoded kernel's control-flow graph: its blocks, their order, its loops, and what a value depends on."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 from typing import TypeVar
 
 from irguard.kernel.arrays import Array
-from irguard.kernel.operations import Branch, Depart, Operation, Value
+from irguard.kernel.operations import Branch, Depart, MemoryOperation, Operation, Value
 
 Node = TypeVar("Node", bound=Hashable)
 Fetch = Callable[[list[Array]], Sequence[Array]]
@@ -37,13 +39,13 @@ class Block:
     branch: Branch = field(init=False)
     edges: list[Edge] = field(default_factory=list)
     barrier: Depart | None = None
-    """What a wave must get past to enter."""
+    """The barrier at which a wave waits before it enters."""
     is_unbounded: bool = False
     """Whether it heads a polling loop that nothing but a write by another wave can end."""
     rank: int = 0
     """Lanes at the lowest rank run first, which makes them reconverge."""
     live: tuple[int, ...] = ()
-    """The slots that matter on entry."""
+    """The slots that are live on entry."""
     steps: list[Step] = field(default_factory=list)
 
     @property
@@ -51,11 +53,31 @@ class Block:
         return [edge.target for edge in self.edges]
 
 
+@dataclass
+class Loop:
+    header: Block
+    blocks: set[Block]
+    """The header is among them, and so are the blocks of inner loops."""
+
+    @property
+    def operations(self) -> list[Operation]:
+        return operations(self.blocks)
+
+    @property
+    def back_edges(self) -> list[tuple[Block, Edge]]:
+        """Each edge that starts another round, and the block that it leaves."""
+        return [(block, edge) for block in self.blocks for edge in block.edges if edge.target is self.header]
+
+
+def operations(blocks: Iterable[Block]) -> list[Operation]:
+    return [operation for block in blocks for operation in block.operations]
+
+
 def replace(blocks: Sequence[Block], replacements: dict[Operation, Operation]) -> None:
     for operation in replacements.values():
         if operation.result:
             operation.result.definition = operation
-    for block in blocks if replacements else ():
+    for block in blocks:
         block.operations = [replacements.get(operation, operation) for operation in block.operations]
 
 
@@ -73,19 +95,19 @@ def reverse_postorder(entry: Node, successors: Callable[[Node], Sequence[Node]])
     return order[::-1]
 
 
-def find_loops(blocks: Sequence[Block]) -> dict[Block, set[Block]]:
-    """Each loop's blocks by its header, outer loops first. `blocks` are in reverse postorder."""
+def find_loops(blocks: Sequence[Block]) -> list[Loop]:
+    """Outer loops first. `blocks` are in reverse postorder."""
     place = {block: index for index, block in enumerate(blocks)}
     predecessors: dict[Block, list[Block]] = {block: [] for block in blocks}
     for block in blocks:
         for successor in block.successors:
             predecessors[successor].append(block)
-    loops = {}
+    loops = []
     for header in blocks:
         body = {header}
         stack = [latch for latch in predecessors[header] if place[latch] >= place[header]]
         if stack:
-            loops[header] = body
+            loops.append(Loop(header, body))
         while stack:
             block = stack.pop()
             if block not in body and place[block] > place[header]:
@@ -94,20 +116,39 @@ def find_loops(blocks: Sequence[Block]) -> dict[Block, set[Block]]:
     return loops
 
 
-def rank(blocks: Sequence[Block], loops: dict[Block, set[Block]]) -> list[Block]:
+def rank(blocks: Sequence[Block], loops: Sequence[Loop]) -> list[Block]:
     """Order the blocks so that each follows all that lead to it, and a loop's exits follow its whole body."""
     place = {block: index for index, block in enumerate(blocks)}
     nest: dict[Block, list[int]] = {block: [] for block in blocks}
-    for header, body in loops.items():
-        for block in body:
-            nest[block].append(place[header])
+    for loop in loops:
+        for block in loop.blocks:
+            nest[block].append(place[loop.header])
     ordered = sorted(blocks, key=lambda block: (*nest[block], place[block]))
     for index, block in enumerate(ordered):
         block.rank = index
     return ordered
 
 
-def sources(values: Iterable[Value], through: Callable[[Operation], Iterable[Value]]) -> Iterator[Operation]:
+def immediate_post_dominators(successors: Mapping[Node, Sequence[Node]]) -> dict[Node, Node | None]:
+    """For each node, the first that all paths from it lead to; None where they meet only by ending."""
+    bit = {node: 1 << index for index, node in enumerate(successors)}
+    after, before = dict.fromkeys(successors, sum(bit.values())), None
+    while after != before:
+        before = dict(after)
+        for node in reversed(bit):
+            after[node] = bit[node] | reduce(and_, [after[each] for each in successors[node]] or [0])
+    by_post_dominators = {nodes: node for node, nodes in after.items()}
+    return {node: by_post_dominators.get(after[node] & ~bit[node]) for node in successors}
+
+
+def within_registers(operation: Operation) -> Sequence[Value]:
+    """For `sources`: do not follow a loaded value back to its address."""
+    return () if isinstance(operation, MemoryOperation) else operation.inputs
+
+
+def sources(
+    values: Iterable[Value], through: Callable[[Operation], Iterable[Value]] = lambda operation: operation.inputs
+) -> Iterator[Operation]:
     """The operations that the values depend on, nearest first; `through` says which inputs of each to follow."""
     queue, seen = list(values), set()
     for value in queue:

@@ -284,6 +284,15 @@ class Branch(Operation):
     """For a switch: the value that selects each edge after the first. An `i1` takes the first edge if true."""
 
 
+def new_phi(site: Site, type: Type) -> Value:
+    """`Edge.move` adds its inputs. A struct or an array gets a phi for each member."""
+    if isinstance(type, types.Struct | types.Array):
+        return Value(type, members=tuple(new_phi(site, member) for member in type.fields))
+    value = Value(type)
+    value.definition = Phi(site, (), result=value)
+    return value
+
+
 def verb(operation: MemoryOperation) -> str:
     if isinstance(operation, Load):
         return "load from"

@@ -1,21 +1,12 @@
-"""Which function decodes which instruction."""
+"""Finds the handler of an instruction by its name."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from fnmatch import translate
+from fnmatch import fnmatchcase
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
-from irguard.kernel import instructions
-
-if TYPE_CHECKING:
-    from irguard.kernel.builder import Builder
-    from irguard.kernel.operations import Value
-
-Handler = Callable[["Builder"], "Value | None"]
+Handler = TypeVar("Handler")
 
 INLINE_ASM = "asm"
 """The name under which inline assembly is looked up."""
@@ -23,47 +14,30 @@ INLINE_ASM = "asm"
 _TYPE_SUFFIX = re.compile(r"\.(?:v\d+)?(?:i\d+|b?f\d+|p\d+)$")
 
 
-@dataclass(frozen=True)
-class Registration:
-    name: str
-    handler: Handler
+class Registry(Generic[Handler]):
+    def __init__(self) -> None:
+        self.handlers: dict[str, Handler] = {}
+        self.stem = cache(self._stem)
 
-    @property
-    def family(self) -> str:
-        return self.handler.__module__.removeprefix(instructions.__name__ + ".")
+    def register(self, *names: str) -> Callable[[Handler], Handler]:
+        """A decorator. A name needs no type suffixes (`.v2f32`), and may be a glob with `*`."""
 
+        def add(handler: Handler) -> Handler:
+            if taken := self.handlers.keys() & names:
+                raise ValueError(f"{min(taken)} already has a handler")
+            self.handlers.update(dict.fromkeys(names, handler))
+            return handler
 
-_entries: dict[str, Registration] = {}
+        return add
 
+    def lookup(self, name: str) -> Handler | None:
+        return self.handlers.get(self.stem(name))
 
-def instruction(*names: str) -> Callable[[Handler], Handler]:
-    """Register a handler for opcodes or callees. A name needs no type suffixes (`.v2f32`), and may be a glob."""
-
-    def register(handler: Handler) -> Handler:
-        for name in names:
-            if name in _entries:
-                raise ValueError(f"{name} is already handled in {_entries[name].family}")
-            _entries[name] = Registration(name, handler)
-        return handler
-
-    return register
-
-
-@cache
-def entries() -> dict[str, Registration]:
-    """Everything that is supported, by name."""
-    for module in pkgutil.walk_packages(instructions.__path__, instructions.__name__ + "."):
-        importlib.import_module(module.name)
-    return _entries
-
-
-@cache
-def lookup(name: str) -> Registration | None:
-    """The entry with this very name, less any type suffixes, or else the longest glob that matches."""
-    known, stem = entries(), name
-    while stem not in known and (suffix := _TYPE_SUFFIX.search(stem)):
-        stem = stem[: suffix.start()]
-    if stem in known:
-        return known[stem]
-    globs = [glob for glob in known if "*" in glob and re.match(translate(glob), name)]
-    return known[max(globs, key=len)] if globs else None
+    def _stem(self, name: str) -> str:
+        """The name as it was registered: with fewer type suffixes, or else the longest glob that matches."""
+        stem = name
+        while stem not in self.handlers and (suffix := _TYPE_SUFFIX.search(stem)):
+            stem = stem[: suffix.start()]
+        if stem in self.handlers:
+            return stem
+        return max((glob for glob in self.handlers if "*" in glob and fnmatchcase(name, glob)), key=len, default=name)

@@ -7,7 +7,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from irguard.findings import Unsupported
-from irguard.kernel.registry import entries
+from irguard.kernel.builder import INSTRUCTIONS
 from tests.emulator.harness import run
 from tests.instructions.support import THREADS, call, evaluate
 
@@ -73,7 +73,7 @@ def test_class():
     assert_array_equal(got, value == bit)
 
 
-LIBRARY = [name.split("_")[3] for name in entries() if name.startswith("__ocml_") and "pown" not in name]
+LIBRARY = [name.split("_")[3] for name in INSTRUCTIONS.handlers if name.startswith("__ocml_") and "pown" not in name]
 TORCH = {"exp10": lambda x: 10**x, "cbrt": lambda x: x ** (1 / 3), "rint": torch.round, "fabs": torch.abs}
 
 

@@ -9,11 +9,12 @@ import math
 import re
 from collections.abc import Iterator
 
-from irguard.devices.cuda.flow import rejoining_blocks
+from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.lds import Layout
 from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, routine_for
 from irguard.ir import Instruction, Module, ParseError, types
 from irguard.ir.syntax import NAME, closing, unquote
+from irguard.kernel.graph import immediate_post_dominators
 from irguard.kernel.instructions.llvm.conversions import hardware_conversion
 from irguard.model import Dim3, Target, Unsupported
 
@@ -46,11 +47,9 @@ class Retargeting:
         used = {unquote(symbol) for symbol in _SYMBOL.findall(body)}
         self.lds = Layout.of(v for v in self._module.variables.values() if v.name in used and v.space == types.LDS)
         self._takes_lds_addresses = bool(re.search(r"ptrto(int|addr) \(?ptr addrspace\(3\)", body))
-        self._rejoins = {
-            label: rejoin
-            for label, rejoin in rejoining_blocks(self._function).items()
-            if len(self._function.blocks[label][-1].labels) > 1
-        }
+        successors = {label: block[-1].labels for label, block in self._function.blocks.items()}
+        joins = immediate_post_dominators(successors)
+        self._rejoins = {label: joins[label] for label in successors if len(successors[label]) > 1}
         self._parted = {label: f"%wave.parted{n}" for n, label in enumerate(dict.fromkeys(self._rejoins.values()))}
         self._routines: dict[str, str] = {}
         self._numbers = itertools.count(1)

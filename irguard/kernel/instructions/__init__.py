@@ -1,1 +1,1 @@
-"""One module per instruction family. The registry imports every module here."""
+"""One module per instruction family. The decoder imports every module here, which registers its handlers."""

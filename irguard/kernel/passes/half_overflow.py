@@ -1,10 +1,11 @@
-"""In a kernel that sets FP16_OVFL, an f16 result that overflows is the largest finite one. Others pay nothing."""
+"""In a kernel that sets FP16_OVFL, an f16 overflow gives the largest finite value. Other kernels are unchanged."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from irguard.ir import types
+from irguard.kernel import graph
 from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
@@ -16,7 +17,7 @@ _LARGEST = np.finfo(np.float16).max
 
 
 def clamp(blocks: Sequence[Block]) -> None:
-    operations = [operation for block in blocks for operation in block.operations]
+    operations = graph.operations(blocks)
     if not any(isinstance(op, Effect) and op.function is set_overflow_mode for op in operations):
         return
     for op in operations:

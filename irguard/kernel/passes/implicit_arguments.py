@@ -16,26 +16,22 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
 from irguard.kernel.instructions.llvm.pointers import IMPLICIT_ARGUMENTS
-from irguard.kernel.operations import Compute, Operation, Spread, Value
+from irguard.kernel.operations import Compute, Operation, Spread
 
 _HOSTCALL_BUFFER = IMPLICIT_ARGUMENTS + 80
 
 
 def resolve(blocks: Sequence[Block]) -> None:
-    loads = [op for block in blocks for op in block.operations if isinstance(op, ops.Load) and _is_implicit(op)]
+    loads = [op for op in graph.operations(blocks) if isinstance(op, ops.Load) and _is_implicit(op)]
     hostcalls: set[Operation] = {load for load in loads if load.inputs[0].constant == _HOSTCALL_BUFFER}
     replacements: dict[Operation, Operation] = {load: _read(load) for load in loads}
-    for block in blocks if hostcalls else ():
-        for operation in block.operations:
+    if hostcalls:
+        for operation in graph.operations(blocks):
             if isinstance(operation, ops.MemoryOperation) and (
-                operation in hostcalls or not hostcalls.isdisjoint(graph.sources(operation.address, _inputs))
+                operation in hostcalls or not hostcalls.isdisjoint(graph.sources(operation.address))
             ):
                 replacements[operation] = _unanswered(operation)
     graph.replace(blocks, replacements)
-
-
-def _inputs(operation: Operation) -> Sequence[Value]:
-    return operation.inputs
 
 
 def _is_implicit(load: ops.Load) -> bool:

@@ -24,7 +24,7 @@ _SPACING = 1 << 20
 
 
 def promote(blocks: Sequence[Block]) -> None:
-    operations = [operation for block in blocks for operation in block.operations]
+    operations = graph.operations(blocks)
     allocations = [op for op in operations if isinstance(op, Compute) and op.meaning == "alloca"]
     accesses = {op for op in operations if isinstance(op, ops.MemoryOperation) and op.inputs[0].type == POINTER}
     if not accesses:
@@ -32,7 +32,7 @@ def promote(blocks: Sequence[Block]) -> None:
     frame = _PrivateArrays(allocations)
     if frame.type.count > MAX_BYTES:
         raise allocations[0].site.unsupported(f"{frame.type.count} private bytes a lane; the limit is {MAX_BYTES}")
-    entering = {block: _phi(block, frame.type) for block in blocks[1:]}
+    entering = {block: ops.new_phi(block.branch.site, frame.type) for block in blocks[1:]}
     # All ones is a NaN in every float type, so what was never written shows in the results.
     entering[blocks[0]] = Value(frame.type, np.full((1, 1, 1, frame.type.count), 0xFF, np.uint8))
     replacements: dict[Operation, Operation] = {}
@@ -49,12 +49,6 @@ def promote(blocks: Sequence[Block]) -> None:
         for edge in block.edges:
             edge.move(entering[edge.target], held)
     graph.replace(blocks, replacements)
-
-
-def _phi(block: Block, type: types.Type) -> Value:
-    value = Value(type)
-    value.definition = ops.Phi(block.branch.site, (), result=value)
-    return value
 
 
 class _PrivateArrays:

@@ -4,9 +4,8 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, reinterpret, signed, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.memory import ATOMICS, compare_and_swap
 from irguard.kernel.operations import COHERENT, PLAIN, BufferAddress, Spread, Sync, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _GLC, _SC1, _VOLATILE = 1, 16, 1 << 31

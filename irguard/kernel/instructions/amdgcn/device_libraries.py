@@ -10,10 +10,9 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, signed
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 
 # fmt: off
 _MATH: dict[str, Callable[..., Array]] = {

@@ -3,10 +3,9 @@
 import numpy as np
 
 from irguard.kernel.arrays import BFLOAT16, Array, reinterpret
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.minifloats import fields
 from irguard.kernel.operations import Spread, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 

@@ -6,11 +6,10 @@ From dpp_lane.h in AMD's rocjitsu. An inactive source lane counts as one that is
 import numpy as np
 
 from irguard.kernel.arrays import Array
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import fetch, lane_ids
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 from irguard.model import Target, targets
 
 NOWHERE = -1

@@ -9,9 +9,8 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal

@@ -6,10 +6,9 @@ from math import prod
 import numpy as np
 
 from irguard.kernel.arrays import Array, compact
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 

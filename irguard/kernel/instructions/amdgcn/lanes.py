@@ -7,10 +7,9 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, compact, dtype_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Moves, Spread, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 

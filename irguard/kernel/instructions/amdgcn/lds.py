@@ -7,11 +7,10 @@ and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu,
 from irguard.ir import types
 from irguard.kernel.addresses import NOWHERE, is_masked
 from irguard.kernel.arrays import Array
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import lane_id, require_whole_waves
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _SWIZZLED = 8

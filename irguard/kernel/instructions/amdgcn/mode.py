@@ -4,9 +4,8 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import EVERYWHERE, Array, waves_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _MODE, _SCHEDULING_MODE = 1, 26

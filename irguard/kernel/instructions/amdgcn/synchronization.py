@@ -1,10 +1,10 @@
 """Barriers, waits, traps and hints, after LLVM's AMDGPUUsage.rst, IntrinsicsAMDGPU.td and AMDGPUBaseInfo.cpp."""
 
 from irguard.ir import types
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.operations import Arrive, Counter, Depart, Value
-from irguard.kernel.registry import INLINE_ASM, instruction
+from irguard.kernel.operations import Arrive, Counter, Depart, Mark, Value
+from irguard.kernel.registry import INLINE_ASM
 from irguard.model import Kind, targets
 
 _WORKGROUP_BARRIER, _CLUSTER_BARRIER = -1, -3
@@ -64,7 +64,7 @@ def wait_for_count(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.asyncmark")
 def mark(b: Builder) -> None:
-    b.mark()
+    b.emitted.append(Mark(b.site, ()))
 
 
 @instruction("llvm.amdgcn.wait.asyncmark")

@@ -15,11 +15,10 @@ from irguard.ir import types
 from irguard.kernel import tensor_descriptors
 from irguard.kernel.addresses import MASKED_LDS, NOWHERE
 from irguard.kernel.arrays import Array, as_mask, compact, from_bits, signed, waves_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import first_active
 from irguard.kernel.operations import PLAIN, Copy, Counter, Mark, Moves, Spread, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _GLOBAL, _LDS = types.Pointer(types.GLOBAL), types.Pointer(types.LDS)

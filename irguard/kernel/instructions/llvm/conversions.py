@@ -5,10 +5,9 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel import arrays
 from irguard.kernel.arrays import Array, dtype_of, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width, wrapping
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 
 
 @instruction("bitcast")

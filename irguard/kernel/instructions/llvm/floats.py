@@ -11,9 +11,8 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, signed, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Spread, Value
-from irguard.kernel.registry import instruction
 
 Function = Callable[..., Array]
 

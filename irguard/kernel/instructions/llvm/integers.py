@@ -13,10 +13,9 @@ import numpy as np
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import Array, dtype_of, reinterpret, signed, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Flow, Moves, Spread, Value
-from irguard.kernel.registry import instruction
 from irguard.model import Kind
 
 Function = Callable[..., Array]

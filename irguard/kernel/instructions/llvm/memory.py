@@ -7,11 +7,10 @@ import numpy as np
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import Array, signed, unsigned
-from irguard.kernel.builder import Builder
-from irguard.kernel.instructions.amdgcn.memory_model import after_access, before_access
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.floats import EXTREMES
+from irguard.kernel.instructions.llvm.memory_model import after_access, before_access
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 
 
 def exchange(old: Array, new: Array) -> Array:

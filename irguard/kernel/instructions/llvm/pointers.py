@@ -5,10 +5,9 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.addresses import LDS_APERTURE
 from irguard.kernel.arrays import Array, binary, dtype_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 
 IMPLICIT_ARGUMENTS = 2 << 48
 """Where they appear to be; no host address is so high."""
@@ -47,7 +46,7 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
 
 @instruction("alloca")
 def allocate(b: Builder) -> Value:
-    """`rewrites/private_memory.py` puts its address in place of its size, once all the arrays are known."""
+    """`passes/private_memory.py` puts its address in place of its size, once all the arrays are known."""
     size = types.allocation_size(b.instruction.pointee) * (b.immediate(0) if b.args else 1)
     if b.type != types.Pointer(types.PRIVATE):
         b.unsupported(f"a result of type {b.type}")

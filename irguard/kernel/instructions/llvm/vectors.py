@@ -10,9 +10,8 @@ import numpy as np
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import choose, concatenate, words_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 
 
 @instruction("select")

@@ -8,10 +8,10 @@ from typing import NoReturn
 
 from irguard.ir import types
 from irguard.ir.types import Type
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.amdgcn.assembly.syntax import Statement, parse
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import INLINE_ASM, instruction
+from irguard.kernel.registry import INLINE_ASM, Registry
 from irguard.model import targets
 
 _PLACEHOLDER = re.compile(r"\$(\d+)|\$\{(\d+)\}")
@@ -117,17 +117,8 @@ class AsmBlock:
         return value or self.refuse(f"{text} holds nothing that the IR defines")
 
 
-Handler = Callable[[AsmBlock], None]
-
-MNEMONICS: dict[str, Handler] = {}
-
-
-def mnemonic(*names: str) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        MNEMONICS.update(dict.fromkeys(names, handler))
-        return handler
-
-    return register
+MNEMONICS: Registry[Callable[[AsmBlock], None]] = Registry()
+mnemonic = MNEMONICS.register
 
 
 def _bind(b: Builder, constraints: str) -> AsmBlock:
@@ -157,7 +148,7 @@ def _run(block: AsmBlock, statement: Statement) -> None:
     elif statement.partner:
         _run_together(block, replace(statement, partner=None), statement.partner)
     else:
-        (MNEMONICS.get(statement.mnemonic) or block.refuse())(block)
+        (MNEMONICS.lookup(statement.mnemonic) or block.refuse())(block)
 
 
 def _run_together(block: AsmBlock, first: Statement, second: Statement) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, reinterpret
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.amdgcn.matrix.product import (
     Factor,
     Scale,
@@ -20,7 +20,6 @@ from irguard.kernel.instructions.amdgcn.matrix.product import (
     narrow_factor,
 )
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 LANES = 64

@@ -14,7 +14,7 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, unsigned
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.matrix.product import (
     NARROW_FORMATS,
@@ -27,7 +27,6 @@ from irguard.kernel.instructions.amdgcn.matrix.product import (
     narrow_factor,
 )
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _PREFIX = "llvm.amdgcn.wmma."

@@ -4,9 +4,8 @@ tests/sanitizers/test_machine_code.py holds these rules to the code that each fl
 """
 
 from irguard.ir import types
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import COHERENT, PLAIN, Counter, Ordering, Sync, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _ORDERINGS = {
