@@ -31,7 +31,7 @@ def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
 
 
 def is_integer(value: Value) -> bool:
-    return not isinstance(types.element_of(value.type), types.Float)
+    return not types.is_float(value.type)
 
 
 def _is_integer_test(operation: Compute) -> bool:

@@ -32,14 +32,23 @@ class DebugInfo:
     def parameter_names(self, function: str) -> dict[int, str]:
         """By position."""
         scope = _subprograms(self._text).get(function)
-        own = [fields for fields in self._all("LocalVariable") if fields["scope"] == scope and "arg" in fields]
+        own = [
+            fields
+            for fields in map(self._fields, self._of_kind("LocalVariable"))
+            if fields["scope"] == scope and "arg" in fields
+        ]
         return {int(fields["arg"]) - 1: unquote(fields.get("name", "")) for fields in own}
 
     @cached_property
     def variable_names(self) -> dict[str, str]:
         """By symbol."""
-        known = [fields for fields in self._all("GlobalVariable") if "linkageName" in fields]
+        known = [fields for fields in map(self._fields, self._of_kind("GlobalVariable")) if "linkageName" in fields]
         return {unquote(fields["linkageName"]): unquote(fields["name"]) for fields in known}
+
+    @property
+    def locations(self) -> list[str]:
+        """The nodes that `stack` takes."""
+        return self._of_kind("Location")
 
     @cached_property
     def _nodes(self) -> dict[str, str]:
@@ -48,8 +57,8 @@ class DebugInfo:
     def _fields(self, node: str | None) -> dict[str, str]:
         return dict(_FIELD.findall(self._nodes.get(node or "", "")))
 
-    def _all(self, kind: str) -> list[dict[str, str]]:
-        return [self._fields(node) for node, text in self._nodes.items() if text.startswith(f"{kind}(")]
+    def _of_kind(self, kind: str) -> list[str]:
+        return [node for node, text in self._nodes.items() if text.startswith(f"{kind}(")]
 
 
 class DebugWriter:
@@ -72,9 +81,9 @@ class DebugWriter:
         return f"!DILocation(line: {line}, scope: {block}{caller})"
 
     def name_parameters(self, function: str, names: Mapping[int, str]) -> None:
-        for index, name in names.items() if function in self._subprograms else ():
-            scope = self._subprograms[function]
-            self._add(f"!DILocalVariable(name: {_quoted(name)}, arg: {index + 1}, scope: {scope})")
+        if scope := self._subprograms.get(function):
+            for index, name in names.items():
+                self._add(f"!DILocalVariable(name: {_quoted(name)}, arg: {index + 1}, scope: {scope})")
 
     def name_variable(self, symbol: str, name: str) -> None:
         self._add(f"distinct !DIGlobalVariable(name: {_quoted(name)}, linkageName: {_quoted(symbol)})")

@@ -77,6 +77,8 @@ class Instruction:
     """The `!dbg` node, for `Module.location`."""
     attachments: tuple[tuple[str, str], ...] = ()
     """The names and nodes of its other metadata."""
+    position: int = 0
+    """Rises in the order in which its function is printed."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from irguard.findings import Frame
 from irguard.ir.debug import DebugInfo
 from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
 from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
@@ -41,6 +42,10 @@ class Module:
         stack = self.debug.stack(node)
         return Location(*stack[0]) if stack else Location()
 
+    def source_frames(self) -> set[Frame]:
+        """Every source line that the line tables name."""
+        return {frame for node in self.debug.locations for frame in self.debug.stack(node)[:1]}
+
     def members(self, node: str) -> list[str]:
         """Of a metadata tuple, as they are printed."""
         return split(self._tuples.get(node, ""))
@@ -66,11 +71,11 @@ class Module:
         function = Function(name, result, parameters, "amdgpu_kernel" in header[1].split())
         # An entry block with no label takes the number after the last unnamed parameter's.
         label = str(sum(parameter.name.isdigit() for parameter in parameters))
-        for line in self._body(end):
+        for position, line in enumerate(self._body(end)):
             if line[0] != " " and (block := _BLOCK.match(line)):
                 label = unquote(block[1])
             else:
-                function.blocks.setdefault(label, []).append(self._instruction(line.strip()))
+                function.blocks.setdefault(label, []).append(self._instruction(line.strip(), position))
         return function
 
     def _parameter(self, text: str) -> Local:
@@ -91,7 +96,7 @@ class Module:
             if line.strip() and not line.lstrip().startswith((";", "#dbg_")):
                 yield line
 
-    def _instruction(self, line: str) -> Instruction:
+    def _instruction(self, line: str, position: int) -> Instruction:
         attached = _ATTACHMENT.search(line)
         text = line[: attached.start()] if attached else line
         result = None
@@ -101,7 +106,7 @@ class Module:
             instruction = self._syntax.instruction(text)
         except (ValueError, LookupError, TypeError) as error:
             raise ParseError(f"cannot read `{line}`: {error}") from error
-        instruction.result = result and unquote(result[1:])
+        instruction.result, instruction.position = result and unquote(result[1:]), position
         if attached and attached[1] == "dbg":
             instruction.debug = attached[2]
         if attached and (attached[1] != "dbg" or attached.end() < len(line)):

@@ -106,6 +106,11 @@ def element_of(type: Type) -> Scalar:
     raise TypeError(f"{type} is neither a scalar nor a vector")
 
 
+def is_float(type: Type) -> bool:
+    """Whether it is a float, or a vector of floats."""
+    return isinstance(type.element if isinstance(type, Vector) else type, Float)
+
+
 def count_of(type: Type) -> int:
     return type.count if isinstance(type, Vector) else 1
 

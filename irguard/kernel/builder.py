@@ -27,6 +27,8 @@ class Builder:
     instruction: Instruction
     args: Sequence[Value]
     emitted: list[ops.Operation]
+    is_outline: bool = False
+    """Nothing in an outline is computed, not even constants, so the emulator's limits on types do not apply."""
 
     @property
     def name(self) -> str:
@@ -86,15 +88,16 @@ class Builder:
         flow: Flow = Spread.ELEMENT,
         contextual: bool = False,
         meaning: str = "",
+        stride: int = 1,
     ) -> Value:
         """A value with no side effects, of the instruction's type unless another is given."""
         result = Value(type or self.type)
         constants = [value.constant for value in inputs if value.constant is not None]
-        if not contextual and len(constants) == len(inputs):
+        if len(constants) == len(inputs) and not (contextual or self.is_outline):
             with np.errstate(all="ignore"):
                 result.constant = function(*constants)
             return result
-        return self._define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, result=result))
+        return self.define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, stride, result=result))
 
     def bitcast(self, value: Value, type: Type) -> Value:
         source = value.type
@@ -115,7 +118,7 @@ class Builder:
         stored = _stored(type)
         inputs, buffered = self._address(address)
         load = ops.Load(self.site, inputs, buffered, stored, align, sync, counter, result=Value(stored))
-        return self.bitcast(self._define(load), type)
+        return self.bitcast(self.define(load), type)
 
     def store(self, address: Address, data: Value, *, align: int = 1, sync: Sync = PLAIN) -> None:
         data = self.bitcast(data, _stored(data.type))
@@ -128,7 +131,7 @@ class Builder:
         inputs, buffered = self._address(address)
         size = types.store_size(type)
         atomic = ops.Atomic(self.site, (*inputs, *data), buffered, type, size, sync, function, result=Value(type))
-        return self._define(atomic)
+        return self.define(atomic)
 
     def copy_to_lds(
         self, source: Address, destination: Value, size: int, *, counter: Counter = Counter.VM, tracked: bool = False
@@ -155,7 +158,7 @@ class Builder:
         """Call `function(context, *inputs)` in program order."""
         self.emitted.append(ops.Effect(self.site, inputs, function))
 
-    def _define(self, operation: ops.Operation) -> Value:
+    def define(self, operation: ops.Operation) -> Value:
         assert operation.result is not None
         operation.result.definition = operation
         self.emitted.append(operation)
@@ -166,7 +169,7 @@ class Builder:
             descriptor = self.bitcast(address.descriptor, types.Pointer(types.BUFFER_RESOURCE))
             return (descriptor, address.offset, address.scalar_offset), True
         spaces = (types.FLAT, types.GLOBAL, types.LDS, types.CONSTANT, types.PRIVATE)
-        if not isinstance(address.type, types.Pointer) or address.type.space not in spaces:
+        if not isinstance(address.type, types.Pointer) or not (address.type.space in spaces or self.is_outline):
             self.unsupported(f"memory access through {address.type}")
         return (address,), False
 

@@ -24,7 +24,7 @@ for _family in pkgutil.walk_packages(instructions.__path__, f"{instructions.__na
 
 
 @dataclass
-class _InlinedCall:
+class InlinedCall:
     values: dict[str, Value]
     blocks: dict[str, Block]
     callers: tuple[str, ...]
@@ -66,7 +66,7 @@ class Decoder:
         self, function: ir.Function, args: list[Value], site: Site, continuation: Block | None, callers: tuple[str, ...]
     ) -> Value | None:
         labels = reverse_postorder(next(iter(function.blocks)), lambda label: function.blocks[label][-1].labels)
-        frame = _InlinedCall(
+        frame = InlinedCall(
             {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=True)},
             {label: Block() for label in labels},
             (*callers, function.name),
@@ -84,7 +84,7 @@ class Decoder:
                     edge.move(phi, self._value(frame, operand))
         return frame.result
 
-    def _instruction(self, frame: _InlinedCall, label: str, instruction: ir.Instruction) -> None:
+    def _instruction(self, frame: InlinedCall, label: str, instruction: ir.Instruction) -> None:
         name = INLINE_ASM if instruction.asm else instruction.callee or instruction.opcode
         site = Site(name, self._module, instruction.debug, instruction)
         result: Value | None = None
@@ -102,15 +102,13 @@ class Decoder:
         if instruction.result and result:
             frame.values[instruction.result] = result
 
-    def _emit(
-        self, frame: _InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]
-    ) -> Value | None:
+    def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
         builder = Builder(self._target, site, instruction, (), into)
         handler = INSTRUCTIONS.lookup(site.name) or builder.unsupported()
         builder.args = [self._value(frame, operand) for operand in instruction.operands]
         return handler(builder)
 
-    def _call(self, frame: _InlinedCall, instruction: ir.Instruction, site: Site) -> Value | None:
+    def _call(self, frame: InlinedCall, instruction: ir.Instruction, site: Site) -> Value | None:
         if site.name in frame.callers:
             raise Unsupported("call", site.location.file, site.location.line, f"{site.name} is recursive")
         args = [self._value(frame, operand) for operand in instruction.operands]
@@ -119,7 +117,7 @@ class Decoder:
         self._block = continuation
         return result
 
-    def _terminate(self, frame: _InlinedCall, label: str, instruction: ir.Instruction, site: Site) -> None:
+    def _terminate(self, frame: InlinedCall, label: str, instruction: ir.Instruction, site: Site) -> None:
         args = [self._value(frame, operand) for operand in instruction.operands]
         if instruction.opcode != "ret":
             cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
@@ -138,14 +136,14 @@ class Decoder:
         self._block.branch = Branch(site, ())
         self._block.edges = [Edge(target)]
 
-    def _value(self, frame: _InlinedCall, operand: ir.Operand) -> Value:
+    def _value(self, frame: InlinedCall, operand: ir.Operand) -> Value:
         if isinstance(operand, ir.Local):
             return frame.values[operand.name]
         if id(operand) not in self._constants:
             self._constants[id(operand)] = operand, self._constant(frame, operand)
         return self._constants[id(operand)][1]
 
-    def _constant(self, frame: _InlinedCall, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
+    def _constant(self, frame: InlinedCall, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
         type = operand.type
         if isinstance(operand, ir.Symbol):
             if operand.name not in self._module.variables:
@@ -168,7 +166,7 @@ class Decoder:
             return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
         return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
 
-    def _vector_with_addresses(self, frame: _InlinedCall, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
+    def _vector_with_addresses(self, frame: InlinedCall, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
         site = Site("insertelement", self._module, None)
         b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
         vector = b.constant(type, 0)

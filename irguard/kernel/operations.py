@@ -22,7 +22,7 @@ class Value:
     members: tuple["Value", ...] | None = None
     """Structs and arrays exist only while decoding, as their members."""
     origins: tuple[tuple["Value", int], ...] | None = None
-    """If a vector was put together from others: which, and which of its elements, each element is."""
+    """If it was picked or put together from other values: for each element, which value and which element of it."""
     definition: "Operation | None" = None
     slot: int = -1
     """Its place in the register file."""
@@ -163,7 +163,9 @@ class Compute(Operation):
     contextual: bool
     """Whether `function` takes the `Context` first."""
     meaning: str
-    """The integer or pointer arithmetic that it is, such as `mul`, for those who follow addresses."""
+    """The integer or pointer arithmetic that it is, such as `mul`, for the passes that follow addresses."""
+    stride: int = 1
+    """If it is a `step`, which adds an index to a pointer: the bytes that one unit of the index adds."""
 
 
 @dataclass(eq=False, slots=True)

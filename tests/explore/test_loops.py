@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from irguard.analysis.loop_skipping import without_middle_rounds
-from tests.emulator.harness import run
+from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel
 
 ROUNDS = 100
@@ -35,12 +34,17 @@ def loop(phis="%unused = phi i32 [ 0, %entry ], [ 1, %loop ]", body="%p = at i32
     return LOOP.format(phis=phis, body=body, test=test)
 
 
+def run_skipping(text, *args):
+    bench = Bench(skips_loops=True)
+    return bench.run(bench.launch(text, *args))
+
+
 def stores(body, rounds=ROUNDS):
     """What the whole loop stores, and what is left of that."""
     text = kernel("gptr %x, i32 %n", body)
     whole, short = np.full((2, 8 * ROUNDS), -1, np.int32)
     assert not run(text, whole, np.int32(2 * rounds))
-    assert not run(without_middle_rounds(text, "k"), short, np.int32(2 * rounds))
+    assert not run_skipping(text, short, np.int32(2 * rounds))
     return [[(place, value) for place, value in enumerate(each) if value >= 0] for each in (whole, short)]
 
 

@@ -1,57 +1,56 @@
-"""What each integer instruction makes of `Linear` values."""
+"""What each integer operation makes of `Linear` values."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from irguard.analysis.reach.forms import Linear, either
-from irguard.ir import Instruction, types
+from irguard.ir import types
+from irguard.kernel.operations import Compute, MemoryOperation, Operation
+from irguard.kernel.outline import Undecoded
 
 ANY_INDEX = 2**31 - 1
 _HASH_DIVISOR = 1 << 16
 """Dividing by less changes units or finds a row; dividing by more takes the top bits of a hash."""
-_MOVES = ("freeze", "bitcast", "addrspacecast", "ptrtoint", "ptrtoaddr", "inttoptr", "readfirstlane", "readlane", "abs")
-_SHUFFLES = {"bpermute": 1, "swizzle": 0}
-"""Which operand holds the value."""
+_MOVES = ("move", "freeze", "bitcast", "addrspacecast", "ptrtoint", "ptrtoaddr", "inttoptr")
 _UNIFORM: dict[str, Callable[[int, int], int]] = {
     **dict.fromkeys(("sdiv", "udiv"), lambda a, b: a // (b or 1)),
     **dict.fromkeys(("srem", "urem"), lambda a, b: a % (b or 1)),
     **dict.fromkeys(("lshr", "ashr"), lambda a, b: a >> (b & 63)),
-    **dict.fromkeys(("smin", "umin"), min),
-    **dict.fromkeys(("smax", "umax"), max),
+    "min": min,
+    "max": max,
     "and": int.__and__,
     "or": int.__or__,
     "xor": int.__xor__,
 }
 
 
-def name_of(instruction: Instruction) -> str:
-    """Its opcode, or the telling word of an intrinsic: `smin` for `llvm.smin.i32`."""
-    words = (instruction.callee or "").split(".")
-    return next((word for word in words[1:] if word not in ("amdgcn", "ds")), instruction.opcode)
+def meaning_of(operation: Operation) -> str:
+    """`load` for all that reads memory, and the instruction's name for an operation that names no meaning."""
+    if isinstance(operation, MemoryOperation):
+        return "load"
+    name = operation.site.name
+    # A cast between a pointer and an integer of another width is no `trunc` or `zext` here.
+    return (operation.meaning or name) if isinstance(operation, Compute | Undecoded) and name not in _MOVES else name
 
 
 def bits_in(type: types.Type) -> int:
     return types.element_of(type).bits
 
 
-def apply(instruction: Instruction, args: Sequence[Linear]) -> Linear:
+def apply(at: Operation, bits: int, args: Sequence[Linear]) -> Linear:
     """For one element of the result."""
-    name, bits = name_of(instruction), bits_in(instruction.type)
-    if name in _MOVES or name in _SHUFFLES:
-        return args[_SHUFFLES.get(name, 0)]
+    name = meaning_of(at)
+    if name in _MOVES:
+        return args[0]
     if name in _UNIFORM and not any(arg.terms or arg.tensors for arg in args):
         return Linear(_UNIFORM[name](args[0].constant, args[1].constant), {}, any(arg.is_runtime for arg in args))
-    if name in _RULES and (result := _RULES[name](instruction, bits, *args)) is not None:
+    if name in _RULES and (result := _RULES[name](at, bits, *args)) is not None:
         return result
-    return unknown(bits, args)
-
-
-def unknown(bits: int, args: Sequence[Linear]) -> Linear:
     return Linear.varying(min(2**bits - 1, ANY_INDEX), any(arg.is_data for arg in args))
 
 
-def _multiply(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear:
+def _multiply(at: Operation, bits: int, left: Linear, right: Linear) -> Linear:
     blamed = at if bits < 64 else None
     if left.terms and right.terms:
         if min(left.largest, right.largest) <= 1:  # a condition
@@ -63,7 +62,7 @@ def _multiply(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear
     return value.times(factor.constant or int(factor.is_runtime), blamed, factor.is_runtime)
 
 
-def _shift_left(at: Instruction, bits: int, value: Linear, amount: Linear) -> Linear | None:
+def _shift_left(at: Operation, bits: int, value: Linear, amount: Linear) -> Linear | None:
     return None if amount.terms else _multiply(at, bits, value, _power_of_two(amount))
 
 
@@ -71,9 +70,9 @@ def _power_of_two(amount: Linear) -> Linear:
     return replace(amount, constant=1 << (amount.constant & 63))
 
 
-def _divide(at: Instruction, bits: int, value: Linear, divisor: Linear) -> Linear | None:
-    bound = 2 ** (bits - (at.opcode in ("sdiv", "ashr")))
-    if at.opcode in ("lshr", "ashr"):
+def _divide(at: Operation, bits: int, value: Linear, divisor: Linear) -> Linear | None:
+    bound = 2 ** (bits - (meaning_of(at) in ("sdiv", "ashr")))
+    if meaning_of(at) in ("lshr", "ashr"):
         divisor = _power_of_two(divisor)
     if value.tensors:
         return Linear()  # the high half of an address, for which the low half stands
@@ -82,12 +81,12 @@ def _divide(at: Instruction, bits: int, value: Linear, divisor: Linear) -> Linea
     return value.read(bound, at).over(divisor, bound)
 
 
-def _remainder(at: Instruction, bits: int, value: Linear, divisor: Linear) -> Linear:
+def _remainder(at: Operation, bits: int, value: Linear, divisor: Linear) -> Linear:
     largest = abs(divisor.constant) - 1 if divisor.is_fixed else ANY_INDEX
     return Linear.varying(min(value.largest, largest), value.is_data)
 
 
-def _mask(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear:
+def _mask(at: Operation, bits: int, left: Linear, right: Linear) -> Linear:
     value, mask = (right, left) if right.terms or right.tensors else (left, right)
     if value.tensors or (not mask.terms and mask.constant < 0):
         return value
@@ -96,28 +95,32 @@ def _mask(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear:
     return Linear.varying(min(value.largest, mask.largest, ANY_INDEX), value.is_data)
 
 
-def _combine(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear:
+def _combine(at: Operation, bits: int, left: Linear, right: Linear) -> Linear:
     """`or` and `xor` join fields or swizzle low bits, and either way the result is about the sum."""
     if right.is_fixed and right.constant == -1:
         return left.times(-1)
-    if at.opcode == "xor" and left.terms.keys() & right.terms.keys():
+    if meaning_of(at) == "xor" and left.terms.keys() & right.terms.keys():
         return either([left, right])
     return left.plus(right)
 
 
-def _least(at: Instruction, bits: int, left: Linear, right: Linear) -> Linear:
+def _least(at: Operation, bits: int, left: Linear, right: Linear) -> Linear:
     if math.isfinite(bound := min(left.largest, right.largest)) and bound < ANY_INDEX:
         return Linear.varying(bound, left.is_data or right.is_data)
     return either([left, right])
 
 
-def _widen(at: Instruction, bits: int, value: Linear) -> Linear:
-    is_signed = at.opcode == "sext" or "nneg" in at.flags
-    return value.read(2 ** (bits_in(at.operands[0].type) - is_signed), at)
+def _widen(at: Operation, bits: int, value: Linear) -> Linear:
+    is_signed = meaning_of(at) == "sext" or "nneg" in at.site.flags
+    return value.read(2 ** (bits_in(at.inputs[0].type) - is_signed), at)
 
 
-def _truncate(at: Instruction, bits: int, value: Linear) -> Linear:
+def _truncate(at: Operation, bits: int, value: Linear) -> Linear:
     return value.narrowed(at) if bits >= 32 else Linear.varying(min(value.largest, 2**bits - 1), value.is_data)
+
+
+def _step(at: Compute, bits: int, pointer: Linear, index: Linear) -> Linear:
+    return pointer.plus(index.read(2 ** (bits_in(at.inputs[1].type) - 1), at).times(at.stride))
 
 
 _RULES: dict[str, Callable[..., Linear | None]] = {
@@ -129,8 +132,10 @@ _RULES: dict[str, Callable[..., Linear | None]] = {
     **dict.fromkeys(("srem", "urem"), _remainder),
     "and": _mask,
     **dict.fromkeys(("or", "xor"), _combine),
-    **dict.fromkeys(("smin", "umin"), _least),
-    **dict.fromkeys(("smax", "umax"), lambda at, bits, *both: either(both)),
+    "min": _least,
+    "max": lambda at, bits, *both: either(both),
+    "bpermute": lambda at, bits, lane, value: value,
+    "step": _step,
     "select": lambda at, bits, condition, *both: either(both),
     **dict.fromkeys(("sext", "zext"), _widen),
     "trunc": _truncate,

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from irguard.ir import Instruction
+from irguard.kernel.operations import Operation
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Term:
     """The step before it first met a run-time factor, or 0 if it has met none."""
     room: float = math.inf
     """How large the term can grow before something on its way here wraps."""
-    wraps_at: Instruction | None = None
-    grown_by: tuple[float, Instruction | None] = (0, None)
+    wraps_at: Operation | None = None
+    grown_by: tuple[float, Operation | None] = (0, None)
     """The largest factor since it was last widened, and where. A wrap is blamed on that."""
 
     @property
@@ -79,7 +79,7 @@ class Linear:
         is_runtime, is_half = self.is_runtime or other.is_runtime, self.is_half or other.is_half
         return Linear(self.constant + other.constant, terms, is_runtime, self.tensors | other.tensors, is_half)
 
-    def times(self, factor: int, at: Instruction | None = None, is_runtime: bool = False) -> "Linear":
+    def times(self, factor: int, at: Operation | None = None, is_runtime: bool = False) -> "Linear":
         """`at` is the multiplication, if it is narrow enough to be blamed."""
 
         def scaled(term: Term) -> Term:
@@ -92,14 +92,14 @@ class Linear:
         terms = {source: scaled(term) for source, term in self.terms.items() if factor}
         return Linear(self.constant * factor, terms, self.is_runtime or is_runtime)
 
-    def narrowed(self, at: Instruction) -> "Linear":
+    def narrowed(self, at: Operation) -> "Linear":
         def blamed(term: Term) -> Term:
             return replace(term, grown_by=(math.inf if term.tile else abs(term.step), at))
 
         return replace(self, terms={source: blamed(term) for source, term in self.terms.items()})
 
-    def read(self, bound: float, at: Instruction) -> "Linear":
-        """As a consumer takes it that cannot tell `bound` from 0. Until then, wrapping does no harm."""
+    def read(self, bound: float, at: Operation) -> "Linear":
+        """The value as `at` reads it, for which it wraps at `bound`. Until it is read, wrapping does no harm."""
         if self.tensors or self.is_half:
             return replace(self, is_half=False)
 
@@ -116,7 +116,7 @@ class Linear:
         first = min(self.terms.values(), key=lambda term: term.room, default=Term())
         largest = min(self.largest, largest) / (by if divisor.is_fixed else 1)
         source = Varying(largest, self.is_data, (self, by))
-        # Such as a division by a number of heads, which another launch could make 1.
+        # A run-time divisor, such as a number of heads, could be 1 in another launch, so it gives no limit.
         return Linear(
             terms={source: Term(room=first.room / by if divisor.is_fixed else math.inf, wraps_at=first.wraps_at)}
         )
@@ -125,11 +125,13 @@ class Linear:
 def either(choices: Iterable[Linear]) -> Linear:
     """One of several values, as a select or a phi gives. Each term is taken at its worst."""
     first, *others = choices
+    if not others:
+        return first
     terms = dict(first.terms)
     for source, term in (item for other in others for item in other.terms.items()):
         terms[source] = min(terms.get(source, term), term, key=lambda each: (each.room, -abs(each.step)))
     # The one that varies most is the real offset, and a constant beside it is for idle lanes.
-    main = max(first, *others, key=lambda each: (len(each.terms), each.is_runtime)) if others else first
+    main = max(first, *others, key=lambda each: (len(each.terms), each.is_runtime))
     return replace(main, terms=terms, tensors=first.tensors.union(*(other.tensors for other in others)))
 
 

@@ -1,12 +1,14 @@
 """From the addresses of a launch to the reach of each tensor."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
-from irguard.analysis.reach.addresses import Addresses
+from irguard.analysis.reach.addresses import Addresses, Reached, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
-from irguard.ir import Function, Instruction, Local, Module, ParseError, types
-from irguard.model import Finding, Kind, Launch
+from irguard.ir import ParseError, types
+from irguard.ir.debug import DebugInfo
+from irguard.kernel.operations import Operation, Phi
+from irguard.kernel.outline import load_outline
+from irguard.model import Finding, Kind, Launch, target_for
 from irguard.model.reach import Extent, Reach, narrowest
 
 _NO_LIMIT = 1 << 40
@@ -16,24 +18,22 @@ _CAUSES = {
     "shl": "32-bit multiply",
     "trunc": "conversion to 32 bits",
     "phi": "32-bit loop counter",
-    "call": "32-bit buffer offset",
 }
-_module = lru_cache(maxsize=4)(Module)
 
 
 def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
     """For each of the tensors that the launch is given. Its size does not matter."""
-    module, addresses = _read(launch, tensors)
+    accesses, passed = _follow(launch, tensors)
     found = []
-    for access in addresses.accesses():
+    for access in accesses:
         reaches = [Reach(is_known=access.is_followed)]
         for source, term in _limited(access.address):
             is_inner = _is_inner(source, term, access.address)
             # An index within one row is no limit on the tensor.
             if term.tile or source.is_data or not is_inner:
-                reaches.append(_reach(term, is_inner, module, access.instruction))
+                reaches.append(_reach(term, is_inner, access.operation))
         found += [(name, reach) for name in access.address.tensors for reach in reaches]
-    unseen = addresses.passed - {name for name, _ in found}
+    unseen = passed - {name for name, _ in found}
     return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
 
 
@@ -42,25 +42,27 @@ def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, R
 
     Only a program with line tables has the parameters' names. `numbered` gives the same keys with or without those.
     """
-    names = {} if numbered else _module(launch.program.annotated_ir).debug.parameter_names(launch.kernel)
+    names = {} if numbered else DebugInfo(launch.program.annotated_ir).parameter_names(launch.kernel)
     addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
     tensors = [
         Extent(names.get(index, f"argument {index}"), at, 1) for index, at in addresses.items() if at >= _LOWEST_ADDRESS
     ]
-    # A large integer, such as a seed, is used as no address.
+    # A large integer that is no address, such as a seed, reaches no access, so its reach is not known.
     return {name: reach for name, reach in reach_of(launch, tensors).items() if reach.is_known}
 
 
 def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:
     """A tensor that is larger than its reach wraps for some index, whichever ones this launch happens to hold."""
-    (module, addresses), by_name = _read(launch, tensors), {tensor.name: tensor for tensor in tensors}
-    for access in addresses.accesses():
+    (accesses, _), by_name = _follow(launch, tensors), {tensor.name: tensor for tensor in tensors}
+    for access in accesses:
         for source, term in _limited(access.address):
-            for name in sorted(access.address.tensors & by_name.keys()) if source.is_data else ():
+            if not source.is_data:
+                continue
+            for name in sorted(access.address.tensors & by_name.keys()):
                 span = _span(by_name[name], term, _is_inner(source, term, access.address))
                 if min(span, (source.largest + 1) * abs(term.step)) > term.room:
                     del by_name[name]
-                    reach = _reach(term, False, module, access.instruction)
+                    reach = _reach(term, False, access.operation)
                     message = (
                         f"`{name}` is indexed by data, and spans {span:,} bytes\n"
                         f"this {reach.cause} reaches {reach.limit}, so it wraps for an index of "
@@ -70,15 +72,15 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                     yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack)
 
 
-def _read(launch: Launch, tensors: Sequence[Extent]) -> tuple[Module, Addresses]:
-    module = _module(launch.program.annotated_ir)
+def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[Reached], frozenset[str]]:
+    """The accesses to global memory, and the tensors that the launch is given."""
     try:
-        function = module.function(launch.kernel)
+        blocks = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))
     except ParseError:
         # With no body to follow, the reach of each tensor is not known.
-        words = tuple(Local(types.I64, str(index)) for index in range(len(launch.args)))
-        function = Function(launch.kernel, types.VOID, words, is_kernel=True)
-    return module, Addresses(function, launch, tensors)
+        return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors)
+    addresses = Addresses(blocks, launch, tensors)
+    return list(addresses.accesses()), addresses.passed
 
 
 def _limited(address: Linear) -> list[tuple[Varying, Term]]:
@@ -108,8 +110,9 @@ def _span(tensor: Extent, term: Term, is_inner: bool) -> int:
     return tensor.bytes if not is_inner and (is_flat or is_outermost) else 0
 
 
-def _reach(term: Term, is_inner: bool, module: Module, access: Instruction) -> Reach:
+def _reach(term: Term, is_inner: bool, access: Operation) -> Reach:
     at = term.wraps_at or access
+    cause = "32-bit buffer offset" if ".buffer." in at.site.name else _CAUSES.get(at.site.name, "32-bit offset")
     # A phi has no line of its own.
-    stack = module.debug.stack(None if at.opcode == "phi" else at.debug) or module.debug.stack(access.debug)
-    return Reach(round(term.room), is_inner, cause=_CAUSES.get(at.opcode, "32-bit offset"), stack=stack)
+    stack = () if isinstance(at, Phi) else at.site.stack
+    return Reach(round(term.room), is_inner, cause=cause, stack=stack or access.site.stack)

@@ -24,7 +24,7 @@ _NATIVE_WIDTHS = (8, 16, 32, 64)
 
 def width(b: Builder, type: Type) -> int:
     bits = types.element_of(type).bits
-    if bits > 64:
+    if bits > 64 and not b.is_outline:
         b.unsupported(f"arithmetic on {type}")
     return bits
 
@@ -94,7 +94,7 @@ def bitwise(b: Builder) -> Value:
 def shift(b: Builder) -> Value:
     bits = width(b, b.type)
     value, amount = b.args
-    if bits in _NATIVE_WIDTHS:
+    if bits in _NATIVE_WIDTHS and not b.is_outline:
         amount = b.emit("and", b.type, amount, b.constant(b.type, bits - 1))
     function = _lifted(np.left_shift if b.name == "shl" else np.right_shift, bits, is_signed=b.name == "ashr")
     return b.compute(function, value, amount, flow=Moves(), meaning=b.name)

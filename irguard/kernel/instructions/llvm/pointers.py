@@ -41,7 +41,7 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
         count = count if is_as_wide else extend(count).astype(dtype)
         return add(base, count if stride == 1 else count * factor)
 
-    return b.compute(step, pointer, index, meaning="step")
+    return b.compute(step, pointer, index, meaning="step", stride=stride)
 
 
 @instruction("alloca")

@@ -64,7 +64,7 @@ def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
             for source, places in runs
         ]
         result = b.compute(concatenate, *parts, flow=_moves_all(len(parts)))
-    if result is not runs[0][0] and isinstance(b.type, types.Vector):
+    if result is not runs[0][0]:
         result.origins = tuple(origins)
     return result
 

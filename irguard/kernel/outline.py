@@ -1,0 +1,120 @@
+"""A kernel's outline: its control flow, integer arithmetic and memory accesses, for analyses that run nothing.
+
+It takes any IR that parses, NVIDIA's too, and is quick to make. Arithmetic on floats is left out. Inline assembly,
+calls that are not known memory accesses, and whatever a handler refuses stay `Undecoded`. No pass is run.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from irguard import ir
+from irguard.ir import types
+from irguard.kernel.builder import INSTRUCTIONS, Builder
+from irguard.kernel.decoder import Decoder, InlinedCall, without_collection
+from irguard.kernel.graph import Block
+from irguard.kernel.operations import MemoryOperation, Operation, Site, Value
+from irguard.model import LaunchError, Target, Unsupported
+
+_MEANINGS = {
+    "descriptor": ("make.buffer.rsrc",),
+    "load": (".buffer.",),
+    "thread id": ("workitem.id", "mbcnt", "wave.id", "get_local_id", "sreg.tid", "sreg.laneid"),
+    "launch size": ("get_num_groups", "get_local_size", "sreg.nctaid", "sreg.ntid"),
+    "address of launch sizes": ("implicitarg.ptr", "dispatch.ptr"),
+    "move": ("readfirstlane", "readlane", "ds.swizzle", "llvm.abs"),
+    "bpermute": ("ds.bpermute",),
+    "min": ("llvm.smin", "llvm.umin"),
+    "max": ("llvm.smax", "llvm.umax"),
+}
+"""Of the calls that have one of these in their name. The first that fits counts."""
+
+
+@dataclass(eq=False, slots=True)
+class Undecoded(Operation):
+    meaning: str
+    """A key of `_MEANINGS`, or empty."""
+
+
+@dataclass(eq=False, slots=True)
+class UndecodedAccess(Operation):
+    """May touch global memory at any of its inputs, or if `buffered` at a descriptor plus offsets."""
+
+    buffered: bool
+    is_whole_address: bool
+    """False if the instruction may add to the address in ways that irguard does not know."""
+
+    @property
+    def address(self) -> tuple[Value, ...]:
+        return self.inputs
+
+
+@lru_cache(maxsize=4)
+def load_outline(text: str, name: str, target: Target) -> list[Block]:
+    """Raises `ParseError`."""
+    with without_collection():
+        return _OutlineDecoder(ir.Module(text), target).kernel(name)
+
+
+def is_global(type: types.Type) -> bool:
+    return isinstance(type, types.Pointer) and type.space not in (types.LDS, types.PRIVATE)
+
+
+class _OutlineDecoder(Decoder):
+    def _call(self, frame: InlinedCall, instruction: ir.Instruction, site: Site) -> Value | None:
+        return self._emit(frame, instruction, site, self._block.operations)
+
+    def _constant(self, frame: InlinedCall, operand: ir.Symbol | ir.Constant | ir.Expression) -> Value:
+        """The address of a variable or a function counts as 0."""
+        return super()._constant(frame, operand if isinstance(operand, ir.Constant) else ir.Constant(operand.type, 0))
+
+    def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
+        type = instruction.type
+        has_pointer = any(is_global(operand.type) for operand in instruction.operands)
+        if (types.is_float(type) or not instruction.result) and not (has_pointer or instruction.asm):
+            return Value(type)
+        args = tuple(self._value(frame, operand) for operand in instruction.operands)
+        is_call = instruction.opcode == "call"
+        # The parser knows no type for the result of an opcode that it does not know.
+        is_typed = all(arg.type != types.VOID for arg in args)
+        is_wanted = has_pointer and not instruction.asm if is_call else instruction.opcode != "freeze"
+        if is_typed and is_wanted and (handler := INSTRUCTIONS.lookup(site.name)):
+            emitted: list[Operation] = []
+            with suppress(Unsupported, LaunchError):
+                result = handler(Builder(self._target, site, instruction, args, emitted, is_outline=True))
+                if not is_call or any(isinstance(operation, MemoryOperation) for operation in emitted):
+                    into += emitted
+                    return result
+        is_assembly_load = instruction.asm and ("load" in instruction.asm.text or "ld." in instruction.asm.text)
+        meaning = "load" if is_assembly_load else _meaning(site.name)
+        if instruction.asm:
+            # Triton's loads and stores for NVIDIA are assembly that takes whole addresses.
+            variables = tuple(arg for arg in args if arg.constant is None)
+            into.append(UndecodedAccess(site, variables, False, ".global" in instruction.asm.text))
+        elif has_pointer and instruction.opcode in ("call", "atomicrmw") and meaning not in ("descriptor", "move"):
+            into.append(_access(site, args, buffered=meaning == "load"))
+        return _undecoded(site, type, args, meaning, into)
+
+
+@cache
+def _meaning(name: str) -> str:
+    return next((meaning for meaning, parts in _MEANINGS.items() if any(part in name for part in parts)), "")
+
+
+def _access(site: Site, args: Sequence[Value], *, buffered: bool) -> UndecodedAccess:
+    pointers = tuple(arg for arg in args if is_global(arg.type))
+    if not buffered:
+        return UndecodedAccess(site, pointers, False, site.name.startswith("llvm.") or site.name == "atomicrmw")
+    # A store or an atomic has its data first, and the last operand of each holds the cache bits.
+    offsets = [arg for arg in args[args.index(pointers[0]) + 1 : -1] if arg.type == types.I32]
+    return UndecodedAccess(site, (pointers[0], *offsets), True, "struct" not in site.name)
+
+
+def _undecoded(site: Site, type: types.Type, args: tuple[Value, ...], meaning: str, into: list[Operation]) -> Value:
+    value = Value(type)
+    value.definition = Undecoded(site, args, meaning, result=value)
+    into.append(value.definition)
+    if isinstance(type, types.Struct | types.Array):
+        return Value(type, members=tuple(_undecoded(site, field, (value,), "move", into) for field in type.fields))
+    return value
