@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from irguard.ir.syntax import NAME, unquote
+from irguard.ir.syntax import headers
 from irguard.model import Dim3
 
-_HEADER = re.compile(rf"^define [^@\n]*@({NAME})\(.*", re.MULTILINE)
 _ANY_CLUSTER = (1024, 1024, 1024)
 
 
@@ -22,7 +21,7 @@ class LaunchBounds:
 
 @lru_cache(maxsize=64)
 def launch_bounds(llvm_ir: str, kernel: str) -> LaunchBounds:
-    header = next((match[0] for match in _HEADER.finditer(llvm_ir) if unquote(match[1]) == kernel), "")
+    header = match[0] if (match := headers(llvm_ir).get(kernel)) else ""
 
     def definition(reference: str, line: str) -> str:
         name = re.search(reference, header)

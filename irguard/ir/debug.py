@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from irguard.findings import Frame
-from irguard.ir.syntax import NAME, unquote
+from irguard.ir.syntax import headers, unquote
 
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI(.*)", re.MULTILINE)
 _NUMBER = re.compile(r"^!(\d+) = ", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
-_SUBPROGRAM = re.compile(rf"^define [^@\n]*@({NAME})\(.* !dbg (!\d+)", re.MULTILINE)
+_SUBPROGRAM = re.compile(r" !dbg (!\d+)")
 
 
 class DebugInfo:
@@ -93,7 +93,7 @@ class DebugWriter:
 
 
 def _subprograms(text: str) -> dict[str, str]:
-    return {unquote(name): node for name, node in _SUBPROGRAM.findall(text)}
+    return {name: node for name, header in headers(text).items() for node in _SUBPROGRAM.findall(header[3])}
 
 
 @lru_cache(maxsize=256)

@@ -79,6 +79,8 @@ class Instruction:
     """The names and nodes of its other metadata."""
     position: int = 0
     """Rises in the order in which its function is printed."""
+    text: str = ""
+    """As it is printed, without its metadata."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class Function:
     name: str
     result: Type
     parameters: tuple[Local, ...]
-    is_kernel: bool
+    parameters_text: str
+    """As they are printed, with their attributes."""
     blocks: dict[str, list[Instruction]] = field(default_factory=dict)
     """By label, the entry first."""

@@ -7,9 +7,8 @@ from functools import cached_property
 from irguard.findings import Frame
 from irguard.ir.debug import DebugInfo
 from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
-from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
+from irguard.ir.syntax import NAME, Syntax, closing, headers, skip_attributes, split, unquote
 
-_DEFINITION = re.compile(rf"^define ([^@\n]*)@({NAME})\(", re.MULTILINE)
 _NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
 _LINKAGE = re.compile(
@@ -23,8 +22,9 @@ _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
 class Module:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._syntax = Syntax(dict(_NAMED_TYPE.findall(text)))
-        self._definitions = {unquote(match[2]): match for match in _DEFINITION.finditer(text)}
+        self.named_types: dict[str, str] = dict(_NAMED_TYPE.findall(text))
+        self._syntax = Syntax(self.named_types)
+        self._definitions = headers(text)
         self._functions: dict[str, Function] = {}
         self.debug = DebugInfo(text)
         self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
@@ -65,10 +65,11 @@ class Module:
 
     def _function(self, name: str) -> Function:
         header = self._definitions[name]
-        end = closing(self._text, header.end() - 1)
-        parameters = tuple(map(self._parameter, split(self._text[header.end() : end])))
+        end = closing(self._text, header.start(3))
+        printed = self._text[header.start(3) + 1 : end]
+        parameters = tuple(map(self._parameter, split(printed)))
         result = self._syntax.typed(skip_attributes(_LINKAGE.sub("", header[1], count=1)))[0]
-        function = Function(name, result, parameters, "amdgpu_kernel" in header[1].split())
+        function = Function(name, result, parameters, printed)
         # An entry block with no label takes the number after the last unnamed parameter's.
         label = str(sum(parameter.name.isdigit() for parameter in parameters))
         for position, line in enumerate(self._body(end)):
@@ -99,14 +100,13 @@ class Module:
     def _instruction(self, line: str, position: int) -> Instruction:
         attached = _ATTACHMENT.search(line)
         text = line[: attached.start()] if attached else line
-        result = None
-        if text[0] == "%":
-            result, _, text = text.partition(" = ")
+        result, _, rest = text.partition(" = ") if text[0] == "%" else ("", "", text)
         try:
-            instruction = self._syntax.instruction(text)
+            instruction = self._syntax.instruction(rest)
         except (ValueError, LookupError, TypeError) as error:
             raise ParseError(f"cannot read `{line}`: {error}") from error
-        instruction.result, instruction.position = result and unquote(result[1:]), position
+        instruction.result = unquote(result[1:]) if result else None
+        instruction.position, instruction.text = position, text
         if attached and attached[1] == "dbg":
             instruction.debug = attached[2]
         if attached and (attached[1] != "dbg" or attached.end() < len(line)):

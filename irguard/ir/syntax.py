@@ -15,6 +15,7 @@ from irguard.ir.model import Constant, Expression, InlineAsm, Instruction, Local
 from irguard.ir.types import Array, Float, Int, Opaque, Pointer, Struct, Type, Vector
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_HEADER = re.compile(rf"^define ([^@\n]*)@({NAME})(\(.*)", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"]*"|[(\[{<][^"(\[{<)\]}>]*[)\]}>]|[(\[{<)\]}>,]')
 """A string, a pair of brackets with none inside, or one bracket or comma."""
 _SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|\w+")
@@ -36,8 +37,8 @@ _NAN = re.compile(r"([-+]?)(qnan|snan|nan)(?:\((\w+)\))?")
 _FLOATS = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32, "double": np.float64}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None, "none": None}
 
-BINARY = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem"
-CASTS = "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr bitcast addrspacecast"
+_BINARY = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem"
+_CASTS = "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr bitcast addrspacecast"
 
 
 def split(text: str) -> list[str]:
@@ -79,6 +80,11 @@ def unquote(name: str) -> str:
     return unescape(name[1:-1]).decode(errors="replace") if name.startswith('"') else name
 
 
+def headers(module: str) -> dict[str, re.Match[str]]:
+    """Each function's `define` line. Group 1 is what precedes its name, and group 3 starts at its parameters."""
+    return {unquote(match[2]): match for match in _HEADER.finditer(module)}
+
+
 def skip_attributes(text: str) -> str:
     return _ATTRIBUTES.sub("", text, count=1)
 
@@ -108,8 +114,8 @@ class Syntax:
         self._operands: dict[str, Operand] = {}
         self._constants: dict[tuple[Type, str], Operand] = {}
         self._forms: dict[str, Callable[[str, str], Instruction]] = {
-            **dict.fromkeys([*BINARY.split(), "fneg", "freeze"], self._arithmetic),
-            **dict.fromkeys(CASTS.split(), self._cast),
+            **dict.fromkeys([*_BINARY.split(), "fneg", "freeze"], self._arithmetic),
+            **dict.fromkeys(_CASTS.split(), self._cast),
             **dict.fromkeys(["icmp", "fcmp"], self._compare),
             **dict.fromkeys(["select", "extractelement", "insertelement", "shufflevector"], self._plain),
             **dict.fromkeys(["extractvalue", "insertvalue"], self._member),
@@ -182,7 +188,7 @@ class Syntax:
             return Constant(type, (self.operand(text[7:-1]),) * types.count_of(type))
         if " (" in text:
             head, _, body = text[:-1].partition(" (")
-            if (opcode := head.split()[0]) in BINARY.split():
+            if (opcode := head.split()[0]) in _BINARY.split():
                 return Expression(type, Instruction(opcode, type, tuple(map(self.operand, split(body)))))
             return Expression(type, self.instruction(f"{head} {body}"))
         if isinstance(type, Float):
@@ -231,10 +237,11 @@ class Syntax:
         operands = tuple(self.operand(piece) for piece in pieces if not piece.isdigit())
         indices = tuple(map(int, pieces[len(operands) :]))
         type = operands[0].type
-        for index in indices if opcode == "extractvalue" else ():
-            if not isinstance(type, Struct | Array):
-                raise ParseError(f"{type} has no members")
-            type = type.fields[index]
+        if opcode == "extractvalue":
+            for index in indices:
+                if not isinstance(type, Struct | Array):
+                    raise ParseError(f"{type} has no members")
+                type = type.fields[index]
         return Instruction(opcode, type, operands, indices=indices)
 
     def _address(self, opcode: str, text: str) -> Instruction:

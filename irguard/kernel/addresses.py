@@ -1,4 +1,4 @@
-"""Addresses that have a special meaning."""
+"""Addresses at which no tensor lies, and what each stands for."""
 
 from irguard.kernel.arrays import Array
 

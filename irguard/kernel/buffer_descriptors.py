@@ -57,7 +57,7 @@ class Descriptor:
         return self.base + total, self.limit - scalar_offset * self.scalar_weight - offset
 
     def locate_whole(self, offset: Array, scalar_offset: Array, size: int) -> Array | None:
-        """Each lane's address, if a quick look shows that all of every lane's bytes are in range."""
+        """Each lane's address, if the largest offsets show that all of every lane's bytes are in range."""
         if offset.item(offset.argmax()) + scalar_offset.item(scalar_offset.argmax()) + size > self._least_limit:
             return None
         return binary(np.add)(self.base + scalar_offset, offset.astype(np.int64))
@@ -70,6 +70,6 @@ class Descriptor:
         return Descriptor(self.base, self.records, self.records)
 
 
-def _refuse(context: Context, exotic: Array) -> None:
-    if exotic.any() and (context.active & (exotic != 0)).any():
+def _refuse(context: Context, is_unsupported: Array) -> None:
+    if is_unsupported.any() and (context.active & (is_unsupported != 0)).any():
         context.unsupported("a descriptor that swizzles, adds the lane's number, or is not that of a raw buffer")

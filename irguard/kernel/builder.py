@@ -1,4 +1,4 @@
-"""What an instruction's handler is given: the instruction, and the means to say what it does."""
+"""What an instruction's handler is given: the instruction, and methods that emit its operations."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class Builder:
             self.reject(f"only {', '.join(archs)} {'have' if archs[1:] else 'has'} it")
 
     def reject(self, reason: str) -> NoReturn:
-        """The kernel's own fault, where `unsupported` is a gap in the emulator."""
+        """For what the hardware cannot run. `unsupported` is for what only the emulator cannot."""
         subject = self.instruction.asm.text.strip() if self.instruction.asm else self.site.name
         message = f"{self.target.arch}, with waves of {self.target.wave_size}, cannot run `{subject}`\n{reason}"
         raise LaunchError(self.site.finding(Kind.ERROR, message))

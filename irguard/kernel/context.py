@@ -1,4 +1,4 @@
-"""What a running instruction may know besides its operands."""
+"""What a running operation can read besides its inputs: the launch, the execution mask and hardware registers."""
 
 from dataclasses import dataclass, field
 from math import prod

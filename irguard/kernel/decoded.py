@@ -58,7 +58,7 @@ class Kernel:
         self.in_loops = frozenset(operation for loop in loops for operation in loop.operations)
         self.polled = {read for loop in loops for read in polling.mark(loop, self.used)}
         """The reads on which some loop spins."""
-        self.registers = registers.Allocation(self.blocks).registers
+        self.registers = registers.RegisterAllocation(self.blocks).registers
 
     def operations(self, kind: type[Some]) -> Iterator[Some]:
         return (operation for block in self.blocks for operation in block.operations if isinstance(operation, kind))

@@ -1,4 +1,4 @@
-"""The few operations that every instruction is decoded into, and that sanitizers therefore need to know."""
+"""The few operations that every instruction is decoded into. Passes and sanitizers see only these."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -124,11 +124,11 @@ class Counter(Enum):
     VM = auto()
     """`vmcnt` and `loadcnt`: vector memory instructions, in order."""
     STORE = auto()
-    """`vscnt` and `storecnt`, on the targets that count stores apart."""
+    """`vscnt` and `storecnt`, on the targets that count stores separately."""
     LDS = auto()
     """`lgkmcnt` and `dscnt`: LDS instructions, in order."""
     KNOWN_COPIES = auto()
-    """No counter of the hardware's, but the copies that the compiler knows of, and waits for at a release."""
+    """Not a hardware counter: the copies that the compiler tracks, and waits for at a release."""
     ASYNC = auto()
     """`asynccnt`."""
     TENSOR = auto()
@@ -170,7 +170,7 @@ class Compute(Operation):
 
 @dataclass(eq=False, slots=True)
 class Phi(Operation):
-    """Its inputs are whatever any edge may give it."""
+    """Its inputs are the values that the edges into its block give it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -234,7 +234,7 @@ class Copy(MemoryOperation):
 
     counter: Counter
     tracked: bool
-    """Whether the compiler knows of it, and so waits for it at a release, and as aliasing.py says."""
+    """Whether the compiler waits for it: at a release, and before the LDS accesses that aliasing.py names."""
 
 
 @dataclass(eq=False, slots=True)
@@ -252,7 +252,7 @@ class Mark(Operation):
 
 @dataclass(eq=False, slots=True)
 class Fence(Operation):
-    """A write-back of the caches, which is over at the next wait for stores, or an invalidation."""
+    """Invalidates the caches, or starts a write-back that ends at the next wait for stores."""
 
     sync: Sync
 

@@ -60,8 +60,9 @@ def stores(body, rounds=ROUNDS):
             "%i = phi i32 [ 0, %entry ], [ %j, %loop ]\n%j = phi i32 [ 1, %entry ], [ %ahead, %loop ]",
             "%ahead = mul i32 %next, 3\n%p = at i32 %x, %i",
         ),
+        loop(body="barrier\n%half = sdiv i32 %k, 2\n%p = at i32 %x, %half"),
     ],
-    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined"],
+    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier"],
 )
 def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     whole, short = stores(body)
@@ -80,3 +81,14 @@ def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
 def test_other_loops_run_whole(body, rounds):
     whole, short = stores(body, rounds)
     assert short == whole
+
+
+def test_a_wrap_in_a_last_round_is_found_at_its_line():
+    """The whole loop has a billion rounds. Its second round's offset is computed by the operations that jump."""
+    body = loop(
+        "%i = phi i32 [ 0, %entry ], [ %j, %loop ]",
+        "%j = mul i32 %next, 4\n%low = ashr i32 %i, 15\n%p = at i32 %x, %low",
+    )
+    findings = run_skipping(kernel("gptr %x, i32 %n", body), np.zeros(1 << 16, np.int32), np.int32(2**31 - 2))
+    (wrap,) = [finding for finding in findings if finding.kind.value == "offset-overflow"]
+    assert wrap.line == 9 and "wrapped in i32 at k.py:6" in wrap.message

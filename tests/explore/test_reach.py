@@ -33,9 +33,10 @@ LOOP = """br label %loop
     end:"""
 
 
-def launch_of(body):
+def launch_of(body, extra="", arch="gfx950"):
     args = (X.to_bytes(8, "little"), TABLE.to_bytes(8, "little"), (96).to_bytes(4, "little"))
-    return Launch(program(kernel("gptr %x, gptr %table, i32 %n", body)), "k", (1, 1, 1), (64, 1, 1), 0, args, 0)
+    text = kernel("gptr %x, gptr %table, i32 %n", body, extra)
+    return Launch(program(text, arch), "k", (1, 1, 1), (64, 1, 1), 0, args, 0)
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,48 @@ def launch_of(body):
 def test_the_limit(body, limit):
     reach = reach_of(launch_of(body), [Extent("x", X, 64)])["x"]
     assert reach.limit == limit and Reach.parse(limit) == reach
+
+
+ROW = "%i = mul i32 %bid, %n"
+HELPER = "define void @helper(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}"
+DESCRIPTOR = "%d = descriptor %x, 4294967295"
+UNDECODABLE = {
+    "intrinsic": (f"%u = call i32 @llvm.amdgcn.new(i32 %tid)\n%i = mul i32 %u, %n\n{STORE}", "8 GiB"),
+    "opcode": (f"%u = frobnicate i32 %tid\n%w = sext i32 %u to i64\n{ROW}\n{STORE}", "8 GiB"),
+    "function-address": (f"%f = ptrtoint ptr @helper to i64\n{ROW}\n{STORE}", "8 GiB"),
+    "atomic": (f"{ROW}\n%p = at i32 %x, %i\n%old = atomicrmw new gptr %p, i32 1 monotonic", "8 GiB"),
+    "i128": (
+        f"{ROW}\n%w = sext i32 %i to i128\n%v = add i128 %w, 1\n%p = getelementptr i32, gptr %x, i128 %v\n"
+        "store i32 1, gptr %p",
+        "8 GiB",
+    ),
+    "fat-pointer": (
+        f"{DESCRIPTOR}\n%f = addrspacecast rsrc %d to ptr addrspace(7)\n{ROW}\n"
+        "%p = getelementptr i16, ptr addrspace(7) %f, i32 %i\nstore i32 1, ptr addrspace(7) %p",
+        "4 GiB",
+    ),
+    "swizzled": (f"{DESCRIPTOR}\n%o = mul i32 %bid, %n\n{BUFFER.replace('i32 0)', 'i32 8)')}", "4 GiB"),
+    "structured": (
+        f"{DESCRIPTOR}\n%v = call i32 @llvm.amdgcn.struct.ptr.buffer.load.i32(rsrc %d, i32 %tid, i32 0, i32 0, i32 0)",
+        "not known",
+    ),
+    "prefetch": ("call void @llvm.amdgcn.global.prefetch(gptr %x, i32 0)", "no limit"),
+    "call": ("call void @helper(gptr %x)", "not known"),
+    "syntax": (f"%i = add i32 one, 2\n{STORE}", "not known"),
+}
+
+
+@pytest.mark.parametrize("arch", ["gfx950", "sm_90"])
+@pytest.mark.parametrize("name", UNDECODABLE)
+def test_what_the_emulator_cannot_decode_still_has_a_reach(name, arch):
+    body, limit = UNDECODABLE[name]
+    assert reach_of(launch_of(body, HELPER, arch), [Extent("x", X, 64)])["x"].limit == limit
+
+
+def test_of_equal_limits_the_last_that_is_printed_is_named():
+    first, second = (f"%{i} = mul i32 %bid, %n\n%p{i} = at i32 %x, %{i}\nstore i32 1, gptr %p{i}" for i in "ij")
+    launch = launch_of(f"br label %b\na:\n{first}\nret void\nb:\n{second}\nbr label %a\nend:")
+    assert reach_of(launch, [Extent("x", X, 64)])["x"].stack[0].line == 8
 
 
 def test_the_multiply_is_blamed_and_not_the_store():

@@ -96,7 +96,7 @@ class ScaledProduct:
         for matrix, name in zip(self.matrices, self.names, strict=True):
             factors += [f"i32 {NARROW.index(name)}", factor(matrix, name, 16 if name.endswith("8") else 32)]
         addend = operand(wmma_output(self.c, ARCH), "f32")
-        return wmma(f"{form}f32.16x16x128.f8f6f4", "f32", *factors, modifier, addend, *scales, *HINTS * bool(form))
+        return wmma(f"{form}f32.16x16x128.f8f6f4", "f32", *factors, modifier, addend, *scales, *(HINTS if form else []))
 
     def expected(self):
         x, y = self.matrices * 2.0 ** self.exponents.repeat(32, axis=3)

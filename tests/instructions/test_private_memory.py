@@ -47,7 +47,7 @@ def test_a_store_in_a_divergent_loop_changes_only_its_own_lanes():
 def test_an_index_outside_the_array_is_found_though_another_array_is_near(index):
     wrong = np.where(THREAD == 5, index, 0)
     evaluate(ARRAYS + READ, "i32", *operands(wrong), active=THREAD != 5)
-    with pytest.raises(LaunchError, match=f"lane 5: 4 bytes at byte {4 * index}, outside its 16 bytes") as raised:
+    with pytest.raises(LaunchError, match=f"lane 5: 4 bytes at offset {4 * index}; the array has 16 bytes") as raised:
         evaluate(ARRAYS + READ, "i32", *operands(wrong))
     assert raised.value.finding.kind is Kind.OUT_OF_BOUNDS
 

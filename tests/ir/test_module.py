@@ -110,7 +110,6 @@ def test_functions_and_blocks():
     module = Module(MODULE)
     kernel = module.function("k")
     assert module.defines("helper") and not module.defines("tile")
-    assert kernel.is_kernel and not module.function("helper").is_kernel
     assert list(kernel.blocks) == ["2", "odd name", "3"]
     switch, phi = kernel.blocks["2"][0], kernel.blocks["3"][0]
     assert switch.labels == ("3", "odd name", "3")
@@ -134,6 +133,10 @@ def test_a_location_is_the_innermost_that_has_a_line():
     assert module.location("!7") == Location("/src/outer.py", 12)
     assert [[frame.line for frame in module.debug.stack(node)] for node in ("!5", "!7")] == [[30, 12], [12]]
     assert module.location(None) == Location()
+
+
+def test_source_frames_are_the_lines_that_locations_name():
+    assert Module(MODULE).source_frames() == {("/lib/in, ner.py", 30), ("/src/outer.py", 12)}
 
 
 def test_bad_text_is_named():

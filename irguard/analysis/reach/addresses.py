@@ -23,7 +23,7 @@ _ALL_RECORDS = 2**31 - 16
 
 
 @dataclass(frozen=True)
-class Reached:
+class GlobalAccess:
     operation: Operation
     address: Linear
     is_followed: bool
@@ -40,6 +40,8 @@ def argument(type: types.Type, data: bytes, tensors: Sequence[Extent]) -> Linear
 
 
 class Addresses:
+    """Evaluates each address as a `Linear`."""
+
     def __init__(self, blocks: Sequence[Block], launch: Launch, tensors: Sequence[Extent]) -> None:
         operations = graph.operations(blocks)
         self._accesses = [
@@ -57,8 +59,8 @@ class Addresses:
         self._rounds: dict[Value, Varying] = {}
         """For each phi that is computed from its own value in the round before, the number of rounds so far."""
         self._strides: dict[Value, Linear] = {}
-        self._halved = {op.inputs[0] for op in operations if _takes_high_half(op)}
-        self._halved &= {op.inputs[0] for op in operations if op.site.name == "trunc"}
+        self._split_in_halves = {op.inputs[0] for op in operations if _takes_high_half(op)}
+        self._split_in_halves &= {op.inputs[0] for op in operations if op.site.name == "trunc"}
         self._records: dict[frozenset[str], int] = {}
         self._loop_bounds = _constant_bounds(operations)
 
@@ -66,7 +68,7 @@ class Addresses:
     def passed(self) -> frozenset[str]:
         return frozenset(name for (value,) in self._arguments.values() for name in value.tensors)
 
-    def accesses(self) -> Iterator[Reached]:
+    def accesses(self) -> Iterator[GlobalAccess]:
         order = self._in_order([value for access in self._accesses for value in access.address])
         self._evaluate(order)
         if self._rounds:  # the first pass has shown what one round of each loop adds
@@ -79,7 +81,7 @@ class Addresses:
                     address = address.plus(other.read(self._records.get(address.tensors, 2**32), access))
                 else:
                     address = either([address, other])
-            yield Reached(access, address, isinstance(access, MemoryOperation) or access.is_whole_address)
+            yield GlobalAccess(access, address, isinstance(access, MemoryOperation) or access.is_whole_address)
 
     def _in_order(self, values: Sequence[Value]) -> list[Value]:
         """What the values are computed from, each after its own inputs. A phi comes before its loop."""
@@ -89,14 +91,14 @@ class Addresses:
         while later:
             stack = [(later.pop(), False)]
             while stack:
-                value, has_inputs = stack.pop()
-                if has_inputs:
+                value, is_ready = stack.pop()
+                if is_ready:
                     order.append(value)
                 elif value not in seen:
                     seen.add(value)
                     stack.append((value, True))
                     for source in _inputs(value):
-                        if (value, source) in self._back_moves and _depends(source, value):
+                        if (value, source) in self._back_moves and value in graph.reverse_postorder(source, _inputs):
                             later.append(source)
                             self._rounds.setdefault(value, Varying(ANY_INDEX))
                         else:
@@ -147,9 +149,9 @@ class Addresses:
             return Linear(1, is_runtime=True)
         if meaning == "load":
             return Linear.varying(2 ** (bits_in(type) - 1) - 1, is_data=True)
-        if meaning == "trunc" and at.inputs[0] in self._halved:
+        if meaning == "trunc" and at.inputs[0] in self._split_in_halves:
             return replace(args[0], is_half=True)
-        if _takes_high_half(at) and at.inputs[0] in self._halved and not args[0].is_data:
+        if _takes_high_half(at) and at.inputs[0] in self._split_in_halves and not args[0].is_data:
             return Linear()
         return arithmetic.apply(at, bits_in(type), args)
 
@@ -199,15 +201,6 @@ def _inputs(value: Value) -> Sequence[Value]:
     if at is None or types.is_float(value.type) or meaning_of(at) in ("load", "icmp", "fcmp"):
         return value.members or ()
     return at.inputs
-
-
-def _depends(value: Value, phi: Value) -> bool:
-    seen, waiting = set(), [value]
-    while waiting and phi not in seen:
-        if (value := waiting.pop()) not in seen:
-            seen.add(value)
-            waiting += _inputs(value)
-    return phi in seen
 
 
 def _constant_bounds(operations: Sequence[Operation]) -> dict[Value, int]:

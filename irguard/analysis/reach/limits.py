@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from irguard.analysis.reach.addresses import Addresses, Reached, argument
+from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
 from irguard.ir import ParseError, types
 from irguard.ir.debug import DebugInfo
@@ -72,7 +72,7 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                     yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack)
 
 
-def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[Reached], frozenset[str]]:
+def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAccess], frozenset[str]]:
     """The accesses to global memory, and the tensors that the launch is given."""
     try:
         blocks = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))

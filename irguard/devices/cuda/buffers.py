@@ -1,6 +1,6 @@
 """CDNA's raw buffer descriptors. One is an i128: the base address, and above it the size in bytes."""
 
-from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, immediate, routine
+from irguard.devices.cuda.routines import Direction, Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
 from irguard.kernel.buffer_descriptors import ADD_LANE_ID, CDNA_DATA_FORMAT
 from irguard.model import Target
@@ -8,7 +8,7 @@ from irguard.model import Target
 _SWIZZLED = 1 << 3
 
 
-@routine(r"llvm\.amdgcn\.make\.buffer\.rsrc")
+@routine("llvm.amdgcn.make.buffer.rsrc")
 def _describe(call: Instruction, target: Target) -> Routine:
     base, _, size, _ = (operand.type for operand in call.operands)
     if target.wave_size != 64:
@@ -23,7 +23,7 @@ def _describe(call: Instruction, target: Target) -> Routine:
         %r = or i128 %upper, %address""")
 
 
-@routine(r"llvm\.amdgcn\.raw\.ptr\.buffer\.load")
+@routine("llvm.amdgcn.raw.ptr.buffer.load")
 def _load(call: Instruction, target: Target) -> Routine:
     piece, count = _pieces(call.type)
     volatile = _volatile(immediate(call, 3))
@@ -41,10 +41,10 @@ def _load(call: Instruction, target: Target) -> Routine:
         store {piece} %piece{index}, ptr %to{index}
         br label %after{index}
     after{index}:"""
-    return Routine(f"{body}\n%r = load {call.type}, ptr %pieces", GlobalAccess.READ)
+    return Routine(f"{body}\n%r = load {call.type}, ptr %pieces", Direction.READ)
 
 
-@routine(r"llvm\.amdgcn\.raw\.ptr\.buffer\.store")
+@routine("llvm.amdgcn.raw.ptr.buffer.store")
 def _store(call: Instruction, target: Target) -> Routine:
     type = call.operands[0].type
     piece, count = _pieces(type)
@@ -61,7 +61,7 @@ def _store(call: Instruction, target: Target) -> Routine:
         store {volatile}{piece} %piece{index}, ptr addrspace(1) %at{index}, align 1
         br label %after{index}
     after{index}:"""
-    return Routine(body, GlobalAccess.WRITE)
+    return Routine(body, Direction.WRITE)
 
 
 def _pieces(type: types.Type) -> tuple[types.Int, int]:

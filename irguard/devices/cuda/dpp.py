@@ -9,7 +9,7 @@ from irguard.kernel.instructions.amdgcn import dpp
 from irguard.model import Target, targets
 
 
-@routine(r"llvm\.amdgcn\.update\.dpp")
+@routine("llvm.amdgcn.update.dpp")
 def _update(call: Instruction, target: Target) -> Routine:
     control, row_mask, bank_mask, zero_fill = (immediate(call, index) for index in range(2, 6))
     if (sources := dpp.sources(control, target)) is None:
@@ -23,7 +23,7 @@ def _update(call: Instruction, target: Target) -> Routine:
         %r = select i1 %is.written, {call.type} %new, {call.type} %a0""")
 
 
-@routine(r"llvm\.amdgcn\.mov\.dpp8")
+@routine("llvm.amdgcn.mov.dpp8")
 def _permute_eights(call: Instruction, target: Target) -> Routine:
     if target.arch not in targets.GFX11_AND_UP:
         raise Refusal(f"{target.arch} has no DPP8")

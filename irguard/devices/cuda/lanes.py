@@ -20,7 +20,7 @@ def _require_dword(type: types.Type) -> None:
         raise Refusal("only i32 and f32 are translated")
 
 
-@routine(r"llvm\.amdgcn\.mbcnt\.(lo|hi)")
+@routine("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi")
 def _count_lower_lanes(call: Instruction, target: Target) -> Routine:
     return Routine(f"""{_LANE}
         %shift = zext i32 %lane to i64
@@ -32,7 +32,7 @@ def _count_lower_lanes(call: Instruction, target: Target) -> Routine:
         %r = add i32 %count, %a1""")
 
 
-@routine(r"llvm\.amdgcn\.ballot")
+@routine("llvm.amdgcn.ballot")
 def _ballot(call: Instruction, target: Target) -> Routine:
     if types.bits_of(call.type) < target.wave_size:
         raise Refusal(f"{call.type} cannot hold a mask of {target.wave_size} lanes")
@@ -41,7 +41,7 @@ def _ballot(call: Instruction, target: Target) -> Routine:
         %r = {"trunc" if call.type == types.I32 else "bitcast"} i64 %votes to {call.type}""")
 
 
-@routine(r"llvm\.amdgcn\.readfirstlane")
+@routine("llvm.amdgcn.readfirstlane")
 def _read_first_lane(call: Instruction, target: Target) -> Routine:
     _require_dword(call.type)
     return Routine(f"""
@@ -52,7 +52,7 @@ def _read_first_lane(call: Instruction, target: Target) -> Routine:
         %r = bitcast i32 %read to {call.type}""")
 
 
-@routine(r"llvm\.amdgcn\.readlane")
+@routine("llvm.amdgcn.readlane")
 def _read_lane(call: Instruction, target: Target) -> Routine:
     _require_dword(call.type)
     body = f"""
@@ -63,7 +63,7 @@ def _read_lane(call: Instruction, target: Target) -> Routine:
     return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE)
 
 
-@routine(r"llvm\.amdgcn\.ds\.bpermute")
+@routine("llvm.amdgcn.ds.bpermute")
 def _backward_permute(call: Instruction, target: Target) -> Routine:
     return Routine(f"""
         %index = lshr i32 %a0, 2
@@ -71,7 +71,7 @@ def _backward_permute(call: Instruction, target: Target) -> Routine:
         %r = call i32 {_fetch(target)}(i64 %mask, i32 %a1, i32 %source)""")
 
 
-@routine(r"llvm\.amdgcn\.ds\.swizzle")
+@routine("llvm.amdgcn.ds.swizzle")
 def _swizzle(call: Instruction, target: Target) -> Routine:
     pattern = immediate(call, 1)
     if pattern >= 0x8000:
@@ -83,7 +83,7 @@ def _swizzle(call: Instruction, target: Target) -> Routine:
         %r = call i32 @wave.near(i64 %mask, i32 %a0, i32 %source)""")
 
 
-@routine(r"llvm\.amdgcn\.permlanex16")
+@routine("llvm.amdgcn.permlanex16")
 def _permute_across_rows(call: Instruction, target: Target) -> Routine:
     _require_dword(call.type)
     reads_inactive, zero_fill = immediate(call, 4), immediate(call, 5)
@@ -106,7 +106,7 @@ def _permute_across_rows(call: Instruction, target: Target) -> Routine:
     return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE) if reads_inactive else Routine(body)
 
 
-@routine(r"llvm\.amdgcn\.permlane(16|32)\.swap")
+@routine("llvm.amdgcn.permlane16.swap", "llvm.amdgcn.permlane32.swap")
 def _swap_rows(call: Instruction, target: Target) -> Routine:
     """Trades the odd rows of the first operand for the even rows of the second."""
     row, fetch = (16, "@wave.near") if "16" in str(call.callee) else (32, _fetch(target))
@@ -122,7 +122,7 @@ def _swap_rows(call: Instruction, target: Target) -> Routine:
     return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE)
 
 
-@routine(r"llvm\.amdgcn\.mfma\.f32\.16x16x(16f16|16bf16\.1k|32\.f16|32\.bf16)")
+@routine(*(f"llvm.amdgcn.mfma.f32.16x16x{rest}" for rest in ("16f16", "16bf16.1k", "32.f16", "32.bf16")))
 def _mfma(call: Instruction, target: Target) -> Routine:
     """Lane 16g + i holds group g of the K elements of A's row i and of B's column i, and rows 4g to 4g + 3 of
     the result's column i. Operands go through shared memory, and each lane sums its own four results in f32.

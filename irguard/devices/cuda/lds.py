@@ -7,13 +7,13 @@ from irguard.ir import Variable, types
 
 
 @dataclass(frozen=True)
-class Layout:
+class SharedLayout:
     offsets: dict[str, int]
     static_bytes: int
     """Where the launch's dynamic LDS starts."""
 
     @classmethod
-    def of(cls, variables: Iterable[Variable]) -> "Layout":
+    def of(cls, variables: Iterable[Variable]) -> "SharedLayout":
         ordered = sorted(variables, key=lambda variable: -variable.align)
         dynamic = [variable for variable in ordered if not types.allocation_size(variable.type)]
         offsets, end = {}, 0

@@ -1,7 +1,8 @@
-"""Rewrites one AMDGPU kernel, line by line, as LLVM IR for NVPTX.
+"""Prints one AMDGPU kernel as LLVM IR for NVPTX.
 
-Plain instructions stay as they are. Intrinsics become calls of routines, and calls of wave.ll keep the lanes of a
-wave in lockstep: at each branch, where its paths rejoin, and between accesses to memory whose order could show.
+Intrinsics become calls of routines, and calls of wave.ll keep the lanes of a wave in lockstep: at each branch, where
+its paths rejoin, and between accesses to memory whose order could show. Other instructions keep their printed text,
+apart from LDS variables and scopes, since the parser drops attributes that LLVM optimises by.
 """
 
 import itertools
@@ -10,10 +11,10 @@ import re
 from collections.abc import Iterator
 
 from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
-from irguard.devices.cuda.lds import Layout
-from irguard.devices.cuda.routines import GlobalAccess, Refusal, Routine, routine_for
+from irguard.devices.cuda.lds import SharedLayout
+from irguard.devices.cuda.routines import Direction, Refusal, Routine, routine_for
 from irguard.ir import Instruction, Module, ParseError, types
-from irguard.ir.syntax import NAME, closing, unquote
+from irguard.ir.syntax import NAME, unquote
 from irguard.kernel.graph import immediate_post_dominators
 from irguard.kernel.instructions.llvm.conversions import hardware_conversion
 from irguard.model import Dim3, Target, Unsupported
@@ -25,13 +26,13 @@ _PORTABLE = re.compile(
 )
 _REFUSED_OPCODES = ("alloca", "switch", "frem")
 _SCOPES = {"agent": "device", "workgroup": "block", "wavefront": "block", "singlethread": "singlethread", "": ""}
-_SCOPE = re.compile(r'syncscope\("([^"]*)"\)')
 _SYMBOL = re.compile(rf"@({NAME})(?![\w.$(-])")
-# Metadata and attribute groups only ever allow optimisations.
-_ANNOTATIONS = re.compile(r"(, ![\w.]+ !\d+)+$| #\d+(?=,|$)")
+# Attribute groups only ever allow optimisations.
+_ATTRIBUTE_GROUP = re.compile(r" #\d+(?=,|$)")
 _MEMORIES = {types.FLAT: (types.GLOBAL, types.LDS), types.GLOBAL: (types.GLOBAL,), types.LDS: (types.LDS,)}
 
-_GlobalAccess = set[tuple[int, GlobalAccess]]
+_Touches = set[tuple[int, Direction]]
+"""Address spaces, and whether each is read or written."""
 
 
 class Retargeting:
@@ -41,11 +42,12 @@ class Retargeting:
             self._function = self._module.function(name)
         except ParseError as error:
             raise Unsupported(f"the IR of `{name}`", reason=str(error)) from None
-        self._named_types = re.findall(r"^%.* = type .*", llvm_ir, re.M)
-        self._parameters, body = _definition(llvm_ir, name)
-        self._lines = (line for line in body.splitlines() if line.startswith("  ") and line.strip()[0] not in ";#")
+        instructions = [instruction for block in self._function.blocks.values() for instruction in block]
+        body = "\n".join(instruction.text for instruction in instructions)
         used = {unquote(symbol) for symbol in _SYMBOL.findall(body)}
-        self.lds = Layout.of(v for v in self._module.variables.values() if v.name in used and v.space == types.LDS)
+        self.lds = SharedLayout.of(
+            v for v in self._module.variables.values() if v.name in used and v.space == types.LDS
+        )
         self._takes_lds_addresses = bool(re.search(r"ptrto(int|addr) \(?ptr addrspace\(3\)", body))
         successors = {label: block[-1].labels for label, block in self._function.blocks.items()}
         joins = immediate_post_dominators(successors)
@@ -53,15 +55,16 @@ class Retargeting:
         self._parted = {label: f"%wave.parted{n}" for n, label in enumerate(dict.fromkeys(self._rejoins.values()))}
         self._routines: dict[str, str] = {}
         self._numbers = itertools.count(1)
-        self.reads_dispatch_id = f"@{_DISPATCH_ID}(" in body
+        self.reads_dispatch_id = any(instruction.callee == _DISPATCH_ID for instruction in instructions)
         self.refusals: list[Unsupported] = []
 
     def llvm_ir(self) -> str:
         body = [line for label in self._function.blocks for line in self._block(label)]
-        parameters = [self._parameters, "ptr addrspace(1) %wave.dispatch" * self.reads_dispatch_id]
+        dispatch = "ptr addrspace(1) %wave.dispatch" if self.reads_dispatch_id else ""
+        parameters = [self._function.parameters_text, dispatch]
         slots = types.round_up(self._threads, self._target.wave_size)
         lines = [
-            *self._named_types,
+            *(f"{name} = type {fields}" for name, fields in self._module.named_types.items()),
             "@irguard_lds = external addrspace(3) global [0 x i8], align 1024",
             f"@wave.size = internal constant i32 {self._target.wave_size}",
             f"@wave.threads = internal constant i32 {self._threads}",
@@ -79,18 +82,16 @@ class Retargeting:
         instructions = self._function.blocks[label]
         yield f"{label}:" if label.isdigit() else f'"{label}":'
         phis = sum(instruction.opcode == "phi" for instruction in instructions)
-        pending: _GlobalAccess = set()
+        pending: _Touches = set()
         for index, instruction in enumerate(instructions):
             if index == phis:
                 yield from self._entering(label)
-            line = _ANNOTATIONS.sub("", next(self._lines))
             try:
-                routine = self._routine(instruction, line)
-                line = self._translated(line)
+                routine, line = self._routine(instruction), self._translated(instruction)
             except Refusal as refusal:
                 raise self._unsupported(instruction, str(refusal)) from None
             touches = _touches(instruction, routine)
-            # Nothing is left pending for the next block, unless the lanes are about to meet there.
+            # Lanes meet before leaving a block with accesses pending, unless they meet in the next block anyway.
             leaves = len(instruction.labels) == 1 and index >= phis and instruction.labels[0] not in self._parted
             if _conflict(pending, touches) or (leaves and pending):
                 pending = set()
@@ -112,8 +113,9 @@ class Retargeting:
         if label in self._parted:
             yield f"call void @wave.rejoin(ptr %wave.lanes, ptr {self._parted[label]})"
 
-    def _routine(self, instruction: Instruction, line: str) -> Routine | None:
+    def _routine(self, instruction: Instruction) -> Routine | None:
         """The routine to call in the instruction's place, if it needs one."""
+        line = instruction.text
         if instruction.asm or instruction.opcode in _REFUSED_OPCODES:
             raise Refusal("the cuda device has no translation of it")
         if space := re.search(r"addrspace\((?![138]\))(\d+)\)", line):
@@ -126,20 +128,18 @@ class Retargeting:
             return None
         return None if _PORTABLE.fullmatch(instruction.callee or "") else routine_for(instruction, self._target)
 
-    def _translated(self, line: str) -> str:
+    def _translated(self, instruction: Instruction) -> str:
         def symbol(match: re.Match[str]) -> str:
             if unquote(match[1]) not in self.lds.offsets:
                 raise Refusal(f"{match[0]} is a variable outside LDS")
             return self.lds.address(unquote(match[1]))
 
-        def scope(match: re.Match[str]) -> str:
-            if (name := match[1].removesuffix("one-as").rstrip("-")) not in _SCOPES:
-                raise Refusal(f"the scope {name} is not translated")
-            return f'syncscope("{_SCOPES[name]}")'
-
-        if f"@{_DISPATCH_ID}(" in line:
-            return f"{line.partition(' = ')[0]} = load i64, ptr addrspace(1) %wave.dispatch, align 8"
-        return _SCOPE.sub(scope, _SYMBOL.sub(symbol, line))
+        if instruction.callee == _DISPATCH_ID:
+            return f"{instruction.text.partition(' = ')[0]} = load i64, ptr addrspace(1) %wave.dispatch, align 8"
+        line = _SYMBOL.sub(symbol, _ATTRIBUTE_GROUP.sub("", instruction.text))
+        if (scope := instruction.scope.removesuffix("one-as").rstrip("-")) not in _SCOPES:
+            raise Refusal(f"the scope {scope} is not translated")
+        return line.replace(f'syncscope("{instruction.scope}")', f'syncscope("{_SCOPES[scope]}")')
 
     def _call(self, instruction: Instruction, routine: Routine, line: str) -> Iterator[str]:
         parameters = "".join(f", {operand.type} %a{index}" for index, operand in enumerate(instruction.operands))
@@ -151,7 +151,7 @@ class Retargeting:
             self.refusals.append(self._unsupported(instruction, routine.refuses_when))
         site = len(self.refusals) if routine.refuses_when else 0
         before, _, arguments = line.partition(f"@{instruction.callee}(")
-        return self._with_mask(f"{before}{name}(", f", i32 {site}{', ' * bool(instruction.operands)}{arguments}")
+        return self._with_mask(f"{before}{name}(", f", i32 {site}{', ' if instruction.operands else ''}{arguments}")
 
     def _to_integer(self, instruction: Instruction, line: str) -> Iterator[str]:
         """What does not fit must come out as it does on AMD's cards, where NVIDIA's back end would clamp it."""
@@ -179,25 +179,18 @@ class Retargeting:
         return Unsupported(name, location.file, location.line, reason)
 
 
-def _definition(llvm_ir: str, name: str) -> tuple[str, str]:
-    """The text of a function's parameters, and of its body."""
-    header = next(m for m in re.finditer(rf"^define [^@\n]*@({NAME})\(", llvm_ir, re.M) if unquote(m[1]) == name)
-    end = closing(llvm_ir, header.end() - 1)
-    return llvm_ir[header.end() : end], llvm_ir[llvm_ir.index("\n", end) : llvm_ir.index("\n}", end)]
-
-
-def _touches(instruction: Instruction, routine: Routine | None) -> _GlobalAccess:
+def _touches(instruction: Instruction, routine: Routine | None) -> _Touches:
     if routine and routine.access:
         return {(types.GLOBAL, routine.access)}
     if instruction.opcode == "fence":
-        return {(memory, GlobalAccess.WRITE) for memory in _MEMORIES[types.FLAT]}
+        return {(memory, Direction.WRITE) for memory in _MEMORIES[types.FLAT]}
     if instruction.opcode not in ("load", "store", "atomicrmw", "cmpxchg"):
         return set()
     pointer = instruction.operands[instruction.opcode == "store"].type
     assert isinstance(pointer, types.Pointer)
-    access = GlobalAccess.READ if instruction.opcode == "load" else GlobalAccess.WRITE
+    access = Direction.READ if instruction.opcode == "load" else Direction.WRITE
     return {(memory, access) for memory in _MEMORIES[pointer.space]}
 
 
-def _conflict(earlier: _GlobalAccess, later: _GlobalAccess) -> bool:
-    return any(a == b and GlobalAccess.WRITE in (first, second) for a, first in earlier for b, second in later)
+def _conflict(earlier: _Touches, later: _Touches) -> bool:
+    return any(a == b and Direction.WRITE in (first, second) for a, first in earlier for b, second in later)

@@ -4,12 +4,12 @@ A routine is the body of an LLVM function. Its parameters are `%mask` (the activ
 `@wave.require`), and the call's own as `%a0`, `%a1` and so on. It leaves its result in `%r`.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from irguard.ir import Constant, Instruction
+from irguard.kernel.registry import Registry
 from irguard.model import Target
 
 
@@ -17,7 +17,7 @@ class Refusal(Exception):
     """The reason why an instruction cannot be run faithfully."""
 
 
-class GlobalAccess(Enum):
+class Direction(Enum):
     READ = auto()
     WRITE = auto()
 
@@ -25,31 +25,20 @@ class GlobalAccess(Enum):
 @dataclass(frozen=True)
 class Routine:
     body: str = ""
-    access: GlobalAccess | None = None
+    access: Direction | None = None
     """To global memory."""
     refuses_when: str = ""
     """What the body's `@wave.require` guards against."""
     is_large: bool = False
 
 
-Maker = Callable[[Instruction, Target], Routine]
-_makers: list[tuple[re.Pattern[str], Maker]] = []
-
-
-def routine(pattern: str) -> Callable[[Maker], Maker]:
-    """Register a maker for the callees that match, whatever types their names end in."""
-
-    def register(maker: Maker) -> Maker:
-        _makers.append((re.compile(rf"(?:{pattern})(?:\.(?:v\d+)?(?:i|f|bf|p)\d+)*"), maker))
-        return maker
-
-    return register
+_MAKERS: Registry[Callable[[Instruction, Target], Routine]] = Registry()
+routine = _MAKERS.register
 
 
 def routine_for(call: Instruction, target: Target) -> Routine:
-    for pattern, maker in _makers:
-        if pattern.fullmatch(call.callee or ""):
-            return maker(call, target)
+    if maker := _MAKERS.lookup(call.callee or ""):
+        return maker(call, target)
     raise Refusal("the cuda device has no translation of it")
 
 

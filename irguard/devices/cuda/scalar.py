@@ -9,13 +9,13 @@ from irguard.model import Target
 _WORKGROUP_BARRIER = 0xFFFFFFFF
 
 
-@routine(r"llvm\.amdgcn\.work(item|group)\.id\.[xyz]")
+@routine(*(f"llvm.amdgcn.{unit}.id.{axis}" for unit in ("workitem", "workgroup") for axis in "xyz"))
 def _id(call: Instruction, target: Target) -> Routine:
     register = "tid" if "workitem" in str(call.callee) else "ctaid"
     return Routine(f"%r = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{str(call.callee)[-1]}()")
 
 
-@routine("__ockl_get_(num_groups|local_size)")
+@routine("__ockl_get_num_groups", "__ockl_get_local_size")
 def _size(call: Instruction, target: Target) -> Routine:
     register = "nctaid" if "groups" in str(call.callee) else "ntid"
     return Routine(f"""
@@ -23,14 +23,14 @@ def _size(call: Instruction, target: Target) -> Routine:
         %r = zext i32 %size to i64""")
 
 
-@routine(r"llvm\.amdgcn\.s\.barrier(\.wait)?")
+@routine("llvm.amdgcn.s.barrier.wait", "llvm.amdgcn.s.barrier")
 def _barrier(call: Instruction, target: Target) -> Routine:
     if call.operands and immediate(call, 0) != _WORKGROUP_BARRIER & 0xFFFF:
         raise Refusal("only the workgroup's barrier is translated")
     return Routine("call void @wave.barrier(i64 %mask, i32 %site)", refuses_when="only some lanes of a wave reach it")
 
 
-@routine(r"llvm\.amdgcn\.s\.barrier\.signal")
+@routine("llvm.amdgcn.s.barrier.signal")
 def _signal(call: Instruction, target: Target) -> Routine:
     """A wave both arrives and waits at the `wait` that follows."""
     if immediate(call, 0) != _WORKGROUP_BARRIER:
@@ -38,18 +38,19 @@ def _signal(call: Instruction, target: Target) -> Routine:
     return Routine()
 
 
-@routine(r"llvm\.amdgcn\.(sched\.(group\.)?barrier|wave\.barrier|s\.(setprio|waitcnt|wait\.(ds|load|store)cnt))")
+@routine(*(f"llvm.amdgcn.{name}" for name in ("sched.barrier", "sched.group.barrier", "wave.barrier", "s.setprio")))
+@routine("llvm.amdgcn.s.waitcnt", *(f"llvm.amdgcn.s.wait.{counter}cnt" for counter in ("ds", "load", "store")))
 def _hint(call: Instruction, target: Target) -> Routine:
     """Nothing here is asynchronous, and a wave's accesses are kept in order anyway."""
     return Routine()
 
 
-@routine(r"llvm\.amdgcn\.s\.sleep")
+@routine("llvm.amdgcn.s.sleep")
 def _sleep(call: Instruction, target: Target) -> Routine:
     return Routine(f'call void asm sideeffect "nanosleep.u32 {32 * (immediate(call, 0) & 127)};", ""()')
 
 
-@routine(r"llvm\.(exp2?|log2?)|__ocml_(exp2?|log2?)_f32")
+@routine(*(form.format(name) for form in ("llvm.{}", "__ocml_{}_f32") for name in ("exp", "exp2", "log", "log2")))
 def _transcendental(call: Instruction, target: Target) -> Routine:
     if types.element_of(call.type) != types.F32:
         raise Refusal("only f32 is translated")
@@ -68,9 +69,9 @@ def _transcendental(call: Instruction, target: Target) -> Routine:
     )
 
 
-@routine(r"llvm\.amdgcn\.(rsq|rcp|sqrt|exp2)")
+@routine("llvm.amdgcn.rsq", "llvm.amdgcn.rcp", "llvm.amdgcn.sqrt", "llvm.amdgcn.exp2")
 def _approximation(call: Instruction, target: Target) -> Routine:
-    """Both makes' instructions are good to an ulp or two, and flush subnormals."""
+    """AMD's and NVIDIA's instructions are good to an ulp or two, and flush subnormals."""
     if call.type != types.F32:
         raise Refusal("only f32 is translated")
     name = str(call.callee).split(".")[2]

@@ -30,7 +30,7 @@ def resolve(blocks: Sequence[Block]) -> None:
             if isinstance(operation, ops.MemoryOperation) and (
                 operation in hostcalls or not hostcalls.isdisjoint(graph.sources(operation.address))
             ):
-                replacements[operation] = _unanswered(operation)
+                replacements[operation] = _as_zeros(operation)
     graph.replace(blocks, replacements)
 
 
@@ -60,6 +60,6 @@ def _read(load: ops.Load) -> Compute:
     return Compute(load.site, load.inputs, read, Spread.LANE, True, "", result=load.result)
 
 
-def _unanswered(operation: ops.MemoryOperation) -> Compute:
+def _as_zeros(operation: ops.MemoryOperation) -> Compute:
     zeros = arrays.from_bits(operation.type, [0] * types.count_of(operation.type))
     return Compute(operation.site, (), lambda: zeros, Spread.LANE, False, "", result=operation.result)

@@ -20,7 +20,7 @@ POINTER = types.Pointer(types.PRIVATE)
 MAX_BYTES = 4096
 """Of one lane's arrays together, since a store copies them all."""
 _SPACING = 1 << 20
-"""Between the addresses of two arrays, so that an address that strays still says which array it came from."""
+"""Between the addresses of two arrays, so that an address that is out of bounds still says which array it came from."""
 
 
 def promote(blocks: Sequence[Block]) -> None:
@@ -29,21 +29,21 @@ def promote(blocks: Sequence[Block]) -> None:
     accesses = {op for op in operations if isinstance(op, ops.MemoryOperation) and op.inputs[0].type == POINTER}
     if not accesses:
         return
-    frame = _PrivateArrays(allocations)
-    if frame.type.count > MAX_BYTES:
-        raise allocations[0].site.unsupported(f"{frame.type.count} private bytes a lane; the limit is {MAX_BYTES}")
-    entering = {block: ops.new_phi(block.branch.site, frame.type) for block in blocks[1:]}
+    private = _PrivateArrays(allocations)
+    if private.type.count > MAX_BYTES:
+        raise allocations[0].site.unsupported(f"{private.type.count} private bytes a lane; the limit is {MAX_BYTES}")
+    entering = {block: ops.new_phi(block.branch.site, private.type) for block in blocks[1:]}
     # All ones is a NaN in every float type, so what was never written shows in the results.
-    entering[blocks[0]] = Value(frame.type, np.full((1, 1, 1, frame.type.count), 0xFF, np.uint8))
+    entering[blocks[0]] = Value(private.type, np.full((1, 1, 1, private.type.count), 0xFF, np.uint8))
     replacements: dict[Operation, Operation] = {}
     for block in blocks:
         held = entering[block]
         for operation in block.operations:
             if isinstance(operation, ops.Load) and operation in accesses:
-                replacements[operation] = frame.load(operation, held)
+                replacements[operation] = private.load(operation, held)
             elif isinstance(operation, ops.Store) and operation in accesses:
-                before, held = held, Value(frame.type)
-                replacements[operation] = frame.store(operation, before, held)
+                before, held = held, Value(private.type)
+                replacements[operation] = private.store(operation, before, held)
             elif operation in accesses:
                 raise operation.site.unsupported("an atomic on private memory")
         for edge in block.edges:
@@ -53,7 +53,7 @@ def promote(blocks: Sequence[Block]) -> None:
 
 class _PrivateArrays:
     def __init__(self, allocations: Sequence[Compute]) -> None:
-        """Trades each allocation's size for its address. Array 0 is empty, and stands for no array."""
+        """Replaces each allocation's input, its size, by its address. Array 0 is empty, and stands for no array."""
         sizes = [0]
         for number, allocation in enumerate(allocations, 1):
             assert allocation.inputs[0].constant is not None
@@ -82,13 +82,13 @@ class _PrivateArrays:
         return Compute(store.site, (before, *store.inputs), write, Moves((0, 2)), True, "", result=after)
 
     def _places(self, context: Context, access: ops.MemoryOperation, pointer: Array) -> Array:
-        """Where in the frame each byte of the access is."""
+        """Where in the vector each byte of the access is."""
         address, size = pointer.astype(np.int64), types.store_size(access.type)
         number = np.minimum((address + _SPACING // 2) // _SPACING, len(self._sizes) - 1)
         offset, extent = address - number * _SPACING, self._sizes[number]
         outside = (offset < 0) | (offset + size > extent)
         if (lanes := outside & context.active).any():
             lane = context.first(lanes)
-            fact = f"{size} bytes at byte {arrays.at(offset, lane)}, outside its {arrays.at(extent, lane)} bytes"
+            fact = f"{size} bytes at offset {arrays.at(offset, lane)}; the array has {arrays.at(extent, lane)} bytes"
             context.fail(Kind.OUT_OF_BOUNDS, f"{verb(access)} a private array\n{context.describe(*lane)}: {fact}")
         return np.where(outside, 0, self._starts[number] + offset + np.arange(size))

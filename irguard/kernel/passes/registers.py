@@ -14,7 +14,7 @@ _DISCARD = 0
 """The slot for operations that have no result."""
 
 
-class Allocation:
+class RegisterAllocation:
     """A value that is last read in the block that made it passes its slot to a later one, which frees its array."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:

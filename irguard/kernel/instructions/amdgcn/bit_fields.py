@@ -24,7 +24,7 @@ def _constant_bytes(selectors: Array) -> Array:
 
 @instruction("llvm.amdgcn.perm")
 def permute_bytes(b: Builder) -> Value:
-    # The bytes of ones are made apart, or they would look like tainted bits.
+    # The bytes of ones are computed separately, or they would look like tainted bits.
     picked = b.compute(_pick_bytes, *b.args, flow=Moves((0, 1)))
     ones = b.compute(_constant_bytes, b.args[2])
     return picked if ones.constant == 0 else b.emit("or", b.type, picked, ones)

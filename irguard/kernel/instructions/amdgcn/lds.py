@@ -21,7 +21,7 @@ _TRANSPOSES = {
     "llvm.amdgcn.ds.load.tr16.b128": (targets.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
     "llvm.amdgcn.ds.load.tr8.b64": (targets.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
 }
-"""Who has it, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
+"""Architectures, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
 
 
 @instruction(*_TRANSPOSES)

@@ -85,7 +85,7 @@ def trap(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.s.sendmsg")
 def send_message(b: Builder) -> None:
-    """The interrupt wakes a host that is to print, and no host listens here."""
+    """`printf` sends an interrupt to wake the host. The emulator prints nothing, so it is ignored."""
     if b.immediate(0) != _INTERRUPT:
         b.unsupported(f"message {b.immediate(0)}")
 

@@ -6,9 +6,6 @@ How large those can be is known only when it runs, so there are accesses for eac
 Every workgroup that a multicast names must ask for the tile itself, so each copies its own.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from irguard.ir import types
@@ -38,16 +35,17 @@ def copy_tile(b: Builder) -> None:
     def cut(context: Context, *groups: Array) -> Array:
         return tensor_descriptors.pieces(context, groups, loads=loads)
 
-    with _whole_waves(b):
-        b.emitted.append(Mark(b.site, (), Counter.TENSOR))
-        pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
-        for size in tensor_descriptors.PIECE_SIZES:
-            in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
-            data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
-            if not loads:
-                b.store(in_tensor, data)
-            # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
-            b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
+    b.effect(_activate_whole_waves)
+    b.emitted.append(Mark(b.site, (), Counter.TENSOR))
+    pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
+    for size in tensor_descriptors.PIECE_SIZES:
+        in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
+        data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
+        if not loads:
+            b.store(in_tensor, data)
+        # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
+        b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
+    b.effect(_restore_mask)
 
 
 def _scalar(b: Builder, value: Value) -> Value:
@@ -74,17 +72,12 @@ def _addresses(b: Builder, base: Value, pieces: Value, size: int) -> Value:
     return b.compute(addresses, base, pieces, type=base.type, flow=Spread.LANE)
 
 
-@contextmanager
-def _whole_waves(b: Builder) -> Iterator[None]:
-    def widen(context: Context) -> None:
-        context.issuing, waves = context.active, as_mask(waves_of(context.active))
-        assert waves is not None
-        context.active = waves
+def _activate_whole_waves(context: Context) -> None:
+    context.issuing, waves = context.active, as_mask(waves_of(context.active))
+    assert waves is not None
+    context.active = waves
 
-    def restore(context: Context) -> None:
-        assert context.issuing is not None
-        context.active, context.issuing = context.issuing, None
 
-    b.effect(widen)
-    yield
-    b.effect(restore)
+def _restore_mask(context: Context) -> None:
+    assert context.issuing is not None
+    context.active, context.issuing = context.issuing, None

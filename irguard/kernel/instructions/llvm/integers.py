@@ -31,7 +31,7 @@ def width(b: Builder, type: Type) -> int:
 
 @cache
 def sign_extension(bits: int) -> Function:
-    """From how an integer of this width is held to a signed array."""
+    """A function from the array that holds an integer of this width to a signed array."""
     if bits in _NATIVE_WIDTHS:
         return signed
     spare = 8 * dtype_of(types.Int(bits)).itemsize - bits
@@ -40,15 +40,15 @@ def sign_extension(bits: int) -> Function:
 
 @cache
 def wrapping(bits: int) -> Function:
-    """From any integer array to how an integer of this width is held."""
+    """A function that wraps any integer array to this width."""
     dtype = dtype_of(types.Int(bits))
     if bits in _NATIVE_WIDTHS:
         return lambda x: x.view(dtype) if x.itemsize == dtype.itemsize else x.astype(dtype)
     return lambda x: (x.astype(np.uint64) & ((1 << bits) - 1)).astype(dtype)
 
 
-def _lifted(function: Function, bits: int, *, is_signed: bool = False) -> Function:
-    """A function of NumPy integers as one of held values."""
+def _at_width(function: Function, bits: int, *, is_signed: bool = False) -> Function:
+    """Adapts a function of NumPy integers to the arrays that hold integers of this width."""
     if bits in _NATIVE_WIDTHS and not is_signed:
         return function
     read, wrap = sign_extension(bits) if is_signed else unsigned, wrapping(bits)
@@ -80,7 +80,7 @@ def _xor_taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
 def arithmetic(b: Builder) -> Value:
     function = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[b.name]
     flow: Flow = _product_taint if b.name == "mul" else Spread.ELEMENT
-    return b.compute(_lifted(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
+    return b.compute(_at_width(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
 
 
 @instruction("and", "or", "xor")
@@ -96,7 +96,7 @@ def shift(b: Builder) -> Value:
     value, amount = b.args
     if bits in _NATIVE_WIDTHS and not b.is_outline:
         amount = b.emit("and", b.type, amount, b.constant(b.type, bits - 1))
-    function = _lifted(np.left_shift if b.name == "shl" else np.right_shift, bits, is_signed=b.name == "ashr")
+    function = _at_width(np.left_shift if b.name == "shl" else np.right_shift, bits, is_signed=b.name == "ashr")
     return b.compute(function, value, amount, flow=Moves(), meaning=b.name)
 
 
@@ -109,7 +109,7 @@ def _quotient(x: Array, y: Array) -> Array:
 @instruction("udiv", "sdiv", "urem", "srem")
 def divide(b: Builder) -> Value:
     operations: dict[str, Function] = {"udiv": np.floor_divide, "sdiv": _quotient, "urem": np.fmod, "srem": np.fmod}
-    function = _lifted(operations[b.name], width(b, b.type), is_signed=b.name[0] == "s")
+    function = _at_width(operations[b.name], width(b, b.type), is_signed=b.name[0] == "s")
     divisor = b.args[1].constant
     if divisor is not None and divisor.all():
         return b.compute(function, *b.args, meaning=b.name)
@@ -151,12 +151,12 @@ def three_way(b: Builder) -> Value:
 @instruction("llvm.smin", "llvm.smax", "llvm.umin", "llvm.umax")
 def extreme(b: Builder) -> Value:
     function = np.minimum if b.stem.endswith("min") else np.maximum
-    return b.compute(_lifted(function, width(b, b.type), is_signed=".s" in b.stem), *b.args, meaning="clamp")
+    return b.compute(_at_width(function, width(b, b.type), is_signed=".s" in b.stem), *b.args, meaning="clamp")
 
 
 @instruction("llvm.abs")
 def absolute(b: Builder) -> Value:
-    return b.compute(_lifted(np.abs, width(b, b.type), is_signed=True), b.args[0])
+    return b.compute(_at_width(np.abs, width(b, b.type), is_signed=True), b.args[0])
 
 
 def _leading_zeros(x: Array, bits: int) -> Array:
@@ -200,10 +200,10 @@ def funnel_shift(b: Builder) -> Value:
         shifted: Array = high << left | low >> (bits - left)
         return shifted
 
-    return b.compute(_lifted(funnel, bits), *b.args, flow=Moves((0, 1)))
+    return b.compute(_at_width(funnel, bits), *b.args, flow=Moves((0, 1)))
 
 
-def _exact(b: Builder) -> tuple[Function, int, int]:
+def _unbounded(b: Builder) -> tuple[Function, int, int]:
     """The operation that the name holds, on unbounded integers, and the range of its type."""
     name, bits = b.stem.split(".")[1], width(b, b.args[0].type)
     read = sign_extension(bits) if name[0] == "s" else unsigned
@@ -215,14 +215,14 @@ def _exact(b: Builder) -> tuple[Function, int, int]:
 
 @instruction(*[f"llvm.{sign}{name}.sat" for sign in "su" for name in ("add", "sub")])
 def saturate(b: Builder) -> Value:
-    exact, low, high = _exact(b)
+    exact, low, high = _unbounded(b)
     wrap, dtype = wrapping(width(b, b.type)), np.int64 if low else np.uint64
     return b.compute(lambda x, y: wrap(exact(x, y).clip(low, high).astype(dtype)), *b.args)
 
 
 @instruction(*[f"llvm.{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")])
 def with_overflow(b: Builder) -> Value:
-    exact, low, high = _exact(b)
+    exact, low, high = _unbounded(b)
     type = b.args[0].type
 
     def overflows(x: Array, y: Array) -> Array:
@@ -254,4 +254,4 @@ def reduce(b: Builder) -> Value:
         folded: Array = function.reduce(x, axis=3, keepdims=True, dtype=x.dtype)
         return folded
 
-    return b.compute(_lifted(fold, width(b, b.type), is_signed=name[0] == "s"), *b.args, flow=Spread.LANE)
+    return b.compute(_at_width(fold, width(b, b.type), is_signed=name[0] == "s"), *b.args, flow=Spread.LANE)

@@ -113,7 +113,7 @@ def sixteenths(block: AsmBlock) -> None:
 
 
 def _mnemonics_of(intrinsic: str) -> list[str]:
-    """CDNA2 spells an instruction as LLVM does. CDNA3 sets the type apart, and counts the blocks."""
+    """CDNA2 spells an instruction as LLVM does. CDNA3 puts `_` before the type, and names the count of blocks."""
     name = intrinsic.removeprefix("llvm.amdgcn.mfma.").replace(".", "_")
     newer = re.sub(r"(x\d+)_?(?=[bfi])", r"\1_", name).removesuffix("_1k")
     single = mfma.ARCHS[intrinsic] != targets.CDNA2 and not re.search(r"x1f32|x4b?f16|x4i8|_4x4", name)

@@ -16,19 +16,19 @@ from irguard.kernel.instructions.amdgcn.lanes import require_whole_waves
 from irguard.kernel.minifloats import E8M0, minifloat
 from irguard.kernel.operations import Value
 
-Decoder = Callable[[Array], Array]
+ElementDecoder = Callable[[Array], Array]
 """From bytes to the floats that they hold, along the last axis."""
 
 NARROW_FORMATS = ("fp8", "bf8", "fp6", "bf6", "fp4")
 _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64": np.dtype("f8")}
 
 
-def float_decoder(b: Builder, name: str) -> Decoder:
+def float_decoder(b: Builder, name: str) -> ElementDecoder:
     return _wide_decoder(name) if name in _FLOATS else minifloat(name, b.target).unpack
 
 
 @cache
-def _wide_decoder(name: str) -> Decoder:
+def _wide_decoder(name: str) -> ElementDecoder:
     if name == "f16":
         # NumPy converts halves one at a time, which is slower than looking them up.
         values = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
@@ -38,7 +38,7 @@ def _wide_decoder(name: str) -> Decoder:
 
 
 @cache
-def integer_decoder(bits: int, is_signed: bool) -> Decoder:
+def integer_decoder(bits: int, is_signed: bool) -> ElementDecoder:
     """No instruction's sum of products reaches 2**24, so float32 is exact, and BLAS can do the work."""
     if bits == 8:
         return lambda octets: octets.view(np.int8 if is_signed else np.uint8).astype(np.float32)
@@ -61,7 +61,7 @@ class Factor:
     """A, or B transposed. Each lane's bytes are a few runs of equal size, and a row of the matrix is a list of runs."""
 
     value: Value
-    decode: Decoder
+    decode: ElementDecoder
     runs: Array
     """Shaped (block, row, run): which run of the wave, counting through the lanes."""
     runs_per_lane: int = 1
@@ -114,7 +114,7 @@ class Unpacking:
     rows: _Rows
     shape: tuple[int, ...]
     """Blocks, and rows in each."""
-    decode: Decoder
+    decode: ElementDecoder
     scale_rows: _Rows | None
 
     def __call__(self, value: Array, scale: Array | None = None) -> Array:

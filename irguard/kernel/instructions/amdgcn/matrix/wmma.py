@@ -18,7 +18,7 @@ from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.matrix.product import (
     NARROW_FORMATS,
-    Decoder,
+    ElementDecoder,
     Factor,
     Scale,
     float_decoder,
@@ -46,7 +46,9 @@ def _replicated(context: Context, x: Array) -> Array:
     return x
 
 
-def _product(b: Builder, x: Value, decode_x: Decoder, y: Value, decode_y: Decoder, addend: Value) -> Value:
+def _product(
+    b: Builder, x: Value, decode_x: ElementDecoder, y: Value, decode_y: ElementDecoder, addend: Value
+) -> Value:
     if types.count_of(addend.type) != 8:
         b.reject(f"an accumulator of {addend.type} is the form for another wave size or architecture")
     held = decode_x(np.zeros(types.store_size(x.type), np.uint8)).size
