@@ -65,9 +65,7 @@ class _Jump:
         (self._latch, self._back), *others = loop.back_edges
         if others or exits not in ([loop.header], [self._latch]):
             raise _CannotSkip
-        phis = [
-            phi for block in loop.blocks for edge in block.edges if edge.target in loop.blocks for phi, _ in edge.moves
-        ]
+        phis = [phi for edge in loop.edges for phi, _ in edge.moves]
         self._varying = {*phis, *(operation.result for operation in loop.operations)}
         self._carried = dict(self._back.moves)
         self._steps = {phi: step for phi in self._carried if (step := self._step(phi))}

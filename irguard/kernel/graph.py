@@ -64,6 +64,11 @@ class Loop:
         return operations(self.blocks)
 
     @property
+    def edges(self) -> list[Edge]:
+        """Those that stay in the loop."""
+        return [edge for block in self.blocks for edge in block.edges if edge.target in self.blocks]
+
+    @property
     def back_edges(self) -> list[tuple[Block, Edge]]:
         """Each edge that starts another round, and the block that it leaves."""
         return [(block, edge) for block in self.blocks for edge in block.edges if edge.target is self.header]

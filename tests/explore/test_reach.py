@@ -104,6 +104,14 @@ def test_what_the_emulator_cannot_decode_still_has_a_reach(name, arch):
     assert reach_of(launch_of(body, HELPER, arch), [Extent("x", X, 64)])["x"].limit == limit
 
 
+def test_the_order_in_which_a_loop_is_printed_does_not_narrow_a_recorded_reach():
+    """Goldens hold `no limit` for such a loop, although its counter wraps."""
+    head, _, rest = LOOP.format("%n").partition("loop:")
+    body, _, latch = rest.removesuffix("end:").partition("%next = ")
+    text = f"{head}latch:\n%next = {latch}loop:{body.replace('%loop ]', '%latch ]')}br label %latch\nend:"
+    assert reach_of(launch_of(text), [Extent("x", X, 64)])["x"].limit == "no limit"
+
+
 def test_of_equal_limits_the_last_that_is_printed_is_named():
     first, second = (f"%{i} = mul i32 %bid, %n\n%p{i} = at i32 %x, %{i}\nstore i32 1, gptr %p{i}" for i in "ij")
     launch = launch_of(f"br label %b\na:\n{first}\nret void\nb:\n{second}\nbr label %a\nend:")

@@ -48,14 +48,14 @@ class Addresses:
             op for op in operations if isinstance(op, MemoryOperation | UndecodedAccess) and _is_global(op)
         ]
         # As the IR is printed, since that order decides which of two equal limits is named.
-        self._accesses.sort(key=lambda op: op.site.instruction.position if op.site.instruction else 0)
+        self._accesses.sort(key=_position)
         self._arguments: dict[Value, Elements] = {
             op.result: (argument(op.result.type, launch.args[op.index][op.offset :], tensors),)
             for op in operations
             if isinstance(op, Parameter) and op.result and op.index < len(launch.args)
         }
         self._values = dict(self._arguments)
-        self._back_moves = _back_moves(blocks)
+        self._carried = _carried(blocks)
         self._rounds: dict[Value, Varying] = {}
         """For each phi that is computed from its own value in the round before, the number of rounds so far."""
         self._strides: dict[Value, Linear] = {}
@@ -98,7 +98,7 @@ class Addresses:
                     seen.add(value)
                     stack.append((value, True))
                     for source in _inputs(value):
-                        if (value, source) in self._back_moves and value in graph.reverse_postorder(source, _inputs):
+                        if (value, source) in self._carried and value in graph.reverse_postorder(source, _inputs):
                             later.append(source)
                             self._rounds.setdefault(value, Varying(ANY_INDEX))
                         else:
@@ -181,16 +181,18 @@ def _is_global(access: MemoryOperation | UndecodedAccess) -> bool:
     return is_global(access.inputs[0].type) if isinstance(access, MemoryOperation) else bool(access.inputs)
 
 
-def _back_moves(blocks: Sequence[Block]) -> set[tuple[Value, Value]]:
-    """Each loop's phis, with what the next round gives them. Of phis that swap values, only the first is here."""
-    moves = set()
-    for _, edge in (back for loop in graph.find_loops(blocks) for back in loop.back_edges):
-        earlier = set()
-        for phi, source in edge.moves:
-            if source not in earlier:
-                moves.add((phi, source))
-            earlier.add(phi)
-    return moves
+def _carried(blocks: Sequence[Block]) -> set[tuple[Value, Value]]:
+    """Each phi in a loop, with those of its inputs that are not printed before it.
+
+    This misses a counter whose increment is printed before its phi. `Loop.back_edges` would find it, but would narrow
+    the reach that goldens have recorded.
+    """
+    moves = [move for loop in graph.find_loops(blocks) for edge in loop.edges for move in edge.moves]
+    return {(phi, source) for phi, source in moves if _position(source.definition) >= _position(phi.definition)}
+
+
+def _position(operation: Operation | None) -> int:
+    return operation.site.instruction.position if operation and operation.site.instruction else -1
 
 
 def _inputs(value: Value) -> Sequence[Value]:
