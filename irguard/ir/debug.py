@@ -32,11 +32,8 @@ class DebugInfo:
     def parameter_names(self, function: str) -> dict[int, str]:
         """By position."""
         scope = _subprograms(self._text).get(function)
-        own = [
-            fields
-            for fields in map(self._fields, self._of_kind("LocalVariable"))
-            if fields["scope"] == scope and "arg" in fields
-        ]
+        variables = map(self._fields, self._of_kind("LocalVariable"))
+        own = [fields for fields in variables if fields["scope"] == scope and "arg" in fields]
         return {int(fields["arg"]) - 1: unquote(fields.get("name", "")) for fields in own}
 
     @cached_property

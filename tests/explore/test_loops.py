@@ -60,9 +60,9 @@ def stores(body, rounds=ROUNDS):
             "%i = phi i32 [ 0, %entry ], [ %j, %loop ]\n%j = phi i32 [ 1, %entry ], [ %ahead, %loop ]",
             "%ahead = mul i32 %next, 3\n%p = at i32 %x, %i",
         ),
-        loop(body="barrier\n%half = sdiv i32 %k, 2\n%p = at i32 %x, %half"),
+        loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "barrier\n%j = urem i32 %next, %n\n%p = at i32 %x, %i"),
     ],
-    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier"],
+    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier-and-division"],
 )
 def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     whole, short = stores(body)
@@ -84,7 +84,7 @@ def test_other_loops_run_whole(body, rounds):
 
 
 def test_a_wrap_in_a_last_round_is_found_at_its_line():
-    """The whole loop has a billion rounds. Its second round's offset is computed by the operations that jump."""
+    """The loop has a billion rounds. The first offset that wraps is computed by the jump's copy of the `mul`."""
     body = loop(
         "%i = phi i32 [ 0, %entry ], [ %j, %loop ]",
         "%j = mul i32 %next, 4\n%low = ashr i32 %i, 15\n%p = at i32 %x, %low",
