@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from irguard.findings import Frame
 from irguard.ir.debug import DebugInfo
 from irguard.ir.model import Function, Instruction, Local, Location, ParseError, Variable
-from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
+from irguard.ir.syntax import NAME, Syntax, closing, headers, skip_attributes, split, unquote
 
-_DEFINITION = re.compile(rf"^define ([^@\n]*)@({NAME})\(", re.MULTILINE)
 _NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
 _LINKAGE = re.compile(
@@ -22,8 +22,9 @@ _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
 class Module:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._syntax = Syntax(dict(_NAMED_TYPE.findall(text)))
-        self._definitions = {unquote(match[2]): match for match in _DEFINITION.finditer(text)}
+        self.named_types: dict[str, str] = dict(_NAMED_TYPE.findall(text))
+        self._syntax = Syntax(self.named_types)
+        self._definitions = headers(text)
         self._functions: dict[str, Function] = {}
         self.debug = DebugInfo(text)
         self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
@@ -40,6 +41,10 @@ class Module:
         """The innermost source line of a `!dbg` node."""
         stack = self.debug.stack(node)
         return Location(*stack[0]) if stack else Location()
+
+    def source_frames(self) -> set[Frame]:
+        """Every source line that the line tables name."""
+        return {frame for node in self.debug.locations for frame in self.debug.stack(node)[:1]}
 
     def members(self, node: str) -> list[str]:
         """Of a metadata tuple, as they are printed."""
@@ -60,17 +65,18 @@ class Module:
 
     def _function(self, name: str) -> Function:
         header = self._definitions[name]
-        end = closing(self._text, header.end() - 1)
-        parameters = tuple(map(self._parameter, split(self._text[header.end() : end])))
+        end = closing(self._text, header.start(3))
+        printed = self._text[header.start(3) + 1 : end]
+        parameters = tuple(map(self._parameter, split(printed)))
         result = self._syntax.typed(skip_attributes(_LINKAGE.sub("", header[1], count=1)))[0]
-        function = Function(name, result, parameters, "amdgpu_kernel" in header[1].split())
+        function = Function(name, result, parameters, printed)
         # An entry block with no label takes the number after the last unnamed parameter's.
         label = str(sum(parameter.name.isdigit() for parameter in parameters))
-        for line in self._body(end):
+        for position, line in enumerate(self._body(end)):
             if line[0] != " " and (block := _BLOCK.match(line)):
                 label = unquote(block[1])
             else:
-                function.blocks.setdefault(label, []).append(self._instruction(line.strip()))
+                function.blocks.setdefault(label, []).append(self._instruction(line.strip(), position))
         return function
 
     def _parameter(self, text: str) -> Local:
@@ -91,17 +97,16 @@ class Module:
             if line.strip() and not line.lstrip().startswith((";", "#dbg_")):
                 yield line
 
-    def _instruction(self, line: str) -> Instruction:
+    def _instruction(self, line: str, position: int) -> Instruction:
         attached = _ATTACHMENT.search(line)
         text = line[: attached.start()] if attached else line
-        result = None
-        if text[0] == "%":
-            result, _, text = text.partition(" = ")
+        result, _, rest = text.partition(" = ") if text[0] == "%" else ("", "", text)
         try:
-            instruction = self._syntax.instruction(text)
+            instruction = self._syntax.instruction(rest)
         except (ValueError, LookupError, TypeError) as error:
             raise ParseError(f"cannot read `{line}`: {error}") from error
-        instruction.result = result and unquote(result[1:])
+        instruction.result = unquote(result[1:]) if result else None
+        instruction.position, instruction.text = position, text
         if attached and attached[1] == "dbg":
             instruction.debug = attached[2]
         if attached and (attached[1] != "dbg" or attached.end() < len(line)):

@@ -1,4 +1,4 @@
-"""What an instruction's handler is given: the instruction, and the means to say what it does."""
+"""What an instruction's handler is given: the instruction, and methods that emit its operations."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,8 +12,12 @@ from irguard.kernel import arrays
 from irguard.kernel import operations as ops
 from irguard.kernel.arrays import Array
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
-from irguard.kernel.registry import lookup
+from irguard.kernel.registry import Registry
 from irguard.model import Kind, LaunchError, Target
+
+INSTRUCTIONS: Registry[Callable[["Builder"], Value | None]] = Registry()
+"""By opcode or callee."""
+instruction = INSTRUCTIONS.register
 
 
 @dataclass(slots=True)
@@ -23,6 +27,8 @@ class Builder:
     instruction: Instruction
     args: Sequence[Value]
     emitted: list[ops.Operation]
+    is_outline: bool = False
+    """Nothing in an outline is computed, not even constants, so the emulator's limits on types do not apply."""
 
     @property
     def name(self) -> str:
@@ -32,8 +38,7 @@ class Builder:
     @property
     def stem(self) -> str:
         """The name as it was registered."""
-        entry = lookup(self.name)
-        return entry.name if entry else self.name
+        return INSTRUCTIONS.stem(self.name)
 
     @property
     def type(self) -> Type:
@@ -46,7 +51,7 @@ class Builder:
             self.reject(f"only {', '.join(archs)} {'have' if archs[1:] else 'has'} it")
 
     def reject(self, reason: str) -> NoReturn:
-        """The kernel's own fault, where `unsupported` is a gap in the emulator."""
+        """For what the hardware cannot run. `unsupported` is for what only the emulator cannot."""
         subject = self.instruction.asm.text.strip() if self.instruction.asm else self.site.name
         message = f"{self.target.arch}, with waves of {self.target.wave_size}, cannot run `{subject}`\n{reason}"
         raise LaunchError(self.site.finding(Kind.ERROR, message))
@@ -70,10 +75,10 @@ class Builder:
         return Value(types.Struct(tuple(member.type for member in members)), members=members)
 
     def emit(self, name: str, type: Type, *args: Value, flags: tuple[str, ...] = ()) -> Value:
-        """Do what another opcode or intrinsic does."""
-        entry = lookup(name) or self.unsupported(f"it needs {name}")
-        other = replace(self, instruction=Instruction(name, type, flags=flags), args=args)
-        return entry.handler(other) or Value(types.VOID)
+        """Do what another opcode or intrinsic does. A `getelementptr` counts bytes."""
+        handler = INSTRUCTIONS.lookup(name) or self.unsupported(f"it needs {name}")
+        other = replace(self, instruction=Instruction(name, type, flags=flags, pointee=types.I8), args=args)
+        return handler(other) or Value(types.VOID)
 
     def compute(
         self,
@@ -83,15 +88,16 @@ class Builder:
         flow: Flow = Spread.ELEMENT,
         contextual: bool = False,
         meaning: str = "",
+        stride: int = 1,
     ) -> Value:
         """A value with no side effects, of the instruction's type unless another is given."""
         result = Value(type or self.type)
         constants = [value.constant for value in inputs if value.constant is not None]
-        if not contextual and len(constants) == len(inputs):
+        if len(constants) == len(inputs) and not (contextual or self.is_outline):
             with np.errstate(all="ignore"):
                 result.constant = function(*constants)
             return result
-        return self._define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, result=result))
+        return self.define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, stride, result=result))
 
     def bitcast(self, value: Value, type: Type) -> Value:
         source = value.type
@@ -104,10 +110,7 @@ class Builder:
 
     def offset(self, pointer: Value, offset: Value) -> Value:
         """A pointer plus a signed number of bytes."""
-        step = Instruction("getelementptr", pointer.type, pointee=types.I8)
-        entry = lookup(step.opcode)
-        assert entry is not None
-        return entry.handler(replace(self, instruction=step, args=(pointer, offset))) or pointer
+        return self.emit("getelementptr", pointer.type, pointer, offset)
 
     def load(
         self, address: Address, type: Type, *, align: int = 1, sync: Sync = PLAIN, counter: Counter | None = Counter.VM
@@ -115,7 +118,7 @@ class Builder:
         stored = _stored(type)
         inputs, buffered = self._address(address)
         load = ops.Load(self.site, inputs, buffered, stored, align, sync, counter, result=Value(stored))
-        return self.bitcast(self._define(load), type)
+        return self.bitcast(self.define(load), type)
 
     def store(self, address: Address, data: Value, *, align: int = 1, sync: Sync = PLAIN) -> None:
         data = self.bitcast(data, _stored(data.type))
@@ -128,7 +131,7 @@ class Builder:
         inputs, buffered = self._address(address)
         size = types.store_size(type)
         atomic = ops.Atomic(self.site, (*inputs, *data), buffered, type, size, sync, function, result=Value(type))
-        return self._define(atomic)
+        return self.define(atomic)
 
     def copy_to_lds(
         self, source: Address, destination: Value, size: int, *, counter: Counter = Counter.VM, tracked: bool = False
@@ -141,9 +144,6 @@ class Builder:
         """Finish all but the `allowed` latest of what the counter counts."""
         self.emitted.append(ops.Wait(self.site, (), counter, allowed))
 
-    def mark(self) -> None:
-        self.emitted.append(ops.Mark(self.site, ()))
-
     def fence(self, sync: Sync) -> None:
         self.emitted.append(ops.Fence(self.site, (), sync))
 
@@ -151,14 +151,14 @@ class Builder:
         self.emitted.append(ops.Arrive(self.site, (when,) if when else ()))
 
     def depart(self) -> None:
-        """Waves that did not arrive walk on."""
+        """Wait at the barrier. A wave that did not arrive does not wait."""
         self.emitted.append(ops.Depart(self.site, ()))
 
     def effect(self, function: Callable[..., None], *inputs: Value) -> None:
         """Call `function(context, *inputs)` in program order."""
         self.emitted.append(ops.Effect(self.site, inputs, function))
 
-    def _define(self, operation: ops.Operation) -> Value:
+    def define(self, operation: ops.Operation) -> Value:
         assert operation.result is not None
         operation.result.definition = operation
         self.emitted.append(operation)
@@ -169,7 +169,7 @@ class Builder:
             descriptor = self.bitcast(address.descriptor, types.Pointer(types.BUFFER_RESOURCE))
             return (descriptor, address.offset, address.scalar_offset), True
         spaces = (types.FLAT, types.GLOBAL, types.LDS, types.CONSTANT, types.PRIVATE)
-        if not isinstance(address.type, types.Pointer) or address.type.space not in spaces:
+        if not isinstance(address.type, types.Pointer) or not (address.type.space in spaces or self.is_outline):
             self.unsupported(f"memory access through {address.type}")
         return (address,), False
 

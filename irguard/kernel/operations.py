@@ -1,4 +1,4 @@
-"""The few operations that every instruction is decoded into, and that sanitizers therefore need to know."""
+"""The few operations that every instruction is decoded into. Passes and sanitizers see only these."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Value:
     members: tuple["Value", ...] | None = None
     """Structs and arrays exist only while decoding, as their members."""
     origins: tuple[tuple["Value", int], ...] | None = None
-    """If a vector was put together from others: which, and which of its elements, each element is."""
+    """If it was picked or put together from other values: for each element, which value and which element of it."""
     definition: "Operation | None" = None
     slot: int = -1
     """Its place in the register file."""
@@ -124,11 +124,11 @@ class Counter(Enum):
     VM = auto()
     """`vmcnt` and `loadcnt`: vector memory instructions, in order."""
     STORE = auto()
-    """`vscnt` and `storecnt`, on the targets that count stores apart."""
+    """`vscnt` and `storecnt`, on the targets that count stores separately."""
     LDS = auto()
     """`lgkmcnt` and `dscnt`: LDS instructions, in order."""
     KNOWN_COPIES = auto()
-    """No counter of the hardware's, but the copies that the compiler knows of, and waits for at a release."""
+    """Not a hardware counter: the copies that the compiler tracks, and waits for at a release."""
     ASYNC = auto()
     """`asynccnt`."""
     TENSOR = auto()
@@ -163,12 +163,14 @@ class Compute(Operation):
     contextual: bool
     """Whether `function` takes the `Context` first."""
     meaning: str
-    """The integer or pointer arithmetic that it is, such as `mul`, for those who follow addresses."""
+    """The integer or pointer arithmetic that it is, such as `mul`, for the passes that follow addresses."""
+    stride: int = 1
+    """If it is a `step`, which adds an index to a pointer: the bytes that one unit of the index adds."""
 
 
 @dataclass(eq=False, slots=True)
 class Phi(Operation):
-    """Its inputs are whatever any edge may give it."""
+    """Its inputs are the values that the edges into its block give it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -232,7 +234,7 @@ class Copy(MemoryOperation):
 
     counter: Counter
     tracked: bool
-    """Whether the compiler knows of it, and so waits for it at a release, and as aliasing.py says."""
+    """Whether the compiler waits for it: at a release, and before the LDS accesses that aliasing.py names."""
 
 
 @dataclass(eq=False, slots=True)
@@ -250,7 +252,7 @@ class Mark(Operation):
 
 @dataclass(eq=False, slots=True)
 class Fence(Operation):
-    """A write-back of the caches, which is over at the next wait for stores, or an invalidation."""
+    """Invalidates the caches, or starts a write-back that ends at the next wait for stores."""
 
     sync: Sync
 
@@ -282,6 +284,15 @@ class Branch(Operation):
 
     cases: tuple[int, ...] = ()
     """For a switch: the value that selects each edge after the first. An `i1` takes the first edge if true."""
+
+
+def new_phi(site: Site, type: Type) -> Value:
+    """`Edge.move` adds its inputs. A struct or an array gets a phi for each member."""
+    if isinstance(type, types.Struct | types.Array):
+        return Value(type, members=tuple(new_phi(site, member) for member in type.fields))
+    value = Value(type)
+    value.definition = Phi(site, (), result=value)
+    return value
 
 
 def verb(operation: MemoryOperation) -> str:

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from irguard.analysis.loop_skipping import without_middle_rounds
-from tests.emulator.harness import run
+from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel
 
 ROUNDS = 100
@@ -35,12 +34,17 @@ def loop(phis="%unused = phi i32 [ 0, %entry ], [ 1, %loop ]", body="%p = at i32
     return LOOP.format(phis=phis, body=body, test=test)
 
 
+def run_skipping(text, *args):
+    bench = Bench(skips_loops=True)
+    return bench.run(bench.launch(text, *args))
+
+
 def stores(body, rounds=ROUNDS):
     """What the whole loop stores, and what is left of that."""
     text = kernel("gptr %x, i32 %n", body)
     whole, short = np.full((2, 8 * ROUNDS), -1, np.int32)
     assert not run(text, whole, np.int32(2 * rounds))
-    assert not run(without_middle_rounds(text, "k"), short, np.int32(2 * rounds))
+    assert not run_skipping(text, short, np.int32(2 * rounds))
     return [[(place, value) for place, value in enumerate(each) if value >= 0] for each in (whole, short)]
 
 
@@ -56,8 +60,9 @@ def stores(body, rounds=ROUNDS):
             "%i = phi i32 [ 0, %entry ], [ %j, %loop ]\n%j = phi i32 [ 1, %entry ], [ %ahead, %loop ]",
             "%ahead = mul i32 %next, 3\n%p = at i32 %x, %i",
         ),
+        loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "barrier\n%j = urem i32 %next, %n\n%p = at i32 %x, %i"),
     ],
-    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined"],
+    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier-and-division"],
 )
 def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     whole, short = stores(body)
@@ -76,3 +81,14 @@ def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
 def test_other_loops_run_whole(body, rounds):
     whole, short = stores(body, rounds)
     assert short == whole
+
+
+def test_a_wrap_in_a_last_round_is_found_at_its_line():
+    """The loop has a billion rounds. The first offset that wraps is computed by the jump's copy of the `mul`."""
+    body = loop(
+        "%i = phi i32 [ 0, %entry ], [ %j, %loop ]",
+        "%j = mul i32 %next, 4\n%low = ashr i32 %i, 15\n%p = at i32 %x, %low",
+    )
+    findings = run_skipping(kernel("gptr %x, i32 %n", body), np.zeros(1 << 16, np.int32), np.int32(2**31 - 2))
+    (wrap,) = [finding for finding in findings if finding.kind.value == "offset-overflow"]
+    assert wrap.line == 9 and "wrapped in i32 at k.py:6" in wrap.message

@@ -7,11 +7,10 @@ and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu,
 from irguard.ir import types
 from irguard.kernel.addresses import NOWHERE, is_masked
 from irguard.kernel.arrays import Array
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import lane_id, require_whole_waves
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
-from irguard.kernel.registry import instruction
 from irguard.model import targets
 
 _SWIZZLED = 8
@@ -22,7 +21,7 @@ _TRANSPOSES = {
     "llvm.amdgcn.ds.load.tr16.b128": (targets.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
     "llvm.amdgcn.ds.load.tr8.b64": (targets.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
 }
-"""Who has it, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
+"""Architectures, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
 
 
 @instruction(*_TRANSPOSES)

@@ -5,10 +5,9 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.addresses import LDS_APERTURE
 from irguard.kernel.arrays import Array, binary, dtype_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width
 from irguard.kernel.operations import Value
-from irguard.kernel.registry import instruction
 
 IMPLICIT_ARGUMENTS = 2 << 48
 """Where they appear to be; no host address is so high."""
@@ -42,12 +41,12 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
         count = count if is_as_wide else extend(count).astype(dtype)
         return add(base, count if stride == 1 else count * factor)
 
-    return b.compute(step, pointer, index, meaning="step")
+    return b.compute(step, pointer, index, meaning="step", stride=stride)
 
 
 @instruction("alloca")
 def allocate(b: Builder) -> Value:
-    """`rewrites/private_memory.py` puts its address in place of its size, once all the arrays are known."""
+    """`passes/private_memory.py` puts its address in place of its size, once all the arrays are known."""
     size = types.allocation_size(b.instruction.pointee) * (b.immediate(0) if b.args else 1)
     if b.type != types.Pointer(types.PRIVATE):
         b.unsupported(f"a result of type {b.type}")

@@ -10,9 +10,8 @@ import numpy as np
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import choose, concatenate, words_of
-from irguard.kernel.builder import Builder
+from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Moves, Value
-from irguard.kernel.registry import instruction
 
 
 @instruction("select")
@@ -65,7 +64,7 @@ def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
             for source, places in runs
         ]
         result = b.compute(concatenate, *parts, flow=_moves_all(len(parts)))
-    if result is not runs[0][0] and isinstance(b.type, types.Vector):
+    if result is not runs[0][0]:
         result.origins = tuple(origins)
     return result
 
