@@ -20,11 +20,11 @@ from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
 from irguard.emulator import Machine, budgeted
 from irguard.frontends.protocol import CodegenError
+from irguard.kernel.decoded import load_module
 from irguard.model import TARGETS, Call, Frame, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
 from irguard.model.coverage import Coverage
 from irguard.model.reach import narrowest
 from irguard.sanitizers.all_checks import Sanitizers
-from irguard.settings.sites import source_frames
 from irguard.settings.waivers import Waiver
 
 
@@ -179,13 +179,13 @@ def _extent(storage: torch.UntypedStorage) -> int:
 
 @functools.lru_cache(maxsize=64)
 def _reached(program: Program, waivers: tuple[Waiver, ...]) -> set[Waiver]:
-    frames = source_frames(program)
+    frames = load_module(program.annotated_ir).source_frames()
     return {waiver for waiver in waivers if waiver.has_run(frames)}
 
 
 @functools.lru_cache(maxsize=64)
 def _first_frame(program: Program) -> Frame | None:
-    return min(source_frames(program), default=None)
+    return min(load_module(program.annotated_ir).source_frames(), default=None)
 
 
 def _resources_of(launch: Launch) -> Resources:

@@ -4,10 +4,9 @@ import ast
 import functools
 import linecache
 import os
-import re
 from pathlib import Path
 
-from irguard.model import Finding, Frame, Program
+from irguard.model import Finding, Frame
 
 _Scope = tuple[int, int, tuple[str, ...]]
 """The first and last line of a function or class, and its name after those of the ones around it."""
@@ -25,15 +24,6 @@ def site_of(finding: Finding, root: Path) -> str | None:
 def frames_of(finding: Finding) -> tuple[Frame, ...]:
     own = (Frame(finding.file, finding.line or 0),) if finding.file else ()
     return (*own, *finding.stack, *finding.other_stack)
-
-
-def source_frames(program: Program) -> set[Frame]:
-    """Every line that the program's line tables name."""
-    from irguard.ir import Module  # slow to import
-
-    module = Module(program.annotated_ir)
-    nodes = re.findall(r"^(!\d+) = (?:distinct )?!DILocation\(", program.annotated_ir, re.MULTILINE)
-    return {Frame(place.file, place.line or 0) for place in map(module.location, nodes) if place.file}
 
 
 def contains(site: str, frame: Frame, root: Path) -> bool:
