@@ -6,7 +6,6 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -97,7 +96,7 @@ class Recorder:
     def _launch(self, call: Call) -> None:
         try:
             if self._expand or call.program.specialization:
-                call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
+                call = frontends.with_launches(call)
             with self._lock, unobserved():
                 self._device.launch(call)
                 self._busy.update(call.streams)

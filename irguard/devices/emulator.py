@@ -195,6 +195,6 @@ def _resources_of(launch: Launch) -> Resources:
 @functools.lru_cache(maxsize=16)
 def _machine_code(program: Program) -> MachineCode:
     try:
-        return frontends.named(program.frontend).machine_code(program)
+        return frontends.named(program.frontend).back_end.machine_code(program)
     except CodegenError as error:
         raise LaunchError(error.finding) from error

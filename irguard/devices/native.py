@@ -15,7 +15,7 @@ class Native(Silicon):
 
     def enqueue(self, call: Call, streams: Mapping[int, int] | None) -> None:
         with self.reporting_faults():
-            frontends.named(call.program.frontend).launch_natively(call, streams)
+            frontends.named(call.program.frontend).native.launch(call, streams)
 
 
 class NativeCuda(Native):

@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
-from irguard.model import Launch
+from irguard.model import Call, Launch
 
 if TYPE_CHECKING:
-    from irguard.frontends.protocol import Frontend
+    from irguard.frontends.protocol import Capture, Frontend
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class FrontendKind:
 
 KINDS = {
     "flydsl": FrontendKind(
-        "irguard.frontends.flydsl.frontend:FlyDsl",
+        "irguard.frontends.flydsl.frontend:FRONTEND",
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
@@ -40,7 +40,7 @@ KINDS = {
     ),
     # Torch installs Triton, so most projects that have it do not use it.
     "triton": FrontendKind(
-        "irguard.frontends.triton.frontend:Triton",
+        "irguard.frontends.triton.frontend:FRONTEND",
         variables="TRITON_(?!LIB(CUDA|HIP)_PATH).*|AMDGCN_.*|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V[35])|PTXAS_OPTIONS"
         "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
         errors=(),
@@ -52,7 +52,7 @@ KINDS = {
 
 @functools.cache
 def named(name: str) -> "Frontend":
-    return cast("Frontend", pkgutil.resolve_name(KINDS[name].implementation)())
+    return cast("Frontend", pkgutil.resolve_name(KINDS[name].implementation))
 
 
 def is_in_use(name: str) -> bool:
@@ -61,10 +61,15 @@ def is_in_use(name: str) -> bool:
     return KINDS[name].eager and importlib.util.find_spec(name) is not None
 
 
-def in_use() -> list["Frontend"]:
-    return [named(name) for name in KINDS if is_in_use(name)]
+def in_use() -> list["Capture"]:
+    return [named(name).capture for name in KINDS if is_in_use(name)]
+
+
+def with_launches(call: Call) -> Call:
+    """The call with its launches worked out, which for FlyDSL means running its host function."""
+    return replace(call, launches=named(call.program.frontend).capture.launches(call))
 
 
 def with_large_tensors(launch: Launch) -> Launch:
     """The launch with the code that it would get if its tensors were large."""
-    return replace(launch, program=named(launch.program.frontend).for_large_tensors(launch.program))
+    return replace(launch, program=named(launch.program.frontend).back_end.for_large_tensors(launch.program))

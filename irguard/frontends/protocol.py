@@ -2,9 +2,9 @@
 
 import contextlib
 import ctypes
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from irguard.model import Call, Compiler, Finding, Launch, MachineCode, Program
 
@@ -17,8 +17,11 @@ class CodegenError(Exception):
         self.finding = finding
 
 
-class Frontend(Protocol):
-    """Importing a front end must not import its compiler, since the parent process calls `launcher_lines`."""
+class Capture(Protocol):
+    """Hooks a compiler, so that what it compiles and launches comes to irguard.
+
+    Importing a front end must not import its compiler, since the parent process calls `launcher_lines`.
+    """
 
     def load(self) -> list[Path]:
         """Import and hook the compiler, for any architecture. Returns its native libraries, for the cache."""
@@ -39,24 +42,30 @@ class Frontend(Protocol):
 
     def launches(self, call: Call) -> tuple[Launch, ...]: ...
 
-    def for_large_tensors(self, program: Program) -> Program:
-        """The code that the same call would get if its tensors were large. It takes the same arguments."""
-        return program
-
-    def machine_code(self, program: Program) -> MachineCode:
-        """Raises `CodegenError`."""
-
-    def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
-        """Run the compiler's own code object, on the given stand-ins for its streams if there are any."""
-
-    def native_lacks(self, arch: str) -> list[str]:
-        """What `launch_natively` needs beyond torch and the compiler's own package, and this machine has not got."""
-        return []
-
-    def compile_to_ptx(self, llvm_ir: str, chip: str) -> str: ...
-
     def launcher_lines(self, launcher: str) -> list[str]:
         """A program's `launcher`, laid out for a diff."""
+
+
+class BackEnd(NamedTuple):
+    machine_code: Callable[[Program], MachineCode]
+    """Raises `CodegenError`."""
+    compile_to_ptx: Callable[[str, str], str]
+    """From NVPTX IR and the name of a chip."""
+    for_large_tensors: Callable[[Program], Program] = lambda program: program
+    """The code that the same call would get if its tensors were large. It takes the same arguments."""
+
+
+class NativeLaunch(NamedTuple):
+    launch: Callable[[Call, Mapping[int, int] | None], None]
+    """Runs the compiler's own code object, on the given stand-ins for its streams if there are any."""
+    lacks: Callable[[str], list[str]] = lambda arch: []
+    """What `launch` needs beyond torch and the compiler's own package, and this machine has not got."""
+
+
+class Frontend(NamedTuple):
+    capture: Capture
+    back_end: BackEnd
+    native: NativeLaunch
 
 
 @contextlib.contextmanager

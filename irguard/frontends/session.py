@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from irguard import frontends
 from irguard.frontends.imports import when_imported
-from irguard.frontends.protocol import Frontend
+from irguard.frontends.protocol import Capture
 from irguard.frontends.tuning import Tuning
 from irguard.model import Call, Finding, Program
 
@@ -29,14 +29,14 @@ class Session:
     lines: bool = True
     """Give each program line tables, and verify after every pass."""
     native: bool = False
-    """Let the compiler go on to a real code object, for `launch_natively`."""
+    """Let the compiler go on to a real code object, for `NativeLaunch`."""
     traces: Memo | None = None
     """Where identical traces share one lowering. Only a session that merely hashes may have one."""
     sources: Memo | None = None
     """Where a compiler's work on the same Python source is shared."""
     on_call: Callable[[Call], None] = lambda call: None
     """A launch outside any case, as on import, is pinned but has no device to run on."""
-    on_attach: Callable[[Frontend], None] = lambda frontend: None
+    on_attach: Callable[[Capture], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None
     """Where a compiler keeps its disk cache, if not in its usual place."""
@@ -63,8 +63,8 @@ def capturing(session: Session, stream_type: type | None = None) -> Iterator[Ses
 
     def attach(name: str) -> None:
         if frontends.is_in_use(name):
-            stack.enter_context(frontends.named(name).capturing(session.arch, stream_type))
-            session.on_attach(frontends.named(name))
+            stack.enter_context(frontends.named(name).capture.capturing(session.arch, stream_type))
+            session.on_attach(frontends.named(name).capture)
 
     try:
         with stack:

@@ -67,7 +67,7 @@ def _without_effect(device: Emulator) -> contextlib.AbstractContextManager[None]
     """Launches meanwhile are checked on a device of their own, and then memory is put back as it was."""
 
     def check(call: Call) -> None:
-        call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
+        call = frontends.with_launches(call)
         with unobserved():
             device.flush()
             saved = {storage: storage.clone() for storage in virtual.storages()}

@@ -10,7 +10,7 @@ from irguard.card.extended.gpu import extended_card
 from irguard.card.virtual_cuda import Stream
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
-from irguard.frontends.protocol import Frontend
+from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.model import TARGETS, CannotStart, targets
 from irguard.settings import Settings
@@ -38,7 +38,7 @@ def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_bloc
         raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(TARGETS)}")
     variables = dict(os.environ)
 
-    def on_attach(frontend: Frontend) -> None:
+    def on_attach(frontend: Capture) -> None:
         if not is_block:
             frontend.take_over_process(lines=True)
             for name, value in variables.items():

@@ -33,7 +33,7 @@ class Assemble(Job):
 
     def run(self):
         try:
-            return frontends.named(self.program.frontend).machine_code(self.program).isa
+            return frontends.named(self.program.frontend).back_end.machine_code(self.program).isa
         except CodegenError:
             return None
 

@@ -4,7 +4,7 @@ import ast
 import collections
 import pkgutil
 
-from irguard import devices, frontends
+from irguard import devices, frontends, subjects
 from tests.support import REPOSITORY
 
 NODES = [node for path in (REPOSITORY / "irguard").rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
@@ -26,5 +26,6 @@ def test_all_code_that_is_named_in_a_string_exists():
         for node in assignments
         if ast.unparse(node.targets[0]) == "handler" and isinstance(node.value, ast.Constant)
     ]
-    kinds = [kind.implementation for kind in (*devices.KINDS.values(), *frontends.KINDS.values())]
+    kinds = [kind.implementation for kind in (*devices.KINDS.values(), subjects.SUITES, subjects.TESTS)]
     assert handlers and all(callable(pkgutil.resolve_name(name)) for name in handlers + kinds)
+    assert all(frontends.named(name).capture for name in frontends.KINDS)

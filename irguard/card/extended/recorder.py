@@ -114,7 +114,7 @@ class ExtendedRecorder(Recorder):
         return result
 
     def _launch(self, call: Call) -> None:
-        call = replace(call, launches=frontends.named(call.program.frontend).launches(call))
+        call = frontends.with_launches(call)
         if graphs.capturing is not None and any(graphs.is_captured(launch.stream) for launch in call.launches):
             graphs.capturing.steps.append(call)
         else:

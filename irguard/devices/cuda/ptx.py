@@ -25,7 +25,7 @@ def build(program: Program, name: str, block: Dim3, chip: str) -> PtxKernel:
     retargeting = Retargeting(program.annotated_ir, name, target_for(program.arch), block)
     llvm_ir = "\n".join([retargeting.llvm_ir(), _source("wave.ll"), _source("math.ll")])
     return PtxKernel(
-        frontends.named(program.frontend).compile_to_ptx(llvm_ir, chip),
+        frontends.named(program.frontend).back_end.compile_to_ptx(llvm_ir, chip),
         retargeting.lds.static_bytes,
         retargeting.reads_dispatch_id,
         tuple(retargeting.refusals),
@@ -33,7 +33,7 @@ def build(program: Program, name: str, block: Dim3, chip: str) -> PtxKernel:
 
 
 def dispatcher(frontend: str, chip: str) -> str:
-    return frontends.named(frontend).compile_to_ptx(_source("dispatch.ll"), chip)
+    return frontends.named(frontend).back_end.compile_to_ptx(_source("dispatch.ll"), chip)
 
 
 def _source(name: str) -> str:

@@ -1,4 +1,4 @@
-"""FlyDSL behind the `Frontend` protocol."""
+"""FlyDSL as a `Frontend`."""
 
 import contextlib
 import importlib
@@ -12,7 +12,7 @@ from irguard.frontends.flydsl import capture, codegen, hip, internals, locations
 from irguard.frontends.flydsl.internals import internal
 from irguard.frontends.flydsl.launcher import launches_of
 from irguard.frontends.flydsl.rewrites import share_rewrites
-from irguard.frontends.protocol import Frontend, packed
+from irguard.frontends.protocol import BackEnd, Capture, Frontend, NativeLaunch, packed
 from irguard.model import Call, Launch, Unsupported
 
 _CONSTANT = re.compile(r"^ *(%\w+) = llvm\.mlir\.constant\((\S+?)(?: : \w+)?\) : \w+\n", re.M)
@@ -38,11 +38,8 @@ def _compiling_for(arch: str) -> Iterator[None]:
         os.environ.update(hidden)
 
 
-class FlyDsl(Frontend):
+class FlyDslCapture(Capture):
     identify = staticmethod(internals.probe)
-    machine_code = staticmethod(codegen.machine_code)
-    native_lacks = staticmethod(hip.lacks)
-    compile_to_ptx = staticmethod(nvptx.compile_to_ptx)
 
     def load(self) -> list[Path]:
         internals.import_for_any_architecture()
@@ -76,18 +73,6 @@ class FlyDsl(Frontend):
     def launches(self, call: Call) -> tuple[Launch, ...]:
         return launches_of(call.program, call.args)
 
-    def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
-        args = list(call.args)
-        if streams is not None:
-            for index in call.stream_args:
-                args[index] = streams[int.from_bytes(args[index], "little")].to_bytes(len(args[index]), "little")
-            for launch in launches_of(call.program, args):
-                if launch.stream not in streams.values():
-                    reason = "a graph cannot capture it; give `.launch()` the launcher's stream"
-                    raise Unsupported(f"`{launch.kernel}` is launched on a stream of its own", reason=reason)
-        with hip.raising_errors(), packed(args) as pointers:
-            capture.native_entries[call.program](pointers)
-
     def launcher_lines(self, launcher: str) -> list[str]:
         """Constants are written where they are used, so that a changed grid shows in the launch itself."""
         constants = dict(_CONSTANT.findall(launcher))
@@ -95,3 +80,21 @@ class FlyDsl(Frontend):
         text = re.sub(r"(?m) +// (\d+ )?preds?: .*", "", text)
         text = re.sub(r"(?m)^(llvm\.func|\^bb).*", lambda header: _ARGUMENT.sub(r"\n    \1", header[0]), text)
         return re.sub(r"(?m)^(  gpu\.launch_func .*) (args\()", r"\1\n      \2", text).splitlines()
+
+
+def _launch_natively(call: Call, streams: Mapping[int, int] | None) -> None:
+    args = list(call.args)
+    if streams is not None:
+        for index in call.stream_args:
+            args[index] = streams[int.from_bytes(args[index], "little")].to_bytes(len(args[index]), "little")
+        for launch in launches_of(call.program, args):
+            if launch.stream not in streams.values():
+                reason = "a graph cannot capture it; give `.launch()` the launcher's stream"
+                raise Unsupported(f"`{launch.kernel}` is launched on a stream of its own", reason=reason)
+    with hip.raising_errors(), packed(args) as pointers:
+        capture.native_entries[call.program](pointers)
+
+
+FRONTEND = Frontend(
+    FlyDslCapture(), BackEnd(codegen.machine_code, nvptx.compile_to_ptx), NativeLaunch(_launch_natively, hip.lacks)
+)

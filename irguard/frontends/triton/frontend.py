@@ -1,4 +1,4 @@
-"""Triton behind the `Frontend` protocol."""
+"""Triton as a `Frontend`."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from irguard.frontends import session
-from irguard.frontends.protocol import Frontend
+from irguard.frontends.protocol import BackEnd, Capture, Frontend, NativeLaunch
 from irguard.frontends.triton import codegen, driver, hooks, internals, large, native
 from irguard.frontends.triton.internals import internal
 from irguard.model import Call, target_for
@@ -15,12 +15,9 @@ from irguard.model import Call, target_for
 _HIDDEN = ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_STORE_BINARY_ONLY", "TRITON_OVERRIDE_ARCH")
 
 
-class Triton(Frontend):
+class TritonCapture(Capture):
     identify = staticmethod(internals.probe)
     launches = staticmethod(driver.launches_of)
-    for_large_tensors = staticmethod(large.for_large_tensors)
-    machine_code = staticmethod(codegen.machine_code)
-    compile_to_ptx = staticmethod(codegen.compile_to_ptx)
 
     def load(self) -> list[Path]:
         if internals.is_supported():
@@ -57,9 +54,17 @@ class Triton(Frontend):
     def interleave_threads(self, patched: bool) -> None:
         """Triton compiles a function's text, so no state of the project's can pass between threads on the way."""
 
-    def launch_natively(self, call: Call, streams: Mapping[int, int] | None = None) -> None:
-        for launch in driver.launches_of(call):
-            native.launch(launch, launch.stream if streams is None else streams[launch.stream])
-
     def launcher_lines(self, launcher: str) -> list[str]:
         return launcher.splitlines()
+
+
+def _launch_natively(call: Call, streams: Mapping[int, int] | None) -> None:
+    for launch in driver.launches_of(call):
+        native.launch(launch, launch.stream if streams is None else streams[launch.stream])
+
+
+FRONTEND = Frontend(
+    TritonCapture(),
+    BackEnd(codegen.machine_code, codegen.compile_to_ptx, large.for_large_tensors),
+    NativeLaunch(_launch_natively),
+)

@@ -102,7 +102,7 @@ def compile_programs(job: Compile) -> Compiled:
     for program in job.programs:
         server.report_milestone(Milestone(""))
         try:
-            code[program] = frontends.named(program.frontend).machine_code(program)
+            code[program] = frontends.named(program.frontend).back_end.machine_code(program)
         except CodegenError as error:
             findings.append(error.finding)
     return Compiled(code, tuple(findings))

@@ -24,4 +24,4 @@ def examine(job: Examine) -> Examined:
 
 
 def find_lacks(job: FindLacks) -> list[str]:
-    return frontends.named(job.frontend).native_lacks(job.arch)
+    return frontends.named(job.frontend).native.lacks(job.arch)

@@ -10,7 +10,7 @@ import torch
 
 from irguard import frontends, subjects
 from irguard.card import virtual, virtual_cuda
-from irguard.frontends.protocol import Frontend
+from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
@@ -43,7 +43,7 @@ def load_compilers(job: LoadCompilers) -> None:
         _load(frontend)
 
 
-def _load(frontend: Frontend) -> None:
+def _load(frontend: Capture) -> None:
     if (folder := os.path.join(frontend.folder(), "")) in blame.libraries:
         return
     with watcher.paused():
@@ -64,7 +64,7 @@ def enter_project(job: EnterProject) -> None:
     watcher.start([str(folders.current.store.folder), str(folders.current.scratch)], blame.libraries)
     _for_life.enter_context(targets.assuming(job.arch, job.card))
 
-    def take_over(frontend: Frontend) -> None:
+    def take_over(frontend: Capture) -> None:
         _load(frontend)
         frontend.take_over_process(job.lines)
 
