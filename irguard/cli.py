@@ -40,7 +40,6 @@ _COMMANDS = {
 _PACKAGES = ("diff", "bench", "tune")
 """Commands with a package and arguments of their own. They are slow to import, so only the one asked for is."""
 _DEVICES = ("auto", *devices.KINDS)
-_SECONDS_TO_EXPLORE = 30
 # A large matrix is many objects and no cycles, and Python's default would collect for longer than it works.
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
 
@@ -91,9 +90,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
     cached = not args.no_cache and args.command != "bless"
     with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
         if args.command in _PACKAGES:
-            return int(
-                importlib.import_module(f"irguard.commands.{args.command}.command").main(project, selection, args)
-            )
+            command = importlib.import_module(f"irguard.commands.{args.command}.command")
+            return int(command.main(project, selection, args))
         if args.command == "show":
             return _show(project, selection, args)
         outcome = _outcome(project, selection, args)
@@ -104,9 +102,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, resolved.root))
     if args.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
-    if resolved.tests.paths and all(
-        result.status is Status.NOT_RUN and not result.change for result in outcome.results
-    ):
+    if resolved.tests.paths and all(it.status is Status.NOT_RUN and not it.change for it in outcome.results):
         raise CannotStart("nothing was checked: no selected test ran to its end and launched a kernel")
     if args.command in ("run", "explore") and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
@@ -159,15 +155,9 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         if name in ("check", "run", "bless", "diff", "explore"):
             command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
-    commands["run"].add_argument(
-        "--coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV"
-    )
+    commands["run"].add_argument("--coverage", type=Path, metavar="FILE", help="write the lines that ran, as LCOV")
     commands["explore"].add_argument(
-        "--seconds",
-        type=_positive,
-        default=_SECONDS_TO_EXPLORE,
-        metavar="N",
-        help="for each entry (default: %(default)s)",
+        "--seconds", type=_positive, default=30, metavar="N", help="for each entry (default: 30)"
     )
     commands["explore"].add_argument("--seed", type=_seed, default=0, metavar="S", help="of the random trials")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")

@@ -33,7 +33,7 @@ class Tolerance:
         self._tightest = self.atol
 
     def __str__(self) -> str:
-        local = f", or as low as {self._tightest:.3g} among small values" * (self._tightest < self.atol)
+        local = f", or as low as {self._tightest:.3g} among small values" if self._tightest < self.atol else ""
         return f"rtol {self.rtol:.3g}, atol {self.atol:.3g}{local}"
 
     def accepts_anywhere(self, got: torch.Tensor, want: torch.Tensor) -> torch.Tensor:

@@ -79,12 +79,13 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
 def _gpu(project: Project, usable: Mapping[str, Examined]) -> Iterator[Diagnosis]:
     card, properties = next(((it.card, it.properties) for it in usable.values() if it.card), (None, None))
     if card is None or properties is None:
-        is_required = project.settings.require.meets(Level.GPU)
-        text = "torch sees none, so bench and tune cannot run" + ", and bless needs one for new code" * is_required
-        yield Diagnosis("note", "GPU", text + _driver_hint())
+        also = ", and bless needs one for new code" if project.settings.require.meets(Level.GPU) else ""
+        yield Diagnosis("note", "GPU", f"torch sees none, so bench and tune cannot run{also}{_driver_hint()}")
         return
-    blind = [flavor for flavor, examined in usable.items() if examined.card is None]
-    yield from (Diagnosis("missing", f"flavor {flavor}", f"its torch does not see {card.name}") for flavor in blind)
+    without_card = [flavor for flavor, examined in usable.items() if examined.card is None]
+    yield from (
+        Diagnosis("missing", f"flavor {flavor}", f"its torch does not see {card.name}") for flavor in without_card
+    )
     # NVIDIA's driver is all that the cuda device needs, and torch has just used it.
     compilers = [(flavor, name) for flavor, it in usable.items() for name in it.compilers if card.kind.native]
     lacks = readiness.lacks(project, card, compilers)
@@ -99,11 +100,11 @@ def card_diagnoses(
     card: Card, real: AssumedCard, cards: Mapping[str, AssumedCard], *, is_ready: bool
 ) -> Iterator[Diagnosis]:
     if is_ready:
-        runs = [f"runs and times {card.arch} code"] * (card.arch in ALL_TARGETS)
-        runs += ["runs AMD's IR retargeted"] * (not card.kind.native)
-        yield Diagnosis(
-            "ok" if runs else "missing", "GPU", f"{card}: {', and '.join(runs) or 'irguard does not know it'}"
-        )
+        runs = [f"runs and times {card.arch} code"] if card.arch in ALL_TARGETS else []
+        if not card.kind.native:
+            runs.append("runs AMD's IR retargeted")
+        text = ", and ".join(runs) or "irguard does not know it"
+        yield Diagnosis("ok" if runs else "missing", "GPU", f"{card}: {text}")
     if target := ALL_TARGETS.get(card.arch or ""):
         assumed = cards.get(target.arch, AssumedCard(target.card, target.compute_units, target.memory_gib))
         if assumed.compute_units != real.compute_units:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from irguard import devices
 from irguard.goldens.lowered import Lowered
-from irguard.isolation.messages import Failure
 from irguard.jobs.subject import Explore
 from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
 from irguard.project import matrix as matrices
@@ -15,7 +14,7 @@ from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
 from irguard.project.selection import Selection
-from irguard.project.workers import blamed, first_problem, on_entry
+from irguard.project.workers import first_problem, on_entry
 from irguard.render import reach
 from irguard.subjects.results import Explored
 
@@ -24,23 +23,19 @@ _SHOWN_PROGRAMS = 5
 
 
 def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcome:
-    settings = project.settings
     if matrix.entries and not any(entry.suite.kind.can_explore for entry in matrix.entries):
         raise CannotStart("explore needs a suite: a pinned test makes its own tensors, so there is nothing to vary")
-    entries = [e for e in matrix.entries if _can_explore(e)]
     options = {"lines": True, "device": devices.EMULATOR, "extra_seconds": seconds + 20, "problem": first_problem}
-    jobs = [Explore(e.id.suite, e.id.config, seconds, seed, project.waivers_for(e)) for e in entries]
-    found = project.workers.map(
-        [on_entry(e, job, **options) for e, job in zip(entries, jobs, strict=True)], "exploring"
-    )
-    explored = dict(zip((entry.id for entry in entries), found, strict=True))
+    jobs = [(e, Explore(e.id.suite, e.id.config, seconds, seed, project.waivers_for(e))) for e in matrix.entries]
+    requests = {entry.id: on_entry(entry, job, **options) for entry, job in jobs if _can_explore(entry)}
+    explored = project.workers.by_entry(requests, "exploring")
     pinned = _pinned(project, [key for key, it in explored.items() if isinstance(it, Explored) and it.other_programs])
     known_bad = lower(project, [entry for entry in matrix.entries if entry.broken or entry.expected_error is not None])
     results = []
     for entry in matrix.entries:
         if entry.id in explored:
             rerun = f"irguard explore {entry.id.flags} --seconds {seconds} --seed {seed}"
-            results.append(decide(entry, explored[entry.id], pinned, rerun, settings.root))
+            results.append(decide(entry, explored[entry.id], pinned, rerun, project.settings.root))
         else:
             result = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
             results.append(result or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
@@ -52,23 +47,16 @@ def _can_explore(entry: Entry) -> bool:
 
 
 def decide(
-    entry: Entry, explored: Explored | Failure, pinned: Collection[Fingerprint], rerun: str, root: Path
+    entry: Entry, explored: Explored | Finding, pinned: Collection[Fingerprint], rerun: str, root: Path
 ) -> Result:
-    if isinstance(explored, Failure):
-        explored = Explored((blamed(explored),))
+    if isinstance(explored, Finding):
+        explored = Explored((explored,))
     findings: tuple[Finding, ...] = tuple(map(entry.placed, explored.findings))
     unpinned = {key: named for key, named in explored.other_programs.items() if key not in pinned}
-    sections = {
-        "tried:": explored.tried,
-        "reach:": tuple(reach.lines(explored.reach, root)),
-        "these compile code that no golden pins; to pin it, add them to the suite's examples=": tuple(
-            _listed(unpinned)
-        ),
-    }
-    notes = ("\n".join("\n  ".join((title, *lines)) for title, lines in sections.items() if lines),) * any(
-        sections.values()
-    )
-    validated = explored.validated and not findings
+    advice = "these compile code that no golden pins; to pin it, add them to the suite's examples="
+    sections = {"tried:": explored.tried, "reach:": [*reach.lines(explored.reach, root)], advice: [*_listed(unpinned)]}
+    note = "\n".join("\n  ".join((title, *lines)) for title, lines in sections.items() if lines)
+    notes, validated = (note,) if note else (), explored.validated and not findings
     return Result(
         entry.id, Status.of(findings), findings, notes, rerun if findings else None, _CARD.kind.name, validated
     )

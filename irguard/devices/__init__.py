@@ -31,7 +31,7 @@ EMULATOR = DeviceKind(
 )
 CUDA = DeviceKind("cuda", "irguard.devices.cuda.device:Cuda", Level.GPU)
 NATIVE_CUDA = DeviceKind("cuda", "irguard.devices.native:NativeCuda", Level.SILICON, native=True)
-ROCM = DeviceKind("rocm", "irguard.devices.rocm:Rocm", Level.SILICON, native=True)
+ROCM = DeviceKind("rocm", "irguard.devices.native:Rocm", Level.SILICON, native=True)
 KINDS = {kind.name: kind for kind in (EMULATOR, CUDA, ROCM)}
 """In the order in which goldens list them."""
 

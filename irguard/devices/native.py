@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from irguard import frontends
-from irguard.devices import NATIVE_CUDA
+from irguard.devices import NATIVE_CUDA, ROCM
 from irguard.devices.silicon import Silicon
 from irguard.model import Call
 
@@ -20,3 +20,7 @@ class Native(Silicon):
 
 class NativeCuda(Native):
     kind = NATIVE_CUDA
+
+
+class Rocm(Native):
+    kind = ROCM

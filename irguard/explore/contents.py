@@ -130,7 +130,8 @@ class _Dependence:
         if not guess.any() or self._is_unneeded(name, guess):
             return guess
         found = torch.zeros_like(guess)
-        for band in torch.arange(len(tensor)).chunk(_MOST_BANDS) if tensor.dim() else ():
+        bands = torch.arange(len(tensor)).chunk(_MOST_BANDS) if tensor.dim() else ()
+        for band in bands:
             wider = found.clone()
             wider[band] = guess[band]
             if guess[band].any() and self._is_unneeded(name, wider):

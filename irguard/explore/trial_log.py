@@ -55,10 +55,12 @@ class TrialLog:
         for (names, outcome), trials in groups.items():
             values = " ".join("x".join(map(str, point.values())) for point, _ in trials)
             cause = "" if outcome == "failed" else next((tried.cause for _, tried in trials if tried.cause), "")
-            yield f"{names}, {outcome}: {values}" + f" ({cause[:_SHOWN_COLUMNS]})" * bool(cause)
+            yield _with_cause(f"{names}, {outcome}: {values}", cause)
 
 
 def _outcome(tried: Tried) -> str:
-    if tried.findings:
-        return "failed"
-    return tried.depth.value + f" ({tried.cause[:_SHOWN_COLUMNS]})" * bool(tried.cause)
+    return "failed" if tried.findings else _with_cause(tried.depth.value, tried.cause)
+
+
+def _with_cause(text: str, cause: str) -> str:
+    return f"{text} ({cause[:_SHOWN_COLUMNS]})" if cause else text

@@ -54,7 +54,8 @@ class Reap:
 class Milestone:
     """Where a worker has got to. It restarts the clock, and says what to blame if the worker dies."""
 
-    subject: str
+    name: str
+    """Of the case, trial or module. Empty between them."""
     file: str | None = None
     line: int | None = None
     replaying: bool = False

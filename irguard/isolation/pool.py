@@ -49,7 +49,7 @@ class Order(Generic[T]):
     job: Job[T]
     recipe: Recipe
     timeout: Timeout
-    subject: str
+    title: str
     """What progress calls it."""
     problem: Callable[[Any], str | None]
     """From its result or its `Failure` to a line that is worth showing at once."""
@@ -129,14 +129,14 @@ class Pool:
             with self._progress.task(title, len(pending)) as task:
 
                 def perform(order: Order[Any]) -> Any:
-                    task.start(order.subject)
+                    task.start(order.title)
                     return self._perform(order)
 
                 futures = {threads.submit(perform, orders[index]): index for index in pending}
                 for future in as_completed(futures):
                     order, result = orders[futures[future]], future.result()
                     results[futures[future]] = result
-                    task.finish(order.subject, order.problem(result))
+                    task.finish(order.title, order.problem(result))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         return results

@@ -1,14 +1,12 @@
 """The stages by which a worker warms up, in their order. Entries run in forks, so none can change a stage."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import SubjectKind
 from irguard.model.targets import AssumedCard
-from irguard.settings.existing_tests import ExistingTests
-from irguard.subjects import SUITES
+from irguard.subjects import SUITES, Source
 
 
 @dataclass(frozen=True)
@@ -41,12 +39,9 @@ class EnterProject(Job[None]):
 
     handler = "irguard.jobs.worker.stages:enter_project"
 
-    root: Path
-    setup: str | None
+    source: Source
     arch: str
-    source: str | None
     lines: bool
     gpu: DeviceKind | None
     card: AssumedCard | None = None
     kind: SubjectKind = SUITES
-    tests: ExistingTests = field(default_factory=ExistingTests)

@@ -2,7 +2,6 @@
 
 from irguard.findings import Finding, Frame, Kind, LaunchError, Skip, Unsupported, UserMistake
 from irguard.model.entries import Declaration, Entry, ExpectedError, SubjectKind, TableAccount
-from irguard.model.identities import Identities
 from irguard.model.ids import ANY, EntryId, FileKey, flag
 from irguard.model.launch_hashes import LaunchHashes
 from irguard.model.program import (
@@ -10,6 +9,7 @@ from irguard.model.program import (
     Compiler,
     Dim3,
     Fingerprint,
+    Identities,
     KernelNames,
     Launch,
     Program,

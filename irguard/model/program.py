@@ -140,3 +140,12 @@ class Fingerprint:
 def in_pinned_order(programs: Iterable[Program]) -> list[Program]:
     """Each distinct program once, in an order that does not depend on the order of the calls."""
     return sorted(set(programs), key=lambda p: (p.name, p.device_ir, p.launcher, p.options))
+
+
+@dataclass(frozen=True)
+class Identities:
+    names: KernelNames = field(default_factory=dict)
+    programs: frozenset[Fingerprint] = frozenset()
+    """One for each program."""
+    cache_keys: Mapping[str, Fingerprint] = field(default_factory=dict)
+    """The key under which the compiler's own cache would keep each program."""

@@ -32,7 +32,7 @@ class Reach:
         if self.bytes is None:
             return "no limit" if self.is_known else "not known"
         unit = next(unit for unit, size in _UNITS.items() if self.bytes % size == 0)
-        return f"{self.bytes // _UNITS[unit]} {unit}" + " per slice" * self.per_slice
+        return f"{self.bytes // _UNITS[unit]} {unit}" + (" per slice" if self.per_slice else "")
 
     @classmethod
     def parse(cls, limit: str) -> "Reach":

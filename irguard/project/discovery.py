@@ -104,10 +104,10 @@ def _import_for(
                 view.imported |= found.imported
                 view.foreign |= found.foreign
                 view.refusals |= {(module, arch): cause for module, cause in found.failures.items()}
-            elif found.milestone is not None and found.milestone.subject not in job.skip:
+            elif found.milestone is not None and found.milestone.name not in job.skip:
                 # That import killed the worker, so try the other modules without it.
-                view.refusals[found.milestone.subject, arch] = found.finding
-                again.append(replace(request, job=replace(job, skip=(*job.skip, found.milestone.subject))))
+                view.refusals[found.milestone.name, arch] = found.finding
+                again.append(replace(request, job=replace(job, skip=(*job.skip, found.milestone.name))))
             else:
                 stopped[request.flavor][arch] = found.finding
         requests = again

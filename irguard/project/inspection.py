@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard import frontends
-from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Interleave
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Identities, KernelNames, Kind
 from irguard.project import cache_keys
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
-from irguard.project.workers import blamed, on_entry
+from irguard.project.workers import on_entry
 from irguard.settings.waivers import Waiver, sift
 
 _THREADS = 2
@@ -56,30 +55,29 @@ def name_collisions(names: Mapping[EntryId, KernelNames]) -> dict[EntryId, list[
     findings: dict[EntryId, list[Finding]] = {}
     for (_, _, name), by_code in users.items():
         for code, entries in by_code.items():
-            rival = next((found[0] for other, found in by_code.items() if other != code), None)
-            for entry in entries if rival else ():
+            if rival := next((found[0] for other, found in by_code.items() if other != code), None):
                 message = (
                     f'kernel name "{name}"\n{rival} gives the same name to different code\n'
                     "profilers and caches that go by name will confuse them; put what differs into the name"
                 )
-                findings.setdefault(entry, []).append(Finding(Kind.NAME_COLLISION, message))
+                for entry in entries:
+                    findings.setdefault(entry, []).append(Finding(Kind.NAME_COLLISION, message))
     return findings
 
 
 def _trace_in_threads(project: Project, entries: Sequence[Entry]) -> dict[EntryId, Inspected]:
-    def trace(entries: Sequence[Entry], threads: int, patched: bool) -> dict[EntryId, frozenset[Fingerprint] | Failure]:
-        requests = [on_entry(entry, Interleave(entry.id.suite, entry.id.config, threads, patched)) for entry in entries]
-        return dict(zip((e.id for e in entries), project.workers.map(requests, "tracing in threads"), strict=True))
+    def trace(entries: Sequence[Entry], threads: int, patched: bool) -> dict[EntryId, frozenset[Fingerprint] | Finding]:
+        requests = {e.id: on_entry(e, Interleave(e.id.suite, e.id.config, threads, patched)) for e in entries}
+        return project.workers.by_entry(requests, "tracing in threads")
 
     serial, interleaved = trace(entries, 1, False), trace(entries, _THREADS, False)
-    suspects = [e for e in entries if isinstance(interleaved[e.id], Failure) or interleaved[e.id] != serial[e.id]]
+    suspects = [e for e in entries if isinstance(interleaved[e.id], Finding) or interleaved[e.id] != serial[e.id]]
     inspected = {}
     for entry, patched in trace(suspects, _THREADS, True).items():
         ruled_out = f"{_PATCHED} to rule that out"
-        if isinstance(patched, Failure):
-            cause = blamed(patched)
-            message = f"tracing in threads fails\n{cause.message}\n{ruled_out}"
-            inspected[entry] = Inspected((replace(cause, kind=Kind.NONDETERMINISTIC, message=message),))
+        if isinstance(patched, Finding):
+            message = f"tracing in threads fails\n{patched.message}\n{ruled_out}"
+            inspected[entry] = Inspected((replace(patched, kind=Kind.NONDETERMINISTIC, message=message),))
         elif patched != serial[entry]:
             message = f"traced in threads, the IR differs from serial\n{ruled_out}"
             inspected[entry] = Inspected((Finding(Kind.NONDETERMINISTIC, message),))

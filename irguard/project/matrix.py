@@ -52,10 +52,9 @@ def build(project: Project, selection: Selection, *, allow_empty: bool = False) 
         views |= discover(project, others)
     matrix = assemble(project.settings, selection, views, project.golden_files(selection))
     if matrix.orphans and len(views) < len(flavors) and any(view.foreign for view in views.values()):
-        # Their module may have come to import a compiler, and so to import on no flavor at all.
-        matrix = assemble(
-            project.settings, selection, views | discover(project, others), project.golden_files(selection)
-        )
+        # Their module may now import a compiler that no flavor has, which only the other flavors can show.
+        views |= discover(project, others)
+        matrix = assemble(project.settings, selection, views, project.golden_files(selection))
     if not matrix.entries and not matrix.orphans and not allow_empty:
         raise CannotStart(_nothing_selected(project.settings, selection, matrix.unselected))
     return matrix
@@ -74,7 +73,7 @@ def assemble(
     }
     # Where anything is broken, what else the suite would have declared is not known.
     in_doubt = {entry.id.file for entry in everything.values() if entry.broken and not entry.expected_error}
-    everything |= {entry.id: entry for entry in _idle_globs(everything.values(), settings.flavors)}
+    everything |= {entry.id: entry for entry in _unmatched_expected_errors(everything.values(), settings.flavors)}
     entries = selection.sharded([everything[entry] for entry in sorted(everything) if selection.matches(entry)])
     notes = [_table_note(settings.root, entry.suite) for entry in entries if entry.suite.table]
     notes += _refusal_notes(settings.root, views, {entry.arch for entry in everything})
@@ -166,10 +165,10 @@ def _entries(flavor: str, views: Mapping[str, FlavorView]) -> Iterator[Entry]:
             # Its configs for this architecture, if it has any, would show only in the import that failed.
             if (suite.name, arch) not in built and (cause := view.refusal(suite.module, arch)):
                 yield Entry(EntryId(suite.name, ANY, arch, flavor), suite, cause)
-        for line, cause_text in suite.table.failures if suite.table else ():
-            assert suite.table is not None
-            finding = Finding(Kind.ERROR, f"this row gives no config\n{cause_text}", suite.table.path, line)
-            yield Entry(EntryId(suite.name, f"line-{line}", ANY, flavor), suite, finding)
+        if suite.table:
+            for line, cause_text in suite.table.failures:
+                finding = Finding(Kind.ERROR, f"this row gives no config\n{cause_text}", suite.table.path, line)
+                yield Entry(EntryId(suite.name, f"line-{line}", ANY, flavor), suite, finding)
 
 
 def _matches(glob: str, entry: EntryId) -> bool:
@@ -177,7 +176,7 @@ def _matches(glob: str, entry: EntryId) -> bool:
     return glob.count("/") < 3 and all(part == each or fnmatchcase(part, each) for part, each in pairs)
 
 
-def _idle_globs(entries: Collection[Entry], flavors: Collection[str]) -> Iterator[Entry]:
+def _unmatched_expected_errors(entries: Collection[Entry], flavors: Collection[str]) -> Iterator[Entry]:
     """One failed entry for each suite that lists an expected error which none of its entries could have."""
     by_suite: dict[str, list[Entry]] = {}
     for entry in entries:
@@ -185,8 +184,8 @@ def _idle_globs(entries: Collection[Entry], flavors: Collection[str]) -> Iterato
             by_suite.setdefault(entry.id.suite, []).append(entry)
     for first, *rest in by_suite.values():
         ids = {entry.id._replace(flavor=flavor) for entry in (first, *rest) for flavor in flavors}
-        if idle := [glob for glob in first.suite.expected_errors if not any(_matches(glob, each) for each in ids)]:
-            message = f"expected_errors has {', '.join(map(repr, idle))}, which matches no entry"
+        if unmatched := [glob for glob in first.suite.expected_errors if not any(_matches(glob, each) for each in ids)]:
+            message = f"expected_errors has {', '.join(map(repr, unmatched))}, which matches no entry"
             finding = Finding(
                 Kind.STALE_WAIVER, f"{message}\na key is a glob over config/arch/flavor; correct or remove it"
             )
@@ -213,8 +212,8 @@ def _nothing_selected(settings: Settings, selection: Selection, matrix: Collecti
     if not any(selection.allows("flavor", flavor) for flavor in settings.flavors):
         return f"nothing selected: {selection.flags} matches none of {', '.join(settings.flavors)}"
     if not matrix:
-        lacks = [f"no suite is declared in {', '.join(settings.suites)}"] * bool(settings.suites)
-        lacks += [f"pytest finds no test in {', '.join(settings.tests.paths)}"] * bool(settings.tests.paths)
+        sources = {"no suite is declared in": settings.suites, "pytest finds no test in": settings.tests.paths}
+        lacks = [f"{lack} {', '.join(names)}" for lack, names in sources.items() if names]
         return f"nothing selected: {', and '.join(lacks)}"
     return f"nothing selected: {selection.flags} matches none of the {len(matrix)} entries\nnext: irguard list"
 

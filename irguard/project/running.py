@@ -14,7 +14,7 @@ from irguard.project.early_results import skipped
 from irguard.project.inspection import Inspected
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
-from irguard.project.workers import WorkRequest, blamed, first_problem, on_entry
+from irguard.project.workers import WorkRequest, first_problem, on_entry
 from irguard.subjects.results import Ran
 
 # Each worker holds a context on the card.
@@ -28,9 +28,7 @@ def choose_device(project: Project, matrix: Matrix, wanted: str) -> Card:
         return Card(kind)
     usable = list(matrix.toolchains)
     flavors = [flavor for flavor in usable if any(entry.id.flavor == flavor for entry in matrix.entries)] or usable
-    (card,) = project.workers.map([WorkRequest(FindCard(), each) for each in flavors[:1]], "looking for a GPU") or [
-        None
-    ]
+    card = project.workers.map([WorkRequest(FindCard(), flavors[0])], "looking for a GPU")[0] if flavors else None
     if isinstance(card, Failure):
         raise CannotStart(f"the GPU cannot be used: {card.finding.message}\nto do without it: --device emulator")
     if kind is not None and (card is None or card.kind != kind):
@@ -44,16 +42,14 @@ def run_entries(
 ) -> dict[EntryId, Ran | Finding]:
     """An entry that is broken, or that failed to lower, is not tried."""
     failed = {e.id: cause for e in entries if isinstance(cause := e.broken or lowered.get(e.id), Finding)}
-    entries = [entry for entry in entries if entry.id not in failed]
-
-    def request(entry: Entry) -> WorkRequest[Ran | Skip]:
-        kind = card.kind.on(entry.id.arch)
-        job = Run(entry.id.suite, entry.id.config, kind, project.waivers_for(entry))
-        return on_entry(entry, job, lines=True, device=kind, problem=first_problem)
-
+    requests = {}
+    for entry in entries:
+        if entry.id not in failed:
+            kind = card.kind.on(entry.id.arch)
+            job = Run(entry.id.suite, entry.id.config, kind, project.waivers_for(entry))
+            requests[entry.id] = on_entry(entry, job, lines=True, device=kind, problem=first_problem)
     at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
-    ran = project.workers.map(list(map(request, entries)), f"running on {card}", at_once=at_once)
-    return failed | {e.id: blamed(it) if isinstance(it, Failure) else it for e, it in zip(entries, ran, strict=True)}
+    return {**failed, **project.workers.by_entry(requests, f"running on {card}", at_once=at_once)}
 
 
 def decide(
@@ -63,12 +59,8 @@ def decide(
     if isinstance(ran, Skip):
         return skipped(entry, ran)
     findings, notes = ((ran,), ()) if isinstance(ran, Finding) else (ran.findings, ran.notes)
-    if (
-        isinstance(ran, Ran)
-        and isinstance(lowered, Lowered)
-        and not findings
-        and ran.fingerprint != lowered.fingerprint
-    ):
+    is_other_code = isinstance(ran, Ran) and isinstance(lowered, Lowered) and ran.fingerprint != lowered.fingerprint
+    if is_other_code and not findings:
         message = (
             f"the code that ran on {card} does not have the entry's hashes\n"
             "the wrapper chose other code there than it does with no GPU, from the data or from the machine\n"

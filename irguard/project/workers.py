@@ -14,12 +14,12 @@ from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Recipe, Stage
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
-from irguard.model import Entry, Finding, Kind, Progress, SubjectKind
+from irguard.model import Entry, EntryId, Finding, Kind, Progress, SubjectKind
 from irguard.settings import Settings, cache_folder
-from irguard.subjects import SUITES
+from irguard.subjects import SUITES, Source
 
 _SECONDS_TO_LOAD = 600
-_SHOWN_OBSTACLES = 5
+_SHOWN_REASONS = 5
 _HIDDEN_VARIABLE = re.compile("|".join(kind.variables for kind in frontends.KINDS.values()))
 
 
@@ -64,7 +64,7 @@ def blamed(failure: Failure) -> Finding:
         return finding
     file, line = (finding.file, finding.line) if finding.file else (milestone.file, milestone.line)
     kind = Kind.REPLAY if milestone.replaying else finding.kind
-    return replace(finding, kind=kind, file=file, line=line, case=milestone.subject or None)
+    return replace(finding, kind=kind, file=file, line=line, case=milestone.name or None)
 
 
 def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
@@ -97,9 +97,15 @@ class Workers:
         results = iter(performed)
         return [next(results) if isinstance(order, Order) else order for order in orders]
 
+    def by_entry(
+        self, requests: Mapping[EntryId, WorkRequest[T]], title: str, *, at_once: int | None = None
+    ) -> dict[EntryId, T | Finding]:
+        outcomes = self.map(list(requests.values()), title, at_once=at_once)
+        return {key: blamed(it) if isinstance(it, Failure) else it for key, it in zip(requests, outcomes, strict=True)}
+
     def cache_notes(self) -> list[str]:
         reasons = [each.replace(os.path.join(self._settings.root, ""), "") for each in self._pool.uncached_reasons()]
-        return [f"not cached, so done again at every run: {reason}" for reason in reasons[:_SHOWN_OBSTACLES]]
+        return [f"not cached, so done again at every run: {reason}" for reason in reasons[:_SHOWN_REASONS]]
 
     def close(self) -> None:
         self._pool.close(self._settings.cache_limit_bytes)
@@ -143,17 +149,8 @@ class Workers:
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
             gpu, card = device if device and device.is_gpu else None, settings.cards.get(asked.arch)
-            enter = EnterProject(
-                settings.root,
-                settings.setup,
-                asked.arch,
-                asked.source,
-                asked.lines,
-                gpu,
-                card,
-                asked.kind,
-                settings.tests,
-            )
+            project = Source(settings.root, settings.setup, asked.source, settings.tests)
+            enter = EnterProject(project, asked.arch, asked.lines, gpu, card, asked.kind)
             # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no source
             # there is one job for each architecture, and nothing to share.
             is_alone = gpu or asked.source is None

@@ -3,9 +3,11 @@
 The parent process reads this module and `results`, so they import no torch.
 """
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from irguard.model import OWN_ASSERTIONS, Level, SubjectKind
+from irguard.settings.existing_tests import ExistingTests
 
 if TYPE_CHECKING:
     from irguard.subjects.protocol import Subject
@@ -22,6 +24,17 @@ TESTS = SubjectKind(
 )
 PINNED = "irguard-pinned"
 """The name of a plugin which shows that this pytest runs in one of irguard's workers."""
+
+
+class Source(NamedTuple):
+    """What a subject is made from."""
+
+    root: Path
+    setup: str | None = None
+    name: str | None = None
+    """The module or file to load, if the jobs are on its entries."""
+    tests: ExistingTests = ExistingTests()
+
 
 current: "Subject"
 """In a worker that has entered the project."""

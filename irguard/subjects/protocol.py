@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from irguard.devices import DeviceKind
 from irguard.goldens.launch_hashes import CaseLaunches
@@ -11,8 +10,8 @@ from irguard.model import Finding, Skip
 from irguard.model.launch_hashes import OldDigest
 from irguard.model.reach import Reach
 from irguard.model.seen import Seen
-from irguard.settings.existing_tests import ExistingTests
 from irguard.settings.waivers import Waiver
+from irguard.subjects import Source
 from irguard.subjects.results import Discovery, Explored, Ran
 
 Waivers = tuple[Waiver, ...]
@@ -33,8 +32,8 @@ class Subject(ABC):
     """It lives in a worker, for one architecture. A method gives a `Skip` for an entry that has nothing to pin."""
 
     @abstractmethod
-    def __init__(self, root: Path, setup: str | None, source: str | None, tests: ExistingTests) -> None:
-        """Call the project's set-up, and load `source` if there is one. Each job then runs in a fork."""
+    def __init__(self, source: Source) -> None:
+        """Call the project's set-up, and load the source. Each job then runs in a fork."""
 
     @abstractmethod
     def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:

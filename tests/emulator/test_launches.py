@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from irguard.devices.cuda.device import Cuda
-from irguard.devices.rocm import Rocm
+from irguard.devices.native import Rocm
 from irguard.findings import Kind, LaunchError, Unsupported
 from irguard.model import Call, target_for
 from tests.emulator.harness import Bench

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.existing.conftest import repository_in
-from tests.gate.test_interruption import wait_until
+from tests.workers.test_interruption import wait_until
 
 CONFTEST = "import torch\nassert torch.cuda.get_device_properties(0).gcnArchName.startswith('gfx950')\n"
 TESTS = """

@@ -8,7 +8,7 @@ import torch
 
 from irguard.card import virtual, virtual_cuda
 from irguard.card.patching import patched
-from irguard.devices.rocm import Rocm
+from irguard.devices.native import Rocm
 
 
 class Cardless(Rocm):

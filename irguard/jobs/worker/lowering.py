@@ -83,10 +83,7 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
         for step in steps(cases[0]):
             for loaded in loaded_cases:
                 loaded.prepare(step)
-            with (
-                Recorder(device, expand=False, keep_tape=False).recording(),
-                ThreadPoolExecutor(len(loaded_cases)) as pool,
-            ):
+            with Recorder(device, expand=False, keep_tape=False).recording(), ThreadPoolExecutor(job.threads) as pool:
                 list(pool.map(LoadedCase.launch, loaded_cases))
     return frozenset(Fingerprint.of([program]) for program in session.programs)
 
@@ -110,14 +107,14 @@ def compile_programs(job: Compile) -> Compiled:
 
 def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], log: LaunchLog) -> Lowered:
     compiled = compile_programs(Compile(lowered.fingerprint, programs))
-    findings = [*compiled.findings]
+    findings = [*compiled.findings, *lowered.findings]
     for program, code in compiled.code.items():
         launches = log.launches(Fingerprint.of([program]))
         for name, resources in code.kernels.items():
             static = resources.lds - code.dynamic_lds
             dynamic = [launch.dynamic_lds for launch in launches if launch.kernel == name]
             findings += _lds_excess(name, static, max(dynamic, default=0), target_for(program.arch))
-    return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=(*findings, *lowered.findings))
+    return replace(lowered, kernels=by_kernel(compiled.code.values()), findings=tuple(findings))
 
 
 def _lds_excess(kernel: str, static: int, dynamic: int, target: Target) -> Iterator[Finding]:

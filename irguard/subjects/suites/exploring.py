@@ -20,7 +20,7 @@ from irguard.subjects.results import Explored
 from irguard.subjects.suites.cases import begin, require_programs_since
 
 _SHARE_OF_DEFAULTS = 3
-"""A trial may cost this many times as much as the dearest default case."""
+"""A trial may cost this many times as much as the costliest default case."""
 
 
 def explore(name: str, config: str, seconds: float, seed: int, waivers: tuple[Waiver, ...]) -> Explored:

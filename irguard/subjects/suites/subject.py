@@ -1,11 +1,10 @@
 """Suites behind the `Subject` protocol. What runs kernels is imported late, since lowering needs none of it."""
 
 import importlib
-from pathlib import Path
 
 from irguard.devices import DeviceKind
 from irguard.model.seen import Seen
-from irguard.settings.existing_tests import ExistingTests
+from irguard.subjects import Source
 from irguard.subjects.protocol import Subject, Waivers
 from irguard.subjects.results import Explored, Ran
 from irguard.subjects.setup import enter
@@ -16,10 +15,10 @@ class Suites(Subject):
     discover = staticmethod(discovery.discover)
     lower = staticmethod(lowering.lower)
 
-    def __init__(self, root: Path, setup: str | None, source: str | None, tests: ExistingTests | None = None) -> None:
-        enter(root, setup)
-        if source is not None:
-            importlib.import_module(source)
+    def __init__(self, source: Source) -> None:
+        enter(source.root, source.setup)
+        if source.name is not None:
+            importlib.import_module(source.name)
 
     def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran:
         from irguard.subjects.suites.running import run

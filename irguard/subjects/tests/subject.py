@@ -28,8 +28,7 @@ from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
-from irguard.settings.existing_tests import ExistingTests
-from irguard.subjects import TESTS
+from irguard.subjects import TESTS, Source
 from irguard.subjects.compiled import as_ran, toolchain_in_use
 from irguard.subjects.in_process import options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
@@ -41,21 +40,19 @@ from irguard.subjects.tests.writes import Writes
 
 
 class PinnedTests(Subject):
-    def __init__(self, root: Path, setup: str | None, source: str | None, tests: ExistingTests) -> None:
-        self._root, self._file, self._tests = root, source, tests
+    def __init__(self, source: Source) -> None:
+        self._root, self._file, self._tests = source.root, source.name, source.tests
         tempfile.tempdir = str(folders.current.scratch)  # where no cached result depends on anything
         blame.libraries += (os.path.join(os.path.dirname(_pytest.__file__), ""),)
         # Only the jobs that judge a test ask for line tables. One core, as there is a worker on each.
         is_judged = current().lines
-        options = replace(
-            options_for(tests, ()), sanitize=is_judged, notes_coverage=is_judged, cores=1, too_large=SkippedAsTooLarge
-        )
-        self._device = Emulator(target_for(current().arch), options)
+        options = replace(options_for(source.tests, ()), sanitize=is_judged, notes_coverage=is_judged, cores=1)
+        self._device = Emulator(target_for(current().arch), replace(options, too_large=SkippedAsTooLarge))
         self._for_life = contextlib.ExitStack()
         self._for_life.enter_context(extended_card(self._device, self._device.target))
-        enter(root, setup)
-        if source is not None:
-            self._pytest([source], "--collect-only", plugin=sessions.Collecting(root))
+        enter(source.root, source.setup)
+        if source.name is not None:
+            self._pytest([source.name], "--collect-only", plugin=sessions.Collecting(source.root))
 
     def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:
         found = sessions.Collecting(self._root, skip, lambda module: server.report_milestone(Milestone(module)))
