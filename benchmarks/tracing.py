@@ -24,7 +24,7 @@ from irguard.frontends import session
 from irguard.isolation.folders import Folders
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
-from irguard.subjects import Source
+from irguard.subjects import SubjectSource
 
 ARCH = "gfx950"
 ROUNDS = 5
@@ -77,7 +77,7 @@ def _leave_plain() -> None:
 def _become_a_worker(scratch: Path, lines: bool) -> None:
     Folders(DiskStore(scratch), scratch, scratch).run()
     LoadCompilers((), (), ()).run()
-    EnterProject(Source(Path.cwd()), ARCH, lines, None).run()
+    EnterProject(SubjectSource(Path.cwd()), ARCH, lines, None).run()
     session.current().traces = None  # or each repeat would share the first one's lowering
 
 

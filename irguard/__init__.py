@@ -37,7 +37,7 @@ _HOMES = {
     **dict.fromkeys(("Case", "Indices", "Input", "Output", "Scratch", "State"), "authoring.case"),
     **dict.fromkeys(("LaunchError", "Unsupported"), "findings"),
     "ExpectedError": "model",
-    "NeedsHip": "emulation.hip",
+    "NeedsHip": "card.hip",
     "Size": "authoring.sizes",
     "space": "authoring.spaces",
     "suite": "authoring.suites",

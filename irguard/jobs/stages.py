@@ -6,7 +6,7 @@ from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import SubjectKind
 from irguard.model.targets import AssumedCard
-from irguard.subjects import SUITES, Source
+from irguard.subjects import SUITES, SubjectSource
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class EnterProject(Job[None]):
 
     handler = "irguard.jobs.worker.stages:enter_project"
 
-    source: Source
+    source: SubjectSource
     arch: str
     lines: bool
     gpu: DeviceKind | None

@@ -16,7 +16,7 @@ from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import Entry, EntryId, Finding, Kind, Progress, SubjectKind
 from irguard.settings import Settings, cache_folder
-from irguard.subjects import SUITES, Source
+from irguard.subjects import SUITES, SubjectSource
 
 _SECONDS_TO_LOAD = 600
 _SHOWN_REASONS = 5
@@ -149,7 +149,7 @@ class Workers:
         prelude: tuple[Job[None], ...] = ()
         if asked.arch is not None:
             gpu, card = device if device and device.is_gpu else None, settings.cards.get(asked.arch)
-            project = Source(settings.root, settings.setup, asked.source, settings.tests)
+            project = SubjectSource(settings.root, settings.setup, asked.source, settings.tests)
             enter = EnterProject(project, asked.arch, asked.lines, gpu, card, asked.kind)
             # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no source
             # there is one job for each architecture, and nothing to share.

@@ -26,7 +26,7 @@ PINNED = "irguard-pinned"
 """The name of a plugin which shows that this pytest runs in one of irguard's workers."""
 
 
-class Source(NamedTuple):
+class SubjectSource(NamedTuple):
     """What a subject is made from."""
 
     root: Path

@@ -11,7 +11,7 @@ from irguard.model.launch_hashes import OldDigest
 from irguard.model.reach import Reach
 from irguard.model.seen import Seen
 from irguard.settings.waivers import Waiver
-from irguard.subjects import Source
+from irguard.subjects import SubjectSource
 from irguard.subjects.results import Discovery, Explored, Ran
 
 Waivers = tuple[Waiver, ...]
@@ -32,7 +32,7 @@ class Subject(ABC):
     """It lives in a worker, for one architecture. A method gives a `Skip` for an entry that has nothing to pin."""
 
     @abstractmethod
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SubjectSource) -> None:
         """Call the project's set-up, and load the source. Each job then runs in a fork."""
 
     @abstractmethod

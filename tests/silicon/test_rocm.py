@@ -10,13 +10,12 @@ import pytest
 
 import tests.support
 from irguard import cli, settings
-from irguard.commands import run
 from irguard.devices import ROCM, Card
 from irguard.findings import Kind
 from irguard.frontends.flydsl.internals import native_libraries
 from irguard.jobs.timing import SourceTree, TimeChange
 from irguard.model import Progress
-from irguard.project import matrix, readiness
+from irguard.project import matrix, readiness, running
 from irguard.project.lowering import lower
 from irguard.project.project import Project
 from irguard.project.selection import Selection
@@ -146,8 +145,8 @@ def test_bless_names_what_rocm_lacks_before_it_runs_anything(project, monkeypatc
     write_suites(project, "@suite\ndef scale():\n    return Case('case', args(), op(), twice)")
     monkeypatch.setenv("ROCM_PATH", str(project.root))
     monkeypatch.delenv("LD_LIBRARY_PATH")
-    monkeypatch.setattr(run, "choose_device", lambda *_: MI300X)
-    monkeypatch.setattr(run, "run_entries", lambda *_: pytest.fail("the emulator's stage was reached"))
+    monkeypatch.setattr(running, "choose_device", lambda *_: MI300X)
+    monkeypatch.setattr(running, "run_entries", lambda *_: pytest.fail("the emulator's stage was reached"))
     assert cli.main(["bless", "--project", str(project.root)]) == 2
     error = capsys.readouterr().err
     assert "libamdhip64.so.7" in error and "llvm/bin/ld.lld" in error

@@ -18,7 +18,7 @@ from irguard.isolation.folders import Folders
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
 from irguard.jobs.worker import stages  # noqa: F401
-from irguard.subjects import Source
+from irguard.subjects import SubjectSource
 
 ARCH = "gfx950"
 
@@ -51,7 +51,7 @@ def in_a_worker(variant, lines):
     scratch = Path("scratch").absolute()
     Folders(DiskStore(scratch), scratch, scratch).run()
     LoadCompilers((), (), ()).run()
-    EnterProject(Source(Path.cwd()), ARCH, lines, None).run()
+    EnterProject(SubjectSource(Path.cwd()), ARCH, lines, None).run()
     launch(variant)
     program = session.current().programs[0]
     return digest(program.device_ir), digest(program.annotated_ir)

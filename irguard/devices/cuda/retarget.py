@@ -10,9 +10,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from irguard.devices.cuda import (
-    scalar,  # noqa: F401 (they register their routines)
-)
+from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.lds import SharedLayout
 from irguard.devices.cuda.routines import Direction, Refusal, Routine, routine_for
 from irguard.ir import Instruction, Module, ParseError, types

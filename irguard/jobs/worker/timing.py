@@ -18,7 +18,7 @@ from irguard.jobs.timing import PlanSweep, Screen, SourceTree, TimeChange, Timed
 from irguard.model import target_for
 from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import Rounds, TimedCase
-from irguard.subjects import Source
+from irguard.subjects import SubjectSource
 from irguard.subjects.compiled import identities
 from irguard.subjects.suites.cases import begin, cases_of
 from irguard.subjects.suites.subject import Suites
@@ -78,7 +78,7 @@ def _move_to(tree: SourceTree, root: Path) -> None:
         if any(isinstance(place, str) and is_the_projects(place) for place in places):
             del sys.modules[name]
     sys.path[:] = [str(tree.root / os.path.relpath(p, root)) if is_the_projects(str(p)) else p for p in sys.path]
-    Suites(Source(tree.root, tree.setup, tree.module))
+    Suites(SubjectSource(tree.root, tree.setup, tree.module))
 
 
 def plan_sweep(job: PlanSweep) -> SweepPlan | None:

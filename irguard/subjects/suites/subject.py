@@ -4,7 +4,7 @@ import importlib
 
 from irguard.devices import DeviceKind
 from irguard.model.seen import Seen
-from irguard.subjects import Source
+from irguard.subjects import SubjectSource
 from irguard.subjects.protocol import Subject, Waivers
 from irguard.subjects.results import Explored, Ran
 from irguard.subjects.setup import enter
@@ -15,7 +15,7 @@ class Suites(Subject):
     discover = staticmethod(discovery.discover)
     lower = staticmethod(lowering.lower)
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SubjectSource) -> None:
         enter(source.root, source.setup)
         if source.name is not None:
             importlib.import_module(source.name)

@@ -28,7 +28,7 @@ from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
-from irguard.subjects import TESTS, Source
+from irguard.subjects import TESTS, SubjectSource
 from irguard.subjects.compiled import as_ran, toolchain_in_use
 from irguard.subjects.in_process import options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
@@ -40,7 +40,7 @@ from irguard.subjects.tests.writes import Writes
 
 
 class PinnedTests(Subject):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SubjectSource) -> None:
         self._root, self._file, self._tests = source.root, source.name, source.tests
         tempfile.tempdir = str(folders.current.scratch)  # where no cached result depends on anything
         blame.libraries += (os.path.join(os.path.dirname(_pytest.__file__), ""),)
