@@ -19,15 +19,15 @@ class FrontendKind:
 
     implementation: str
     variables: str
-    """A pattern for the environment variables that steer it. Workers never see them, so they cannot move a hash."""
+    """A pattern for the environment variables that it reads. Workers never see them, so they cannot move a hash."""
     errors: tuple[str, ...]
     """Names of its exceptions that give a source line only if the program is traced again with line tables."""
     thread_bug: str = ""
     """What breaks in the compiler itself when threads trace at once."""
-    eager: bool = False
-    """Hook it wherever it is installed. Others are left alone until the project's code imports them."""
+    always_hooked: bool = False
+    """Hook it wherever it is installed. Others are hooked only once the project's code imports them."""
     native_module: str = ""
-    """Its import loads this. A project's stub under the compiler's name does not, and is left alone."""
+    """A module that the real compiler loads. A project's stub under the compiler's name lacks it, and is not hooked."""
 
 
 KINDS = {
@@ -36,7 +36,7 @@ KINDS = {
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
-        eager=True,
+        always_hooked=True,
     ),
     # Torch installs Triton, so most projects that have it do not use it.
     "triton": FrontendKind(
@@ -58,7 +58,7 @@ def named(name: str) -> "Frontend":
 def is_in_use(name: str) -> bool:
     if name in sys.modules:
         return sys.modules.get(KINDS[name].native_module or name) is not None and sys.modules[name] is not None
-    return KINDS[name].eager and importlib.util.find_spec(name) is not None
+    return KINDS[name].always_hooked and importlib.util.find_spec(name) is not None
 
 
 def in_use() -> list["Capture"]:

@@ -1,7 +1,9 @@
 """Reads each kernel's resources out of AMDGPU assembly."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from irguard.model import Resources, target_for
 from irguard.model.targets import SIMDS
@@ -34,7 +36,7 @@ def _resources(isa: str, kernel: str, record: dict[str, str], arch: str, dynamic
 
     body, _, descriptor = re.split(rf'(?m)^"?{re.escape(kernel)}"?:', isa)[1].partition(".amdhsa_kernel ")
     statements = (line.strip() for line in body.splitlines() if not line.endswith(":"))
-    classes = Counter(str(match.lastgroup) for match in map(_CLASSES.match, statements) if match)
+    classes = count_by_class(_CLASSES, statements)
     # To cap a kernel's waves per SIMD, the back end reserves registers that it does not use.
     reserved = re.match(r"(?s).*?\.amdhsa_next_free_vgpr (\d*)", descriptor)
     allocated = max(figure("vgpr_count"), int(reserved[1] or 0) if reserved else 0)
@@ -48,19 +50,20 @@ def _resources(isa: str, kernel: str, record: dict[str, str], arch: str, dynamic
         lds=lds,
         occupancy=occupancy(arch, allocated, figure("sgpr_count"), lds, figure("max_flat_workgroup_size")),
         instructions=sum(classes.values()),
-        classes=dict(sorted(classes.items())),
+        classes=classes,
     )
+
+
+def count_by_class(classes: re.Pattern[str], instructions: Iterable[str]) -> dict[str, int]:
+    """`classes` has a named group for each class."""
+    return dict(Counter(sorted(str(match.lastgroup) for match in map(classes.match, instructions) if match)))
 
 
 def occupancy(arch: str, vgprs: int, sgprs: int, lds: int, threads: int) -> int:
     """Waves per SIMD. LLVM works out the same figure, but gives it only in comments, which MLIR turns off."""
     unit = target_for(arch).unit
-    waves = _divide_up(threads, target_for(arch).wave_size)
+    waves = math.ceil(threads / target_for(arch).wave_size)
     workgroups = unit.waves_per_simd * SIMDS // waves
     if lds:
         workgroups = min(workgroups, unit.lds_bytes // lds)
-    return max(1, min(_divide_up(workgroups * waves, SIMDS), unit.waves_with(vgprs, sgprs)))
-
-
-def _divide_up(amount: int, unit: int) -> int:
-    return -(-amount // unit)
+    return max(1, min(math.ceil(workgroups * waves / SIMDS), unit.waves_with(vgprs, sgprs)))

@@ -1,4 +1,4 @@
-"""Gets each flavor's compilers onto this machine."""
+"""Finds each flavor's compilers, and installs those that are missing."""
 
 import importlib.util
 import os
@@ -14,7 +14,7 @@ from irguard.model import Progress
 
 @dataclass(frozen=True)
 class Flavor:
-    """Pinned releases, another Python environment, or with neither the compilers of this one."""
+    """Pinned releases, or another Python environment. With neither, it is the compilers of this environment."""
 
     name: str
     releases: tuple[tuple[str, str], ...] = ()
@@ -28,10 +28,10 @@ class Flavor:
     def hidden(self, flavors: Iterable["Flavor"]) -> tuple[str, ...]:
         """The compilers that its workers cannot import, even where they are installed.
 
-        FlyDSL's users import Triton for other ends, so that is hidden only in a project that pins it elsewhere.
+        FlyDSL projects import Triton for other purposes, so Triton is hidden only if another flavor pins it.
         """
         pinned = {package for flavor in flavors for package in flavor.packages}
-        wanted = [name for name, kind in frontends.KINDS.items() if kind.eager or name in pinned]
+        wanted = [name for name, kind in frontends.KINDS.items() if kind.always_hooked or name in pinned]
         return tuple(name for name in wanted if self.releases and name not in self.packages)
 
 
@@ -57,10 +57,10 @@ def provide(flavor: Flavor, cache: Path, progress: Progress) -> Installation:
 
 def is_at_hand(flavor: Flavor, cache: Path) -> bool:
     """Whether `provide` has nothing to install."""
-    return all(_is_in_this_environment(*each) or _marker(*each, cache).is_file() for each in flavor.releases)
+    return all(_is_in_this_environment(*it) or _cached_init_file(*it, cache).is_file() for it in flavor.releases)
 
 
-def _marker(package: str, version: str, cache: Path) -> Path:
+def _cached_init_file(package: str, version: str, cache: Path) -> Path:
     name = f"{package}-{version}-{sys.implementation.cache_tag}-{os.uname().machine}"
     return cache / "flavors" / name / package / "__init__.py"
 
@@ -75,10 +75,10 @@ def _is_in_this_environment(package: str, version: str) -> bool:
 
 
 def _installed(flavor: Flavor, package: str, version: str, cache: Path, progress: Progress) -> Path:
-    marker = _marker(package, version, cache)
-    folder = marker.parents[1]
+    init_file = _cached_init_file(package, version, cache)
+    folder = init_file.parents[1]
     staging, requirement = Path(f"{folder}.partial"), f"{package}=={version}"
-    if marker.is_file():
+    if init_file.is_file():
         return folder
     import subprocess  # these two are slow to import
 
@@ -87,7 +87,7 @@ def _installed(flavor: Flavor, package: str, version: str, cache: Path, progress
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with progress.task(f"installing {requirement} for flavor {flavor.name}"), FileLock(f"{folder}.lock"):
-            if marker.is_file():
+            if init_file.is_file():
                 return folder  # another run got here first
             for leftover in (staging, folder):
                 shutil.rmtree(leftover, ignore_errors=True)

@@ -11,30 +11,30 @@ _waiting: list[tuple[str, Callable[[], None]]] = []
 
 
 @contextlib.contextmanager
-def when_imported(package: str, act: Callable[[], None]) -> Iterator[None]:
-    """Call `act` as soon as the package's `__init__` has run, if that happens meanwhile."""
-    if _NoticingFinder not in sys.meta_path:
-        sys.meta_path.insert(0, _NoticingFinder)
-    _waiting.append((package, act))
+def when_imported(package: str, callback: Callable[[], None]) -> Iterator[None]:
+    """Call `callback` as soon as the package's `__init__` has run, if that happens inside this block."""
+    if _CallbackFinder not in sys.meta_path:
+        sys.meta_path.insert(0, _CallbackFinder)
+    _waiting.append((package, callback))
     try:
         yield
     finally:
-        _waiting.remove((package, act))
+        _waiting.remove((package, callback))
 
 
-class _NoticingFinder:
+class _CallbackFinder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
         if all(name != package for package, _ in _waiting):
             return None
-        others = (finder for finder in sys.meta_path if finder is not _NoticingFinder)
+        others = (finder for finder in sys.meta_path if finder is not _CallbackFinder)
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec is not None and spec.loader is not None:
-            spec.loader = _NoticingLoader(spec.loader)  # type: ignore[assignment]
+            spec.loader = _CallbackLoader(spec.loader)  # type: ignore[assignment]
         return spec
 
 
-class _NoticingLoader:
+class _CallbackLoader:
     def __init__(self, loader: Any) -> None:
         self._loader = loader
 
@@ -45,6 +45,6 @@ class _NoticingLoader:
         assert module.__spec__ is not None
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        for package, act in list(_waiting):
+        for package, callback in list(_waiting):
             if package == module.__name__:
-                act()
+                callback()

@@ -32,13 +32,13 @@ class Capture(Protocol):
     def identify(self) -> Compiler: ...
 
     def capturing(self, arch: str, stream_type: type | None) -> contextlib.AbstractContextManager[None]:
-        """Compile for `arch` meanwhile, and report each program and each call to the current `Session`."""
+        """Inside this block, compile for `arch`, and report each program and each call to the current `Session`."""
 
     def take_over_process(self, lines: bool) -> None:
-        """Make the changes that cannot be undone, and so suit only a worker: exact lines, or else faster tracing."""
+        """Patch the compiler for good: for exact source lines if `lines`, and otherwise for faster tracing."""
 
     def interleave_threads(self, patched: bool) -> None:
-        """Make tracing threads take turns. `patched` also mends the compiler's own `thread_bug`."""
+        """Make tracing threads take turns. `patched` also fixes the compiler's own `thread_bug`."""
 
     def launches(self, call: Call) -> tuple[Launch, ...]: ...
 
@@ -57,7 +57,7 @@ class BackEnd(NamedTuple):
 
 class NativeLaunch(NamedTuple):
     launch: Callable[[Call, Mapping[int, int] | None], None]
-    """Runs the compiler's own code object, on the given stand-ins for its streams if there are any."""
+    """Runs the compiler's own code object. The mapping, if any, replaces each of the call's streams by another."""
     lacks: Callable[[str], list[str]] = lambda arch: []
     """What `launch` needs beyond torch and the compiler's own package, and this machine has not got."""
 

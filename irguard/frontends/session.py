@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -17,7 +18,7 @@ from irguard.model import Call, Finding, Program
 T = TypeVar("T")
 
 
-class Memo(Protocol):
+class SharedCache(Protocol):
     def get(self, key: str) -> Any: ...
 
     def remember(self, key: str, make: Callable[[], T]) -> T: ...
@@ -30,12 +31,12 @@ class Session:
     """Give each program line tables, and verify after every pass."""
     native: bool = False
     """Let the compiler go on to a real code object, for `NativeLaunch`."""
-    traces: Memo | None = None
-    """Where identical traces share one lowering. Only a session that merely hashes may have one."""
-    sources: Memo | None = None
+    traces: SharedCache | None = None
+    """Where identical traces share one lowering. Only for a session that hashes and runs nothing."""
+    sources: SharedCache | None = None
     """Where a compiler's work on the same Python source is shared."""
     on_call: Callable[[Call], None] = lambda call: None
-    """A launch outside any case, as on import, is pinned but has no device to run on."""
+    """By default a call is hashed and not run, as one that is made on import, outside any case, has no device."""
     on_attach: Callable[[Capture], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None
@@ -81,6 +82,30 @@ def current() -> Session:
     if active is None:
         raise RuntimeError("this launcher was compiled under irguard.emulate(), so it runs only there")
     return active
+
+
+def hook(owner: Any, name: str, substitute: Callable[..., Any]) -> None:
+    """From now on, a call during a session goes to `substitute(session, original, ...)`. Other calls are unchanged."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        session = active
+        return original(*args, **kwargs) if session is None else substitute(session, original, *args, **kwargs)
+
+    setattr(owner, name, staticmethod(hooked) if isinstance(vars(owner).get(name), staticmethod) else hooked)
+
+
+@contextlib.contextmanager
+def changed_environment(hidden: Iterable[str], **forced: str) -> Iterator[None]:
+    saved = {name: os.environ.pop(name) for name in {*hidden, *forced} if name in os.environ}
+    os.environ.update(forced)
+    try:
+        yield
+    finally:
+        for name in forced:
+            os.environ.pop(name, None)
+        os.environ.update(saved)
 
 
 def with_tuning(finding: Finding) -> Finding:

@@ -14,7 +14,7 @@ class Tuning:
         self.skipped: dict[str, None] = {}
         """The configs that cannot win because the card refuses them, each with its cause."""
         self.without_effect: Callable[[], contextlib.AbstractContextManager[None]] | None = None
-        """For code that cannot be repeated in rounds. Each launch then tries its other configs first, inside this."""
+        """For code that runs only once. Each launch first tries its other configs in this block, which undoes them."""
 
     def rounds(self) -> Iterator[int]:
         """Repeat a piece of work until every config of every kernel that it launches has had its turn."""

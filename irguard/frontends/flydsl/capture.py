@@ -16,16 +16,17 @@ from typing import Any
 from irguard.frontends import session as sessions
 from irguard.frontends.flydsl import locations
 from irguard.frontends.flydsl.extraction import extract
-from irguard.frontends.flydsl.internals import InternalsMoved, internal, replace
+from irguard.frontends.flydsl.internals import FLYDSL, internal, owner_and_name, replace
 from irguard.frontends.session import Session
 from irguard.model import Call, Program, sha256, target_for
 
 _JIT = "compiler.jit_function"
-_LOCATING = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
-_MARK = "irguard.program"
-_MARKED = re.compile(rf'{_MARK} = "(\d+)"')
+_MODULES_THAT_LOCATE = ("expr.meta", "compiler.kernel_function", "compiler.ast_rewriter")
+_PROGRAM_ATTRIBUTE = "irguard.program"
+_PROGRAM_NUMBER = re.compile(rf'{_PROGRAM_ATTRIBUTE} = "(\d+)"')
 _DISK_CACHE_SWITCHES = ("FLYDSL_RUNTIME_ENABLE_CACHE", "FLYDSL_RUNTIME_RUN_ONLY")
 _programs: list[Program] = []
+"""A compiled artifact names its program by its index here, in the module's `_PROGRAM_ATTRIBUTE`."""
 _llvm_scopes: dict[int, dict[str, Any]] = {}
 """The `with llvm_options(...)` blocks that are open, outermost first. LLVM's options are the whole process's."""
 native_entries: dict[Program, Callable[[Any], None]] = {}
@@ -35,30 +36,30 @@ _tracing = threading.local()
 
 def replace_user_location(substitute: Callable[[], Any]) -> None:
     """Call `substitute` wherever FlyDSL asks for the source location of an operation. For the rest of the process."""
-    for module in _LOCATING:
+    for module in _MODULES_THAT_LOCATE:
         replace(module, "capture_user_location", substitute)
 
 
 @functools.cache
 def install() -> None:
-    _hook(_JIT, "JitFunction.__call__", _one_at_a_time)
-    _hook(_JIT, "_compile_impl", _one_at_a_time)
+    _hook(_JIT, "JitFunction.__call__", _under_trace_lock)
+    _hook(_JIT, "_compile_impl", _under_trace_lock)
     _hook(_JIT, "_run_pipeline", _run_pipeline)
     _hook("utils.env", "EnvOption.__get__", _without_disk_cache)
-    _hook(_JIT, "_cache_invalidating_env_values", _keyed_apart)
+    _hook(_JIT, "_cache_invalidating_env_values", _with_session_in_key)
     _hook("compiler.jit_executor", "CompiledArtifact._get_func_exe", _entry_point)
     _hook("compiler.kernel_function", "KernelFunction._emit_kernel", _emit_kernel)
     _hook(_JIT, "MlirCompiler.compile", _compile)
     _hook("compiler.llvm_options", "llvm_options", _scope_llvm_options)
     _hook("expr.gpu", "SharedAllocator._allocate_static_shared", _allocate_lds)
-    for module in _LOCATING:
+    for module in _MODULES_THAT_LOCATE:
         _hook(module, "capture_user_location", lambda session, original: locations.user_location())
     if hasattr(internal(_JIT), "_is_compile_placeholder"):
-        # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; ours stand for the GPU's.
+        # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; under irguard they stand for GPU tensors.
         _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)
 
 
-def note_cache_keys() -> None:
+def record_cache_keys() -> None:
     """From now on, tell the session which key FlyDSL's disk cache would give each program."""
     if hasattr(internal(_JIT), "_artifact_cache_key"):
         _hook(_JIT, "_artifact_cache_key", _key_of_the_trace)
@@ -69,17 +70,10 @@ def note_cache_keys() -> None:
 
 
 def _hook(module: str, name: str, hook: Callable[..., Any]) -> None:
-    original = internal(module, name)
-
-    @functools.wraps(original)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        session = sessions.active
-        return original(*args, **kwargs) if session is None else hook(session, original, *args, **kwargs)
-
-    replace(module, name, hooked)
+    sessions.hook(*owner_and_name(module, name), hook)
 
 
-def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _under_trace_lock(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
     if target_for(session.arch).is_nvidia:
         raise RuntimeError(f"FlyDSL compiles only for AMD's architectures; {session.arch} is for Triton kernels")
     with session.trace_lock:
@@ -87,11 +81,11 @@ def _one_at_a_time(session: Session, original: Any, /, *args: Any, **kwargs: Any
 
 
 def _without_disk_cache(session: Session, original: Any, option: Any, *owner: Any) -> Any:
-    """The user's code may turn it on at any time, and an artifact names a program only in the process that made it."""
+    """User code may turn the cache on at any time, but an artifact's program number is valid in one process only."""
     return False if option.env_var in _DISK_CACHE_SWITCHES else original(option, *owner)
 
 
-def _keyed_apart(session: Session, original: Any, /, *args: Any) -> Any:
+def _with_session_in_key(session: Session, original: Any, /, *args: Any) -> Any:
     # A launcher must not hand a GPU what it compiled for the emulator, or one architecture another's code.
     return (*original(*args), ("irguard", f"{session.arch} {session.lines}"))
 
@@ -156,19 +150,19 @@ def _compile(session: Session, original: Any, /, module: Any, **kwargs: Any) -> 
         )
         module = SimpleNamespace(operation=located)
     _tracing.names = tuple(sorted(set(vars(_tracing).pop("explicit_names", ()))))
-    _tracing.key = _tracing.known = None
+    _tracing.key = _tracing.cached = None
     if isinstance(module, str) and (traces := session.traces) is not None:
         # From 0.5.0 the trace arrives as text, so one that is known need not even be parsed.
         _tracing.key = sha256(repr((module, kwargs, _tracing.names, _scoped_llvm_options())))
-        _tracing.known = traces.get(_tracing.key)
-        module = module if _tracing.known is None else "module {}"
+        _tracing.cached = traces.get(_tracing.key)
+        module = module if _tracing.cached is None else "module {}"
     return original(module, **kwargs)
 
 
 def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: list[str], **kwargs: Any) -> None:
     *lowering, binary_pass = fragments
     if not binary_pass.startswith("gpu-module-to-binary"):
-        raise InternalsMoved("`gpu-module-to-binary` at the end of its pipeline")
+        raise FLYDSL.lacks("`gpu-module-to-binary` at the end of its pipeline")
     hints = internal("compiler.kernel_function", "CompilationContext.get_compile_hints")()
     llvm_options = _scoped_llvm_options() | (hints.get("llvm_options") or {})
     names = _tracing.names
@@ -191,7 +185,7 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
         key = _tracing.key or sha256(
             repr((module.operation.get_asm(assume_verified=True), fragments, llvm_options, names))
         )
-        program = _tracing.known or session.traces.remember(key, lower)
+        program = _tracing.cached or session.traces.remember(key, lower)
     if session.native:
         original(module, [binary_pass], **kwargs)
     else:
@@ -202,22 +196,22 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
     if cache_key := vars(_tracing).pop("cache_key", None):
         session.cache_keys[cache_key] = program
     session.programs.append(program)
-    module.operation.attributes[_MARK] = internal("_mlir.ir", "StringAttr").get(str(len(_programs) - 1))
+    module.operation.attributes[_PROGRAM_ATTRIBUTE] = internal("_mlir.ir", "StringAttr").get(str(len(_programs) - 1))
 
 
 def _entry_point(session: Session, original: Any, /, artifact: Any) -> Callable[[Any], None]:
-    mark = _MARKED.search(artifact.ir)
-    if mark is None:
-        raise InternalsMoved("`_run_pipeline` on the way from a trace to its `CompiledArtifact`")
-    program = _programs[int(mark[1])]
+    number = _PROGRAM_NUMBER.search(artifact.ir)
+    if number is None:
+        raise FLYDSL.lacks("`_run_pipeline` on the way from a trace to its `CompiledArtifact`")
+    program = _programs[int(number[1])]
     if session.native:
         native_entries[program] = lambda pointers: original(artifact)(pointers)
     sizes = program.payload.parameter_sizes
 
     def call(pointers: Any) -> None:
         args = tuple(ctypes.string_at(*pair) for pair in zip(pointers, sizes, strict=True))
-        listening = sessions.current()
-        listening.programs.append(program)
-        listening.on_call(Call(program, args, program.payload.stream_parameters))
+        current = sessions.current()
+        current.programs.append(program)
+        current.on_call(Call(program, args, program.payload.stream_parameters))
 
     return call

@@ -11,6 +11,7 @@ from typing import Any
 
 from irguard import forks
 from irguard.frontends.assembly import kernel_resources
+from irguard.frontends.flydsl import mlir
 from irguard.frontends.flydsl.device_library import math_calls, with_stand_ins
 from irguard.frontends.flydsl.internals import internal
 from irguard.frontends.protocol import CodegenError
@@ -55,40 +56,31 @@ def _try_to_compile(program: Program) -> str:
 
 def _compile(program: Program) -> str:
     options = json.loads(program.options)
-    with (
-        internal("compiler.jit_function", "_create_mlir_context")(),
-        internal("compiler.llvm_options", "llvm_options")(options["llvm_options"]),
-    ):
-        unlocated = internal("_mlir.ir", "Module").parse(program.payload.module).operation.get_asm(assume_verified=True)
+    with mlir.new_context(), internal("compiler.llvm_options", "llvm_options")(options["llvm_options"]):
+        unlocated = mlir.parse(program.payload.module).operation.get_asm(assume_verified=True)
         source = with_stand_ins(unlocated)
-        binary = _serialize(source, "isa").operation.attributes["objects"][0]
-        isa: str = internal("_mlir.dialects.gpu", "ObjectAttr")(binary).object.decode()
+        isa = mlir.assembly_in(_run_back_end(source, "isa"))
         if "llvm.inline_asm" in unlocated:
-            _assemble(source)
+            _check_inline_asm(source)
     if calls := math_calls(unlocated):
         # The library's code depends on the target's math flags, and that of the stand-ins does not.
         isa += f"; links {', '.join(calls)} for {options['targets'][0]}\n"
     return isa
 
 
-def _serialize(source: str, output_format: str) -> Any:
-    """The `gpu.binary` operation."""
-    module = internal("_mlir.ir", "Module").parse(source)
-    for operation in module.body.operations:
-        if operation.operation.name == "gpu.module":
-            # Older releases attach two targets, and the runtime loads the first.
-            first = operation.attributes["targets"][0]
-            operation.attributes["targets"] = internal("_mlir.ir", "ArrayAttr").get([first])
+def _run_back_end(source: str, output_format: str) -> Any:
+    module = mlir.parse(source)
+    for operation in mlir.top_level(module, "gpu.module"):
+        # Older releases attach two targets, and the runtime loads the first.
+        operation.attributes["targets"] = internal("_mlir.ir", "ArrayAttr").get([operation.attributes["targets"][0]])
     # With the null device as the path of ROCm, no library is read and no linker is run.
-    pipeline = f"builtin.module(gpu-module-to-binary{{format={output_format} toolkit={os.devnull}}})"
-    internal("_mlir.passmanager", "PassManager").parse(pipeline).run(module.operation)
-    return next(operation for operation in module.body.operations if operation.operation.name == "gpu.binary")
+    return mlir.run_pass(module, f"gpu-module-to-binary{{format={output_format} toolkit={os.devnull}}}")
 
 
-def _assemble(source: str) -> None:
+def _check_inline_asm(source: str) -> None:
     """Only the assembler reads inline asm. It prints what it rejects, and then the missing linker ends the pass."""
     try:
-        _serialize(source, "bin")
+        _run_back_end(source, "bin")
     except internal("_mlir.ir", "MLIRError") as error:
         if "lld invocation failed" not in str(error):
             raise
@@ -100,11 +92,11 @@ def _finding(program: Program, printed: str, status: int) -> Finding:
         return Finding(Kind.RESOURCE_LIMIT, f"{summary}\n{_error_text(printed)}")
     how = f"died of {signal.Signals(-status).name} on" if status < 0 else "rejects"
     message = f"the {program.arch} back end {how} `{program.name}`\n{_error_text(printed)}"
-    source = _source(program, printed)
+    source = _rejected_location(program, printed)
     return Finding(Kind.ERROR, message.rstrip(), source.file, source.line)
 
 
-def _source(program: Program, printed: str) -> Location:
+def _rejected_location(program: Program, printed: str) -> Location:
     """The first use of what the back end rejected, if the program has line tables."""
     if not (rejected := _REJECTED.search(printed)):
         return Location()

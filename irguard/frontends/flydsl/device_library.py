@@ -41,8 +41,9 @@ def _body(name: str, types: list[str], result: str | None) -> str:
     if intrinsic := _INTRINSIC.fullmatch(name):
         return f"%result = llvm.intr.{intrinsic[1] or intrinsic[2]}({operands}) : {signature}"
     # Anything else becomes a comment that takes the operands and gives the result, so the call still shows in the ISA.
-    constraints = ",".join(["=v"] * bool(result) + ["v"] * len(types))
-    registers = " ".join(f"${index}" for index in range(len(types) + bool(result)))
+    assigned, outputs = ("%result = ", ["=v"]) if result else ("", [])
+    constraints = outputs + ["v"] * len(types)
+    registers = " ".join(f"${index}" for index in range(len(constraints)))
     effects = "" if name.startswith("__ocml_") else "has_side_effects "
-    assigned = "%result = " if result else ""
-    return f'{assigned}llvm.inline_asm {effects}"; {name} {registers}", "{constraints}" {operands} : {signature}'
+    asm = f'"; {name} {registers}", "{",".join(constraints)}"'
+    return f"{assigned}llvm.inline_asm {effects}{asm} {operands} : {signature}"

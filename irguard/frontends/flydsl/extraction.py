@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irguard.frontends.flydsl.internals import InternalsMoved, internal
+from irguard.frontends.flydsl import mlir
+from irguard.frontends.flydsl.internals import FLYDSL, internal
 from irguard.frontends.flydsl.line_tables import annotate
 from irguard.model import Program
 
@@ -16,7 +17,7 @@ _TYPE_TOKEN = re.compile(r"(packed )?\(|\)|(?:array|vector)<(\d+) ?x|>|<|ptr(?:<
 
 
 @dataclass(frozen=True)
-class Payload:
+class LoweredModule:
     module: str
     """The whole MLIR module, as FlyDSL would hand it to `gpu-module-to-binary`."""
     parameter_sizes: tuple[int, ...]
@@ -34,26 +35,25 @@ def extract(
     explicit_names: tuple[str, ...],
     lines: bool,
 ) -> Program:
-    operations = [view.operation for view in module.body.operations]
-    host = [op for op in operations if op.name != "gpu.module"]
-    gpu_module = _gpu_module(module)
+    host = [view.operation for view in module.body.operations if view.operation.name != "gpu.module"]
     entry = next(op for op in host if "llvm.emit_c_interface" in op.attributes)
     parameters = list(entry.regions[0].blocks[0].arguments)
-    launches = [op.opview for op in _nested(entry) if op.name == "gpu.launch_func"]
+    body = [view.operation for block in entry.regions[0].blocks for view in block.operations]
+    launches = [op.opview for op in body if op.name == "gpu.launch_func"]
     streams = [launch.asyncObject for launch in launches if launch.asyncObject is not None]
     options = {
-        "targets": [_without_paths(str(target)) for target in gpu_module.attributes["targets"]],
+        "targets": [_without_paths(str(target)) for target in _gpu_module(module).attributes["targets"]],
         "binary": binary_pass,
         "llvm_options": dict(llvm_options),
     }
     kernels = {
-        launch.kernel.value[-1]: tuple(size_of(str(operand.type)) for operand in launch.kernelOperands)
+        launch.kernel.value[-1]: tuple(_size_of(str(operand.type)) for operand in launch.kernelOperands)
         for launch in launches
     }
-    device_ir = _translate(gpu_module)
-    payload = Payload(
+    device_ir = _translate(module)
+    payload = LoweredModule(
         module=module.operation.get_asm(enable_debug_info=lines, assume_verified=True),
-        parameter_sizes=tuple(size_of(str(parameter.type)) for parameter in parameters),
+        parameter_sizes=tuple(_size_of(str(parameter.type)) for parameter in parameters),
         stream_parameters=tuple(index for index, parameter in enumerate(parameters) if parameter in streams),
         kernel_parameter_sizes=kernels,
     )
@@ -64,7 +64,7 @@ def extract(
         device_ir=device_ir,
         launcher="".join(op.get_asm(use_local_scope=True, assume_verified=True) + "\n" for op in host),
         options=json.dumps(options, indent=1, sort_keys=True) + "\n",
-        annotated_ir=annotate(payload.module, lambda copy: _translate(_gpu_module(copy))) if lines else device_ir,
+        annotated_ir=annotate(payload.module, _translate) if lines else device_ir,
         payload=payload,
         # Names may be left over from an earlier trace that was never compiled.
         explicit_names=tuple(name for name in explicit_names if name in kernels),
@@ -72,18 +72,14 @@ def extract(
 
 
 def _gpu_module(module: Any) -> Any:
-    found = [view.operation for view in module.body.operations if view.operation.name == "gpu.module"]
+    found = mlir.top_level(module, "gpu.module")
     if len(found) != 1:
-        raise InternalsMoved(f"single `gpu.module` in a lowered launcher (it has {len(found)})")
+        raise FLYDSL.lacks(f"single `gpu.module` in a lowered launcher (it has {len(found)})")
     return found[0]
 
 
-def _nested(operation: Any) -> list[Any]:
-    return [view.operation for block in operation.regions[0].blocks for view in block.operations]
-
-
-def _translate(gpu_module: Any) -> str:
-    return str(internal("_mlir._mlir_libs._mlirDialectsLLVM", "translate_module_to_llvmir")(gpu_module))
+def _translate(module: Any) -> str:
+    return str(internal("_mlir._mlir_libs._mlirDialectsLLVM", "translate_module_to_llvmir")(_gpu_module(module)))
 
 
 def _without_paths(target: str) -> str:
@@ -95,7 +91,7 @@ def _without_paths(target: str) -> str:
     return re.sub(r"link = \[[^\]]*\]", lambda link: re.sub(r'"([^"]*)"', by_contents, link[0]), target)
 
 
-def size_of(llvm_type: str) -> int:
+def _size_of(llvm_type: str) -> int:
     """Bytes that a value of an LLVM-dialect type takes in the host's memory."""
     return _layout(list(_TYPE_TOKEN.finditer(llvm_type))[::-1])[0]
 

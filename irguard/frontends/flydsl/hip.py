@@ -5,12 +5,13 @@ import ctypes
 import functools
 from collections.abc import Iterator
 
+from irguard.frontends.flydsl import mlir
 from irguard.frontends.flydsl.internals import internal
 
 
 @contextlib.contextmanager
 def raising_errors() -> Iterator[None]:
-    """Raises RuntimeError if a HIP call of this thread fails meanwhile."""
+    """Raises RuntimeError if a HIP call of this thread fails inside this block."""
     hip = _runtime()
     hip.hipGetLastError()
     yield
@@ -25,11 +26,10 @@ def lacks(arch: str) -> list[str]:
         _runtime()
     except OSError as error:
         found.append(f"FlyDSL cannot load HIP ({error}); install ROCm 7, or put its lib/ on LD_LIBRARY_PATH")
-    with internal("compiler.jit_function", "_create_mlir_context")():
-        empty = internal("_mlir.ir", "Module").parse(f'gpu.module @empty [#rocdl.target<chip = "{arch}">] {{}}')
-        linking = internal("_mlir.passmanager", "PassManager").parse("builtin.module(gpu-module-to-binary)")
+    with mlir.new_context():
+        empty = mlir.parse(f'gpu.module @empty [#rocdl.target<chip = "{arch}">] {{}}')
         try:
-            linking.run(empty.operation)
+            mlir.run_pass(empty, "gpu-module-to-binary")
         except internal("_mlir.ir", "MLIRError"):
             found.append(f"FlyDSL cannot link {arch} code; set ROCM_PATH to a ROCm 7 that has llvm/bin/ld.lld")
     return found

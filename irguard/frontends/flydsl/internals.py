@@ -2,15 +2,16 @@
 
 import contextlib
 import functools
-import importlib
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from irguard.frontends.package import CompilerPackage, UnsupportedRelease
 from irguard.model import Compiler
 
-TESTED_RELEASES = "0.3.0, 0.4.2 and 0.5.0"
+FLYDSL = CompilerPackage("flydsl", "FlyDSL", tested_releases="0.3.0, 0.4.2 and 0.5.0")
+internal = FLYDSL.internal
 _IMPORTED_LATE = (
     "_mlir.dialects.rocdl",
     "_mlir.dialects.builtin",
@@ -20,54 +21,38 @@ _IMPORTED_LATE = (
 )
 
 
-class InternalsMoved(Exception):
-    def __init__(self, what: str) -> None:
-        super().__init__(
-            f"FlyDSL {_release()} has no {what}, which irguard needs; irguard is tested with FlyDSL {TESTED_RELEASES}"
-        )
-
-
-def internal(module: str, name: str = "") -> Any:
-    """The object `name` (dots allowed) of `flydsl.<module>`, or that module itself."""
-    full_name = f"flydsl.{module}.{name}".rstrip(".")
-    importlib.import_module("flydsl")
-    try:
-        found = importlib.import_module(f"flydsl.{module}")
-        for part in filter(None, name.split(".")):
-            found = getattr(found, part)
-    except (ModuleNotFoundError, AttributeError) as error:
-        raise InternalsMoved(f"`{full_name}`") from error
-    return found
+def owner_and_name(module: str, name: str) -> tuple[Any, str]:
+    """What `setattr` needs to replace an internal, which must exist."""
+    internal(module, name)
+    owner, _, attribute = name.rpartition(".")
+    return internal(module, owner), attribute
 
 
 def replace(module: str, name: str, substitute: Any) -> None:
-    """Put `substitute` in the place of an internal that must exist."""
-    internal(module, name)
-    owner, _, attribute = name.rpartition(".")
-    setattr(internal(module, owner), attribute, substitute)
+    setattr(*owner_and_name(module, name), substitute)
 
 
 def import_for_any_architecture() -> None:
-    """Import FlyDSL before the architecture is known, which is sound only while its import does not ask."""
+    """Import FlyDSL before the architecture is known, which is sound only if its import reads no such variable."""
     environ: Any = type(os.environ)
-    get, asked = environ.__getitem__, set()
+    get, read = environ.__getitem__, set()
 
-    def noting(self: Any, name: str) -> Any:
-        asked.add(name)
+    def get_and_record(self: Any, name: str) -> Any:
+        read.add(name)
         return get(self, name)
 
-    environ.__getitem__ = noting
+    environ.__getitem__ = get_and_record
     try:
         for module in ("compiler", "expr", "_mlir.execution_engine", "_mlir._mlir_libs._mlirDialectsLLVM"):
             internal(module)
         # FlyDSL imports these at its first compile, if it has them, and each fork would pay for that.
         for module in _IMPORTED_LATE:
-            with contextlib.suppress(InternalsMoved):
+            with contextlib.suppress(UnsupportedRelease):
                 internal(module)
     finally:
         environ.__getitem__ = get
-    if asked & {"ARCH", "FLYDSL_GPU_ARCH"}:
-        raise InternalsMoved("import that is the same for every architecture")
+    if read & {"ARCH", "FLYDSL_GPU_ARCH"}:
+        raise FLYDSL.lacks("import that is the same for every architecture")
 
 
 def native_libraries() -> list[Path]:
@@ -75,13 +60,9 @@ def native_libraries() -> list[Path]:
 
 
 @functools.cache
-def probe() -> Compiler:
+def identify() -> Compiler:
     """The versions of the FlyDSL that this process imports. Its LLVM shows only in a library's name."""
     for library in native_libraries():
         if match := re.fullmatch(r"libFlyPythonCAPI\.so\.(\d.*)", library.name):
-            return Compiler("FlyDSL", _release(), llvm=match[1])
-    raise InternalsMoved("`libFlyPythonCAPI.so.<LLVM version>`")
-
-
-def _release() -> str:
-    return str(getattr(importlib.import_module("flydsl"), "__version__", "of unknown version"))
+            return Compiler(FLYDSL.title, FLYDSL.release(), llvm=match[1])
+    raise FLYDSL.lacks("`libFlyPythonCAPI.so.<LLVM version>`")

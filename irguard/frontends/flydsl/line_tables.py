@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from irguard.findings import Frame
-from irguard.frontends.flydsl.internals import internal
+from irguard.frontends.flydsl import mlir
 from irguard.ir import DebugWriter
 from irguard.ir.syntax import NAME, unquote
 
-_PASS = "builtin.module(ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly})"
+_PASS = "ensure-debug-info-scope-on-llvm-func{emission-kind=LineTablesOnly}"
 _FIRST_STACK = 1 << 24
 """The made-up line numbers start here."""
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -25,9 +25,9 @@ _PARAMETER = re.compile(rf"%arg(\d+): [^%]*? loc\(({_STRING})\)")
 _LOCATION = re.compile(r"!DILocation\(line: (\d{8,}), (?:column: \d+, )?scope: (!\d+)[^)]*\)")
 
 
-def annotate(mlir: str, translate: Callable[[Any], str]) -> str:
+def annotate(module: str, translate: Callable[[Any], str]) -> str:
     """LLVM IR with debug metadata, from a module that was printed with its locations."""
-    aliases = dict(_ALIAS.findall(mlir))
+    aliases = dict(_ALIAS.findall(module))
     stacks: list[list[Frame]] = []
 
     def flattened(alias: re.Match[str]) -> str:
@@ -36,15 +36,13 @@ def annotate(mlir: str, translate: Callable[[Any], str]) -> str:
         stacks.append(stack)
         return f'{alias[1]} = loc("":{_FIRST_STACK + len(stacks) - 1}:0)'
 
-    module = internal("_mlir.ir", "Module").parse(_ALIAS.sub(flattened, mlir))
-    internal("_mlir.passmanager", "PassManager").parse(_PASS).run(module.operation)
-    llvm_ir = translate(module)
+    llvm_ir = translate(mlir.run_pass(mlir.parse(_ALIAS.sub(flattened, module)), _PASS))
     writer = DebugWriter(llvm_ir)
     llvm_ir = _LOCATION.sub(lambda found: writer.location(stacks[int(found[1]) - _FIRST_STACK], found[2]), llvm_ir)
-    for symbol, alias in _GLOBAL.findall(mlir):
+    for symbol, alias in _GLOBAL.findall(module):
         if name := re.fullmatch(rf"({_STRING})\(.*\)", aliases[alias]):
             writer.name_variable(unquote(symbol), unquote(name[1]))
-    for function, header in _FUNCTION.findall(mlir):
+    for function, header in _FUNCTION.findall(module):
         names = {int(index): unquote(name) for index, name in _PARAMETER.findall(header)}
         writer.name_parameters(unquote(function), names)
     return f"{llvm_ir}{writer}"

@@ -3,13 +3,15 @@
 import ast
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import re
 import sysconfig
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from types import CodeType, FrameType
+import traceback
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from types import CodeType
 from typing import Any
 
 from irguard.files import PACKAGE
@@ -18,20 +20,15 @@ from irguard.frontends.flydsl.internals import internal, replace
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _BODY = re.compile(r"__(then|else|for_body|while_before|while_after)_\d+|<(lambda|listcomp|genexpr|dictcomp)>")
 """FlyDSL makes a function of the body of each `if` and loop, and Python does so of some expressions."""
-_AROUND_A_KERNEL = "flydsl.compiler.kernel_function"
-
-
-class _Allocating(threading.local):
-    name: str | None = None
-
-
-_allocating = _Allocating()
+_EMITS_KERNELS = "flydsl.compiler.kernel_function"
+_lds_name: ContextVar[str | None] = ContextVar("lds_name", default=None)
+"""Of the LDS array that this thread is allocating."""
 
 
 def user_location() -> Any:
     """Takes the place of FlyDSL's `capture_user_location`, which stops at five frames and counts each `if` as one."""
     own = _location_of(_ir().Context.current, tuple([(code.co_filename, line) for code, line in _user_stack()]))
-    return _ir().Location.name(_allocating.name, own) if _allocating.name else own
+    return _ir().Location.name(name, own) if (name := _lds_name.get()) else own
 
 
 @functools.lru_cache(maxsize=256)
@@ -41,8 +38,8 @@ def _location_of(context: Any, stack: tuple[tuple[str, int], ...]) -> Any:
     return location.callsite(lines[0], lines[1:]) if len(lines) > 1 else lines[0] if lines else location.unknown()
 
 
-def sharpen_locations() -> None:
-    """For the rest of the process, an operation that no wrapper of FlyDSL's makes is located too."""
+def locate_every_operation() -> None:
+    """For the rest of the process, also locate the operations that are made without one of FlyDSL's wrappers."""
     construct, meta = internal("_mlir.ir", "OpView.__init__"), internal("expr.meta")
 
     def located(view: Any, *args: Any, **kwargs: Any) -> None:
@@ -56,7 +53,7 @@ def sharpen_locations() -> None:
 
 def name_parameters(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any], emitted: Sequence[Any]) -> None:
     """`emitted` is what `KernelFunction._emit_kernel` made of these arguments."""
-    ir, (values, function, _) = internal("_mlir.ir"), emitted[-3:]
+    ir, (values, function, _) = _ir(), emitted[-3:]
     given = iter(kernel._sig.bind(*args, **kwargs).arguments.items())
     parameters = iter(function.regions[0].blocks[0].arguments)
     for value in values:
@@ -68,20 +65,12 @@ def name_parameters(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any],
 
 def allocate_named(allocate: Any, *args: Any) -> Any:
     """Call `SharedAllocator._allocate_static_shared`, with the array's name in the location of what it makes."""
-    _allocating.name = _field_name() or _assigned_name()
+    _lds_name.set(_field_name() or _assigned_name())
     try:
         with user_location():
             return allocate(*args)
     finally:
-        _allocating.name = None
-
-
-def _frames() -> Iterator[FrameType]:
-    """Outwards, as far as the kernel's own."""
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_name != "_emit_kernel":
-        yield frame
-        frame = frame.f_back
+        _lds_name.set(None)
 
 
 def _user_stack() -> list[tuple[CodeType, int]]:
@@ -105,7 +94,7 @@ def _user_stack() -> list[tuple[CodeType, int]]:
 
 @functools.cache
 def _is_passed_over(module: str | None) -> bool:
-    return f"{module}.".startswith(("flydsl.", "irguard.", "functools.")) and module != _AROUND_A_KERNEL
+    return f"{module}.".startswith(("flydsl.", "irguard.", "functools.")) and module != _EMITS_KERNELS
 
 
 def _is_body(inner: CodeType, inner_line: int, outer: CodeType, outer_line: int) -> bool:
@@ -117,8 +106,10 @@ def _is_body(inner: CodeType, inner_line: int, outer: CodeType, outer_line: int)
 
 def _field_name() -> str | None:
     """FlyDSL's allocator walks a struct by recursion, with each field's name in a local variable."""
-    walking = [frame.f_locals.get("name") for frame in _frames() if frame.f_code.co_name == "_build_static_tree"]
-    return ".".join(filter(None, reversed(walking))) or None
+    outwards = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    frames = itertools.takewhile(lambda frame: frame.f_code.co_name != "_emit_kernel", outwards)
+    names = [frame.f_locals.get("name") for frame in frames if frame.f_code.co_name == "_build_static_tree"]
+    return ".".join(filter(None, reversed(names))) or None
 
 
 def _assigned_name() -> str | None:
@@ -155,10 +146,6 @@ def _is_users(file: str) -> bool:
     return not (is_standard or file.startswith(PACKAGE) or internal("expr.meta", "_is_framework_file")(file))
 
 
-@functools.cache
-def _ir() -> Any:
-    return internal("_mlir.ir")
-
-
+_ir = functools.cache(lambda: internal("_mlir.ir"))
 _names_a_body = functools.cache(_BODY.fullmatch)
 _path = functools.cache(os.path.abspath)

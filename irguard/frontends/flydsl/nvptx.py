@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from irguard.frontends.flydsl.internals import internal
+from irguard.frontends.flydsl import mlir
 
 # The wheel has no reader for LLVM IR, but a GPU target links libraries, and a library may be IR as text.
 _LINKING = """module attributes {{gpu.container_module}} {{
@@ -14,12 +14,9 @@ _DATA_LAYOUT = 'target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-
 
 def compile_to_ptx(llvm_ir: str, chip: str) -> str:
     """PTX for the functions that the module lists in `@llvm.used`."""
-    with tempfile.TemporaryDirectory() as folder, internal("compiler.jit_function", "_create_mlir_context")():
+    with tempfile.TemporaryDirectory() as folder, mlir.new_context():
         library = Path(folder, "kernel.ll")
         library.write_text(_DATA_LAYOUT + llvm_ir, encoding="utf-8")
         escaped = "".join(f"\\{byte:02X}" for byte in bytes(library))
-        module = internal("_mlir.ir", "Module").parse(_LINKING.format(chip=chip, library=escaped))
-        passes = internal("_mlir.passmanager", "PassManager").parse("builtin.module(gpu-module-to-binary{format=isa})")
-        passes.run(module.operation)
-        binary = module.body.operations[0].attributes["objects"][0]
-        return str(internal("_mlir.dialects.gpu", "ObjectAttr")(binary).object.decode())
+        module = mlir.parse(_LINKING.format(chip=chip, library=escaped))
+        return mlir.assembly_in(mlir.run_pass(module, "gpu-module-to-binary{format=isa}"))

@@ -1,18 +1,18 @@
-"""Makes threads that trace at the same time take turns at every operation, so that shared state shows every time."""
+"""Makes threads that trace at the same time take turns at every operation, so a bug of shared state always shows."""
 
 import threading
 from typing import Any
 
 from irguard.frontends.flydsl import capture
-from irguard.frontends.flydsl.internals import InternalsMoved, internal
+from irguard.frontends.flydsl.internals import FLYDSL, internal
 from irguard.frontends.session import Session
 
-_SECONDS_TO_GATHER = 0.3
-# A thread may be blocked on a lock that the waiting one holds: user code that serialises its tracing is right.
+_SECONDS_FOR_OTHERS_TO_START = 0.3
+# A turn ends after this, since user code may rightly serialise its tracing with a lock that a waiting thread holds.
 _SECONDS_PER_TURN = 1.0
 
 
-class _Baton:
+class _RoundRobin:
     """Entered around each call of a launcher. Only the thread at the head of the queue runs."""
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class _Baton:
                 self._queue.remove(threading.get_ident())
                 self._changed.notify_all()
 
-    def hand_on(self) -> None:
+    def wait_for_next_turn(self) -> None:
         me = threading.get_ident()
         with self._changed:
             if me in self._queue:
@@ -41,7 +41,7 @@ class _Baton:
             self._changed.notify_all()
             if getattr(self._thread, "is_new", False):
                 self._thread.is_new = False
-                self._changed.wait_for(lambda: len(self._queue) > 1, _SECONDS_TO_GATHER)
+                self._changed.wait_for(lambda: len(self._queue) > 1, _SECONDS_FOR_OTHERS_TO_START)
             while me in self._queue[1:]:
                 if not self._changed.wait(_SECONDS_PER_TURN):
                     del self._queue[0]
@@ -49,21 +49,21 @@ class _Baton:
 
 
 def force_interleaving(session: Session) -> None:
-    baton = session.trace_lock = _Baton()
+    turns = session.trace_lock = _RoundRobin()
     locate = internal("expr.meta", "capture_user_location")
 
     def locate_in_turn() -> Any:
-        baton.hand_on()
+        turns.wait_for_next_turn()
         return locate()
 
     capture.replace_user_location(locate_in_turn)
 
 
 def make_kernel_state_thread_local() -> None:
-    """Mend FlyDSL's own bug: the kernel being traced, and its LDS allocator, are shared between threads."""
+    """Fix FlyDSL's own bug: the kernel being traced, and its LDS allocator, are shared between threads."""
     kernel_class = internal("compiler.kernel_function", "KernelFunction")
     if not hasattr(kernel_class, "get_current"):
-        raise InternalsMoved("`KernelFunction.get_current`")
+        raise FLYDSL.lacks("`KernelFunction.get_current`")
     state = threading.local()
     emit = kernel_class._emit_kernel
 

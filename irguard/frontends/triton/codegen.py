@@ -3,9 +3,8 @@
 import re
 import subprocess
 import tempfile
-from collections import Counter
 
-from irguard.frontends.assembly import kernel_resources, occupancy
+from irguard.frontends.assembly import count_by_class, kernel_resources, occupancy
 from irguard.frontends.triton.extraction import CompiledCode
 from irguard.frontends.triton.internals import internal
 from irguard.model import MachineCode, Program, Resources, target_for
@@ -32,9 +31,7 @@ def machine_code(program: Program) -> MachineCode:
     if not target_for(program.arch).is_nvidia:
         return MachineCode(code.isa, kernel_resources(code.isa, program.arch, code.shared), code.shared)
     sass = re.sub(r"(?m)^\s+/\*[0-9a-f]+\*/\s+", "\t", _read_cubin(code.binary, "nvdisasm", "--print-code"))
-    classes = Counter(
-        str(match.lastgroup) for match in map(_SASS_CLASSES.match, _SASS_INSTRUCTION.findall(sass)) if match
-    )
+    classes = count_by_class(_SASS_CLASSES, _SASS_INSTRUCTION.findall(sass))
     used, stack, reserved = _usage(code.binary)
     resources = Resources(
         vgprs=used,
@@ -45,7 +42,7 @@ def machine_code(program: Program) -> MachineCode:
         lds=code.shared,
         occupancy=occupancy(program.arch, used, 0, reserved + code.shared, code.threads),
         instructions=sum(classes.values()),
-        classes=dict(sorted(classes.items())),
+        classes=classes,
     )
     return MachineCode(sass, {program.name: resources}, code.shared)
 

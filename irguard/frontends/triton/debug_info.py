@@ -35,7 +35,7 @@ def plain_ir(ir: str) -> str:
 
     code = _NAMED.sub(named, _ATTACHMENT.sub(lambda match: match[1] or "", _NODE.sub("", ir)))
     lines = [_REFERENCE.sub(renumber, code).rstrip("\n") + "\n"]
-    for name in used:  # which grows meanwhile
+    for name in used:  # `renumber` appends to it
         # A loop's properties begin with the locations of its start and end.
         text = re.sub(r"(?<=!\{).*(?=\}$)", lambda members: without_debug(members[0]), nodes[name])
         lines.append(f"!{numbers[name]} = {_REFERENCE.sub(renumber, text)}")

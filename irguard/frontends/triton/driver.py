@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.triton import arguments, codegen, internals, large
+from irguard.frontends.triton import arguments, codegen, internals, large_tensors
 from irguard.frontends.triton.extraction import CompiledCode, extract
-from irguard.frontends.triton.internals import UnknownTriton, internal
+from irguard.frontends.triton.internals import TRITON, internal
 from irguard.model import Call, Launch, Program, Target
 
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 _STREAM, _GRID, _KERNEL_ARGS = 0, slice(1, 4), slice(4, None)
-"""The places in a call's arguments."""
+"""Positions in a call's arguments."""
 _loading = threading.local()
 
 
@@ -46,7 +46,7 @@ class CapturingDriver:
 
     def get_current_stream(self, device: int | None = None) -> int:
         if not internals.is_supported():
-            raise UnknownTriton("is too old")
+            raise TRITON.unsupported("is too old")
         return int(self.get_device_interface().current_stream().cuda_stream)
 
     def get_current_target(self) -> Any:
@@ -84,7 +84,7 @@ class CapturingDriver:
         pass
 
     def launcher_cls(self, source: Any, metadata: Any) -> "_KernelLauncher":
-        """Triton calls this, then `note_files`, then `load_binary`."""
+        """Triton calls this, then `on_kernel_load`, then `load_binary`."""
         if metadata.target != self.get_current_target():
             raise RuntimeError(f"`{metadata.name}` was compiled for {metadata.target.arch}, not {self._target.arch}")
         key = (metadata.hash, repr(source.signature))
@@ -96,10 +96,10 @@ class CapturingDriver:
     def load_binary(self, name: str, binary: bytes, shared: int, device: int) -> tuple[None, int, int, int, int]:
         """With no module, Triton has nothing to unload, and loads the kernel anew for the driver that comes next."""
         launcher: _KernelLauncher = vars(_loading).pop("launcher")
-        return None, 0, *launcher.registers, _MOST_THREADS
+        return None, 0, *launcher.registers, _MAX_THREADS
 
 
-def note_files(module: Any, function: Any, name: str, files: Mapping[str, str], hash: str) -> None:
+def on_kernel_load(module: Any, function: Any, name: str, files: Mapping[str, str], hash: str) -> None:
     """Triton's `kernel_load_start_hook`."""
     if sessions.active is not None and hasattr(_loading, "launcher"):
         _loading.launcher.load(files)
@@ -119,7 +119,7 @@ class _KernelLauncher:
         if self._program is None:
             session = sessions.current()
             self._program = extract(self._metadata, files, self._parameters, self._target, session.lines)
-            large.remember(self._program, self._source, self._metadata)
+            large_tensors.register(self._program, self._source, self._metadata)
             with session.unwatched():
                 self.registers = codegen.registers(self._program)
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from irguard.frontends.triton import internals
 from irguard.frontends.triton.arguments import KernelParameter
 from irguard.frontends.triton.debug_info import plain_ir, plain_isa
+from irguard.frontends.triton.internals import TRITON
 from irguard.ir.debug import DebugWriter
 from irguard.model import Program, Target
+from irguard.model.grouping import group_by_key
 
-# The launcher's text has these, or they are the same for a whole toolchain and architecture.
+# Not hashed as options: each is in the launcher's text, or is the same for a whole toolchain and architecture.
 _NOT_OPTIONS = (
     *("hash", "name", "target", "triton_version", "shared", "tensordesc_meta", "ir_override"),
     *("allowed_dot_input_precisions", "supported_fp8_dtypes", "deprecated_fp8_dot_operand_dtypes"),
@@ -54,15 +55,15 @@ def extract(
         device_ir=device_ir,
         launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
-        annotated_ir=_for_findings(ir, metadata.name, parameters) if lines else device_ir,
+        annotated_ir=_annotated(ir, metadata.name, parameters) if lines else device_ir,
         specialization=_specialization(metadata, parameters),
         payload=code,
     )
 
 
-def _for_findings(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> str:
-    """With the parameters' names, and with no line of Triton's own library to be blamed."""
-    library = rf'!DIFile\(filename: "[^"]*", (?=directory: "{re.escape(str(internals.folder()))}[/"])'
+def _annotated(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> str:
+    """Adds the parameters' names, and blanks the files of Triton's own library, so that no finding points there."""
+    library = rf'!DIFile\(filename: "[^"]*", (?=directory: "{re.escape(TRITON.folder())}[/"])'
     ir = re.sub(library, '!DIFile(filename: "", ', ir)
     passed = [parameter for parameter in parameters if not parameter.is_constant]
     # A descriptor takes several places, and the first is its tensor's.
@@ -102,10 +103,7 @@ def _options(metadata: Any) -> dict[str, Any]:
 
 
 def _specialization(metadata: Any, parameters: Sequence[KernelParameter]) -> str:
-    alike: dict[str, list[str]] = {}
-    for parameter in parameters:
-        if not parameter.is_constant:
-            alike.setdefault(parameter.assumed, []).append(parameter.name)
+    alike = group_by_key((it.assumed, it.name) for it in parameters if not it.is_constant)
     constants = [f"{parameter.name}={parameter.assumed}" for parameter in parameters if parameter.is_constant]
     constants += [f"num_warps={metadata.num_warps}", f"num_stages={metadata.num_stages}"]
     groups = [f"{', '.join(names)}: {assumed}" for assumed, names in alike.items()]

@@ -1,13 +1,12 @@
 """Triton as a `Frontend`."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from irguard.frontends import session
 from irguard.frontends.protocol import BackEnd, Capture, Frontend, NativeLaunch
-from irguard.frontends.triton import codegen, driver, hooks, internals, large, native
+from irguard.frontends.triton import codegen, driver, hooks, internals, large_tensors, native
 from irguard.frontends.triton.internals import internal
 from irguard.model import Call, target_for
 
@@ -16,7 +15,8 @@ _HIDDEN = ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_STORE_BINARY_
 
 
 class TritonCapture(Capture):
-    identify = staticmethod(internals.probe)
+    identify = staticmethod(internals.identify)
+    folder = staticmethod(internals.TRITON.folder)
     launches = staticmethod(driver.launches_of)
 
     def load(self) -> list[Path]:
@@ -24,24 +24,19 @@ class TritonCapture(Capture):
             hooks.install()
             # Each fork would otherwise read all of Triton's library for these.
             internal("runtime.cache", "triton_key")()
-            internals.probe()
+            internals.identify()
         return internals.native_libraries()
-
-    def folder(self) -> str:
-        return str(internals.folder())
 
     @contextlib.contextmanager
     def capturing(self, arch: str, stream_type: type | None) -> Iterator[None]:
         drivers = internal("runtime.driver", "driver")
         with contextlib.ExitStack() as stack:
-            # Not `active`, which would look for a GPU. Older releases are told that they are too old when they launch.
+            # Not `active`, which would look for a GPU. A release that is too old is refused at its first launch.
             stack.callback(vars(drivers).update, dict(vars(drivers)))
             drivers.set_active(driver.CapturingDriver(target_for(arch)))
             if internals.is_supported():
                 hooks.install()
-                stack.callback(
-                    os.environ.update, {name: os.environ.pop(name) for name in _HIDDEN if name in os.environ}
-                )
+                stack.enter_context(session.changed_environment(_HIDDEN))
                 if (folder := session.current().folder) is not None:
                     stack.enter_context(internal("knobs", "cache").scope())
                     internal("knobs", "cache").dir = str(folder / "triton")
@@ -52,7 +47,7 @@ class TritonCapture(Capture):
             hooks.shorten_errors()
 
     def interleave_threads(self, patched: bool) -> None:
-        """Triton compiles a function's text, so no state of the project's can pass between threads on the way."""
+        """Triton compiles a function's source without running it, so threads share none of the project's state."""
 
     def launcher_lines(self, launcher: str) -> list[str]:
         return launcher.splitlines()
@@ -65,6 +60,6 @@ def _launch_natively(call: Call, streams: Mapping[int, int] | None) -> None:
 
 FRONTEND = Frontend(
     TritonCapture(),
-    BackEnd(codegen.machine_code, codegen.compile_to_ptx, large.for_large_tensors),
+    BackEnd(codegen.machine_code, codegen.compile_to_ptx, large_tensors.for_large_tensors),
     NativeLaunch(_launch_natively),
 )

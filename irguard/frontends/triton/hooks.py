@@ -3,44 +3,30 @@
 import contextlib
 import copy
 import functools
-import hashlib
 import re
 import tempfile
-from collections.abc import Callable
 from typing import Any
 
-from irguard.frontends import session as sessions
-from irguard.frontends.session import Session
-from irguard.frontends.triton.driver import note_files
+from irguard.frontends.session import Session, hook
+from irguard.frontends.triton.driver import on_kernel_load
 from irguard.frontends.triton.internals import internal
-from irguard.model import Kind
+from irguard.model import Kind, sha256
 
 _ASSERTION = re.compile(r"^( +tt\.assert .* loc\()(#loc\d*)\)$", re.M)
 _sources: dict[str, Any] = {}
-"""Each function that was compiled, by its text, which is all that Triton's errors say of it."""
+"""Each compiled function by its source text, since Triton's errors give only that text."""
 
 
 @functools.cache
 def install() -> None:
-    internal("knobs", "runtime.kernel_load_start_hook").add(note_files)
-    _hook(internal("runtime.autotuner", "Autotuner"), "run", _run_pinned)
-    _hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
+    internal("knobs", "runtime.kernel_load_start_hook").add(on_kernel_load)
+    hook(internal("runtime.autotuner", "Autotuner"), "run", _run_config_in_turn)
+    hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
     for backend in internal("backends", "backends").values():
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
-            _hook(backend.compiler, stage, _unwatched)
-        _hook(backend.compiler, "make_llir", _with_placeless_assertions)
+            hook(backend.compiler, stage, _unwatched)
+        hook(backend.compiler, "make_llir", _hide_assertion_locations)
     _key_by_path(internal("runtime.jit", "JITCallable"))
-
-
-def _hook(owner: type, name: str, hook: Callable[..., Any]) -> None:
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        session = sessions.active
-        return original(*args, **kwargs) if session is None else hook(session, original, *args, **kwargs)
-
-    setattr(owner, name, staticmethod(hooked) if isinstance(vars(owner).get(name), staticmethod) else hooked)
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -48,7 +34,7 @@ def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) ->
         return original(*args, **kwargs)
 
 
-def _with_placeless_assertions(session: Session, original: Any, /, *args: Any) -> Any:
+def _hide_assertion_locations(session: Session, original: Any, /, *args: Any) -> Any:
     """An assertion's message would hold its path and line. A fused location hides both from all but line tables."""
     ir = internal("_C.libtriton", "ir")
     (module,) = [arg for arg in args if isinstance(arg, ir.module)]
@@ -59,9 +45,9 @@ def _with_placeless_assertions(session: Session, original: Any, /, *args: Any) -
         file.write(_ASSERTION.sub(r"\1\2_fused)", text))
         file.writelines(f'{place}_fused = loc(fused<"assertion">[{place}])\n' for place in sorted(places))
         file.flush()
-        placeless = ir.parse_mlir_module(file.name, module.context)
-    placeless.context = module.context
-    return original(*[placeless if arg is module else arg for arg in args])
+        rewritten = ir.parse_mlir_module(file.name, module.context)
+    rewritten.context = module.context
+    return original(*[rewritten if arg is module else arg for arg in args])
 
 
 def _refuse_interpreting(session: Session, original: Any, /, function: Any, *args: Any, **kwargs: Any) -> None:
@@ -71,13 +57,13 @@ def _refuse_interpreting(session: Session, original: Any, /, function: Any, *arg
     )
 
 
-def _run_pinned(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+def _run_config_in_turn(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
     """Launch with the config whose turn it is. Like Triton's autotuner, pass over one that the card refuses."""
     if len(tuner.configs) == 1:
         return original(tuner, *args, **kwargs)
-    pinned = copy.copy(tuner)
-    pinned.nargs = dict(zip(tuner.arg_names, args, strict=False))
-    configs = list(pinned.prune_configs(kwargs))
+    one_config = copy.copy(tuner)
+    one_config.nargs = dict(zip(tuner.arg_names, args, strict=False))
+    configs = list(one_config.prune_configs(kwargs))
     refusals = (
         internal("runtime.errors", "OutOfResources"),
         internal("runtime.errors", "PTXASError"),
@@ -86,7 +72,7 @@ def _run_pinned(session: Session, original: Any, /, tuner: Any, *args: Any, **kw
     tuning = session.tuning
 
     def take(position: int) -> str:
-        pinned.configs = [configs[position]]
+        one_config.configs = [configs[position]]
         tuner.best_config = configs[position]
         settings = ", ".join(f"{name}={value}" for name, value in configs[position].all_kwargs().items())
         name = f"autotune config {position + 1} of {len(configs)} of `{tuner.base_fn.__name__}` ({settings})"
@@ -98,12 +84,12 @@ def _run_pinned(session: Session, original: Any, /, tuner: Any, *args: Any, **kw
         for position in order[1:]:
             name = take(position)
             with contextlib.suppress(*refusals), tuning.without_effect():
-                original(pinned, *args, **kwargs)
+                original(one_config, *args, **kwargs)
             tuning.drop(name)
     for position in order:
         name = take(position)
         try:
-            return original(pinned, *args, **kwargs)
+            return original(one_config, *args, **kwargs)
         except refusals as error:
             if position == order[-1]:
                 raise
@@ -117,7 +103,7 @@ def _key_by_path(function_class: Any) -> None:
 
     def key_with_path(function: Any) -> str:
         _sources[function.src] = function
-        return hashlib.sha256(f"{key(function)} {function.fn.__code__.co_filename!r}".encode()).hexdigest()
+        return sha256(f"{key(function)} {function.fn.__code__.co_filename!r}")
 
     function_class.cache_key = property(key_with_path)
 

@@ -20,14 +20,14 @@ def launch(launch: Launch, stream: int) -> None:
     if code.refusal:
         raise Unsupported(code.refusal, reason=f"`{launch.kernel}` is hashed, but irguard cannot launch it on a card")
     runtime = _runtime(target_for(launch.program.arch).is_nvidia)
-    runtime.enter()
+    runtime.make_current()
     function = _function(runtime, launch.program)
     with packed(launch.args) as pointers:
         sizes = (*launch.grid, *launch.block, launch.dynamic_lds)
         runtime.call(runtime.launcher, function, *sizes, c_void_p(stream), pointers, None)
 
 
-class _Hip:
+class _HipRuntime:
     """The calls that Triton's own driver makes. CUDA's have the same parameters."""
 
     prefix, launcher = "hip", "ModuleLaunchKernel"
@@ -40,7 +40,7 @@ class _Hip:
         if status := getattr(self._library, self.prefix + name)(*args):
             raise RuntimeError(f"{self.prefix}{name}: {self._describe(status).decode()}")
 
-    def enter(self) -> None:
+    def make_current(self) -> None:
         """Make this thread ready to launch."""
 
     def allow_lds(self, function: c_void_p, size: int) -> None:
@@ -50,7 +50,7 @@ class _Hip:
         return bytes(self._library.hipGetErrorString(status))
 
 
-class _CudaDriver(_Hip):
+class _CudaDriver(_HipRuntime):
     prefix, launcher = "cu", "LaunchKernel"
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class _CudaDriver(_Hip):
         self.call("DeviceGet", byref(device), importlib.import_module("torch").cuda.current_device())
         self.call("DevicePrimaryCtxRetain", byref(self._context), device)
 
-    def enter(self) -> None:
+    def make_current(self) -> None:
         self.call("CtxSetCurrent", self._context)
 
     def allow_lds(self, function: c_void_p, size: int) -> None:
@@ -72,12 +72,12 @@ class _CudaDriver(_Hip):
 
 
 @functools.cache
-def _runtime(is_nvidia: bool) -> _Hip:
-    return _CudaDriver() if is_nvidia else _Hip()
+def _runtime(is_nvidia: bool) -> _HipRuntime:
+    return _CudaDriver() if is_nvidia else _HipRuntime()
 
 
 @functools.cache
-def _function(runtime: _Hip, program: Program) -> c_void_p:
+def _function(runtime: _HipRuntime, program: Program) -> c_void_p:
     module, function = c_void_p(), c_void_p()
     runtime.call("ModuleLoadData", byref(module), program.payload.binary)
     runtime.call("ModuleGetFunction", byref(function), module, program.name.encode())

@@ -1,4 +1,4 @@
-"""Work of FlyDSL's that no hash depends on, left out for the rest of the process."""
+"""Makes FlyDSL trace faster, for the rest of the process, by leaving out work that no hash depends on."""
 
 import functools
 import sys
@@ -8,21 +8,21 @@ from typing import Any
 from irguard.frontends.flydsl.capture import replace_user_location
 from irguard.frontends.flydsl.internals import internal, replace
 
-# A type or an attribute keeps its whole context alive.
-_KEPT = 64
+# Small, since a cached type or attribute keeps its whole context alive.
+_CACHE_SIZE = 64
 
 
-def remember_lookups() -> None:
-    """Of questions that FlyDSL asks again for every value, and whose answers cannot change."""
-    _remember_numeric_types()
-    address_space = functools.lru_cache(_KEPT, typed=True)(internal("expr.typing", "address_space_from_attr"))
-    replace("expr.typing", "address_space_from_attr", address_space)
+def cache_lookups() -> None:
+    """FlyDSL repeats these for every value, and their results cannot change."""
+    _cache_numeric_types()
+    address_space = internal("expr.typing", "address_space_from_attr")
+    replace("expr.typing", "address_space_from_attr", functools.lru_cache(_CACHE_SIZE, typed=True)(address_space))
     if sys.version_info < (3, 12):
         # FlyDSL tests each value against protocols, whose members Python then lists anew every time.
         typing._get_protocol_attrs = functools.cache(typing._get_protocol_attrs)  # type: ignore[attr-defined]
 
 
-def make_a_context_ahead() -> None:
+def create_context_before_forking() -> None:
     """Loading MLIR's dialects is a tenth of a small trace. Each fork finds this context unused, and takes it once."""
     create = internal("compiler.jit_function", "_create_mlir_context")
     unused = [create()]
@@ -45,12 +45,12 @@ def drop_source_locations() -> None:
     internal("expr.meta", "_tls").active_loc = True
 
 
-def _remember_numeric_types() -> None:
+def _cache_numeric_types() -> None:
     """FlyDSL builds its table of thirty types anew for every value that it wraps."""
     look_up = internal("expr.numeric", "Numeric.from_ir_type")
     by_name: dict[str, Any] = {}
 
-    @functools.lru_cache(_KEPT)
+    @functools.lru_cache(_CACHE_SIZE)
     def from_ir_type(ir_type: Any) -> Any:
         name = str(ir_type)
         if name not in by_name:

@@ -11,24 +11,23 @@ from irguard.frontends.triton.extraction import extract
 from irguard.frontends.triton.internals import internal
 from irguard.model import Program, target_for
 
-_SMALL = "tt.pointer_range"
-_makers: dict[Program, Callable[[], Program]] = {}
+_UNDER_2_GIB = "tt.pointer_range"
+_recompile: dict[Program, Callable[[], Program]] = {}
 
 
-def remember(program: Program, source: Any, metadata: Any) -> None:
-    if any(_SMALL in dict(facts) for facts in getattr(source, "attrs", {}).values()):
-        _makers[program] = cache(partial(_compile, source, metadata))
+def register(program: Program, source: Any, metadata: Any) -> None:
+    if any(_UNDER_2_GIB in dict(facts) for facts in getattr(source, "attrs", {}).values()):
+        _recompile[program] = cache(partial(_compile, source, metadata))
 
 
 def for_large_tensors(program: Program) -> Program:
-    return _makers[program]() if program in _makers else program
+    return _recompile[program]() if program in _recompile else program
 
 
 def _compile(small: Any, metadata: Any) -> Program:
     session, source = sessions.current(), copy.copy(small)
-    source.attrs = {path: [fact for fact in facts if fact[0] != _SMALL] for path, facts in small.attrs.items()}
-    options = {name: value for name, value in metadata._asdict().items() if name not in ("arch", "warp_size")}
-    options = {name: _hashable(value) for name, value in options.items()}
+    source.attrs = {path: [it for it in facts if it[0] != _UNDER_2_GIB] for path, facts in small.attrs.items()}
+    options = {name: _hashable(it) for name, it in metadata._asdict().items() if name not in ("arch", "warp_size")}
     compiled = internal("compiler", "compile")(source, target=metadata.target, options=options)
     parameters = arguments.parameters_of(source, is_amd=True)
     return extract(compiled.metadata, compiled.metadata_group, parameters, target_for(session.arch), session.lines)

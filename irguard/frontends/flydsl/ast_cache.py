@@ -1,4 +1,4 @@
-"""Shares FlyDSL's rewriting of Python source between workers. For a nested kernel it is a third of the trace."""
+"""Caches FlyDSL's rewriting of each function's AST, across workers. For a nested kernel it is a third of the trace."""
 
 import functools
 import linecache
@@ -7,23 +7,23 @@ import types
 from typing import Any
 
 from irguard.frontends.flydsl.internals import internal, replace
-from irguard.frontends.session import Memo
+from irguard.frontends.session import SharedCache
 from irguard.model import sha256
 
 _REWRITER = "compiler.ast_rewriter"
 
 
-def share_rewrites(memo: Memo) -> None:
-    """For the rest of the process. The key has all that a rewrite depends on, so who made it cannot matter."""
+def cache_ast_rewrites(cache: SharedCache) -> None:
+    """For the rest of the process. The key has all that a rewrite depends on, so any worker's result will do."""
     rewriter, options = internal(_REWRITER, "ASTRewriter"), internal("utils.env", "debug")
     transform = rewriter.transform
     # These number the functions that are made of each `if` and loop.
     counting = [transformer for transformer in rewriter.transformers if hasattr(transformer, "_counter")]
     in_this_process: dict[tuple[str, bool], types.CodeType] = {}
 
-    def shared(function: Any) -> Any:
-        source = _source_of(function)
-        if source is None or options.ast_diff or _machinery() != unpatched:
+    def cached_transform(function: Any) -> Any:
+        source = _source_key(function)
+        if source is None or options.ast_diff or _rewriter_attributes() != unpatched:
             return transform(function)
 
         def rewrite() -> tuple[bytes, list[int]]:
@@ -32,19 +32,19 @@ def share_rewrites(memo: Memo) -> None:
             return marshal.dumps(transform(copy).__code__), [each._counter for each in counting]
 
         if (key := (source, options.enable_debug_info)) not in in_this_process:
-            code, counters = memo.remember(f"rewrite {key} {[each._counter for each in counting]}", rewrite)
+            code, counters = cache.remember(f"rewrite {key} {[each._counter for each in counting]}", rewrite)
             for each, counter in zip(counting, counters, strict=True):
                 each._counter = counter
             in_this_process[key] = marshal.loads(code)
         function.__globals__.update(rewriter.rewrite_globals)
         return _with_code(function, in_this_process[key], in_place=True)
 
-    replace(_REWRITER, "ASTRewriter.transform", staticmethod(shared))
-    unpatched = _machinery()
+    replace(_REWRITER, "ASTRewriter.transform", staticmethod(cached_transform))
+    unpatched = _rewriter_attributes()
 
 
-def _source_of(function: Any) -> str | None:
-    """Names the text that FlyDSL would read. A wrapped or renamed function has another's."""
+def _source_key(function: Any) -> str | None:
+    """A hash of the source that FlyDSL reads. None for a wrapped or renamed function, whose source is another's."""
     if not isinstance(function, types.FunctionType) or hasattr(function, "__wrapped__"):
         return None
     code = function.__code__
@@ -55,7 +55,7 @@ def _source_of(function: Any) -> str | None:
     return sha256(f"{code.co_filename!r} {code.co_firstlineno} {code.co_name} {code.co_freevars} {text}")
 
 
-def _machinery() -> list[Any]:
+def _rewriter_attributes() -> list[Any]:
     """What a project would change to rewrite in its own way."""
     module = internal(_REWRITER)
     owners = [module, module.Transformer, *module.ASTRewriter.transformers]
