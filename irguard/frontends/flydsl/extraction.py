@@ -17,7 +17,9 @@ _TYPE_TOKEN = re.compile(r"(packed )?\(|\)|(?:array|vector)<(\d+) ?x|>|<|ptr(?:<
 
 
 @dataclass(frozen=True)
-class LoweredModule:
+class Payload:
+    """Cached programs outlive an upgrade of irguard, and their pickles name this class."""
+
     module: str
     """The whole MLIR module, as FlyDSL would hand it to `gpu-module-to-binary`."""
     parameter_sizes: tuple[int, ...]
@@ -51,7 +53,7 @@ def extract(
         for launch in launches
     }
     device_ir = _translate(module)
-    payload = LoweredModule(
+    payload = Payload(
         module=module.operation.get_asm(enable_debug_info=lines, assume_verified=True),
         parameter_sizes=tuple(_size_of(str(parameter.type)) for parameter in parameters),
         stream_parameters=tuple(index for index, parameter in enumerate(parameters) if parameter in streams),

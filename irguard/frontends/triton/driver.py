@@ -41,9 +41,6 @@ class CapturingDriver:
     def get_current_device(self) -> int:
         return self._device
 
-    def set_current_device(self, device: int) -> None:
-        pass
-
     def get_current_stream(self, device: int | None = None) -> int:
         if not internals.is_supported():
             raise TRITON.unsupported("is too old")
@@ -77,11 +74,10 @@ class CapturingDriver:
     def get_benchmarker(self) -> Callable[..., Any]:
         return internal("testing", "do_bench")  # type: ignore[no-any-return]
 
-    def get_empty_cache_for_benchmark(self) -> None:
-        pass
+    def _ignore(self, *args: Any, **kwargs: Any) -> None:
+        """There is one device, and no cache to empty between timings."""
 
-    def clear_cache(self, cache: None) -> None:
-        pass
+    set_current_device = get_empty_cache_for_benchmark = clear_cache = _ignore
 
     def launcher_cls(self, source: Any, metadata: Any) -> "_KernelLauncher":
         """Triton calls this, then `on_kernel_load`, then `load_binary`."""

@@ -24,6 +24,8 @@ _NOT_OPTIONS = (
 
 @dataclass(frozen=True)
 class CompiledCode:
+    """Cached programs outlive an upgrade of irguard, and their pickles name this class."""
+
     threads: int
     shared: int
     clusters: int
