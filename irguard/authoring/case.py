@@ -7,7 +7,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from irguard.model import Finding
 from irguard.settings.waivers import WAIVABLE_IN_A_CASE
@@ -15,16 +15,27 @@ from irguard.settings.waivers import WAIVABLE_IN_A_CASE
 if TYPE_CHECKING:
     import torch
 
+    ShapeOrTensor = int | Sequence[int] | torch.Tensor
     Init = Callable[[tuple[int, ...], torch.Generator], torch.Tensor]
     View = Callable[[torch.Tensor], torch.Tensor]
 
+T = TypeVar("T")
 
-class TensorSpec:
+
+class _Copyable:
+    def but(self: T, **changes: Any) -> T:
+        """A changed copy. It is not validated again, and a case's findings still point at the line that made it."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+
+class TensorSpec(_Copyable):
     """A tensor argument, given as a shape and a dtype or as a tensor."""
 
     def __init__(
         self,
-        shape: int | Sequence[int] | torch.Tensor,
+        shape: ShapeOrTensor,
         dtype: torch.dtype | None = None,
         *,
         init: Init | None = None,
@@ -48,30 +59,16 @@ class TensorSpec:
         self.init = init
         self.view = view
 
-    def but(self, **changes: Any) -> TensorSpec:
-        changed = copy.copy(self)
-        vars(changed).update(changes)
-        return changed
-
 
 class WrittenSpec(TensorSpec):
-    """A tensor that is compared with what the reference wrote to it."""
+    """A tensor that is compared with what the reference wrote to it. It takes `TensorSpec`'s arguments too."""
 
-    def __init__(
-        self,
-        shape: int | Sequence[int] | torch.Tensor,
-        dtype: torch.dtype | None = None,
-        *,
-        init: Init | None = None,
-        view: View | None = None,
-        rtol: float | None = None,
-        atol: float | None = None,
-    ) -> None:
-        super().__init__(shape, dtype, init=init, view=view)
+    def __init__(self, *args: Any, rtol: float | None = None, atol: float | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         for name, tolerance in (("rtol", rtol), ("atol", atol)):
             if tolerance is not None and not 0 <= tolerance < float("inf"):
                 raise ValueError(f"{type(self).__name__} has {name}={tolerance}; a tolerance is finite and 0 or more")
-        if isinstance(self, Output) and init is not None:
+        if isinstance(self, Output) and self.init is not None:
             raise ValueError("an Output starts as poison, so it takes no init=; one that is read as well is a State")
         self.rtol = rtol
         self.atol = atol
@@ -89,7 +86,7 @@ class Indices(Input):
 
     def __init__(
         self,
-        shape: int | Sequence[int] | torch.Tensor,
+        shape: ShapeOrTensor,
         dtype: torch.dtype | None = None,
         *,
         into: str,
@@ -117,9 +114,8 @@ class Indices(Input):
         shape = pool.view(torch.empty(pool.shape, dtype=pool.dtype, device="meta")).shape if pool.view else pool.shape
         if not -len(shape) <= self.axis < len(shape):
             raise ValueError(f"`{name}` has axis={self.axis}, and `{self.into}` has {len(shape)} axes")
-        bound, count = copy.copy(self), math.prod(self.shape)
-        stop = min(shape[self.axis], torch.iinfo(self.dtype).max + 1)
-        bound.valid = range(int(self.idle == 0), stop)  # page 0 is often the one that means none
+        count, stop = math.prod(self.shape), min(shape[self.axis], torch.iinfo(self.dtype).max + 1)
+        bound = self.but(valid=range(1 if self.idle == 0 else 0, stop))  # page 0 is often the one that means none
         if self.idle is None and len(bound.valid) < (count if self.unique else min(count, 1)):
             raise ValueError(f"`{name}` needs {count} indices, and `{self.into}` has only {stop} along that axis")
         bound.init = bound.drawn if self.value is None else None
@@ -131,7 +127,8 @@ class Indices(Input):
 
         count, valid = math.prod(shape), self.valid
         live = min(count, len(valid)) if self.unique or not valid else count
-        live -= self.idle is not None and live == count >= 3
+        if self.idle is not None and live == count >= 3:
+            live -= 1
         if not live:
             return self.filled(torch.empty(0, dtype=torch.int64))
         others = torch.randint(max(len(valid) - (live - 1 if self.unique else 0), 1), (live - 1,), generator=generator)
@@ -160,7 +157,7 @@ class Scratch(TensorSpec):
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(_Copyable):
     """One call of a host wrapper, and what it must compute."""
 
     name: str
@@ -198,12 +195,6 @@ class Case:
         indices = {name: spec.bound(name, self.args) for name, spec in self.args.items() if isinstance(spec, Indices)}
         if indices:
             object.__setattr__(self, "args", {**self.args, **indices})
-
-    def but(self, **changes: Any) -> Case:
-        """A changed copy, whose findings still point at the line that made the original."""
-        changed = copy.copy(self)
-        vars(changed).update(changes)
-        return changed
 
     @property
     def tensors(self) -> dict[str, TensorSpec]:

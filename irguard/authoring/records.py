@@ -12,6 +12,7 @@ import yaml
 
 from irguard.files import decode_text
 
+_YamlLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MOST_ALIASED = 1_000_000
 _DEEPEST = 32
 _DELIMITERS = ",;\t|"
@@ -48,7 +49,7 @@ def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Reco
 
 
 def _yaml_records(text: str, key: str | None) -> list[Record]:
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
+    loader = _YamlLoader(text)
     try:
         _refuse_oversized_yaml(text)
         return [_yaml_record(loader, node) for node in _yaml_list(loader.get_single_node(), key)]
@@ -61,7 +62,7 @@ def _refuse_oversized_yaml(text: str) -> None:
     values = aliased = 0
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+    for event in yaml.parse(text, _YamlLoader):
         if isinstance(event, yaml.AliasEvent):
             # An alias inside the node that it names would expand without end.
             size = _MOST_ALIASED + 1 if event.anchor in dict(open_nodes) else sizes.get(event.anchor, 1)
@@ -110,20 +111,16 @@ def _csv_records(text: str) -> list[Record]:
     if not lines:
         return []
     start = _header_index(lines)
-    header, body = lines[start][1], lines[start + 1 :]
+    header = lines[start][1]
     _check_header(*lines[start])
-    names = [name for name in header if name]
-    body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in body]
-    faults = {number: fault for number, cells in body if (fault := _row_fault(cells, header))}
-    whole = [line for line in body if line[0] not in faults]
-    columns = [_column(whole, index, name, delimiter) for index, name in enumerate(header) if name]
-    rows = zip(*columns, strict=True)
-    return [
-        Record(number, {}, faults[number])
-        if number in faults
-        else Record(number, dict(zip(names, next(rows), strict=True)))
-        for number, _ in body
-    ]
+    body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in lines[start + 1 :]]
+    records = {number: Record(number, {}, _row_fault(cells, header)) for number, cells in body}
+    whole = [(number, cells) for number, cells in body if not records[number].fault]
+    for index, name in enumerate(header):
+        if name:
+            for (number, _), value in zip(whole, _column(whole, index, name, delimiter), strict=True):
+                records[number].cells[name] = value
+    return list(records.values())
 
 
 def _split(text: str, delimiter: str) -> list[_Line]:
@@ -151,7 +148,7 @@ def _header_index(lines: list[_Line]) -> int:
     for index, (_, cells) in enumerate(lines[:100]):
         if any(not isinstance(_typed(cell), str) for cell in cells) and widths[index] >= usual:
             return max(index - 1, 0)  # already data, so a header that is too narrow shows as ragged rows
-        if widths[index] >= usual and sum(map(bool, cells)) * 2 > usual:
+        if widths[index] >= usual and len([cell for cell in cells if cell]) > usual / 2:
             return index
     return 0
 

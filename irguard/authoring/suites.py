@@ -10,7 +10,7 @@ from typing import Any
 from irguard.authoring import budgets
 from irguard.authoring.case import Case
 from irguard.authoring.sizes import Size, checked
-from irguard.authoring.tables import Table
+from irguard.authoring.tables import RowStatus, Table
 from irguard.model import ExpectedError, target_for
 
 SuiteFunction = Callable[..., Case | Iterable[Case]]
@@ -119,15 +119,13 @@ def suite(
         glob: it if isinstance(it, ExpectedError) else ExpectedError(it) for glob, it in (expected_errors or {}).items()
     }
     table = configs if isinstance(configs, Table) else None
-    if isinstance(configs, Table):
-        builds = _builds(configs.configs, archs)
-    else:
-        builds = _builds(({"default": {}} if configs is None else configs).items(), archs)
+    named = {"default": {}} if configs is None else configs
+    builds = _builds(named.configs if isinstance(named, Table) else named.items(), archs)
 
     def declare(function: SuiteFunction) -> Suite:
         if not function.__name__.isidentifier():
             raise ValueError(f"a suite is named {function.__name__!r}; its name must be an identifier")
-        if not builds and not (table and any(row.fate.value == "failed" for row in table.rows)):
+        if not builds and not (table and any(row.fate is RowStatus.FAILED for row in table.rows)):
             raise ValueError(f"suite {function.__name__} has no configs; a suite that pins nothing is not a pass")
         frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
         module = next((f.f_globals["__name__"] for f in frames if f.f_code.co_name == "<module>"), function.__module__)
