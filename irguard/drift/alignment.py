@@ -4,7 +4,7 @@ Any alignment gives a true diff, because a pair counts as unchanged only if its 
 alignment, is every operand. The heuristics here decide only how short that diff is.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import filterfalse
 
@@ -18,7 +18,7 @@ _LONG = 20_000
 _SHORT_ENOUGH = 3
 
 # A key describes each unpaired line of one side. `known` gives its paired lines the numbers of the new side.
-Key = Callable[[Listing, dict[int, int]], dict[int, Hashable]]
+Key = Callable[[Listing, dict[int, int]], Mapping[int, Hashable] | Sequence[Hashable]]
 
 
 class LineAlignment:
@@ -67,8 +67,9 @@ class LineAlignment:
             self.lines[line] = line
 
     def finish(self) -> "LineAlignment":
-        for key in (_text, _use, _operation):
-            self.pair_by(key, unique_pairs if key is _use else common_pairs)
+        self.pair_by(lambda listing, _: listing.templates, common_pairs)
+        self.pair_by(_use, unique_pairs)
+        self.pair_by(lambda listing, _: listing.operations, common_pairs)
         self._follow_moved_values()
         return self
 
@@ -122,14 +123,6 @@ def _surroundings(listing: Listing, known: dict[int, int]) -> dict[int, Hashable
     """The text around the line."""
     text = list(map(hash, listing.templates))
     return {line: hash(tuple(text[max(0, line - _NEARBY) : line + _NEARBY])) for line in _unpaired(listing, known)}
-
-
-def _text(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
-    return {line: listing.templates[line] for line in _unpaired(listing, known)}
-
-
-def _operation(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:
-    return {line: listing.operations[line] for line in _unpaired(listing, known)}
 
 
 def _inputs(listing: Listing, known: dict[int, int]) -> dict[int, Hashable]:

@@ -83,9 +83,9 @@ class Change:
             # A kernel that was removed whole is not reported for losing its barriers.
             if unit.program and unit.title != MODULE and len(unit.difference.new):
                 found += risks.in_function(unit.difference, sources(unit.program, unit.title))
-        found += (
-            risk for was, now in self._pairs if was and now for risk in risks.in_options(was.options, now.options)
-        )
+        for was, now in self._pairs:
+            if was and now:
+                found += risks.in_options(was.options, now.options)
         return tuple(dict.fromkeys(found))
 
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
@@ -121,7 +121,7 @@ def _section(part: Part, units: Sequence[_EditedUnit], sources: Sources, fold: b
         folds = fold and part is not Part.ISA
         keys = unit.keys or frozenset(edit.key for edit in unit.difference.edits)
         if folds and keys in seen:
-            alike += unit.title != MODULE
+            alike += 0 if unit.title == MODULE else 1
             continue
         seen.add(keys)
         located = sources(unit.program, unit.title) if unit.program and part is Part.DEVICE_IR else ()

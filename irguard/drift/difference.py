@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from irguard.drift import edit_keys
@@ -83,7 +84,7 @@ class Difference:
             elif key in counts:
                 repeats[row] = counts.pop(key) - 1
         context = 0 if title == MODULE else _CONTEXT
-        for run in _runs(list(repeats)):
+        for run in _runs(list(repeats), 2 * _CONTEXT + 1):
             where = dict.fromkeys(place for row in run if (place := places[row]))
             yield Hunk(title, tuple(where), tuple(self._show(run, repeats, keys.keys(), context)))
 
@@ -120,11 +121,11 @@ class Difference:
         return self.new.names.get(-1 if new is None else new, f"{name}.old")
 
 
-def _runs(rows: list[int]) -> Iterator[list[int]]:
+def _runs(numbers: list[int], largest_step: int) -> Iterator[list[int]]:
     start = 0
-    for end in range(1, len(rows) + 1):
-        if end == len(rows) or rows[end] - rows[end - 1] > 2 * _CONTEXT + 1:
-            yield rows[start:end]
+    for end in range(1, len(numbers) + 1):
+        if end == len(numbers) or numbers[end] - numbers[end - 1] > largest_step:
+            yield numbers[start:end]
             start = end
 
 
@@ -142,11 +143,6 @@ def _marked(old: str | None, new: str | None) -> tuple[Line | None, Line | None]
 
 
 def _line(words: list[str], common: set[int]) -> Line:
-    spans: list[tuple[int, int]] = []
-    start = 0
-    for index, word in enumerate(words):
-        if index not in common:
-            joined = spans and spans[-1][1] == start
-            spans.append((spans.pop()[0] if joined else start, start + len(word)))
-        start += len(word)
-    return Line("".join(words), tuple(spans))
+    starts = [0, *accumulate(map(len, words))]
+    differing = [index for index in range(len(words)) if index not in common]
+    return Line("".join(words), tuple((starts[run[0]], starts[run[-1] + 1]) for run in _runs(differing, 1)))

@@ -1,14 +1,15 @@
 """A drift report as data. Every rendering is made from this and nothing else."""
 
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
-from irguard.model import EntryId, Finding, Frame
+from irguard.model import EntryId, Finding
 from irguard.model.grouping import group_by_key
 from irguard.model.timings import Timings
 
+_MOST_SOURCES = 3
 _GRAVEST_RISK_FIRST = (
     "reach",
     "barrier",
@@ -23,8 +24,13 @@ _GRAVEST_RISK_FIRST = (
 )
 
 
-class SourceLine(Frame):
+@dataclass(frozen=True)
+class SourceLine:
     """The line of Python that a line of IR came from."""
+
+    file: str
+    line: int
+    code: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -74,12 +80,14 @@ class Hunk:
     function: str
     sources: tuple[SourceLine, ...]
     rows: tuple[DiffRow, ...]
-    code: tuple[str, ...] = ()
-    """The text of the first few `sources`."""
+
+    @property
+    def code(self) -> list[str]:
+        return [source.code for source in self.sources[:_MOST_SOURCES]]
 
     @property
     def heading(self) -> str:
-        sources = ", ".join(map(str, self.sources[:3])) + (", ..." if self.sources[3:] else "")
+        sources = ", ".join(map(str, self.sources[:_MOST_SOURCES])) + (", ..." if self.sources[_MOST_SOURCES:] else "")
         return f"{sources} in {self.function}" if sources else self.function
 
     def unified(self) -> Iterator[tuple[str, Line]]:
@@ -101,10 +109,6 @@ class Section:
     hunks: tuple[Hunk, ...]
     alike: int = 0
     """How many more kernels or launchers of the entry have these same edits."""
-    omitted: int = 0
-    """Edits left out for length."""
-    clipped: bool = False
-    """Some lines were cut short."""
 
     @property
     def heading(self) -> str:
@@ -112,11 +116,6 @@ class Section:
             return f"{self.part.value}: only names, numbering or order differ"
         alike = f" (and the same in {self.alike} more of the entry's functions)" if self.alike else ""
         return f"{self.part.value}: +{self.added:,} -{self.removed:,}{alike}"
-
-    @property
-    def note_on_cuts(self) -> str:
-        cuts = [f"{count(self.omitted, 'more edit is', 'more edits are')} not shown"] if self.omitted else []
-        return "; ".join([*cuts, "long lines are cut at …"] if self.clipped else cuts)
 
 
 @dataclass(frozen=True)
@@ -127,11 +126,14 @@ class Risk:
     """Of the edit, in the new code."""
     detail: str = field(default="", compare=False)
     """Figures, which may differ between the entries that have this risk."""
-    code: str = field(default="", compare=False)
 
     @property
-    def sentence(self) -> str:
-        return f"{self.words} ({self.detail})" if self.detail else self.words
+    def code(self) -> str:
+        return self.source.code if self.source else ""
+
+    def __str__(self) -> str:
+        sentence = f"{self.words} ({self.detail})" if self.detail else self.words
+        return f"{self.source}: {sentence}" if self.source else sentence
 
 
 class Sameness(str, Enum):
@@ -216,14 +218,18 @@ class EntryDrift:
     """Of its suite."""
 
     @property
+    def new_findings(self) -> tuple[Finding, ...]:
+        return self.results.findings if self.results else ()
+
+    @property
     def is_risky(self) -> bool:
-        return bool(self.risks or (self.results and self.results.findings))
+        return bool(self.risks or self.new_findings)
 
     @property
     def same_results(self) -> bool:
         if self.results is None:
             return self.same_code
-        return self.results.sameness is Sameness.IDENTICAL and not self.results.findings
+        return self.results.sameness is Sameness.IDENTICAL and not self.new_findings
 
 
 @dataclass(frozen=True)
@@ -257,29 +263,26 @@ class DriftReport:
         """One for each kind and line, with the entries that have it."""
         by_site: dict[object, tuple[Finding, list[EntryId]]] = {}
         for entry in self.entries:
-            findings = entry.results.findings if entry.results else ()
-            for site, finding in {(each.kind, each.file, each.line): each for each in reversed(findings)}.items():
+            for site, finding in {(it.kind, it.file, it.line): it for it in reversed(entry.new_findings)}.items():
                 by_site.setdefault(site, (finding, []))[1].append(entry.id)
         return list(by_site.values())
 
-    def results(self, ids: Container[EntryId] | None = None) -> list[tuple[Results, list[EntryId]]]:
+    def results(self) -> list[tuple[Results, list[EntryId]]]:
         """Each outcome as it is in the first entry that has it, with all those entries."""
         alike: dict[tuple[int, str], tuple[Results, list[EntryId]]] = {}
         for entry in self.entries:
-            if (results := entry.results) and (ids is None or entry.id in ids):
+            if results := entry.results:
                 key = list(Sameness).index(results.sameness), "" if results.differ else results.detail
                 alike.setdefault(key, (results, []))[1].append(entry.id)
         return [alike[key] for key in sorted(alike)]
 
     def results_of(self, group: Group) -> str:
         """Such as `results differ in 2, results not compared in 30`."""
-        counts: Counter[str] = Counter()
         members = {*group.entries}
-        for results, ids in self.results(members):
-            counts[results.sameness.value] += len(ids)
-        if found := sum(bool(e.results and e.results.findings) for e in self.entries if e.id in members):
-            counts["a new finding"] = found
-        return ", ".join(f"{words} in {number:,}" if group.entries[1:] else words for words, number in counts.items())
+        results = [entry.results for entry in self.entries if entry.results and entry.id in members]
+        counts = {sameness.value: sum(each.sameness is sameness for each in results) for sameness in Sameness}
+        counts["a new finding"] = sum(bool(each.findings) for each in results)
+        return ", ".join(f"{words} in {n:,}" if group.entries[1:] else words for words, n in counts.items() if n)
 
     def errors_by_cause(self) -> dict[tuple[Finding, ...], list[EntryId]]:
         return group_by_key((entry.findings, entry.id) for entry in self.entries if entry.findings)

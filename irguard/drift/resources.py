@@ -85,11 +85,12 @@ def totals(entries: Sequence[EntryDrift]) -> list[Total]:
 
 def kernel_changes(entries: Sequence[EntryDrift], hurt: bool) -> list[KernelShifts]:
     """Most serious first. A kernel that traded one resource for another is in both lists."""
-    alike: dict[tuple[object, str, tuple[Shift, ...], str], list[EntryId]] = {}
-    for entry in entries:
-        listed = [shift for shift in entry.shifts if shift.hurt == hurt and shift.figure in FIGURES]
-        for kernel, shifts in groupby(listed, key=lambda shift: shift.kernel):
-            alike.setdefault((entry.id[:3], kernel, tuple(shifts), _caveat(entry, hurt)), []).append(entry.id)
+    listed = [(entry, [it for it in entry.shifts if it.hurt == hurt and it.figure in FIGURES]) for entry in entries]
+    alike = group_by_key(
+        ((entry.id[:3], kernel, tuple(of_kernel), _caveat(entry, hurt)), entry.id)
+        for entry, shifts in listed
+        for kernel, of_kernel in groupby(shifts, key=lambda shift: shift.kernel)
+    )
     found = [KernelShifts(tuple(ids), kernel, shifts, caveat) for (_, kernel, shifts, caveat), ids in alike.items()]
     return sorted(found, key=lambda change: (_rank(change.shifts[0].figure), -abs(change.shifts[0].ratio)))
 

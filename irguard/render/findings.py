@@ -22,10 +22,8 @@ def lines(finding: Finding, root: Path) -> list[str]:
     text += _stack("call stack, innermost first:", finding.stack, root)
     text += _stack("call stack of the other access:", finding.other_stack, root)
     if waiver := waiver_for(finding, root):
-        text += [
-            "if it is harmless, say why in pyproject.toml:",
-            *(f"  {line}" for line in printable_lines(waiver.toml())),
-        ]
+        text.append("if it is harmless, say why in pyproject.toml:")
+        text += [f"  {line}" for line in printable_lines(waiver.toml())]
     return text
 
 

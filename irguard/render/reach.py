@@ -24,7 +24,7 @@ def lines(reaches: Mapping[str, Reach], root: Path) -> Iterator[str]:
 
 def as_data(reaches: Mapping[str, Reach], root: Path) -> dict[str, Any]:
     def one(reach: Reach) -> dict[str, Any]:
-        places = [{"file": shown(frame.file, root), "line": frame.line} for frame in reach.stack[:1]]
-        return {"limit": reach.limit, "bytes": reach.bytes, "cause": reach.cause or None, **next(iter(places), {})}
+        place = {"file": shown(reach.stack[0].file, root), "line": reach.stack[0].line} if reach.stack else {}
+        return {"limit": reach.limit, "bytes": reach.bytes, "cause": reach.cause or None, **place}
 
     return {name: one(reach) for name, reach in reaches.items()}

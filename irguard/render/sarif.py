@@ -1,5 +1,7 @@
 """Findings and drift as SARIF 2.1.0, which code hosts show on the lines of a pull request."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +15,7 @@ from irguard.render.findings import relative
 from irguard.render.text import and_more
 
 if TYPE_CHECKING:
-    from irguard.drift.model import DriftReport
+    from irguard.drift.model import DriftReport, SourceLine
 
 _NAMED_ENTRIES = 5
 _MOST_LINES_OF_A_CHANGE = 20
@@ -24,7 +26,7 @@ class _Alert:
     rule: str
     level: str
     text: str
-    place: Frame | None
+    place: Frame | SourceLine | None
     stacks: tuple[tuple[Frame, ...], ...] = ()
 
 
@@ -33,23 +35,22 @@ def of_outcome(outcome: Outcome, root: Path) -> str:
     return _document(alerts, root, outcome.command)
 
 
-def of_drift(report: "DriftReport", root: Path) -> str:
+def of_drift(report: DriftReport, root: Path) -> str:
     return _document(_drift_alerts(report, root), root, "diff")
 
 
-def _drift_alerts(report: "DriftReport", root: Path) -> Iterator[tuple[_Alert, EntryId]]:
+def _drift_alerts(report: DriftReport, root: Path) -> Iterator[tuple[_Alert, EntryId]]:
     groups = {entry: group for group in report.groups for entry in group.entries}
     for entry in report.entries:
         sections = groups[entry.id].sections if entry.id in groups else ()
         sources = (source for section in sections for hunk in section.hunks for source in hunk.sources)
-        lines: list[Frame | None] = [*dict.fromkeys(sources)] or [entry.place]
-        results = entry.results
-        for finding in (*entry.findings, *(results.findings if results else ())):
+        lines: list[SourceLine | None] = [*dict.fromkeys(sources)] or [entry.place]
+        for finding in (*entry.findings, *entry.new_findings):
             yield _of_finding(finding, root), entry.id
         for risk in entry.risks:
             rule = f"risk/{risk.kind.replace(' ', '-')}"
             yield _Alert(rule, "warning", risk.words, risk.source or lines[0]), entry.id
-        if results and results.differ:
+        if (results := entry.results) and results.differ:
             yield _Alert("results-differ", "warning", f"results differ: {results.detail}", lines[0]), entry.id
         for line in lines[:_MOST_LINES_OF_A_CHANGE]:
             yield _Alert("drift", "note", entry.verdict.value, line), entry.id
@@ -77,10 +78,10 @@ def _document(alerts: Iterable[tuple[_Alert, EntryId]], root: Path, command: str
 
 
 def _result(alert: _Alert, entries: Sequence[EntryId], root: Path, top: Path) -> dict[str, Any]:
-    def is_inside(frame: Frame | None) -> bool:
+    def is_inside(frame: Frame | SourceLine | None) -> bool:
         return frame is not None and (root / frame.file).is_relative_to(top) and "site-packages" not in frame.file
 
-    def location(frame: Frame) -> dict[str, Any]:
+    def location(frame: Frame | SourceLine) -> dict[str, Any]:
         path = root / frame.file
         uri = quote(os.fsencode(path.relative_to(top))) if is_inside(frame) else path.as_uri()
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": max(frame.line, 1)}}}

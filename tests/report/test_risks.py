@@ -64,7 +64,7 @@ def test_a_dangerous_edit_is_named_once_with_its_line(edit, kind, words):
     (risk,) = risks_of(edit)
     assert (risk.kind, words in risk.words) == (kind, True)
     edited = BODY[: BODY.index(edit[0]) + 2].count("\n") + 1
-    assert risk.source == ("k.py", edited - (edit[1] == ""))
+    assert risk.source == SourceLine("k.py", edited - (edit[1] == ""))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
   %to = select i1 %both, i32 %id, i32 -2147483648
   call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float %value, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
     bare = masked.replace("  %both = and i1 %is_first, %inside\n", "").replace("%both", "%is_first")
-    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", ("k.py", 6))]
+    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", SourceLine("k.py", 6))]
     assert risks_between(bare, masked) == ()
 
 
@@ -111,7 +111,7 @@ def test_options_and_launches():
     assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
     old = LaunchSize("k", (8, 1, 1), (64, 1, 1), None, 0)
     new = old._replace(grid=(2, 1, 1), cluster=(2, 1, 1), dynamic_lds=16)
-    assert [risk.sentence for risk in risks.in_launches([old], [new], ())] == [
+    assert [str(risk) for risk in risks.in_launches([old], [new], ())] == [
         "a launch has another grid ((8, 1, 1) to (2, 1, 1))",
         "a launch has another cluster (none to (2, 1, 1))",
         "a launch has another dynamic LDS size (0 to 16)",

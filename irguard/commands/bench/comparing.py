@@ -118,4 +118,4 @@ def _cause(result: Result) -> str:
     if not result.findings:
         return result.notes[0]
     finding = result.findings[0]
-    return finding.message.partition("\n")[2] if result.status is Status.UNVALIDATED else finding.kind.value
+    return finding.cause if isinstance(finding, rules.NotTimed) else finding.kind.value

@@ -1,6 +1,7 @@
 """Which entries are timed, and which times are failures."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from irguard.drift.model import EntryDrift, Verdict
 from irguard.drift.verdicts import Pair
@@ -8,6 +9,11 @@ from irguard.goldens.lowered import Lowered
 from irguard.jobs.timing import TimedChange
 from irguard.model import EntryId, Finding, Kind, Result, Status
 from irguard.model.timings import Pace, TimedCase
+
+
+@dataclass(frozen=True)
+class NotTimed(Finding):
+    cause: str = ""
 
 
 def result_without_timing(pair: Pair, drift: EntryDrift | None, *, everything: bool) -> Result | None:
@@ -25,7 +31,7 @@ def result_without_timing(pair: Pair, drift: EntryDrift | None, *, everything: b
 
 
 def not_timed(cause: str) -> Finding:
-    return Finding(Kind.UNVALIDATED, f"it has changed, but could not be timed\n{cause}")
+    return NotTimed(Kind.UNVALIDATED, f"it has changed, but could not be timed\n{cause}", cause=cause)
 
 
 def failure(entry: EntryId, *findings: Finding) -> Result:

@@ -55,8 +55,8 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
         before, pair = (_with_new_side(it, lowered.get(it)) for it in (entry._replace(flavor=old), entry))
         pair.old = before.new
         pair.errors += tuple(replace(error, message=f"on {old}: {error.message}") for error in before.errors)
-        pairs += [pair] if pair.old or pair.new or pair.errors else []
-    return both, pairs
+        pairs.append(pair)
+    return both, [pair for pair in pairs if pair.old or pair.new or pair.errors]
 
 
 def _with_new_side(entry: EntryId, new: Lowered | Finding | None) -> Pair:

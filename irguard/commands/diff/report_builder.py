@@ -1,28 +1,25 @@
 """Gets the programs, machine code and source lines that pairs need, and makes the report of them."""
 
-import linecache
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from irguard.authoring import budgets
 from irguard.commands.diff.baseline import fill, rebuild
-from irguard.commands.diff.reaches import reach_risks
 from irguard.commands.diff.results import compare_results
+from irguard.commands.diff.sources import find_sources, reach_risks
 from irguard.drift import risks
-from irguard.drift.changes import Change, Sources, grouped
-from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, Section, SourceLine, Verdict
+from irguard.drift.changes import Change, grouped
+from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, SourceLine, Verdict
 from irguard.drift.verdicts import Pair, Side, classify
 from irguard.files import shown
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Locate, programs_key
-from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, Program, by_kernel
+from irguard.jobs.lower import Compile, programs_key
+from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, by_kernel
 from irguard.model.launch_log import LaunchLog
 from irguard.project.lowering import lower
 from irguard.project.project import Project
-from irguard.project.workers import WorkRequest, on_entry
+from irguard.project.workers import WorkRequest
 from irguard.render.findings import relative
-
-_LINES_OF_CODE = 3
 
 
 @dataclass(frozen=True)
@@ -63,8 +60,7 @@ class ReportBuilder:
             entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
         # An older golden may record no reach, but by now the old side has been lowered again to run it.
         for entry, found in reach_risks(self.project, self.entries, to_run).items():
-            with_code = (replace(risk, code=self._code(risk.source)) for risk in found)
-            entries[entry] = replace(entries[entry], risks=(*with_code, *entries[entry].risks))
+            entries[entry] = replace(entries[entry], risks=(*found, *entries[entry].risks))
         ordered = sorted(entries.values(), key=lambda entry: (list(Verdict).index(entry.verdict), not entry.is_risky))
         unchanged = tuple(pair.id for pair in pairs if pair.is_unchanged)
         return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
@@ -97,7 +93,7 @@ class ReportBuilder:
         with_other_launches = {pair.id for pair in pairs if pair.launch_changes}
         groups = grouped((entry, self._change(*both, entry in with_other_launches)) for entry, both in sides.items())
         examples = [self.entries[entries[0]] for entries, change in groups[:most] if change.touches_device_ir]
-        sources = _sources_of(self.project, examples)
+        sources = find_sources(self.project, examples)
         made = []
         for number, (entries, change) in enumerate(groups):
             old, new = sides[entries[0]]
@@ -105,8 +101,7 @@ class ReportBuilder:
                 change.add_isa(old.code, new.code)
             if not change.is_empty:
                 is_shown = most is None or number < most
-                sections = tuple(map(self._with_code, change.sections(sources, self.fold) if is_shown else ()))
-                found = tuple(replace(risk, code=self._code(risk.source)) for risk in change.risks(sources) if is_shown)
+                sections, found = (change.sections(sources, self.fold), change.risks(sources)) if is_shown else ((), ())
                 made.append(Group((entries[0], *sorted(entries[1:])), sections, tuple(change.specializations()), found))
         return made
 
@@ -158,28 +153,8 @@ class ReportBuilder:
             entry = replace(entry, risks=found, threads=risks.threads_ratio(*launches))
         return replace(entry, findings=tuple(map(self._from_root, findings)))
 
-    def _with_code(self, section: Section) -> Section:
-        hunks = (replace(hunk, code=tuple(map(self._code, hunk.sources[:_LINES_OF_CODE]))) for hunk in section.hunks)
-        return replace(section, hunks=tuple(hunks))
-
-    def _code(self, source: SourceLine | None) -> str:
-        return linecache.getline(str(self.project.settings.root / source.file), source.line).strip() if source else ""
-
     def _from_root(self, finding: Finding) -> Finding:
         root = self.project.settings.root
         return replace(
             finding, message=relative(finding.message, root), file=finding.file and shown(finding.file, root)
         )
-
-
-def _sources_of(project: Project, entries: Sequence[Entry]) -> Sources:
-    """Line tables slow a lowering down, so only these examples are given them."""
-    requests = [on_entry(entry, Locate(entry.id.suite, entry.id.config), lines=True) for entry in entries]
-    found = [each for each in project.workers.map(requests, "finding source lines") if not isinstance(each, Failure)]
-    located = {fingerprint: functions for each in found for fingerprint, functions in each.items()}
-
-    def sources(program: Program, function: str) -> list[SourceLine | None]:
-        places = located.get(Fingerprint.of([program]), {}).get(function, ())
-        return [place and SourceLine(shown(place.file, project.settings.root), place.line) for place in places]
-
-    return sources

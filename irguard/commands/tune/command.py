@@ -71,7 +71,8 @@ def _plans(project: Project, selection: Selection, card: Card) -> _Planned:
             cause = entry.placed(blamed(plan))
             place = f"{shown(cause.file or '', project.settings.root)}:{cause.line}"
             raise CannotStart(f"the space of {entry.id.suite} cannot be read\n  {place}: {cause.message}")
-        planned += [(entry, plan)] if plan and plan.shapes else []
+        if plan and plan.shapes:
+            planned.append((entry, plan))
     if not planned:
         raise CannotStart(f"nothing to tune: no selected suite has an irguard.space with rows that {card} can run")
     return planned

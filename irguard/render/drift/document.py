@@ -30,7 +30,7 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "verdict": entry.verdict,
         "same_code": entry.same_code,
         "notes": [entry.note] if entry.note else [],
-        "risks": [asdict(risk) | {"source": risk.source and str(risk.source)} for risk in entry.risks],
+        "risks": [asdict(it) | {"source": it.source and str(it.source), "code": it.code} for it in entry.risks],
         "results": entry.results and _results(entry.results),
         "same_results": entry.same_results,
         "threads": entry.threads,

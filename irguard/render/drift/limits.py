@@ -4,8 +4,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from irguard.drift.model import DiffRow, Hunk, Line, Section
+from irguard.drift.model import DiffRow, Hunk, Line, Section, count
 from irguard.model import EntryId
+from irguard.model.grouping import group_by_key
 
 _MOST_IDS_IN_FULL = 6
 
@@ -23,9 +24,10 @@ class Limits:
 UNLIMITED = Limits(sys.maxsize, sys.maxsize, sys.maxsize, sys.maxsize)
 
 
-def abridged(section: Section, limits: Limits) -> Section:
+def abridged(section: Section, limits: Limits) -> tuple[list[Hunk], str]:
+    """The hunks that fit, and a note on what was cut, if anything was."""
     hunks: list[Hunk] = []
-    room, omitted, clipped = limits.rows, section.omitted, section.clipped
+    room, omitted, clipped = limits.rows, 0, False
     for hunk in section.hunks:
         kept, cut = hunk.rows[:room], hunk.rows[room:]
         room -= len(kept)
@@ -34,7 +36,8 @@ def abridged(section: Section, limits: Limits) -> Section:
             rows = tuple(_clipped_row(row, limits.columns) for row in kept)
             clipped |= rows != kept
             hunks.append(replace(hunk, rows=rows))
-    return replace(section, hunks=tuple(hunks), omitted=omitted, clipped=clipped)
+    cuts = [f"{count(omitted, 'more edit is', 'more edits are')} not shown"] if omitted else []
+    return hunks, "; ".join([*cuts, "long lines are cut at …"] if clipped else cuts)
 
 
 def _clipped_row(row: DiffRow, columns: int) -> DiffRow:
@@ -72,8 +75,6 @@ def braced(ids: Sequence[EntryId], limits: Limits) -> list[str]:
 
     rows: list[tuple[tuple[str, ...], ...]] = [tuple((part,) for part in entry) for entry in ids]
     for place in (3, 2, 1, 0):
-        merged: dict[tuple[tuple[str, ...], ...], list[str]] = {}
-        for row in rows:
-            merged.setdefault(row[:place] + row[place + 1 :], []).extend(row[place])
+        merged = group_by_key((row[:place] + row[place + 1 :], name) for row in rows for name in row[place])
         rows = [(*rest[:place], tuple(names), *rest[place:]) for rest, names in merged.items()]
     return ["/".join(alternatives(list(names)) for names in row) for row in rows]

@@ -8,7 +8,7 @@ from irguard.drift.model import DriftReport, Group, count
 from irguard.model import EntryId
 from irguard.render import timings
 from irguard.render.drift.limits import Limits, braced, listed
-from irguard.render.drift.terminal import describe, risk_line, section_lines
+from irguard.render.drift.terminal import describe, section_lines
 from irguard.render.text import and_more, printable
 
 GITHUB_LIMIT = 65_536
@@ -66,7 +66,7 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
         lines = [*map(_code, filter(None, texts)), f"in {_code(ids[0])}{and_more(len(ids) - 1)}"]
         return f"- **{kind}**: " + "  \n  ".join(lines)
 
-    items = [item(risk.kind, (risk_line(risk), risk.code), ids) for risk, ids in report.risks().items()]
+    items = [item(risk.kind, (str(risk), risk.code), ids) for risk, ids in report.risks().items()]
     items += [item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings()]
     if items:
         yield from (f"### :warning: Risks ({len(items):,})", "\n".join(items[: limits.items]))

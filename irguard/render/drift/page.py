@@ -17,13 +17,7 @@ from irguard.render.drift.terminal import describe
 
 LIMITS = Limits(columns=600, rows=400, groups=50, items=0)
 
-_LANGUAGES = {
-    Part.DEVICE_IR: "llvm",
-    Part.LAUNCHER: "llvm",
-    Part.OPTIONS: "text",
-    Part.LAUNCHES: "text",
-    Part.ISA: "amdgpu",
-}
+_LANGUAGES = {Part.DEVICE_IR: "llvm", Part.LAUNCHER: "llvm", Part.ISA: "amdgpu"}
 _TOKEN_CLASSES = {
     Token.Keyword.Type: "type",
     Token.Keyword: "keyword",
@@ -34,6 +28,7 @@ _TOKEN_CLASSES = {
     Token.Comment: "remark",
 }
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_SHORTEST_TIMING_AXIS = 0.02
 
 
 def render(report: DriftReport, limits: Limits = LIMITS) -> str:
@@ -44,28 +39,31 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    lexers = {part: get_lexer_by_name(name, stripnl=False, ensurenl=False) for part, name in _LANGUAGES.items()}
+    lexers = {part: get_lexer_by_name(_LANGUAGES.get(part, "text"), stripnl=False, ensurenl=False) for part in Part}
     shifts = [(number, shift) for number, entry in enumerate(report.entries) for shift in entry.shifts]
-    largest = max((abs(shift.ratio) for _, shift in shifts), default=0)
-    axis_end = next((end for end in _AXIS_ENDS if end >= largest), _AXIS_ENDS[-1])
+    rounds = [timing.case.rounds for timing in report.timings.timed] if report.timings else []
+    spreads = [max(each.ratio.high - 1, 1 - each.ratio.low, each.floor) for each in rounds]
     return environment.get_template("page.html.j2").render(
         report=report,
         limits=limits,
         numbers={str(entry.id): number for number, entry in enumerate(report.entries)},
         facets=_facets(report),
         totals=resources.totals(report.entries),
-        dots=group_by_key((shift.figure, (number, shift)) for number, shift in shifts),
-        axis_end=axis_end,
         kernel_changes=resources.kernel_changes,
+        dots=group_by_key((shift.figure, (number, shift)) for number, shift in shifts),
+        axis_end=_axis_end([abs(shift.ratio) for _, shift in shifts]),
+        timing_axis_end=_axis_end([_SHORTEST_TIMING_AXIS, *spreads]),
         abridged=abridged,
         count=count,
         such_as=such_as,
         describe=describe,
-        intervals=report.timings and timings.IntervalChart.of(report.timings),
-        timing_headings=timings.HEADINGS,
-        timing_cells=timings.cells,
+        timings=timings,
         pieces=lambda line, part: _pieces(line, lexers[part]),
     )
+
+
+def _axis_end(changes: list[float]) -> float:
+    return next((end for end in _AXIS_ENDS if end >= max(changes, default=0)), _AXIS_ENDS[-1])
 
 
 def _facets(report: DriftReport) -> dict[str, list[str]]:

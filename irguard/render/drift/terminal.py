@@ -1,12 +1,12 @@
 """The report for a terminal, in colour."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
 from irguard.drift import resources
-from irguard.drift.model import DriftReport, Group, Line, Risk, Sameness, Section, Verdict, count, such_as
+from irguard.drift.model import DriftReport, Group, Line, Sameness, Section, Verdict, count, such_as
 from irguard.model import EntryId, Finding
 from irguard.render import timings
 from irguard.render.drift.limits import Limits, abridged, braced, listed
@@ -34,8 +34,8 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
         _verdicts(report, limits),
         _speed(report, limits),
         _totals(resources.totals(report.entries)),
-        _kernel_changes("Hurt", "red", resources.kernel_changes(report.entries, hurt=True), limits),
-        _kernel_changes("Helped", "green", resources.kernel_changes(report.entries, hurt=False), limits),
+        _kernel_changes(report, limits, hurt=True),
+        _kernel_changes(report, limits, hurt=False),
         *(_group(number, group, report, limits) for number, group in enumerate(report.groups[: limits.groups], 1)),
         _more(len(report.groups) - limits.groups, "changes; --full shows them", indent=""),
     ]
@@ -48,14 +48,14 @@ def describe(finding: Finding) -> list[str]:
 
 
 def section_lines(section: Section, limits: Limits) -> Iterator[Text]:
-    section = abridged(section, limits)
+    hunks, cuts = abridged(section, limits)
     yield _text(section.heading, "bold")
-    for hunk in section.hunks:
+    for hunk in hunks:
         yield _text(f"@@ {hunk.heading}", "cyan")
         yield from (_text(f"@@   {line[: limits.columns]}", "cyan") for line in hunk.code if line)
         yield from (_diff_line(sign, line) for sign, line in hunk.unified())
-    if section.note_on_cuts:
-        yield _text(f"({section.note_on_cuts})", "dim")
+    if cuts:
+        yield _text(f"({cuts})", "dim")
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -90,10 +90,6 @@ def _errors(report: DriftReport, limits: Limits) -> Iterator[Text]:
     yield from _more(len(causes) - limits.items, "errors", indent="")
 
 
-def risk_line(risk: Risk) -> str:
-    return f"{risk.source}: {risk.sentence}" if risk.source else risk.sentence
-
-
 def _where(ids: Sequence[EntryId]) -> Text:
     return _text(f"    in {ids[0]}{and_more(len(ids) - 1)}", "dim")
 
@@ -103,7 +99,7 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
     if risks or findings:
         yield _text(f"Risks ({len(risks) + len(findings):,})", "bold red")
     for risk, ids in risks[: limits.items]:
-        yield _text(f"  {risk_line(risk)}", "red")
+        yield _text(f"  {risk}", "red")
         if risk.code:
             yield _text(f"    {risk.code[: limits.columns]}")
         yield _where(ids)
@@ -150,9 +146,9 @@ def _totals(totals: Sequence[resources.Total]) -> Iterator[Text]:
         )
 
 
-def _kernel_changes(
-    title: str, colour: str, changes: Sequence[resources.KernelShifts], limits: Limits
-) -> Iterable[Text]:
+def _kernel_changes(report: DriftReport, limits: Limits, hurt: bool) -> Iterator[Text]:
+    title, colour = ("Hurt", "red") if hurt else ("Helped", "green")
+    changes = resources.kernel_changes(report.entries, hurt)
     if changes:
         yield _text(f"{title} ({count(resources.kernels_in(changes), 'kernel', 'kernels')})", f"bold {colour}")
     for change in changes[: limits.items]:
