@@ -61,10 +61,19 @@ class TensorSpec(_Copyable):
 
 
 class WrittenSpec(TensorSpec):
-    """A tensor that is compared with what the reference wrote to it. It takes `TensorSpec`'s arguments too."""
+    """A tensor that is compared with what the reference wrote to it."""
 
-    def __init__(self, *args: Any, rtol: float | None = None, atol: float | None = None, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self,
+        shape: ShapeOrTensor,
+        dtype: torch.dtype | None = None,
+        *,
+        init: Init | None = None,
+        view: View | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+    ) -> None:
+        super().__init__(shape, dtype, init=init, view=view)
         for name, tolerance in (("rtol", rtol), ("atol", atol)):
             if tolerance is not None and not 0 <= tolerance < float("inf"):
                 raise ValueError(f"{type(self).__name__} has {name}={tolerance}; a tolerance is finite and 0 or more")

@@ -1,6 +1,7 @@
 """Configs from a tuned table, with every row accounted for."""
 
 import enum
+import hashlib
 import os
 import re
 from collections.abc import Callable, Mapping, Set
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from irguard.authoring.records import Record, parse_records
-from irguard.model import sha256
 
 Config = dict[str, Any]
 
@@ -32,6 +32,8 @@ class Row:
 
     line: int
     fate: RowStatus
+    config_id: str | None = None
+    arch: str | None = None
     reason: str = ""
 
 
@@ -74,30 +76,34 @@ class _DistinctConfigs:
     _where: Callable[[dict[str, Any]], object] | None
     _name: Callable[[Config], str]
     _canonical_forms: dict[str, str] = field(default_factory=dict)
-    _first: dict[str, tuple[int, Config]] = field(default_factory=dict)
+    _first: dict[str, tuple[Row, Config]] = field(default_factory=dict)
     _named: dict[str, dict[str | None, tuple[int, Config]]] = field(default_factory=dict)
 
     def configs(self) -> tuple[tuple[str, Config], ...]:
-        ordered = sorted(self._named.items())
-        return tuple((name, by_arch[arch][1]) for name, by_arch in ordered for arch in sorted(by_arch, key=str))
+        return tuple(
+            (name, by_arch[arch][1])
+            for name, by_arch in sorted(self._named.items())
+            for arch in sorted(by_arch, key=str)
+        )
 
     def add(self, record: Record) -> Row:
         if record.fault:
-            return Row(record.line, RowStatus.FAILED, record.fault)
+            return Row(record.line, RowStatus.FAILED, reason=record.fault)
         try:
             if self._where and not self._where(record.cells):
                 return Row(record.line, RowStatus.FILTERED)
             config = _checked(self._make(record.cells))
             canonical = self._canonical_form(config)
-            line, earlier = self._first.get(canonical, (None, None))
-            if earlier == config:
-                return Row(record.line, RowStatus.DUPLICATE, f"same as line {line}")
+            first, earlier = self._first.get(canonical, (None, None))
+            if first and earlier == config:
+                return Row(record.line, RowStatus.DUPLICATE, first.config_id, first.arch, f"same as line {first.line}")
             name = self._name(config)
         except Exception as error:  # the user's functions may raise anything
-            return Row(record.line, RowStatus.FAILED, _cause(error, record))
+            return Row(record.line, RowStatus.FAILED, reason=_cause(error, record))
         self._register_id(name, record.line, config)
-        self._first[canonical] = record.line, config
-        return Row(record.line, RowStatus.BUILT)
+        row = Row(record.line, RowStatus.BUILT, name, config.get("arch"))
+        self._first[canonical] = row, config
+        return row
 
     def _canonical_form(self, config: Config) -> str:
         # Most rows repeat an earlier one, and `repr` finds that out much sooner.
@@ -154,7 +160,7 @@ def _default_id(config: Config) -> str:
     full = ",".join(f"{key}={value}" for key, value in items)
     if len(full) <= _MAX_ID and all(_WORD.fullmatch(key) and _is_unambiguous(value) for key, value in items):
         return full or "default"
-    digest = sha256(_canonical(dict(items)))[:8]
+    digest = hashlib.sha256(_canonical(dict(items)).encode()).hexdigest()[:8]
     words = re.findall(r"[A-Za-z0-9_.]+", " ".join(_canonical(value) for _, value in items).replace("torch.", ""))
     return f"{'-'.join(words)[: _MAX_ID - 9].rstrip('-') or 'row'}-{digest}"
 

@@ -1,7 +1,7 @@
 """A case set up on a device: its buffers, and the call of its wrapper."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,8 +12,7 @@ from irguard.card import virtual
 from irguard.card.recording import Recorder, holders, unobserved
 from irguard.card.tape import Tape, TensorRef
 from irguard.cases.buffers import Buffer, Round, describe
-from irguard.cases.calling import call_with, taken_by
-from irguard.cases.returned import results_in
+from irguard.cases.calling import bound, results_in, taken_by
 from irguard.devices.base import Device
 from irguard.model import Finding, Kind
 
@@ -66,7 +65,7 @@ class LoadedCase:
 
     def call(self, round: Round, *, expand: bool = True) -> Tape:
         self._holders = {name: holders(buffer.argument.storage) for name, buffer in self.given.items()}
-        tape, returned = Recorder(self.device, expand=expand, fill=round.fill).call(self.launch)
+        tape, returned = Recorder(self.device, expand=expand, fill=round.fill).call(lambda: self.wrapper()())
         with unobserved():
             self.device.flush()
             results = results_in(returned)
@@ -92,11 +91,11 @@ class LoadedCase:
                 "returned, so its memory is never freed",
             )
 
-    def launch(self) -> Any:
-        """Call the wrapper, unrecorded. One that allocates an output need not take it."""
+    def wrapper(self) -> Callable[[], Any]:
+        """With its arguments. One that allocates an output need not take it."""
         with unobserved():
             tensors = {name: buffer.argument.tensor() for name, buffer in self.given.items()}
-        return call_with(self.case.launch, {**self.case.args, **tensors}, optional=self._declared_outputs())
+        return bound(self.case.launch, {**self.case.args, **tensors}, optional=self._declared_outputs())
 
     def _adopt(self, key: str | None, unnamed: str, tensor: torch.Tensor, spec: Output, round: Round) -> None:
         view = TensorRef.of(tensor)

@@ -8,10 +8,9 @@ import torch
 from irguard.authoring.case import Input, Output, State, WrittenSpec
 from irguard.card.poison import bits, pattern, poison
 from irguard.cases.buffers import Buffer, pieces
-from irguard.cases.calling import call_with
+from irguard.cases.calling import bound, results_in
 from irguard.cases.comparison import Expectation
 from irguard.cases.loaded import LoadedCase, Returned
-from irguard.cases.returned import results_in
 
 CHUNK_ELEMENTS = 1 << 26
 
@@ -80,7 +79,7 @@ def call_reference(loaded: LoadedCase, tensors: Mapping[str, torch.Tensor], fill
     arguments = {**case.args, **{name: copy for name, copy in copies.items() if name in named}}
     outputs = [name for name, buffer in loaded.buffers.items() if isinstance(buffer.spec, Output)]
     with next((copy.device for copy in copies.values()), torch.device("cpu")):
-        returned = call_with(case.reference, arguments, optional=outputs)
+        returned = bound(case.reference, arguments, optional=outputs)()
     for target, value in _paired(loaded, copies, returned):
         _assign(loaded.buffers[target.name], target, copies[target.name], value)
     return copies

@@ -3,16 +3,14 @@
 import math
 import statistics
 import timeit
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 
-from irguard.authoring.case import Case, Output, Scratch, TensorSpec
+from irguard.authoring.case import Case, Scratch, TensorSpec
 from irguard.card.recording import unobserved
 from irguard.card.tape import Join, Tape
 from irguard.cases.buffers import Buffer, Round
-from irguard.cases.calling import bound
 from irguard.cases.loaded import LoadedCase
 from irguard.devices.base import Device
 from irguard.model import Kind, LaunchError, Unsupported
@@ -26,18 +24,11 @@ _HOST_CALLS = 200
 
 
 @dataclass(frozen=True)
-class Take:
+class RecordedCall:
     """One recorded call of a case."""
 
     loaded: LoadedCase
     tape: Tape
-
-    def call(self) -> Callable[[], object]:
-        """The wrapper, with its arguments worked out beforehand."""
-        case = self.loaded.case
-        tensors = {name: buffer.argument.tensor() for name, buffer in self.loaded.given.items()}
-        outputs = [name for name, spec in case.tensors.items() if isinstance(spec, Output)]
-        return bound(case.launch, {**case.args, **tensors}, optional=outputs)
 
 
 class Stopwatch:
@@ -45,7 +36,7 @@ class Stopwatch:
         self._device = device
         self._buffers: dict[tuple[object, ...], Buffer] = {}
 
-    def record(self, case: Case) -> Take:
+    def record(self, case: Case) -> RecordedCall:
         if Kind.REPLAY.value in case.waive:
             raise Unsupported(f"timing case {case.name}", reason="it waives replay, and is timed as a replayed graph")
         with unobserved():
@@ -58,11 +49,11 @@ class Stopwatch:
                 raise LaunchError(findings[0])
         if not any(call.launches for call in tape.calls):
             raise Unsupported(f"timing case {case.name}", reason="it launches no kernel")
-        return Take(loaded, tape)
+        return RecordedCall(loaded, tape)
 
-    def host_seconds(self, old: Take, new: Take) -> tuple[float, float]:
+    def host_seconds(self, old: RecordedCall, new: RecordedCall) -> tuple[float, float]:
         """Of each wrapper and its compiler's dispatch. With no recorder listening, no launch reaches the driver."""
-        calls = old.call(), new.call()
+        calls = old.loaded.wrapper(), new.loaded.wrapper()
         # In turns, since a shared CPU changes its pace from one moment to the next.
         old_times, new_times = zip(
             *([timeit.timeit(it, number=1) for it in calls] for _ in range(_HOST_CALLS)), strict=True
@@ -70,11 +61,11 @@ class Stopwatch:
         self._device.synchronize()
         return statistics.median(old_times), statistics.median(new_times)
 
-    def roughly(self, take: Take) -> float:
-        repeats = self._repeats(take)
-        return statistics.median(self._time([take] * 3, repeats))
+    def roughly(self, call: RecordedCall) -> float:
+        repeats = self._repeats(call)
+        return statistics.median(self._time([call] * 3, repeats))
 
-    def paired(self, old: Take, new: Take, rounds: int) -> Rounds:
+    def paired(self, old: RecordedCall, new: RecordedCall, rounds: int) -> Rounds:
         """The old side runs in the middle, and the new side and the control swap ends at every round."""
         repeats, rows = self._repeats(old), []
         for number in range(rounds):
@@ -83,12 +74,12 @@ class Stopwatch:
         new_times, old_times, control_times = zip(*rows, strict=True)
         return Rounds(old_times, new_times, control_times)
 
-    def _repeats(self, take: Take) -> int:
-        return min(math.ceil(_GRAPH_SECONDS / self._time([take], 4)[0]), _MOST_REPEATS)
+    def _repeats(self, call: RecordedCall) -> int:
+        return min(math.ceil(_GRAPH_SECONDS / self._time([call], 4)[0]), _MOST_REPEATS)
 
-    def _time(self, takes: list[Take], repeats: int) -> list[float]:
+    def _time(self, calls: list[RecordedCall], repeats: int) -> list[float]:
         with unobserved():
-            seconds = self._device.time([Tape([*take.tape.steps, Join()] * repeats) for take in takes])
+            seconds = self._device.time([Tape([*call.tape.steps, Join()] * repeats) for call in calls])
         return [each / repeats for each in seconds]
 
     def _buffer(self, case: Case, name: str, spec: TensorSpec) -> Buffer:

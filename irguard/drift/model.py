@@ -259,7 +259,7 @@ class DriftReport:
         ids = group_by_key((risk, entry.id) for entry in self.entries for risk in entry.risks)
         return dict(sorted(ids.items(), key=lambda item: _GRAVEST_RISK_FIRST.index(item[0].kind)))
 
-    def new_findings(self) -> list[tuple[Finding, list[EntryId]]]:
+    def new_findings_by_line(self) -> list[tuple[Finding, list[EntryId]]]:
         """One for each kind and line, with the entries that have it."""
         by_site: dict[object, tuple[Finding, list[EntryId]]] = {}
         for entry in self.entries:

@@ -36,7 +36,7 @@ class Session:
     sources: SharedCache | None = None
     """Where a compiler's work on the same Python source is shared."""
     on_call: Callable[[Call], None] = lambda call: None
-    """By default a call is hashed and not run, as one that is made on import, outside any case, has no device."""
+    """By default a call is only hashed: one made on import has no device to run on."""
     on_attach: Callable[[Capture], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None

@@ -32,7 +32,9 @@ class DiskStore:
             return None
         with contextlib.suppress(OSError):
             os.utime(path)  # `prune` drops the least recently used
-        return pickle.loads(zlib.decompress(payload))
+        with contextlib.suppress(ImportError, AttributeError):  # another release wrote it, with other classes
+            return pickle.loads(zlib.decompress(payload))
+        return None
 
     def put(self, key: str, value: Any) -> OSError | None:
         """A full or read-only cache costs time, never a result, so the error is only returned."""

@@ -32,4 +32,4 @@ class FindLacks(Job[list[str]]):
 
 @dataclass(frozen=True)
 class FindCard(Job[Card | None]):
-    handler = "irguard.devices.detect:find_card"
+    handler = "irguard.jobs.worker.machine:find_card"

@@ -9,15 +9,7 @@ from irguard.isolation.messages import Job
 from irguard.model import Fingerprint
 from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import Rounds, TimedCase
-
-
-@dataclass(frozen=True)
-class SourceTree:
-    """Where one version of a suite is imported from."""
-
-    root: Path
-    setup: str | None
-    module: str
+from irguard.subjects import SubjectSource
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,7 @@ class TimeChange(Job[TimedChange]):
     config: str
     device: DeviceKind
     root: Path
-    old: SourceTree
+    old: SubjectSource
     rounds: int
 
 

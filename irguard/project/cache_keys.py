@@ -1,7 +1,7 @@
 """Finds configs that a cache would mix up. Each entry has a process of its own, which hides that from the hashes."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
@@ -19,7 +19,7 @@ def clashes(
 ) -> dict[EntryId, list[Finding]]:
     """Unless `thorough`, one entry stands for all those of its module that have the same code."""
     found: dict[EntryId, list[Finding]] = {}
-    for entry, rival in sharing_a_key({entry.id: built[entry.id] for entry in entries}):
+    for entry, _, rival in sharing_a_key({entry.id: built[entry.id].cache_keys for entry in entries}):
         message = (
             f"{rival} is other code, but the compiler's own cache has one key for both\n"
             "whichever is compiled first will be run for both; pass what differs as a constant that the key covers"
@@ -36,16 +36,16 @@ def clashes(
     return found
 
 
-def sharing_a_key(built: Mapping[EntryId, Identities]) -> Iterator[tuple[EntryId, EntryId]]:
-    """Each entry whose compiler has the same cache key for other code, with an entry that has that code."""
-    users: dict[tuple[str, str, str], dict[Fingerprint, list[EntryId]]] = {}
-    for entry, identities in built.items():
-        for key, code in identities.cache_keys.items():
+def sharing_a_key(codes: Mapping[EntryId, Mapping[str, Hashable]]) -> Iterator[tuple[EntryId, str, EntryId]]:
+    """Each entry that has a key or name for other code than another entry has, with that key and the other entry."""
+    users: dict[tuple[str, str, str], dict[Hashable, list[EntryId]]] = {}
+    for entry, by_key in codes.items():
+        for key, code in by_key.items():
             users.setdefault((entry.arch, entry.flavor, key), {}).setdefault(code, []).append(entry)
-    for by_code in (each for each in users.values() if len(each) > 1):
+    for (_, _, key), by_code in users.items():
         for code, entries in by_code.items():
             if rival := next((others[0] for other, others in by_code.items() if other != code), None):
-                yield from ((entry, rival) for entry in entries)
+                yield from ((entry, key, rival) for entry in entries)
 
 
 def borrowed(alone: Programs, together: Programs) -> Iterator[tuple[EntryId, EntryId]]:

@@ -48,20 +48,13 @@ def inspect(
 
 
 def name_collisions(names: Mapping[EntryId, KernelNames]) -> dict[EntryId, list[Finding]]:
-    users: dict[tuple[str, str, str], dict[tuple[str, ...], list[EntryId]]] = {}
-    for entry, named in sorted(names.items()):
-        for name, code in named.items():
-            users.setdefault((entry.arch, entry.flavor, name), {}).setdefault(code, []).append(entry)
     findings: dict[EntryId, list[Finding]] = {}
-    for (_, _, name), by_code in users.items():
-        for code, entries in by_code.items():
-            if rival := next((found[0] for other, found in by_code.items() if other != code), None):
-                message = (
-                    f'kernel name "{name}"\n{rival} gives the same name to different code\n'
-                    "profilers and caches that go by name will confuse them; put what differs into the name"
-                )
-                for entry in entries:
-                    findings.setdefault(entry, []).append(Finding(Kind.NAME_COLLISION, message))
+    for entry, name, rival in cache_keys.sharing_a_key(dict(sorted(names.items()))):
+        message = (
+            f'kernel name "{name}"\n{rival} gives the same name to different code\n'
+            "profilers and caches that go by name will confuse them; put what differs into the name"
+        )
+        findings.setdefault(entry, []).append(Finding(Kind.NAME_COLLISION, message))
     return findings
 
 

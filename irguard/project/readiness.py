@@ -30,9 +30,8 @@ def lacks(project: Project, card: Card, compilers: Iterable[tuple[str, str]]) ->
     """What these compilers, each given as a flavor and a name, lack to run their own code on the card."""
     requests = [WorkRequest(FindLacks(name.lower(), str(card.arch)), flavor) for flavor, name in sorted(set(compilers))]
     found = project.workers.map(requests, "checking the GPU's runtime")
-    return list(
-        dict.fromkeys(it for each in found for it in ([each.finding.message] if isinstance(each, Failure) else each))
-    )
+    by_compiler = ([each.finding.message] if isinstance(each, Failure) else each for each in found)
+    return list(dict.fromkeys(lack for each in by_compiler for lack in each))
 
 
 def require_runtimes(project: Project, card: Card, lowered: Mapping[EntryId, Lowered | Finding]) -> None:

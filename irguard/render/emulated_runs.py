@@ -7,7 +7,8 @@ from pathlib import Path
 
 from irguard.devices.run_log import Ending, RunLog, site
 from irguard.model import Finding
-from irguard.model.reach import Reach, narrowest
+from irguard.model.grouping import group_by_key
+from irguard.model.reach import narrowest
 from irguard.render import findings, reach
 from irguard.render.text import printable
 from irguard.settings import waivers
@@ -44,10 +45,8 @@ def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], root: Path) -> Iterator
 
 
 def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
-    found: dict[str, list[tuple[str, Reach]]] = {}
-    for kernel, reaches in (item for log in logs for item in log.reach.items()):
-        found.setdefault(kernel, []).extend(reaches.items())
-    kernels = {kernel: narrowest(pairs) for kernel, pairs in sorted(found.items())}
+    found = group_by_key(item for log in logs for item in log.reach.items())
+    kernels = {name: narrowest(pair for each in found[name] for pair in each.items()) for name in sorted(found)}
     limited = [kernel for kernel, reaches in kernels.items() if any(each.bytes for each in reaches.values())]
     if kernels:
         yield f"reach: {len(limited)} of {len(kernels)} kernels have offsets that wrap in a large enough tensor"

@@ -1,7 +1,7 @@
-"""Paired timings as text and as JSON."""
+"""Paired timings as text, as JSON and as the rows of a chart."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from irguard.render import results
 from irguard.render.text import printable
 
 HEADINGS = ("entry", "case", "old", "new", "change [95% interval]", "floor", "", "host old", "host new")
+_AXIS_ENDS = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 def microseconds(seconds: float) -> str:
@@ -72,3 +73,20 @@ def as_data(timings: Timings) -> dict[str, Any]:
         "cases": list(map(case, timings.timed)),
         "untimed": dict(timings.untimed),
     }
+
+
+@dataclass(frozen=True)
+class IntervalChart:
+    """One axis for every interval, from `-end` to `end`."""
+
+    end: float
+
+    @classmethod
+    def of(cls, timings: Timings) -> "IntervalChart":
+        rounds = [timing.case.rounds for timing in timings.timed]
+        widest = max((max(each.ratio.high - 1, 1 - each.ratio.low, each.floor) for each in rounds), default=0)
+        return cls(next((end for end in _AXIS_ENDS if end >= widest), _AXIS_ENDS[-1]))
+
+    def x(self, ratio: float) -> float:
+        """In percent of the width."""
+        return round(50 + 50 * max(-1, min(1, (ratio - 1) / self.end)), 2)

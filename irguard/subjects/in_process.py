@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 import traceback
 from collections.abc import Iterator
 
@@ -20,15 +19,12 @@ from irguard.subjects.setup import call_setup
 
 _MOST_CORES = 8
 """For one launch. Each takes memory for a batch of workgroups."""
-_set_up: set[object] = set()
 
 
 def options_for(tests: ExistingTests, waivers: tuple[Waiver, ...]) -> DeviceOptions:
     """For code that was written for a real card."""
-    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
-    return DeviceOptions(
-        waivers, is_eager=True, budget=tests.budget_or_default, estimates=True, cores=min(cores, _MOST_CORES)
-    )
+    cores = min(len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), _MOST_CORES)
+    return DeviceOptions(waivers, is_eager=True, budget=tests.budget_or_default, estimates=True, cores=cores)
 
 
 @contextlib.contextmanager
@@ -47,17 +43,8 @@ def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_bloc
     with targets.assuming(arch, settings.cards.get(arch)) as target:
         device = Emulator(target, options)
         with capturing(Session(arch, on_attach=on_attach), Stream), extended_card(device, target, is_block):
-            _set_up_once(settings, arch)
+            try:
+                call_setup(settings.root, settings.setup, arch)
+            except Exception as error:
+                raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error
             yield device
-
-
-def _set_up_once(settings: Settings, arch: str) -> None:
-    if settings.setup is None or (key := (settings.root, settings.setup, arch)) in _set_up:
-        return
-    _set_up.add(key)  # beforehand, since the set-up may itself emulate a block
-    sys.path.insert(0, str(settings.root))
-    try:
-        call_setup(settings.setup, arch)
-    except Exception as error:
-        _set_up.remove(key)
-        raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error

@@ -2,9 +2,9 @@
 
 import pytest
 
-from irguard.cases.calling import call_with
+from irguard.cases.calling import bound
 
 
 @pytest.mark.parametrize("function", [lambda y, x: (x, y), lambda a, b: (a, b), lambda *x: x, lambda x, y, /: (x, y)])
 def test_arguments_go_by_name_or_else_in_order(function):
-    assert call_with(function, {"x": 1, "y": 2}) == (1, 2)
+    assert bound(function, {"x": 1, "y": 2}, optional=())() == (1, 2)

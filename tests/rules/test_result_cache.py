@@ -31,3 +31,11 @@ def test_random_changes_never_leave_a_stale_result_in_a_bundle(tmp_path, monkeyp
         cache.save_bundles()
         cache.save()
     assert bundled > 5
+
+
+def test_a_value_whose_class_has_moved_reads_as_absent(tmp_path, monkeypatch):
+    store = DiskStore(tmp_path)
+    store.put("key", DiskStore(tmp_path))
+    assert store.get("key") == store
+    monkeypatch.delattr("irguard.isolation.store.DiskStore")
+    assert store.get("key") is None

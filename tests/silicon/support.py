@@ -14,7 +14,7 @@ REFUSALS = REPOSITORY / "tests/silicon/suites/refusals.py"
 @functools.cache
 def _card():
     # In a process of its own: one that has started the driver cannot fork.
-    probe = "from irguard.devices.detect import find_card; card = find_card(); print(card.kind.name if card else '')"
+    probe = "from irguard.jobs.machine import FindCard; card = FindCard().run(); print(card.kind.name if card else '')"
     return subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True).stdout.strip()
 
 

@@ -13,13 +13,14 @@ from irguard import cli, settings
 from irguard.devices import ROCM, Card
 from irguard.findings import Kind
 from irguard.frontends.flydsl.internals import native_libraries
-from irguard.jobs.timing import SourceTree, TimeChange
+from irguard.jobs.timing import TimeChange
 from irguard.model import Progress
 from irguard.project import matrix, readiness, running
 from irguard.project.lowering import lower
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, on_entry
+from irguard.subjects import SubjectSource
 from tests.gate.kit import write_suites
 from tests.silicon.jobs import LaunchOnStandIn, TimeOnStandIn
 from tests.silicon.support import project_of
@@ -129,7 +130,7 @@ def test_old_and_new_code_objects_are_timed_in_one_process(project, tmp_path_fac
         launch = f"lambda x, out, launcher=build(2.0, {block}): launcher(x, out, 640)"
         write_suites(tree, f"@suite\ndef scale():\n    return Case('case', args(640), {launch})")
     kind = replace(ROCM, implementation="tests.silicon.cardless:Cardless")
-    job = TimeChange("scale", "default", kind, project.root, SourceTree(old.root, None, "suites.all"), rounds=20)
+    job = TimeChange("scale", "default", kind, project.root, SubjectSource(old.root, None, "suites.all"), rounds=20)
     with Project(settings.load(project.root), Progress()) as opened:
         request = WorkRequest(TimeOnStandIn(job), "installed", "gfx942", "suites.all", device=ROCM)
         (timed,) = opened.workers.map([request], "timing")

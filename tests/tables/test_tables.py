@@ -39,11 +39,11 @@ def read(tmp_path):
 def test_equal_configs_become_one_and_arch_stays_out_of_the_id(read):
     table = read(CLEAN, config=untimed)
     assert table.configs == CONFIGS
-    assert [(row.line, row.fate) for row in table.rows] == [
-        (2, RowStatus.BUILT),
-        (3, RowStatus.BUILT),
-        (4, RowStatus.BUILT),
-        (5, RowStatus.DUPLICATE),
+    assert [(row.line, row.fate, row.arch) for row in table.rows] == [
+        (2, RowStatus.BUILT, "gfx942"),
+        (3, RowStatus.BUILT, "gfx942"),
+        (4, RowStatus.BUILT, "gfx950"),
+        (5, RowStatus.DUPLICATE, "gfx950"),
     ]
     assert pickle.loads(pickle.dumps(table)) == table
 

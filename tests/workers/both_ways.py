@@ -13,7 +13,7 @@ import torch
 from flydsl.compiler import jit_function
 
 from irguard.frontends import session
-from irguard.frontends.flydsl import frontend, locations, shortcuts
+from irguard.frontends.flydsl import frontend, locations, speedups
 from irguard.isolation.folders import Folders
 from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
@@ -66,7 +66,7 @@ def with_lines(variant):
 
 
 def with_lines_the_long_way(variant):
-    frontend.share_rewrites = shortcuts.remember_lookups = shortcuts.make_a_context_ahead = lambda *args: None
+    frontend.cache_ast_rewrites = speedups.cache_lookups = speedups.create_context_before_forking = lambda *args: None
     locations._is_passed_over = lambda module: False
     locations._location_of = locations._location_of.__wrapped__
     return with_lines(variant)

@@ -9,14 +9,15 @@ from irguard.devices import Card
 from irguard.drift.model import DriftReport
 from irguard.drift.verdicts import Pair, Side
 from irguard.goldens.lowered import Lowered
-from irguard.jobs.timing import SourceTree, TimeChange, TimedChange
+from irguard.jobs.timing import TimeChange, TimedChange
 from irguard.model import Entry, EntryId, Finding, Outcome, Result, Status
 from irguard.model.timings import Pace, Timing, Timings
 from irguard.project import readiness, timing
 from irguard.project.lowering import lower
 from irguard.project.project import Project
+from irguard.subjects import SubjectSource
 
-_Olds = dict[EntryId, tuple[SourceTree, Lowered]]
+_Olds = dict[EntryId, tuple[SubjectSource, Lowered]]
 
 
 @dataclass
@@ -68,7 +69,7 @@ class EntryTimer:
         """Yields the entries of one checkout at a time, since each is deleted when the next is made."""
         root, setup = self.project.settings.root, self.project.settings.setup
         unchanged = [pair.id for pair in pairs if pair.is_unchanged]
-        yield {key: (SourceTree(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
+        yield {key: (SubjectSource(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
         # The cache has the old programs, but only the old wrapper can say how they are launched.
         sides = [
             Side(pair.id, old.toolchain, old.fingerprint, launches=old.launches, needs_log=old.launches is not None)
@@ -76,7 +77,9 @@ class EntryTimer:
             if (old := pair.old) and not pair.is_unchanged
         ]
         for settings, found in baseline.checkouts(self.project, sides, self.revision):
-            yield {entry.id: (SourceTree(settings.root, settings.setup, entry.suite.module), it) for entry, it in found}
+            yield {
+                entry.id: (SubjectSource(settings.root, settings.setup, entry.suite.module), it) for entry, it in found
+            }
         for side in sides:
             if side.is_incomplete:
                 cause = f"the old wrapper comes from git, and {side.why_not_rebuilt}"

@@ -52,10 +52,11 @@ def reach_risks(project: Project, entries: Mapping[EntryId, Entry], pairs: Seque
         reach = example.reach.get(name) if isinstance(example, Lowered) else None
         source = _source_line(reach.stack[0], project.settings.root) if reach and reach.stack else None
         tensors += [((entry, change, source, reach.cause if reach else ""), f"`{name}`") for entry in members]
-    return group_by_key(
-        (entry, Risk("reach", f"the reach of {', '.join(names)} narrowed {change}: larger offsets wrap", source, cause))
-        for (entry, change, source, cause), names in group_by_key(tensors).items()
-    )
+    risks: dict[EntryId, list[Risk]] = {}
+    for (entry, change, source, cause), names in group_by_key(tensors).items():
+        words = f"the reach of {', '.join(names)} narrowed {change}: larger offsets wrap"
+        risks.setdefault(entry, []).append(Risk("reach", words, source, cause))
+    return risks
 
 
 @functools.cache

@@ -18,7 +18,7 @@ _TYPE_TOKEN = re.compile(r"(packed )?\(|\)|(?:array|vector)<(\d+) ?x|>|<|ptr(?:<
 
 @dataclass(frozen=True)
 class Payload:
-    """Cached programs outlive an upgrade of irguard, and their pickles name this class."""
+    """What only this front end reads of a program. Do not rename it: the pickles of cached programs name it."""
 
     module: str
     """The whole MLIR module, as FlyDSL would hand it to `gpu-module-to-binary`."""

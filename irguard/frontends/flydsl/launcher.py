@@ -9,7 +9,7 @@ from typing import Any
 from irguard.frontends.flydsl import mlir
 from irguard.frontends.flydsl.internals import internal
 from irguard.frontends.protocol import packed
-from irguard.model import Call, Launch, Unsupported
+from irguard.model import Call, Dim3, Launch, Unsupported
 
 _HOST_MODULE = """module attributes {{gpu.container_module}} {{
   gpu.binary @kernels [#gpu.object<#rocdl.target, "none">]
@@ -40,10 +40,16 @@ def _create_stream() -> None:
     """For a launch with no stream MLIR makes one and waits for it, which the null stream stands for."""
 
 
-def _record_launch(name: bytes, *rest: Any) -> None:
-    # Only a cluster launch has sizes before those of the grid.
-    dimensions, (dynamic_lds, stream, pointers, _) = rest[:-4], rest[-4:]
-    cluster, grid, block = dimensions[:-6] or None, dimensions[-6:-3], dimensions[-3:]
+def _launch_kernel(name: bytes, *rest: Any) -> None:
+    _collect(name, None, rest)
+
+
+def _launch_cluster(name: bytes, *rest: Any) -> None:
+    _collect(name, rest[:3], rest[3:])
+
+
+def _collect(name: bytes, cluster: Dim3 | None, rest: Any) -> None:
+    grid, block, (dynamic_lds, stream, pointers, _) = rest[:3], rest[3:6], rest[6:]
     try:
         sizes = _current.program.payload.kernel_parameter_sizes[name.decode()]
         args = tuple(ctypes.string_at(pointers[index], size) for index, size in enumerate(sizes))
@@ -60,8 +66,8 @@ _RUNTIME = {
     "mgpuModuleLoadJIT": _harmless_c_function,
     "mgpuModuleUnload": _harmless_c_function,
     "mgpuModuleGetFunction": ctypes.CFUNCTYPE(_pointer, _pointer, _pointer)(_get_function),
-    "mgpuLaunchKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, *_AFTER_SIZES)(_record_launch),
-    "mgpuLaunchClusterKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 9, *_AFTER_SIZES)(_record_launch),
+    "mgpuLaunchKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 6, *_AFTER_SIZES)(_launch_kernel),
+    "mgpuLaunchClusterKernel": ctypes.CFUNCTYPE(None, ctypes.c_char_p, *[_size] * 9, *_AFTER_SIZES)(_launch_cluster),
     "mgpuStreamCreate": ctypes.CFUNCTYPE(_pointer)(_create_stream),
     "mgpuStreamSynchronize": _harmless_c_function,
     "mgpuStreamDestroy": _harmless_c_function,

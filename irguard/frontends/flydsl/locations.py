@@ -22,7 +22,7 @@ _BODY = re.compile(r"__(then|else|for_body|while_before|while_after)_\d+|<(lambd
 """FlyDSL makes a function of the body of each `if` and loop, and Python does so of some expressions."""
 _EMITS_KERNELS = "flydsl.compiler.kernel_function"
 _lds_name: ContextVar[str | None] = ContextVar("lds_name", default=None)
-"""Of the LDS array that this thread is allocating."""
+"""The name of the LDS array that this thread is allocating."""
 
 
 def user_location() -> Any:

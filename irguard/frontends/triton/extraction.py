@@ -24,7 +24,7 @@ _NOT_OPTIONS = (
 
 @dataclass(frozen=True)
 class CompiledCode:
-    """Cached programs outlive an upgrade of irguard, and their pickles name this class."""
+    """What only this front end reads of a program. Do not rename it: the pickles of cached programs name it."""
 
     threads: int
     shared: int

@@ -20,7 +20,7 @@ _sources: dict[str, Any] = {}
 @functools.cache
 def install() -> None:
     internal("knobs", "runtime.kernel_load_start_hook").add(on_kernel_load)
-    hook(internal("runtime.autotuner", "Autotuner"), "run", _run_config_in_turn)
+    hook(internal("runtime.autotuner", "Autotuner"), "run", _run_current_config)
     hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
     for backend in internal("backends", "backends").values():
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
@@ -57,7 +57,7 @@ def _refuse_interpreting(session: Session, original: Any, /, function: Any, *arg
     )
 
 
-def _run_config_in_turn(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+def _run_current_config(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
     """Launch with the config whose turn it is. Like Triton's autotuner, pass over one that the card refuses."""
     if len(tuner.configs) == 1:
         return original(tuner, *args, **kwargs)

@@ -84,7 +84,7 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
             for loaded in loaded_cases:
                 loaded.prepare(step)
             with Recorder(device, expand=False, keep_tape=False).recording(), ThreadPoolExecutor(job.threads) as pool:
-                list(pool.map(LoadedCase.launch, loaded_cases))
+                list(pool.map(lambda loaded: loaded.wrapper()(), loaded_cases))
     return frozenset(Fingerprint.of([program]) for program in session.programs)
 
 

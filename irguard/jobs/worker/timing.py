@@ -10,11 +10,11 @@ from pathlib import Path
 
 from irguard.authoring import spaces
 from irguard.authoring.case import Case, Scratch
-from irguard.cases.stopwatch import Stopwatch, Take
+from irguard.cases.stopwatch import RecordedCall, Stopwatch
 from irguard.devices import DeviceKind
 from irguard.files import PACKAGE
 from irguard.frontends.session import current
-from irguard.jobs.timing import PlanSweep, Screen, SourceTree, TimeChange, TimedChange, TimePairs, Trial
+from irguard.jobs.timing import PlanSweep, Screen, TimeChange, TimedChange, TimePairs, Trial
 from irguard.model import target_for
 from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import Rounds, TimedCase
@@ -27,7 +27,7 @@ from irguard.subjects.suites.subject import Suites
 def time_change(job: TimeChange) -> TimedChange:
     watch = _stopwatch(job.device)
 
-    def record(case: Case) -> Take:
+    def record(case: Case) -> RecordedCall:
         begin(case)
         return watch.record(case)
 
@@ -64,7 +64,7 @@ def _mismatch(old: Case | None, new: Case) -> str:
     return ""
 
 
-def _move_to(tree: SourceTree, root: Path) -> None:
+def _move_to(tree: SubjectSource, root: Path) -> None:
     """Imports the project afresh from another tree. What has been recorded holds on to the code that it needs."""
 
     def is_the_projects(path: str) -> bool:
@@ -78,7 +78,7 @@ def _move_to(tree: SourceTree, root: Path) -> None:
         if any(isinstance(place, str) and is_the_projects(place) for place in places):
             del sys.modules[name]
     sys.path[:] = [str(tree.root / os.path.relpath(p, root)) if is_the_projects(str(p)) else p for p in sys.path]
-    Suites(SubjectSource(tree.root, tree.setup, tree.module))
+    Suites(tree)
 
 
 def plan_sweep(job: PlanSweep) -> SweepPlan | None:
@@ -95,11 +95,11 @@ def screen(job: Screen) -> dict[Trial, float]:
 
 def time_pairs(job: TimePairs) -> dict[tuple[Trial, Trial], Rounds]:
     watch = _stopwatch(job.device)
-    record: Callable[[Trial], Take] = functools.cache(functools.partial(_record, watch, job.suite))
+    record: Callable[[Trial], RecordedCall] = functools.cache(functools.partial(_record, watch, job.suite))
     return {(old, new): watch.paired(record(old), record(new), job.rounds) for old, new in job.pairs}
 
 
-def _record(watch: Stopwatch, suite: str, trial: Trial) -> Take:
+def _record(watch: Stopwatch, suite: str, trial: Trial) -> RecordedCall:
     config, name = trial
     (case,) = [case for case in cases_of(suite, config) if case.name == name]
     begin(case)

@@ -67,7 +67,7 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
         return f"- **{kind}**: " + "  \n  ".join(lines)
 
     items = [item(risk.kind, (str(risk), risk.code), ids) for risk, ids in report.risks().items()]
-    items += [item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings()]
+    items += [item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings_by_line()]
     if items:
         yield from (f"### :warning: Risks ({len(items):,})", "\n".join(items[: limits.items]))
         yield _more(len(items) - limits.items, "risks")

@@ -28,7 +28,6 @@ _TOKEN_CLASSES = {
     Token.Comment: "remark",
 }
 _AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-_SHORTEST_TIMING_AXIS = 0.02
 
 
 def render(report: DriftReport, limits: Limits = LIMITS) -> str:
@@ -41,8 +40,7 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
     )
     lexers = {part: get_lexer_by_name(_LANGUAGES.get(part, "text"), stripnl=False, ensurenl=False) for part in Part}
     shifts = [(number, shift) for number, entry in enumerate(report.entries) for shift in entry.shifts]
-    rounds = [timing.case.rounds for timing in report.timings.timed] if report.timings else []
-    spreads = [max(each.ratio.high - 1, 1 - each.ratio.low, each.floor) for each in rounds]
+    largest = max((abs(shift.ratio) for _, shift in shifts), default=0)
     return environment.get_template("page.html.j2").render(
         report=report,
         limits=limits,
@@ -51,8 +49,8 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
         totals=resources.totals(report.entries),
         kernel_changes=resources.kernel_changes,
         dots=group_by_key((shift.figure, (number, shift)) for number, shift in shifts),
-        axis_end=_axis_end([abs(shift.ratio) for _, shift in shifts]),
-        timing_axis_end=_axis_end([_SHORTEST_TIMING_AXIS, *spreads]),
+        axis_end=next((end for end in _AXIS_ENDS if end >= largest), _AXIS_ENDS[-1]),
+        intervals=report.timings and timings.IntervalChart.of(report.timings),
         abridged=abridged,
         count=count,
         such_as=such_as,
@@ -60,10 +58,6 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> str:
         timings=timings,
         pieces=lambda line, part: _pieces(line, lexers[part]),
     )
-
-
-def _axis_end(changes: list[float]) -> float:
-    return next((end for end in _AXIS_ENDS if end >= max(changes, default=0)), _AXIS_ENDS[-1])
 
 
 def _facets(report: DriftReport) -> dict[str, list[str]]:

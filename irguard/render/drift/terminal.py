@@ -95,7 +95,7 @@ def _where(ids: Sequence[EntryId]) -> Text:
 
 
 def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
-    risks, findings = list(report.risks().items()), report.new_findings()
+    risks, findings = list(report.risks().items()), report.new_findings_by_line()
     if risks or findings:
         yield _text(f"Risks ({len(risks) + len(findings):,})", "bold red")
     for risk, ids in risks[: limits.items]:

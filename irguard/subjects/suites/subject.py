@@ -16,7 +16,7 @@ class Suites(Subject):
     lower = staticmethod(lowering.lower)
 
     def __init__(self, source: SubjectSource) -> None:
-        enter(source.root, source.setup)
+        enter(source)
         if source.name is not None:
             importlib.import_module(source.name)
 

@@ -50,7 +50,7 @@ class PinnedTests(Subject):
         self._device = Emulator(target_for(current().arch), replace(options, too_large=SkippedAsTooLarge))
         self._for_life = contextlib.ExitStack()
         self._for_life.enter_context(extended_card(self._device, self._device.target))
-        enter(source.root, source.setup)
+        enter(source)
         if source.name is not None:
             self._pytest([source.name], "--collect-only", plugin=sessions.Collecting(source.root))
 
