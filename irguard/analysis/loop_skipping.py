@@ -1,26 +1,30 @@
 """Makes long loops jump from their first round to their last few, where a persistent kernel's offsets are highest.
 
-Each value that steers an address or a branch gets what it would hold in that later round. A loop in which one cannot
-be worked out is left alone, so no access is made that the whole loop would not make. Sums and other data go stale,
-which is why this serves only sampled runs.
+A value steers if an address, a branch or a divisor is computed from it, directly or through memory. Each that does gets
+what it would hold in that later round. A loop is left alone if one cannot be worked out, or if the loop writes memory
+from which one is read. So the launch makes no access that it would not make with the whole loop.
+
+That misses memory which is written through one argument or loaded pointer and read through another, and memory which a
+later launch reads. Sums and other data go stale, which is why this serves only sampled runs.
 """
 
 from contextlib import suppress
 from dataclasses import replace
 
+from irguard.analysis.provenance import roots_in
 from irguard.ir import Instruction, types
 from irguard.kernel import graph
 from irguard.kernel.builder import Builder
 from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.kernel.graph import Block, Loop
-from irguard.kernel.operations import Atomic, Compute, Copy, Effect, MemoryOperation, Operation, Site, Value
+from irguard.kernel.operations import Atomic, Compute, Effect, Load, MemoryOperation, Operation, Site, Value
 from irguard.model import Target
 
 _LAST_ROUNDS = 3
-_MOST_LAG = 8
-"""A software pipeline hands a value on through as many rounds as it has stages."""
+_MAX_PIPELINE_DEPTH = 8
+"""Through how many rounds a value is followed, where each hands it to the next as a software pipeline does."""
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-"""They take the `Context` only to report a division by zero."""
+"""A divisor of zero ends the launch. They use the `Context` for nothing else, so they can be copied like a sum."""
 
 
 class _CannotSkip(Exception):
@@ -36,13 +40,11 @@ def _skip_middle_rounds(blocks: list[Block], target: Target) -> None:
     # Workgroups that talk to each other may count each other's rounds.
     if any(map(_synchronizes, operations)):
         return
-    roots = [value for op in operations for value in _addresses(op)]
-    roots += [value for block in blocks for value in block.branch.inputs]
-    sources = graph.sources(roots, lambda op: [value for value in op.inputs if not types.is_float(value.type)])
-    steering = {operation.result for operation in sources}
+    steering = _steering(blocks)
     for loop in graph.find_loops(blocks):
-        with suppress(_CannotSkip):
-            _Jump(loop, target).insert(steering)
+        if not any(isinstance(op, MemoryOperation) and op.data and op in steering for op in loop.operations):
+            with suppress(_CannotSkip):
+                _Jump(loop, target).insert(steering)
 
 
 def _synchronizes(operation: Operation) -> bool:
@@ -50,10 +52,31 @@ def _synchronizes(operation: Operation) -> bool:
     return isinstance(operation, Atomic) or is_marked
 
 
-def _addresses(operation: Operation) -> tuple[Value, ...]:
-    """Those outside LDS, and where a copy lands, which an `Effect` may put in `m0`."""
-    if isinstance(operation, MemoryOperation) and (isinstance(operation, Copy) or not operation.is_in_lds):
+def _steering(blocks: list[Block]) -> set[Operation]:
+    """The operations whose results steer, and the writes to memory that any of those may read."""
+    values = [value for op in graph.operations(blocks) for value in _steering_inputs(op)]
+    values += [value for block in blocks for value in block.branch.inputs]
+    roots = roots_in(blocks)
+
+    def may_overlap(a: MemoryOperation, b: MemoryOperation) -> bool:
+        return bool(roots[a] & roots[b]) if roots[a] and roots[b] else a.inputs[0].type == b.inputs[0].type
+
+    writes = [access for access in roots if access.data]
+    steering = set(graph.sources(values))
+    while True:
+        loads = [op for op in steering if isinstance(op, Load)]
+        read = [write for write in writes if write not in steering and any(may_overlap(write, op) for op in loads)]
+        if not read:
+            return steering
+        steering.update(read, graph.sources(value for write in read for value in write.data))
+
+
+def _steering_inputs(operation: Operation) -> tuple[Value, ...]:
+    """An `Effect` counts since it may set `m0`, which is the LDS address of a copy."""
+    if isinstance(operation, MemoryOperation):
         return operation.address
+    if isinstance(operation, Compute) and operation.meaning in _DIVISIONS:
+        return operation.inputs[1:]
     return operation.inputs if isinstance(operation, Effect) else ()
 
 
@@ -74,12 +97,12 @@ class _Jump:
         self._b = Builder(target, site, Instruction(site.name), (), [])
         self._skipped = self._wide("sub", self._rounds_left(exits[0]), _LAST_ROUNDS)
 
-    def insert(self, steering: set[Value | None]) -> None:
-        is_long = self._compare("sgt", self._skipped, _MOST_LAG)
+    def insert(self, steering: set[Operation]) -> None:
+        is_long = self._compare("sgt", self._skipped, _MAX_PIPELINE_DEPTH)
         chosen = {
             phi: self._b.emit("select", phi.type, is_long, self._in_later_round(source, 0), source)
             for phi, source in self._carried.items()
-            if phi in steering and source in self._varying
+            if phi.definition in steering and source in self._varying
         }
         self._latch.operations += self._b.emitted
         self._back.moves = [(phi, source) for phi, source in self._back.moves if phi not in chosen]
@@ -126,7 +149,7 @@ class _Jump:
             return replace(self._b, site=step.site).emit(
                 "trunc", value.type, self._wide("add", self._widened(value), total)
             )
-        if value in self._carried and lag < _MOST_LAG:
+        if value in self._carried and lag < _MAX_PIPELINE_DEPTH:
             return self._in_later_round(self._carried[value], lag + 1)
         at = value.definition
         if not isinstance(at, Compute) or (at.contextual and at.meaning not in _DIVISIONS):

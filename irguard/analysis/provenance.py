@@ -1,11 +1,12 @@
 """Which arguments and variables each address can have been computed from."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from irguard.ir import types
-from irguard.kernel import operations as ops
+from irguard.kernel import graph
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.operations import MemoryOperation, Operation, Value
+from irguard.kernel.operations import Compute, MemoryOperation, Operation, Value
 
 Roots = frozenset[Operation]
 _NONE: Roots = frozenset()
@@ -13,12 +14,16 @@ _NONE: Roots = frozenset()
 
 @lru_cache(maxsize=16)
 def roots(kernel: Kernel) -> dict[MemoryOperation, Roots]:
+    return roots_in(kernel.blocks)
+
+
+def roots_in(blocks: Sequence[graph.Block]) -> dict[MemoryOperation, Roots]:
     """For each access: 64-bit parameters, addresses of variables, and reads of what may be a pointer."""
     found: dict[Value, Roots] = {}
     changed = True
     while changed:
         changed = False
-        for block in kernel.blocks:
+        for block in blocks:
             for operation in block.operations:
                 if operation.result and (mine := _roots_of(operation, operation.result, found)):
                     found[operation.result] = mine
@@ -26,11 +31,11 @@ def roots(kernel: Kernel) -> dict[MemoryOperation, Roots]:
                 if not found.get(source, _NONE) <= found.get(phi, _NONE):
                     found[phi] = found[source] | found.get(phi, _NONE)
                     changed = True
-    return {operation: found.get(operation.inputs[0], _NONE) for operation in kernel.operations(MemoryOperation)}
+    return {op: found.get(op.inputs[0], _NONE) for op in graph.operations(blocks) if isinstance(op, MemoryOperation)}
 
 
 def _roots_of(operation: Operation, result: Value, found: dict[Value, Roots]) -> Roots:
-    if not isinstance(operation, ops.Compute):
+    if not isinstance(operation, Compute):
         element = types.element_of(result.type)
         is_address = isinstance(element, types.Pointer) or element == types.I64
         return frozenset([operation]) if is_address else _NONE

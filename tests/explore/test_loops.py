@@ -61,8 +61,9 @@ def stores(body, rounds=ROUNDS):
             "%ahead = mul i32 %next, 3\n%p = at i32 %x, %i",
         ),
         loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "barrier\n%j = urem i32 %next, %n\n%p = at i32 %x, %i"),
+        "store i32 3, lptr @lds\n" + loop(body="%u = load i32, lptr @lds\n%i = add i32 %k, %u\n%p = at i32 %x, %i"),
     ],
-    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier-and-division"],
+    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier-and-division", "table"],
 )
 def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     whole, short = stores(body)
@@ -92,3 +93,52 @@ def test_a_wrap_in_a_last_round_is_found_at_its_line():
     findings = run_skipping(kernel("gptr %x, i32 %n", body), np.zeros(1 << 16, np.int32), np.int32(2**31 - 2))
     (wrap,) = [finding for finding in findings if finding.kind.value == "offset-overflow"]
     assert wrap.line == 9 and "wrapped in i32 at k.py:6" in wrap.message
+
+
+TWIN = "%j = phi i32 [ 0, %entry ], [ %after, %loop ]"
+"""Equal to %k in every round, so a jump that moves only one of them makes their difference large."""
+DIFFERENCE = "%d = sub i32 %k, %u\n%p = at i32 %x, %d"
+LDS_DIFFERENCE = "%d = sub i32 %k, %j\n%e = mul i32 %d, 1000\n%l = at i32 @lds, %e\n%p = at i32 %x, 0"
+LDS_WRITE = 'call void asm sideeffect "ds_write_b32 $0, $1", "v,v"(lptr %l, i32 %j)\nlgkmcnt 0'
+COUNT_IN = "%u = load i32, {0}\n%v = add i32 %u, 2\nstore i32 %v, {0}\n" + DIFFERENCE
+FLAT = "ptr addrspacecast (lptr @lds to ptr)"
+HELPER = """define i32 @through_float(i32 %a) {
+  %f = sitofp i32 %a to float
+  %u = fptosi float %f to i32
+  ret i32 %u
+}"""
+STALE = {
+    "float": f"%f = sitofp i32 %j to float\n%u = fptosi float %f to i32\n{DIFFERENCE}",
+    "float-in-a-call": f"%u = call i32 @through_float(i32 %j)\n{DIFFERENCE}",
+    "float-in-assembly": (
+        f'%f = call float asm "v_mov_b32 $0, $1", "=v,v"(i32 %j)\n%u = bitcast float %f to i32\n{DIFFERENCE}'
+    ),
+    "lds-address": f"{LDS_DIFFERENCE}\nstore i32 0, lptr %l",
+    "lds-address-in-assembly": f"{LDS_DIFFERENCE}\n{LDS_WRITE}",
+    "through-lds": f"store i32 %j, lptr @lds\n%u = load i32, lptr @lds\n{DIFFERENCE}",
+    "through-lds-in-assembly": f"%l = at i32 @lds, %tid\n{LDS_WRITE}\n%u = load i32, lptr %l\n{DIFFERENCE}",
+    "through-a-flat-pointer": f"store i32 %j, {FLAT}\n%u = load i32, lptr @lds\n{DIFFERENCE}",
+    "counted-in-lds": COUNT_IN.format("lptr @lds"),
+    "counted-in-private-memory": COUNT_IN.format("ptr addrspace(5) %private"),
+    "counted-in-a-tensor": COUNT_IN.format("gptr %count"),
+    "divisor": "%c = icmp eq i32 %k, %j\n%z = zext i1 %c to i32\n%q = udiv i32 0, %z\n%p = at i32 %x, 0\n"
+    "store i32 %q, gptr %count",
+}
+START = "%private = alloca i32, addrspace(5)\nstore i32 0, ptr addrspace(5) %private\nstore i32 0, lptr @lds\n"
+
+
+def findings_when_skipping(body):
+    text = kernel("gptr %x, gptr %count, i32 %n", START + body, HELPER)
+    assert not run(text, np.zeros(16, np.int32), np.zeros(1, np.int32), np.int32(2 * ROUNDS))
+    return run_skipping(text, np.zeros(16, np.int32), np.zeros(1, np.int32), np.int32(2 * ROUNDS))
+
+
+@pytest.mark.parametrize("name", STALE)
+def test_a_jump_finds_nothing_that_the_whole_loop_does_not(name):
+    assert not findings_when_skipping(loop(TWIN, f"%after = add i32 %j, 2\n{STALE[name]}"))
+
+
+def test_a_sum_that_becomes_an_address_through_memory_after_the_loop_is_not_left_stale():
+    after = "\nstore i32 %after, lptr @lds\n%u = load i32, lptr @lds\n%d = sub i32 %next, %u\n%q = at i32 %x, %d"
+    body = loop(TWIN, "%after = add i32 %j, 2\n%p = at i32 %x, 0") + after + "\nstore i32 0, gptr %q"
+    assert not findings_when_skipping(body)
