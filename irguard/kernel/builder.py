@@ -60,11 +60,11 @@ class Builder:
         raise self.site.unsupported(reason)
 
     def immediate(self, index: int) -> int:
-        """An argument that has to be a constant, unsigned."""
+        """An argument that has to be a constant, unsigned. Of a vector, the first element."""
         constant = self.args[index].constant
         if constant is None:
             self.unsupported(f"operand {index} is not a constant")
-        return int(constant.item())
+        return int(constant.item(0))
 
     def constant(self, type: Type, bits: int) -> Value:
         """A scalar, or a vector with the same bits in each element."""

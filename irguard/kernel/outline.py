@@ -1,4 +1,4 @@
-"""A kernel's outline: its control flow, integer arithmetic and memory accesses, for analyses that run nothing.
+"""A kernel's outline: its control flow, integer arithmetic and global accesses, for analyses that run nothing.
 
 It takes any IR that parses, NVIDIA's too, and is quick to make. Arithmetic on floats is left out. Inline assembly,
 calls that are not known memory accesses, and whatever a handler refuses stay `Undecoded`. No pass is run.
@@ -6,11 +6,11 @@ calls that are not known memory accesses, and whatever a handler refuses stay `U
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
-from irguard import ir
-from irguard.ir import types
+from irguard.ir import Module, types
+from irguard.ir import model as ir
 from irguard.kernel.builder import INSTRUCTIONS, Builder
 from irguard.kernel.decoder import Decoder, InlinedCall, without_collection
 from irguard.kernel.graph import Block
@@ -29,6 +29,7 @@ _MEANINGS = {
     "max": ("llvm.smax", "llvm.umax"),
 }
 """Of the calls that have one of these in their name. The first that fits counts."""
+_ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 
 
 @dataclass(eq=False, slots=True)
@@ -52,12 +53,11 @@ class UndecodedAccess(Operation):
 
 @lru_cache(maxsize=4)
 def load_outline(text: str, name: str, target: Target) -> list[Block]:
-    """Raises `ParseError`."""
     with without_collection():
-        return _OutlineDecoder(ir.Module(text), target).kernel(name)
+        return _OutlineDecoder(Module(text), target).kernel(name)
 
 
-def is_global(type: types.Type) -> bool:
+def _is_global(type: types.Type) -> bool:
     return isinstance(type, types.Pointer) and type.space not in (types.LDS, types.PRIVATE)
 
 
@@ -69,30 +69,42 @@ class _OutlineDecoder(Decoder):
         """The address of a variable or a function counts as 0."""
         return super()._constant(frame, operand if isinstance(operand, ir.Constant) else ir.Constant(operand.type, 0))
 
+    def _value(self, frame: InlinedCall, operand: ir.Operand) -> Value:
+        """The result of an opcode that the parser does not know has a type only where it is used."""
+        value = super()._value(frame, operand)
+        if value.type == types.VOID and value.definition:
+            return _undecoded(value.definition.site, operand.type, (value,), "move", [])
+        return value
+
+    def _terminate(self, frame: InlinedCall, label: str, instruction: ir.Instruction, site: Site) -> None:
+        """A switch's cases are left out, since they may be wider than the emulator's integers."""
+        super()._terminate(frame, label, replace(instruction, operands=instruction.operands[:1]), site)
+
     def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
-        type = instruction.type
-        has_pointer = any(is_global(operand.type) for operand in instruction.operands)
+        type, opcode = instruction.type, instruction.opcode
+        has_pointer = any(_is_global(operand.type) for operand in instruction.operands)
         if (types.is_float(type) or not instruction.result) and not (has_pointer or instruction.asm):
             return Value(type)
         args = tuple(self._value(frame, operand) for operand in instruction.operands)
-        is_call = instruction.opcode == "call"
-        # The parser knows no type for the result of an opcode that it does not know.
-        is_typed = all(arg.type != types.VOID for arg in args)
-        is_wanted = has_pointer and not instruction.asm if is_call else instruction.opcode != "freeze"
-        if is_typed and is_wanted and (handler := INSTRUCTIONS.lookup(site.name)):
+        # A call is decoded only to find its accesses. A `freeze` stays a value of its own: decoded, it is its operand,
+        # so a frozen counter would get its loop's bound, and that would change the reach that goldens have recorded.
+        tries_handler = has_pointer and not instruction.asm if opcode == "call" else opcode != "freeze"
+        if tries_handler and (handler := INSTRUCTIONS.lookup(site.name)):
             emitted: list[Operation] = []
-            with suppress(Unsupported, LaunchError):
+            with suppress(Unsupported, LaunchError, TypeError):  # TypeError: a type with no known size, such as fp128
                 result = handler(Builder(self._target, site, instruction, args, emitted, is_outline=True))
-                if not is_call or any(isinstance(operation, MemoryOperation) for operation in emitted):
-                    into += emitted
+                if opcode not in ("call", *_ACCESSES) or any(isinstance(op, MemoryOperation) for op in emitted):
+                    into += [
+                        op for op in emitted if not isinstance(op, MemoryOperation) or _is_global(op.inputs[0].type)
+                    ]
                     return result
         is_assembly_load = instruction.asm and ("load" in instruction.asm.text or "ld." in instruction.asm.text)
         meaning = "load" if is_assembly_load else _meaning(site.name)
         if instruction.asm:
             # Triton's loads and stores for NVIDIA are assembly that takes whole addresses.
-            variables = tuple(arg for arg in args if arg.constant is None)
-            into.append(UndecodedAccess(site, variables, False, ".global" in instruction.asm.text))
-        elif has_pointer and instruction.opcode in ("call", "atomicrmw") and meaning not in ("descriptor", "move"):
+            if variables := tuple(arg for arg in args if arg.constant is None):
+                into.append(UndecodedAccess(site, variables, False, ".global" in instruction.asm.text))
+        elif has_pointer and opcode in ("call", "getelementptr", *_ACCESSES) and meaning not in ("descriptor", "move"):
             into.append(_access(site, args, buffered=meaning == "load"))
         return _undecoded(site, type, args, meaning, into)
 
@@ -103,9 +115,9 @@ def _meaning(name: str) -> str:
 
 
 def _access(site: Site, args: Sequence[Value], *, buffered: bool) -> UndecodedAccess:
-    pointers = tuple(arg for arg in args if is_global(arg.type))
+    pointers = tuple(arg for arg in args if _is_global(arg.type))
     if not buffered:
-        return UndecodedAccess(site, pointers, False, site.name.startswith("llvm.") or site.name == "atomicrmw")
+        return UndecodedAccess(site, pointers, False, site.name.startswith("llvm.") or site.name in _ACCESSES)
     # A store or an atomic has its data first, and the last operand of each holds the cache bits.
     offsets = [arg for arg in args[args.index(pointers[0]) + 1 : -1] if arg.type == types.I32]
     return UndecodedAccess(site, (pointers[0], *offsets), True, "struct" not in site.name)

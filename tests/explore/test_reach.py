@@ -69,6 +69,8 @@ def test_the_limit(body, limit):
 
 
 ROW = "%i = mul i32 %bid, %n"
+ADDRESS = f"store i32 0, gptr %x\n{ROW}\n%p = at i32 %x, %i"
+UNKNOWN = "%u = va_arg ptr null, i32"
 HELPER = "define void @helper(ptr addrspace(1) %p) {\n  store i32 1, ptr addrspace(1) %p\n  ret void\n}"
 DESCRIPTOR = "%d = descriptor %x, 4294967295"
 UNDECODABLE = {
@@ -94,6 +96,25 @@ UNDECODABLE = {
     "prefetch": ("call void @llvm.amdgcn.global.prefetch(gptr %x, i32 0)", "no limit"),
     "call": ("call void @helper(gptr %x)", "not known"),
     "syntax": (f"%i = add i32 one, 2\n{STORE}", "not known"),
+    "store-of-unknown": (f"{ADDRESS}\n{UNKNOWN}\nstore i32 %u, gptr %p", "8 GiB"),
+    "cmpxchg-of-unknown": (f"{ADDRESS}\n{UNKNOWN}\n%c = cmpxchg gptr %p, i32 %u, i32 1 monotonic monotonic", "8 GiB"),
+    "store-of-unknown-struct": (f"{ADDRESS}\n{UNKNOWN}\nstore {{ i32, i32 }} %u, gptr %p", "8 GiB"),
+    "unknown-index": (f"{ADDRESS}\n{UNKNOWN}\n%q = at i32 %p, %u\nstore i32 1, gptr %q", "8 GiB"),
+    "fp128": (f"{ADDRESS}\nstore fp128 0xL00000000000000000000000000000000, gptr %p", "8 GiB"),
+    "fp128-index": (f"%f = sitofp i32 %n to fp128\n%c = fptosi fp128 %f to i32\n%i = mul i32 %c, %n\n{STORE}", "8 GiB"),
+    "target-type": (f'{ADDRESS}\n%t = load target("amdgcn.named.barrier", 0), gptr %p', "8 GiB"),
+    "vector-of-fields": (
+        f"{ADDRESS}\n%g = getelementptr {{ i32, i32 }}, gptr %p, <2 x i32> zeroinitializer, <2 x i32> splat (i32 1)\n"
+        "%q = extractelement <2 x ptr addrspace(1)> %g, i32 1\nstore i32 1, gptr %q",
+        "8 GiB",
+    ),
+    "wide-switch": (
+        f"%w = zext i32 %n to i128\nswitch i128 %w, label %a [ i128 1, label %a ]\na:\n{ROW}\n{STORE}",
+        "8 GiB",
+    ),
+    "struct-phi": (f"{UNKNOWN}\nbr label %a\na:\n%s = phi {{ i32, i32 }} [ %u, %entry ]\n{ROW}\n{STORE}", "8 GiB"),
+    "missing-block": (f"br label %nowhere\na:\n{ROW}\n{STORE}", "not known"),
+    "fp128-stride": (f"{ROW}\n%p = getelementptr fp128, gptr %x, i32 %i\nstore i32 1, gptr %p", "not known"),
 }
 
 

@@ -10,7 +10,7 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.graph import Block
 from irguard.kernel.operations import MemoryOperation, Operation, Parameter, Phi, Value
-from irguard.kernel.outline import UndecodedAccess, is_global
+from irguard.kernel.outline import UndecodedAccess
 from irguard.model import Launch
 from irguard.model.reach import Extent
 
@@ -18,7 +18,7 @@ Elements = tuple[Linear, ...]
 """One for each element of a value, or just one for them all."""
 
 _LARGEST_THREAD_ID = 1023
-_ALL_RECORDS = 2**31 - 16
+_UNCLIPPED_SIZE = 2**31 - 16
 """A descriptor with a constant size of at least this is meant to clip nothing."""
 
 
@@ -44,16 +44,16 @@ class Addresses:
 
     def __init__(self, blocks: Sequence[Block], launch: Launch, tensors: Sequence[Extent]) -> None:
         operations = graph.operations(blocks)
-        self._accesses = [
-            op for op in operations if isinstance(op, MemoryOperation | UndecodedAccess) and _is_global(op)
-        ]
-        # As the IR is printed, since that order decides which of two equal limits is named.
+        self._accesses = [op for op in operations if isinstance(op, MemoryOperation | UndecodedAccess)]
+        # Of two accesses with equal limits, a report names the later in the IR's text, which is not the blocks' order.
         self._accesses.sort(key=_position)
         self._arguments: dict[Value, Elements] = {
             op.result: (argument(op.result.type, launch.args[op.index][op.offset :], tensors),)
             for op in operations
             if isinstance(op, Parameter) and op.result and op.index < len(launch.args)
         }
+        self.given_tensors = frozenset(name for (value,) in self._arguments.values() for name in value.tensors)
+        """The names of those that an argument points into."""
         self._values = dict(self._arguments)
         self._carried = _carried(blocks)
         self._rounds: dict[Value, Varying] = {}
@@ -61,12 +61,9 @@ class Addresses:
         self._strides: dict[Value, Linear] = {}
         self._split_in_halves = {op.inputs[0] for op in operations if _takes_high_half(op)}
         self._split_in_halves &= {op.inputs[0] for op in operations if op.site.name == "trunc"}
-        self._records: dict[frozenset[str], int] = {}
+        self._offset_limits: dict[frozenset[str], int] = {}
+        """For tensors whose descriptor is meant to clip nothing, the offset at which it clips after all."""
         self._loop_bounds = _constant_bounds(operations)
-
-    @property
-    def passed(self) -> frozenset[str]:
-        return frozenset(name for (value,) in self._arguments.values() for name in value.tensors)
 
     def accesses(self) -> Iterator[GlobalAccess]:
         order = self._in_order([value for access in self._accesses for value in access.address])
@@ -78,7 +75,7 @@ class Addresses:
             address, *others = (either(self._value(value)) for value in access.address)
             for other in others:
                 if access.buffered:
-                    address = address.plus(other.read(self._records.get(address.tensors, 2**32), access))
+                    address = address.plus(other.read(self._offset_limits.get(address.tensors, 2**32), access))
                 else:
                     address = either([address, other])
             yield GlobalAccess(access, address, isinstance(access, MemoryOperation) or access.is_whole_address)
@@ -125,11 +122,8 @@ class Addresses:
             return (Linear.varying(ANY_INDEX, is_data=True),)
         if isinstance(at, Phi):
             return self._phi(value, at)
-        args, count, meaning = (
-            [self._value(each) for each in _inputs(value)],
-            types.count_of(value.type),
-            meaning_of(at),
-        )
+        args = [self._value(each) for each in _inputs(value)]
+        count, meaning = types.count_of(value.type), meaning_of(at)
         if meaning == "extractelement":
             return (either(args[0]) if args[1][0].terms else _element(args[0], args[1][0].constant),)
         if meaning == "insertelement":
@@ -140,8 +134,8 @@ class Addresses:
 
     def _scalar(self, at: Operation, meaning: str, type: types.Type, args: list[Linear]) -> Linear:
         if meaning == "descriptor":
-            if args[2].is_fixed and _ALL_RECORDS <= args[2].constant < 2**31:
-                self._records[args[0].tensors] = 2**31
+            if args[2].is_fixed and _UNCLIPPED_SIZE <= args[2].constant < 2**31:
+                self._offset_limits[args[0].tensors] = 2**31
             return args[0]
         if meaning == "thread id":
             return Linear.varying(_LARGEST_THREAD_ID)
@@ -175,10 +169,6 @@ class Addresses:
         # The start may be a run-time value that cancels out, so look at the increment itself.
         is_fixed = any(_before_increment(each) is phi for each in _inputs(phi))
         return replace(added, is_runtime=added.is_runtime and not is_fixed)
-
-
-def _is_global(access: MemoryOperation | UndecodedAccess) -> bool:
-    return is_global(access.inputs[0].type) if isinstance(access, MemoryOperation) else bool(access.inputs)
 
 
 def _carried(blocks: Sequence[Block]) -> set[tuple[Value, Value]]:

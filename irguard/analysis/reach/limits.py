@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
-from irguard.ir import ParseError, types
+from irguard.ir import types
 from irguard.ir.debug import DebugInfo
 from irguard.kernel.operations import Operation, Phi
 from irguard.kernel.outline import load_outline
@@ -23,7 +23,7 @@ _CAUSES = {
 
 def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
     """For each of the tensors that the launch is given. Its size does not matter."""
-    accesses, passed = _follow(launch, tensors)
+    accesses, given = _follow(launch, tensors)
     found = []
     for access in accesses:
         reaches = [Reach(is_known=access.is_followed)]
@@ -33,7 +33,7 @@ def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
             if term.tile or source.is_data or not is_inner:
                 reaches.append(_reach(term, is_inner, access.operation))
         found += [(name, reach) for name in access.address.tensors for reach in reaches]
-    unseen = passed - {name for name, _ in found}
+    unseen = given - {name for name, _ in found}
     return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
 
 
@@ -76,11 +76,11 @@ def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAcces
     """The accesses to global memory, and the tensors that the launch is given."""
     try:
         blocks = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))
-    except ParseError:
-        # With no body to follow, the reach of each tensor is not known.
+        addresses = Addresses(blocks, launch, tensors)
+        return list(addresses.accesses()), addresses.given_tensors
+    except Exception:
+        # IR that cannot be followed must not stop a lowering. With no accesses, each tensor's reach is not known.
         return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors)
-    addresses = Addresses(blocks, launch, tensors)
-    return list(addresses.accesses()), addresses.passed
 
 
 def _limited(address: Linear) -> list[tuple[Varying, Term]]:
