@@ -15,6 +15,7 @@ ARRAYS = """
     %at = getelementptr i32, ptr addrspace(5) %array, i32 %b
 """
 READ = "%r = load i32, ptr addrspace(5) %at, align 4"
+WRITE = "store i32 0, ptr addrspace(5) %at\n%r = load i32, ptr addrspace(5) %array"
 
 
 def operands(index):
@@ -43,12 +44,14 @@ def test_a_store_in_a_divergent_loop_changes_only_its_own_lanes():
     assert_array_equal(evaluate(body, "<4 x i32>", values, index, count=4), want)
 
 
+@pytest.mark.parametrize(("action", "access"), [("reads", READ), ("writes", WRITE)])
 @pytest.mark.parametrize("index", [-1, 4])
-def test_an_index_outside_the_array_is_found_though_another_array_is_near(index):
+def test_an_index_outside_the_array_is_found_though_another_array_is_near(index, action, access):
     wrong = np.where(THREAD == 5, index, 0)
-    evaluate(ARRAYS + READ, "i32", *operands(wrong), active=THREAD != 5)
-    with pytest.raises(LaunchError, match=f"lane 5: 4 bytes at offset {4 * index}; the array has 16 bytes") as raised:
-        evaluate(ARRAYS + READ, "i32", *operands(wrong))
+    evaluate(ARRAYS + access, "i32", *operands(wrong), active=THREAD != 5)
+    message = f"lane 5: {action} 4 bytes at offset {4 * index}; the array has 16 bytes"
+    with pytest.raises(LaunchError, match=message) as raised:
+        evaluate(ARRAYS + access, "i32", *operands(wrong))
     assert raised.value.finding.kind is Kind.OUT_OF_BOUNDS
 
 

@@ -9,7 +9,7 @@ FAULTS = {
     "tall_grid": ("illegal-launch", "65,535 workgroups along y"),
     "block_past_its_bound": ("illegal-launch", "at most 256 threads"),
     "assumes_64_lanes": ("error", "gfx1201, with waves of 32, cannot run"),
-    "register_index": ("out-of-bounds", "lane 2: 4 bytes at offset 8; the array has 8 bytes"),
+    "register_index": ("out-of-bounds", "lane 2: reads 4 bytes at offset 8; the array has 8 bytes"),
     "grid_barrier": ("deadlock", "104 more workgroups cannot start"),
     "descriptor_flags": ("wrong-output", "is 0, expected"),
 }

@@ -64,10 +64,9 @@ class _PrivateArrays:
         self.type = types.Vector(types.I8, max(sum(sizes), 1))
 
     def load(self, load: ops.Load, held: Value) -> Compute:
-        dtype = arrays.dtype_of(load.type)
-
         def read(context: Context, held: Array, pointer: Array) -> Array:
-            return arrays.reinterpret(np.take_along_axis(held, self._places(context, load, pointer), axis=3), dtype)
+            octets = np.take_along_axis(held, self._places(context, load, pointer), axis=3)
+            return arrays.reinterpret(octets, load.dtype)
 
         return Compute(load.site, (held, *load.inputs), read, Moves(), True, "", result=load.result)
 
@@ -83,12 +82,13 @@ class _PrivateArrays:
 
     def _places(self, context: Context, access: ops.MemoryOperation, pointer: Array) -> Array:
         """Where in the vector each byte of the access is."""
-        address, size = pointer.astype(np.int64), types.store_size(access.type)
+        address, size = pointer.astype(np.int64), access.size
         number = np.minimum((address + _SPACING // 2) // _SPACING, len(self._sizes) - 1)
         offset, extent = address - number * _SPACING, self._sizes[number]
         outside = (offset < 0) | (offset + size > extent)
         if (lanes := outside & context.active).any():
-            lane = context.first(lanes)
-            fact = f"{size} bytes at offset {arrays.at(offset, lane)}; the array has {arrays.at(extent, lane)} bytes"
+            lane, action = context.first(lanes), "reads" if isinstance(access, ops.Load) else "writes"
+            start, length = arrays.at(offset, lane), arrays.at(extent, lane)
+            fact = f"{action} {size} bytes at offset {start}; the array has {length} bytes"
             context.fail(Kind.OUT_OF_BOUNDS, f"{verb(access)} a private array\n{context.describe(*lane)}: {fact}")
         return np.where(outside, 0, self._starts[number] + offset + np.arange(size))
