@@ -11,13 +11,14 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.graph import Block
-from irguard.kernel.operations import PLAIN, Atomic, Branch, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.kernel.operations import Branch, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.kernel.passes.polling import is_shared_read
 
 
 @lru_cache(maxsize=16)
 def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
     """The atomics and coherent loads that acquire, or whose value reaches an integer comparison."""
-    reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic) and op.sync != PLAIN]
+    reads = [op for op in kernel.operations(MemoryOperation) if is_shared_read(op)]
     if not reads:
         return frozenset()
     tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
@@ -111,14 +112,11 @@ def _only_computes(block: Block) -> bool:
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:
     """The blocks between a branch and the block where its paths join."""
     join = _joins(kernel)[branching]
-    found: set[Block] = set()
-    stack = branching.successors
-    while stack:
-        block = stack.pop()
-        if block not in found and block is not join:
-            found.add(block)
-            stack += block.successors
-    return found
+
+    def onward(block: Block) -> list[Block]:
+        return [each for each in block.successors if each is not join]
+
+    return {block for start in onward(branching) for block in graph.reverse_postorder(start, onward)}
 
 
 @lru_cache(maxsize=16)

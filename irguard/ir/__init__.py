@@ -1,33 +1,7 @@
-"""Printed LLVM IR as data."""
+"""Printed LLVM IR as data. The rest of its classes are in `irguard.ir.model`."""
 
 from irguard.ir.debug import DebugWriter
-from irguard.ir.model import (
-    Constant,
-    Expression,
-    Function,
-    InlineAsm,
-    Instruction,
-    Local,
-    Location,
-    Operand,
-    ParseError,
-    Symbol,
-    Variable,
-)
+from irguard.ir.model import Constant, Instruction, Location, Operand, ParseError, Variable
 from irguard.ir.module import Module
 
-__all__ = [
-    "Constant",
-    "DebugWriter",
-    "Expression",
-    "Function",
-    "InlineAsm",
-    "Instruction",
-    "Local",
-    "Location",
-    "Module",
-    "Operand",
-    "ParseError",
-    "Symbol",
-    "Variable",
-]
+__all__ = ["Constant", "DebugWriter", "Instruction", "Location", "Module", "Operand", "ParseError", "Variable"]

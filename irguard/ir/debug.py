@@ -32,20 +32,15 @@ class DebugInfo:
     def parameter_names(self, function: str) -> dict[int, str]:
         """By position."""
         scope = _subprograms(self._text).get(function)
-        variables = map(self._fields, self._of_kind("LocalVariable"))
+        variables = map(self._fields, self.of_kind("LocalVariable"))
         own = [fields for fields in variables if fields["scope"] == scope and "arg" in fields]
         return {int(fields["arg"]) - 1: unquote(fields.get("name", "")) for fields in own}
 
     @cached_property
     def variable_names(self) -> dict[str, str]:
         """By symbol."""
-        known = [fields for fields in map(self._fields, self._of_kind("GlobalVariable")) if "linkageName" in fields]
+        known = [fields for fields in map(self._fields, self.of_kind("GlobalVariable")) if "linkageName" in fields]
         return {unquote(fields["linkageName"]): unquote(fields["name"]) for fields in known}
-
-    @property
-    def locations(self) -> list[str]:
-        """The nodes that `stack` takes."""
-        return self._of_kind("Location")
 
     @cached_property
     def _nodes(self) -> dict[str, str]:
@@ -54,7 +49,7 @@ class DebugInfo:
     def _fields(self, node: str | None) -> dict[str, str]:
         return dict(_FIELD.findall(self._nodes.get(node or "", "")))
 
-    def _of_kind(self, kind: str) -> list[str]:
+    def of_kind(self, kind: str) -> list[str]:
         return [node for node, text in self._nodes.items() if text.startswith(f"{kind}(")]
 
 

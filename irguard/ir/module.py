@@ -44,7 +44,7 @@ class Module:
 
     def source_frames(self) -> set[Frame]:
         """Every source line that the line tables name."""
-        return {frame for node in self.debug.locations for frame in self.debug.stack(node)[:1]}
+        return {frame for node in self.debug.of_kind("Location") for frame in self.debug.stack(node)[:1]}
 
     def members(self, node: str) -> list[str]:
         """Of a metadata tuple, as they are printed."""

@@ -33,6 +33,7 @@ _CALLEE = re.compile(rf'(?:\([^@]*\) )?(?:([@%]{NAME})|asm (?:\w+ )*"([^"]*)", "
 _INCOMING = re.compile(rf"\[ (.*), %({NAME}) \]")
 _LABEL = re.compile(rf"label %({NAME})")
 _COMMENT = re.compile(r'("[^"]*")|/\*.*?\*/ ?')
+_ESCAPE = re.compile(rb"\\(?:(\\)|([0-9A-Fa-f]{2}))")
 _NAN = re.compile(r"([-+]?)(qnan|snan|nan)(?:\((\w+)\))?")
 _FLOATS = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32, "double": np.float64}
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0, "undef": None, "poison": None, "none": None}
@@ -69,11 +70,8 @@ def closing(text: str, start: int) -> int:
 
 
 def unescape(text: str) -> bytes:
-    return re.sub(rb"\\(\\|[0-9A-Fa-f]{2})", _escaped, text.encode())
-
-
-def _escaped(match: re.Match[bytes]) -> bytes:
-    return b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)])
+    """LLVM prints a backslash doubled, and any other byte as a backslash and two hexadecimal digits."""
+    return _ESCAPE.sub(lambda match: match[1] or bytes([int(match[2], 16)]), text.encode())
 
 
 def unquote(name: str) -> str:

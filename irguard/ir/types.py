@@ -49,10 +49,6 @@ class Vector:
     element: Scalar
     count: int
 
-    @property
-    def bits(self) -> int:
-        return self.element.bits * self.count
-
     def __str__(self) -> str:
         return f"<{self.count} x {self.element}>"
 

@@ -133,12 +133,9 @@ class Builder:
         atomic = ops.Atomic(self.site, (*inputs, *data), buffered, type, size, sync, function, result=Value(type))
         return self.define(atomic)
 
-    def copy_to_lds(
-        self, source: Address, destination: Value, size: int, *, counter: Counter = Counter.VM, tracked: bool = False
-    ) -> None:
-        """Read `size` bytes a lane now, and write them at each lane's `destination` when the wave waits for them."""
-        data = self.load(source, types.Vector(types.I8, size), counter=counter)
-        self.emitted.append(ops.Copy(self.site, (destination, data), False, data.type, 1, PLAIN, counter, tracked))
+    def copy_to_lds(self, at: Value, data: Value, counter: Counter, *, align: int = 1, tracked: bool = False) -> None:
+        """Store `data` when the wave waits for it."""
+        self.emitted.append(ops.Copy(self.site, (at, data), False, data.type, align, PLAIN, counter, tracked))
 
     def wait(self, counter: Counter, allowed: int) -> None:
         """Finish all but the `allowed` latest of what the counter counts."""
@@ -147,12 +144,9 @@ class Builder:
     def fence(self, sync: Sync) -> None:
         self.emitted.append(ops.Fence(self.site, (), sync))
 
-    def arrive(self, when: Value | None = None) -> None:
-        self.emitted.append(ops.Arrive(self.site, (when,) if when else ()))
-
-    def depart(self) -> None:
-        """Wait at the barrier. A wave that did not arrive does not wait."""
-        self.emitted.append(ops.Depart(self.site, ()))
+    def barrier(self, when: Value | None = None) -> None:
+        """The waves for which `when` is false neither arrive nor wait."""
+        self.emitted += [ops.Arrive(self.site, (when,) if when else ()), ops.Depart(self.site, ())]
 
     def effect(self, function: Callable[..., None], *inputs: Value) -> None:
         """Call `function(context, *inputs)` in program order."""

@@ -28,14 +28,14 @@ load_module = lru_cache(maxsize=8)(ir.Module)
 
 
 @lru_cache(maxsize=16)
-def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, first: Pass | None = None) -> "Kernel":
-    """`first` changes the graph as the decoder left it, before any other pass."""
+def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, rewrite: Pass | None = None) -> "Kernel":
+    """`rewrite` is a pass of the caller's. It gets the graph as the decoder left it, before the usual passes."""
     try:
         with without_collection():
             module = load_module(text)
             blocks = Decoder(module, target).kernel(name)
-            if first:
-                first(blocks, target)
+            if rewrite:
+                rewrite(blocks, target)
             return Kernel(module, name, blocks, shortcuts)
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error

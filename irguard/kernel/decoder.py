@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from irguard import ir
-from irguard.ir import types
+from irguard.ir import Module, types
+from irguard.ir import model as ir
 from irguard.ir.types import Type
 from irguard.kernel import arrays, instructions
 from irguard.kernel.builder import INSTRUCTIONS, Builder
@@ -35,7 +35,7 @@ class InlinedCall:
 
 
 class Decoder:
-    def __init__(self, module: ir.Module, target: Target) -> None:
+    def __init__(self, module: Module, target: Target) -> None:
         self._module = module
         self._target = target
         self._entry = Block()

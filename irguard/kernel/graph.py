@@ -107,18 +107,14 @@ def find_loops(blocks: Sequence[Block]) -> list[Loop]:
     for block in blocks:
         for successor in block.successors:
             predecessors[successor].append(block)
-    loops = []
-    for header in blocks:
-        body = {header}
-        stack = [latch for latch in predecessors[header] if place[latch] >= place[header]]
-        if stack:
-            loops.append(Loop(header, body))
-        while stack:
-            block = stack.pop()
-            if block not in body and place[block] > place[header]:
-                body.add(block)
-                stack += predecessors[block]
-    return loops
+
+    def loop_at(header: Block) -> Loop:
+        def earlier(block: Block) -> list[Block]:
+            return [each for each in predecessors[block] if place[each] >= place[header]]
+
+        return Loop(header, set(reverse_postorder(header, earlier)))
+
+    return [loop_at(block) for block in blocks if any(place[each] >= place[block] for each in predecessors[block])]
 
 
 def rank(blocks: Sequence[Block], loops: Sequence[Loop]) -> list[Block]:

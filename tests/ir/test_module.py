@@ -2,7 +2,8 @@ import struct
 
 import pytest
 
-from irguard.ir import Constant, Expression, InlineAsm, Local, Location, Module, ParseError, Symbol, types
+from irguard.ir import Location, Module, ParseError, types
+from irguard.ir.model import Constant, Expression, InlineAsm, Local, Symbol
 from irguard.ir.types import F32, I1, I32, Array, Pointer, Struct, Vector
 
 

@@ -15,9 +15,13 @@ def _fetch(target: Target) -> str:
     return "@wave.far" if target.wave_size == 64 else "@wave.near"
 
 
-def _require_dword(type: types.Type) -> None:
+def _read_source(result: str, type: types.Type, operand: str, fetch: str) -> str:
+    """Defines `result` as `operand` in the lane `%source`."""
     if type not in (types.I32, types.F32):
         raise Refusal("only i32 and f32 are translated")
+    return f"""%word = bitcast {type} {operand} to i32
+        %read = call i32 {fetch}(i64 %mask, i32 %word, i32 %source)
+        {result} = bitcast i32 %read to {type}"""
 
 
 @routine("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi")
@@ -43,23 +47,17 @@ def _ballot(call: Instruction, target: Target) -> Routine:
 
 @routine("llvm.amdgcn.readfirstlane")
 def _read_first_lane(call: Instruction, target: Target) -> Routine:
-    _require_dword(call.type)
     return Routine(f"""
         %first = call i64 @llvm.cttz.i64(i64 %mask, i1 true)
         %source = trunc i64 %first to i32
-        %word = bitcast {call.type} %a0 to i32
-        %read = call i32 {_fetch(target)}(i64 %mask, i32 %word, i32 %source)
-        %r = bitcast i32 %read to {call.type}""")
+        {_read_source("%r", call.type, "%a0", _fetch(target))}""")
 
 
 @routine("llvm.amdgcn.readlane")
 def _read_lane(call: Instruction, target: Target) -> Routine:
-    _require_dword(call.type)
     body = f"""
         %source = and i32 {immediate(call, 1)}, {target.wave_size - 1}
-        %word = bitcast {call.type} %a0 to i32
-        %read = call i32 {_fetch(target)}(i64 %mask, i32 %word, i32 %source)
-        %r = bitcast i32 %read to {call.type}"""
+        {_read_source("%r", call.type, "%a0", _fetch(target))}"""
     return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE)
 
 
@@ -85,7 +83,6 @@ def _swizzle(call: Instruction, target: Target) -> Routine:
 
 @routine("llvm.amdgcn.permlanex16")
 def _permute_across_rows(call: Instruction, target: Target) -> Routine:
-    _require_dword(call.type)
     reads_inactive, zero_fill = immediate(call, 4), immediate(call, 5)
     selectors = immediate(call, 3) << 32 | immediate(call, 2)
     body = f"""{_LANE}
@@ -98,9 +95,7 @@ def _permute_across_rows(call: Instruction, target: Target) -> Routine:
         %row = and i32 %lane, 48
         %other.row = xor i32 %row, 16
         %source = or i32 %other.row, %selected
-        %word = bitcast {call.type} %a1 to i32
-        %read = call i32 @wave.near(i64 %mask, i32 %word, i32 %source)
-        %value = bitcast i32 %read to {call.type}
+        {_read_source("%value", call.type, "%a1", "@wave.near")}
         %is.read = call i1 @wave.has(i64 %mask, i32 %source)
         %r = select i1 %is.read, {call.type} %value, {call.type} {"zeroinitializer" if zero_fill else "%a0"}"""
     return Routine(body + _REQUIRE_SOURCE, refuses_when=_INACTIVE) if reads_inactive else Routine(body)

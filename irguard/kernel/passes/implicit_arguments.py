@@ -49,13 +49,11 @@ def _sizes(context: Context) -> Array:
 
 
 def _read(load: ops.Load) -> Compute:
-    size, dtype = types.store_size(load.type), arrays.dtype_of(load.type)
-
     def read(context: Context, pointer: Array) -> Array:
         known, offset = _sizes(context), arrays.signed(pointer) - IMPLICIT_ARGUMENTS
-        if (unknown := context.active & ((offset < 0) | (offset + size > len(known)))).any():
+        if (unknown := context.active & ((offset < 0) | (offset + load.size > len(known)))).any():
             context.unsupported(f"the implicit argument at byte {arrays.at(offset, context.first(unknown))}")
-        return arrays.reinterpret(known.take(offset + np.arange(size), mode="clip"), dtype)
+        return arrays.reinterpret(known.take(offset + np.arange(load.size), mode="clip"), load.dtype)
 
     return Compute(load.site, load.inputs, read, Spread.LANE, True, "", result=load.result)
 

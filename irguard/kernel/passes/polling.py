@@ -9,7 +9,7 @@ from irguard.kernel.operations import PLAIN, Atomic, Load, Operation, Store, Val
 
 def mark(loop: Loop, used: set[Value]) -> set[Operation]:
     """Sets `polls` and `is_unbounded` if the loop polls, and gives the reads on which it spins."""
-    shared = {operation for operation in loop.operations if _is_shared_read(operation) and operation.result in used}
+    shared = {operation for operation in loop.operations if is_shared_read(operation) and operation.result in used}
     back = [edge for _, edge in loop.back_edges]
     conditions = [value for block in loop.blocks for value in block.branch.inputs]
     deciding = set(graph.sources(conditions, graph.within_registers)) if shared else set()
@@ -21,7 +21,7 @@ def mark(loop: Loop, used: set[Value]) -> set[Operation]:
     loop.header.is_unbounded = not (has_stores or _counts_rounds(back, conditions))
     for edge in back:
         edge.polls = True
-    return set(filter(_is_shared_read, deciding))
+    return set(filter(is_shared_read, deciding))
 
 
 def _counts_rounds(back: Sequence[Edge], conditions: Sequence[Value]) -> bool:
@@ -31,5 +31,5 @@ def _counts_rounds(back: Sequence[Edge], conditions: Sequence[Value]) -> bool:
     return any(phi.definition in deciding and phi.definition in graph.sources([source]) for phi, source in moves)
 
 
-def _is_shared_read(operation: Operation) -> bool:
+def is_shared_read(operation: Operation) -> bool:
     return isinstance(operation, Load | Atomic) and operation.sync != PLAIN

@@ -3,25 +3,25 @@
 from irguard.ir import types
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.operations import Arrive, Counter, Depart, Mark, Value
+from irguard.kernel.operations import Arrive, Counter, Depart, Mark
 from irguard.kernel.registry import INLINE_ASM
 from irguard.model import Kind, targets
 
 _WORKGROUP_BARRIER, _CLUSTER_BARRIER = -1, -3
 _COUNTERS = {
-    "loadcnt": Counter.VM,
-    "storecnt": Counter.STORE,
-    "dscnt": Counter.LDS,
-    "asynccnt": Counter.ASYNC,
-    "tensorcnt": Counter.TENSOR,
+    "s.wait.loadcnt": Counter.VM,
+    "s.wait.storecnt": Counter.STORE,
+    "s.wait.dscnt": Counter.LDS,
+    "s.wait.asynccnt": Counter.ASYNC,
+    "s.wait.tensorcnt": Counter.TENSOR,
+    "wait.asyncmark": Counter.MARK,
 }
 _INTERRUPT = 1
 
 
 @instruction("llvm.amdgcn.s.barrier")
 def barrier(b: Builder) -> None:
-    b.arrive()
-    b.depart()
+    b.barrier()
 
 
 @instruction("llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
@@ -37,10 +37,9 @@ def split_barrier(b: Builder) -> None:
 def cluster_barrier(b: Builder) -> None:
     """The back end expands it to the workgroup's barrier, a signal from one wave, and a wait."""
     b.require(targets.GFX1250)
-    barrier(b)
-    is_first = b.emit(
-        "icmp", types.I1, b.emit("llvm.amdgcn.wave.id", types.I32), b.constant(types.I32, 0), flags=("eq",)
-    )
+    b.barrier()
+    wave = b.emit("llvm.amdgcn.wave.id", types.I32)
+    is_first = b.emit("icmp", types.I1, wave, b.constant(types.I32, 0), flags=("eq",))
     b.emitted += [Arrive(b.site, (is_first,), is_for_cluster=True), Depart(b.site, (), is_for_cluster=True)]
 
 
@@ -57,19 +56,14 @@ def wait_for_counts(b: Builder) -> None:
             b.wait(counter, field & ones)
 
 
-@instruction(*[f"llvm.amdgcn.s.wait.{name}" for name in _COUNTERS])
+@instruction(*[f"llvm.amdgcn.{name}" for name in _COUNTERS])
 def wait_for_count(b: Builder) -> None:
-    b.wait(_COUNTERS[b.name.rpartition(".")[2]], b.immediate(0))
+    b.wait(_COUNTERS[b.name.removeprefix("llvm.amdgcn.")], b.immediate(0))
 
 
 @instruction("llvm.amdgcn.asyncmark")
 def mark(b: Builder) -> None:
     b.emitted.append(Mark(b.site, ()))
-
-
-@instruction("llvm.amdgcn.wait.asyncmark")
-def wait_for_mark(b: Builder) -> None:
-    b.wait(Counter.MARK, b.immediate(0))
 
 
 @instruction("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "unreachable")
@@ -88,11 +82,6 @@ def send_message(b: Builder) -> None:
     """`printf` sends an interrupt to wake the host. The emulator prints nothing, so it is ignored."""
     if b.immediate(0) != _INTERRUPT:
         b.unsupported(f"message {b.immediate(0)}")
-
-
-@instruction("llvm.expect", "llvm.expect.with.probability")
-def expect(b: Builder) -> Value:
-    return b.args[0]
 
 
 @instruction(

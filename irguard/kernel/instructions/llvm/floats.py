@@ -39,7 +39,6 @@ def _round_half_away(x: Array) -> Array:
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
-_OPERATORS = {"fadd": np.add, "fsub": np.subtract, "fmul": np.multiply, "fdiv": np.divide, "frem": np.fmod}
 EXTREMES = {
     "minnum": _signed_zeros(np.fmin, np.bitwise_or),
     "maxnum": _signed_zeros(np.fmax, np.bitwise_and),
@@ -61,16 +60,19 @@ _MATH: dict[str, Function] = {
     "round": _round_half_away,
     "canonicalize": np.positive,
 }
+_OPERATORS: dict[str, Function] = {
+    "fadd": np.add,
+    "fsub": np.subtract,
+    "fmul": np.multiply,
+    "fdiv": np.divide,
+    "frem": np.fmod,
+    **{f"llvm.{name}": function for name, function in _MATH.items()},
+}
 
 
 @instruction(*_OPERATORS)
 def arithmetic(b: Builder) -> Value:
-    return b.compute(_in_single(_OPERATORS[b.name], dtype_of(b.type)), *b.args)
-
-
-@instruction(*[f"llvm.{name}" for name in _MATH])
-def math(b: Builder) -> Value:
-    return b.compute(_in_single(_MATH[b.stem.removeprefix("llvm.")], dtype_of(b.type)), *b.args)
+    return b.compute(_in_single(_OPERATORS[b.stem], dtype_of(b.type)), *b.args)
 
 
 @instruction("fneg", "llvm.fabs")
@@ -85,7 +87,7 @@ def fused_multiply_add(b: Builder) -> Value:
     return b.compute(lambda x, y, z: (x.astype(wide) * y.astype(wide) + z.astype(wide)).astype(dtype), *b.args)
 
 
-@instruction("llvm.ldexp", "llvm.powi")
+@instruction("llvm.ldexp", "llvm.powi", "__ocml_pown_f*")
 def with_integer(b: Builder) -> Value:
     function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
     return b.compute(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
@@ -98,11 +100,6 @@ def mantissa_and_exponent(b: Builder) -> Value:
     return b.struct(*(b.emit(f"llvm.amdgcn.frexp.{part}", type, *b.args) for part, type in parts))
 
 
-def _unordered(x: Array, y: Array) -> Array:
-    either: Array = (x != x) | (y != y)
-    return either
-
-
 _ORDERED: dict[str, Function] = {
     "oeq": np.equal,
     "ogt": np.greater,
@@ -110,7 +107,7 @@ _ORDERED: dict[str, Function] = {
     "olt": np.less,
     "ole": np.less_equal,
     "one": lambda x, y: (x < y) | (x > y),
-    "uno": _unordered,
+    "uno": lambda x, y: (x != x) | (y != y),
     "false": lambda x, y: np.zeros(np.broadcast_shapes(x.shape, y.shape), bool),
 }
 _NEGATIONS = dict(zip(("une", "ule", "ult", "uge", "ugt", "ueq", "ord", "true"), _ORDERED.values(), strict=True))
@@ -123,12 +120,6 @@ def compare(b: Builder) -> Value:
         return b.compute(_ORDERED[predicate], *b.args)
     opposite = _NEGATIONS[predicate]
     return b.compute(lambda x, y: ~opposite(x, y), *b.args)
-
-
-@instruction("llvm.is.fpclass")
-def is_class(b: Builder) -> Value:
-    """Its mask is that of AMD's own test."""
-    return b.emit("llvm.amdgcn.class", b.type, *b.args)
 
 
 _REDUCTIONS: dict[str, Function] = {

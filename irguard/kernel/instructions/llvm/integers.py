@@ -20,6 +20,9 @@ from irguard.model import Kind
 
 Function = Callable[..., Array]
 _NATIVE_WIDTHS = (8, 16, 32, 64)
+_OPERATORS = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
+_BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
+_EXTREMES = {"smin": np.minimum, "smax": np.maximum, "umin": np.minimum, "umax": np.maximum}
 
 
 def width(b: Builder, type: Type) -> int:
@@ -67,27 +70,18 @@ def _and_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
     return tainted
 
 
-def _or_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
-    return _and_taint([~args[0], ~args[1]], taints)
+_TAINT_RULES: dict[str, Flow] = {
+    "mul": _product_taint,
+    "and": _and_taint,
+    "or": lambda args, taints: _and_taint([~args[0], ~args[1]], taints),
+    "xor": lambda _, taints: taints[0] | taints[1],
+}
 
 
-def _xor_taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
-    tainted: Array = taints[0] | taints[1]
-    return tainted
-
-
-@instruction("add", "sub", "mul")
+@instruction(*_OPERATORS, *_BITWISE)
 def arithmetic(b: Builder) -> Value:
-    function = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[b.name]
-    flow: Flow = _product_taint if b.name == "mul" else Spread.ELEMENT
-    return b.compute(_at_width(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
-
-
-@instruction("and", "or", "xor")
-def bitwise(b: Builder) -> Value:
-    function = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}[b.name]
-    flow = {"and": _and_taint, "or": _or_taint, "xor": _xor_taint}[b.name]
-    return b.compute(function, *b.args, flow=flow, meaning=b.name)
+    function = _BITWISE.get(b.name) or _at_width(_OPERATORS[b.name], width(b, b.type))
+    return b.compute(function, *b.args, flow=_TAINT_RULES.get(b.name, Spread.ELEMENT), meaning=b.name)
 
 
 @instruction("shl", "lshr", "ashr")
@@ -148,9 +142,9 @@ def three_way(b: Builder) -> Value:
     return b.emit("sub", b.type, more, less)
 
 
-@instruction("llvm.smin", "llvm.smax", "llvm.umin", "llvm.umax")
+@instruction(*[f"llvm.{name}" for name in _EXTREMES])
 def extreme(b: Builder) -> Value:
-    function = np.minimum if b.stem.endswith("min") else np.maximum
+    function = _EXTREMES[b.stem.removeprefix("llvm.")]
     return b.compute(_at_width(function, width(b, b.type), is_signed=".s" in b.stem), *b.args, meaning="clamp")
 
 
@@ -207,7 +201,7 @@ def _unbounded(b: Builder) -> tuple[Function, int, int]:
     """The operation that the name holds, on unbounded integers, and the range of its type."""
     name, bits = b.stem.split(".")[1], width(b, b.args[0].type)
     read = sign_extension(bits) if name[0] == "s" else unsigned
-    function = {"add": np.add, "sub": np.subtract, "mul": np.multiply}[name[1:]]
+    function = _OPERATORS[name[1:]]
     wide = np.int64 if bits < 32 or (bits == 32 and name != "umul") else object
     low = -(1 << (bits - 1)) if name[0] == "s" else 0
     return lambda x, y: function(read(x).astype(wide), read(y).astype(wide)), low, low + (1 << bits) - 1
@@ -234,21 +228,10 @@ def with_overflow(b: Builder) -> Value:
     return b.struct(wrapped, b.compute(overflows, *b.args, type=types.with_element(type, types.I1)))
 
 
-_REDUCTIONS = {
-    "add": np.add,
-    "mul": np.multiply,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-    **{sign + "min": np.minimum for sign in "su"},
-    **{sign + "max": np.maximum for sign in "su"},
-}
-
-
-@instruction(*[f"llvm.vector.reduce.{name}" for name in _REDUCTIONS])
+@instruction(*[f"llvm.vector.reduce.{name}" for name in ("add", "mul", *_BITWISE, *_EXTREMES)])
 def reduce(b: Builder) -> Value:
     name = b.stem.rpartition(".")[2]
-    function = _REDUCTIONS[name]
+    function = {**_OPERATORS, **_BITWISE, **_EXTREMES}[name]
 
     def fold(x: Array) -> Array:
         folded: Array = function.reduce(x, axis=3, keepdims=True, dtype=x.dtype)

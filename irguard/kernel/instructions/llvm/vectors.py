@@ -1,7 +1,6 @@
 """Vectors, aggregates and `select`, after LLVM's LangRef."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -37,11 +36,6 @@ def _origins(vector: Value) -> tuple[_Origin, ...]:
     return vector.origins or tuple((vector, place) for place in range(types.count_of(vector.type)))
 
 
-@cache
-def _moves_all(count: int) -> Moves:
-    return Moves(tuple(range(count)))
-
-
 def _pick(b: Builder, vector: Value, places: list[int], type: Type) -> Value:
     start, count, words = places[0], len(places), words_of(type)
     if places == list(range(start, start + count)):
@@ -63,7 +57,7 @@ def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
             _pick(b, source, places, types.Vector(element, len(places)) if len(places) > 1 else element)
             for source, places in runs
         ]
-        result = b.compute(concatenate, *parts, flow=_moves_all(len(parts)))
+        result = b.compute(concatenate, *parts, flow=Moves(tuple(range(len(parts)))))
     if result is not runs[0][0]:
         result.origins = tuple(origins)
     return result

@@ -51,6 +51,9 @@ class AsmBlock:
             self.refuse(f"{modifier} is not a constant")
         return int(value.constant.item())
 
+    def immediate(self, modifier: str) -> Value:
+        return self.b.constant(types.I32, self.number(modifier))
+
     def value(self, position: int) -> Value:
         """An operand of the statement, with whatever type it has."""
         return self._resolve(self.statement.operands[position])

@@ -3,15 +3,15 @@
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.arrays import Array
+from irguard.kernel.arrays import Array, waves_of
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.assembly.block import AsmBlock, mnemonic
 from irguard.kernel.operations import Counter, Value
 from irguard.model import targets
 
 INTEGER_COMPARISONS = {
-    f"{name}_{kind}32": predicate if predicate in ("eq", "ne") else sign + predicate
-    for name, predicate in {"eq": "eq", "ne": "ne", "lt": "lt", "le": "le", "gt": "gt", "ge": "ge"}.items()
+    f"{name}_{kind}32": name if name in ("eq", "ne") else sign + name
+    for name in ("eq", "ne", "lt", "le", "gt", "ge")
     for kind, sign in (("i", "s"), ("u", "u"))
 }
 _SCALAR_COMPARISONS = {f"s_cmp_{name.replace('ne', 'lg')}": code for name, code in INTEGER_COMPARISONS.items()}
@@ -56,10 +56,11 @@ def wait_for_stores(block: AsmBlock) -> None:
 
 
 @mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt", "s_wait_tensorcnt")
-def wait_for_one_counter(block: AsmBlock) -> None:
+@mnemonic("s_barrier_signal", "s_barrier_wait")
+def intrinsic_of_the_same_name(block: AsmBlock) -> None:
     block.expect(1)
     name = block.statement.mnemonic.replace("_", ".")
-    block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I16))
+    block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I32 if name.endswith("signal") else types.I16))
 
 
 @mnemonic("s_wait_loadcnt_dscnt", "s_wait_storecnt_dscnt")
@@ -85,17 +86,7 @@ def wait_for_everything(block: AsmBlock) -> None:
 def barrier(block: AsmBlock) -> None:
     block.expect(0)
     block.b.require(targets.CDNA + targets.RDNA3)
-    when = block.skip[1] if block.skip else None
-    block.b.arrive(when)
-    block.b.depart()
-
-
-@mnemonic("s_barrier_signal", "s_barrier_wait")
-def split_barrier(block: AsmBlock) -> None:
-    block.expect(1)
-    half = block.statement.mnemonic.rpartition("_")[2]
-    barrier = block.read(0, types.I32 if half == "signal" else types.I16)
-    block.b.emit(f"llvm.amdgcn.s.barrier.{half}", types.VOID, barrier)
+    block.b.barrier(block.skip[1] if block.skip else None)
 
 
 @mnemonic(*_SCALAR_COMPARISONS)
@@ -127,8 +118,7 @@ def read_m0(block: AsmBlock) -> Value:
 
 def _write(block: AsmBlock, value: Value) -> None:
     def keep(context: Context, x: Array) -> None:
-        waves = context.active.any(axis=2, keepdims=True)
-        context.registers["m0"] = np.where(waves, x, context.registers.get("m0", np.uint32(0)))
+        context.registers["m0"] = np.where(waves_of(context.active), x, context.registers.get("m0", np.uint32(0)))
 
     if block.statement.operands[0] == "m0":
         block.named["m0"] = value

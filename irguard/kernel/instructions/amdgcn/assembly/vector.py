@@ -26,31 +26,29 @@ _FLOATS = {"f32": types.F32, "f16": types.F16, "bf16": types.BF16}
 _ACCUMULATORS: dict[str, types.Scalar] = {"f32": types.F32, "i32": types.I32, "f64": types.F64}
 
 
+def _sources(block: AsmBlock, count: int, type: types.Type) -> list[Value]:
+    """Of a statement that has a destination, this many operands of one type, and no modifiers."""
+    block.expect(count + 1)
+    return [block.read(position + 1, type) for position in range(count)]
+
+
 @mnemonic("v_mov_b32", "v_accvgpr_read_b32", "v_accvgpr_write_b32")
 def move(block: AsmBlock) -> None:
-    block.expect(2)
-    block.write(block.read(1, types.I32))
+    block.write(*_sources(block, 1, types.I32))
 
 
-@mnemonic(*_MATH)
-def math(block: AsmBlock) -> None:
-    block.expect(2)
-    block.write(block.b.emit(_MATH[block.statement.mnemonic], types.F32, block.read(1, types.F32)))
-
-
-@mnemonic(*_ARITHMETIC)
+@mnemonic(*_MATH, *_ARITHMETIC)
 def arithmetic(block: AsmBlock) -> None:
-    block.expect(3)
-    operands = block.read(1, types.F32), block.read(2, types.F32)
-    block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *operands))
+    name = block.statement.mnemonic
+    operands = _sources(block, 1 if name in _MATH else 2, types.F32)
+    block.write(block.b.emit(_MATH.get(name) or _ARITHMETIC[name], types.F32, *operands))
 
 
 @mnemonic(*_COMPARISONS)
 def compare(block: AsmBlock) -> None:
-    block.expect(3)
     b, name = block.b, block.statement.mnemonic
     opcode, type = ("fcmp", types.F32) if name.endswith("f32") else ("icmp", types.I32)
-    condition = b.emit(opcode, types.I1, block.read(1, type), block.read(2, type), flags=(_COMPARISONS[name],))
+    condition = b.emit(opcode, types.I1, *_sources(block, 2, type), flags=(_COMPARISONS[name],))
     mask = block.write(b.emit("llvm.amdgcn.ballot", types.Int(b.target.wave_size), condition))
     block.conditions[mask] = condition
 
@@ -66,10 +64,9 @@ def select(block: AsmBlock) -> None:
 
 @mnemonic("v_cvt_pk_bf16_f32", "v_cvt_pk_f16_f32")
 def pack_halves(block: AsmBlock) -> None:
-    block.expect(3)
+    both = pair(block.b, *_sources(block, 2, types.F32))
     block.b.require(targets.CDNA4 + targets.GFX1250)
     half = types.BF16 if "bf16" in block.statement.mnemonic else types.F16
-    both = pair(block.b, block.read(1, types.F32), block.read(2, types.F32))
     block.write(block.b.emit("fptrunc", types.Vector(half, 2), both))
 
 
@@ -84,20 +81,16 @@ def pack_eight(block: AsmBlock) -> None:
 
 @mnemonic(*(f"v_cvt_scalef32_pk_{narrow}_f32" for narrow in ("fp8", "bf8", "fp4")))
 def pack_two(block: AsmBlock) -> None:
-    block.expect(4)
     zero, name = block.b.constant(types.I32, 0), block.statement.mnemonic.removeprefix("v_").replace("_", ".")
-    old = block.previous()
-    sources = (block.read(position, types.F32) for position in (1, 2, 3))
-    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, old, *sources, zero))
+    sources = _sources(block, 3, types.F32)
+    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, block.previous(), *sources, zero))
 
 
 @mnemonic("v_permlane16_b32", "v_permlanex16_b32")
 def permute_rows(block: AsmBlock) -> None:
-    block.expect(4)
     name, no = block.statement.mnemonic.split("_")[1], block.b.constant(types.I1, 0)
-    old = block.previous()
-    sources = (block.read(position, types.I32) for position in (1, 2, 3))
-    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, old, *sources, no, no))
+    sources = _sources(block, 3, types.I32)
+    block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, block.previous(), *sources, no, no))
 
 
 @mnemonic("v_cvt_off_f32_i4", "v_cvt_off_f32_i4_sdwa")
@@ -129,15 +122,11 @@ def _matrices(block: AsmBlock) -> tuple[Value, Value, Value]:
     return block.value(1), block.value(2), block.read(3, type)
 
 
-def _numbers(block: AsmBlock, *modifiers: str) -> list[Value]:
-    return [block.b.constant(types.I32, block.number(name)) for name in modifiers]
-
-
 @mnemonic(*_MFMA)
 def matrix_product(block: AsmBlock) -> None:
     block.expect(4, "cbsz", "abid", "blgp")
     x, y, addend = _matrices(block)
-    modifiers = _numbers(block, "cbsz", "abid", "blgp")
+    modifiers = map(block.immediate, ("cbsz", "abid", "blgp"))
     block.write(block.b.emit(_MFMA[block.statement.mnemonic], addend.type, x, y, addend, *modifiers))
 
 
@@ -164,4 +153,4 @@ def narrow_matrix_product(block: AsmBlock) -> None:
         scales = [block.b.constant(types.I32, 0)] * 4
     x, y, addend = _matrices(block)
     name = f"llvm.amdgcn.mfma.scale.f32.{block.statement.mnemonic.split('_')[-2]}.f8f6f4"
-    block.write(block.b.emit(name, addend.type, x, y, addend, *_numbers(block, "cbsz", "blgp"), *scales))
+    block.write(block.b.emit(name, addend.type, x, y, addend, *map(block.immediate, ("cbsz", "blgp")), *scales))

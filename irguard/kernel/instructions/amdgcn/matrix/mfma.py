@@ -77,11 +77,6 @@ class Tile:
         return self.column_lanes()[:, rows]
 
 
-def _formats(stem: str) -> tuple[str, str]:
-    names = re.findall(r"[a-z]+\d+", re.split(r"\d+x\d+x\d+", stem)[1])
-    return names[0], names[-1]
-
-
 def _broadcast_a(b: Builder, tile: Tile, lanes: Array) -> Array:
     """`cbsz` and `abid`: in each group of blocks, all take A from one."""
     group, chosen = 1 << b.immediate(3), b.immediate(4)
@@ -106,9 +101,10 @@ def _permute_b(b: Builder, tile: Tile, lanes: Array) -> Array:
 def mfma(b: Builder) -> Value:
     b.require(ARCHS[b.stem])
     tile = Tile.of(b)
-    decoders = [integer_decoder(8, True) if name == "i8" else float_decoder(b, name) for name in _formats(b.stem)]
+    formats = re.findall(r"[a-z]+\d+", re.split(r"\d+x\d+x\d+", b.stem)[1])
+    decoders = [integer_decoder(8, True) if name == "i8" else float_decoder(b, name) for name in formats]
     left = Factor(b.args[0], decoders[0], _broadcast_a(b, tile, tile.row_lanes()))
-    right = Factor(b.args[1], decoders[1], _permute_b(b, tile, tile.column_lanes()))
+    right = Factor(b.args[1], decoders[-1], _permute_b(b, tile, tile.column_lanes()))
     return multiply_add(b, left, right, b.args[2], blocks_inside=tile.size == 4)
 
 

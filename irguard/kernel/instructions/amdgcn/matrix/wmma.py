@@ -64,52 +64,54 @@ def _product(
     return multiply_add(b, Factor(x, decode_x, rows), Factor(y, decode_y, columns), addend)
 
 
-def _float_product(b: Builder, formats: list[str], addend: Value) -> Value:
-    return _product(b, b.args[0], float_decoder(b, formats[0]), b.args[1], float_decoder(b, formats[-1]), addend)
+def _float_product(b: Builder, x: Value, y: Value, addend: Value) -> Value:
+    """The instruction's name has the format of A after the shape, and then that of B if it can differ."""
+    formats = b.stem.removesuffix(".tied").split(".")[5:]
+    return _product(b, x, float_decoder(b, formats[0]), y, float_decoder(b, formats[-1]), addend)
 
 
 @instruction(*(f"{_PREFIX}f32.16x16x16.{name}" for name in ("f16", "bf16", *_FP8_PAIRS)))
 def wmma_f32(b: Builder) -> Value:
     b.require(targets.RDNA4 if b.stem.endswith("8") else _RDNA)
-    return _float_product(b, b.stem.split(".")[5:], b.args[2])
+    return _float_product(b, *b.args[:3])
 
 
 @instruction(*(f"{_PREFIX}{name}.16x16x16.{name}{tied}" for name in ("f16", "bf16") for tied in ("", ".tied")))
 def wmma_16(b: Builder) -> Value:
     """On RDNA3 each element of C and D has a register to itself, and `opsel` says which half of it."""
     b.require(_RDNA)
-    name, half = b.stem.split(".")[3], b.immediate(3)
-    element = types.F16 if name == "f16" else types.BF16
+    (x, y), half = b.args[:2], b.immediate(3)
+    element = types.BF16 if "bf16" in b.stem else types.F16
     addend = b.bitcast(b.args[2], types.with_element(b.type, element))
     if b.target.arch in targets.RDNA4:
-        return b.bitcast(_float_product(b, [name], addend), b.type)
+        return b.bitcast(_float_product(b, x, y, addend), b.type)
 
     def merge(old: Array, new: Array) -> Array:
         halves = concatenate(old[..., ::2], new) if half else concatenate(new, old[..., 1::2])
         return halves.take(np.arange(16).reshape(2, 8).T.ravel(), axis=3)
 
     used = types.Vector(element, types.count_of(b.type) // 2)
-    product = _float_product(b, [name], b.compute(lambda x: x[..., half::2], addend, type=used, flow=Moves()))
+    product = _float_product(b, x, y, b.compute(lambda c: c[..., half::2], addend, type=used, flow=Moves()))
     return b.bitcast(b.compute(merge, addend, product, type=addend.type, flow=Moves((0, 1))), b.type)
 
 
-def _integer_product(b: Builder, clamp: int) -> Value:
-    if clamp:
+_INTEGER_FORMS = {
+    f"{_PREFIX}i32.16x16x16.iu8": (_RDNA, 5),
+    f"{_PREFIX}i32.16x16x16.iu4": (_RDNA, 5),
+    f"{_PREFIX}i32.16x16x32.iu4": (targets.RDNA4, 5),
+    f"{_PREFIX}i32.16x16x64.iu8": (targets.GFX1250, 7),
+}
+"""The architectures that have each, and which of its operands is `clamp`."""
+
+
+@instruction(*_INTEGER_FORMS)
+def wmma_integer(b: Builder) -> Value:
+    archs, clamp = _INTEGER_FORMS[b.stem]
+    b.require(archs)
+    if b.immediate(clamp):
         b.unsupported("the clamp modifier")
     decode_x, decode_y = (integer_decoder(int(b.stem[-1]), bool(b.immediate(index))) for index in (0, 2))
     return _product(b, b.args[1], decode_x, b.args[3], decode_y, b.args[4])
-
-
-@instruction(*(f"{_PREFIX}i32.{shape}" for shape in ("16x16x16.iu8", "16x16x16.iu4", "16x16x32.iu4")))
-def wmma_integer(b: Builder) -> Value:
-    b.require(targets.RDNA4 if "x32" in b.stem else _RDNA)
-    return _integer_product(b, b.immediate(5))
-
-
-@instruction(f"{_PREFIX}i32.16x16x64.iu8")
-def gfx1250_integer(b: Builder) -> Value:
-    b.require(targets.GFX1250)
-    return _integer_product(b, b.immediate(7))
 
 
 def _refuse_modifiers(b: Builder, *positions: int) -> None:
@@ -129,8 +131,7 @@ def gfx1250_float(b: Builder) -> Value:
     has_flags = b.args[0].type == types.I1
     _refuse_modifiers(b, *((0, 2, 4) if has_flags else (2,)))
     x, y = (b.args[1], b.args[3]) if has_flags else b.args[:2]
-    formats = b.stem.split(".")[5:]
-    total = _product(b, x, float_decoder(b, formats[0]), y, float_decoder(b, formats[-1]), b.args[-3])
+    total = _float_product(b, x, y, b.args[-3])
     return total if total.type == b.type else b.emit("fptrunc", b.type, total)
 
 
