@@ -6,12 +6,16 @@ from which one is read. So the launch makes no access that it would not make wit
 
 That misses memory which is written through one argument or loaded pointer and read through another, and memory which a
 later launch reads. Sums and other data go stale, which is why this serves only sampled runs.
+
+The index of a double buffer cannot be worked out, but need not be. If the LDS addresses are independent of all else
+that steers, they go on from where the first round left them. An LDS access in the last rounds or after the loop then
+has an early round's address, which is harmless if the addresses repeat, and can give a false finding if they do not.
 """
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 
-from irguard.analysis.provenance import roots_in
+from irguard.analysis.provenance import Roots, roots_in
 from irguard.ir import Instruction, types
 from irguard.kernel import graph
 from irguard.kernel.builder import Builder
@@ -40,11 +44,33 @@ def _skip_middle_rounds(blocks: list[Block], target: Target) -> None:
     # Workgroups that talk to each other may count each other's rounds.
     if any(map(_synchronizes, operations)):
         return
-    steering = _steering(blocks)
+    lds_addresses = [value for op in operations for value in _lds_addresses(op)]
+    others = [value for op in operations for value in _other_steering_inputs(op)]
+    others += [value for block in blocks for value in block.branch.inputs]
+    roots = roots_in(blocks)
+    steers_lds, steers_others = _steering(lds_addresses, roots), _steering(others, roots)
+    steering = steers_lds | steers_others
     for loop in graph.find_loops(blocks):
-        if not any(isinstance(op, MemoryOperation) and op.data and op in steering for op in loop.operations):
-            with suppress(_CannotSkip):
-                _Jump(loop, target).insert(steering)
+        if any(isinstance(op, MemoryOperation) and op.data and op in steering for op in loop.operations):
+            continue
+        has_jump = _try_jump(loop, target, steering)
+        if not has_jump and _lds_is_independent(loop, steers_lds, steers_others):
+            _try_jump(loop, target, steers_others)
+
+
+def _try_jump(loop: Loop, target: Target, steering: set[Operation]) -> bool:
+    try:
+        _Jump(loop, target).insert(steering)
+    except _CannotSkip:
+        return False
+    return True
+
+
+def _lds_is_independent(loop: Loop, steers_lds: set[Operation], steers_others: set[Operation]) -> bool:
+    """Whether no value that the loop carries steers both LDS and something else, and nothing else is steered by LDS."""
+    carried = {phi.definition for _, edge in loop.back_edges for phi, _ in edge.moves}
+    is_steered_by_lds = any(isinstance(op, MemoryOperation) and op.is_in_lds for op in steers_others)
+    return carried.isdisjoint(steers_lds & steers_others) and not is_steered_by_lds
 
 
 def _synchronizes(operation: Operation) -> bool:
@@ -52,11 +78,8 @@ def _synchronizes(operation: Operation) -> bool:
     return isinstance(operation, Atomic) or is_marked
 
 
-def _steering(blocks: list[Block]) -> set[Operation]:
-    """The operations whose results steer, and the writes to memory that any of those may read."""
-    values = [value for op in graph.operations(blocks) for value in _steering_inputs(op)]
-    values += [value for block in blocks for value in block.branch.inputs]
-    roots = roots_in(blocks)
+def _steering(values: Sequence[Value], roots: dict[MemoryOperation, Roots]) -> set[Operation]:
+    """The operations that the values are computed from, and the writes to memory that any of those may read."""
 
     def may_overlap(a: MemoryOperation, b: MemoryOperation) -> bool:
         return bool(roots[a] & roots[b]) if roots[a] and roots[b] else a.inputs[0].type == b.inputs[0].type
@@ -65,19 +88,28 @@ def _steering(blocks: list[Block]) -> set[Operation]:
     steering = set(graph.sources(values))
     while True:
         loads = [op for op in steering if isinstance(op, Load)]
-        read = [write for write in writes if write not in steering and any(may_overlap(write, op) for op in loads)]
-        if not read:
+        steering_writes = [
+            write for write in writes if write not in steering and any(may_overlap(write, op) for op in loads)
+        ]
+        if not steering_writes:
             return steering
-        steering.update(read, graph.sources(value for write in read for value in write.data))
+        steering.update(steering_writes, graph.sources(value for write in steering_writes for value in write.data))
 
 
-def _steering_inputs(operation: Operation) -> tuple[Value, ...]:
+def _lds_addresses(operation: Operation) -> tuple[Value, ...]:
     """An `Effect` counts since it may set `m0`, which is the LDS address of a copy."""
-    if isinstance(operation, MemoryOperation):
+    if isinstance(operation, MemoryOperation) and operation.is_in_lds:
+        return operation.address
+    return operation.inputs if isinstance(operation, Effect) else ()
+
+
+def _other_steering_inputs(operation: Operation) -> tuple[Value, ...]:
+    """Addresses outside LDS, and divisors."""
+    if isinstance(operation, MemoryOperation) and not operation.is_in_lds:
         return operation.address
     if isinstance(operation, Compute) and operation.meaning in _DIVISIONS:
         return operation.inputs[1:]
-    return operation.inputs if isinstance(operation, Effect) else ()
+    return ()
 
 
 class _Jump:

@@ -29,6 +29,17 @@ TESTED_FIRST = """br label %head
     br label %head
     end:"""
 
+BUFFER = "%b = phi i32 [ 0, %entry ], [ %other, %loop ]"
+TOGGLE = "%other = xor i32 %b, 1"
+RING = "%b1 = add i32 %b, 1\n%fits = icmp slt i32 %b1, 2\n%other = select i1 %fits, i32 %b1, i32 0"
+FILL_BUFFER = "%l = at i32 @lds, %b\nstore i32 0, lptr %l\n%p = at i32 %x, %k"
+ADDRESS_FROM_BUFFER = """
+    %last = at i32 @lds, %other
+    store i32 1, lptr %last
+    %u = load i32, lptr @lds
+    %q = at i32 %x, %u
+    store i32 0, gptr %q"""
+
 
 def loop(phis="%unused = phi i32 [ 0, %entry ], [ 1, %loop ]", body="%p = at i32 %x, %k", test="slt i32 %next, %n"):
     return LOOP.format(phis=phis, body=body, test=test)
@@ -62,8 +73,21 @@ def stores(body, rounds=ROUNDS):
         ),
         loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "barrier\n%j = urem i32 %next, %n\n%p = at i32 %x, %i"),
         "store i32 3, lptr @lds\n" + loop(body="%u = load i32, lptr @lds\n%i = add i32 %k, %u\n%p = at i32 %x, %i"),
+        loop(BUFFER, f"{TOGGLE}\n{FILL_BUFFER}"),
+        loop(BUFFER, f"{RING}\n{FILL_BUFFER}"),
     ],
-    ids=["counter", "until-equal", "unsigned", "downwards", "pointer", "pipelined", "barrier-and-division", "table"],
+    ids=[
+        "counter",
+        "until-equal",
+        "unsigned",
+        "downwards",
+        "pointer",
+        "pipelined",
+        "barrier-and-division",
+        "table",
+        "toggled-buffer",
+        "ring-of-buffers",
+    ],
 )
 def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     whole, short = stores(body)
@@ -76,8 +100,10 @@ def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
         (loop(), 10),
         (loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "%j = xor i32 %i, %next\n%p = at i32 %x, %j"), ROUNDS),
         (loop(body="%p = at i32 %x, %k\n%old = atomicrmw add gptr %x, i32 0 monotonic"), ROUNDS),
+        (loop(BUFFER, f"{TOGGLE}\n{FILL_BUFFER}\n%m = at i32 @lds, %k\nstore i32 0, lptr %m"), 30),
+        (loop(BUFFER, f"{TOGGLE}\n%p = at i32 %x, %k") + ADDRESS_FROM_BUFFER, ROUNDS),
     ],
-    ids=["short", "address-from-every-round", "handshake"],
+    ids=["short", "address-from-every-round", "handshake", "buffer-index-beside-counter", "address-from-a-buffer"],
 )
 def test_other_loops_run_whole(body, rounds):
     whole, short = stores(body, rounds)
