@@ -77,6 +77,9 @@ class Module:
                 label = unquote(block[1])
             else:
                 function.blocks.setdefault(label, []).append(self._instruction(line.strip(), position))
+        targets = {target for block in function.blocks.values() for target in block[-1].labels}
+        if missing := targets - function.blocks.keys():
+            raise ParseError(f"@{name} branches to %{min(missing)}, which is not one of its blocks")
         return function
 
     def _parameter(self, text: str) -> Local:

@@ -93,12 +93,18 @@ F16, BF16, F32, F64 = Float("half"), Float("bfloat"), Float("float"), Float("dou
 VOID = Opaque("void")
 
 
+class UnsizedType(TypeError):
+    """The size of an `Opaque` type was needed, such as `fp128` or a target's own type."""
+
+
 def element_of(type: Type) -> Scalar:
     """A vector's element type; a scalar is its own."""
     if isinstance(type, Vector):
         return type.element
     if isinstance(type, Scalar):
         return type
+    if isinstance(type, Opaque):
+        raise UnsizedType(f"the size of {type} is not known")
     raise TypeError(f"{type} is neither a scalar nor a vector")
 
 

@@ -28,7 +28,7 @@ _MEANINGS = {
     "min": ("llvm.smin", "llvm.umin"),
     "max": ("llvm.smax", "llvm.umax"),
 }
-"""Of the calls that have one of these in their name. The first that fits counts."""
+"""The meaning of a call whose name contains one of these; the first match wins."""
 _ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
 
 
@@ -86,12 +86,9 @@ class _OutlineDecoder(Decoder):
         if (types.is_float(type) or not instruction.result) and not (has_pointer or instruction.asm):
             return Value(type)
         args = tuple(self._value(frame, operand) for operand in instruction.operands)
-        # A call is decoded only to find its accesses. A `freeze` stays a value of its own: decoded, it is its operand,
-        # so a frozen counter would get its loop's bound, and that would change the reach that goldens have recorded.
-        tries_handler = has_pointer and not instruction.asm if opcode == "call" else opcode != "freeze"
-        if tries_handler and (handler := INSTRUCTIONS.lookup(site.name)):
+        if _tries_handler(instruction, has_pointer) and (handler := INSTRUCTIONS.lookup(site.name)):
             emitted: list[Operation] = []
-            with suppress(Unsupported, LaunchError, TypeError):  # TypeError: a type with no known size, such as fp128
+            with suppress(Unsupported, LaunchError, types.UnsizedType):
                 result = handler(Builder(self._target, site, instruction, args, emitted, is_outline=True))
                 if opcode not in ("call", *_ACCESSES) or any(isinstance(op, MemoryOperation) for op in emitted):
                     into += [
@@ -107,6 +104,15 @@ class _OutlineDecoder(Decoder):
         elif has_pointer and opcode in ("call", "getelementptr", *_ACCESSES) and meaning not in ("descriptor", "move"):
             into.append(_access(site, args, buffered=meaning == "load"))
         return _undecoded(site, type, args, meaning, into)
+
+
+def _tries_handler(instruction: ir.Instruction, has_pointer: bool) -> bool:
+    if instruction.opcode == "call":
+        # A call is decoded only to find its accesses.
+        return has_pointer and not instruction.asm
+    # A `freeze` stays a value of its own: decoded, it is its operand, so a frozen counter would get its loop's bound,
+    # and that would change the reach that goldens have recorded.
+    return instruction.opcode != "freeze"
 
 
 @cache

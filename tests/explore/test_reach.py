@@ -125,6 +125,12 @@ def test_what_the_emulator_cannot_decode_still_has_a_reach(name, arch):
     assert reach_of(launch_of(body, HELPER, arch), [Extent("x", X, 64)])["x"].limit == limit
 
 
+def test_a_bug_in_irguard_is_not_taken_for_a_reach_that_is_not_known(monkeypatch):
+    monkeypatch.setattr("irguard.kernel.builder.Builder.store", None)
+    with pytest.raises(TypeError):
+        reach_of(launch_of("store i32 12345, gptr %x"), [Extent("x", X, 64)])
+
+
 def test_the_order_in_which_a_loop_is_printed_does_not_narrow_a_recorded_reach():
     """Goldens hold `no limit` for such a loop, although its counter wraps."""
     head, _, rest = LOOP.format("%n").partition("loop:")

@@ -53,7 +53,7 @@ class Addresses:
             if isinstance(op, Parameter) and op.result and op.index < len(launch.args)
         }
         self.given_tensors = frozenset(name for (value,) in self._arguments.values() for name in value.tensors)
-        """The names of those that an argument points into."""
+        """The tensors that an argument points into."""
         self._values = dict(self._arguments)
         self._carried = _carried(blocks)
         self._rounds: dict[Value, Varying] = {}

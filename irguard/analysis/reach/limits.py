@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
-from irguard.ir import types
+from irguard.ir import ParseError, types
 from irguard.ir.debug import DebugInfo
 from irguard.kernel.operations import Operation, Phi
 from irguard.kernel.outline import load_outline
@@ -78,7 +78,7 @@ def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAcces
         blocks = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))
         addresses = Addresses(blocks, launch, tensors)
         return list(addresses.accesses()), addresses.given_tensors
-    except Exception:
+    except (ParseError, types.UnsizedType):
         # IR that cannot be followed must not stop a lowering. With no accesses, each tensor's reach is not known.
         return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors)
 
