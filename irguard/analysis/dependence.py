@@ -24,19 +24,17 @@ def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
     tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
     deciding = set(graph.sources(tests, graph.within_registers))
     if any(isinstance(op, Load) and op.is_in_lds for op in deciding):
-        relayed = [op.inputs[-1] for op in kernel.operations(Store) if op.is_in_lds and is_integer(op.inputs[-1])]
+        stored = [op.data[0] for op in kernel.operations(Store) if op.is_in_lds]
+        relayed = [value for value in stored if not types.is_float(value.type)]
         deciding.update(graph.sources(relayed, graph.within_registers))
     return frozenset(
         op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not op.is_in_lds)
     )
 
 
-def is_integer(value: Value) -> bool:
-    return not types.is_float(value.type)
-
-
 def _is_integer_test(operation: Compute) -> bool:
-    return operation.result is not None and operation.result.type == types.I1 and all(map(is_integer, operation.inputs))
+    has_float = any(types.is_float(value.type) for value in operation.inputs)
+    return operation.result is not None and operation.result.type == types.I1 and not has_float
 
 
 @lru_cache(maxsize=16)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from irguard.analysis.dependence import flag_reads, is_integer
+from irguard.analysis.dependence import flag_reads
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request
@@ -57,7 +57,7 @@ class Flags(Sanitizer):
             return
         for access in request.accesses:
             if access.storage in self._flags and access.size <= _WIDEST_FLAG:
-                if access.writes and (operation in self._reads or is_integer(operation.data[0])):
+                if access.writes and (operation in self._reads or not types.is_float(operation.data[0].type)):
                     self._write(access)
                 elif operation in self._reads and self._flags[access.storage]:
                     self._read(access)
