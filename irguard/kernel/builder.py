@@ -133,9 +133,12 @@ class Builder:
         atomic = ops.Atomic(self.site, (*inputs, *data), buffered, type, size, sync, function, result=Value(type))
         return self.define(atomic)
 
-    def copy_to_lds(self, at: Value, data: Value, counter: Counter, *, align: int = 1, tracked: bool = False) -> None:
-        """Store `data` when the wave waits for it."""
-        self.emitted.append(ops.Copy(self.site, (at, data), False, data.type, align, PLAIN, counter, tracked))
+    def copy_to_lds(
+        self, source: Address, destination: Value, size: int, *, counter: Counter = Counter.VM, tracked: bool = False
+    ) -> None:
+        """Read `size` bytes a lane now, and write them at each lane's `destination` when the wave waits for them."""
+        data = self.load(source, types.Vector(types.I8, size), counter=counter)
+        self.emitted.append(ops.Copy(self.site, (destination, data), False, data.type, 1, PLAIN, counter, tracked))
 
     def wait(self, counter: Counter, allowed: int) -> None:
         """Finish all but the `allowed` latest of what the counter counts."""

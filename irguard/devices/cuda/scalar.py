@@ -6,6 +6,8 @@ from irguard.devices.cuda.routines import Refusal, Routine, immediate, routine
 from irguard.ir import Instruction, types
 from irguard.model import Target
 
+_WORKGROUP_BARRIER = 0xFFFFFFFF
+
 
 @routine(*(f"llvm.amdgcn.{unit}.id.{axis}" for unit in ("workitem", "workgroup") for axis in "xyz"))
 def _id(call: Instruction, target: Target) -> Routine:
@@ -21,13 +23,19 @@ def _size(call: Instruction, target: Target) -> Routine:
         %r = zext i32 %size to i64""")
 
 
-@routine("llvm.amdgcn.s.barrier", "llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
+@routine("llvm.amdgcn.s.barrier.wait", "llvm.amdgcn.s.barrier")
 def _barrier(call: Instruction, target: Target) -> Routine:
-    if call.operands and immediate(call, 0) != -1 % 2 ** types.bits_of(call.operands[0].type):
+    if call.operands and immediate(call, 0) != _WORKGROUP_BARRIER & 0xFFFF:
         raise Refusal("only the workgroup's barrier is translated")
-    if call.callee == "llvm.amdgcn.s.barrier.signal":
-        return Routine()  # A wave both arrives and waits at the `wait` that follows.
     return Routine("call void @wave.barrier(i64 %mask, i32 %site)", refuses_when="only some lanes of a wave reach it")
+
+
+@routine("llvm.amdgcn.s.barrier.signal")
+def _signal(call: Instruction, target: Target) -> Routine:
+    """A wave both arrives and waits at the `wait` that follows."""
+    if immediate(call, 0) != _WORKGROUP_BARRIER:
+        raise Refusal("only the workgroup's barrier is translated")
+    return Routine()
 
 
 @routine(*(f"llvm.amdgcn.{name}" for name in ("sched.barrier", "sched.group.barrier", "wave.barrier", "s.setprio")))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.arrays import Array
+from irguard.kernel.arrays import Array, signed
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Value
@@ -33,6 +33,11 @@ _MATH: dict[str, Callable[..., Array]] = {
 def math_function(b: Builder) -> Value:
     function = _MATH[b.stem.split("_")[3]]
     return b.compute(lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype), *b.args)
+
+
+@instruction("__ocml_pown_f*")
+def integer_power(b: Builder) -> Value:
+    return b.compute(lambda x, n: np.power(x.astype(np.float64), signed(n)).astype(x.dtype), *b.args)
 
 
 def _axis(b: Builder) -> int:

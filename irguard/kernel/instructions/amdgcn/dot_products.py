@@ -21,24 +21,29 @@ def _refuse_clamp(b: Builder) -> None:
         b.unsupported("the clamp modifier")
 
 
-@instruction(*(f"llvm.amdgcn.{sign}dot{count}" for sign in "su" for count in (2, 4, 8)))
-@instruction("llvm.amdgcn.sudot4", "llvm.amdgcn.sudot8")
-def integer_dot(b: Builder) -> Value:
-    bits = 32 // int(b.stem[-1])
-    if bits == 16:
-        b.require(targets.CDNA)
-    if "sudot" in b.stem:
-        b.require(targets.GFX11_AND_UP)
-        x_signed, x, y_signed, y = bool(b.immediate(0)), b.args[1], bool(b.immediate(2)), b.args[3]
-    else:
-        x_signed, x, y_signed, y = ".sdot" in b.stem, b.args[0], ".sdot" in b.stem, b.args[1]
+def _integer_dot(b: Builder, x: Value, x_signed: bool, y: Value, y_signed: bool, addend: Value) -> Value:
     _refuse_clamp(b)
+    bits = 32 // int(b.stem[-1])
 
     def dot(x: Array, y: Array, addend: Array) -> Array:
         products = packed_integers(x, bits, x_signed) * packed_integers(y, bits, y_signed)
         return np.asarray(products.sum(axis=3, keepdims=True) + addend).astype(np.uint32)
 
-    return b.compute(dot, x, y, b.args[-2], flow=Spread.LANE)
+    return b.compute(dot, x, y, addend, flow=Spread.LANE)
+
+
+@instruction(*(f"llvm.amdgcn.{sign}dot{count}" for sign in "su" for count in (2, 4, 8)))
+def integer_dot(b: Builder) -> Value:
+    if b.stem.endswith("2"):
+        b.require(targets.CDNA)
+    is_signed = ".sdot" in b.stem
+    return _integer_dot(b, b.args[0], is_signed, b.args[1], is_signed, b.args[2])
+
+
+@instruction("llvm.amdgcn.sudot4", "llvm.amdgcn.sudot8")
+def mixed_sign_dot(b: Builder) -> Value:
+    b.require(targets.GFX11_AND_UP)
+    return _integer_dot(b, b.args[1], bool(b.immediate(0)), b.args[3], bool(b.immediate(2)), b.args[4])
 
 
 _FLOAT_DOTS = {

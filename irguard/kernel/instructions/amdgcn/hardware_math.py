@@ -76,7 +76,7 @@ def median(b: Builder) -> Value:
     return b.compute(middle, *b.args)
 
 
-@instruction("llvm.amdgcn.class", "llvm.is.fpclass")
+@instruction("llvm.amdgcn.class")
 def is_class(b: Builder) -> Value:
     """The mask's bits: signalling and quiet NaN, then the eight classes from -infinity up to +infinity."""
     fraction_bits = types.MANTISSA_BITS[str(types.element_of(b.args[0].type))]

@@ -10,7 +10,7 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import lane_id, require_whole_waves
-from irguard.kernel.operations import Address, BufferAddress, Counter, Moves, Value
+from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
 from irguard.model import targets
 
 _SWIZZLED = 8
@@ -50,10 +50,11 @@ def copy_wave(b: Builder, source: Address, base: Value, offset: Value, size: int
     stride = b.constant(types.I32, _COPY_STRIDES[size])
     place = b.emit("add", types.I32, b.emit("mul", types.I32, lane_id(b), stride), offset)
     destination = b.offset(b.emit("llvm.amdgcn.readfirstlane", base.type, base), place)
-    data = b.load(source, types.Vector(types.I8, size) if size >= 4 else types.Int(8 * size))
-    if size < 4:
-        data = b.bitcast(b.emit("zext", types.I32, data), types.Vector(types.I8, 4))
-    b.copy_to_lds(destination, data, Counter.VM, align=4 if size < 4 else 1, tracked=tracked)
+    if size >= 4:
+        b.copy_to_lds(source, destination, size, tracked=tracked)
+        return
+    word = b.bitcast(b.emit("zext", types.I32, b.load(source, types.Int(8 * size))), types.Vector(types.I8, 4))
+    b.emitted.append(Copy(b.site, (destination, word), False, word.type, 4, PLAIN, Counter.VM, tracked))
 
 
 @instruction(*(f"llvm.amdgcn.raw.{ptr}buffer.load.{mode}lds" for ptr in ("", "ptr.") for mode in ("", "async.")))
@@ -86,5 +87,4 @@ def copy_each_lane(b: Builder) -> None:
     source, destination = (b.offset(pointer, b.args[2]) for pointer in b.args[:2])
     masked = b.compute(is_masked, destination, type=types.I1)
     source = b.emit("select", source.type, masked, b.constant(source.type, NOWHERE), source)
-    data = b.load(source, types.Vector(types.I8, int(b.stem.rpartition(".b")[2]) // 8), counter=Counter.ASYNC)
-    b.copy_to_lds(destination, data, Counter.ASYNC)
+    b.copy_to_lds(source, destination, int(b.stem.rpartition(".b")[2]) // 8, counter=Counter.ASYNC)

@@ -15,7 +15,7 @@ from irguard.kernel.arrays import Array, as_mask, compact, from_bits, signed, wa
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import first_active
-from irguard.kernel.operations import Counter, Mark, Moves, Spread, Value
+from irguard.kernel.operations import PLAIN, Copy, Counter, Mark, Moves, Spread, Value
 from irguard.model import targets
 
 _GLOBAL, _LDS = types.Pointer(types.GLOBAL), types.Pointer(types.LDS)
@@ -44,7 +44,7 @@ def copy_tile(b: Builder) -> None:
         if not loads:
             b.store(in_tensor, data)
         # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
-        b.copy_to_lds(in_lds, data, Counter.TENSOR)
+        b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
     b.effect(_restore_mask)
 
 

@@ -49,10 +49,17 @@ def _rounded(x: Array, dtype: np.dtype) -> Array:
     return x.astype(dtype)
 
 
-@instruction("fpext", "fptrunc", "uitofp", "sitofp")
+@instruction("fpext", "fptrunc", "uitofp")
 def to_float(b: Builder) -> Value:
-    extend, dtype, is_signed = sign_extension(width(b, b.args[0].type)), dtype_of(b.type), b.name == "sitofp"
-    return b.compute(lambda x: _rounded(extend(x) if is_signed else x, dtype), *b.args)
+    width(b, b.args[0].type)
+    dtype = dtype_of(b.type)
+    return b.compute(lambda x: _rounded(x, dtype), *b.args)
+
+
+@instruction("sitofp")
+def signed_to_float(b: Builder) -> Value:
+    extend, dtype = sign_extension(width(b, b.args[0].type)), dtype_of(b.type)
+    return b.compute(lambda x: _rounded(extend(x), dtype), *b.args)
 
 
 def hardware_conversion(opcode: str, source: types.Scalar, bits: int) -> tuple[str, int]:

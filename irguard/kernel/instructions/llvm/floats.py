@@ -87,7 +87,7 @@ def fused_multiply_add(b: Builder) -> Value:
     return b.compute(lambda x, y, z: (x.astype(wide) * y.astype(wide) + z.astype(wide)).astype(dtype), *b.args)
 
 
-@instruction("llvm.ldexp", "llvm.powi", "__ocml_pown_f*")
+@instruction("llvm.ldexp", "llvm.powi")
 def with_integer(b: Builder) -> Value:
     function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
     return b.compute(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
@@ -120,6 +120,12 @@ def compare(b: Builder) -> Value:
         return b.compute(_ORDERED[predicate], *b.args)
     opposite = _NEGATIONS[predicate]
     return b.compute(lambda x, y: ~opposite(x, y), *b.args)
+
+
+@instruction("llvm.is.fpclass")
+def is_class(b: Builder) -> Value:
+    """Its mask is that of AMD's own test."""
+    return b.emit("llvm.amdgcn.class", b.type, *b.args)
 
 
 _REDUCTIONS: dict[str, Function] = {

@@ -70,18 +70,27 @@ def _and_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
     return tainted
 
 
-_TAINT_RULES: dict[str, Flow] = {
-    "mul": _product_taint,
-    "and": _and_taint,
-    "or": lambda args, taints: _and_taint([~args[0], ~args[1]], taints),
-    "xor": lambda _, taints: taints[0] | taints[1],
-}
+def _or_taint(args: Sequence[Array], taints: Sequence[Array]) -> Array:
+    return _and_taint([~args[0], ~args[1]], taints)
 
 
-@instruction(*_OPERATORS, *_BITWISE)
+def _xor_taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
+    tainted: Array = taints[0] | taints[1]
+    return tainted
+
+
+@instruction(*_OPERATORS)
 def arithmetic(b: Builder) -> Value:
-    function = _BITWISE.get(b.name) or _at_width(_OPERATORS[b.name], width(b, b.type))
-    return b.compute(function, *b.args, flow=_TAINT_RULES.get(b.name, Spread.ELEMENT), meaning=b.name)
+    function = _OPERATORS[b.name]
+    flow: Flow = _product_taint if b.name == "mul" else Spread.ELEMENT
+    return b.compute(_at_width(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
+
+
+@instruction(*_BITWISE)
+def bitwise(b: Builder) -> Value:
+    function = _BITWISE[b.name]
+    flow = {"and": _and_taint, "or": _or_taint, "xor": _xor_taint}[b.name]
+    return b.compute(function, *b.args, flow=flow, meaning=b.name)
 
 
 @instruction("shl", "lshr", "ashr")

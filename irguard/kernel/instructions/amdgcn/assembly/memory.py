@@ -22,12 +22,9 @@ def _sync(block: AsmBlock) -> Sync:
     return COHERENT if {"sc1", "glc"} & block.statement.modifiers.keys() else PLAIN
 
 
-def _pointer(block: AsmBlock, position: int) -> Value:
-    """A global one is a pointer in each lane and `off`, or an unsigned offset in each lane from a scalar pointer."""
+def _global_address(block: AsmBlock, position: int) -> Value:
+    """A pointer in each lane and `off`, or an unsigned offset in each lane from a scalar pointer."""
     b = block.b
-    if block.statement.mnemonic.startswith("ds_"):
-        block.expect(2, "offset")
-        return b.offset(block.pointer(position, types.LDS), block.immediate("offset"))
     block.expect(3, "offset", *_CACHE_POLICY)
     if block.statement.operands[2] == "off":
         pointer = block.pointer(position, types.GLOBAL)
@@ -37,15 +34,13 @@ def _pointer(block: AsmBlock, position: int) -> Value:
 
 
 @mnemonic(*(f"global_load_{size}" for size in _WORDS))
-@mnemonic(*(f"ds_{verb}_{size}" for verb in ("read", "load") for size in _BITS))
-def load(block: AsmBlock) -> None:
-    block.write(block.b.load(_pointer(block, 1), _data_type(block), sync=_sync(block)))
+def global_load(block: AsmBlock) -> None:
+    block.write(block.b.load(_global_address(block, 1), _data_type(block), sync=_sync(block)))
 
 
 @mnemonic(*(f"global_store_{size}" for size in _WORDS))
-@mnemonic(*(f"ds_{verb}_{size}" for verb in ("write", "store") for size in _BITS))
-def store(block: AsmBlock) -> None:
-    block.b.store(_pointer(block, 0), block.read(1, _data_type(block)), sync=_sync(block))
+def global_store(block: AsmBlock) -> None:
+    block.b.store(_global_address(block, 0), block.read(1, _data_type(block)), sync=_sync(block))
 
 
 def _buffer_address(block: AsmBlock, first: int) -> BufferAddress:
@@ -61,7 +56,8 @@ def _buffer_address(block: AsmBlock, first: int) -> BufferAddress:
 def buffer_load(block: AsmBlock) -> None:
     b, type = block.b, _data_type(block)
     if "lds" in block.statement.modifiers:
-        base, source = b.emit("inttoptr", types.Pointer(types.LDS), read_m0(block)), _buffer_address(block, 0)
+        base = b.emit("inttoptr", types.Pointer(types.LDS), read_m0(block))
+        source = _buffer_address(block, 0)
         copy_wave(b, source, base, block.immediate("offset"), types.store_size(type), tracked=False)
     else:
         block.write(b.load(_buffer_address(block, 1), type, sync=_sync(block)))
@@ -81,7 +77,22 @@ def cache_control(block: AsmBlock) -> None:
     block.b.fence(Sync(ordering, device_wide="sc1" in block.statement.modifiers))
 
 
+def _lds_address(block: AsmBlock, position: int) -> Value:
+    block.expect(2, "offset")
+    return block.b.offset(block.pointer(position, types.LDS), block.immediate("offset"))
+
+
+@mnemonic(*(f"ds_{verb}_{size}" for verb in ("read", "load") for size in _BITS))
+def lds_load(block: AsmBlock) -> None:
+    block.write(block.b.load(_lds_address(block, 1), _data_type(block)))
+
+
+@mnemonic(*(f"ds_{verb}_{size}" for verb in ("write", "store") for size in _BITS))
+def lds_store(block: AsmBlock) -> None:
+    block.b.store(_lds_address(block, 0), block.read(1, _data_type(block)))
+
+
 @mnemonic("ds_read_b64_tr_b16", "ds_read_b64_tr_b8")
 def lds_load_transposed(block: AsmBlock) -> None:
     name = f"llvm.amdgcn.ds.read.tr{block.statement.mnemonic.rpartition('_b')[2]}.b64"
-    block.write(block.b.emit(name, types.Vector(types.I32, 2), _pointer(block, 1)))
+    block.write(block.b.emit(name, types.Vector(types.I32, 2), _lds_address(block, 1)))

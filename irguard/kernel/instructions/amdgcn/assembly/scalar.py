@@ -56,11 +56,10 @@ def wait_for_stores(block: AsmBlock) -> None:
 
 
 @mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt", "s_wait_tensorcnt")
-@mnemonic("s_barrier_signal", "s_barrier_wait")
-def intrinsic_of_the_same_name(block: AsmBlock) -> None:
+def wait_for_one_counter(block: AsmBlock) -> None:
     block.expect(1)
     name = block.statement.mnemonic.replace("_", ".")
-    block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I32 if name.endswith("signal") else types.I16))
+    block.b.emit(f"llvm.amdgcn.{name}", types.VOID, block.read(0, types.I16))
 
 
 @mnemonic("s_wait_loadcnt_dscnt", "s_wait_storecnt_dscnt")
@@ -87,6 +86,14 @@ def barrier(block: AsmBlock) -> None:
     block.expect(0)
     block.b.require(targets.CDNA + targets.RDNA3)
     block.b.barrier(block.skip[1] if block.skip else None)
+
+
+@mnemonic("s_barrier_signal", "s_barrier_wait")
+def split_barrier(block: AsmBlock) -> None:
+    block.expect(1)
+    half = block.statement.mnemonic.rpartition("_")[2]
+    barrier = block.read(0, types.I32 if half == "signal" else types.I16)
+    block.b.emit(f"llvm.amdgcn.s.barrier.{half}", types.VOID, barrier)
 
 
 @mnemonic(*_SCALAR_COMPARISONS)

@@ -37,11 +37,14 @@ def move(block: AsmBlock) -> None:
     block.write(*_sources(block, 1, types.I32))
 
 
-@mnemonic(*_MATH, *_ARITHMETIC)
+@mnemonic(*_MATH)
+def math(block: AsmBlock) -> None:
+    block.write(block.b.emit(_MATH[block.statement.mnemonic], types.F32, *_sources(block, 1, types.F32)))
+
+
+@mnemonic(*_ARITHMETIC)
 def arithmetic(block: AsmBlock) -> None:
-    name = block.statement.mnemonic
-    operands = _sources(block, 1 if name in _MATH else 2, types.F32)
-    block.write(block.b.emit(_MATH.get(name) or _ARITHMETIC[name], types.F32, *operands))
+    block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *_sources(block, 2, types.F32)))
 
 
 @mnemonic(*_COMPARISONS)
