@@ -11,31 +11,30 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.graph import Block
-from irguard.kernel.operations import PLAIN, Atomic, Branch, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.kernel.operations import Branch, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.kernel.passes.polling import is_shared_read
 
 
 @lru_cache(maxsize=16)
 def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
     """The atomics and coherent loads that acquire, or whose value reaches an integer comparison."""
-    reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic) and op.sync != PLAIN]
+    reads = [op for op in kernel.operations(MemoryOperation) if is_shared_read(op)]
     if not reads:
         return frozenset()
     tests = [value for op in kernel.operations(Compute) if _is_integer_test(op) for value in op.inputs]
     deciding = set(graph.sources(tests, graph.within_registers))
     if any(isinstance(op, Load) and op.is_in_lds for op in deciding):
-        relayed = [op.inputs[-1] for op in kernel.operations(Store) if op.is_in_lds and is_integer(op.inputs[-1])]
+        stored = [op.data[0] for op in kernel.operations(Store) if op.is_in_lds]
+        relayed = [value for value in stored if not types.is_float(value.type)]
         deciding.update(graph.sources(relayed, graph.within_registers))
     return frozenset(
         op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not op.is_in_lds)
     )
 
 
-def is_integer(value: Value) -> bool:
-    return not types.is_float(value.type)
-
-
 def _is_integer_test(operation: Compute) -> bool:
-    return operation.result is not None and operation.result.type == types.I1 and all(map(is_integer, operation.inputs))
+    has_float = any(types.is_float(value.type) for value in operation.inputs)
+    return operation.result is not None and operation.result.type == types.I1 and not has_float
 
 
 @lru_cache(maxsize=16)
@@ -111,14 +110,11 @@ def _only_computes(block: Block) -> bool:
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:
     """The blocks between a branch and the block where its paths join."""
     join = _joins(kernel)[branching]
-    found: set[Block] = set()
-    stack = branching.successors
-    while stack:
-        block = stack.pop()
-        if block not in found and block is not join:
-            found.add(block)
-            stack += block.successors
-    return found
+
+    def onward(block: Block) -> list[Block]:
+        return [each for each in block.successors if each is not join]
+
+    return {block for start in onward(branching) for block in graph.reverse_postorder(start, onward)}
 
 
 @lru_cache(maxsize=16)

@@ -44,7 +44,7 @@ class Module:
 
     def source_frames(self) -> set[Frame]:
         """Every source line that the line tables name."""
-        return {frame for node in self.debug.locations for frame in self.debug.stack(node)[:1]}
+        return {frame for node in self.debug.of_kind("Location") for frame in self.debug.stack(node)[:1]}
 
     def members(self, node: str) -> list[str]:
         """Of a metadata tuple, as they are printed."""
@@ -77,6 +77,9 @@ class Module:
                 label = unquote(block[1])
             else:
                 function.blocks.setdefault(label, []).append(self._instruction(line.strip(), position))
+        targets = {target for block in function.blocks.values() for target in block[-1].labels}
+        if missing := targets - function.blocks.keys():
+            raise ParseError(f"@{name} branches to %{min(missing)}, which is not one of its blocks")
         return function
 
     def _parameter(self, text: str) -> Local:

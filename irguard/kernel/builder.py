@@ -60,11 +60,11 @@ class Builder:
         raise self.site.unsupported(reason)
 
     def immediate(self, index: int) -> int:
-        """An argument that has to be a constant, unsigned."""
+        """An argument that has to be a constant, unsigned. Of a vector, the first element."""
         constant = self.args[index].constant
         if constant is None:
             self.unsupported(f"operand {index} is not a constant")
-        return int(constant.item())
+        return int(constant.item(0))
 
     def constant(self, type: Type, bits: int) -> Value:
         """A scalar, or a vector with the same bits in each element."""
@@ -147,12 +147,9 @@ class Builder:
     def fence(self, sync: Sync) -> None:
         self.emitted.append(ops.Fence(self.site, (), sync))
 
-    def arrive(self, when: Value | None = None) -> None:
-        self.emitted.append(ops.Arrive(self.site, (when,) if when else ()))
-
-    def depart(self) -> None:
-        """Wait at the barrier. A wave that did not arrive does not wait."""
-        self.emitted.append(ops.Depart(self.site, ()))
+    def barrier(self, when: Value | None = None) -> None:
+        """The waves for which `when` is false neither arrive nor wait."""
+        self.emitted += [ops.Arrive(self.site, (when,) if when else ()), ops.Depart(self.site, ())]
 
     def effect(self, function: Callable[..., None], *inputs: Value) -> None:
         """Call `function(context, *inputs)` in program order."""

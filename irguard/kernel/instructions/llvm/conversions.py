@@ -15,8 +15,8 @@ def bitcast(b: Builder) -> Value:
     return b.bitcast(b.args[0], b.type)
 
 
-@instruction("freeze")
-def freeze(b: Builder) -> Value:
+@instruction("freeze", "llvm.expect", "llvm.expect.with.probability")
+def identity(b: Builder) -> Value:
     return b.args[0]
 
 

@@ -22,10 +22,6 @@ def _sync(block: AsmBlock) -> Sync:
     return COHERENT if {"sc1", "glc"} & block.statement.modifiers.keys() else PLAIN
 
 
-def _immediate(block: AsmBlock) -> Value:
-    return block.b.constant(types.I32, block.number("offset"))
-
-
 def _global_address(block: AsmBlock, position: int) -> Value:
     """A pointer in each lane and `off`, or an unsigned offset in each lane from a scalar pointer."""
     b = block.b
@@ -34,7 +30,7 @@ def _global_address(block: AsmBlock, position: int) -> Value:
         pointer = block.pointer(position, types.GLOBAL)
     else:
         pointer = b.offset(block.pointer(2, types.GLOBAL), b.emit("zext", types.I64, block.read(position, types.I32)))
-    return b.offset(pointer, _immediate(block))
+    return b.offset(pointer, block.immediate("offset"))
 
 
 @mnemonic(*(f"global_load_{size}" for size in _WORDS))
@@ -49,7 +45,7 @@ def global_store(block: AsmBlock) -> None:
 
 def _buffer_address(block: AsmBlock, first: int) -> BufferAddress:
     block.expect(first + 3, "offen", "offset", *_CACHE_POLICY, *([] if first else ["lds"]))
-    offset = _immediate(block)
+    offset = block.immediate("offset")
     if "offen" in block.statement.modifiers:
         offset = block.b.emit("add", types.I32, block.read(first, types.I32), offset)
     descriptor = block.read(first + 1, types.Pointer(types.BUFFER_RESOURCE))
@@ -61,7 +57,8 @@ def buffer_load(block: AsmBlock) -> None:
     b, type = block.b, _data_type(block)
     if "lds" in block.statement.modifiers:
         base = b.emit("inttoptr", types.Pointer(types.LDS), read_m0(block))
-        copy_wave(b, _buffer_address(block, 0), base, _immediate(block), types.store_size(type), tracked=False)
+        source = _buffer_address(block, 0)
+        copy_wave(b, source, base, block.immediate("offset"), types.store_size(type), tracked=False)
     else:
         block.write(b.load(_buffer_address(block, 1), type, sync=_sync(block)))
 
@@ -82,7 +79,7 @@ def cache_control(block: AsmBlock) -> None:
 
 def _lds_address(block: AsmBlock, position: int) -> Value:
     block.expect(2, "offset")
-    return block.b.offset(block.pointer(position, types.LDS), _immediate(block))
+    return block.b.offset(block.pointer(position, types.LDS), block.immediate("offset"))
 
 
 @mnemonic(*(f"ds_{verb}_{size}" for verb in ("read", "load") for size in _BITS))

@@ -3,15 +3,15 @@
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.arrays import Array
+from irguard.kernel.arrays import Array, waves_of
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.assembly.block import AsmBlock, mnemonic
 from irguard.kernel.operations import Counter, Value
 from irguard.model import targets
 
 INTEGER_COMPARISONS = {
-    f"{name}_{kind}32": predicate if predicate in ("eq", "ne") else sign + predicate
-    for name, predicate in {"eq": "eq", "ne": "ne", "lt": "lt", "le": "le", "gt": "gt", "ge": "ge"}.items()
+    f"{name}_{kind}32": name if name in ("eq", "ne") else sign + name
+    for name in ("eq", "ne", "lt", "le", "gt", "ge")
     for kind, sign in (("i", "s"), ("u", "u"))
 }
 _SCALAR_COMPARISONS = {f"s_cmp_{name.replace('ne', 'lg')}": code for name, code in INTEGER_COMPARISONS.items()}
@@ -85,9 +85,7 @@ def wait_for_everything(block: AsmBlock) -> None:
 def barrier(block: AsmBlock) -> None:
     block.expect(0)
     block.b.require(targets.CDNA + targets.RDNA3)
-    when = block.skip[1] if block.skip else None
-    block.b.arrive(when)
-    block.b.depart()
+    block.b.barrier(block.skip[1] if block.skip else None)
 
 
 @mnemonic("s_barrier_signal", "s_barrier_wait")
@@ -127,8 +125,7 @@ def read_m0(block: AsmBlock) -> Value:
 
 def _write(block: AsmBlock, value: Value) -> None:
     def keep(context: Context, x: Array) -> None:
-        waves = context.active.any(axis=2, keepdims=True)
-        context.registers["m0"] = np.where(waves, x, context.registers.get("m0", np.uint32(0)))
+        context.registers["m0"] = np.where(waves_of(context.active), x, context.registers.get("m0", np.uint32(0)))
 
     if block.statement.operands[0] == "m0":
         block.named["m0"] = value
