@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from irguard.model import TARGETS, Finding, Frame, Kind
+from irguard.model import TARGETS, CannotStart, Finding, Frame, Kind
 from irguard.settings import pyproject, sites
 
 WAIVABLE_IN_A_CASE = (
@@ -115,6 +115,10 @@ def append(findings: Iterable[Finding], root: Path, reason: str = UNJUDGED) -> l
     """Add a waiver to pyproject.toml for each site of these findings that can be waived, and return those."""
     found = filter(None, (waiver_for(finding, root, reason) for finding in findings))
     waivers = sorted(set(found), key=lambda waiver: (waiver.at, waiver.kind))
-    if waivers:
-        pyproject.add(root, {"waivers": [waiver.table for waiver in waivers]})
+    try:
+        parse(tables := [waiver.table for waiver in waivers], root)
+    except ValueError as error:
+        raise CannotStart(f"the waivers cannot be added, and nothing was written: {error}") from error
+    if tables:
+        pyproject.add(root, {"waivers": tables})
     return waivers

@@ -111,3 +111,10 @@ def test_a_file_that_cannot_take_more_waivers_is_left_alone(project, race, text)
     with pytest.raises(CannotStart, match="nothing was written"):
         waivers.append([race], project.root)
     assert path.read_text() == text
+
+
+def test_a_waiver_that_would_not_read_back_is_not_written(project, race):
+    before = (project.root / "pyproject.toml").read_text()
+    with pytest.raises(CannotStart, match=r"nothing was written.*has no reason"):
+        waivers.append([race], project.root, reason=" ")
+    assert (project.root / "pyproject.toml").read_text() == before
