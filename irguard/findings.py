@@ -67,6 +67,10 @@ class Finding:
     fatal: bool = False
     """The launch ended here, so no waiver can cover it."""
 
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0]
+
 
 class UserMistake(Finding):
     """An error that no compiler and no `raise` of the user's reported: a typo, a misuse of irguard, or a timeout."""

@@ -80,7 +80,7 @@ def site(finding: Finding) -> object:
     if finding.case is not None:
         return finding  # wrong results have no line but the case's, so only their messages tell them apart
     if finding.file is None or finding.kind is Kind.UNSUPPORTED:
-        return finding.kind, finding.file, finding.message.partition("\n")[0]
+        return finding.kind, finding.file, finding.headline
     stack = finding.stack or (Frame(finding.file, finding.line or 0),)
     # Either party to a race may come first.
     return finding.kind, finding.fatal, frozenset((stack, finding.other_stack))

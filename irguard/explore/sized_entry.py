@@ -64,12 +64,9 @@ class SizedEntry:
             return Tried(Depth.SKIPPED, cause=str(error))
         except Exception as error:
             finding = blame.from_exception(error)
-            cause = finding.message.partition("\n")[0]
-            return (
-                Tried(Depth.SKIPPED, (finding,), cause)
-                if isinstance(finding, UserMistake)
-                else Tried(Depth.REFUSED, (), cause)
-            )
+            if isinstance(finding, UserMistake):
+                return Tried(Depth.SKIPPED, (finding,), finding.headline)
+            return Tried(Depth.REFUSED, (), finding.headline)
         if not all(map(self._fits, cases)):
             return Tried(Depth.SKIPPED, cause=f"the tensors do not fit the card's {self.target.memory_gib} GiB")
         tried = []

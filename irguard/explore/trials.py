@@ -114,7 +114,7 @@ class Trial:
         except Exception as error:
             finding = self.case.placed(blame.from_exception(error))
             if self._is_in_wrapper and not self._calls:
-                return Tried(Depth.REFUSED, (finding,), finding.message.partition("\n")[0])
+                return Tried(Depth.REFUSED, (finding,), finding.headline)
             findings = [finding]
         programs = {call.program for call in self._calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
@@ -170,7 +170,7 @@ class Trial:
             return found + [each for each in compare(loaded, self._counts) if each.kind is not Kind.WEAK_CHECK]
         except Exception as error:
             # A reference that cannot take an empty tensor, say, is no fault of the kernel's.
-            self._cause = f"the reference failed: {blame.from_exception(error).message.splitlines()[0]}"
+            self._cause = f"the reference failed: {blame.from_exception(error).headline}"
             return found
 
     def _check_finite(self, loaded: LoadedCase, found: list[Finding]) -> list[Finding]:

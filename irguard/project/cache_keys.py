@@ -71,7 +71,7 @@ def _mixed_up_in_one_process(
         if isinstance(called, Failure):
             project.notes.append(
                 f"the entries of {group[0].suite.module} could not be lowered in one process, so their cache keys were "
-                f"not compared ({called.finding.message.splitlines()[0]})"
+                f"not compared ({called.finding.headline})"
             )
             continue
         together = {entry.id: called[entry.id[:2]] for entry in group}

@@ -53,7 +53,7 @@ def _expected_error(entry: Entry, expected: ExpectedError, lowered: Lowered | Fi
         if objection := _objection(entry, expected, cause):
             message = f'{cause.message}\nthis is not the expected error ("{expected.reason}"): {objection}'
             return Result(entry.id, Status.ERROR, (entry.placed(replace(cause, message=message)),), next=rerun)
-    return Result(entry.id, Status.EXPECTED_ERROR, notes=(f"{known} ({causes[0].message.splitlines()[0]})",))
+    return Result(entry.id, Status.EXPECTED_ERROR, notes=(f"{known} ({causes[0].headline})",))
 
 
 def _objection(entry: Entry, expected: ExpectedError, cause: Finding) -> str:

@@ -77,7 +77,7 @@ def unsupported_summary(results: Sequence[Result]) -> Iterator[str]:
     held_up = collections.Counter(
         instruction
         for result in results
-        for instruction in {f.message.splitlines()[0] for f in result.findings if f.kind is Kind.UNSUPPORTED}
+        for instruction in {f.headline for f in result.findings if f.kind is Kind.UNSUPPORTED}
     )
     for instruction, count in sorted(held_up.items(), key=lambda item: (-item[1], item[0])):
         yield f"unsupported: {instruction} holds up {count} {'entry' if count == 1 else 'entries'}"

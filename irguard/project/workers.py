@@ -54,7 +54,7 @@ def on_entry(entry: Entry, job: Job[T], **options: Any) -> WorkRequest[T]:
 
 def first_problem(outcome: Any) -> str | None:
     findings = (outcome.finding,) if isinstance(outcome, Failure) else getattr(outcome, "findings", ())
-    return next((f"{finding.kind.value}: {finding.message.partition(chr(10))[0]}" for finding in findings), None)
+    return next((f"{finding.kind.value}: {finding.headline}" for finding in findings), None)
 
 
 def blamed(failure: Failure) -> Finding:

@@ -76,7 +76,7 @@ class Candidate:
         if result.validated:
             return replace(ran, passed=self.passed | {shown})
         if result.status is Status.UNSUPPORTED:
-            notes = tuple(f"unsupported on {result.device}: {f.message.splitlines()[0]}" for f in result.findings)
+            notes = tuple(f"unsupported on {result.device}: {f.headline}" for f in result.findings)
             return replace(ran, unsupported=self.unsupported + result.findings, notes=ran.notes + notes)
         return replace(ran, findings=self.findings + result.findings)
 

@@ -118,7 +118,7 @@ def _rebuild_at(
         found = []
         for entry in entries:
             if isinstance(result := lowered[entry.id], Finding):
-                causes.append(f"at {commit[:10]}: {result.message.partition(chr(10))[0]}")
+                causes.append(f"at {commit[:10]}: {result.headline}")
             elif not wanted[entry.id].is_incomplete:
                 found.append((entry, result))
         yield old.settings, found

@@ -62,7 +62,7 @@ def _in_turn(lists: Sequence[list[EntryId]]) -> list[EntryId]:
 
 def _compared(project: Project, old: Side, new: Side) -> Results:
     if isinstance(old.seen, Finding):
-        return Results(Sameness.UNKNOWN, f"the old code could not be run: {old.seen.message.splitlines()[0]}")
+        return Results(Sameness.UNKNOWN, f"the old code could not be run: {old.seen.headline}")
     if isinstance(new.seen, Finding):
         return Results(Sameness.UNKNOWN, "the new code could not be run", (new.seen,))
     assert old.seen is not None and new.seen is not None
