@@ -77,10 +77,11 @@ def peak_mib() -> float:
 def _best_of(count: int, workload: str, size: int, clock: Callable[[], float]) -> Cost:
     """`workload` names a function of workloads.py. Each launch has new tensors, and its result is checked."""
     from benchmarks import workloads
-    from irguard.kernel import decoded
 
     make, costs = getattr(workloads, workload), []
     make(_WARM_UP_SIZES.get(workload, 1)).launch()
+    # The first release keeps its decoded kernels in another module.
+    decoded = sys.modules.get("irguard.kernel.decoded") or sys.modules["irguard.emulator.kernel"]
     for _ in range(count):
         work = make(size)
         decoded.load_kernel.cache_clear()
