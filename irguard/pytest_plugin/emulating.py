@@ -10,6 +10,7 @@ from irguard.model import CannotStart
 from irguard.pytest_plugin.crash_recovery import CrashRecovery
 from irguard.pytest_plugin.summary import Summary
 from irguard.subjects.in_process import emulated_card, options_for
+from irguard.subjects.tests.autotuning import EachConfig
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 
 
@@ -27,5 +28,6 @@ def start(config: pytest.Config) -> None:
         device = stack.enter_context(emulated_card(project, arch, options))
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error
-    config.pluginmanager.register(Outcomes(device, project.root, project.tests), "irguard-outcomes")
+    config.pluginmanager.register(EachConfig(device, project.tests.autotune == "all"), "irguard-autotuning")
+    config.pluginmanager.register(Outcomes(device, project.root), "irguard-outcomes")
     config.pluginmanager.register(Summary(project, arch, lcov), "irguard-summary")

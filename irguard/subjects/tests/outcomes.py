@@ -1,10 +1,8 @@
 """Decides each test's outcome by what the emulated card saw."""
 
 import base64
-import contextlib
-import functools
 import pickle
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +11,7 @@ import pytest
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.devices.run_log import RunLog
-from irguard.frontends import session
 from irguard.render import emulated_runs
-from irguard.settings.existing_tests import ExistingTests
 
 Report = pytest.TestReport | pytest.CollectReport
 
@@ -36,32 +32,10 @@ def log_of(report: Report) -> RunLog:
 class Outcomes:
     """Amends each report by what the card saw, whatever the test made of it."""
 
-    def __init__(self, device: Emulator, root: Path, tests: ExistingTests) -> None:
+    def __init__(self, device: Emulator, root: Path) -> None:
         self._device = device
         self._root = root
-        self._tries_all_configs = tests.autotune == "all"
         self._reported_findings = 0
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(item, "runtest", functools.partial(self._with_each_config, item, item.runtest))
-            return (yield)
-
-    def _with_each_config(self, item: pytest.Item, runtest: Callable[[], None]) -> None:
-        __tracebackhide__ = True
-        tuning = session.current().tuning
-        with contextlib.closing(tuning.rounds()) as rounds:  # type: ignore[type-var]
-            for round in rounds:
-                if round:
-                    self._device.log.seconds = 0  # each config has the whole budget
-                try:
-                    runtest()
-                except BaseException:
-                    item.add_report_section("call", "irguard", tuning.describe())
-                    raise
-                if not self._tries_all_configs:
-                    break
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, Any]:

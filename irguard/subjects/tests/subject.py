@@ -35,6 +35,7 @@ from irguard.subjects.protocol import Subject, Traced, Waivers
 from irguard.subjects.results import Discovery, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.tests import sessions
+from irguard.subjects.tests.autotuning import EachConfig
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 from irguard.subjects.tests.writes import Writes
 
@@ -129,8 +130,8 @@ class PinnedTests(Subject):
         ours = ["-qq", "-s", "--assert=plain", "--maxfail=0", "-o", f"cache_dir={tempfile.mkdtemp()}"]
         if importlib.util.find_spec("xdist"):
             ours.append("-n0")
-        outcomes = Outcomes(self._device, self._root, self._tests)
-        pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=[plugin, outcomes])
+        plugins = [plugin, EachConfig(self._device, self._tests.autotune == "all"), Outcomes(self._device, self._root)]
+        pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=plugins)
         if not plugin.has_collected:
             raise plugin.error or RuntimeError("pytest ended before it collected any test")
 
