@@ -11,6 +11,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import FLAVORS, OLDER_FLAVORS, Project  # noqa: E402
 
+collect_ignore = ["gate/released"]
+
 
 @pytest.fixture
 def project(tmp_path):

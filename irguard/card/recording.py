@@ -23,7 +23,7 @@ from irguard.model import Call
 
 aten = torch.ops.aten
 UNINITIALIZED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
-_UPLOADS = (aten._to_copy, aten.copy_)
+UPLOADS = (aten._to_copy, aten.copy_)
 _FILLED_FACTORY = re.compile(r"(new_)?(zeros|ones|full)(_like)?\.\w+")
 _LAZY_FROM_BYTES = 1 << 26
 
@@ -183,7 +183,7 @@ class Recorder:
                 self._busy.add(stream)
             if not self._keep_tape:
                 return result
-            if op.overloadpacket in _UPLOADS and not all(map(_on_device, operands)):
+            if op.overloadpacket in UPLOADS and not all(map(_on_device, operands)):
                 # A graph cannot read pageable host memory, so the tape keeps its own copy on the device.
                 uploaded = TensorRef.of(result)
                 op, args, kwargs, created, mutated = aten.copy_.default, (result, result.clone()), {}, {}, (uploaded,)

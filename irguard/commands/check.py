@@ -1,6 +1,5 @@
 """`irguard check`: lowers every entry and compares it with its golden."""
 
-from collections import Counter
 from dataclasses import replace
 
 from irguard.authoring import budgets
@@ -9,16 +8,17 @@ from irguard.goldens import evidence
 from irguard.goldens.folder import Recorded
 from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
-from irguard.model.launch_hashes import OldDigest
 from irguard.project.early_results import bless_command, early_result, orphaned
 from irguard.project.inspection import Inspected, inspect
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
+from irguard.project.older_goldens import as_recorded, notes_on_older_goldens
 from irguard.project.project import Project
 from irguard.project.stale_waivers import with_stale_waivers
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
+    matrix = replace(matrix, entries=tuple(as_recorded(it, project.recorded(it.id).golden) for it in matrix.entries))
     lowered = lower(project, matrix.entries, reports_drift=True)
     built = {
         e.id: new.identities
@@ -36,9 +36,7 @@ def check(project: Project, matrix: Matrix) -> Outcome:
         results.append(result)
     results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, {}, "irguard check")
     notes = [*matrix.notes, *project.all_notes()]
-    goldens = filter(None, (project.recorded(entry.id).golden for entry in matrix.entries))
-    unpinned = Counter(it.launches for it in goldens if not it.launches)
-    notes += [old.note_if_empty.format(count=count) for old, count in unpinned.items() if isinstance(old, OldDigest)]
+    notes += notes_on_older_goldens((project.recorded(entry.id).golden, lowered[entry.id]) for entry in matrix.entries)
     if any(result.status is Status.DRIFT for result in results):
         notes.append("to review the drift: irguard diff")
     return Outcome("check", tuple(results), tuple(notes))
@@ -56,8 +54,10 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
     faults = list(inspected.findings)
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
-    if old is not None and not new.changes_from(old):
-        faults += new.findings  # an entry that is run to be lowered can fail there
+    # An entry that is run to be lowered can fail there. After drift, a failed assertion only follows from that.
+    is_unchanged = old is not None and not new.changes_from(old)
+    failures = [finding for finding in new.findings if finding.kind is Kind.WRONG_OUTPUT and not is_unchanged]
+    faults += (finding for finding in new.findings if finding not in failures)
     passed = new.evidence_from(old)
     difference, to_bless = None, entry.id
     if recorded.has_other_toolchain(new.toolchain):
@@ -69,12 +69,10 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
     elif changes := new.changes_from(old) or new.narrowed_reach(old):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
-    elif entry.suite.kind.attainable(require).meets(Level.GPU) and (
-        lack := evidence.shortfall(require, passed, new.has_reference, entry.id.arch)
-    ):
+    elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference, entry)):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")
     notes = inspected.notes
-    if new.findings and not faults:
+    if failures:
         notes += ("the test also fails its own assertions, so any kernel that it would launch later seems removed",)
     findings = (*faults, *filter(None, [difference]))
     return Result(

@@ -6,12 +6,14 @@ from irguard.model import Entry, Finding, Kind, Outcome, Result, Status, Toolcha
 from irguard.project.early_results import bless_command, early_result, orphaned
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
+from irguard.project.older_goldens import as_recorded
 from irguard.project.project import Project
 
 
 def listing(project: Project, matrix: Matrix, *, recorded_only: bool = False) -> Outcome:
     """Evidence holds only while the code is unchanged, so each entry that has a golden is lowered again."""
-    pinned = [entry for entry in matrix.entries if project.recorded(entry.id).golden and not entry.expected_error]
+    goldens = [(entry, project.recorded(entry.id).golden) for entry in matrix.entries if not entry.expected_error]
+    pinned = [as_recorded(entry, golden) for entry, golden in goldens if golden]
     lowered = {} if recorded_only else lower(project, pinned)
     results = [
         decide(entry, lowered.get(entry.id), project.recorded(entry.id), matrix.toolchains.get(entry.id.flavor))

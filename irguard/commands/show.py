@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Failure
-from irguard.jobs.lower import Compile, Compiled
+from irguard.jobs.lower import Compile, Compiled, programs_key
 from irguard.model import Entry, Finding, Result, Skip, Status
 from irguard.project.early_results import skipped
 from irguard.project.lowering import lower
@@ -17,7 +17,10 @@ from irguard.render.show import ShownEntry
 def gather(project: Project, matrix: Matrix) -> list[ShownEntry]:
     lowered = lower(project, matrix.entries, return_programs=True)
     built = {key: it for key, it in lowered.items() if isinstance(it, Lowered)}
-    jobs = [WorkRequest(Compile(it.fingerprint, it.programs), key.flavor) for key, it in built.items()]
+    jobs = [
+        WorkRequest(Compile(programs_key(it.toolchain, it.fingerprint, it.further), it.programs), key.flavor)
+        for key, it in built.items()
+    ]
     compiled = dict(zip(built, project.workers.map(jobs, "making machine code"), strict=True))
     # Line tables say where each reach ends, but would show in the IR and the machine code.
     with_reach = [entry for entry in matrix.entries if entry.id in built and built[entry.id].reach]

@@ -48,7 +48,7 @@ class Card:
         return f"{self.kind.name} ({self.name}{f', {self.arch}' if self.kind.native else ''})"
 
     def takes(self, entry: Entry) -> bool:
-        return self.can_run(entry.id.arch) and entry.suite.kind.best_evidence.meets(self.kind.evidence)
+        return self.can_run(entry.id.arch)
 
     def can_run(self, arch: str) -> bool:
         return arch == self.arch if self.kind.on(arch).native else arch not in NVIDIA_TARGETS

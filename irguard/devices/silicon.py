@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
+from irguard import frontends
 from irguard.card.tape import Join, Tape, TorchOp
 from irguard.devices.base import Device
+from irguard.devices.run_log import RunLog
 from irguard.emulator.legality import admitted
 from irguard.model import Call, Finding, Kind, LaunchError, Unsupported
 
@@ -35,6 +37,28 @@ class Silicon(Device):
 
     def synchronize(self) -> None:
         self.wait()
+
+    def settle(self) -> None:
+        """Finish what is queued. What goes wrong shows in the log only."""
+        try:
+            self.synchronize()
+        except LaunchError as error:
+            self.report_fault(error)
+
+    def open_log(self) -> None:
+        self.log, self.fault = RunLog(), None
+
+    def start(self, call: Call) -> None:
+        """Launch at once, as code that was written for a real card expects."""
+        call = frontends.with_launches(call)
+        try:
+            self.launch(call)
+            for stream in {launch.stream for launch in call.launches}:
+                self.flush(stream)
+        except LaunchError as error:
+            self.report_fault(error)
+            raise
+        self.log.launches += len(call.launches)
 
     def wait(self) -> None:
         with self.reporting_faults():

@@ -3,20 +3,21 @@
 from collections.abc import Collection
 
 from irguard import devices
-from irguard.model import OWN_ASSERTIONS, Finding, Kind, Level
+from irguard.model import OWN_ASSERTIONS, Entry, Finding, Kind, Level
 from irguard.model.targets import NVIDIA_TARGETS
 
 _WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own architecture"}
 
 
-def shortfall(require: Level, passed: Collection[str], has_reference: bool, arch: str) -> Finding | None:
+def shortfall(require: Level, passed: Collection[str], has_reference: bool, entry: Entry) -> Finding | None:
+    arch = entry.id.arch
     if require is Level.NONE or (require is Level.RUN and not has_reference):
         return None
     levels = [Level.RUN if each == OWN_ASSERTIONS else devices.KINDS[each].on(arch).evidence for each in passed]
     if has_reference and any(level.meets(require) for level in levels):
         return None
     if not has_reference:
-        fact = "none of its cases has a reference"
+        fact = entry.suite.kind.lack_of_reference
     elif passed:
         fact = f"it has passed only on: {', '.join(passed)}"
     elif arch in NVIDIA_TARGETS:

@@ -16,6 +16,7 @@ from irguard.model import (
     EntryId,
     FileKey,
     Fingerprint,
+    FurtherHashes,
     LaunchHashes,
     Resources,
     Toolchain,
@@ -23,12 +24,13 @@ from irguard.model import (
 from irguard.model.launch_hashes import OldDigest
 from irguard.model.reach import Reach
 
-FORMAT = 2
+FORMAT = 3
 EVIDENCE = (*devices.KINDS, OWN_ASSERTIONS)
 _SIGNATURE = "# Written by `irguard bless --write`."
 _HEADER = f"{_SIGNATURE} Do not edit or merge by hand: bless again.\n"
 _HASHES = tuple(hash_field.name for hash_field in fields(Fingerprint))
 _ASPECTS = tuple(aspect.name for aspect in fields(LaunchHashes))
+_FURTHER = tuple(hash_field.name for hash_field in fields(FurtherHashes))
 _CONFLICT = re.compile(r"^(<{7}|={7}|>{7})( |$)", re.MULTILINE)
 
 
@@ -44,6 +46,12 @@ class Golden:
     """What each Triton kernel was compiled for. It is only for the reader, as the hashes cover it."""
     reach: Mapping[str, Reach] = field(default_factory=dict)
     """Of each tensor. It follows from what is hashed, and is here so that a review sees it narrow."""
+    further: FurtherHashes | None = field(default_factory=FurtherHashes)
+    """None if it was recorded in an older format."""
+
+    @property
+    def format(self) -> int:
+        return 1 if isinstance(self.launches, OldDigest) else 2 if self.further is None else FORMAT
 
 
 @dataclass(frozen=True)
@@ -117,9 +125,13 @@ def _file(text: str, key: FileKey) -> GoldenFile:
 
 def _golden(entry: dict[str, Any], subject: str) -> Golden:
     optional: dict[str, Any] = {"names": {}, "evidence": [], "specializations": {}, "reach": {}}
+    # An entry of an older format has none of the further hashes.
+    newer = {"format": ""} if entry.get("format") in ("1", "2") else dict.fromkeys(_FURTHER, "")
     *_, launches, kernels, names, passed, specializations, limits = values_of(
-        optional | entry, subject, *_HASHES, "launches", "kernels", *optional
+        newer | optional | entry, subject, *newer, *_HASHES, "launches", "kernels", *optional
     )
+    hashes = {name: as_hash(entry[name], f"`{name}` of {subject}", 16) for name in _FURTHER if name in entry}
+    further = None if "format" in entry else FurtherHashes(**hashes)
     fingerprint = Fingerprint(*(as_hash(entry[name], f"`{name}` of {subject}") for name in _HASHES))
     if not isinstance(launches, OldDigest):
         aspects = values_of(launches, f"`launches` of {subject}", *_ASPECTS)
@@ -139,7 +151,7 @@ def _golden(entry: dict[str, Any], subject: str) -> Golden:
         reach = {name: Reach.parse(str(limit)) for name, limit in as_mapping(limits, f"`reach` of {subject}").items()}
     except ValueError as error:
         raise Malformed(f"in {subject}, {error}") from error
-    return Golden(fingerprint, launches, resources, codes, tuple(passed), specializations, reach)
+    return Golden(fingerprint, launches, resources, codes, tuple(passed), specializations, reach, further)
 
 
 def render(file: GoldenFile) -> str:
@@ -156,8 +168,10 @@ def _document(golden: Golden) -> dict[str, Any]:
         for kernel, resources in sorted(golden.kernels.items())
     }
     document = {
+        "format": golden.format if golden.format < FORMAT else None,
         **asdict(golden.fingerprint),
         **({launches.key: launches.value} if isinstance(launches, OldDigest) else {"launches": asdict(launches)}),
+        **(asdict(golden.further) if golden.further else {}),
         "kernels": kernels,
         "specializations": plain_yaml.OnePerLine(sorted(golden.specializations.items())),
         "reach": {name: reach.limit for name, reach in sorted(golden.reach.items())},

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from irguard.goldens.format import Golden
-from irguard.model import Finding, Fingerprint, Identities, Program, Resources, Toolchain
+from irguard.model import Finding, Fingerprint, FurtherHashes, Identities, Program, Resources, Toolchain
 from irguard.model.launch_hashes import LaunchHashes, OldDigest
 from irguard.model.launch_log import LaunchLog
 from irguard.model.reach import Reach, narrowed
@@ -25,30 +25,44 @@ class Lowered:
     findings: tuple[Finding, ...] = ()
     """The back end's errors, and the kernels that need more LDS than the card has."""
     programs: tuple[Program, ...] = ()
+    large_programs: tuple[Program, ...] = ()
+    """What its kernels compile to for large tensors, where that is none of `programs`."""
     log: LaunchLog | None = None
-    """Like `programs`, it is filled only on request."""
+    """Like the programs, it is filled only on request."""
     reach: Mapping[str, Reach] = field(default_factory=dict)
     """Of each tensor, if the job `expands` or the code is specialised. Its cause has a line if the job had lines."""
     old_digests: tuple[OldDigest, ...] = ()
     """What older formats would record of these launches: one for each of the job's `old_hashers`."""
+    further: FurtherHashes | None = field(default_factory=FurtherHashes)
+    """None if it was lowered only for a golden of an older format."""
+    not_hashed: tuple[str, ...] = ()
+    """In that case, what the further hashes would have pinned."""
 
     def launch_changes(self, golden: Golden) -> list[str]:
         old = golden.launches
-        if isinstance(old, LaunchHashes):
-            return self.launches.changes_from(old)
-        # An old digest covers the code too, so it tells of the launches only while the code is the same.
-        return [old.change] if old and old not in self.old_digests and golden.fingerprint == self.fingerprint else []
+        if isinstance(old, OldDigest):
+            # An old digest covers the code too, so it tells of the launches only while the code is the same.
+            has_changed = old and old not in self.old_digests and golden.fingerprint == self.fingerprint
+            return [old.change] if has_changed else []
+        further = self.further.launch_changes_from(golden.further) if self.further and golden.further else []
+        # The tape holds the launches too, and a new config is a new launch.
+        return self.launches.changes_from(old) or further[:1]
 
     def changes_from(self, golden: Golden) -> str:
         """What has drifted, such as `the device IR and a run-time scalar or grid`. Empty if nothing has."""
-        if golden.fingerprint == self.fingerprint and golden.launches == self.launches:
+        if (golden.fingerprint, golden.launches, golden.further) == (self.fingerprint, self.launches, self.further):
             return ""
-        code = self.fingerprint.changes_from(golden.fingerprint)
-        return " and ".join(([f"the {code}"] if code else []) + self.launch_changes(golden))
+        if code := self.fingerprint.changes_from(golden.fingerprint):
+            code = f"the {code}"
+        elif self.further and golden.further:
+            code = self.further.code_change_from(golden.further)
+        return " and ".join(filter(None, (code, *self.launch_changes(golden))))
 
     def narrowed_reach(self, golden: Golden) -> str:
-        """Drift that no hash shows: a compiler that specialises gives large tensors other code than the cases have."""
-        names = ", ".join(f"`{name}`" for name in narrowed(golden.reach, self.reach)) if self.specializations else ""
+        """All that an older golden can tell of the code for large tensors."""
+        if golden.further is not None or not self.specializations:
+            return ""
+        names = ", ".join(f"`{name}`" for name in narrowed(golden.reach, self.reach))
         return names and f"the code for large tensors (the reach of {names} narrowed)"
 
     def evidence_from(self, golden: Golden | None) -> tuple[str, ...]:

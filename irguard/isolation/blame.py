@@ -107,11 +107,15 @@ def _from_log(log: str, cause: list[str], libraries: tuple[str, ...]) -> tuple[s
     return _clipped([*cause, *last_lines], log if os.environ.get(VERBOSE) else ""), *_users_frame(frames, libraries)
 
 
+def is_library(file: str, libraries: tuple[str, ...]) -> bool:
+    return file.startswith(libraries) or _LIBRARY.search(file) is not None
+
+
 def _users_frame(
     innermost_first: Sequence[tuple[str, int]], libraries: tuple[str, ...]
 ) -> tuple[str | None, int | None]:
     for file, line in innermost_first:
-        if not file.startswith(libraries) and not _LIBRARY.search(file):
+        if not is_library(file, libraries):
             return file, line
     return None, None
 

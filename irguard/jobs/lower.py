@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from irguard.goldens.lowered import Lowered
 from irguard.isolation.messages import Job
-from irguard.model import Finding, Fingerprint, Frame, MachineCode, Program, Skip, Toolchain
+from irguard.model import Finding, Fingerprint, Frame, FurtherHashes, MachineCode, Program, Skip, Toolchain
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Lower(Job[Lowered | Skip]):
     expand: bool = False
     old_hashers: tuple[str, ...] = ()
     """The `OldDigest.hasher` of each older golden that the result will be compared with."""
+    further: bool = True
+    """Whether to work out the `FurtherHashes`, which takes a round for each autotune config."""
 
     @property
     def expands(self) -> bool:
@@ -43,6 +45,7 @@ class Locate(Job[Mapping[Fingerprint, Mapping[str, Sequence[Frame | None]]]]):
 
     suite: str
     config: str
+    further: bool
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Compile(Job[Compiled]):
     handler = "irguard.jobs.worker.lowering:compile_programs"
     cacheable = True
 
-    fingerprint: Fingerprint
+    key: str
     """Stands for the programs in the result cache's key."""
     programs: tuple[Program, ...] = field(repr=False)
 
@@ -91,6 +94,6 @@ class LowerTogether(Job[Mapping[tuple[str, str], frozenset[Fingerprint]]]):
     """Suite and config."""
 
 
-def programs_key(toolchain: Toolchain, fingerprint: Fingerprint) -> str:
-    """Where the store keeps a tuple of `Program`s, in pinned order. The number changes when that class does."""
-    return f"programs 3 {toolchain} {fingerprint.device_ir} {fingerprint.launcher} {fingerprint.options}"
+def programs_key(toolchain: Toolchain, fingerprint: Fingerprint, further: FurtherHashes | None) -> str:
+    """Where the store keeps an entry's `programs` and `large_programs`. The number changes when `Program` does."""
+    return f"programs 4 {toolchain} {fingerprint} {further}"

@@ -2,6 +2,7 @@
 
 from irguard.findings import Finding, Frame, Kind, LaunchError, Skip, Unsupported, UserMistake
 from irguard.model.entries import Declaration, Entry, ExpectedError, SubjectKind, TableAccount
+from irguard.model.further_hashes import FurtherHashes
 from irguard.model.ids import ANY, EntryId, FileKey, flag
 from irguard.model.launch_hashes import LaunchHashes
 from irguard.model.program import (

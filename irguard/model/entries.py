@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from irguard.findings import Finding
 from irguard.model.ids import EntryId
-from irguard.model.results import Level
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,16 @@ class SubjectKind(NamedTuple):
     """As in a waiver's `only`."""
     implementation: str
     """Its subclass of `Subject`."""
-    best_evidence: Level = Level.SILICON
-    """Below `GPU`, only the emulator runs it."""
-    evidence_name: str | None = None
-    """What goldens call its pass, if not by the device's name."""
+    emulated_evidence: str = "emulator"
+    """What goldens call its pass on the emulator."""
+    lack_of_reference: str = "none of its cases has a reference"
+    """Why an entry that nothing judges is no evidence."""
     can_explore: bool = True
+    can_be_timed: bool = True
     ships_together: bool = True
     """Its kernels meet in one program, so their names and cache keys must not collide."""
     is_run_to_lower: bool = False
     """Only running it shows which kernels it launches."""
-
-    def attainable(self, required: Level) -> Level:
-        return required if self.best_evidence.meets(required) else self.best_evidence
 
 
 @dataclass(frozen=True)
@@ -82,6 +79,8 @@ class Entry:
     broken: Finding | None = None
     """Why it cannot even be tried: its flavor, its module's import or its table row has failed."""
     expected_error: ExpectedError | None = None
+    has_further_hashes: bool = True
+    """False if it is only to be compared with a golden of an older format, which has none."""
 
     def placed(self, finding: Finding) -> Finding:
         """A finding with no line of its own points at the suite."""

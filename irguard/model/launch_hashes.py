@@ -36,8 +36,6 @@ class OldDigest:
     """The `module:class` that computes it in a worker. It is a name, so that the parent need not import torch."""
     change: ClassVar[str]
     """What has changed if it differs."""
-    note_if_empty: ClassVar[str]
-    """What `check` says of the goldens whose `value` is empty, with `{count}` for their number."""
 
     def __bool__(self) -> bool:
         return bool(self.value)

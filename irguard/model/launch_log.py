@@ -32,19 +32,22 @@ class LaunchLog:
     programs: tuple[Fingerprint, ...]
     """In pinned order."""
     cases: Mapping[str, Sequence[LogItem]]
+    configs: tuple[str, ...] = ()
+    """A line for each autotune config."""
 
     @staticmethod
     def key(programs_key: str, launches: LaunchHashes | OldDigest) -> str:
         """Where the store keeps an entry's log. The number changes when these classes do."""
-        return f"launch log 1 {programs_key} {launches}"
+        return f"launch log 2 {programs_key} {launches}"
 
     def launches(self, program: Fingerprint | None = None) -> list[LaunchSize]:
         calls = (item for items in self.cases.values() for item in items if isinstance(item, LoggedCall))
         return [launch for call in calls if program in (None, call.program) for launch in call.launches]
 
     def lines(self) -> Iterator[str]:
+        yield from self.configs
         for case, items in self.cases.items():
-            yield f"case {case}"
+            yield f"case {case}" if case else "the test"
             for item in items:
                 if isinstance(item, str):
                     yield f"  {item}"

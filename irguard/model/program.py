@@ -59,6 +59,8 @@ class Program:
     """The kernels whose names their author chose, and so may have given to other code too."""
     specialization: str = field(default="", compare=False)
     """The arguments that it was compiled for, in words, if other arguments would give other code."""
+    binary_digest: str = field(default="", repr=False)
+    """Of its machine code, if the compiler made that itself. A hook or an override can change it after the IR."""
     payload: Any = field(default=None, repr=False, compare=False)
     """Only its front end reads this."""
 
@@ -129,17 +131,13 @@ class Fingerprint:
 
     @classmethod
     def of(cls, programs: Iterable[Program]) -> "Fingerprint":
-        ordered = in_pinned_order(programs)
-        return cls(
-            sha256("".join(program.device_ir for program in ordered)),
-            sha256("".join(program.launcher for program in ordered)),
-            sha256("".join(program.options for program in ordered)),
-        )
+        texts = dict.fromkeys((it.name, it.device_ir, it.launcher, it.options) for it in in_pinned_order(programs))
+        return cls(*(sha256("".join(each[part] for each in texts)) for part in (1, 2, 3)))
 
 
 def in_pinned_order(programs: Iterable[Program]) -> list[Program]:
     """Each distinct program once, in an order that does not depend on the order of the calls."""
-    return sorted(set(programs), key=lambda p: (p.name, p.device_ir, p.launcher, p.options))
+    return sorted(set(programs), key=lambda p: (p.name, p.device_ir, p.launcher, p.options, p.binary_digest))
 
 
 @dataclass(frozen=True)

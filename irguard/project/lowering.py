@@ -39,7 +39,8 @@ def lower(
             # An expected error may be one that only the back end raises.
             to_machine_code = entry.id in machine_code or entry.expected_error is not None
             old_hashers = tuple(sorted({*hashers.get(entry.id, ())}))
-            job = Lower(entry.id.suite, entry.id.config, to_machine_code, return_programs, expand, old_hashers)
+            suite, config, further = entry.id.suite, entry.id.config, entry.has_further_hashes
+            job = Lower(suite, config, to_machine_code, return_programs, expand, old_hashers, further)
             problem = functools.partial(_problem, project, entry, reports_drift)
             requests.append(on_entry(entry, job, lines=lines, hash_seed=hash_seed, problem=problem))
         return dict(zip((entry.id for entry in entries), project.workers.map(requests, title), strict=True))

@@ -2,6 +2,7 @@
 
 import collections
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from irguard import devices
 from irguard.devices import Card
@@ -57,10 +58,10 @@ def decide(
 ) -> Result:
     """If the entry was `lowered` beforehand, what ran must have the same hashes."""
     if isinstance(ran, Skip):
-        return skipped(entry, ran)
+        return replace(skipped(entry, ran), device=card.kind.name)
     findings, notes = ((ran,), ()) if isinstance(ran, Finding) else (ran.findings, ran.notes)
-    is_other_code = isinstance(ran, Ran) and isinstance(lowered, Lowered) and ran.fingerprint != lowered.fingerprint
-    if is_other_code and not findings:
+    programs = [it.identities.programs for it in (ran, lowered) if isinstance(it, Ran | Lowered)]
+    if len(set(programs)) > 1 and not findings:
         message = (
             f"the code that ran on {card} does not have the entry's hashes\n"
             "the wrapper chose other code there than it does with no GPU, from the data or from the machine\n"
@@ -69,7 +70,8 @@ def decide(
         findings = (Finding(Kind.NONDETERMINISTIC, message),)
     findings += inspected.findings
     rerun = f"irguard run {entry.flags} --device {card.kind.name}" if findings else None
-    validated = isinstance(ran, Ran) and ran.validated and not findings
+    has_reference = not isinstance(lowered, Lowered) or lowered.has_reference
+    validated = isinstance(ran, Ran) and ran.validated and has_reference and not findings
     return Result(entry, Status.of(findings), findings, (*notes, *inspected.notes), rerun, card.kind.name, validated)
 
 

@@ -69,6 +69,7 @@ def blamed(failure: Failure) -> Finding:
 
 def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
     environment = {name: value for name, value in inherited.items() if not _HIDDEN_VARIABLE.fullmatch(name)}
+    environment.pop("PYTHONOPTIMIZE", None)  # it would strip the assertions of tests, references and wrappers
     # After a page fault ROCm would leave a dump of the GPU's memory in the project's root.
     environment.setdefault("HSA_DISABLE_COREDUMP_ON_EXCEPTION", "1")
     # Kernels that poll one another hang if they share a hardware queue, so HIP keeps at least its default of four.

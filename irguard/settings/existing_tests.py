@@ -19,7 +19,8 @@ class ExistingTests:
     pytest_args: tuple[str, ...] = ()
     budget: float | None = None
     """Estimated seconds of emulation for each test, if the project says."""
-    autotune: str = "first"
+    autotune: str | None = None
+    """By default pinned tests take every config, and others the first."""
 
     @property
     def budget_or_default(self) -> float:
@@ -40,7 +41,7 @@ def parse(table: Any, root: Path) -> ExistingTests:
         return tuple(value)
 
     paths, archs = strings("paths"), tuple(dict.fromkeys(strings("archs")))
-    budget, autotune = table.get("budget"), table.get("autotune", "first")
+    budget, autotune = table.get("budget"), table.get("autotune")
     for path in paths:
         file = (root / path.partition("::")[0]).resolve()
         if not file.exists() or not file.is_relative_to(root.resolve()):
@@ -51,7 +52,7 @@ def parse(table: Any, root: Path) -> ExistingTests:
         raise ValueError(f"tests.archs has {unknown[0]!r}; tests run on the emulator, which has {', '.join(TARGETS)}")
     if budget is not None and (type(budget) not in (int, float) or not budget > 0):
         raise ValueError(f"tests.budget is {budget!r}; it is a number of seconds above 0")
-    if autotune not in AUTOTUNE:
+    if autotune not in (None, *AUTOTUNE):
         raise ValueError(f'tests.autotune is {autotune!r}; it is "first" or "all"')
     return ExistingTests(paths, archs, strings("pytest-args"), budget, autotune)
 

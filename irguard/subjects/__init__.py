@@ -6,7 +6,7 @@ The parent process reads this module and `results`, so they import no torch.
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from irguard.model import OWN_ASSERTIONS, Level, SubjectKind
+from irguard.model import OWN_ASSERTIONS, SubjectKind
 from irguard.settings.existing_tests import ExistingTests
 
 if TYPE_CHECKING:
@@ -16,9 +16,10 @@ SUITES = SubjectKind("suites", "irguard.subjects.suites.subject:Suites")
 TESTS = SubjectKind(
     "tests",
     "irguard.subjects.tests.subject:PinnedTests",
-    best_evidence=Level.RUN,
-    evidence_name=OWN_ASSERTIONS,
+    emulated_evidence=OWN_ASSERTIONS,
+    lack_of_reference="it asserts nothing about what its kernels wrote",
     can_explore=False,
+    can_be_timed=False,
     ships_together=False,  # a test often builds variants of a kernel that would never ship together
     is_run_to_lower=True,
 )

@@ -23,7 +23,6 @@ def toolchain_in_use() -> Toolchain:
 def as_ran(findings: Sequence[Finding], logs: Sequence[RunLog], notes: Sequence[str] = (), *, validated: bool) -> Ran:
     waived = frozenset(waiver for log in logs for waiver in log.waived)
     return Ran(
-        fingerprint=Fingerprint.of(current().programs),
         identities=identities(),
         findings=tuple(findings),
         notes=(*notes, *sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived), *current().tuning.skipped),

@@ -21,7 +21,6 @@ class Discovery:
 
 @dataclass(frozen=True)
 class Ran:
-    fingerprint: Fingerprint
     identities: Identities
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]

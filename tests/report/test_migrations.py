@@ -42,7 +42,7 @@ def test_a_partial_bless_upgrades_its_entries_and_keeps_all_evidence(old):
     blessed = old.irguard("bless", "--write", "--json", "--config", "b64", "--device", "emulator")
     assert evidence(blessed) == [("ok", "upgraded", ["emulator", "rocm"])] * 2
     text = old.goldens()[FILE].decode()
-    assert ("format: 2" in text, text.count("cases: "), text.count("launches: ")) == (True, 2, 2)
+    assert ("\nformat: 3" in text, text.count("cases: "), text.count("launches: ")) == (True, 2, 2)
     assert evidence(old.irguard("list", "--json")) == [("ok", None, ["emulator", "rocm"])] * 4
 
 

@@ -1,5 +1,7 @@
 """What `run` makes of what a device reported."""
 
+from dataclasses import replace
+
 from irguard.devices import CUDA, ROCM, Card
 from irguard.model import Finding, Identities, Kind, Outcome, Result, Status
 from irguard.project.inspection import Inspected
@@ -8,12 +10,14 @@ from irguard.subjects.results import Ran
 from tests.rules.values import CRASH, ID, lowered
 
 CARD = Card(CUDA, "H100", "sm_90")
-PASSED = Ran(lowered().fingerprint, Identities(), (), (), validated=True)
+PASSED = Ran(Identities(), (), (), validated=True)
 
 
 def test_a_pass_counts_only_if_the_hashed_code_is_what_ran():
     assert decide(ID, CARD, PASSED, lowered(), Inspected()).validated
-    other = decide(ID, CARD, PASSED, lowered(ir="other"), Inspected())
+    assert not decide(ID, CARD, PASSED, lowered(has_reference=False), Inspected()).validated
+    ran = replace(PASSED, identities=Identities(programs=frozenset([lowered().fingerprint])))
+    other = decide(ID, CARD, ran, lowered(), Inspected())
     assert ([finding.kind for finding in other.findings], other.validated) == ([Kind.NONDETERMINISTIC], False)
 
 

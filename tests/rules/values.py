@@ -50,7 +50,7 @@ def golden(*passed):
 
 
 def format_1_golden(*passed):
-    return Golden(lowered().fingerprint, CasesDigest("cases" if passed else ""), KERNELS, {}, passed)
+    return Golden(lowered().fingerprint, CasesDigest("cases" if passed else ""), KERNELS, {}, passed, further=None)
 
 
 def file_of(golden, toolchain=TOOLCHAIN):

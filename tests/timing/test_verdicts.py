@@ -69,7 +69,8 @@ def test_only_changed_code_of_one_release_is_timed():
 
     def status(verdict, release="1", everything=False):
         old, new = (
-            Side(entry, Toolchain((Compiler("FlyDSL", it, "24"),)), Fingerprint("", "", "")) for it in ("1", release)
+            Side(entry, Toolchain((Compiler("FlyDSL", it, "24"),)), Fingerprint("", "", ""), None)
+            for it in ("1", release)
         )
         result = rules.result_without_timing(
             Pair(entry, old, new), verdict and EntryDrift(entry, verdict), everything=everything

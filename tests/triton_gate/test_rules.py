@@ -14,6 +14,7 @@ from irguard.frontends.triton.debug_info import plain_ir, plain_isa
 from irguard.frontends.tuning import Tuning
 from irguard.goldens import evidence
 from irguard.model import CannotStart, Compiler, Level, Toolchain
+from tests.rules.values import ID, entry
 
 IR = """\
 @text = constant [11 x i8] c", !dbg !7!3"
@@ -54,8 +55,15 @@ def test_line_tables_leave_the_assembly():
 
 def test_every_config_of_every_kernel_has_a_turn():
     tuning = Tuning()
-    assert [(tuning.order(2)[0], tuning.order(3)[0]) for _ in tuning.rounds()] == [(0, 0), (1, 1), (0, 2)]
-    assert tuning.order(3)[0] == 0
+
+    def taken(*kernels, further=True):
+        rounds = tuning.rounds(further)
+        return [(*(tuning.order(*kernel)[0] for kernel in kernels), tuning.is_further) for _ in rounds]
+
+    assert taken((2, "triton"), (3, "triton")) == [(0, 0, False), (1, 1, False), (0, 2, False)]
+    assert taken((2, "triton"), (3, "flydsl")) == [(0, 0, False), (1, 0, False), (0, 1, True), (0, 2, True)]
+    assert taken((2, "triton"), (3, "flydsl"), further=False) == [(0, 0, False), (1, 0, False)]
+    assert tuning.order(3, "triton")[0] == 0
     assert list(tuning.rounds()) == [0]
 
 
@@ -78,7 +86,8 @@ def test_a_toolchain_says_nothing_of_compilers_that_it_lacks():
 
 @pytest.mark.parametrize(("arch", "is_enough"), [("sm_90", True), ("gfx942", False)])
 def test_cuda_is_silicon_only_for_nvidias_own_code(arch, is_enough):
-    assert (evidence.shortfall(Level.SILICON, ["cuda"], True, arch) is None) == is_enough
+    built = replace(entry(), id=ID._replace(arch=arch))
+    assert (evidence.shortfall(Level.SILICON, ["cuda"], True, built) is None) == is_enough
 
 
 def test_only_its_own_card_runs_an_nvidia_architecture():

@@ -14,6 +14,7 @@ from torch.utils import checkpoint
 
 from irguard.card import virtual, virtual_cuda
 from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing
+from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
@@ -22,19 +23,27 @@ from irguard.model import Target
 
 
 @contextlib.contextmanager
-def extended_card(device: Sink, target: Target, owns_every_tensor: bool = False) -> Iterator[None]:
-    recorder = ExtendedRecorder(device)
-    # A tensor from before the block may have given out its address already.
-    pad = (lambda tensor: None) if owns_every_tensor else padding.pad
+def extended_card(
+    device: Sink, target: Target, owns_every_tensor: bool = False, activity: Activity | None = None
+) -> Iterator[None]:
+    recorder = ExtendedRecorder(device, activity)
+
+    def on_address(tensor: torch.Tensor) -> None:
+        if not owns_every_tensor:  # a tensor from before the block may have given out its address already
+            padding.pad(tensor)
+        if activity is not None:
+            activity.addressed(tensor)
+
     with (
         tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
         rocm.installed_in(Path(folder), target),
-        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=pad),
+        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=on_address),
         generators.answering(),
         memory.answering(target),
         timing.answering(),
         graphs.answering(recorder.play),
         _describing(target),
+        _as_the_accelerator(),
         _refusing_waits_in_capture(),
         _following_autograd(),
         _checkpointing(),
@@ -43,7 +52,23 @@ def extended_card(device: Sink, target: Target, owns_every_tensor: bool = False)
         patched(torch.serialization, default_restore_location=_restored),
         patched(torch, compile=_eagerly),
         recorder.recording(),
+        contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
     ):
+        yield
+
+
+@contextlib.contextmanager
+def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
+    """For a test on a real GPU, which must choose the code that it chose on the emulator, from the same inputs."""
+    torch.cuda.init()  # before torch seems to be another vendor's build
+    with contextlib.ExitStack() as stack:
+        if not is_native:
+            stack.enter_context(rocm.installed_in(Path(stack.enter_context(tempfile.TemporaryDirectory())), target))
+            stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM))
+            stack.enter_context(_describing(target))
+        stack.enter_context(generators.answering())
+        stack.enter_context(generators.drawing_on_the_host())
+        stack.enter_context(patched(torch, compile=_eagerly))
         yield
 
 
@@ -52,8 +77,7 @@ class _Properties(SimpleNamespace):
         raise AttributeError(str(unanswered(f"torch.cuda.get_device_properties().{name}")))
 
 
-@contextlib.contextmanager
-def _describing(target: Target) -> Iterator[None]:
+def _describing(target: Target) -> contextlib.AbstractContextManager[None]:
     properties = _Properties(
         **vars(torch.cuda.get_device_properties(0)),
         L2_cache_size=4 << 20,
@@ -65,12 +89,17 @@ def _describing(target: Target) -> Iterator[None]:
         **dict.fromkeys(("pci_bus_id", "pci_device_id", "pci_domain_id"), 0),
         uuid="emulated",
     )
+    return patched(
+        torch.cuda, get_device_properties=lambda device=None: properties, get_arch_list=lambda: [target.arch]
+    )
+
+
+@contextlib.contextmanager
+def _as_the_accelerator() -> Iterator[None]:
     mode = {"sync": 0}
     with (
         patched(
             torch.cuda,
-            get_device_properties=lambda device=None: properties,
-            get_arch_list=lambda: [target.arch],
             is_initialized=lambda: True,
             get_sync_debug_mode=lambda: mode["sync"],
             set_sync_debug_mode=lambda debug_mode: mode.update(sync=debug_mode),

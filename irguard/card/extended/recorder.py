@@ -9,6 +9,7 @@ import torch
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
 from irguard.card.extended import arithmetic, graphs, memory, padding, timing
+from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.operators import Traits, traits_of
 from irguard.card.recording import UNINITIALIZED, Recorder, Sink, unobserved
 from irguard.card.tape import Join, Tape, TensorRef, tensors_in
@@ -24,10 +25,19 @@ def _facts(op: Any) -> tuple[Traits, bool]:
 
 
 class ExtendedRecorder(Recorder):
-    def __init__(self, device: Sink) -> None:
+    def __init__(self, device: Sink, activity: Activity | None = None) -> None:
         super().__init__(device, keep_tape=False)
+        self._activity = activity
 
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._activity is None or traits_of(op).is_view or library_ops.is_written_in_python(op):
+            return self._operate(op, args, kwargs)
+        self._activity.before(op, args, kwargs)
+        result = self._operate(op, args, kwargs)
+        self._activity.after(op, args, kwargs, result, virtual_cuda.current_stream().cuda_stream)
+        return result
+
+    def _operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         traits, is_routine = _facts(op)
         if traits.is_view:
             return op(*args, **kwargs)
@@ -81,6 +91,8 @@ class ExtendedRecorder(Recorder):
 
     def play(self, tape: Tape) -> None:
         """Replay a graph, after all that is queued and before all that follows."""
+        if self._activity is not None:
+            self._activity.on_event(Replayed())
         self._wait_for(None)
         for step in tape.steps:
             if isinstance(step, Call):
@@ -115,6 +127,8 @@ class ExtendedRecorder(Recorder):
 
     def _launch(self, call: Call) -> None:
         call = frontends.with_launches(call)
+        if self._activity is not None:
+            self._activity.launched(call)
         if graphs.capturing is not None and any(graphs.is_captured(launch.stream) for launch in call.launches):
             graphs.capturing.steps.append(call)
         else:
@@ -131,4 +145,6 @@ class ExtendedRecorder(Recorder):
     def _wait_for(self, stream: int | None) -> None:
         if graphs.capturing is not None:
             graphs.capturing.steps.append(Join())
+        if self._activity is not None and self._busy - {0}:
+            self._activity.on_event(Join())
         super()._wait_for(stream)

@@ -72,7 +72,14 @@ class EntryTimer:
         yield {key: (SubjectSource(root, setup, self.entries[key].suite.module), news[key]) for key in unchanged}
         # The cache has the old programs, but only the old wrapper can say how they are launched.
         sides = [
-            Side(pair.id, old.toolchain, old.fingerprint, launches=old.launches, needs_log=old.launches is not None)
+            Side(
+                pair.id,
+                old.toolchain,
+                old.fingerprint,
+                old.further,
+                launches=old.launches,
+                needs_log=bool(old.launches),
+            )
             for pair in pairs
             if (old := pair.old) and not pair.is_unchanged
         ]
@@ -114,7 +121,9 @@ class EntryTimer:
 
 def is_runnable(card: Card, pair: Pair, entries: Mapping[EntryId, Entry]) -> bool:
     """An entry that does not build fails on any card."""
-    return bool(pair.errors) or (pair.id in entries and card.takes(entries[pair.id]))
+    return bool(pair.errors) or (
+        pair.id in entries and card.takes(entries[pair.id]) and entries[pair.id].suite.kind.can_be_timed
+    )
 
 
 def _cause(result: Result) -> str:

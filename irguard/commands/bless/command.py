@@ -107,8 +107,7 @@ def _lower_again(
 ) -> Candidates:
     """In other processes, with another hash seed; and what is new or changed, through to machine code."""
     entries = [candidate.entry for candidate in candidates.values()]
-    # Dynamic LDS can come from an argument, so changed launches count too.
-    changed = {key for key, candidate in candidates.items() if not candidate.matches_golden}
+    changed = {key for key, candidate in candidates.items() if candidate.needs_machine_code}
     # A renamed entry has no golden of its own to say that it needs an older format's digest.
     by_code = group_by_key((old.golden.fingerprint, old.golden.launches) for old in unmatched if old.golden)
     olds = [(key, old) for key in changed for old in by_code.get(candidates[key].lowered.fingerprint, ())]

@@ -13,7 +13,6 @@ from irguard.goldens.format import EVIDENCE, Damaged, Golden, GoldenFile
 from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, EntryId, Finding, Kind, Level, Result, Status, Toolchain
 from irguard.model.grouping import group_by_key
-from irguard.model.launch_hashes import OldDigest
 from irguard.project.early_results import bless_command, early_result
 from irguard.project.inspection import Inspected
 
@@ -41,36 +40,44 @@ class Candidate:
     def golden(self) -> Golden:
         new, passed = self.lowered, tuple(device for device in EVIDENCE if device in self.passed)
         names = new.identities.names if self.entry.suite.kind.ships_together else {}
-        return Golden(new.fingerprint, new.launches, new.kernels, names, passed, new.specializations, new.reach)
+        return Golden(
+            new.fingerprint, new.launches, new.kernels, names, passed, new.specializations, new.reach, new.further
+        )
+
+    @property
+    def needs_machine_code(self) -> bool:
+        """Dynamic LDS can come from an argument, so new launches do. An older golden may lack some of the kernels."""
+        old, new = self.recorded.golden, self.lowered.further
+        return not self.matches_golden or bool(old and old.further is None and new and new.other_configs)
 
     def with_evidence_of(self, golden: Golden | None) -> "Candidate":
         """From a golden that the same toolchain recorded, on the same architecture."""
         return replace(self, passed=self.passed.union(self.lowered.evidence_from(golden)))
 
     def lowered_again(self, second: Lowered | Finding, inspected: Inspected) -> "Candidate":
-        """`second` has machine code, unless the entry matches its golden."""
+        """`second` has machine code, if the entry needs that."""
         first, findings = self.lowered, list(inspected.findings)
         if isinstance(second, Finding):
             findings.append(second)
-        elif (first.fingerprint, first.launches) != (second.fingerprint, second.launches):
-            what = second.fingerprint.changes_from(first.fingerprint) or "arguments of its launches"
+        elif changes := second.changes_from(self.golden()):
             hint = "look for the order of a set, a random number, an address or the time"
-            findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in the {what}\n{hint}"))
+            findings.append(Finding(Kind.NONDETERMINISTIC, f"two lowerings differ in {changes.rstrip(',')}\n{hint}"))
         else:
             old = self.recorded.golden
-            kernels = old.kernels if old and self.matches_golden else second.kernels
+            kernels = old.kernels if old and not self.needs_machine_code else second.kernels
             first = replace(first, kernels=kernels, reach=second.reach, old_digests=second.old_digests)
             findings += [*second.findings, *budgets.violations(self.entry.suite.budget, kernels, first.specializations)]
         return replace(self, lowered=first, findings=tuple(map(self.entry.placed, findings)), notes=inspected.notes)
 
     def is_due_on(self, card: devices.Card) -> bool:
         """No hash covers a reference or its data, so every bless runs the entry: on the emulator, or else the GPU."""
-        has_evidence = card.kind.is_gpu and card.kind.name in self.passed and devices.EMULATOR.name in self.passed
+        has_evidence = card.kind.is_gpu and {card.kind.name, self.entry.suite.kind.emulated_evidence} <= self.passed
         return not self.findings and card.takes(self.entry) and not has_evidence
 
     def ran(self, result: Result) -> "Candidate":
         """This run's result replaces any earlier evidence from the same device."""
-        shown = self.entry.suite.kind.evidence_name or str(result.device)
+        is_emulated = result.device == devices.EMULATOR.name
+        shown = self.entry.suite.kind.emulated_evidence if is_emulated else str(result.device)
         notes, passed = self.notes + result.notes, self.passed - {shown}
         ran = replace(self, passed=passed, notes=notes, device=result.device, rerun=result.next or self.rerun)
         if result.validated:
@@ -82,10 +89,7 @@ class Candidate:
 
     def result(self, require: Level) -> Result:
         entry, golden, findings = self.entry, self.golden(), self.findings
-        require = entry.suite.kind.attainable(require)
-        if not findings and (
-            lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry.id.arch)
-        ):
+        if not findings and (lack := evidence.shortfall(require, golden.passed, self.lowered.has_reference, entry)):
             findings = self.unsupported or (entry.placed(lack),)
         return Result(
             entry.id,
@@ -110,7 +114,7 @@ class Candidate:
         if old is None:
             return "new"
         has_drifted = self.recorded.has_other_toolchain(self.lowered.toolchain) or self.lowered.changes_from(old)
-        if isinstance(old.launches, OldDigest) and not has_drifted:
+        if old.format < new.format and not has_drifted:
             return "upgraded"
         if not self.matches_golden or replace(old, passed=new.passed) != new:
             return "changed"

@@ -44,10 +44,17 @@ def goldens_at(project: Project, revision: str, selection: Selection) -> dict[Fi
 
 def fill(side: Side, lowered: Lowered | Finding) -> bool:
     """Takes the programs and the launch log of a lowering, each only if its hash is this side's. True if both are."""
-    if not isinstance(lowered, Lowered) or lowered.fingerprint != side.fingerprint:
+    if not isinstance(lowered, Lowered):
         return False
-    side.programs = side.programs or lowered.programs
-    if has_same_launches := side.launches in (None, lowered.launches, *lowered.old_digests):
+    found = replace(side, fingerprint=lowered.fingerprint, further=lowered.further)
+    if found.code_hashes != side.code_hashes:
+        return False
+    if not side.programs:
+        side.programs, side.large_programs = lowered.programs, lowered.large_programs
+    has_same_launches = (
+        side.launches in (None, lowered.launches, *lowered.old_digests) and side.further == found.further
+    )
+    if has_same_launches:
         side.log, side.reach = lowered.log, side.reach or lowered.reach
     return has_same_launches
 
@@ -107,7 +114,11 @@ def _rebuild_at(
     with history.checked_out(commit) as root:
         try:
             with Project(_settings_at(project, root), project.progress, jobs=project.workers.jobs, cached=False) as old:
-                entries = [entry for entry in matrix.build(old, selection).entries if entry.id in wanted]
+                entries = [
+                    replace(entry, has_further_hashes=wanted[entry.id].further is not None)
+                    for entry in matrix.build(old, selection).entries
+                    if entry.id in wanted
+                ]
                 title, launches = f"rebuilding {commit[:10]}", [(side.id, side.launches) for side in sides]
                 lowered = lower(old, entries, return_programs=True, title=title, compared_with=launches)
                 filled = [wanted[entry] for entry, result in lowered.items() if fill(wanted[entry], result)]

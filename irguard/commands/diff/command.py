@@ -56,6 +56,8 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     if args.sarif:
         write_output(args.sarif, "--sarif", sarif.of_drift(report, project.settings.root))
     _publish(report, args)
+    for note in project.notes:
+        print(f"irguard: {note}", file=sys.stderr)
     failure, holds = _EXPECTATIONS.get(args.expect, ("", bool))
     if unproven := [entry.id for entry in report.entries if not holds(entry)]:
         others = f" and {count(len(unproven) - 1, 'other', 'others')}" if unproven[1:] else ""

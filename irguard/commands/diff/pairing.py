@@ -10,6 +10,7 @@ from irguard.model import CannotStart, EntryId, Finding, Skip
 from irguard.project import matrix
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
+from irguard.project.older_goldens import as_recorded, notes_on_older_goldens
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 
@@ -22,8 +23,11 @@ def against_goldens(project: Project, selection: Selection, base: str | None) ->
         matrix.build(project, selection)  # raises, and says why nothing is selected
     olds = [Recorded(entry, project.settings.goldens, files.get(entry.file), base) for entry in ids]
     launches = [(old.id, old.golden.launches) for old in olds if old.golden]
+    goldens = {old.id: old.golden for old in olds}
+    selected = replace(selected, entries=tuple(as_recorded(entry, goldens[entry.id]) for entry in selected.entries))
     lowered = lower(project, [entry for entry in selected.entries if not entry.expected_error], compared_with=launches)
     pairs = [against_golden(old, lowered.get(old.id)) for old in olds]
+    project.notes += notes_on_older_goldens((old.golden, lowered.get(old.id)) for old in olds)
     return selected, [pair for pair in pairs if pair.old or pair.new or pair.errors]
 
 
@@ -32,13 +36,15 @@ def against_golden(recorded: Recorded, new: Lowered | Finding | None) -> Pair:
     if damage := recorded.damage:
         pair.errors += (damage,)
     if golden and toolchain:
-        launches = golden.launches or None
-        pair.old = Side(pair.id, toolchain, golden.fingerprint, golden.kernels, launches=launches, reach=golden.reach)
+        pair.old = Side(pair.id, toolchain, golden.fingerprint, golden.further, golden.kernels, reach=golden.reach)
+        pair.old.launches = golden.launches or None
         if pair.new and isinstance(new, Lowered):
             # The file may name compilers that only its other entries use.
             pair.old.toolchain = toolchain if recorded.has_other_toolchain(new.toolchain) else new.toolchain
             pair.launch_changes, pair.is_narrowed = tuple(new.launch_changes(golden)), bool(new.narrowed_reach(golden))
             pair.old.needs_log = pair.new.needs_log = bool(pair.launch_changes)
+            if pair.is_unchanged:
+                pair.errors += new.findings  # a pinned test can fail with the same hashes
     return pair
 
 
@@ -62,5 +68,7 @@ def between_flavors(project: Project, selection: Selection, old: str, new: str) 
 def _with_new_side(entry: EntryId, new: Lowered | Finding | None) -> Pair:
     """An entry that is skipped, or is known not to build, has none."""
     if isinstance(new, Lowered):
-        return Pair(entry, new=Side(entry, new.toolchain, new.fingerprint, new.kernels, launches=new.launches))
+        return Pair(
+            entry, new=Side(entry, new.toolchain, new.fingerprint, new.further, new.kernels, launches=new.launches)
+        )
     return Pair(entry, errors=() if new is None or isinstance(new, Skip) else (new,))

@@ -14,7 +14,7 @@ from irguard.drift.verdicts import Pair, Side, classify
 from irguard.files import shown
 from irguard.isolation.messages import Failure
 from irguard.jobs.lower import Compile, programs_key
-from irguard.model import Entry, EntryId, Finding, Fingerprint, Kind, by_kernel
+from irguard.model import Entry, EntryId, Finding, Kind, by_kernel
 from irguard.model.launch_log import LaunchLog
 from irguard.project.lowering import lower
 from irguard.project.project import Project
@@ -44,7 +44,7 @@ class ReportBuilder:
             olds = [
                 pair.old
                 for pair in built
-                if pair.old and pair.new and (pair.old.fingerprint != pair.new.fingerprint or pair.launch_changes)
+                if pair.old and pair.new and (pair.old.code_hashes != pair.new.code_hashes or pair.launch_changes)
             ]
             self.find_cached(olds)
             rebuild(self.project, [side for side in olds if side.is_incomplete], self.revision)
@@ -70,9 +70,9 @@ class ReportBuilder:
             return
         cached = self.project.workers.store.get
         for side in sides:
-            key = programs_key(side.toolchain, side.fingerprint)
-            programs = side.programs or cached(key) or ()
-            side.programs = programs if Fingerprint.of(programs) == side.fingerprint else ()
+            key = _key(side)
+            if not side.programs:
+                side.programs, side.large_programs = cached(key) or ((), ())
             if side.needs_log and side.launches:
                 side.log = side.log or cached(LaunchLog.key(key, side.launches))
 
@@ -107,10 +107,13 @@ class ReportBuilder:
 
     def _change(self, old: Side, new: Side, has_other_launches: bool) -> Change:
         change = Change(old.programs, new.programs)
+        if old.programs == new.programs:
+            # Otherwise these would mostly show the same edit again.
+            change = Change(old.large_programs, new.large_programs)
         if has_other_launches and old.log and new.log:
             change.add_launches(old.log, new.log)
-        if self.isa and change.is_empty:
-            # Two back ends were given the same programs, so only the ISA can tell one change from another.
+        if change.is_empty and (self.isa or old.toolchain == new.toolchain):
+            # The same IR went through another back end, or a hook, so only the ISA can tell one change from another.
             change.add_isa(old.code, new.code)
         return change
 
@@ -126,11 +129,14 @@ class ReportBuilder:
                 pair.old.why_incomplete = "the old back end is no longer that of this flavor"
             elif pair.old and pair.old.programs:
                 work.append((pair, pair.old))
-        jobs = [WorkRequest(Compile(side.fingerprint, side.programs), side.id.flavor) for _, side in work]
+        jobs = [
+            WorkRequest(Compile(f"{_key(side)} and large", side.programs + side.large_programs), side.id.flavor)
+            for _, side in work
+        ]
         for (pair, side), result in zip(work, self.project.workers.map(jobs, "making machine code"), strict=True):
             findings = (result.finding,) if isinstance(result, Failure) else result.findings
             if not isinstance(result, Failure) and not findings:
-                side.code, side.kernels = result.code, by_kernel(result.code.values())
+                side.code, side.kernels = result.code, by_kernel(result.code[program] for program in side.programs)
             elif side is pair.new:
                 pair.errors += findings
             elif between_flavors:
@@ -158,3 +164,7 @@ class ReportBuilder:
         return replace(
             finding, message=relative(finding.message, root), file=finding.file and shown(finding.file, root)
         )
+
+
+def _key(side: Side) -> str:
+    return programs_key(side.toolchain, side.fingerprint, side.further)

@@ -31,6 +31,7 @@ def compare_results(
         for entry in sides
         if target_for(entry.arch).is_nvidia
     }
+    results |= {pair.id: Results(Sameness.UNKNOWN, pair.hidden_change) for pair in pairs if pair.hidden_change}
     ordered = in_run_order([entry for entry in sides if entry not in results], groups)
     chosen = {entry: sides[entry] for entry in ordered[:most]}
     results |= dict.fromkeys(ordered[len(chosen) :], _NOT_RUN)

@@ -24,7 +24,7 @@ from irguard.project.workers import on_entry
 
 
 def find_sources(project: Project, examples: Sequence[Entry]) -> Sources:
-    requests = [on_entry(entry, Locate(entry.id.suite, entry.id.config), lines=True) for entry in examples]
+    requests = [on_entry(it, Locate(it.id.suite, it.id.config, it.has_further_hashes), lines=True) for it in examples]
     found = [each for each in project.workers.map(requests, "finding source lines") if not isinstance(each, Failure)]
     located = {fingerprint: functions for each in found for fingerprint, functions in each.items()}
 

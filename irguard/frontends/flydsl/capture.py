@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.flydsl import locations
+from irguard.frontends.flydsl import autotuning, locations
 from irguard.frontends.flydsl.extraction import extract
 from irguard.frontends.flydsl.internals import FLYDSL, internal, owner_and_name, replace
 from irguard.frontends.session import Session
@@ -54,6 +54,9 @@ def install() -> None:
     _hook("expr.gpu", "SharedAllocator._allocate_static_shared", _allocate_lds)
     for module in _MODULES_THAT_LOCATE:
         _hook(module, "capture_user_location", lambda session, original: locations.user_location())
+    _hook("autotune", "Autotuner.__call__", autotuning.run_current_config)
+    if hasattr(internal("autotune", "Autotuner"), "resolve_config"):
+        _hook("autotune", "Autotuner.resolve_config", autotuning.current_config)
     if hasattr(internal(_JIT), "_is_compile_placeholder"):
         # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; under irguard they stand for GPU tensors.
         _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ _NOT_OPTIONS = (
     *("hash", "name", "target", "triton_version", "shared", "tensordesc_meta", "ir_override"),
     *("allowed_dot_input_precisions", "supported_fp8_dtypes", "deprecated_fp8_dot_operand_dtypes"),
 )
+_SHF_ALLOC, _SHT_NOBITS = 2, 8  # from elf.h
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,20 @@ def extract(
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
         annotated_ir=_annotated(ir, metadata.name, parameters) if lines else device_ir,
         specialization=_specialization(metadata, parameters),
+        binary_digest=_digest_of_loaded_sections(code.binary),
         payload=code,
     )
+
+
+def _digest_of_loaded_sections(elf: bytes) -> str:
+    """The others hold line tables, and with them the source's path."""
+    table, entry_size, count = struct.unpack_from("<Q10xHH", elf, 40)
+    digest = hashlib.sha256()
+    for index in range(count):
+        kind, flags, start, size = struct.unpack_from("<4xIQ8xQQ", elf, table + index * entry_size)
+        if flags & _SHF_ALLOC and kind != _SHT_NOBITS:
+            digest.update(elf[start : start + size])
+    return digest.hexdigest()
 
 
 def _annotated(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> str:

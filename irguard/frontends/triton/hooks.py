@@ -1,32 +1,29 @@
 """The few changes to Triton that its driver interface does not allow. Outside a session they pass straight through."""
 
-import contextlib
-import copy
 import functools
 import re
 import tempfile
 from typing import Any
 
 from irguard.frontends.session import Session, hook
+from irguard.frontends.triton import autotuning, disk_cache
 from irguard.frontends.triton.driver import on_kernel_load
 from irguard.frontends.triton.internals import internal
-from irguard.model import Kind, sha256
+from irguard.model import Kind
 
 _ASSERTION = re.compile(r"^( +tt\.assert .* loc\()(#loc\d*)\)$", re.M)
-_sources: dict[str, Any] = {}
-"""Each compiled function by its source text, since Triton's errors give only that text."""
 
 
 @functools.cache
 def install() -> None:
     internal("knobs", "runtime.kernel_load_start_hook").add(on_kernel_load)
-    hook(internal("runtime.autotuner", "Autotuner"), "run", _run_current_config)
+    hook(internal("runtime.autotuner", "Autotuner"), "run", autotuning.run_current_config)
     hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
     for backend in internal("backends", "backends").values():
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
-    _key_by_path(internal("runtime.jit", "JITCallable"))
+    disk_cache.install()
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -57,57 +54,6 @@ def _refuse_interpreting(session: Session, original: Any, /, function: Any, *arg
     )
 
 
-def _run_current_config(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
-    """Launch with the config whose turn it is. Like Triton's autotuner, pass over one that the card refuses."""
-    if len(tuner.configs) == 1:
-        return original(tuner, *args, **kwargs)
-    one_config = copy.copy(tuner)
-    one_config.nargs = dict(zip(tuner.arg_names, args, strict=False))
-    configs = list(one_config.prune_configs(kwargs))
-    refusals = (
-        internal("runtime.errors", "OutOfResources"),
-        internal("runtime.errors", "PTXASError"),
-        internal("compiler.errors", "CompileTimeAssertionFailure"),
-    )
-    tuning = session.tuning
-
-    def take(position: int) -> str:
-        one_config.configs = [configs[position]]
-        tuner.best_config = configs[position]
-        settings = ", ".join(f"{name}={value}" for name, value in configs[position].all_kwargs().items())
-        name = f"autotune config {position + 1} of {len(configs)} of `{tuner.base_fn.__name__}` ({settings})"
-        tuning.take(name)
-        return name
-
-    order = tuning.order(len(configs))
-    if tuning.without_effect is not None:
-        for position in order[1:]:
-            name = take(position)
-            with contextlib.suppress(*refusals), tuning.without_effect():
-                original(one_config, *args, **kwargs)
-            tuning.drop(name)
-    for position in order:
-        name = take(position)
-        try:
-            return original(one_config, *args, **kwargs)
-        except refusals as error:
-            if position == order[-1]:
-                raise
-            tuning.skip(name, (getattr(error, "error_message", None) or str(error)).partition("\n")[0])
-    raise RuntimeError(f"`{tuner.base_fn.__name__}` has no autotune config left after pruning")
-
-
-def _key_by_path(function_class: Any) -> None:
-    """Triton's disk cache ignores where a file lies, and would give a moved kernel line tables of the old place."""
-    key = function_class.cache_key.fget
-
-    def key_with_path(function: Any) -> str:
-        _sources[function.src] = function
-        return sha256(f"{key(function)} {function.fn.__code__.co_filename!r}")
-
-    function_class.cache_key = property(key_with_path)
-
-
 @functools.cache
 def shorten_errors() -> None:
     """Triton's errors quote a dozen lines before their cause, and name no file. For the rest of the process."""
@@ -119,12 +65,14 @@ def shorten_errors() -> None:
         chain = [error]
         while chain[-1].__cause__ is not None:
             chain.append(chain[-1].__cause__)
-        placed = [each for each in chain if isinstance(each, error_class) and each.src in _sources]
+        placed = [each for each in chain if isinstance(each, error_class) and each.src in disk_cache.functions]
         library = internal("language").__path__[0]
-        placed = [each for each in placed if not _sources[each.src].fn.__code__.co_filename.startswith(library)]
+        placed = [
+            each for each in placed if not disk_cache.functions[each.src].fn.__code__.co_filename.startswith(library)
+        ]
         if not placed or not hasattr(placed[-1].node, "lineno"):
             return str(original(error))
-        function, node = _sources[placed[-1].src], placed[-1].node
+        function, node = disk_cache.functions[placed[-1].src], placed[-1].node
         first = function.starting_line_number + len(function.raw_src) - len(function.src.splitlines())
         cause = chain[-1].error_message if isinstance(chain[-1], error_class) else repr(chain[-1])
         place = f"{function.fn.__code__.co_filename}:{first + node.lineno - 1}:{node.col_offset}"

@@ -12,16 +12,17 @@ from irguard.frontends.triton.internals import internal
 from irguard.model import Program, target_for
 
 _UNDER_2_GIB = "tt.pointer_range"
-_recompile: dict[Program, Callable[[], Program]] = {}
+_recompile: dict[int, tuple[Program, Callable[[], Program]]] = {}
+"""By identity, since two sources can give equal programs for small tensors, and different ones for large."""
 
 
 def register(program: Program, source: Any, metadata: Any) -> None:
     if any(_UNDER_2_GIB in dict(facts) for facts in getattr(source, "attrs", {}).values()):
-        _recompile[program] = cache(partial(_compile, source, metadata))
+        _recompile[id(program)] = program, cache(partial(_compile, source, metadata))
 
 
 def for_large_tensors(program: Program) -> Program:
-    return _recompile[program]() if program in _recompile else program
+    return _recompile[id(program)][1]() if id(program) in _recompile else program
 
 
 def _compile(small: Any, metadata: Any) -> Program:

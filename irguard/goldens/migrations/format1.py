@@ -10,7 +10,6 @@ class CasesDigest(OldDigest):
     key = "cases"
     hasher = "irguard.goldens.migrations.format1_digest:CasesHasher"
     change = "a case or a launch (a golden of format 1 cannot say which)"
-    note_if_empty = "the goldens of {count} of these entries are of format 1 and pin no launches; bless them again"
 
 
 def upgrade(document: dict[str, Any]) -> None:
@@ -20,7 +19,7 @@ def upgrade(document: dict[str, Any]) -> None:
             evidence = values_of(entry["evidence"], f"`evidence` of entry {name}", "cases", "passed")
             entry["cases"], entry["evidence"] = evidence
         if "launches" not in entry:
-            digest = entry.pop("cases", "")
+            digest, entry["format"] = entry.pop("cases", ""), "1"
             if entry.get("evidence") and not digest:
                 raise Malformed(f"entry {name} has evidence, but no `launches` that it is evidence of")
             entry["launches"] = CasesDigest(as_hash(digest, f"`cases` of entry {name}") if digest else "")

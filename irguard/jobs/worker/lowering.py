@@ -1,7 +1,7 @@
 """Hashes what an entry compiles and launches, and takes programs through the back end."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from irguard.devices.null_device import NullDevice
 from irguard.drift.listing import source_lines
 from irguard.frontends.protocol import CodegenError
 from irguard.frontends.session import current
-from irguard.goldens.launch_hashes import hashes_and_log
+from irguard.goldens.launch_hashes import further_hashes, launch_hashes, launch_log
 from irguard.goldens.lowered import Lowered
 from irguard.isolation import folders, server, watcher
 from irguard.isolation.messages import Milestone
@@ -28,15 +28,16 @@ from irguard.subjects.suites.lowering import trace
 
 
 def lower(job: Lower) -> Lowered | Skip:
-    traced = subjects.current.lower(job.suite, job.config, job.expands, job.old_hashers)
+    traced = subjects.current.lower(job.suite, job.config, job.expands, job.old_hashers, job.further)
     if isinstance(traced, Skip):
         return traced
     session = current()
-    programs = tuple(in_pinned_order(session.programs))
-    launch_hashes, log = hashes_and_log(traced.cases, programs)
+    programs, main = tuple(in_pinned_order(session.programs)), in_pinned_order(traced.main_programs)
+    large = _for_large_tensors(session.programs)
+    further = further_hashes(traced.tapes, programs, main, large, session.tuning.met.values())
     lowered = Lowered(
-        fingerprint=Fingerprint.of(programs),
-        launches=launch_hashes,
+        fingerprint=Fingerprint.of(main),
+        launches=launch_hashes(traced.cases, main),
         has_reference=traced.has_reference,
         identities=identities(),
         toolchain=toolchain_of(programs),
@@ -44,18 +45,29 @@ def lower(job: Lower) -> Lowered | Skip:
         findings=traced.findings,
         reach=traced.reach,
         old_digests=traced.old_digests,
+        further=further,
     )
+    if job.further:
+        log = launch_log({**traced.cases, **traced.tapes}, programs, session.tuning.met.values())
+    else:
+        lowered = replace(lowered, further=None, not_hashed=further.subjects)
+        log, large = launch_log(traced.cases, programs, ()), ()
     with watcher.paused():
-        store, key = folders.current.store, programs_key(lowered.toolchain, lowered.fingerprint)
+        store, key = folders.current.store, programs_key(lowered.toolchain, lowered.fingerprint, lowered.further)
         if not session.lines:
-            store.put(key, programs)
+            store.put(key, (programs, large))
         if job.expands:
-            store.put(LaunchLog.key(key, launch_hashes), log)
+            store.put(LaunchLog.key(key, lowered.launches), log)
             for digest in traced.old_digests:
                 store.put(LaunchLog.key(key, digest), log)
         if job.machine_code:
-            lowered = _with_machine_code(lowered, programs, log)
-    return replace(lowered, programs=programs, log=log) if job.return_programs else lowered
+            lowered = _with_machine_code(lowered, Compile(key, programs), log)
+    return replace(lowered, programs=programs, large_programs=large, log=log) if job.return_programs else lowered
+
+
+def _for_large_tensors(called: Sequence[Program]) -> tuple[Program, ...]:
+    variants = {frontends.named(program.frontend).back_end.for_large_tensors(program) for program in called}
+    return tuple(in_pinned_order(variants.difference(called)))
 
 
 def lower_together(job: LowerTogether) -> dict[tuple[str, str], frozenset[Fingerprint]]:
@@ -89,8 +101,8 @@ def interleave(job: Interleave) -> frozenset[Fingerprint]:
 
 
 def locate(job: Locate) -> dict[Fingerprint, dict[str, list[Frame | None]]]:
-    lowered = lower(Lower(job.suite, job.config, return_programs=True))
-    programs = lowered.programs if isinstance(lowered, Lowered) else ()
+    lowered = lower(Lower(job.suite, job.config, return_programs=True, further=job.further))
+    programs = (*lowered.programs, *lowered.large_programs) if isinstance(lowered, Lowered) else ()
     return {Fingerprint.of([program]): source_lines(program.annotated_ir) for program in programs}
 
 
@@ -105,8 +117,8 @@ def compile_programs(job: Compile) -> Compiled:
     return Compiled(code, tuple(findings))
 
 
-def _with_machine_code(lowered: Lowered, programs: tuple[Program, ...], log: LaunchLog) -> Lowered:
-    compiled = compile_programs(Compile(lowered.fingerprint, programs))
+def _with_machine_code(lowered: Lowered, job: Compile, log: LaunchLog) -> Lowered:
+    compiled = compile_programs(job)
     findings = [*compiled.findings, *lowered.findings]
     for program, code in compiled.code.items():
         launches = log.launches(Fingerprint.of([program]))

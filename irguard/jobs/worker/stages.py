@@ -79,4 +79,4 @@ def enter_project(job: EnterProject) -> None:
         _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
     elif not session.native:
         _for_life.enter_context(virtual_cuda.answering_properties(target_for(job.arch)))
-    subjects.current = pkgutil.resolve_name(job.kind.implementation)(job.source)
+    subjects.current = pkgutil.resolve_name(job.kind.implementation)(job.source, job.gpu)

@@ -23,7 +23,7 @@ def cases_of(name: str, config: str) -> list[Case]:
     code = inspect.unwrap(matching[-1].function).__code__
     server.report_milestone(Milestone("", code.co_filename, code.co_firstlineno))
     session.programs.clear()
-    session.tuning.skipped.clear()
+    session.tuning.forget()
     torch.default_generator.manual_seed(0)
     return matching[-1].cases(config, session.arch)
 

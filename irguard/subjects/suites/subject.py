@@ -15,7 +15,7 @@ class Suites(Subject):
     discover = staticmethod(discovery.discover)
     lower = staticmethod(lowering.lower)
 
-    def __init__(self, source: SubjectSource) -> None:
+    def __init__(self, source: SubjectSource, gpu: DeviceKind | None = None) -> None:
         enter(source)
         if source.name is not None:
             importlib.import_module(source.name)

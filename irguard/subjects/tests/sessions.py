@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Generator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from irguard.devices.run_log import Ending, RunLog
 from irguard.isolation.messages import Milestone
 from irguard.model import Kind, Skip
 from irguard.subjects import PINNED
+from irguard.subjects.tests.call_trace import CallTrace, TracerReplaced
 from irguard.subjects.tests.outcomes import log_of
+
+Tracing = Callable[[], AbstractContextManager[CallTrace | None]]
 
 
 def config_of(item: pytest.Item) -> str:
@@ -93,8 +97,10 @@ class Collecting(Listening):
 
 
 class Running(Listening):
-    def __init__(self, config: str, begin: Callable[[Milestone], None]) -> None:
+    def __init__(self, config: str, begin: Callable[[Milestone], None], tracing: Tracing) -> None:
         super().__init__()
+        self.trace = CallTrace()
+        self._tracing = tracing
         self.outcome: str | None = None
         self.milestone: Milestone | None = None
         """Where the test is, once it has begun."""
@@ -117,10 +123,17 @@ class Running(Listening):
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if config_of(item) == self._config][:1]
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         self.milestone = Milestone("", str(item.path), (item.location[1] or 0) + 1)
         self._begin(self.milestone)
+        try:
+            with self._tracing() as trace:
+                self.trace = trace or self.trace
+                return (yield)
+        except TracerReplaced as error:
+            self.outcome, self.error = "failed", self.error or error
+            return True
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
         if report.failed:

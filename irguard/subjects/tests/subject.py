@@ -1,8 +1,10 @@
 """Pinned tests behind the `Subject` protocol. Each job starts a pytest of its own, on a card that is already there."""
 
 import contextlib
+import functools
 import importlib.util
 import os
+import pkgutil
 import random
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,23 +13,27 @@ from pathlib import Path
 
 import _pytest
 import numpy as np
+import pluggy
 import pytest
 import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
-from irguard.card.extended.gpu import extended_card
+from irguard.card.extended.activity import Activity
+from irguard.card.extended.gpu import extended_card, like_the_emulated_card
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
 from irguard.devices.emulator import Emulator
 from irguard.devices.run_log import Ending
-from irguard.frontends.session import current
+from irguard.devices.silicon import Silicon
+from irguard.frontends.session import current, with_tuning
 from irguard.goldens.launch_hashes import CaseLaunches
 from irguard.isolation import blame, folders, server
 from irguard.isolation.messages import Milestone
-from irguard.model import Call, Declaration, Finding, Kind, Launch, Skip, sha256, target_for
+from irguard.model import Call, Declaration, Finding, Kind, Launch, LaunchError, Program, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
+from irguard.settings.waivers import WAIVABLE
 from irguard.subjects import TESTS, SubjectSource
 from irguard.subjects.compiled import as_ran, toolchain_in_use
 from irguard.subjects.in_process import options_for
@@ -35,22 +41,35 @@ from irguard.subjects.protocol import Subject, Traced, Waivers
 from irguard.subjects.results import Discovery, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.tests import sessions
-from irguard.subjects.tests.autotuning import EachConfig
+from irguard.subjects.tests.call_trace import TracedEvent, Tracer
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
+from irguard.subjects.tests.tape import tape_of
+from irguard.subjects.tests.wrappers import Wrappers
 from irguard.subjects.tests.writes import Writes
 
 
 class PinnedTests(Subject):
-    def __init__(self, source: SubjectSource) -> None:
+    def __init__(self, source: SubjectSource, gpu: DeviceKind | None = None) -> None:
         self._root, self._file, self._tests = source.root, source.name, source.tests
         tempfile.tempdir = str(folders.current.scratch)  # where no cached result depends on anything
-        blame.libraries += (os.path.join(os.path.dirname(_pytest.__file__), ""),)
-        # Only the jobs that judge a test ask for line tables. One core, as there is a worker on each.
-        is_judged = current().lines
-        options = replace(options_for(source.tests, ()), sanitize=is_judged, notes_coverage=is_judged, cores=1)
-        self._device = Emulator(target_for(current().arch), replace(options, too_large=SkippedAsTooLarge))
+        blame.libraries += tuple(os.path.join(package.__path__[0], "") for package in (_pytest, pluggy))
+        session, target = current(), target_for(current().arch)
+        if source.tests.autotune != "all":
+            session.tuning.in_main_rounds.clear()  # as in format 2, which then took only first configs
+        self._activity = Activity()
+        self._tracer = Tracer(self._activity, source.root, source.name)
         self._for_life = contextlib.ExitStack()
-        self._for_life.enter_context(extended_card(self._device, self._device.target))
+        self._device: Emulator | Silicon
+        if gpu is None:
+            # Only the jobs that judge a test ask for line tables. One core, as there is a worker on each.
+            options = options_for(source.tests, ())
+            options = replace(options, sanitize=session.lines, notes_coverage=session.lines, cores=1)
+            self._device = Emulator(target, replace(options, too_large=SkippedAsTooLarge))
+            self._for_life.enter_context(extended_card(self._device, target, activity=self._activity))
+        else:
+            self._device = silicon = pkgutil.resolve_name(gpu.implementation)(target)
+            self._for_life.enter_context(like_the_emulated_card(target, gpu.native))
+            session.on_call = lambda call: self._start_on(silicon, call)
         enter(source)
         if source.name is not None:
             self._pytest([source.name], "--collect-only", plugin=sessions.Collecting(source.root))
@@ -68,79 +87,118 @@ class PinnedTests(Subject):
         imported = frozenset(each.module for each in declared)
         return Discovery(toolchain_in_use(), tuple(declared), imported, failures, frozenset())
 
-    def lower(self, suite: str, config: str, expand: bool, old_hashers: Sequence[str]) -> Traced | Skip:
-        """A launch is pinned once, however often a benchmark repeats it."""
-        described, launches, seen = CaseLaunches(), list[Launch](), set[str]()
+    def lower(self, suite: str, config: str, expand: bool, old_hashers: Sequence[str], further: bool) -> Traced | Skip:
+        """`LaunchHashes` have each distinct launch once. The tape has their order, and all else that wrappers do."""
+        session, described, launches, seen = current(), CaseLaunches(), list[Launch](), set[str]()
 
         def pin(call: Call) -> None:
             alone = CaseLaunches()
             alone.add_step({}, Tape([call]))
             if (text := repr(alone)) not in seen:
                 seen.add(text)
-                described.add_step({}, Tape([call]))
                 launches.extend(call.launches)
+                if not session.tuning.is_further:
+                    described.add_step({}, Tape([call]))
 
-        test = self._run_test(config, before_call=pin)
-        if test.skip:
-            return test.skip
-        if test.error is not None and not (launches and (test.log.findings or _is_assertion(test.error))):
-            raise test.error
-        failed = (_blamed(test.error),) if test.error is not None and test.ending is Ending.FAILED else ()
-        return Traced({"": described}, narrowest(_reaches(launches)), has_reference=True, findings=failed)
+        main_programs, tapes, asserts, findings = list[Program](), {}, True, list[Finding]()
+        for name, test in self._rounds(config, further=further, before_call=pin):
+            if test.skip:
+                return test.skip
+            if test.error is not None and not (launches and (test.log.findings or _is_assertion(test.error))):
+                raise LaunchError(_blamed(test.error)) if session.tuning.describe() else test.error
+            if not session.tuning.is_further:
+                main_programs = list(session.programs)
+            wrappers = Wrappers(test.trace)
+            tapes[name] = tape_of(wrappers.calls(), test.trace.is_threaded)
+            asserts &= wrappers.asserts_on_results
+            # What the sanitizers find is for `run` and `bless`, which have the waivers.
+            findings += [finding for finding in _findings_of(test) if finding.fatal or finding.kind not in WAIVABLE]
+        reach = narrowest(_reaches(launches))
+        return Traced({"": described}, main_programs, tapes, reach, has_reference=asserts, findings=tuple(findings))
 
     def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran | Skip:
-        test = self._run_test(config, waivers)
-        findings = list(test.log.findings)
-        if test.error is not None and not any(finding.fatal for finding in findings):
-            findings.append(_blamed(test.error))
-        return test.skip or as_ran(findings, [test.log], validated=test.ending is Ending.PASSED)
+        findings, logs, has_passed, asserts = list[Finding](), [], True, True
+        for _, test in self._rounds(config, waivers):
+            if test.skip:
+                return test.skip
+            findings += _findings_of(test)
+            logs.append(test.log)
+            has_passed &= test.ending is Ending.PASSED
+            # On a GPU nothing is traced. It has been lowered, which shows the same.
+            asserts &= device.is_gpu or Wrappers(test.trace).asserts_on_results
+        notes = () if asserts or findings else (f"{TESTS.lack_of_reference}, so it is no evidence",)
+        return as_ran(findings, logs, notes, validated=has_passed and asserts)
 
     def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
         """Tests are seeded, so a file that has not changed is taken to make the same inputs."""
-        writes = Writes()
-        test = self._run_test(config, waivers, writes.before_call, writes.after_call)
-        failed = [_blamed(test.error)] if test.error is not None and not test.skip else []
-        results = writes.results if writes.is_complete and not test.skip else {}
         source = sha256(Path(self._file or "").read_text(encoding="utf-8", errors="replace"))
-        return {config: CaseSeen(source, results, (*test.log.findings, *failed))}
+        writes, seen = Writes(self._activity), {}
+        for name, test in self._rounds(config, waivers, True, writes.before_call, writes.after_call, writes.on_step):
+            results = {} if test.skip else writes.results_of(Wrappers(test.trace).calls())
+            findings = test.log.findings if test.skip else _findings_of(test)
+            seen[f"{config} ({name})" if name else config] = CaseSeen(source, results, tuple(findings))
+        return seen
 
-    def _run_test(
+    def _rounds(
         self,
         config: str,
         waivers: Waivers = (),
+        further: bool = True,
         before_call: Callable[[Call], None] = lambda call: None,
         after_call: Callable[[Call], None] = lambda call: None,
-    ) -> sessions.Running:
-        test = sessions.Running(config, _begin)
+        on_step: Callable[[TracedEvent], None] = lambda step: None,
+    ) -> Iterator[tuple[str, sessions.Running]]:
+        """Runs the test, with new fixtures, for each autotune config in turn, until it does not pass."""
+        session, device = current(), self._device
+
+        def begin(milestone: Milestone) -> None:
+            server.report_milestone(milestone)
+            if round == 0:
+                session.programs.clear()
+                session.tuning.forget()
+            if round == 0 or session.tuning.is_further:
+                for seed in (torch.manual_seed, random.seed, np.random.seed):
+                    seed(0)
 
         def restart_timeout(call: Call) -> None:
             if test.milestone is not None:
                 server.report_milestone(test.milestone)
             before_call(call)
 
-        device = self._device
         device.options = replace(device.options, waivers=waivers, before_call=restart_timeout, after_call=after_call)
-        self._pytest([f"{self._file}::{sessions.function_of(config)}"], plugin=test)
-        if test.outcome is None:
-            raise LookupError(f"{self._file} has no test {config} when it is collected on its own")
-        return test
+        tracing = contextlib.nullcontext if device.kind.is_gpu else functools.partial(self._tracer.tracing, on_step)
+        for round in session.tuning.rounds(further and self._tests.autotune != "first"):
+            test = sessions.Running(config, begin, tracing)
+            self._pytest([f"{self._file}::{sessions.function_of(config)}"], plugin=test)
+            if test.outcome is None:
+                raise LookupError(f"{self._file} has no test {config} when it is collected on its own")
+            if round and test.ending in (Ending.SKIPPED, Ending.NO_KERNEL) and test.skip:
+                message = f"the test passes with the first autotune configs, but with others {test.skip.message}"
+                raise LaunchError(with_tuning(Finding(Kind.ERROR, message)))
+            yield f"autotune round {round + 1}" if round else "", test
+            if test.ending is not Ending.PASSED:
+                break
+
+    def _start_on(self, device: Silicon, call: Call) -> None:
+        device.options.before_call(call)
+        device.start(call)
 
     def _pytest(self, paths: Iterable[str], *args: str, plugin: sessions.Listening) -> None:
         # pytest would trust its own .pyc of a test whose source has the same size and the same second.
         ours = ["-qq", "-s", "--assert=plain", "--maxfail=0", "-o", f"cache_dir={tempfile.mkdtemp()}"]
         if importlib.util.find_spec("xdist"):
             ours.append("-n0")
-        plugins = [plugin, EachConfig(self._device, self._tests.autotune == "all"), Outcomes(self._device, self._root)]
-        pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=plugins)
+        pytest.main(
+            [*self._tests.pytest_args, *ours, *args, *paths], plugins=[plugin, Outcomes(self._device, self._root)]
+        )
         if not plugin.has_collected:
             raise plugin.error or RuntimeError("pytest ended before it collected any test")
 
 
-def _begin(milestone: Milestone) -> None:
-    server.report_milestone(milestone)
-    current().programs.clear()
-    for seed in (torch.manual_seed, random.seed, np.random.seed):
-        seed(0)
+def _findings_of(test: sessions.Running) -> list[Finding]:
+    """An exception after a fault only follows from it."""
+    is_own = test.error is not None and not any(finding.fatal for finding in test.log.findings)
+    return [*test.log.findings, _blamed(test.error)] if test.error and is_own else list(test.log.findings)
 
 
 def _reaches(launches: Iterable[Launch]) -> Iterator[tuple[str, Reach]]:
@@ -154,7 +212,7 @@ def _is_assertion(error: BaseException) -> bool:
 
 
 def _blamed(error: BaseException) -> Finding:
-    finding = blame.from_exception(error)
+    finding = with_tuning(blame.from_exception(error))
     if not _is_assertion(error):
         return finding
     return Finding(Kind.WRONG_OUTPUT, f"the test's own assertion failed\n{finding.message}", finding.file, finding.line)

@@ -1,43 +1,87 @@
-"""The results of a test, which declares none: every tensor that each of its launches changes."""
+"""The results of a test, which declares none: what each of its wrappers returns, and what that leaves in memory."""
 
-import gc
+from collections.abc import Iterable, Sequence
 
 import torch
 
-from irguard.card import virtual
+from irguard.card.extended.activity import Activity, Computed, Launched, Memory, Replayed, TensorView
 from irguard.card.recording import unobserved
-from irguard.card.tape import TensorRef, contains, words
+from irguard.card.tape import TensorRef
 from irguard.model import Call
 from irguard.model.seen import Contents
 from irguard.subjects.contents import bytes_of, stored
+from irguard.subjects.tests.call_trace import Finished, Invocation, TracedEvent
+from irguard.subjects.tests.wrappers import WrapperCall
 
 
 class Writes:
-    def __init__(self) -> None:
-        self._calls = 0
-        self._before: dict[torch.UntypedStorage, bytes] = {}
-        self.results: dict[str, Contents] = {}
-        self.is_complete = True
+    """Which calls are wrappers shows only when the test has ended, so it keeps the results of each that launches."""
+
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
+        self._before: dict[Memory, bytes] = {}
+        self._changed_at: dict[Memory, int] = {}
+        self._of_calls: dict[Invocation | None, dict[str, Contents]] = {}
+        self._of_launches: dict[int, dict[str, Contents]] = {}
+        """By the identity of the step."""
+        self._of_this_launch: dict[str, Contents] | None = None
+        self._is_complete = True
+
+    def on_step(self, step: TracedEvent) -> None:
+        event, call = step.event, step.call
+        if isinstance(event, Computed):
+            self._note_changes(view.memory for view in event.written)
+        elif isinstance(event, Launched | Replayed):
+            may_be_the_tests = call is None or call.is_test or call.is_test_code or call.takes_function
+            self._of_this_launch = self._of_launches.setdefault(id(step), {}) if may_be_the_tests else None
+        elif isinstance(event, Finished) and call is not None:
+            older = {it for it, time in self._changed_at.items() if it.number < call.first_number < time}
+            others = sorted(older - {view.memory for view in call.arguments}, key=lambda memory: memory.number)
+            kinds = {"result": event.values, "argument": call.arguments, "kept tensor": event.left}
+            self._of_calls[call] = _contents({**kinds, "other tensor": list(map(_whole, others))})
 
     def before_call(self, call: Call) -> None:
-        addresses = [word for arg in call.args for word in words(arg)]
-        found = (storage for word in addresses for storage in virtual.storages() if contains(storage, word))
-        self._before = {storage: bytes_of(TensorRef.over(storage)) for storage in dict.fromkeys(found)}
+        memories = {view.memory for view in self._activity.pointers(call).values()}
+        self._before = {memory: _bytes(memory) for memory in sorted(memories, key=lambda memory: memory.number)}
 
     def after_call(self, call: Call) -> None:
-        self._calls += 1
         # A launch on another stream has not run yet.
-        self.is_complete &= all(launch.stream == 0 for launch in call.launches)
-        changed = [storage for storage, old in self._before.items() if bytes_of(TensorRef.over(storage)) != old]
-        for number, storage in enumerate(changed, 1):
-            name = f"tensor {number} written by launch {self._calls}"
-            self.results[name] = stored(TensorRef.over(storage, _dtype_of(storage)))
+        self._is_complete &= all(launch.stream == 0 for launch in call.launches)
+        changed = [memory for memory, old in self._before.items() if _bytes(memory) != old]
+        self._note_changes(changed)
+        if (results := self._of_this_launch) is not None:
+            for contents in _contents({"tensor": list(map(_whole, changed))}).values():
+                results[f"tensor {len(results) + 1}"] = contents
         self._before = {}
 
+    def results_of(self, calls: Sequence[WrapperCall]) -> dict[str, Contents]:
+        results: dict[str, Contents] = {}
+        for number, each in enumerate(calls, 1):
+            found = self._of_calls.get(each.call, {}) if each.call else self._of_launches[id(each.steps[0])]
+            results |= {f"{name} of call {number}": contents for name, contents in found.items()}
+        return results if self._is_complete else {}
 
-def _dtype_of(storage: torch.UntypedStorage) -> torch.dtype:
-    """That of the tensors which view the storage. Wrappers view floats as integers, and seldom the reverse."""
-    with unobserved():
-        tensors = (each for each in gc.get_objects() if type(each) in (torch.Tensor, torch.nn.Parameter))
-        dtypes = {each.dtype for each in tensors if each.layout is torch.strided and each.untyped_storage() is storage}
-    return max(dtypes, key=lambda dtype: (dtype.is_floating_point, dtype.itemsize, str(dtype)), default=torch.uint8)
+    def _note_changes(self, memories: Iterable[Memory]) -> None:
+        self._changed_at.update(dict.fromkeys(memories, self._activity.next_number()))
+
+
+def _contents(kinds: dict[str, Sequence[TensorView | float | None]]) -> dict[str, Contents]:
+    refs = ((f"{kind} {place}", _ref(it)) for kind, values in kinds.items() for place, it in enumerate(values, 1))
+    return {name: stored(ref) for name, ref in refs if ref is not None}
+
+
+def _ref(value: TensorView | float | None) -> TensorRef | None:
+    if not isinstance(value, TensorView):
+        with unobserved():
+            return None if value is None else TensorRef.of(torch.tensor(float(value), dtype=torch.float64))
+    storage = value.memory.storage()
+    return None if storage is None else TensorRef(storage, value.dtype, value.offset, value.shape, value.strides)
+
+
+def _whole(memory: Memory) -> TensorView:
+    return TensorView(memory, memory.dtype, 0, (memory.size // memory.dtype.itemsize,), (1,))
+
+
+def _bytes(memory: Memory) -> bytes:
+    storage = memory.storage()
+    return b"" if storage is None else bytes_of(TensorRef.over(storage))

@@ -1,0 +1,63 @@
+"""Adds to the key of Triton's disk cache what Triton leaves out of it."""
+
+import functools
+import os
+import threading
+from typing import Any
+
+from irguard.frontends.session import Session, hook
+from irguard.frontends.triton.internals import internal
+
+functions: dict[str, Any] = {}
+"""Each compiled function by its source text, since Triton's errors give only that text."""
+
+
+class _Hashing(threading.local):
+    def __init__(self) -> None:
+        self.callers: list[set[str]] = []
+        """The files of each function whose key is being worked out."""
+
+
+_hashing = _Hashing()
+
+
+def install() -> None:
+    """Call it last, since it takes later changes to a back end for the user's."""
+    _note_files(internal("runtime.jit", "JITCallable"))
+    stock = {backend.compiler: _stages(backend.compiler) for backend in internal("backends", "backends").values()}
+    hook(internal("compiler.compiler"), "get_cache_key", functools.partial(_key, stock))
+
+
+def _key(stock: Any, session: Session, original: Any, /, source: Any, backend: Any, options: Any, **more: Any) -> str:
+    key = str(original(source, backend, options, **more))
+    if (
+        internal("knobs", "runtime").add_stages_inspection_hook is not None
+        or internal("knobs", "compilation").override
+        or getattr(options, "ir_override", None)
+        or _stages(type(backend)) != stock.get(type(backend))
+    ):
+        return f"{key} {os.urandom(16).hex()}"  # no key can tell what these will do, so nothing is reused
+    # Or a moved kernel would get line tables of the old place.
+    return f"{key} {sorted(getattr(getattr(source, 'fn', None), 'irguard_files', ()))}"
+
+
+def _stages(backend: type) -> dict[str, Any]:
+    return {name: it for name, it in vars(backend).items() if name.startswith("make_") or name == "add_stages"}
+
+
+def _note_files(function_class: Any) -> None:
+    """Of a function and of those that it calls. Its own key stays as it is, since overrides are filed under that."""
+    key = function_class.cache_key.fget
+
+    def noting_files(function: Any) -> str:
+        functions[function.src] = function
+        files = vars(function).setdefault("irguard_files", {function.fn.__code__.co_filename})
+        _hashing.callers.append(files)
+        try:
+            return str(key(function))
+        finally:
+            _hashing.callers.pop()
+            if _hashing.callers:
+                _hashing.callers[-1] |= files
+
+    function_class.cache_key = property(noting_files)

@@ -1,0 +1,27 @@
+"""What commands do for a golden of an older format."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from irguard.goldens.format import Golden
+from irguard.goldens.lowered import Lowered
+from irguard.model import Entry, Finding
+
+
+def as_recorded(entry: Entry, golden: Golden | None) -> Entry:
+    """An older golden is compared only on what it recorded, so nothing else is lowered, and nothing else can fail."""
+    return entry if golden is None or golden.further is not None else replace(entry, has_further_hashes=False)
+
+
+def notes_on_older_goldens(entries: Iterable[tuple[Golden | None, Lowered | Finding | None]]) -> Iterator[str]:
+    lacks: Counter[tuple[int, tuple[str, ...]]] = Counter()
+    for old, new in entries:
+        if old and isinstance(new, Lowered) and (missing := new.not_hashed if old.launches else ("the launches",)):
+            lacks[old.format, missing] += 1
+    for (format, missing), count in sorted(lacks.items()):
+        yield (
+            f"the goldens of {count} of these entries are of format {format}, and do not yet pin "
+            f"{'; '.join(missing)}\n"
+            "to upgrade them, which keeps their hashes and evidence: irguard bless --write"
+        )
