@@ -64,6 +64,15 @@ def test_the_gate_passes_only_what_was_shown_to_be_within_its_limit():
     assert kinds(replace(slower, control=scaled(slower.control, 1.1)), 2) == [Kind.UNVALIDATED]
 
 
+@pytest.mark.parametrize(
+    ("limit", "kinds"), [(6, []), (4, [Kind.UNVALIDATED]), (2, [Kind.UNVALIDATED]), (0.5, [Kind.SLOWER])]
+)
+def test_an_interval_that_spans_the_limit_shows_nothing(limit, kinds):
+    rounds = Rounds((1.0,) * 20, (1.03 * 1.041, 1.03 / 1.041) * 10, (1.0,) * 20)
+    assert (str(rounds.ratio), rounds.pace) == ("+3.0% [+1.0%, +5.0%]", Pace.SLOWER)
+    assert [finding.kind for finding in rules.too_slow(TimedCase("c", rounds, 0, 0), limit)] == kinds
+
+
 def test_only_changed_code_of_one_release_is_timed():
     entry = EntryId("s", "c", "gfx942", "f")
 

@@ -50,11 +50,11 @@ def ran_other_code(timed: TimedChange, old: Lowered, new: Lowered) -> Finding | 
 
 
 def too_slow(case: TimedCase, percent: float | None) -> Iterator[Finding]:
-    """A case passes only if its whole interval lies within the limit."""
+    """A case passes only if its whole interval lies within the limit, and is `slower` only if all of it lies beyond."""
     rounds = case.rounds
     if percent is None or rounds.ratio.high <= 1 + percent / 100:
         return
-    if rounds.pace is Pace.SLOWER:
+    if rounds.pace is Pace.SLOWER and rounds.ratio.low > 1 + percent / 100:
         yield Finding(Kind.SLOWER, f"its time changed by {rounds.ratio}; the limit is +{percent:g}%", case=case.name)
     else:
         message = (
