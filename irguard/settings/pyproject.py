@@ -1,11 +1,15 @@
 """Finds, reads and adds to `[tool.irguard]`."""
 
 import contextlib
+import copy
+import os
+import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from irguard.files import decode_text, locked, write_all_atomically
+from irguard.files import locked, write_all_atomically
 from irguard.model import CannotStart
 
 if sys.version_info >= (3, 11):
@@ -40,33 +44,58 @@ def as_toml(additions: dict[str, Any]) -> str:
     return tomlkit.dumps({"tool": {"irguard": additions}})
 
 
-def add(root: Path, additions: dict[str, Any], comment: str = "") -> None:
-    """Add keys, and items of lists, to `[tool.irguard]`. The rest of the file stays as it is."""
-    pyproject = (root / "pyproject.toml").resolve()
+def add(root: Path, additions: dict[str, Any]) -> None:
+    with changing(root) as pyproject:
+        write_all_atomically({pyproject: with_additions(pyproject, additions)})
+
+
+@contextlib.contextmanager
+def changing(root: Path) -> Iterator[Path]:
+    """Gives the project's pyproject.toml, which no other irguard changes until the block ends."""
+    pyproject = Path(os.path.realpath(root / "pyproject.toml"))
     try:
-        with locked(root):
-            text, newline = decode_text(pyproject.read_bytes() if pyproject.exists() else b"", "utf-8")
-            body = text.removeprefix("\ufeff")  # TOML has no BOM, but the file keeps it
-            text = text.removesuffix(body) + _with_additions(body, additions) + comment
-            write_all_atomically({pyproject: text.replace("\n", newline).encode()})
+        with locked(pyproject.parent):
+            yield pyproject
     except (OSError, ValueError) as error:
         raise CannotStart(f"{pyproject} cannot be changed, and nothing was written: {error}") from error
 
 
-def _with_additions(text: str, additions: dict[str, Any]) -> str:
+def with_additions(pyproject: Path, additions: dict[str, Any], comment: str = "") -> bytes:
+    """The file with more keys, and more items of lists, in `[tool.irguard]`. The rest of it stays as it is."""
+    text = pyproject.read_bytes().decode() if pyproject.exists() else ""
+    body = text.removeprefix("\ufeff")  # TOML has no BOM, but the file keeps it
+    new = text.removesuffix(body) + _extended(body, additions) + comment
+    is_crlf = 0 < text.count("\n") == text.count("\r\n")
+    return (re.sub(r"\r?\n", "\r\n", new) if is_crlf else new).encode()
+
+
+def _extended(text: str, additions: dict[str, Any]) -> str:
+    # Floats are compared as text, since a NaN does not equal itself.
+    old = tomllib.loads(text, parse_float=str)
+    wanted = _merged(copy.deepcopy(old), {"tool": {"irguard": additions}})
+    if wanted == old:
+        return text
+    for candidate in _candidates(text, additions):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(candidate, parse_float=str) == wanted and _only_inserts(text, candidate):
+                return candidate
+    raise ValueError(f"add this by hand:\n{as_toml(additions)}")
+
+
+def _candidates(text: str, additions: dict[str, Any]) -> Iterator[str]:
     import tomlkit
 
-    # Floats are compared as text, since a NaN does not equal itself.
-    wanted = _merged(tomllib.loads(text, parse_float=str), {"tool": {"irguard": additions}})
     # At the end of the file, new tables separate no comment from its subject. TOML does not always allow them there.
-    for candidate in (
-        f"{text.rstrip()}\n\n{as_toml(additions)}".lstrip("\n"),
-        _merged(tomlkit.parse(text), {"tool": {"irguard": additions}}).as_string(),
-    ):
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(candidate, parse_float=str) == wanted:
-                return str(candidate)
-    raise ValueError(f"add this by hand:\n{as_toml(additions)}")
+    line_ends = text[len(text.rstrip()) :].count("\n") if text else 2
+    yield text + "\n" * (2 - line_ends) + as_toml(additions)
+    with contextlib.suppress(tomlkit.exceptions.TOMLKitError):
+        yield _merged(tomlkit.parse(text), {"tool": {"irguard": additions}}).as_string()
+
+
+def _only_inserts(old: str, new: str) -> bool:
+    """Whether all the old text is still there in its order, spaces apart."""
+    rest = iter(new)
+    return all(character in rest for character in old if not character.isspace())
 
 
 def _merged(table: Any, additions: dict[str, Any]) -> Any:

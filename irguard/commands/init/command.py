@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
+from irguard.files import uninterrupted, write_all_atomically
 from irguard.model import CannotStart
 from irguard.render.text import printable
 from irguard.settings import existing_tests
-from irguard.settings.pyproject import add, as_toml, read_section
+from irguard.settings.pyproject import as_toml, changing, read_section, with_additions
 
 _PACKAGE = "irguard_suites"
 _FLAVORS = """
@@ -22,44 +23,65 @@ _FLAVORS = """
 _ARCH = "gfx950"
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _USES_A_GPU = re.compile(rb"""\.cuda\b|["']cuda(:0)?["']|\b(import|from) (flydsl|triton)\b""")
+_FilesAndReport = tuple[dict[Path, bytes], list[str]]
 
 
 def initialize(root: Path, *, tests: Sequence[str] | None = None) -> str:
     """`tests` are those to pin in place of an example suite. If it is empty, they are searched for."""
-    pins_tests = tests is not None
-    pyproject, example = root / "pyproject.toml", root / _PACKAGE / "example.py"
-    section = read_section(pyproject) if pyproject.exists() else None
-    # Pinning only adds a table, which may join a project's suites. Waivers may well have come before either.
-    if section is not None and (not isinstance(section, dict) or _is_set_up(section, pins_tests)):
-        raise CannotStart(f"{pyproject} already has [tool.irguard]\nnext: irguard list")
+    if tests is None:
+        try:
+            root.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CannotStart(str(error)) from error
+    pyproject = root / "pyproject.toml"
+    with changing(root):
+        section = read_section(pyproject) if pyproject.exists() else None
+        # Pinning only adds a table, which may join a project's suites. Waivers may well have come before either.
+        if section is not None and (not isinstance(section, dict) or _is_set_up(section, tests is not None)):
+            raise CannotStart(f"{pyproject} already has [tool.irguard]\nnext: irguard list")
+        if tests is None:
+            contents, lines = _with_example(pyproject)
+        else:
+            contents, lines = _with_pinned_tests(pyproject, tests, _FLAVORS if section is None else "")
+        with uninterrupted():
+            write_all_atomically(contents)
+    return "\n".join([*lines, "next: irguard bless --write"])
+
+
+def _with_pinned_tests(pyproject: Path, tests: Sequence[str], comment: str) -> _FilesAndReport:
+    root = pyproject.parent
     folders = _checked(tests, root) if tests else gpu_test_folders(root)
-    pinning = {"tests": {"paths": folders, "archs": [_ARCH]}}
-    if pins_tests:
-        if not folders:
-            raise CannotStart(f"no test_*.py under {root} uses a GPU\nnext: irguard init")
-        add(root, pinning, _FLAVORS if section is None else "")
-        lines = [f"added [tool.irguard.tests] to {pyproject}", printable(f"it pins {', '.join(folders)} on {_ARCH}")]
-        if not tests:
-            lines.append("  every test there is emulated, so in a large project start with fewer paths")
-        return "\n".join([*lines, "next: irguard bless --write"])
-    if example.exists():
+    if not folders:
+        raise CannotStart(f"no test_*.py under {root} uses a GPU\nnext: irguard init")
+    lines = [f"added [tool.irguard.tests] to {pyproject}", printable(f"it pins {', '.join(folders)} on {_ARCH}")]
+    if not tests:
+        lines.append("  every test there is emulated, so in a large project start with fewer paths")
+    return {pyproject: with_additions(pyproject, _pinning(folders), comment)}, lines
+
+
+def _with_example(pyproject: Path) -> _FilesAndReport:
+    example = pyproject.parent / _PACKAGE / "example.py"
+    if os.path.lexists(example):
         raise CannotStart(f"{example} exists, and would be overwritten; move it first")
-    try:
-        example.parent.mkdir(parents=True, exist_ok=True)
-        example.with_name("__init__.py").touch()
-        example.write_bytes((resources.files(__package__) / "example_suite.txt").read_bytes())
-    except OSError as error:
-        raise CannotStart(str(error)) from error
-    hint = "\n" + textwrap.indent(as_toml(pinning), "# ") if folders else ""
-    add(root, {"suites": [_PACKAGE], "require": "run"}, _FLAVORS + hint)
-    lines = [f"added [tool.irguard] to {pyproject}", f"wrote {example}"]
-    if folders:
+    lines, comment = [f"added [tool.irguard] to {pyproject}", f"wrote {example}"], _FLAVORS
+    if folders := gpu_test_folders(pyproject.parent):
+        comment += "\n" + textwrap.indent(as_toml(_pinning(folders)), "# ")
         lines += [
             printable(f"found GPU tests in {', '.join(folders)}"),
             f"  to run them with no GPU: pytest --irguard-emulate {_ARCH}",
             "  to pin them too, under [tool.irguard.tests]: irguard init --tests",
         ]
-    return "\n".join([*lines, "next: irguard bless --write"])
+    contents = {
+        pyproject: with_additions(pyproject, {"suites": [_PACKAGE], "require": "run"}, comment),
+        example: (resources.files(__package__) / "example_suite.txt").read_bytes(),
+    }
+    if not os.path.lexists(package := example.with_name("__init__.py")):
+        contents[package] = b""
+    return contents, lines
+
+
+def _pinning(folders: Sequence[str]) -> dict[str, object]:
+    return {"tests": {"paths": folders, "archs": [_ARCH]}}
 
 
 def _checked(paths: Sequence[str], root: Path) -> list[str]:
