@@ -12,7 +12,7 @@ import yaml
 
 from irguard.files import decode_text
 
-_YamlLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+YamlLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MOST_ALIASED = 1_000_000
 _DEEPEST = 32
 _DELIMITERS = ",;\t|"
@@ -34,6 +34,18 @@ class Record:
     """Why the row has no cells, if it has none."""
 
 
+@dataclass(frozen=True)
+class CsvLayout:
+    delimiter: str
+    header_line: int
+    header: list[str]
+    body: list[_Line]
+
+
+def is_yaml(suffix: str) -> bool:
+    return suffix.lower() in (".yaml", ".yml")
+
+
 def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Record]:
     """The rows of a file. A fault that is not one row's raises ValueError, which names the line."""
     try:
@@ -41,7 +53,7 @@ def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Reco
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8; save the table as UTF-8") from None
-    if suffix.lower() in (".yaml", ".yml"):
+    if is_yaml(suffix):
         return _yaml_records(text, key)
     if key is not None:
         raise ValueError(f"key={key!r} names a list in a YAML file, but this is read as CSV")
@@ -49,7 +61,7 @@ def parse_records(data: bytes, suffix: str, key: str | None = None) -> list[Reco
 
 
 def _yaml_records(text: str, key: str | None) -> list[Record]:
-    loader = _YamlLoader(text)
+    loader = YamlLoader(text)
     try:
         _refuse_oversized_yaml(text)
         return [_yaml_record(loader, node) for node in _yaml_list(loader.get_single_node(), key)]
@@ -62,7 +74,7 @@ def _refuse_oversized_yaml(text: str) -> None:
     values = aliased = 0
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, _YamlLoader):
+    for event in yaml.parse(text, YamlLoader):
         if isinstance(event, yaml.AliasEvent):
             # An alias inside the node that it names would expand without end.
             size = _MOST_ALIASED + 1 if event.anchor in dict(open_nodes) else sizes.get(event.anchor, 1)
@@ -104,16 +116,21 @@ def _yaml_record(loader: yaml.SafeLoader, node: yaml.Node) -> Record:
     return Record(line, {str(name): cell for name, cell in loader.construct_mapping(node, deep=True).items()})
 
 
-def _csv_records(text: str) -> list[Record]:
+def csv_layout(text: str) -> CsvLayout:
     sample = [line for line in text.split("\n", 100)[:100] if line.strip()]
     delimiter = max(_DELIMITERS, key=lambda mark: (sum(mark in line for line in sample), text.count(mark, 0, 10_000)))
     lines = _split(text, delimiter)
     if not lines:
-        return []
+        return CsvLayout(delimiter, 1, [], [])
     start = _header_index(lines)
-    header = lines[start][1]
     _check_header(*lines[start])
-    body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in lines[start + 1 :]]
+    return CsvLayout(delimiter, *lines[start], lines[start + 1 :])
+
+
+def _csv_records(text: str) -> list[Record]:
+    layout = csv_layout(text)
+    header, delimiter = layout.header, layout.delimiter
+    body = [(number, cells + [""] * (len(header) - len(cells))) for number, cells in layout.body]
     records = {number: Record(number, {}, _row_fault(cells, header)) for number, cells in body}
     whole = [(number, cells) for number, cells in body if not records[number].fault]
     for index, name in enumerate(header):

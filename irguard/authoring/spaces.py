@@ -33,8 +33,9 @@ class Space:
         return f"{self.suite}-tiles"
 
     def plan(self, arch: str) -> SweepPlan:
-        shapes = []
-        for shape, rows in self._shapes(arch):
+        contents = self.table.read_bytes()  # only once, since another tune may write it at any time
+        records, shapes = self._records(contents), []
+        for shape, rows in self._shapes(records, arch):
             legal, illegal = {}, {}
             for config, tile in self._configs(shape, rows).items():
                 try:
@@ -45,13 +46,12 @@ class Space:
                     legal[config] = LegalTile(tile, {bound: self._timed(cases) for bound, cases in by_band.items()})
             present = {bound: (_id(shape, self._tile_of(row)), row.cells) for bound, row in self._serving(rows).items()}
             shapes.append(TableShape(shape, tuple(row.line for row in rows), present, legal, illegal))
-        has_arch_column = any("arch" in record.cells for record in self._records())
-        table = self.table.absolute()
-        return SweepPlan(self.name, str(table), table.read_bytes(), has_arch_column, self.band, tuple(shapes))
+        has_arch_column = any("arch" in record.cells for record in records)
+        return SweepPlan(self.name, str(self.table.absolute()), contents, has_arch_column, self.band, tuple(shapes))
 
     def cases(self, config_id: str, arch: str) -> list[Case]:
         """Those of every band. One that several bands give is run once."""
-        for shape, rows in self._shapes(arch):
+        for shape, rows in self._shapes(self._records(self.table.read_bytes()), arch):
             if (tile := self._configs(shape, rows).get(config_id)) is not None:
                 by_name: dict[str, Case] = {}
                 for case in itertools.chain(*self._cases_by_band(arch, shape, rows, tile).values()):
@@ -62,19 +62,19 @@ class Space:
                 return list(by_name.values())
         raise LookupError(f"{self.table} no longer has the shape of {config_id}")
 
-    def _records(self) -> list[Record]:
-        records = parse_records(self.table.read_bytes(), self.table.suffix)
+    def _records(self, contents: bytes) -> list[Record]:
+        records = parse_records(contents, self.table.suffix)
         for record in records:
             missing = [name for name in (*self.tiles, *filter(None, [self.band])) if name not in record.cells]
             if record.fault or missing:
                 raise ValueError(f"{self.table}:{record.line}: {record.fault or f'the row has no {missing[0]}'}")
         return records
 
-    def _shapes(self, arch: str) -> Iterator[tuple[Cells, list[Record]]]:
+    def _shapes(self, records: Sequence[Record], arch: str) -> Iterator[tuple[Cells, list[Record]]]:
         """A shape is the other columns that the function takes."""
         columns = inspect.signature(self.function).parameters.keys() - {"arch", self.band, *self.tiles}
         shapes: dict[str, tuple[Cells, list[Record]]] = {}
-        for record in self._records():
+        for record in records:
             if record.cells.get("arch", arch) == arch:
                 shape = {name: value for name, value in record.cells.items() if name in columns}
                 shapes.setdefault(spelled(shape), (shape, []))[1].append(record)

@@ -1,8 +1,10 @@
-"""Which tile wins, and what a table then holds, on times that are given."""
+"""Which tile wins, and which rows a table then has, on times that are given."""
+
+from dataclasses import replace
 
 import pytest
 
-from irguard.commands.tune import rules, tables
+from irguard.commands.tune import rules
 from irguard.model.sweeps import LegalTile, TableShape, TunedBand, TunedShape
 from irguard.model.timings import Rounds
 
@@ -52,38 +54,13 @@ def test_only_neighbouring_bands_merge():
     blocks = {4: 2, 16: 2, 64: 3, None: 2}
     bands = tuple(TunedBand(bound, {}, {"block": block}, (bound or 99) / 1e6, None) for bound, block in blocks.items())
     assert rules.rows_of(TunedShape(SHAPE, bands, {}), "max_m", "MI300X") == [
-        ROW | {"max_m": bound, "block": block, "card": "MI300X", "microseconds": bound or 99}
+        (ROW, {"max_m": bound, "block": block, "card": "MI300X", "microseconds": bound or 99})
         for bound, block in ((16, 2), (64, 3), (None, 2))
     ]
 
 
-def test_a_csv_keeps_its_other_rows_as_they_were_spelled():
-    old = '\ufeffn,block,note\r\n8,1,x\r\n\r\n007, 1.0,"two\nlines"\r\n8,2,y'
-    new = tables.rewritten(old.encode(), ".csv", {(2, 6): [{"n": 8, "block": 3, "note": "a, b", "card": 'M"I'}]})
-    assert new.decode() == '\ufeffn,block,note,card\r\n8,3,"a, b","M""I"\r\n\r\n007, 1.0,"two\nlines",\r\n'
-
-
-def test_each_untouched_row_keeps_its_own_line_end():
-    new = tables.rewritten(b"n,block\n7,1\r\n8,1\r\n9,1\n", ".csv", {(3,): [{"n": 8, "block": 2}]})
-    assert new == b"n,block\n7,1\r\n8,2\n9,1\n"
-
-
-def test_a_yaml_list_keeps_its_comments():
-    old = "# title\n- n: 8\n  block: 1\n# of the next\n- {n: 9,   block: 1}  # by hand\n"
-    new = tables.rewritten(old.encode(), ".yaml", {(2,): [{"n": 8, "block": 2, "card": "a: b"}, {"n": None}]})
-    assert new.decode() == (
-        "# title\n- {n: 8, block: 2, card: 'a: b'}\n- {n: null}\n# of the next\n- {n: 9,   block: 1}  # by hand\n"
-    )
-
-
-@pytest.mark.parametrize(
-    ("suffix", "text", "line"),
-    [
-        (".csv", "n;block\n8;1\n9;1\n", 2),
-        (".yaml", "[{n: 8, block: 1}, {n: 9, block: 1}]", 1),
-        (".yaml", "- &first {n: 8, block: 1}\n- {<<: *first, n: 9}\n", 1),
-    ],
-)
-def test_a_layout_that_would_lose_a_row_is_refused(suffix, text, line):
-    with pytest.raises(ValueError, match="would not read back"):
-        tables.rewritten(text.encode(), suffix, {(line,): [{"n": 8, "block": 2, "card": "a"}]})
+def test_bands_whose_rows_differ_in_another_cell_do_not_merge():
+    present = {4: ("1", ROW | {"max_m": 4, "note": "8 hangs"}), 16: ("1", ROW | {"card": "old"}), 64: ("1", ROW)}
+    bands = tuple(TunedBand(bound, {}, {"block": 2}, 1e-6, None) for bound in present)
+    rows = rules.rows_of(TunedShape(replace(SHAPE, present=present), bands, {}), "max_m", "MI300X")
+    assert [(old["note"], changes["max_m"]) for old, changes in rows] == [("8 hangs", 4), ("a, b", 64)]

@@ -1,17 +1,16 @@
 """The arguments of `irguard tune`, what it sweeps, and where the rows go."""
 
 import argparse
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irguard.commands.tune import rules, tables
+from irguard.commands.tune import writing
 from irguard.commands.tune.sweeping import Sweeper
 from irguard.devices import Card
-from irguard.files import locked, shown, write_all_atomically
+from irguard.files import shown
 from irguard.isolation.messages import Failure
 from irguard.jobs.timing import PlanSweep
 from irguard.model import CannotStart, Entry, flag
-from irguard.model.sweeps import Sweep, SweepPlan
+from irguard.model.sweeps import SweepPlan
 from irguard.model.timings import RETARGETED
 from irguard.project import matrix, readiness, timing
 from irguard.project.project import Project
@@ -38,7 +37,7 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     card = readiness.gpu_for(project, selection, "tune")
     planned = _chosen(_plans(project, selection, card), card, write=args.write)
     if args.write or args.output:
-        _refuse_unwritable(planned, args.output)
+        writing.refuse_unwritable([(entry.id.arch, plan) for entry, plan in planned], args.output)
     sweepers = [Sweeper(project, card, *each, rounds=args.rounds, resume=not args.no_cache) for each in planned]
     sweeps = [sweeper.sweep() for sweeper in sweepers]
     is_whole = all(shape.is_whole for sweep in sweeps for shape in sweep.shapes)
@@ -47,7 +46,11 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     if not is_whole:
         ending = "refused: some band has no tile that passed, so nothing was written"
     elif args.write or args.output:
-        ending = f"wrote {', '.join(shown(path, root) for path in _write(sweeps, args.output, root))}"
+        winners = [
+            writing.Winners(entry.id.arch, plan, sweep.card, sweep.shapes)
+            for (entry, plan), sweep in zip(planned, sweeps, strict=True)
+        ]
+        ending = f"wrote {', '.join(shown(path, root) for path in writing.write(winners, args.output))}"
         archs = " ".join(dict.fromkeys(flag("arch", entry.id.arch) for entry, _ in planned))
         ending += f"\nnext: irguard bless --write {archs}" if args.write else ""
     else:
@@ -87,41 +90,3 @@ def _chosen(planned: _Planned, card: Card, *, write: bool) -> _Planned:
             "to try the sweep all the same: --output FILE"
         )
     return native or planned
-
-
-def _refuse_unwritable(planned: _Planned, output: Path | None) -> None:
-    """Tries a write before the sweep, so that a long sweep is not wasted."""
-    paths = list(dict.fromkeys(Path(plan.table) for _, plan in planned))
-    if output and paths[1:]:
-        raise CannotStart(f"--output is one file, but the selection has {len(paths)} tables; choose one with --suite")
-    if output and output.exists() and output.samefile(paths[0]):
-        raise CannotStart(f"--output {output} is the table itself; only --write changes that")
-    for _, plan in planned:
-        if not plan.has_arch_column and sum(other.table == plan.table for _, other in planned) > 1:
-            raise CannotStart(f"{plan.table} has no arch column, so it takes one sweep; choose it with --arch")
-        trial = {shape.lines: [{**row, "card": "a"} for _, row in shape.present.values()][:1] for shape in plan.shapes}
-        _rewritten(plan, trial)
-
-
-def _write(sweeps: Sequence[Sweep], output: Path | None, root: Path) -> list[Path]:
-    contents = {}
-    with locked(root):
-        for table, plan in {sweep.plan.table: sweep.plan for sweep in sweeps}.items():
-            ours = [sweep for sweep in sweeps if sweep.plan.table == table]
-            rows = {it.shape.lines: rules.rows_of(it, s.plan.band, s.card) for s in ours for it in s.shapes}
-            contents[(output or Path(table)).resolve()] = _rewritten(plan, rows)
-        try:
-            for sweep in sweeps:
-                if output is None and Path(sweep.plan.table).read_bytes() != sweep.plan.contents:
-                    raise CannotStart(f"{sweep.plan.table} changed while tune ran; run it again, and it resumes")
-            write_all_atomically(contents)
-        except OSError as error:
-            raise CannotStart(f"the table cannot be written: {error}") from error
-    return list(contents)
-
-
-def _rewritten(plan: SweepPlan, rows: Mapping[tuple[int, ...], Sequence[Mapping[str, object]]]) -> bytes:
-    try:
-        return tables.rewritten(plan.contents, Path(plan.table).suffix, rows)
-    except ValueError as error:
-        raise CannotStart(f"{plan.table} cannot be written: {error}") from error

@@ -30,16 +30,16 @@ def winner(shape: TableShape, bound: Bound, timed: Mapping[tuple[str, str], Roun
     return TunedBand(bound, was, tile, rounds.new_seconds if faster else rounds.old_seconds, gain)
 
 
-def rows_of(tuned: TunedShape, band: str | None, card: str) -> list[Cells]:
-    """A band whose tile is that of the next is merged into it."""
-    kept = [list(run)[-1] for _, run in itertools.groupby(tuned.bands, key=lambda each: each.tile)]
-    return [
-        {
-            **tuned.shape.present[each.bound][1],
-            **({band: each.bound} if band else {}),
-            **each.tile,
-            "card": card,
-            "microseconds": round(each.seconds * 1e6, 2),
-        }
-        for each in kept
-    ]
+def rows_of(tuned: TunedShape, band: str | None, card: str) -> list[tuple[Cells, Cells]]:
+    """Each new row, as an old row and the cells to change. A band is merged into the next if that loses no cell."""
+
+    def rest(each: TunedBand) -> Cells:
+        row = {**tuned.shape.present[each.bound][1], **each.tile}
+        return {name: value for name, value in row.items() if name not in (band, "card", "microseconds")}
+
+    def changes(each: TunedBand) -> Cells:
+        bound = {band: each.bound} if band else {}
+        return {**bound, **each.tile, "card": card, "microseconds": round(each.seconds * 1e6, 2)}
+
+    kept = [list(run)[-1] for _, run in itertools.groupby(tuned.bands, key=rest)]
+    return [(tuned.shape.present[each.bound][1], changes(each)) for each in kept]

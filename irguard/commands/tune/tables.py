@@ -1,73 +1,69 @@
-"""Puts new rows into a table's text, and leaves its other rows and its comments as they are."""
+"""Writes tuned cells into a table's text. All other cells, and comments, quotes and line ends, stay as they are."""
 
-import csv
-import io
-import itertools
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-import yaml
-
-from irguard.authoring.records import parse_records
-from irguard.files import decode_text
+from irguard.authoring.records import Record, is_yaml, parse_records
+from irguard.commands.tune.csv_text import CsvText
+from irguard.commands.tune.edits import edited
+from irguard.commands.tune.yaml_text import YamlText
 from irguard.model.sweeps import Cells
 
 Replacements = Mapping[tuple[int, ...], Sequence[Cells]]
-"""The new rows that stand for the old ones which start on these lines."""
-_LAYOUTS = "tune writes comma-separated values, or a YAML list with each row starting on a line of its own"
+"""The rows that start on these lines give way to copies of the first of them, each with these cells changed."""
 
 
 def rewritten(contents: bytes, suffix: str, replacements: Replacements) -> bytes:
     """Raises ValueError unless the result reads back as exactly the rows that were meant."""
-    records = parse_records(contents, suffix)
-    # The lines keep their own ends, and the first its BOM, so that untouched rows stay byte for byte.
-    lines = io.StringIO(contents.decode(), newline="").readlines()
-    _, newline = decode_text(lines[0].encode())
-    lines[-1] += "" if lines[-1].endswith("\n") else newline
+    records = _read(contents, suffix)
     new = {line: rows if line == min(old) else () for old, rows in replacements.items() for line in old}
-    starts = [record.line - 1 for record in records]
-    head, blocks = lines[: starts[0]], [lines[start:end] for start, end in itertools.pairwise([*starts, len(lines)])]
-    is_yaml = suffix.lower() in (".yaml", ".yml")
-    columns = list(dict.fromkeys([*records[0].cells, *(name for rows in new.values() for row in rows for name in row)]))
-    added = [] if is_yaml else columns[len(records[0].cells) :]
-    text = _extended(head, "".join(f",{name}" for name in added))
-    for record, block in zip(records, blocks, strict=True):
-        if record.line not in new:
-            text += _extended(block, "," * len(added))
-        else:
-            text += [(_yaml_row(row) if is_yaml else _csv_row(row, columns)) + newline for row in new[record.line]]
-            text += [line for line in block[1:] if not line.strip() or (is_yaml and line.lstrip().startswith("#"))]
-    result = "".join(text).encode()
-    meant = [row for record in records for row in new.get(record.line, [record.cells])]
+    copies = [[_changed(record.cells, row) for row in new.get(record.line, [{}])] for record in records]
+    whole = contents.decode()
+    body = whole.removeprefix("\ufeff")
+    # While it is edited, the last row has a line end like the others.
+    lent = "" if body.endswith(("\r", "\n")) else ["\n", *re.findall(r"\r\n?|\n", body)][-1]
+    text = body + lent
+    columns = list(dict.fromkeys(name for rows in copies for changes in rows for name in changes))
+    table = YamlText(text) if is_yaml(suffix) else CsvText(text, [record.line for record in records], columns)
+    result = (whole.removesuffix(body) + edited(text, table.edits(copies)).removesuffix(lent)).encode()
+    meant = [_filled({**record.cells, **row}) for record in records for row in new.get(record.line, [{}])]
     try:
-        is_faithful = [_filled(record.cells) for record in parse_records(result, suffix)] == list(map(_filled, meant))
+        is_faithful = [_filled(record.cells) for record in _read(result, suffix)] == meant
     except ValueError:
         is_faithful = False
-    if not is_faithful or len(set(starts)) < len(starts):
-        raise ValueError(f"its rows would not read back as they were written; {_LAYOUTS}")
+    if not is_faithful:
+        cause = ", as happens if a tuned row has an anchor that another row uses" if is_yaml(suffix) else ""
+        raise ValueError(f"its rows would not read back as they were written{cause}")
     return result
 
 
-def _extended(lines: Sequence[str], ending: str) -> list[str]:
-    """With `ending` on the last line that is not blank."""
-    last = max((index for index, line in enumerate(lines) if line.strip()), default=None)
-    return [
-        (body := line.rstrip("\r\n")) + ending + line[len(body) :] if index == last else line
-        for index, line in enumerate(lines)
-    ]
+def moved(old: bytes, new: bytes, suffix: str, shapes: Iterable[Cells]) -> dict[int, int] | None:
+    """Where the rows of these shapes start now, by their old lines. None if any was changed, added or removed.
+
+    A row is of a shape unless one of its cells says otherwise.
+    """
+    shapes = list(shapes)
+
+    def is_wanted(row: Record) -> bool:
+        return any(all(row.cells.get(name, value) == value for name, value in shape.items()) for shape in shapes)
+
+    before, after = (list(filter(is_wanted, _read(contents, suffix))) for contents in (old, new))
+    if [_filled(row.cells) for row in before] != [_filled(row.cells) for row in after]:
+        return None
+    return {was.line: now.line for was, now in zip(before, after, strict=True)}
 
 
-def _yaml_row(row: Cells) -> str:
-    flow = yaml.safe_dump(dict(row), default_flow_style=True, sort_keys=False, width=math.inf, allow_unicode=True)
-    return f"- {flow.strip()}"
+def _read(contents: bytes, suffix: str) -> list[Record]:
+    records = parse_records(contents, suffix)
+    if faulty := next((record for record in records if record.fault), None):
+        raise ValueError(f"line {faulty.line}: {faulty.fault}")
+    return records
 
 
-def _csv_row(row: Cells, columns: Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(row.get(name) for name in columns)
-    return line.getvalue()
+def _changed(old: Cells, new: Cells) -> Cells:
+    was, now = _filled(old), _filled(new)
+    return {name: value for name, value in new.items() if was.get(name) != now.get(name)}
 
 
-def _filled(cells: Cells) -> dict[str, Any]:
+def _filled(cells: Cells) -> Cells:
     return {name: value for name, value in cells.items() if value not in (None, "")}
