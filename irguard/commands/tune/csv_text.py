@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from irguard.authoring.records import csv_layout
-from irguard.commands.tune.edits import Edit
+from irguard.commands.tune.edits import TextEdit
 from irguard.files import decode_text
 from irguard.model.sweeps import Cells
 
@@ -23,13 +23,13 @@ class CsvText:
         self._cell = re.compile(rf' *(?:"(?:[^"]|"")*")?[^{mark}\r\n]*')
         self._has_decimal_commas = self._layout.delimiter == ";" and re.search(r"(?m);\d+,\d+(;|\r?$)", text)
 
-    def edits(self, copies: Sequence[Sequence[Cells]]) -> Iterator[Edit]:
+    def edits(self, copies: Sequence[Sequence[Cells]]) -> Iterator[TextEdit]:
         """For each row, the changed cells of each copy that takes its place."""
         yield self._replaced(self._layout.header_line, [{name: name for name in self._added}])
         for line, changes in zip(self._lines, copies, strict=True):
             yield self._replaced(line, changes)
 
-    def _replaced(self, line: int, copies: Sequence[Cells]) -> Edit:
+    def _replaced(self, line: int, copies: Sequence[Cells]) -> TextEdit:
         start = end = self._starts[line - 1]
         cells: list[str] = []
         while not cells or self._text[end - 1] == self._layout.delimiter:
@@ -37,7 +37,7 @@ class CsvText:
             end += len(cells[-1]) + 1
         newline = "\r\n" if self._text.startswith("\r\n", end - 1) else self._text[end - 1 : end]
         rows = [self._layout.delimiter.join(self._with(cells, changes)) + newline for changes in copies]
-        return Edit(start, end - 1 + len(newline), "".join(rows))
+        return TextEdit(start, end - 1 + len(newline), "".join(rows))
 
     def _with(self, cells: list[str], changes: Cells) -> list[str]:
         columns = [*self._layout.header, *self._added]
