@@ -1,10 +1,11 @@
 """Golden LLVM IR, numeric gates and sanitizers for FlyDSL and Triton kernels."""
 
-import contextlib
-import importlib
-from typing import TYPE_CHECKING, Any
+# This runs before the command line can answer Ctrl-C, so it imports nothing.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from irguard.authoring.case import Case, Indices, Input, Output, Scratch, State
     from irguard.authoring.sizes import Size
     from irguard.authoring.spaces import space
@@ -46,10 +47,12 @@ _HOMES = {
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         """The command line and every pytest import this package, and need none of these."""
         if name not in _HOMES:
             raise AttributeError(f"module 'irguard' has no attribute {name!r}")
+        import importlib
+
         return getattr(importlib.import_module(f"irguard.{_HOMES[name]}"), name)
 
 
@@ -57,7 +60,7 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-def emulate(arch: str, *, sanitize: bool = True) -> contextlib.AbstractContextManager[None]:
+def emulate(arch: str, *, sanitize: bool = True) -> "AbstractContextManager[None]":
     """Run kernel launches on CPU tensors, as a card of this architecture would run them.
 
     A fault, an unsupported instruction or a sanitizer's finding raises `LaunchError`.

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from irguard import devices, settings
+from irguard import devices, interrupts, settings
 from irguard.commands import emulate
 from irguard.commands.check import check
 from irguard.isolation.blame import VERBOSE
@@ -48,7 +48,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     shown = progress.for_standard_error()
     try:
-        return _execute(_parser(argv).parse_args(argv), shown)
+        args = _parser(argv).parse_args(argv)
+        if args.command == "emulate":
+            importlib.import_module("irguard.subjects.script")  # and torch, which an exception in its import aborts
+        with interrupts.raising():
+            return _execute(args, shown)
     except ModuleNotFoundError as error:
         print(f"irguard: {error}\nnext: irguard doctor", file=sys.stderr)
         return 2
@@ -56,8 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(*printable_lines(f"irguard: {error}"), sep="\n", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print(*shown.account(), "irguard: interrupted", sep="\n", file=sys.stderr)
-        return 130
+        print(*shown.account(), interrupts.MESSAGE, sep="\n", file=sys.stderr)
+        return interrupts.STATUS
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -12,6 +12,7 @@ import pytest
 
 from irguard import files
 from tests.gate.sources import add_scale, before_call
+from tests.support import REPOSITORY
 
 
 def wait_until(condition):
@@ -81,3 +82,62 @@ def test_a_terminal_gets_bars_and_a_log_gets_lines(project):
     logged = project.irguard("check")
     assert "lowering: 1 to do" in logged.err
     assert "\x1b" not in logged.out + logged.err
+
+
+AT_AN_IMPORT = """
+import os, runpy, signal, sys
+
+module, how, entry, *sys.argv[1:] = sys.argv[1:]
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+
+def interrupt(event, args):
+    if event == "import" and args[0] == module:
+        try:
+            Finalized() if how == "in a finalizer" else signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt as error:
+            if how == "aborting":
+                os.abort()
+            raise ImportError("the extension did not load") if how == "converted" else error
+
+
+sys.addaudithook(interrupt)
+if how == "at exit":
+    __import__("atexit").register(signal.raise_signal, signal.SIGINT)
+if entry == "-m":
+    runpy.run_module("irguard", run_name="__main__")
+else:
+    runpy.run_path(entry, run_name="__main__")
+"""
+SCRIPT, BLESS = Path(sys.executable).with_name("irguard"), REPOSITORY / "tools/bless.py"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("irguard.model", "plainly", "-m", "check"),
+        ("irguard.model", "in a finalizer", SCRIPT, "check"),
+        ("irguard.model", "converted", BLESS),
+        ("torch", "aborting", "-m", "emulate", "--arch", "gfx950", "script.py"),
+        ("concurrent.futures", "converted", "-m", "check"),
+        ("concurrent.futures", "in a finalizer", "-m", "check"),
+        ("", "at exit", "-m", "--version"),
+    ],
+)
+def test_ctrl_c_is_a_clean_exit_at_any_moment(project, arguments):
+    add_scale(project, "scale")
+    report = project.python("-c", AT_AN_IMPORT, *arguments)
+    assert (report.code, report.err.endswith("irguard: interrupted\n"), "Traceback" in report.err) == (130, True, False)
+
+
+def test_nothing_is_imported_before_ctrl_c_can_be_answered(project):
+    script = "import sys; before = {*sys.modules}; import irguard.__main__; print(sorted({*sys.modules} - before))"
+    assert (
+        project.python("-S", "-c", script, env={"PYTHONPATH": str(REPOSITORY)}).out
+        == "['irguard', 'irguard.__main__']\n"
+    )
