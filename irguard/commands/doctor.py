@@ -14,10 +14,10 @@ from irguard.devices import Card
 from irguard.isolation import requirements
 from irguard.isolation.messages import Failure
 from irguard.jobs.machine import Examine, Examined
-from irguard.model import CannotStart, Level, Progress
+from irguard.model import CannotStart, Compiler, Level, Progress, Toolchain
 from irguard.model.targets import ALL_TARGETS, AssumedCard
 from irguard.model.version import VERSION
-from irguard.project import readiness
+from irguard.project import compilers, readiness
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, worker_environment
@@ -46,7 +46,8 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
     needed = dict(requirements.OF_THE_COMMAND)
     if os.environ.get("IRGUARD_CACHE_DIR"):
         del needed["platformdirs"]
-    yield from (Diagnosis("missing", "package", lack) for lack in requirements.unmet(needed))
+    unmet = list(requirements.unmet(needed))
+    yield from (Diagnosis("missing", "package", lack) for lack in unmet)
     if shutil.which("git") is None:
         yield Diagnosis("missing", "git", "diff and bench get the old code from it")
     try:
@@ -57,23 +58,42 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
         return
     yield Diagnosis("ok", "cache", str(cache))
     resolved = settings.load_or_default(start)
-    if not resolved.suites and not resolved.tests.paths:
+    has_entries = bool(resolved.suites or resolved.tests.paths)
+    if not has_entries:
         yield Diagnosis("note", "project", f"no pyproject.toml in {start} or above it has suites or pinned tests")
     flavors = [flavor for flavor in resolved.flavors if selection.allows("flavor", flavor)]
     if not flavors:
         raise CannotStart(f"{selection.flags} matches none of {', '.join(resolved.flavors)}")
     with Project(resolved, progress, cached=False) as project:
         answers = project.workers.map([WorkRequest(Examine(), flavor) for flavor in flavors], "trying each flavor")
-        usable = {}
+        usable: dict[str, Examined] = {}
         for flavor, answer in zip(flavors, answers, strict=True):
             if isinstance(answer, Failure):
                 yield Diagnosis("missing", f"flavor {flavor}", answer.finding.message)
             else:
                 usable[flavor] = answer
                 yield Diagnosis("ok", f"flavor {flavor}", answer.releases)
+        # Reading the goldens needs the packages.
+        of_compilers = [] if unmet else list(_compilers(project, usable, has_entries=has_entries))
+        yield from of_compilers
         if usable:
-            yield Diagnosis("ok", "emulator", "check, diff, run and bless work without a GPU")
+            if all(each.state != "missing" for each in of_compilers):
+                yield Diagnosis("ok", "emulator", "check, diff, run and bless work without a GPU")
             yield from _gpu(project, usable)
+
+
+def _compilers(project: Project, usable: Mapping[str, Examined], *, has_entries: bool) -> Iterator[Diagnosis]:
+    """Those that a worker loads only when the project imports them."""
+    for flavor, found in compilers.try_each(project, list(usable)):
+        if isinstance(found, Compiler):
+            if found.name not in usable[flavor].compilers:
+                yield Diagnosis("ok", f"{found.name.lower()} of flavor {flavor}", str(Toolchain((found,))))
+        elif found.use:
+            text = f"it does not import, and {found.use}\n{found.cause}"
+            yield Diagnosis("missing", f"{found.package} of flavor {flavor}", text)
+        elif found.is_installed and not has_entries:
+            text = f"it does not import, which matters only if your kernels use it\n{found.cause}"
+            yield Diagnosis("note", f"{found.package} of flavor {flavor}", text)
 
 
 def _gpu(project: Project, usable: Mapping[str, Examined]) -> Iterator[Diagnosis]:
@@ -87,8 +107,8 @@ def _gpu(project: Project, usable: Mapping[str, Examined]) -> Iterator[Diagnosis
         Diagnosis("missing", f"flavor {flavor}", f"its torch does not see {card.name}") for flavor in without_card
     )
     # NVIDIA's driver is all that the cuda device needs, and torch has just used it.
-    compilers = [(flavor, name) for flavor, it in usable.items() for name in it.compilers if card.kind.native]
-    lacks = readiness.lacks(project, card, compilers)
+    native = [(flavor, name) for flavor, it in usable.items() for name in it.compilers if card.kind.native]
+    lacks = readiness.lacks(project, card, native)
     yield from (Diagnosis("missing", "GPU", lack) for lack in lacks)
     yield from card_diagnoses(card, properties, project.settings.cards, is_ready=not lacks)
     for name, value in worker_environment(os.environ).items():
