@@ -4,6 +4,7 @@ It takes any IR that parses, NVIDIA's too, and is quick to make. Arithmetic on f
 calls that are not known memory accesses, and whatever a handler refuses stay `Undecoded`. No pass is run.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,13 +24,17 @@ _MEANINGS = {
     "thread id": ("workitem.id", "mbcnt", "wave.id", "get_local_id", "sreg.tid", "sreg.laneid"),
     "launch size": ("get_num_groups", "get_local_size", "sreg.nctaid", "sreg.ntid"),
     "address of launch sizes": ("implicitarg.ptr", "dispatch.ptr"),
-    "move": ("readfirstlane", "readlane", "ds.swizzle", "llvm.abs"),
+    "move": ("readfirstlane", "readlane", "ds.swizzle", "llvm.abs", "llvm.ptrmask"),
     "bpermute": ("ds.bpermute",),
     "min": ("llvm.smin", "llvm.umin"),
     "max": ("llvm.smax", "llvm.umax"),
 }
-"""The meaning of a call whose name contains one of these; the first match wins."""
+"""The meaning of an intrinsic whose name contains one of these; the first match wins."""
 _ACCESSES = ("load", "store", "atomicrmw", "cmpxchg")
+_TAKES_WHOLE_ADDRESSES = re.compile(
+    r"llvm\.(mem|masked|.*(load|store|atomic|prefetch|\.ld[gu]\.|\.is\.(shared|private)))"
+)
+_MATRIX_PRODUCT = re.compile(r"mfma|smfmac|wmma")
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +54,11 @@ class UndecodedAccess(Operation):
     @property
     def address(self) -> tuple[Value, ...]:
         return self.inputs
+
+
+@dataclass(eq=False, slots=True)
+class Escape(Operation):
+    """Its inputs go into memory or into a call. If one is an address, what becomes of it is not known."""
 
 
 @lru_cache(maxsize=4)
@@ -83,6 +93,8 @@ class _OutlineDecoder(Decoder):
     def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
         type, opcode = instruction.type, instruction.opcode
         has_pointer = any(_is_global(operand.type) for operand in instruction.operands)
+        if escaping := _escaping(instruction, site.name, has_pointer):
+            into.append(Escape(site, tuple(self._value(frame, operand) for operand in escaping)))
         if (types.is_float(type) or not instruction.result) and not (has_pointer or instruction.asm):
             return Value(type)
         args = tuple(self._value(frame, operand) for operand in instruction.operands)
@@ -102,8 +114,31 @@ class _OutlineDecoder(Decoder):
             if variables := tuple(arg for arg in args if arg.constant is None):
                 into.append(UndecodedAccess(site, variables, False, ".global" in instruction.asm.text))
         elif has_pointer and opcode in ("call", "getelementptr", *_ACCESSES) and meaning not in ("descriptor", "move"):
-            into.append(_access(site, args, buffered=meaning == "load"))
+            into.append(_access(site, type, args, buffered=meaning == "load"))
         return _undecoded(site, type, args, meaning, into)
+
+
+def _escaping(instruction: ir.Instruction, name: str, has_pointer: bool) -> list[ir.Operand]:
+    """A call with a pointer, and assembly, are accesses instead. An integer may be an address, or half of one."""
+    if instruction.opcode == "store":
+        operands, least_bits = instruction.operands[:1], 64
+    elif instruction.callee and not has_pointer and _may_use_addresses(name):
+        operands, least_bits = instruction.operands, 32
+    else:
+        return []
+    return [it for it in operands if isinstance(it, ir.Local) and _may_hold_address(it.type, least_bits)]
+
+
+@cache
+def _may_use_addresses(name: str) -> bool:
+    return _meaning(name) in ("", "load") and not _MATRIX_PRODUCT.search(name)
+
+
+def _may_hold_address(type: types.Type, least_bits: int) -> bool:
+    if isinstance(type, types.Struct | types.Array):
+        return any(_may_hold_address(field, least_bits) for field in type.fields)
+    element = type.element if isinstance(type, types.Vector) else type
+    return _is_global(element) or (isinstance(element, types.Int) and element.bits >= least_bits)
 
 
 def _tries_handler(instruction: ir.Instruction, has_pointer: bool) -> bool:
@@ -117,13 +152,17 @@ def _tries_handler(instruction: ir.Instruction, has_pointer: bool) -> bool:
 
 @cache
 def _meaning(name: str) -> str:
+    if not name.startswith(("llvm.", "__ockl_")):
+        return ""
     return next((meaning for meaning, parts in _MEANINGS.items() if any(part in name for part in parts)), "")
 
 
-def _access(site: Site, args: Sequence[Value], *, buffered: bool) -> UndecodedAccess:
+def _access(site: Site, type: types.Type, args: Sequence[Value], *, buffered: bool) -> UndecodedAccess:
     pointers = tuple(arg for arg in args if _is_global(arg.type))
     if not buffered:
-        return UndecodedAccess(site, pointers, False, site.name.startswith("llvm.") or site.name in _ACCESSES)
+        # A pointer that a call returns may be made from the one that it was given.
+        is_known_call = bool(_TAKES_WHOLE_ADDRESSES.match(site.name)) and not _is_global(type)
+        return UndecodedAccess(site, pointers, False, is_known_call or site.name in _ACCESSES)
     # A store or an atomic has its data first, and the last operand of each holds the cache bits.
     offsets = [arg for arg in args[args.index(pointers[0]) + 1 : -1] if arg.type == types.I32]
     return UndecodedAccess(site, (pointers[0], *offsets), True, "struct" not in site.name)

@@ -10,7 +10,7 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.graph import Block
 from irguard.kernel.operations import MemoryOperation, Operation, Parameter, Phi, Value
-from irguard.kernel.outline import UndecodedAccess
+from irguard.kernel.outline import Escape, UndecodedAccess
 from irguard.model import Launch
 from irguard.model.reach import Extent
 
@@ -47,6 +47,7 @@ class Addresses:
         self._accesses = [op for op in operations if isinstance(op, MemoryOperation | UndecodedAccess)]
         # Of two accesses with equal limits, a report names the later in the IR's text, which is not the blocks' order.
         self._accesses.sort(key=_position)
+        self._escapes = [op for op in operations if isinstance(op, Escape)]
         self._arguments: dict[Value, Elements] = {
             op.result: (argument(op.result.type, launch.args[op.index][op.offset :], tensors),)
             for op in operations
@@ -66,7 +67,8 @@ class Addresses:
         self._loop_bounds = _constant_bounds(operations)
 
     def accesses(self) -> Iterator[GlobalAccess]:
-        order = self._in_order([value for access in self._accesses for value in access.address])
+        escaping = [value for escape in self._escapes for value in escape.inputs]
+        order = self._in_order([*escaping, *(value for access in self._accesses for value in access.address)])
         self._evaluate(order)
         if self._rounds:  # the first pass has shown what one round of each loop adds
             self._strides = {phi: self._stride(phi) for phi in self._rounds}
@@ -79,6 +81,9 @@ class Addresses:
                 else:
                     address = either([address, other])
             yield GlobalAccess(access, address, isinstance(access, MemoryOperation) or access.is_whole_address)
+        for escape in self._escapes:
+            tensors = frozenset(name for value in escape.inputs for it in self._value(value) for name in it.tensors)
+            yield GlobalAccess(escape, Linear(tensors=tensors), is_followed=False)
 
     def _in_order(self, values: Sequence[Value]) -> list[Value]:
         """What the values are computed from, each after its own inputs. A phi comes before its loop."""
@@ -172,13 +177,8 @@ class Addresses:
 
 
 def _carried(blocks: Sequence[Block]) -> set[tuple[Value, Value]]:
-    """Each phi in a loop, with those of its inputs that are not printed before it.
-
-    This misses a counter whose increment is printed before its phi. `Loop.back_edges` would find it, but would narrow
-    the reach that goldens have recorded.
-    """
-    moves = [move for loop in graph.find_loops(blocks) for edge in loop.edges for move in edge.moves]
-    return {(phi, source) for phi, source in moves if _position(source.definition) >= _position(phi.definition)}
+    """Each phi of a loop's header, with what the next round gives it."""
+    return {move for loop in graph.find_loops(blocks) for _, edge in loop.back_edges for move in edge.moves}
 
 
 def _position(operation: Operation | None) -> int:
