@@ -52,11 +52,17 @@ def _distance(old: bytes | None, new: bytes | None, dtype_name: str) -> str:
     dtype = np.dtype(getattr(ml_dtypes, dtype_name, None) or getattr(np, dtype_name, np.uint8))
     differs = (np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)).reshape(-1, dtype.itemsize).any(axis=1)
     with np.errstate(all="ignore"):
-        before, after = (np.frombuffer(data, dtype).astype(np.float64) for data in (old, new))
-        gaps, finite = np.abs(after - before)[differs], before[np.isfinite(before)]
+        was, now = (np.frombuffer(data, dtype) for data in (old, new))
+        # A float64 would round away a small gap between large integers, and the imaginary part of a complex number.
+        wide = np.complex128 if dtype.kind == "c" else np.float64
+        before, after = was.astype(wide), now.astype(wide)
+        exact = object if dtype.kind in "iu" and dtype.itemsize == 8 else wide
+        gaps = np.abs(now[differs].astype(exact) - was[differs].astype(exact)).astype(np.float64)
+        finite = np.abs(before[np.isfinite(before)])
         text = f"{len(gaps):,} of {len(before):,} elements differ"
-        if np.isfinite(gaps).any():
-            largest, usual = gaps[np.isfinite(gaps)].max(), np.sqrt(np.mean(finite**2))
-            text += f", by up to {largest:.3g} among values of about {usual:.3g}"
+        if largest := gaps[np.isfinite(gaps)].max(initial=0):
+            text += f", by up to {largest:.3g} among values of about {np.sqrt(np.mean(finite**2)):.3g}"
+    if zeros := int(((before == 0) & (after == 0))[differs].sum()):
+        text += ", only in the sign of a zero" if zeros == len(gaps) else f"; {zeros:,} only in the sign of a zero"
     not_finite = int((~np.isfinite(gaps)).sum())
     return f"{text}; {not_finite:,} are NaN, infinite or unwritten on one side" if not_finite else text
