@@ -39,6 +39,8 @@ def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, re
             return Kernel(module, name, blocks, shortcuts)
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error
+    except ir.types.UnsizedType as error:  # of a parameter or a phi
+        raise Unsupported("a type", reason=str(error)) from error
 
 
 class Kernel:

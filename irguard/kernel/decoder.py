@@ -22,6 +22,8 @@ from irguard.model import Target, Unsupported
 for _family in pkgutil.walk_packages(instructions.__path__, f"{instructions.__name__}."):
     importlib.import_module(_family.name)  # registers its handlers
 
+_HOLD_NO_DATA = ("void", "metadata", "token", "label")
+
 
 @dataclass
 class InlinedCall:
@@ -105,8 +107,14 @@ class Decoder:
     def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
         builder = Builder(self._target, site, instruction, (), into)
         handler = INSTRUCTIONS.lookup(site.name) or builder.unsupported()
-        builder.args = [self._value(frame, operand) for operand in instruction.operands]
-        return handler(builder)
+        try:
+            for type in (instruction.type, *(operand.type for operand in instruction.operands)):
+                if isinstance(type, types.Opaque) and type.name not in _HOLD_NO_DATA:
+                    builder.unsupported(f"the emulator has no {type}")
+            builder.args = [self._value(frame, operand) for operand in instruction.operands]
+            return handler(builder)
+        except types.UnsizedType as error:  # inside another type
+            raise site.unsupported(str(error)) from error
 
     def _call(self, frame: InlinedCall, instruction: ir.Instruction, site: Site) -> Value | None:
         if site.name in frame.callers:
@@ -120,6 +128,8 @@ class Decoder:
     def _terminate(self, frame: InlinedCall, label: str, instruction: ir.Instruction, site: Site) -> None:
         args = [self._value(frame, operand) for operand in instruction.operands]
         if instruction.opcode != "ret":
+            if args[1:] and types.bits_of(args[0].type) > 64:
+                raise site.unsupported(f"on {args[0].type}, which is wider than 64 bits")
             cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
             self._block.branch = Branch(site, tuple(args[:1]), cases)
             for target in instruction.labels:
@@ -148,6 +158,7 @@ class Decoder:
         if isinstance(operand, ir.Symbol):
             if operand.name not in self._module.variables:
                 raise Unsupported(f"@{operand.name}", reason="the address of a function")
+            types.store_size(self._module.variables[operand.name].type)  # raises now, while the line is known
             site = Site(f"@{operand.name}", self._module, None)
             return self._at_entry(AddressOf(site, (), self._module.variables[operand.name]), type)
         if isinstance(operand, ir.Expression):
