@@ -62,7 +62,9 @@ class Lowered:
         """All that an older golden can tell of the code for large tensors."""
         if golden.further is not None or not self.specializations:
             return ""
-        names = ", ".join(f"`{name}`" for name in narrowed(golden.reach, self.reach))
+        # Older formats said `no limit` where the reach is not known. No edit of only the large code leads to that.
+        comparable = {name: it for name, it in self.reach.items() if it.is_known and not it.is_new_in_format3}
+        names = ", ".join(f"`{name}`" for name in narrowed(golden.reach, comparable))
         return names and f"the code for large tensors (the reach of {names} narrowed)"
 
     def evidence_from(self, golden: Golden | None) -> tuple[str, ...]:

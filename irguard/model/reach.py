@@ -25,6 +25,8 @@ class Reach:
     """Such as `32-bit multiply`."""
     stack: tuple[Frame, ...] = field(default=(), compare=False)
     """Where the cause is, from that line outwards. Empty without line tables."""
+    is_new_in_format3: bool = field(default=False, compare=False)
+    """Its kernel has a loop counter that older formats did not see, so they may have recorded a wider reach."""
 
     @property
     def limit(self) -> str:

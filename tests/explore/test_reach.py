@@ -131,14 +131,6 @@ def test_a_bug_in_irguard_is_not_taken_for_a_reach_that_is_not_known(monkeypatch
         reach_of(launch_of("store i32 12345, gptr %x"), [Extent("x", X, 64)])
 
 
-def test_the_order_in_which_a_loop_is_printed_does_not_narrow_a_recorded_reach():
-    """Goldens hold `no limit` for such a loop, although its counter wraps."""
-    head, _, rest = LOOP.format("%n").partition("loop:")
-    body, _, latch = rest.removesuffix("end:").partition("%next = ")
-    text = f"{head}latch:\n%next = {latch}loop:{body.replace('%loop ]', '%latch ]')}br label %latch\nend:"
-    assert reach_of(launch_of(text), [Extent("x", X, 64)])["x"].limit == "no limit"
-
-
 def test_of_equal_limits_the_last_that_is_printed_is_named():
     first, second = (f"%{i} = mul i32 %bid, %n\n%p{i} = at i32 %x, %{i}\nstore i32 1, gptr %p{i}" for i in "ij")
     launch = launch_of(f"br label %b\na:\n{first}\nret void\nb:\n{second}\nbr label %a\nend:")

@@ -1,5 +1,7 @@
 """Triton suites through the command line, on the real compiler."""
 
+import re
+
 import pytest
 
 from tests.triton_gate.support import project_with_suites
@@ -76,7 +78,13 @@ def test_a_narrower_offset_is_drift_though_small_tensors_get_the_same_code(tmp_p
     project.edit("suites.py", wide, narrow)
     checked, diff = project.irguard("check"), project.irguard("diff", "--expect", "identical")
     assert (checked.code, diff.code) == (1, 1)
-    assert "the code for large tensors (the reach of `out`, `x` narrowed) changed" in checked.out
+    assert "the code for tensors of 2 GiB or more changed" in checked.out
     assert f"suites.py:{project.line_of('suites.py', narrow)}: the reach of `out`, `x` narrowed" in diff.out
+    ((path, golden),) = project.goldens().items()
+    project.write(path, re.sub(" +(large_tensors|machine_code): .*\n", "", golden.decode().replace("t: 3", "t: 2")))
+    assert "the code for large tensors (the reach of `out`, `x` narrowed) changed" in project.irguard("check").out
+    project.write(path, golden.decode())
     assert "1 changed" in project.irguard("bless", "--write").out
     assert project.irguard("check").code == 0
+    project.edit("suites.py", narrow, wide)
+    assert project.irguard("check").code == 1

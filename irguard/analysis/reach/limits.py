@@ -1,6 +1,7 @@
 """From the addresses of a launch to the reach of each tensor."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
@@ -23,7 +24,7 @@ _CAUSES = {
 
 def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
     """For each of the tensors that the launch is given. Its size does not matter."""
-    accesses, given = _follow(launch, tensors)
+    accesses, given, has_early_increment = _follow(launch, tensors)
     found = []
     for access in accesses:
         reaches = [Reach(is_known=access.is_followed)]
@@ -32,9 +33,10 @@ def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
             # An index within one row is no limit on the tensor.
             if term.tile or source.is_data or not is_inner:
                 reaches.append(_reach(term, is_inner, access.operation))
-        found += [(name, reach) for name in access.address.tensors for reach in reaches]
+        found += [(name, each) for name in access.address.tensors for each in reaches]
     unseen = given - {name for name, _ in found}
-    return narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
+    reach = narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
+    return {name: replace(it, is_new_in_format3=has_early_increment) for name, it in reach.items()}
 
 
 def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, Reach]:
@@ -53,7 +55,7 @@ def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, R
 
 def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:
     """A tensor that is larger than its reach wraps for some index, whichever ones this launch happens to hold."""
-    (accesses, _), by_name = _follow(launch, tensors), {tensor.name: tensor for tensor in tensors}
+    (accesses, *_), by_name = _follow(launch, tensors), {tensor.name: tensor for tensor in tensors}
     for access in accesses:
         for source, term in _limited(access.address):
             if not source.is_data:
@@ -72,15 +74,15 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                     yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack)
 
 
-def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAccess], frozenset[str]]:
-    """The accesses to global memory, and the tensors that the launch is given."""
+def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAccess], frozenset[str], bool]:
+    """The accesses to global memory, the tensors that the launch is given, and `has_early_increment`."""
     try:
         blocks = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))
         addresses = Addresses(blocks, launch, tensors)
-        return list(addresses.accesses()), addresses.given_tensors
+        return list(addresses.accesses()), addresses.given_tensors, addresses.has_early_increment
     except (ParseError, types.UnsizedType):
         # IR that cannot be followed must not stop a lowering. With no accesses, each tensor's reach is not known.
-        return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors)
+        return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors), False
 
 
 def _limited(address: Linear) -> list[tuple[Varying, Term]]:
