@@ -118,7 +118,7 @@ def test_which_lines_are_assertions():
 
 def test_only_an_assertion_on_results_is_evidence(project):
     entries = project.irguard("run", "--json", "--device", "emulator").entries
-    found = {name: (entry["status"], entry["validated"], bool(entry["notes"])) for name, entry in entries.items()}
+    found = {name: (entry["status"], entry["validated"], "notes" in entry) for name, entry in entries.items()}
     assert len(found) == 11 and found == {name: ("ok", "test_yes" in name, "test_no" in name) for name in found}
 
 

@@ -25,6 +25,7 @@ def test_flydsl():
 
 
 def test_code_that_depends_on_random_data_and_on_the_vendor():
+    assert torch.cuda.device_count() == 1 and torch.cuda.is_bf16_supported()
     generator = torch.Generator("cuda").manual_seed(3)
     torch.nn.functional.dropout(torch.empty(50, device="cuda").normal_())
     for _ in range(4):

@@ -55,6 +55,13 @@ def benchmark(work):
     return count
 
 
+def logged(x, activation):
+    start = time.time()
+    out = activation(copy(x) - 5)
+    print(time.time() - start)
+    return out
+
+
 @torch.library.custom_op("ours::halve", mutates_args=())
 def halve(x: torch.Tensor) -> torch.Tensor:
     return copy(x) / 2
@@ -63,8 +70,9 @@ TESTS = """
 import pytest
 import torch
 import triton
+from torch._subclasses import FakeTensorMode
 
-from ops import benchmark, copy, copy_kernel, halve, in_threads, stack, staged
+from ops import benchmark, copy, copy_kernel, halve, in_threads, logged, stack, staged
 
 
 @pytest.fixture
@@ -76,6 +84,10 @@ def local_wrapper(x):
     out = torch.empty_like(x)
     copy_kernel[(1,)](x + 1, out)
     return out
+
+
+def whatever(first, *rest):
+    return first * 2
 
 
 def both(x):
@@ -93,6 +105,18 @@ def test_real_table(x):
 
 def test_real_threads(x):
     assert in_threads([x, -x, x + 1]).isfinite().all()
+
+
+def test_real_wrapper_that_reads_a_clock(x):
+    assert logged(x, lambda y: y.abs()).isfinite().all()
+
+
+def test_harmless_odd_tensors(x):
+    with FakeTensorMode():
+        whatever(torch.ones(3))
+    whatever(x.cpu().to_sparse(), torch.ones(2, device="meta"), torch.nn.UninitializedParameter())
+    torch.vmap(whatever)(x)
+    assert torch.equal(copy(x), x)
 
 
 def test_real_staging(x):
@@ -136,6 +160,7 @@ EDITS = {
         ("rows))) * 2", "rows))) * 3"),
         ("[0] = 2", "[0] = 3"),
         ("/ 2", "/ 4"),
+        ("- 5", "- 6"),
         ("< 0.2", "< 0.4"),
     ],
     "tests/test_a.py": [

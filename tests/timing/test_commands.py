@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.existing.conftest import repository_in
 from tests.gate.kit import write_suites
 from tests.support import REPOSITORY, Project
 
@@ -73,6 +74,17 @@ def test_bench_times_what_changed_and_is_right(changed):
     }
     assert "`x` was (640,), and is (320,)" in report.messages("scale/resized")
     assert report.code == 1
+
+
+@pytest.mark.slow
+def test_a_changed_pinned_test_is_not_taken_for_timed(tmp_path):
+    project = repository_in(tmp_path)
+    project.write("test_a.py", "import torch, gpu_ops\ndef test_it(): gpu_ops.axpy(*torch.ones(2, 64).cuda())")
+    project.write("pyproject.toml", '[tool.irguard.tests]\npaths = ["test_a.py"]\narchs = ["gfx942"]')
+    assert project.irguard("bless", "--write", "--device", "emulator").code == 0
+    project.edit("gpu_ops.py", "* 2.0", "* 2.5")
+    report = on_card(project, "bench", "--json")
+    assert report.code == 1 and "only a suite can be timed" in report.messages("test_a")
 
 
 @pytest.mark.slow

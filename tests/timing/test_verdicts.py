@@ -11,9 +11,11 @@ import pytest
 from irguard.commands.bench import rules
 from irguard.drift.model import DriftReport, EntryDrift, Verdict
 from irguard.drift.verdicts import Pair, Side
-from irguard.model import Compiler, EntryId, Fingerprint, Kind, Status, Toolchain
+from irguard.jobs.timing import TimedChange
+from irguard.model import Compiler, EntryId, Fingerprint, Identities, Kind, Status, Toolchain
 from irguard.model.timings import Pace, Ratio, Rounds, TimedCase, Timing, Timings
 from irguard.render.drift import document, markdown, page, terminal
+from tests.rules.values import lowered
 
 RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
 
@@ -89,6 +91,16 @@ def test_only_changed_code_of_one_release_is_timed():
     assert [status(verdict) for verdict in (None, Verdict.IDENTICAL)] == [Status.OK] * 2
     assert [status(Verdict.CHANGED), status(Verdict.LAUNCHES), status(None, everything=True)] == [None] * 3
     assert status(Verdict.CHANGED, release="2") is Status.UNVALIDATED
+
+
+def test_times_of_code_that_did_not_change_show_nothing():
+    def side(*codes):
+        return replace(lowered(), identities=Identities(programs=frozenset(codes)))
+
+    timed = TimedChange((), (), True, frozenset("a"), frozenset("a"))
+    assert rules.missed_the_change(timed, side("a", "b"), side("a", "c"))
+    assert not rules.missed_the_change(timed, side("b"), side("a", "c"))
+    assert not rules.missed_the_change(timed, side("a", "b"), side("a", "b"))
 
 
 def report():

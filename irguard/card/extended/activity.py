@@ -194,7 +194,7 @@ class Activity:
         self.on_event(replace(operation, written=written))
 
     def _view(self, tensor: torch.Tensor, is_result: bool = False) -> TensorView | None:
-        if tensor.layout is not torch.strided or tensor.is_meta or not torch._C._has_storage(tensor):
+        if not _has_plain_memory(tensor):
             return None
         storage = tensor.untyped_storage()
         memory = vars(storage).get("irguard_memory")
@@ -237,6 +237,14 @@ class _DirectReads(TorchFunctionMode):
         if func in _DIRECT_READS:
             self._activity.read_directly(args[0], is_shared=func is not torch.Tensor.tolist)
         return func(*args, **(kwargs or {}))
+
+
+def _has_plain_memory(tensor: torch.Tensor) -> bool:
+    """A subclass that handles its own operations, such as a fake tensor, has a storage with nothing in it."""
+    if torch.nn.parameter.is_lazy(tensor):
+        return False
+    is_special = tensor.is_meta or tensor.is_nested or tensor._python_dispatch or tensor._is_zerotensor()
+    return tensor.layout is torch.strided and not is_special and torch._C._has_storage(tensor)
 
 
 def _mapped(function: Callable[[Any], Any], value: Any) -> Any:

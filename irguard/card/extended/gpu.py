@@ -66,6 +66,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
             stack.enter_context(rocm.installed_in(Path(stack.enter_context(tempfile.TemporaryDirectory())), target))
             stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM))
             stack.enter_context(_describing(target))
+        stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
         stack.enter_context(generators.answering())
         stack.enter_context(generators.drawing_on_the_host())
         stack.enter_context(patched(torch, compile=_eagerly))

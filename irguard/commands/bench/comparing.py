@@ -44,8 +44,13 @@ class EntryTimer:
                 self._results[pair.id] = Result(pair.id, Status.NOT_RUN, notes=notes)
             elif result := rules.result_without_timing(pair, drifts.get(pair.id), everything=self.everything):
                 self._results[pair.id] = result
-            else:
+            elif self.entries[pair.id].suite.kind.can_be_timed:
                 due.append(pair)
+            elif pair.is_unchanged:
+                self._results[pair.id] = Result(pair.id, Status.NOT_RUN)
+            else:
+                cause = rules.not_timed("only a suite can be timed; leave the tests out with --suite")
+                self._results[pair.id] = rules.failure(pair.id, self.entries[pair.id].placed(cause))
         news = self._correct_entries(due)
         for olds in self._old_sides([pair for pair in due if pair.id in news], news):
             self._time(olds, news)
@@ -104,7 +109,8 @@ class EntryTimer:
             elif other := rules.ran_other_code(timed, olds[key][1], news[key]):
                 self._results[key] = rules.failure(key, self.entries[key].placed(other))
             else:
-                self._record_times(key, timed)
+                missed = rules.missed_the_change(timed, olds[key][1], news[key])
+                self._record_times(key, replace(timed, refusals=(*timed.refusals, *missed)))
 
     def _record_times(self, key: EntryId, timed: TimedChange) -> None:
         self._timed += [Timing(str(key), case, self.card.arch != key.arch) for case in timed.cases]
@@ -121,9 +127,7 @@ class EntryTimer:
 
 def is_runnable(card: Card, pair: Pair, entries: Mapping[EntryId, Entry]) -> bool:
     """An entry that does not build fails on any card."""
-    return bool(pair.errors) or (
-        pair.id in entries and card.takes(entries[pair.id]) and entries[pair.id].suite.kind.can_be_timed
-    )
+    return bool(pair.errors) or (pair.id in entries and card.takes(entries[pair.id]))
 
 
 def _cause(result: Result) -> str:

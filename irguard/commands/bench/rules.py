@@ -62,3 +62,11 @@ def too_slow(case: TimedCase, percent: float | None) -> Iterator[Finding]:
             "run it alone on the card, or with more --rounds"
         )
         yield Finding(Kind.UNVALIDATED, message, case=case.name)
+
+
+def missed_the_change(timed: TimedChange, old: Lowered, new: Lowered) -> tuple[str, ...]:
+    """Why the times say nothing, if they are of code that both sides have."""
+    changed = new.identities.programs - old.identities.programs
+    if not changed or not changed.isdisjoint(timed.new_programs):
+        return ()
+    return ("the timed cases launch none of the code that changed, which is another case's or autotune config's",)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import torch
@@ -31,6 +31,7 @@ _CLOCKS = frozenset(
     for unit in ("", "_ns")
 )
 _HANDING_OVER = {it.__code__.co_filename: it.__code__ for it in (threading.Thread.start, ThreadPoolExecutor.submit)}
+_FUNCTIONS = (FunctionType, MethodType, functools.partial)
 _PLAIN = (int, float, bool, type(None))
 _MOST_OBJECTS = 256
 """That are searched for the tensors in one call's arguments. The others are known by their origin or their age."""
@@ -54,7 +55,8 @@ class Invocation:
     is_test: bool = False
     """It is the test or a fixture, or it calls one."""
     reads_clock: bool = False
-    takes_function: bool = False
+    may_be_benchmark: bool = False
+    """It reads a clock, and is given a function."""
     launches: bool = False
     """So does every call around one that does."""
     uses_threads: bool = False
@@ -159,7 +161,7 @@ class Tracer:
         call = Invocation(calls[-1][1] if calls else None, code.co_name, bool(is_test_code), self._views(values))
         call.first_number = self._activity.next_number()
         call.reads_clock = not _CLOCKS.isdisjoint(code.co_names)
-        call.takes_function = call.reads_clock and any(map(callable, values))
+        call.may_be_benchmark = call.reads_clock and any(type(value) in _FUNCTIONS for value in values)
         is_first = call.parent is None and threading.current_thread() is threading.main_thread()
         if is_first or (is_test_code and code.co_name.startswith("test")):
             for each in call.lineage():

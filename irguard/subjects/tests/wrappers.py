@@ -10,9 +10,11 @@ from itertools import takewhile
 
 from irguard.card.extended.activity import Computed, Launched, Memory, Read, Replayed, TensorView
 from irguard.card.operators import traits_of
+from irguard.model.grouping import group_by_key
 from irguard.subjects.tests.call_trace import Asserted, CallTrace, Finished, Invocation, TracedEvent
 
 _NAMED_AS_A_CHECK = re.compile(r"check|test|assert|verify|compare|validate")
+_COPIES = ("aten::clone", "aten::copy_")
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Wrappers:
         self._trace = trace
         self._launchers: dict[Invocation | None, Invocation | None] = {None: None}
         self._judging = set(self._judges())
-        self._drawing = {self._launcher(step.call) for step in trace.steps if _is_random(step)}
-        self._returned = {step.call: step.event for step in trace.steps if isinstance(step.event, Finished)}
+        self._own_steps = group_by_key((self._launcher(step.call), step) for step in trace.steps)
+        """Each launcher's, without those of the launchers that it calls."""
 
     @property
     def asserts_on_results(self) -> bool:
@@ -87,11 +89,16 @@ class Wrappers:
                     yield caller
 
     def _is_tests_own(self, call: Invocation) -> bool:
-        if call.is_test or call.takes_function:
+        if call.is_test:
             return True
-        returned = self._returned.get(call, Finished((), ()))
-        is_judge = call in self._judging and not any(isinstance(value, TensorView) for value in returned.values)
-        return call.is_test_code and (is_judge or (call in self._drawing and not call.arguments))
+        steps = self._own_steps.get(call, [])
+        launches_itself = any(isinstance(step.event, Launched) for step in steps)
+        if call.may_be_benchmark and not launches_itself and not any(_computes_with(call, step) for step in steps):
+            return True
+        returned = [value for step in steps if isinstance(step.event, Finished) for value in step.event.values]
+        judges = call in self._judging and not any(isinstance(value, TensorView) for value in returned)
+        makes_inputs = not call.arguments and (not launches_itself or any(map(_is_random, steps)))
+        return call.is_test_code and (judges or makes_inputs)
 
     def _without_reference(self, wrapper: Invocation, steps: Sequence[TracedEvent]) -> list[TracedEvent]:
         """Test code that only calls other wrappers may compute a reference too, which is connected with no launch."""
@@ -147,6 +154,14 @@ def _returns_more_than_tensors(step: TracedEvent) -> bool:
     if not isinstance(step.event, Finished):
         return False
     return not step.event.values or not all(isinstance(value, TensorView | None) for value in step.event.values)
+
+
+def _computes_with(call: Invocation, step: TracedEvent) -> bool:
+    """A benchmark may copy the call's arguments, but does nothing else with them, or with results."""
+    if not isinstance(event := step.event, Computed) or traits_of(event.op).name.startswith(_COPIES):
+        return False
+    arguments = {view.memory for view in call.arguments}
+    return any(view.holds_results or view.memory in arguments for view in event.operands)
 
 
 def _is_random(step: TracedEvent) -> bool:

@@ -32,7 +32,7 @@ class Writes:
         if isinstance(event, Computed):
             self._note_changes(view.memory for view in event.written)
         elif isinstance(event, Launched | Replayed):
-            may_be_the_tests = call is None or call.is_test or call.is_test_code or call.takes_function
+            may_be_the_tests = call is None or call.is_test or call.is_test_code or call.may_be_benchmark
             self._of_this_launch = self._of_launches.setdefault(id(step), {}) if may_be_the_tests else None
         elif isinstance(event, Finished) and call is not None:
             older = {it for it, time in self._changed_at.items() if it.number < call.first_number < time}
