@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Kind(str, Enum):
@@ -26,6 +26,9 @@ class Kind(str, Enum):
     DEADLOCK = "deadlock"
     ILLEGAL_LAUNCH = "illegal-launch"
     UNDEFINED_VALUE = "undefined-value"
+    # A kernel that was meant to run, and did not.
+    SWALLOWED_ERROR = "swallowed-error"
+    UNCHECKED = "unchecked"
     # Lowering.
     NONDETERMINISTIC = "nondeterministic"
     NAME_COLLISION = "name-collision"
@@ -42,6 +45,12 @@ class Kind(str, Enum):
     ERROR = "error"
     UNSUPPORTED = "unsupported"
     UNVALIDATED = "unvalidated"
+
+
+LoadOrStore = Literal["load", "store"]
+"""An atomic, and a copy's write to LDS, are stores. A race is of a store only if both parties write."""
+OF_AN_ACCESS = (Kind.OUT_OF_BOUNDS, Kind.OFFSET_OVERFLOW, Kind.MISALIGNED, Kind.RACE, Kind.MISSING_WAIT)
+"""The kinds whose findings are of a load or of a store."""
 
 
 class Frame(NamedTuple):
@@ -66,6 +75,9 @@ class Finding:
     """The same for the other party, as in a race."""
     fatal: bool = False
     """The launch ended here, so no waiver can cover it."""
+    access: LoadOrStore | None = None
+    test: str | None = None
+    """For `unchecked`, the test's id: its file from the project's root, then `::` and the rest as pytest has it."""
 
     @property
     def headline(self) -> str:
@@ -78,6 +90,16 @@ class UserMistake(Finding):
 
 class Skip(Finding):
     """Why a pinned test has nothing to pin: it skips, is too large, needs HIP or launches no kernel."""
+
+
+def chain_of(error: BaseException | None) -> list[BaseException]:
+    """The exception, and all those that it was raised from or during. Each comes before its own cause."""
+    chain = [] if error is None else [error]
+    for link in chain:
+        for earlier in (link.__cause__, link.__context__):
+            if earlier is not None and not any(earlier is seen for seen in chain):
+                chain.append(earlier)
+    return chain
 
 
 class LaunchError(Exception):

@@ -5,6 +5,7 @@ import os
 import posix
 import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Generic, NoReturn, TypeVar, cast
 
 T = TypeVar("T")
+_thread = threading.local()
 
 
 class ForkError(Exception):
@@ -36,11 +38,20 @@ def fork(output: int | None = None) -> int:
             stream.flush()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about torch's threads, which a child never uses
-        pid = os.fork()
+        _thread.is_forking = True
+        try:
+            pid = os.fork()
+        finally:
+            _thread.is_forking = False
     if pid == 0 and output is not None:
         os.dup2(output, 1)
         os.dup2(output, 2)
     return pid
+
+
+def in_each_fork_of_the_users(callback: Callable[[], None]) -> None:
+    """From now on, call this in every child that `fork` above did not make."""
+    os.register_at_fork(after_in_child=lambda: None if getattr(_thread, "is_forking", False) else callback())
 
 
 class RunningFork(Generic[T]):

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from irguard.findings import OF_AN_ACCESS
 from irguard.model import Finding
-from irguard.settings.waivers import WAIVABLE_IN_A_CASE
+from irguard.settings.waivers import ACCESSES, WAIVABLE_IN_A_CASE, covers_access
 
 if TYPE_CHECKING:
     import torch
@@ -177,6 +178,7 @@ class Case(_Copyable):
     sampled: bool = False
     chunks: Mapping[str, int] | None = None
     waive: Mapping[str, str] = field(default_factory=dict)
+    """Reasons, by a kind of finding, or by a kind and an access, such as `out-of-bounds store`."""
     capturable: bool = False
     """The wrapper must work under graph capture, so it may not wait for the GPU."""
     timed: bool = False
@@ -192,8 +194,9 @@ class Case(_Copyable):
         if not isinstance(self.steps, int) or self.steps < 1:
             raise ValueError(f"case {self.name} has steps={self.steps!r}; it takes at least one step")
         waivable = [kind.value for kind in WAIVABLE_IN_A_CASE]
+        by_access = [f"{kind.value} {access}" for kind in OF_AN_ACCESS for access in ACCESSES]
         for kind, reason in self.waive.items():
-            if kind not in waivable:
+            if kind not in waivable and kind not in by_access:
                 raise ValueError(f"case {self.name} waives {kind!r}; only these can be waived: {', '.join(waivable)}")
             if not isinstance(reason, str) or not reason.strip():
                 raise ValueError(f"case {self.name} waives {kind} without a reason; write down why it is benign")
@@ -224,6 +227,11 @@ class Case(_Copyable):
             return value.shape, value.dtype, str(value.value.tolist()) if value.value is not None and is_small else None
 
         return tuple((name, of(value)) for name, value in self.args.items())
+
+    def waiving(self, finding: Finding) -> set[str]:
+        """The keys of `waive` that cover the finding."""
+        keys = {finding.kind.value: None, **{f"{finding.kind.value} {access}": access for access in ACCESSES}}
+        return {key for key in keys.keys() & self.waive if not finding.fatal and covers_access(keys[key], finding)}
 
     def placed(self, finding: Finding) -> Finding:
         """The finding as this case's. With no line of its own, it points at the line that made the case."""

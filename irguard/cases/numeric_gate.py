@@ -113,20 +113,20 @@ def _replay(run: CaseRun) -> list[Finding]:
         return found if isinstance(error, Unsupported) else list(map(_in_replay, found))
     device.report(map(case.placed, compare(loaded, Compared(), loaded.not_replayed)))
     # A weak check, or what is waived, is the same with or without a graph.
-    same = (Kind.WEAK_CHECK.value, *case.waive)
-    return [found if found.kind.value in same else _in_replay(found) for found in device.log.take_findings()]
+    found = device.log.take_findings()
+    return [each if each.kind is Kind.WEAK_CHECK or case.waiving(each) else _in_replay(each) for each in found]
 
 
 def _in_replay(finding: Finding) -> Finding:
     cause = f"the launch passed, but its replay with new data and dirty scratch gave {finding.kind.value}"
-    return replace(finding, kind=Kind.REPLAY, fatal=False, message=f"{finding.message}\n{cause}")
+    return replace(finding, kind=Kind.REPLAY, fatal=False, access=None, message=f"{finding.message}\n{cause}")
 
 
 def _stale_waivers(case: Case, waived: set[str]) -> list[Finding]:
     return [
         Finding(Kind.STALE_WAIVER, f'the case waives {kind} ("{reason}"), but has none\nremove the waiver')
         for kind, reason in case.waive.items()
-        if kind not in waived and not (case.sampled and Kind(kind) in _ONLY_WHEN_WHOLE)
+        if kind not in waived and not (case.sampled and kind in _ONLY_WHEN_WHOLE)
     ]
 
 

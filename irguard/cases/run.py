@@ -9,6 +9,7 @@ from irguard.cases.buffers import Round
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.reach import beyond_reach
 from irguard.devices.base import Device
+from irguard.frontends import swallowed
 from irguard.model import Finding, Kind, LaunchError
 
 
@@ -27,7 +28,7 @@ class CaseRun:
         self.findings: list[Finding] = []
         """Those that nothing waives."""
         self.waived_kinds: set[str] = set()
-        """The kinds that the case's own `waive=` has dropped."""
+        """The keys of the case's own `waive=` that have dropped a finding."""
 
     def run(
         self,
@@ -45,10 +46,12 @@ class CaseRun:
                 with around_call(round):
                     self.tape = self.loaded.call(round)
                 self.device.synchronize()
+                self.device.report(swallowed.take())
                 self.launches += sum(len(call.launches) for call in self.tape.calls)
                 found = log.take_findings()
-                if Kind.OFFSET_OVERFLOW not in [finding.kind for finding in found] + [it.kind for it in log.waived]:
-                    found += beyond_reach(self.loaded.buffers, self.tape)
+                wrapped = {it.access or "load" for it in found if it.kind is Kind.OFFSET_OVERFLOW}
+                wrapped |= {it.access or "load" for it in log.waived if it.kind is Kind.OFFSET_OVERFLOW}
+                found += [it for it in beyond_reach(self.loaded.buffers, self.tape) if it.access not in wrapped]
                 self.report(check(round, found))
                 if self.findings and stops_at_finding:
                     break
@@ -61,7 +64,7 @@ class CaseRun:
         """The waivers in the settings come first, and then the case's own."""
         self.device.report(map(self.case.placed, findings))
         for finding in self.device.log.take_findings():
-            if finding.kind.value in self.case.waive and not finding.fatal:
-                self.waived_kinds.add(finding.kind.value)
+            if keys := self.case.waiving(finding):
+                self.waived_kinds |= keys
             else:
                 self.findings.append(finding)

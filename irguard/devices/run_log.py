@@ -4,10 +4,15 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from irguard.card import hip
+from irguard.devices import stops
+from irguard.devices.options import TooLarge
 from irguard.model import Finding, Frame, Kind, Unsupported
 from irguard.model.coverage import Coverage
-from irguard.model.reach import Reach
+from irguard.model.reach import Reach, narrowest
 from irguard.settings.waivers import Waiver
+
+_FITS_ANY_MACHINE = 1 << 29
+"""The bytes that the budget allows one tensor on a machine with 4 GiB."""
 
 
 class Ending(Enum):
@@ -22,6 +27,10 @@ class Ending(Enum):
     NO_KERNEL = "passed but launched no kernel"
     SKIPPED = "skipped or expected to fail"
 
+    @property
+    def is_unchecked(self) -> bool:
+        return self in (Ending.TOO_LARGE, Ending.NEEDS_HIP)
+
 
 @dataclass
 class RunLog:
@@ -30,6 +39,8 @@ class RunLog:
     repeats: int = 0
     seconds: float = 0.0
     """Estimated."""
+    peak_bytes: int = 0
+    """The largest tensor that torch made, or the most that the card held, if that is more."""
     findings: list[Finding] = field(default_factory=list)
     waived: set[Waiver] = field(default_factory=set)
     reached: set[Waiver] = field(default_factory=set)
@@ -42,6 +53,29 @@ class RunLog:
     reach: dict[str, dict[str, Reach]] = field(default_factory=dict)
     """By kernel, and then by parameter. Like `coverage`, it is filled only on request."""
 
+    @property
+    def is_empty(self) -> bool:
+        """Torch's own work does not count."""
+        return self == RunLog(seconds=self.seconds, peak_bytes=self.peak_bytes)
+
+    @property
+    def fits_any_machine(self) -> bool:
+        """If not, a machine with less memory may find the same code too large."""
+        return self.peak_bytes <= _FITS_ANY_MACHINE
+
+    def add_work(self, other: "RunLog") -> None:
+        """All of another process's log but its findings, which go through `Device.report`, and its seconds."""
+        self.launches += other.launches
+        self.repeats += other.repeats
+        self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
+        self.waived |= other.waived
+        self.reached |= other.reached
+        self.too_large = self.too_large or other.too_large
+        self.needs_hip = self.needs_hip or other.needs_hip
+        self.coverage = Coverage.of([self.coverage, other.coverage])
+        for kernel, reaches in other.reach.items():
+            self.reach[kernel] = narrowest([*self.reach.get(kernel, {}).items(), *reaches.items()])
+
     def add(self, finding: Finding) -> bool:
         """False if the log has this defect already."""
         is_new = site(finding) not in map(site, self.findings)
@@ -53,12 +87,22 @@ class RunLog:
         findings, self.findings = self.findings, []
         return findings
 
-    def note_exception(self, error: BaseException) -> None:
-        """Note if the code ended with this exception through no fault of its own."""
-        for cause in _chain(error):
-            self.needs_hip = self.needs_hip or hip.missing(cause)
+    def note_exception(self, error: BaseException) -> bool:
+        """Note if the code ended with this exception through no fault of its own. True if it is left unchecked."""
+        is_stop = False
+        for cause in stops.causes(error):
             if isinstance(cause, Unsupported):
                 self.unanswered = self.unanswered or cause.instruction
+            elif stops.is_stop(cause) and stops.hidden_failure(error) is None:
+                is_stop = True
+                self.too_large = self.too_large or (str(cause) if isinstance(cause, TooLarge) else None)
+                self.needs_hip = self.needs_hip or hip.missing(cause)
+        return is_stop
+
+    def unchecked(self, test: str | None) -> Finding:
+        """The finding for a test whose ending `is_unchecked`. `test` is its id, as in `Finding`."""
+        reason = f"too large: {self.too_large}" if self.too_large else f"needs HIP: {self.needs_hip}"
+        return Finding(Kind.UNCHECKED, reason, test=test)
 
     def ending(self, outcome: str) -> Ending:
         """`outcome` is `passed`, `failed` or `skipped`, as the code itself ended."""
@@ -83,12 +127,4 @@ def site(finding: Finding) -> object:
         return finding.kind, finding.file, finding.headline
     stack = finding.stack or (Frame(finding.file, finding.line or 0),)
     # Either party to a race may come first.
-    return finding.kind, finding.fatal, frozenset((stack, finding.other_stack))
-
-
-def _chain(error: BaseException | None) -> list[BaseException]:
-    chain: list[BaseException] = []
-    while error is not None and not any(error is seen for seen in chain):
-        chain.append(error)
-        error = error.__cause__ or error.__context__
-    return chain
+    return finding.kind, finding.fatal, finding.access, frozenset((stack, finding.other_stack))

@@ -1,13 +1,13 @@
 """The few operations that every instruction is decoded into. Passes and sanitizers see only these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
-from irguard.findings import Finding, Frame, Kind, Unsupported
+from irguard.findings import OF_AN_ACCESS, Finding, Frame, Kind, LoadOrStore, Unsupported
 from irguard.ir import Instruction, Location, Module, Variable, types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import Array, dtype_of
@@ -36,6 +36,8 @@ class Site:
     module: Module
     debug: str | None
     instruction: Instruction | None = field(default=None, compare=False)
+    access: LoadOrStore | None = None
+    """Of a memory operation. One instruction can make both."""
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -57,7 +59,11 @@ class Site:
 
     def finding(self, kind: Kind, message: str, other: "Site | None" = None) -> Finding:
         file, line = self.location.file, self.location.line
-        return Finding(kind, message, file, line, stack=self.stack, other_stack=other.stack if other else ())
+        access = self.access if kind in OF_AN_ACCESS else None
+        if kind is Kind.RACE and other is not None and other.access == "load":
+            access = "load"
+        other_stack = other.stack if other else ()
+        return Finding(kind, message, file, line, stack=self.stack, other_stack=other_stack, access=access)
 
     def unsupported(self, reason: str) -> Unsupported:
         error = Unsupported(self.name, self.location.file, self.location.line, reason)
@@ -201,6 +207,7 @@ class MemoryOperation(Operation):
     def __post_init__(self) -> None:
         self.size, self.dtype = types.store_size(self.type), dtype_of(self.type)
         self.is_in_lds = self.inputs[0].type == types.Pointer(types.LDS)
+        self.site = replace(self.site, access="load" if isinstance(self, Load) else "store")
 
     @property
     def address(self) -> tuple[Value, ...]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from irguard.model import EntryId, Finding, Frame, Result, Status
 from irguard.project.inspection import Inspected
 from irguard.project.matrix import Matrix
-from irguard.settings import sites
 from irguard.settings.waivers import BETWEEN_ENTRIES, Waiver
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def with_stale_waivers(
     used = set().union(*(found.waived for found in inspected.values()), *(found.waived for found in ran.values()))
     stale: dict[EntryId, list[Finding]] = {}
     for waiver in (waiver for waiver in waivers if waiver not in used):
-        if sites.is_gone(waiver.at, waiver.root):
+        if waiver.is_gone:
             reached = [results[0].id]
         elif waiver.kind in BETWEEN_ENTRIES:
             applying = (entry for entry in matrix.entries if waiver.applies("suites", entry.id.arch))

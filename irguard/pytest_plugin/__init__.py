@@ -26,13 +26,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--irguard-no-cache", action="store_true", help="neither read nor write cached results")
     group.addoption("--irguard-emulate", metavar="ARCH", help="run the tests on an emulated card, with the sanitizers")
-    group.addoption("--irguard-budget", type=existing_tests.seconds, metavar="SECONDS", help="skip costlier tests")
+    group.addoption("--irguard-budget", type=existing_tests.seconds, metavar="SECONDS", help="the most for one test")
     group.addoption("--irguard-autotune", choices=existing_tests.AUTOTUNE, help="all: try each autotune config")
     group.addoption(
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
     group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
-    group.addoption("--irguard-waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
+    group.addoption(
+        "--irguard-waive",
+        action="store_true",
+        help="add a waiver to pyproject.toml for each finding and unchecked test",
+    )
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:

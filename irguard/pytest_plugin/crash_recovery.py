@@ -1,43 +1,101 @@
 """Makes a compiler's abort fail one test, and not the run.
 
-Before the first test pytest forks. The child goes on as pytest, and writes each report in a file. If it dies in a
-test, the parent reads that file, fails that test, and forks again for the rest. xdist does the like by itself.
+pytest forks before it imports any of the project, since threads do not survive a fork. The child goes on as pytest, and
+writes each report in a file. If it dies in a test, the parent forks again. That child collects anew, replays the
+reports, fails that test, and runs the rest. xdist does the like by itself.
 """
 
+import collections
 import contextlib
 import ctypes
 import io
 import os
 import pickle
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator
-from typing import IO, Any
+from dataclasses import dataclass, field
+from typing import IO, Any, NamedTuple, NoReturn
 
 import pytest
-import torch
 
 from irguard import forks
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _SHOWN_LINES = 20
+_TEST_ENDED, _RUN_ENDED = "test ended", "run ended"
+
+
+class _Started(NamedTuple):
+    nodeid: str
+    location: tuple[str, int | None, str]
+
+
+@dataclass
+class _Past:
+    """What the children that died had done."""
+
+    started: list[str] = field(default_factory=list)
+    printed: list[dict[str, Any]] = field(default_factory=list)
+    """Their reports."""
+    crash: tuple[_Started, str] | None = None
+    """The last one's test, and how it died."""
+
+
+def fork_until_done(config: pytest.Config) -> None:
+    """Returns only in a child, or at once if a fork would lose a thread, such as that of an xdist worker."""
+    if len(sys._current_frames()) > 1:
+        return
+    past = _Past()
+    while True:
+        progress_file = tempfile.TemporaryFile()  # noqa: SIM115
+        if (child := forks.fork()) == 0:
+            _follow_parent()
+            config.pluginmanager.register(CrashRecovery(config, progress_file, past), "irguard-crash-recovery")
+            return
+        status = _wait_for(child)
+        with progress_file:
+            entries = list(_read(progress_file))
+        if _RUN_ENDED in entries:
+            _exit(status)
+        capture = config.pluginmanager.get_plugin("capturemanager")
+        last_lines = "".join(capture.read_global_capture() if capture else ()).splitlines()[-_SHOWN_LINES:]
+        started = [entry for entry in entries if isinstance(entry, _Started)]
+        if len(started) == entries.count(_TEST_ENDED):
+            if capture:
+                capture.stop_global_capturing()
+            last_lines.append(f"irguard: {forks.Crashed(status)} outside any test")
+            print("\n".join(last_lines), file=sys.stderr, flush=True)
+            _exit(status or pytest.ExitCode.INTERNAL_ERROR)
+        past.started += [each.nodeid for each in started]
+        past.printed += [entry for entry in entries if isinstance(entry, dict)]
+        past.crash = started[-1], "\n".join([f"{forks.Crashed(status)} during this test", *last_lines])
 
 
 class CrashRecovery:
-    def __init__(self) -> None:
-        self._progress_file: IO[bytes] | None = None
-        self._threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # a fork of a process whose thread pool has started would hang
+    def __init__(self, config: pytest.Config, progress_file: IO[bytes], past: _Past) -> None:
+        self._config, self._progress_file, self._past = config, progress_file, past
+        self._pid = os.getpid()
+        self._is_replaying = False
+        self._silence = pytest.MonkeyPatch()
+        config.add_cleanup(self._close)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        """An earlier child has printed the header, and the reports that this one replays."""
+        if self._past.crash and self._config.pluginmanager.has_plugin("terminalreporter"):
+            self._silence.setattr(self._config.get_terminal_writer(), "_file", io.StringIO())
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
-        self._config = config = session.config
         items = session.items
-        is_xdist = hasattr(config, "workerinput") or config.pluginmanager.has_plugin("dsession")
-        if items and not is_xdist and not config.option.collectonly:
-            self._fork_until_done(session)
-        torch.set_num_threads(self._threads)
+        if self._past.crash:
+            self._replay_reports()
+            self._fail(*self._past.crash)
+            session.items = self._still_to_run(session)
+            self._config.option.continue_on_collection_errors = True  # or pytest takes these failures for such errors
         try:
             return (yield)
         finally:
@@ -45,61 +103,57 @@ class CrashRecovery:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        self._write(id(item))
+        self._write(_Started(item.nodeid, item.location))
         try:
             return (yield)
         finally:
-            self._write(None)
+            self._write(_TEST_ENDED)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._progress_file is not None:
+        if not self._is_replaying:
             self._write(self._config.hook.pytest_report_to_serializable(config=self._config, report=report))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        self._silence.undo()
+
     def _write(self, entry: object) -> None:
-        """An item's id as it starts, its reports, and None as it ends."""
-        if self._progress_file is not None:
+        if os.getpid() == self._pid:
             with contextlib.suppress(pickle.PicklingError, TypeError, AttributeError):  # as in a user's property
                 self._progress_file.write(pickle.dumps(entry))
             self._progress_file.flush()
 
-    def _fork_until_done(self, session: pytest.Session) -> None:
-        """Returns only in a child."""
-        while True:
-            progress_file = tempfile.TemporaryFile()  # noqa: SIM115
-            if (child := forks.fork()) == 0:
-                self._progress_file = progress_file
-                _follow_parent()
-                return
-            status = _wait_for(child)
-            with progress_file:
-                entries = list(_read(progress_file))
-            if not entries or entries[-1] is None:
-                os._exit(status if status >= 0 else 128 - status)
-            started = [entry for entry in entries if isinstance(entry, int)]
-            (dead,) = [item for item in session.items if id(item) == started[-1]]
-            self._replay_reports([entry for entry in entries if isinstance(entry, dict)])
-            self._fail(dead, status)
-            session.items = [item for item in session.items if id(item) not in {*started} and not session.shouldfail]
-            self._config.option.continue_on_collection_errors = True  # or pytest takes these failures for such errors
+    def _close(self) -> None:
+        self._write(_RUN_ENDED)
+        self._progress_file.close()
 
-    def _replay_reports(self, reports: list[dict[str, Any]]) -> None:
-        """The child has already printed these."""
+    def _replay_reports(self) -> None:
+        hook, self._is_replaying = self._config.hook, True
+        for data in self._past.printed:
+            hook.pytest_runtest_logreport(report=hook.pytest_report_from_serializable(config=self._config, data=data))
+        self._is_replaying = False
+        self._silence.undo()
+
+    def _fail(self, test: _Started, text: str) -> None:
         hook = self._config.hook
-        with pytest.MonkeyPatch.context() as patch:
-            if self._config.pluginmanager.has_plugin("terminalreporter"):
-                patch.setattr(self._config.get_terminal_writer(), "_file", io.StringIO())
-            for data in reports:
-                report = hook.pytest_report_from_serializable(config=self._config, data=data)
-                hook.pytest_runtest_logreport(report=report)
-
-    def _fail(self, item: pytest.Item, status: int) -> None:
-        capture = self._config.pluginmanager.get_plugin("capturemanager")
-        last_lines = "".join(capture.read_global_capture() if capture else ()).splitlines()[-_SHOWN_LINES:]
-        text = "\n".join([f"{forks.Crashed(status)} during this test", *last_lines])
         for when, outcome, why in (("call", "failed", text), ("teardown", "passed", None)):
-            report = pytest.TestReport(item.nodeid, item.location, {}, outcome, why, when)  # type: ignore[arg-type]
-            item.ihook.pytest_runtest_logreport(report=report)
-        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+            hook.pytest_runtest_logreport(report=pytest.TestReport(*test, {}, outcome, why, when))  # type: ignore[arg-type]
+        hook.pytest_runtest_logfinish(nodeid=test.nodeid, location=test.location)
+
+    def _still_to_run(self, session: pytest.Session) -> list[pytest.Item]:
+        done, left = collections.Counter(self._past.started), []
+        for item in session.items:
+            if done[item.nodeid]:
+                done[item.nodeid] -= 1
+            else:
+                left.append(item)
+        if done.total():  # the test that crashed might come again for ever, each time with a new id
+            raise session.Failed("the tests have other ids than before the crash, so the rest were not run")
+        return [] if session.shouldfail else left
+
+
+def _exit(status: int) -> NoReturn:
+    os._exit(status if status >= 0 else 128 - status)
 
 
 def _read(progress_file: IO[bytes]) -> Iterator[Any]:

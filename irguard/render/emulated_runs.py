@@ -2,7 +2,7 @@
 
 import collections
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from irguard.devices.run_log import Ending, RunLog, site
@@ -12,6 +12,7 @@ from irguard.model.reach import narrowest
 from irguard.render import findings, reach
 from irguard.render.text import printable
 from irguard.settings import waivers
+from irguard.settings.waivers import Waiver
 
 MADE_UP = "times and memory figures on the emulated card are made up"
 _SHOWN_TESTS = 10
@@ -22,7 +23,8 @@ def describe(finding: Finding, root: Path) -> str:
     return "\n".join([finding.kind.value, *(f"  {line}" for line in findings.lines(finding, root))])
 
 
-def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], root: Path) -> Iterator[str]:
+def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], accepting: Iterable[Waiver], root: Path) -> Iterator[str]:
+    """`accepting` are the waivers of the tests that were not checked."""
     sites: dict[object, tuple[Finding, list[str]]] = {}
     causes: dict[str, list[str]] = {}
     for test, (log, ending) in sorted(tests.items()):
@@ -39,9 +41,18 @@ def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], root: Path) -> Iterator
     too_large = [f"{test}: {log.too_large}" for test, (log, end) in tests.items() if end is Ending.TOO_LARGE]
     if too_large:
         yield f"too large (--irguard-budget SECONDS allows more)\n{_listed(sorted(too_large), '  ')}\n"
-    yield from of_launches([log for log, _ in tests.values()])
+    yield from of_launches([*(log for log, _ in tests.values()), RunLog(waived=set(accepting))])
     counts = collections.Counter(ending for _, ending in tests.values())
     yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
+
+
+def of_unchecked(unchecked: Sequence[Finding], command: str | None) -> Iterator[str]:
+    """Those that no waiver accepts. `command` would write their waivers."""
+    count = f"{len(unchecked)} test{' was' if len(unchecked) == 1 else 's were'}"
+    yield f"{count} not checked, and no `unchecked` waiver accepts that, so this run fails"
+    yield _listed(sorted(finding.test or finding.headline for finding in unchecked), "  ")
+    if command is not None:
+        yield f"to write those waivers, and one for each finding above:\n  {printable(command)}"
 
 
 def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
@@ -66,9 +77,9 @@ def of_launches(logs: Iterable[RunLog]) -> Iterator[str]:
     yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"
 
 
-def waive(logs: Iterable[RunLog], root: Path) -> Iterator[str]:
+def waive(found: Iterable[Finding], root: Path) -> Iterator[str]:
     """Write a waiver for each finding that can have one, and say so."""
-    added = waivers.append([finding for log in logs for finding in log.findings], root)
+    added = waivers.append(found, root)
     yield printable(f"added {len(added)} waiver{'s' * (len(added) != 1)} to {root / 'pyproject.toml'}; run again")
     yield from (printable(f"  {waiver}") for waiver in added)
 

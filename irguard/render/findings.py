@@ -32,7 +32,12 @@ def as_data(finding: Finding, root: Path) -> dict[str, Any]:
         return [{"file": shown(frame.file, root), "line": frame.line, "source": _source(frame)} for frame in stack]
 
     waiver = waiver_for(finding, root)
-    extras = {"stack": frames(finding.stack), "other_stack": frames(finding.other_stack), "site": waiver and waiver.at}
+    extras = {
+        "stack": frames(finding.stack),
+        "other_stack": frames(finding.other_stack),
+        "site": waiver and waiver.at,
+        "access": finding.access,
+    }
     return {
         "kind": finding.kind.value,
         "message": relative(finding.message, root),

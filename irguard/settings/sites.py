@@ -1,9 +1,11 @@
-"""Names a place in the user's code in a way that survives edits: `path/to/file.py::function`."""
+"""Names a place in the user's code in a way that survives edits: `path/to/file.py::function`, or a test's id."""
 
 import ast
 import functools
 import linecache
 import os
+from collections.abc import Iterable
+from itertools import accumulate, combinations
 from pathlib import Path
 
 from irguard.model import Finding, Frame
@@ -18,7 +20,7 @@ def site_of(finding: Finding, root: Path) -> str | None:
     if not stack:
         return None
     frame = next(frame for frame in stack if frame.file == stack[-1].file)
-    return "::".join(filter(None, (_path(frame.file, root), ".".join(_names_around(frame)))))
+    return "::".join(filter(None, (path_of(frame.file, root), ".".join(_names_around(frame)))))
 
 
 def frames_of(finding: Finding) -> tuple[Frame, ...]:
@@ -26,31 +28,55 @@ def frames_of(finding: Finding) -> tuple[Frame, ...]:
     return (*own, *finding.stack, *finding.other_stack)
 
 
-def contains(site: str, frame: Frame, root: Path) -> bool:
-    """A function includes those defined inside it, and may be named without the ones around it."""
-    file, _, function = site.partition("::")
-    is_in_file = os.path.normpath(file) == _path(frame.file, root)
-    return is_in_file and (not function or _has_name(_names_around(frame), function))
+def normalized(site: str) -> str:
+    file, separator, rest = site.partition("::")
+    return f"{os.path.normpath(file)}{separator}{rest}"
+
+
+def containing(frames: Iterable[Frame], root: Path) -> set[str]:
+    """Every site that has one of these lines."""
+    found = set()
+    for frame in frames:
+        file = path_of(frame.file, root)
+        found |= {file, *(f"{file}::{function}" for function in _ways_to_name(_names_around(frame)))}
+    return found
+
+
+def containing_test(test: str) -> set[str]:
+    """The test's id, and those of its function, its classes, its file and its folders."""
+    file, _, name = normalized(test).partition("::")
+    folders = accumulate(file.split("/"), "{}/{}".format)
+    names = name.partition("[")[0].split("::") if name else []
+    return {normalized(test), *folders, *accumulate([file, *names], "{}::{}".format)}
+
+
+def without_parameters(test: str) -> str:
+    file, separator, name = test.partition("::")
+    return f"{file}{separator}{name.partition('[')[0]}"
 
 
 def is_gone(site: str, root: Path) -> bool:
     """Whether the project no longer has it. A site in an installed package cannot be looked up."""
     file, _, function = site.partition("::")
-    if not (root / file).is_file():
+    if not (root / file).exists():
         return "/" not in file or (root / file.partition("/")[0]).is_dir()
-    return bool(function) and not any(_has_name(names, function) for _, _, names in _scopes(str(root / file)))
+    return bool(function) and not any(function in _ways_to_name(names) for _, _, names in _scopes(str(root / file)))
 
 
-def _path(file: str, root: Path) -> str:
+@functools.cache
+def path_of(file: str, root: Path) -> str:
     """From the project's root, or for an installed package from site-packages."""
     _, installed, rest = file.rpartition("/site-packages/")
     return rest if installed else os.path.relpath(root / file, root)
 
 
-def _has_name(names: tuple[str, ...], function: str) -> bool:
-    return f".{function}." in f".{'.'.join(names)}."
+@functools.cache
+def _ways_to_name(names: tuple[str, ...]) -> frozenset[str]:
+    """A function includes those defined inside it, and may be named without the ones around it."""
+    return frozenset(".".join(names[start:end]) for start, end in combinations(range(len(names) + 1), 2))
 
 
+@functools.cache
 def _names_around(frame: Frame) -> tuple[str, ...]:
     return max(
         (names for first, last, names in _scopes(frame.file) if first <= frame.line <= last), key=len, default=()

@@ -1,13 +1,16 @@
 """`[[tool.irguard.waivers]]`: findings that the project has accepted, each by its kind and site."""
 
+import functools
 import json
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from irguard.findings import OF_AN_ACCESS, LoadOrStore
 from irguard.model import TARGETS, CannotStart, Finding, Frame, Kind
+from irguard.model.grouping import group_by_key
 from irguard.settings import pyproject, sites
 
 WAIVABLE_IN_A_CASE = (
@@ -23,9 +26,11 @@ WAIVABLE_IN_A_CASE = (
     Kind.MISSING_WAIT,
     Kind.BARRIER_DIVERGENCE,
     Kind.UNDEFINED_VALUE,
+    Kind.SWALLOWED_ERROR,
 )
 BETWEEN_ENTRIES = (Kind.NAME_COLLISION, Kind.CACHE_KEY)
-WAIVABLE = (*WAIVABLE_IN_A_CASE, *BETWEEN_ENTRIES)
+WAIVABLE = (*WAIVABLE_IN_A_CASE, *BETWEEN_ENTRIES, Kind.UNCHECKED)
+ACCESSES = get_args(LoadOrStore)
 UNJUDGED = "there when irguard was adopted; not yet judged"
 _RUNS = ("suites", "tests")
 _PLACEHOLDER = "..."
@@ -39,9 +44,21 @@ class Waiver:
     root: Path = field(compare=False)
     only: tuple[str, ...] = ()
     """Limits it to `suites` or to `tests`, or to some architectures."""
+    access: LoadOrStore | None = None
 
     def __str__(self) -> str:
-        return f"{self.kind.value} at {self.at}"
+        return f"{self.kind.value} at {self.at}{' (stores)' if self.access == 'store' else ''}"
+
+    @functools.cached_property
+    def site(self) -> str:
+        return sites.normalized(self.at)
+
+    @property
+    def is_gone(self) -> bool:
+        """Tests can be inherited or generated, so of a test's id only the file is looked up."""
+        if self.kind is Kind.UNCHECKED:
+            return not (self.root / self.at.partition("::")[0]).exists()
+        return sites.is_gone(self.at, self.root)
 
     def applies(self, run: str, arch: str) -> bool:
         """`run` is `suites` or `tests`. Scripts and `irguard.emulate` count as tests."""
@@ -49,29 +66,33 @@ class Waiver:
         return (not runs or run in runs) and (not archs or arch in archs)
 
     def covers(self, finding: Finding) -> bool:
-        return finding.kind is self.kind and not finding.fatal and self.is_among(sites.frames_of(finding))
+        return bool(sift([finding], [self])[1])
 
     def is_among(self, frames: Iterable[Frame]) -> bool:
-        return any(sites.contains(self.at, frame, self.root) for frame in frames)
+        return self.site in sites.containing(frames, self.root)
 
     def has_run(self, frames: Iterable[Frame]) -> bool:
         """Whether code from its file is among these. A fix may well leave its function with no code at all."""
-        return any(sites.contains(self.at.partition("::")[0], frame, self.root) for frame in frames)
+        files = {sites.path_of(file, self.root) for file in {frame.file for frame in frames}}
+        return self.kind is not Kind.UNCHECKED and self.site.partition("::")[0] in files
 
-    def stale(self) -> Finding:
+    def stale(self, has_no_test: bool = False) -> Finding:
         """The finding for a waiver that waived nothing although code from its file ran, or whose site is gone."""
-        if sites.is_gone(self.at, self.root):
+        if has_no_test:
+            advice = "its file has no such test; correct `at`, or remove the waiver"
+        elif self.is_gone:
             advice = "the project has no such file or function; correct `at`, or remove the waiver"
         else:
             advice = 'remove it; or if other runs need it, limit it to those, as in only = ["tests", "gfx950"]'
         file = self.root / "pyproject.toml"
         lines = enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1)
-        line = next((number for number, text in lines if self.at in text), None)
+        line = next((number for number, text in lines if f'{self.at}"' in text or f"{self.at}'" in text), None)
         return Finding(Kind.STALE_WAIVER, f"the waiver of {self} waives nothing\n{advice}", str(file), line)
 
     @property
     def table(self) -> dict[str, str]:
-        return {"kind": self.kind.value, "at": self.at, "reason": self.reason}
+        access: dict[str, str] = {"access": self.access} if self.access else {}
+        return {"kind": self.kind.value, "at": self.at, **access, "reason": self.reason}
 
     def toml(self) -> str:
         """For a report, which must print on a GPU node that has only irguard's checkout, and perhaps no tomlkit."""
@@ -79,15 +100,41 @@ class Waiver:
         return "\n".join(["[[tool.irguard.waivers]]", *lines])
 
 
+def covers_access(waived: str | None, finding: Finding) -> bool:
+    """A waiver that names no access is for loads. But every race has a store, so one of a race is then for both."""
+    if waived is None:
+        return finding.access != "store" or finding.kind is Kind.RACE
+    return waived == (finding.access or "load")
+
+
 def sift(findings: Iterable[Finding], waivers: Collection[Waiver]) -> tuple[list[Finding], set[Waiver]]:
     """The findings that no waiver covers, and the waivers that covered the others."""
-    covered = [(finding, {waiver for waiver in waivers if waiver.covers(finding)}) for finding in findings]
-    return [finding for finding, by in covered if not by], {waiver for _, by in covered for waiver in by}
+    findings = list(findings)
+    if not findings or not waivers:
+        return findings, set()
+    root = next(iter(waivers)).root
+    by_site = group_by_key(((waiver.kind, waiver.site), waiver) for waiver in waivers)
+    kept, used = [], set()
+    for finding in findings:
+        there = (waiver for site in _sites_of(finding, root) for waiver in by_site.get((finding.kind, site), ()))
+        covering = {waiver for waiver in there if not finding.fatal and covers_access(waiver.access, finding)}
+        used |= covering
+        if not covering:
+            kept.append(finding)
+    return kept, used
+
+
+def _sites_of(finding: Finding, root: Path) -> set[str]:
+    if finding.kind is Kind.UNCHECKED:
+        return sites.containing_test(finding.test) if finding.test else set()
+    return sites.containing(sites.frames_of(finding), root)
 
 
 def waiver_for(finding: Finding, root: Path, reason: str = _PLACEHOLDER) -> Waiver | None:
-    site = sites.site_of(finding, root) if finding.kind in WAIVABLE and not finding.fatal else None
-    return None if site is None else Waiver(finding.kind, site, reason, root)
+    if finding.kind not in WAIVABLE or finding.fatal:
+        return None
+    site = finding.test if finding.kind is Kind.UNCHECKED else sites.site_of(finding, root)
+    return None if site is None else Waiver(finding.kind, site, reason, root, access=finding.access)
 
 
 def parse(tables: Any, root: Path) -> tuple[Waiver, ...]:
@@ -97,24 +144,30 @@ def parse(tables: Any, root: Path) -> tuple[Waiver, ...]:
 
 
 def _waiver(name: str, table: dict[str, Any], root: Path) -> Waiver:
-    if unknown := sorted(table.keys() - {"kind", "at", "reason", "only"}):
-        raise ValueError(f"{name} has the unknown key {unknown[0]!r}; the keys are kind, at, reason and only")
+    if unknown := sorted(table.keys() - {"kind", "at", "access", "reason", "only"}):
+        raise ValueError(f"{name} has the unknown key {unknown[0]!r}; the keys are kind, at, access, reason and only")
     kind, at, reason, only = table.get("kind"), table.get("at"), table.get("reason"), table.get("only", [])
     if kind not in (kinds := [each.value for each in WAIVABLE]):
         raise ValueError(f"{name} has the kind {kind!r}; only these can be waived: {', '.join(kinds)}")
-    if not isinstance(at, str) or not re.fullmatch(r"[^:\0]+(::[\w.]+)?", at):
+    if kind == Kind.UNCHECKED.value:
+        if not isinstance(at, str) or not re.fullmatch(r"(?s)[^:\0]+(::.+)?", at):
+            raise ValueError(f'{name} is at {at!r}; name a test as pytest does, such as "tests/test_a.py::test_b"')
+    elif not isinstance(at, str) or not re.fullmatch(r"[^:\0]+(::[\w.]+)?", at):
         raise ValueError(f'{name} is at {at!r}; name a file, or "file.py::function". A line number would move')
     if not isinstance(reason, str) or reason.strip() in ("", _PLACEHOLDER):
         raise ValueError(f"{name}, of {kind} at {at}, has no reason; write down why the finding is harmless")
     if not isinstance(only, list) or not all(word in (*_RUNS, *TARGETS) for word in only):
         raise ValueError(f'{name} has only = {only!r}; it lists "suites" or "tests", or architectures')
-    return Waiver(Kind(kind), at, reason, root, tuple(only))
+    if (access := table.get("access")) is not None and (access not in ACCESSES or Kind(kind) not in OF_AN_ACCESS):
+        having = ", ".join(each.value for each in OF_AN_ACCESS)
+        raise ValueError(f'{name} has access = {access!r}; it is "load" or "store", and only for {having}')
+    return Waiver(Kind(kind), at, reason, root, tuple(only), access)
 
 
 def append(findings: Iterable[Finding], root: Path, reason: str = UNJUDGED) -> list[Waiver]:
     """Add a waiver to pyproject.toml for each site of these findings that can be waived, and return those."""
     found = filter(None, (waiver_for(finding, root, reason) for finding in findings))
-    waivers = sorted(set(found), key=lambda waiver: (waiver.at, waiver.kind))
+    waivers = sorted(set(found), key=lambda waiver: (waiver.at, waiver.kind, waiver.access or ""))
     try:
         parse(tables := [waiver.table for waiver in waivers], root)
     except ValueError as error:

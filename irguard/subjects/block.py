@@ -1,20 +1,19 @@
 """`irguard.emulate`: the emulator for one block of a test or script."""
 
 import contextlib
-import functools
+import unittest
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from irguard import frontends, settings
-from irguard.card import virtual
-from irguard.card.patching import patched
+from irguard import settings
 from irguard.card.recording import unobserved
-from irguard.devices.emulator import Emulator
-from irguard.frontends import session
-from irguard.model import Call, Finding, LaunchError
+from irguard.devices.options import TooLarge
+from irguard.findings import chain_of
+from irguard.model import Finding, LaunchError
 from irguard.render import findings as rendered
-from irguard.subjects.in_process import emulated_card, options_for
+from irguard.subjects.every_config import try_every_config_at_each_launch
+from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
 
 class _Found(LaunchError):
@@ -48,36 +47,26 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
     )
     with emulated_card(project, arch, options, is_block=True) as device:
         if project.tests.autotune == "all":
-            session.current().tuning.without_effect = functools.partial(_without_effect, device)
+            try_every_config_at_each_launch(device)
         try:
             yield
             with unobserved():
                 device.synchronize()
-        except (LaunchError, KeyboardInterrupt):
+        except KeyboardInterrupt:
             raise
         except BaseException as error:
-            if not device.log.findings:
-                raise
-            raise _Found(device.log.findings, project.root) from error
+            # An exit or a skip is no failure, so it must not stand for one that was caught.
+            is_failure = isinstance(error, Exception) and not isinstance(error, unittest.SkipTest)
+            chain = chain_of(error)
+            with contextlib.suppress(_Found):
+                complete_log(device, shown=chain if is_failure else (), skipped_for=chain)
+            if device.log.findings and not isinstance(error, LaunchError):
+                raise _Found(device.log.findings, project.root) from error
+            if device.log.too_large and not is_failure and not isinstance(error, TooLarge):
+                raise TooLarge(device.log.too_large) from error
+            raise
+        complete_log(device)
         if device.log.findings:
             raise _Found(device.log.findings, project.root)
-
-
-def _without_effect(device: Emulator) -> contextlib.AbstractContextManager[None]:
-    """Launches meanwhile are checked on a device of their own, and then memory is put back as it was."""
-
-    def check(call: Call) -> None:
-        call = frontends.with_launches(call)
-        with unobserved():
-            device.flush()
-            saved = {storage: storage.clone() for storage in virtual.storages()}
-            other = Emulator(device.target, replace(device.options, on_findings=device.report))
-            try:
-                other.launch(call)
-                other.flush()
-            finally:
-                device.log.too_large = device.log.too_large or other.log.too_large
-                for storage, contents in saved.items():
-                    storage.copy_(contents)
-
-    return patched(session.current(), on_call=check)
+        if device.log.too_large:
+            raise TooLarge(device.log.too_large)

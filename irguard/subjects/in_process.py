@@ -3,18 +3,21 @@
 import contextlib
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from irguard.card.extended.gpu import extended_card
 from irguard.card.virtual_cuda import Stream
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
+from irguard.frontends import swallowed
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.model import TARGETS, CannotStart, targets
+from irguard.model.targets import AssumedCard
 from irguard.settings import Settings
 from irguard.settings.existing_tests import ExistingTests
 from irguard.settings.waivers import Waiver
+from irguard.subjects.children import parent as children
 from irguard.subjects.setup import call_setup
 
 _MOST_CORES = 8
@@ -32,6 +35,21 @@ def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_bloc
     """In a block every tensor is on the card. Otherwise some changes to the compilers outlast the card."""
     if arch not in TARGETS and not is_block:  # a block gets the device's ValueError
         raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(TARGETS)}")
+    with (
+        bare_card(arch, settings.cards.get(arch), options, is_block) as device,
+        children.watching(device, tries_all=settings.tests.autotune == "all"),
+    ):
+        try:
+            call_setup(settings.root, settings.setup, arch)
+        except Exception as error:
+            raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error
+        yield device
+
+
+@contextlib.contextmanager
+def bare_card(
+    arch: str, card: AssumedCard | None, options: DeviceOptions, is_block: bool = False
+) -> Iterator[Emulator]:
     variables = dict(os.environ)
 
     def on_attach(frontend: Capture) -> None:
@@ -40,11 +58,15 @@ def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_bloc
             for name, value in variables.items():
                 os.environ.setdefault(name, value)  # nothing is hashed, so the user's variables may steer the compiler
 
-    with targets.assuming(arch, settings.cards.get(arch)) as target:
+    with targets.assuming(arch, card) as target:
         device = Emulator(target, options)
         with capturing(Session(arch, on_attach=on_attach), Stream), extended_card(device, target, is_block):
-            try:
-                call_setup(settings.root, settings.setup, arch)
-            except Exception as error:
-                raise CannotStart(f"the set-up {settings.setup} failed\n{traceback.format_exc().rstrip()}") from error
             yield device
+
+
+def complete_log(
+    device: Emulator, shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()
+) -> None:
+    """Before judging: add what is queued, what children did, and swallowed errors, as `swallowed.take` gives them."""
+    device.settle()
+    device.report([*children.take_findings(device), *swallowed.take(shown, skipped_for)])

@@ -1,6 +1,7 @@
 """Runs a script or a module on an emulated card."""
 
 import faulthandler
+import multiprocessing
 import os
 import runpy
 import sys
@@ -15,14 +16,16 @@ from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.devices.run_log import RunLog
 from irguard.files import PACKAGE
+from irguard.findings import chain_of
 from irguard.frontends import session
 from irguard.model import Call, CannotStart
 from irguard.render import emulated_runs
 from irguard.render.text import printable
 from irguard.settings import Settings
-from irguard.subjects.in_process import emulated_card, options_for
+from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
 _SECONDS_BETWEEN_LINES = 15
+_SERVERS = ("concurrent.futures.process", "multiprocessing.managers")
 
 
 def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Settings, waives: bool) -> int:
@@ -38,49 +41,67 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
     )
     faulthandler.enable()
     sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.realpath(name)))
-    status = 0
+    status: int | None = 0
+    pid = os.getpid()
     with emulated_card(settings, arch, options) as device:
-        _conclude_on_sudden_exit(device.log)
+        _conclude_on_sudden_exit(device)
         tuning = session.current().tuning
         for _ in tuning.rounds():
             sys.argv = list(program)
             status = _run(name, is_module, device)
-            if status and tuning.describe():
+            if os.getpid() != pid:  # a fork of the script has come to its end, and the parent concludes
+                sys.stdout.flush()
+                os._exit(status or 0)
+            if status != 0 and tuning.describe():
                 _say(tuning.describe())
-            if status or settings.tests.autotune != "all":
+            if status != 0 or settings.tests.autotune != "all":
                 break
     status = _conclude(device.log, status)
     if waives:
-        _say("\n".join(emulated_runs.waive([device.log], root)))
+        _say("\n".join(emulated_runs.waive(device.log.findings, root)))
     return status
 
 
-def _run(name: str, is_module: bool, device: Emulator) -> int:
-    """The status with which Python would have exited."""
+def _run(name: str, is_module: bool, device: Emulator) -> int | None:
+    """The status with which Python would have exited. None if it stopped as too large or for want of HIP."""
+    status: int | None = 0
+    shown: list[BaseException] = []
     try:
-        try:
-            if is_module:
-                runpy.run_module(name, run_name="__main__", alter_sys=True)
-            else:
-                runpy.run_path(name, run_name="__main__")
-        except SystemExit as exit:
-            if exit.code is not None and not isinstance(exit.code, int):
-                print(exit.code, file=sys.stderr)
-                return 1
-            if exit.code:
-                return exit.code
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread() and "ThreadPool" not in thread.name:
-                thread.join()
-        device.settle()
+        status = _run_to_its_end(name, is_module)
     except KeyboardInterrupt:
         return 130
-    except TooLarge:
-        return 2
-    except Exception as error:
-        device.log.note_exception(error)
-        _print_traceback(error)
-        return 1
+    except (Exception, TooLarge) as error:
+        if device.log.note_exception(error):
+            status = None
+        else:
+            status, shown = 1, chain_of(error)
+        if status or not isinstance(error, TooLarge):
+            _print_traceback(error)
+    complete_log(device, shown)
+    return status
+
+
+def _run_to_its_end(name: str, is_module: bool) -> int:
+    try:
+        if is_module:
+            runpy.run_module(name, run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(name, run_name="__main__")
+    except SystemExit as exit:
+        if exit.code is not None and not isinstance(exit.code, int):
+            print(exit.code, file=sys.stderr)
+            return 1
+        if exit.code:
+            return exit.code
+    # Python would wait for these. Pools and managers are left out, since they run until Python shuts them down.
+    for thread in threading.enumerate():
+        is_of_a_pool = "ThreadPool" in thread.name or type(thread).__module__ == "concurrent.futures.process"
+        if not thread.daemon and thread is not threading.current_thread() and not is_of_a_pool:
+            thread.join()
+    for process in multiprocessing.active_children():
+        target = getattr(process, "_target", None)
+        if not process.daemon and getattr(target, "__module__", None) not in _SERVERS:
+            process.join()
     return 0
 
 
@@ -93,7 +114,7 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames)
 
 
-def _conclude(log: RunLog, status: int) -> int:
+def _conclude(log: RunLog, status: int | None) -> int:
     for line in emulated_runs.of_launches([log]):
         _say(line)
     if log.too_large:
@@ -104,25 +125,28 @@ def _conclude(log: RunLog, status: int) -> int:
         _say(f"{len(log.findings)} finding{'s' * (len(log.findings) > 1)}, shown above")
     if status == 130:
         _say("interrupted")
-        return status
+        return 130
     if log.findings:
         return 1
-    if log.too_large or log.needs_hip:
-        return 2
     if status:
         _say(f"the script failed, with status {status}")
         return 1
+    if log.too_large or log.needs_hip:
+        return 2
     if not log.launches:
         _say("the script launched no kernel, so nothing was checked")
         return 2
     return 0
 
 
-def _conclude_on_sudden_exit(log: RunLog) -> None:
+def _conclude_on_sudden_exit(device: Emulator) -> None:
     exit, pid = os._exit, os.getpid()
 
     def concluding_exit(status: int) -> NoReturn:
-        exit(_conclude(log, status) if os.getpid() == pid else status)
+        if os.getpid() == pid:
+            complete_log(device)
+            status = _conclude(device.log, status)
+        exit(status)
 
     os._exit = concluding_exit
 

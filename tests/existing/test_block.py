@@ -43,6 +43,32 @@ def test_a_finding_that_is_caught_in_the_block_is_raised_at_its_end(then):
         then()
 
 
+def test_work_that_is_queued_when_the_block_exits_is_checked():
+    with pytest.raises(irguard.LaunchError, match=r"^out-of-bounds: "), irguard.emulate("gfx942"):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            gpu_ops.axpy(torch.ones(64), torch.ones(64), n=65)
+        sys.exit()
+
+
+def overrun_at_one_line():
+    """Its kernel loads and stores past the tensor at the same line."""
+    with irguard.emulate("gfx942"):
+        gpu_ops.add_one_by_one(torch.ones(60), 1, 1)
+
+
+def test_a_waiver_for_loads_leaves_the_store_at_the_same_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    at = f"{os.path.relpath(gpu_ops.__file__)}::repeat_kernel"
+    for_loads = f'[[tool.irguard.waivers]]\nkind = "out-of-bounds"\nat = "{at}"\nreason = "padded"\n'
+    (tmp_path / "pyproject.toml").write_text(for_loads)
+    with pytest.raises(irguard.LaunchError, match="store to `x`") as raised:
+        overrun_at_one_line()
+    assert raised.value.earlier == ()
+    for_stores = re.search(r"(?s)\[\[tool.irguard.waivers.*", str(raised.value))[0].replace('"..."', '"padded"')
+    (tmp_path / "pyproject.toml").write_text(for_loads + for_stores)
+    overrun_at_one_line()
+
+
 def test_a_fault_that_is_caught_in_the_block_is_raised_at_its_end():
     with pytest.raises(irguard.LaunchError, match=r"^illegal-launch: "), irguard.emulate("gfx942"):  # noqa: SIM117
         with contextlib.suppress(Exception):

@@ -13,9 +13,12 @@ from tests.workers.test_interruption import wait_until
 
 CONFTEST = "import torch\nassert torch.cuda.get_device_properties(0).gcnArchName.startswith('gfx950')\n"
 TESTS = """
-    import ctypes, os
+    import concurrent.futures, ctypes, os
     import pytest, torch
     from gpu_ops import add_one_by_one, axpy, racy_fill
+
+    POOL = concurrent.futures.ThreadPoolExecutor(1)
+    POOL.submit(int).result()
 
     @pytest.fixture
     def x():
@@ -26,7 +29,7 @@ TESTS = """
         add_one_by_one(torch.ones(64 << 16, device="cuda"), 1000, 1 << 16)
 
     def test_right(x):
-        assert axpy(x, x).eq(3).all()
+        assert POOL.submit(axpy, x, x).result(timeout=120).eq(3).all()
 
     def test_wrong(x):
         assert axpy(x, x).eq(4).all()
@@ -71,7 +74,7 @@ TESTS = """
         torch.cuda.memory_snapshot()
 
     def test_no_kernel(x):
-        assert x.sum() == 64
+        assert POOL.submit(x.sum).result(timeout=120) == 64
 """
 EXPECTED = {
     "test_right": "PASSED",
@@ -94,9 +97,10 @@ COUNTS = (
 )
 
 
-def emulated(project, *args):
+def emulated(project, *args, env=None):
     plugins = ("-p", "no:cacheprovider", "-p", "no:hypothesispytest")
-    return project.python("-m", "pytest", "-v", *plugins, "--irguard-emulate", "gfx950", "--irguard-budget=1", *args)
+    ours = ("--irguard-emulate", "gfx950", "--irguard-budget=1")
+    return project.python("-m", "pytest", "-v", *plugins, *ours, *args, env=env)
 
 
 def outcomes(report):
@@ -145,6 +149,45 @@ def test_the_summary_lists_each_site_once_with_its_tests(report, project):
 def test_an_abort_fails_one_test_and_loses_no_report(report, project):
     assert "killed by SIGABRT during this test\nLLVM ERROR: cannot select" in report.out
     assert (project.root / "junit.xml").read_text().count("<testcase ") == len(EXPECTED)
+
+
+def test_a_restart_prints_nothing_twice_and_warns_of_no_fork(report):
+    assert (report.out.count("test session starts"), report.out.count("::test_right PASSED")) == (1, 1)
+    assert "DeprecationWarning" not in report.out + report.err
+
+
+@pytest.mark.slow
+def test_each_of_several_crashes_fails_one_test(repository):
+    bodies = ("os.abort()", "axpy(*torch.ones(2, 4).cuda())", "os._exit(0)", "axpy(*torch.ones(2, 4).cuda())")
+    tests = "".join(f"def test_{number}():\n    {body}\n" for number, body in enumerate(bodies))
+    repository.write("test_it.py", f"import os\nfrom gpu_ops import *\n{tests}")
+    report = emulated(repository)
+    assert list(outcomes(report).values()) == ["FAILED", "PASSED"] * 2
+    assert "2 failed, 2 passed" in report.out
+
+
+def test_an_exit_on_import_is_not_green(repository):
+    repository.write("test_it.py", "import os\nos._exit(0)\n")
+    report = emulated(repository)
+    assert (report.code, report.err) == (3, "irguard: the process exited with status 0 outside any test\n")
+
+
+def test_a_finding_fails_the_run_even_if_a_plugin_hides_it(repository):
+    repository.write("test_it.py", "from gpu_ops import *\n\ndef test_it():\n    racy_fill(torch.ones(2).cuda())\n")
+    repository.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport():
+            report = yield
+            report.outcome = "passed"
+            return report
+        """,
+    )
+    report = emulated(repository)
+    assert (outcomes(report), report.code) == ({"test_it": "PASSED"}, 1)
 
 
 @pytest.mark.slow

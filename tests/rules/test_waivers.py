@@ -1,11 +1,14 @@
 """What a waiver in the settings covers, and how one is written."""
 
 import re
+import sys
+from dataclasses import replace
 
 import pytest
 
+from irguard import Case
 from irguard.model import CannotStart, Finding, Frame, Kind
-from irguard.settings import load, load_or_default, waivers
+from irguard.settings import load, load_or_default, sites, waivers
 
 KERNELS = """\
 def block_reduce():
@@ -57,11 +60,66 @@ def test_a_waiver_covers_its_kind_anywhere_in_either_stack(project, race, kind, 
         ({"reason": "..."}, "has no reason"),
         ({"line": 3}, "unknown key 'line'"),
         ({"only": ["gfx803"]}, "it lists"),
+        ({"access": "write"}, 'it is "load" or "store"'),
+        ({"kind": "uninitialized", "access": "store"}, "only for out-of-bounds"),
+        ({"kind": "unchecked", "at": "test_a.py:12"}, "name a test as pytest does"),
     ],
 )
 def test_a_bad_waiver_is_refused(project, change, words):
     with pytest.raises(ValueError, match=words):
         waivers.parse([{"kind": "race", "at": "a.py", "reason": "harmless", **change}], project.root)
+
+
+@pytest.mark.parametrize(
+    ("kind", "access", "covered"),
+    [
+        *((kind, None, ["load"]) for kind in ("out-of-bounds", "offset-overflow", "misaligned", "missing-wait")),
+        ("out-of-bounds", "load", ["load"]),
+        ("out-of-bounds", "store", ["store"]),
+        ("race", None, ["load", "store"]),
+        ("race", "load", ["load"]),
+    ],
+)
+def test_a_waiver_for_loads_covers_no_store(project, race, kind, access, covered):
+    (waiver,) = waivers.parse([{"kind": kind, "at": "common.py", "reason": "r", "access": access}], project.root)
+    case = Case("c", {}, print, waive={f"{kind} {access}" if access else kind: "r"})
+    findings = [replace(race, kind=Kind(kind), access=each) for each in ("load", "store")]
+    assert [finding.access for finding in findings if waiver.covers(finding)] == covered
+    assert [finding.access for finding in findings if case.waiving(finding)] == covered
+
+
+@pytest.mark.parametrize(
+    ("at", "covers"),
+    [
+        ("tests/test_a.py::TestB::test_c[x::y]", True),
+        ("./tests/test_a.py::TestB::test_c", True),
+        ("tests/test_a.py::TestB", True),
+        ("tests/test_a.py", True),
+        ("tests/", True),
+        ("tests/test_a.py::TestB::test_c[x", False),
+        ("tests/test_a.py::TestB::test", False),
+        ("tests/test_a.py::test_c", False),
+        (".", False),
+    ],
+)
+def test_an_unchecked_waiver_covers_the_tests_that_pytest_would_select(project, at, covers):
+    (waiver,) = waivers.parse([{"kind": "unchecked", "at": at, "reason": "r"}], project.root)
+    assert waiver.covers(Finding(Kind.UNCHECKED, "too large", test="tests/test_a.py::TestB::test_c[x::y]")) == covers
+
+
+def test_the_work_of_sifting_is_the_sum_of_waivers_and_findings_and_not_their_product(project):
+    file = str(project.write("many.py", "".join(f"def f{number}(): pass\n" for number in range(600))))
+    many = waivers.parse([{"kind": "race", "at": f"many.py::f{n}", "reason": "r"} for n in range(500)], project.root)
+    findings = [Finding(Kind.RACE, "", file, line) for line in range(401, 601)]
+    sites.containing([Frame(file, 1)], project.root)  # parses the file
+    calls = []
+    sys.setprofile(lambda frame, event, argument: calls.append(event))
+    try:
+        kept, used = waivers.sift(findings, many)
+    finally:
+        sys.setprofile(None)
+    assert (kept, used) == (findings[100:], set(many[400:]))
+    assert calls.count("call") < 20 * (len(many) + len(findings))
 
 
 def test_only_limits_a_waiver_to_some_runs(project):

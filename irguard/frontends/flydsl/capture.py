@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.flydsl import locations
+from irguard.frontends.flydsl import failures, locations
 from irguard.frontends.flydsl.extraction import extract
 from irguard.frontends.flydsl.internals import FLYDSL, internal, owner_and_name, replace
 from irguard.frontends.session import Session
@@ -57,6 +57,7 @@ def install() -> None:
     if hasattr(internal(_JIT), "_is_compile_placeholder"):
         # From 0.5.0 `flyc.compile` skips its launch for CPU tensors; under irguard they stand for GPU tensors.
         _hook(_JIT, "_is_compile_placeholder", _never_a_cpu_tensor)
+    failures.watch()
 
 
 def record_cache_keys() -> None:

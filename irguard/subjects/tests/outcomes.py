@@ -2,18 +2,26 @@
 
 import base64
 import pickle
+import traceback
+import unittest
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
 
+from irguard.devices import stops
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.devices.run_log import RunLog
+from irguard.findings import chain_of
 from irguard.render import emulated_runs
+from irguard.subjects.children import parent as children
+from irguard.subjects.in_process import complete_log
 
 Report = pytest.TestReport | pytest.CollectReport
+_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
 class SkippedAsTooLarge(TooLarge, pytest.skip.Exception):  # type: ignore[misc,name-defined]
@@ -36,10 +44,26 @@ class Outcomes:
         self._device = device
         self._root = root
         self._reported_findings = 0
+        self._shared_peaks: dict[str, int] = {}
+        """The memory that a module's import or a wider fixture took. It counts for each test that depends on it."""
+        # Now, since a test may mock them.
+        self._peak_bytes, self._reset_peak = torch.cuda.max_memory_allocated, torch.cuda.reset_peak_memory_stats
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        children.judge_here(self._device)
+        shared = (*getattr(item, "fixturenames", ()), *(node.nodeid for node in item.listchain()))
+        self._note_peak(*(self._shared_peaks.get(name, 0) for name in shared))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
+        result = yield
+        if fixturedef.scope != "function":
+            self._shared_peaks[fixturedef.argname] = self._note_peak(self._shared_peaks.get(fixturedef.argname, 0))
+        return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, Any]:
-        self._device.settle()
         report = yield
         self._amend(
             report, call.excinfo, (str(item.path), (item.location[1] or 0) + 1), can_skip=call.when != "teardown"
@@ -52,31 +76,52 @@ class Outcomes:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         """A module may launch as it is imported."""
         report = yield
-        self._device.settle()
         self._amend(report, getattr(report, "call", None) and report.call.excinfo, (str(collector.path), 1), True)
+        self._shared_peaks[collector.nodeid] = self._note_peak()
         self._open_log()
         return report
 
     def _open_log(self) -> None:
         self._device.open_log()
+        self._reset_peak()
         self._reported_findings = 0
 
-    def _amend(self, report: Any, raised: Any, place: tuple[str, int], can_skip: bool) -> None:
+    def _note_peak(self, *others: int) -> int:
         log = self._device.log
-        if raised is not None and isinstance(raised.value, TooLarge):
-            log.too_large = str(raised.value)
-        elif raised is not None and report.failed:
-            log.note_exception(raised.value)
+        log.peak_bytes = max(log.peak_bytes, self._peak_bytes(), *others)
+        return log.peak_bytes
+
+    def _amend(self, report: Any, raised: Any, place: tuple[str, int], can_skip: bool) -> None:
+        log, error = self._device.log, raised.value if raised else None
+        is_stopped = error is not None and self._note_exception(report, error)
+        # An error that fails the test, or that it is expected to fail with, has not been swallowed.
+        is_shown = not is_stopped and (report.failed or hasattr(report, "wasxfail"))
+        complete_log(self._device, shown=chain_of(error) if is_shown else (), skipped_for=chain_of(error))
+        self._note_peak()
         fresh, self._reported_findings = log.findings[self._reported_findings :], len(log.findings)
         text = "\n".join(emulated_runs.describe(finding, self._root) for finding in fresh)
         if fresh and report.failed:
             report.sections.append(("irguard", text))
         elif fresh:
-            report.outcome, report.longrepr = "failed", text
-            vars(report).pop("wasxfail", None)
-        elif can_skip and (log.needs_hip or (log.too_large and (raised is None or not report.failed))):
-            reason = f"too large: {log.too_large}" if log.too_large else f"needs HIP: {log.needs_hip}"
-            report.outcome, report.longrepr = "skipped", (*place, f"irguard: {reason}")
-            vars(report).pop("wasxfail", None)
-        if log != RunLog(seconds=log.seconds):
+            _change(report, "failed", text)
+        elif can_skip and (is_stopped or ((log.too_large or log.needs_hip) and not report.failed)):
+            _change(report, "skipped", (*place, f"irguard: {log.unchecked(None).message}"))
+        if not log.is_empty or (log.peak_bytes and isinstance(report, pytest.TestReport)):
             report.irguard_log = base64.b64encode(pickle.dumps(log)).decode()
+
+    def _note_exception(self, report: Any, error: BaseException) -> bool:
+        """Whether it only says that the test is too large or needs HIP. Fails a report that hides a failure."""
+        log, unanswered = self._device.log, self._device.log.unanswered
+        is_stopped = log.note_exception(error)
+        is_own_skip = isinstance(error, _SKIPS) and not isinstance(error, TooLarge)
+        if is_own_skip and error.__context__ is not None:
+            is_stopped |= log.note_exception(error.__context__)
+        hidden = stops.hidden_failure(error) if isinstance(error, TooLarge) else None
+        if not report.failed and (hidden is not None or log.unanswered != unanswered):
+            _change(report, "failed", "".join(traceback.format_exception(hidden or error)))
+        return is_stopped
+
+
+def _change(report: Any, outcome: str, why: object) -> None:
+    report.outcome, report.longrepr = outcome, why
+    vars(report).pop("wasxfail", None)

@@ -1,0 +1,164 @@
+"""Notes each kernel that fails to compile or launch, so that code which catches the error cannot pass without it."""
+
+import functools
+import sys
+import traceback
+import unittest
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from irguard import frontends
+from irguard.findings import chain_of
+from irguard.frontends import session as sessions
+from irguard.model import Finding, Frame, Kind, LaunchError, Unsupported
+
+_SHOWN_LINES = 20
+
+
+@dataclass(eq=False)
+class _Failure:
+    session: sessions.Session
+    error: Exception
+    kernel: str
+    operand: object
+    """The shape and dtype of its first tensor."""
+    place: Frame | None
+    is_refusal: bool
+    """The card refuses this config. A tuner may pass over it, for another config of the same kernel."""
+
+    @property
+    def catcher(self) -> FrameType | None:
+        """A traceback starts where its exception was last caught."""
+        return self.error.__traceback__.tb_frame if self.error.__traceback__ else None
+
+    @property
+    def may_be_passed_over(self) -> bool:
+        return self.is_refusal or _package_of(self.catcher) in frontends.KINDS
+
+    def finding(self) -> Finding:
+        if isinstance(self.error, Unsupported):
+            return self.error.finding
+        errors = dict.fromkeys([self.error, self.error.__cause__ or self.error])
+        lines = "".join(line for error in errors for line in traceback.format_exception_only(error)).splitlines()
+        if len(lines) > 2 * _SHOWN_LINES:
+            lines[_SHOWN_LINES:-_SHOWN_LINES] = ["..."]
+        headline = f"`{self.kernel}` did not run, and the code went on without it"
+        advice = "a test that expects this error can say so with pytest.raises"
+        file, line = self.place or (None, None)
+        return Finding(Kind.SWALLOWED_ERROR, "\n".join([headline, *lines, advice]), file, line)
+
+
+_failures: list[_Failure] = []
+on_change: Callable[[], None] | None = None
+"""Called whenever `pending` would give something new."""
+
+
+def watch(owner: Any, name: str, function_of: Callable[..., Any], refusals: tuple[type[Exception], ...] = ()) -> None:
+    """Note what this function of a compiler raises. `function_of` gives the user's kernel, from its first argument."""
+    _follow_unittest()
+
+    def noting(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+
+        def attempt() -> tuple[str, object]:
+            function = function_of(args[0]) if args else None
+            return getattr(function, "__name__", "a kernel"), _first_tensor([*args, *kwargs.values()])
+
+        try:
+            result = original(*args, **kwargs)
+        except Exception as error:
+            if isinstance(error, Unsupported) or not isinstance(error, LaunchError):  # a device logs its own
+                _note(_Failure(session, error, *attempt(), _calling_line(), isinstance(error, refusals)))
+            raise
+        if _failures:
+            passed = attempt()
+            _drop(lambda it: _is_ours(it) or (it.may_be_passed_over and (it.kernel, it.operand) == passed))
+        return result
+
+    sessions.hook(owner, name, noting)
+
+
+def pending() -> list[Finding]:
+    return [failure.finding() for failure in _failures if failure.session is sessions.active]
+
+
+def take(shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()) -> list[Finding]:
+    """The errors since the last call, but for those that are `shown` anyway, and refusals that a test skipped for."""
+    _drop(lambda it: _is_ours(it) or _is_among(it, shown) or (it.is_refusal and _is_among(it, skipped_for)))
+    findings = pending()
+    _drop(lambda it: it.session is sessions.active)
+    return findings
+
+
+def forget() -> None:
+    _failures.clear()
+
+
+def _note(failure: _Failure) -> None:
+    if "pytest" in sys.modules:
+        _follow_pytest()
+    # One of a compiler's watched functions may have called another, and wrapped its error.
+    inner = [failure.error, failure.error.__cause__]
+    _failures[:] = [*(each for each in _failures if not _is_among(each, inner)), failure]
+    if on_change is not None:
+        on_change()
+
+
+def _drop(is_settled: Callable[[_Failure], bool]) -> None:
+    if settled := [failure for failure in _failures if is_settled(failure)]:
+        _failures[:] = [failure for failure in _failures if failure not in settled]
+        if on_change is not None:
+            on_change()
+
+
+def _is_among(failure: _Failure, errors: Iterable[BaseException | None]) -> bool:
+    return any(failure.error is error for error in errors)
+
+
+def _is_ours(failure: _Failure) -> bool:
+    """irguard deals with what it catches itself, as when it passes over an autotune config."""
+    return _package_of(failure.catcher) == "irguard"
+
+
+def _expect(error: BaseException | None) -> None:
+    _drop(lambda failure: _is_among(failure, chain_of(error)))
+
+
+@functools.cache
+def _follow_pytest() -> None:
+    """`pytest.raises` fills in its `ExceptionInfo` once the error has matched."""
+
+    def filling(session: sessions.Session, original: Any, /, info: Any, raised: Any) -> None:
+        _expect(raised[1])
+        original(info, raised)
+
+    sessions.hook(sys.modules["pytest"].ExceptionInfo, "fill_unfilled", filling)
+
+
+@functools.cache
+def _follow_unittest() -> None:
+    def leaving(session: sessions.Session, original: Any, /, context: Any, *raised: Any) -> Any:
+        __tracebackhide__ = True
+        if has_matched := original(context, *raised):
+            _expect(raised[1])
+        return has_matched
+
+    sessions.hook(type(unittest.TestCase().assertRaises(Exception)), "__exit__", leaving)
+
+
+def _package_of(frame: FrameType | None) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] if frame else ""
+
+
+def _calling_line() -> Frame | None:
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if _package_of(frame) not in ("irguard", *frontends.KINDS):
+            return Frame(frame.f_code.co_filename, line)
+    return None
+
+
+def _first_tensor(arguments: Iterable[Any]) -> object:
+    tensor_type = getattr(sys.modules.get("torch"), "Tensor", ())
+    return next(((each.shape, each.dtype) for each in arguments if isinstance(each, tensor_type)), None)

@@ -1,0 +1,27 @@
+"""Where Triton raises when a kernel does not compile, or the card refuses it."""
+
+import importlib
+from typing import Any
+
+from irguard.frontends import swallowed
+from irguard.frontends.triton.internals import internal
+
+
+def watch() -> None:
+    refusals = (
+        internal("runtime.errors", "OutOfResources"),
+        internal("runtime.errors", "PTXASError"),
+        internal("compiler.errors", "CompileTimeAssertionFailure"),
+    )
+    swallowed.watch(internal("runtime.jit", "JITFunction"), "run", lambda kernel: kernel.fn, refusals)
+    swallowed.watch(internal("runtime.autotuner", "Autotuner"), "run", lambda tuner: tuner.base_fn, refusals)
+    # For code that compiles and loads its kernels by itself.
+    for module in (internal("compiler"), importlib.import_module("triton")):
+        swallowed.watch(module, "compile", _function_of_source, refusals)
+    compiled = internal("compiler", "CompiledKernel")
+    swallowed.watch(compiled, "_init_handles", lambda kernel: _function_of_source(kernel.src), refusals)
+
+
+def _function_of_source(source: Any) -> Any:
+    """A source that is a file of IR has none."""
+    return getattr(source, "fn", None)
