@@ -66,16 +66,21 @@ def watch(owner: Any, name: str, function_of: Callable[..., Any], refusals: tupl
             function = function_of(args[0]) if args else None
             return getattr(function, "__name__", "a kernel"), _first_tensor([*args, *kwargs.values()])
 
+        failure = None
         try:
-            result = original(*args, **kwargs)
+            return original(*args, **kwargs)
         except Exception as error:
             if isinstance(error, Unsupported) or not isinstance(error, LaunchError):  # a device logs its own
-                _note(_Failure(session, error, *attempt(), _calling_line(), isinstance(error, refusals)))
+                failure = _Failure(session, error, *attempt(), _calling_line(), isinstance(error, refusals))
             raise
-        if _failures:
-            passed = attempt()
-            _drop(lambda it: _is_ours(it) or (it.may_be_passed_over and (it.kernel, it.operand) == passed))
-        return result
+        finally:
+            # However this attempt ended, it takes the place of the configs that were refused before it.
+            if _failures:
+                this = attempt()
+                _drop(lambda it: it.may_be_passed_over and (it.kernel, it.operand) == this)
+            if failure is not None:
+                _note(failure)
+                del failure  # or this frame and the error's traceback would keep each other, and the tensors, alive
 
     sessions.hook(owner, name, noting)
 

@@ -19,6 +19,7 @@ from irguard.pytest_plugin.collected import CollectedIds
 from irguard.render import coverage, emulated_runs
 from irguard.render.text import printable
 from irguard.settings import Settings, waivers
+from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import complete_log
 from irguard.subjects.tests.outcomes import Report, log_of
 
@@ -38,6 +39,7 @@ class Summary:
         self._waivers = settings.waivers_for("tests", self._arch)
         self._logs: dict[str, RunLog] = {}
         self._outcomes: dict[str, str] = {}
+        self._waived_outside_tests: set[waivers.Waiver] = set()
         self._lines: list[tuple[str, bool]] = []
         """The summary. True is for a line that says why the run fails."""
 
@@ -71,8 +73,12 @@ class Summary:
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         yield
         config = session.config
+        if session.exitstatus != pytest.ExitCode.INTERRUPTED:
+            children.wait_for_unjoined()
         complete_log(self._device)
         if hasattr(config, "workeroutput"):
+            # xdist does not pass on the report of a module that was imported without a failure.
+            self._device.log.waived.update(*(log.waived for log in self._logs.values()))
             config.workeroutput["irguard"] = pickle.dumps((self._ids, self._device.log))
         elif _runs_tests(config):
             self._note_afterwards(self._device.log)
@@ -98,6 +104,7 @@ class Summary:
             self._outcomes[nodeid] = outcome
 
     def _note_afterwards(self, log: RunLog) -> None:
+        self._waived_outside_tests |= log.waived
         if log.findings or log.too_large:
             self._note(_AFTERWARDS, log, "skipped")
 
@@ -141,7 +148,7 @@ class Summary:
             yield "no test launched a kernel and ran to its end, so this run fails", True
 
     def _stale_waivers(self, tests: verdict.Tests) -> list[Finding]:
-        stale = verdict.stale_for_findings(self._waivers, tests)
+        stale = verdict.stale_for_findings(self._waivers, tests) - self._waived_outside_tests
         passing = verdict.stale_for_tests(self._waivers, tests, self._ids.tests)
         # With a larger budget, or with HIP, a test can pass that other runs cannot check.
         if passing and not self._has_raised_budget and not hip.is_installed():

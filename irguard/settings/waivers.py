@@ -47,7 +47,8 @@ class Waiver:
     access: LoadOrStore | None = None
 
     def __str__(self) -> str:
-        return f"{self.kind.value} at {self.at}{' (stores)' if self.access == 'store' else ''}"
+        is_for_stores = self.access == "store" and self.kind is not Kind.RACE  # every race has a store
+        return f"{self.kind.value} at {self.at}{' (stores)' if is_for_stores else ''}"
 
     @functools.cached_property
     def site(self) -> str:

@@ -1,7 +1,6 @@
 """Runs a script or a module on an emulated card."""
 
 import faulthandler
-import multiprocessing
 import os
 import runpy
 import sys
@@ -22,10 +21,10 @@ from irguard.model import Call, CannotStart
 from irguard.render import emulated_runs
 from irguard.render.text import printable
 from irguard.settings import Settings
+from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
 _SECONDS_BETWEEN_LINES = 15
-_SERVERS = ("concurrent.futures.process", "multiprocessing.managers")
 
 
 def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Settings, waives: bool) -> int:
@@ -93,15 +92,12 @@ def _run_to_its_end(name: str, is_module: bool) -> int:
             return 1
         if exit.code:
             return exit.code
-    # Python would wait for these. Pools and managers are left out, since they run until Python shuts them down.
+    # Python would wait for these. A pool's threads are left out, since they run until Python shuts them down.
     for thread in threading.enumerate():
         is_of_a_pool = "ThreadPool" in thread.name or type(thread).__module__ == "concurrent.futures.process"
         if not thread.daemon and thread is not threading.current_thread() and not is_of_a_pool:
             thread.join()
-    for process in multiprocessing.active_children():
-        target = getattr(process, "_target", None)
-        if not process.daemon and getattr(target, "__module__", None) not in _SERVERS:
-            process.join()
+    children.wait_for_unjoined()
     return 0
 
 

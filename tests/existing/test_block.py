@@ -50,6 +50,17 @@ def test_work_that_is_queued_when_the_block_exits_is_checked():
         sys.exit()
 
 
+def test_a_race_is_of_a_store_only_if_both_parties_write():
+    x = torch.arange(129.0)
+    for launch, access in (
+        (lambda: gpu_ops.axpy(x[1:], x[1:], x[:-1]), "load"),
+        (lambda: gpu_ops.racy_fill(x), "store"),
+    ):
+        with pytest.raises(irguard.LaunchError, match=r"^race: ") as raised, irguard.emulate("gfx942"):
+            launch()
+        assert {finding.access for finding in (*raised.value.earlier, raised.value.finding)} == {access}
+
+
 def overrun_at_one_line():
     """Its kernel loads and stores past the tensor at the same line."""
     with irguard.emulate("gfx942"):

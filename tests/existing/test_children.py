@@ -109,7 +109,7 @@ SLOW = """
         python("import torch, amdsmi")
 """
 FORKING_PLUGIN = """
-    import os, pickle, tempfile
+    import multiprocessing, os, pickle, tempfile
     from _pytest.runner import runtestprotocol
 
     def pytest_runtest_protocol(item):
@@ -128,7 +128,7 @@ FORKING_PLUGIN = """
 
     def pytest_sessionfinish():
         import work
-        work.queue_an_overrun()
+        multiprocessing.get_context("fork").Process(target=work.queue_an_overrun).start()
 """
 WORDS = {"fails": "FAILED", "passes": "PASSED", "skips": "SKIPPED"}
 

@@ -122,6 +122,11 @@ TESTS = """
 
         add_one[(1,)](x, max(size for size in (64, 128) if works(size)))
 
+    def test_skips_as_the_next_config_is_too_large(x):
+        with contextlib.suppress(triton.CompilationError):
+            add_one[(1,)](x, 128)
+        add_one[(1 << 20,)](x, 64)
+
     def test_skips_for_a_refusal(x):
         try:
             add_one[(1,)](x, 128)
@@ -146,7 +151,9 @@ def test_what_counts_as_swallowed(repository, flavor):
         *re.findall(r"test_fails\w+", TESTS),
         "test_error_shows_once",
     }
-    assert "4 passed, 9 failed with a finding, 1 failed otherwise, 2 skipped or expected to fail" in summary(report)
+    assert "4 passed, 9 failed with a finding, 1 failed otherwise, 1 skipped as too large, 2 skipped or" in summary(
+        report
+    )
     for file, kernel, call in (("with_triton", "add_one", "size, is_broken)"), ("with_flydsl", "broken", " broken(x)")):
         line = repository.line_of(f"{file}.py", call)
         (block,) = [each for each in summary(report).split("\n\n") if f"{file}.py:{line}   `{kernel}` did not" in each]

@@ -7,8 +7,11 @@ from dataclasses import replace
 import pytest
 
 from irguard import Case
+from irguard.analysis.reach import overflows_by_data
 from irguard.model import CannotStart, Finding, Frame, Kind
+from irguard.model.reach import Extent
 from irguard.settings import load, load_or_default, sites, waivers
+from tests.explore.test_reach import STORE, TABLE, X, launch_of
 
 KERNELS = """\
 def block_reduce():
@@ -105,6 +108,13 @@ def test_a_waiver_for_loads_covers_no_store(project, race, kind, access, covered
 def test_an_unchecked_waiver_covers_the_tests_that_pytest_would_select(project, at, covers):
     (waiver,) = waivers.parse([{"kind": "unchecked", "at": at, "reason": "r"}], project.root)
     assert waiver.covers(Finding(Kind.UNCHECKED, "too large", test="tests/test_a.py::TestB::test_c[x::y]")) == covers
+
+
+def test_a_load_that_data_indexes_does_not_stand_for_the_store_to_the_same_tensor():
+    index = "%e = load i32, gptr %table\n%i = mul i32 %e, 1048576"
+    launch = launch_of(f"{index}\n%q = at i32 %x, %i\n%v = load i32, gptr %q\n{STORE}")
+    tensors = [Extent("x", X, 1 << 34, ((4096, 4 << 20),)), Extent("table", TABLE, 4)]
+    assert [finding.access for finding in overflows_by_data(launch, tensors)] == ["load", "store"]
 
 
 def test_the_work_of_sifting_is_the_sum_of_waivers_and_findings_and_not_their_product(project):

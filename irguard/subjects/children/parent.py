@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
 import pickle
 import shutil
-import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import Popen
 from typing import Any, NamedTuple
 
 import torch
@@ -29,6 +31,9 @@ from irguard.subjects.every_config import try_every_config_at_each_launch
 _STARTUP = os.path.dirname(sitecustomize.__file__)
 _ENV_POSITION = 10
 """Among `Popen`'s arguments."""
+_SERVERS = ("concurrent.futures.process", "multiprocessing.managers")
+"""Their processes run until Python shuts them down."""
+_SECONDS_TO_WAIT = 60
 
 
 class OfferedCard(NamedTuple):
@@ -97,7 +102,7 @@ def following(children: Children) -> Iterator[None]:
     try:
         with children.offer:
             children.offer.enter_context(changed_environment((), **_variables(os.environ, children.folder)))
-            children.offer.enter_context(_in_given_environments(children.folder))
+            children.offer.enter_context(_in_given_environments())
             yield
     finally:
         _watched.remove(children)
@@ -108,6 +113,15 @@ def take_findings(device: Emulator) -> Iterator[Finding]:
     for children in _watched:
         if children.device is device and children.reporter is None:
             yield from children.read()
+
+
+def wait_for_unjoined() -> None:
+    """As Python would at its exit, but not for ever: a later exit handler may be what ends them."""
+    deadline = time.monotonic() + _SECONDS_TO_WAIT
+    for process in multiprocessing.active_children():
+        target = getattr(process, "_target", None)
+        if not process.daemon and getattr(target, "__module__", None) not in _SERVERS:
+            process.join(max(deadline - time.monotonic(), 0))
 
 
 def judge_here(device: Emulator) -> None:
@@ -149,18 +163,18 @@ def _variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     return {PARENT: str(folder), "PYTHONPATH": os.pathsep.join([_STARTUP, *paths] if any(paths) else [_STARTUP])}
 
 
-def _in_given_environments(folder: Path) -> contextlib.AbstractContextManager[None]:
+def _in_given_environments() -> contextlib.AbstractContextManager[None]:
     """Tests often give a subprocess a PYTHONPATH of their own."""
-    start = subprocess.Popen.__init__
+    start = Popen.__init__
 
     @functools.wraps(start)
     def start_with_card(process: Any, *args: Any, **kwargs: Any) -> None:
         given: Mapping[str, str] = os.environ
         if kwargs.get("env") is not None:
             given = {os.fsdecode(name): os.fsdecode(value) for name, value in kwargs["env"].items()}
-        needed = _variables(given, folder)
+        needed = _variables(given, _watched[-1].folder)
         if len(args) <= _ENV_POSITION and any(given.get(name) != value for name, value in needed.items()):
             kwargs["env"] = {**given, **needed}
         start(process, *args, **kwargs)
 
-    return patched(subprocess.Popen, __init__=start_with_card)
+    return patched(Popen, __init__=start_with_card)
