@@ -34,6 +34,9 @@ class Device(Sink, ABC):
         if new := [finding for finding in map(with_tuning, kept) if self.log.add(finding)]:
             self.options.on_findings(new)
 
+    def open_log(self) -> None:
+        self.log, self.fault = RunLog(), None
+
     def report_fault(self, error: LaunchError) -> None:
         if error is not self.fault:
             self.fault = error
@@ -45,6 +48,13 @@ class Device(Sink, ABC):
 
     def synchronize(self) -> None:
         """Finish everything queued."""
+
+    def settle(self) -> None:
+        """Finish what is queued. What goes wrong shows in the log only."""
+        try:
+            self.synchronize()
+        except LaunchError as error:
+            self.report_fault(error)
 
     @abstractmethod
     def replay(self, tape: Tape) -> None:

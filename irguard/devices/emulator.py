@@ -17,7 +17,6 @@ from irguard.devices import EMULATOR
 from irguard.devices.base import Device
 from irguard.devices.budget import Budget
 from irguard.devices.options import DeviceOptions, TooLarge
-from irguard.devices.run_log import RunLog
 from irguard.emulator import Machine, budgeted
 from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
@@ -47,7 +46,7 @@ class Emulator(Device):
 
     def open_log(self) -> None:
         """Earlier launches are not reused from here on, so that each log has its own findings."""
-        self.log, self.fault = RunLog(), None
+        super().open_log()
         self._machine.launch_cache.forget()
 
     def allocate(self, size: int) -> torch.Tensor:
@@ -67,6 +66,7 @@ class Emulator(Device):
         if self.options.budget is not None:
             self._stop_for(self._budget.refusal_of_torch(work, seconds, size, self._spent))
             self.log.seconds += seconds
+            self.log.peak_bytes = max(self.log.peak_bytes, size)
 
     def launch(self, call: Call) -> None:
         self._stop_for(self.log.too_large)
@@ -96,7 +96,6 @@ class Emulator(Device):
         self._stop_for(self.log.too_large)
 
     def settle(self) -> None:
-        """Run what is still queued. What goes wrong shows in the log only."""
         with unobserved(), contextlib.suppress(LaunchError, TooLarge):
             self.flush()
 

@@ -11,7 +11,6 @@ import torch
 from irguard import frontends
 from irguard.card.tape import Join, Tape, TorchOp
 from irguard.devices.base import Device
-from irguard.devices.run_log import RunLog
 from irguard.emulator.legality import admitted
 from irguard.model import Call, Finding, Kind, LaunchError, Unsupported
 
@@ -37,16 +36,6 @@ class Silicon(Device):
 
     def synchronize(self) -> None:
         self.wait()
-
-    def settle(self) -> None:
-        """Finish what is queued. What goes wrong shows in the log only."""
-        try:
-            self.synchronize()
-        except LaunchError as error:
-            self.report_fault(error)
-
-    def open_log(self) -> None:
-        self.log, self.fault = RunLog(), None
 
     def start(self, call: Call) -> None:
         """Launch at once, as code that was written for a real card expects."""

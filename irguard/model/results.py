@@ -35,6 +35,7 @@ class Status(str, Enum):
 
 
 _STATUS_OF_KIND = {Kind(status.value): status for status in Status if status.value in {kind.value for kind in Kind}}
+_STATUS_OF_KIND[Kind.UNCHECKED] = Status.UNVALIDATED
 
 
 class Level(str, Enum):

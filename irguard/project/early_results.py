@@ -6,6 +6,7 @@ from dataclasses import replace
 from irguard.goldens.folder import Recorded
 from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, EntryId, ExpectedError, Finding, Kind, Result, Skip, Status, UserMistake
+from irguard.project import unchecked
 
 
 def early_result(
@@ -14,10 +15,11 @@ def early_result(
     """`lowered` is None if the command does not lower, and `recorded` if a damaged golden is no obstacle to it."""
     if entry.expected_error is not None:
         return _expected_error(entry, entry.expected_error, lowered, f"irguard {command} {entry.id.flags}")
-    if isinstance(lowered, Skip):
-        return skipped(entry.id, lowered)
-    if isinstance(failure := entry.broken or lowered, Finding):
-        return Result(entry.id, Status.of([failure]), (failure,), next=f"irguard {command} {entry.id.flags}")
+    if isinstance(failure := entry.broken or lowered, Skip):
+        return skipped(entry.id, failure)
+    if isinstance(failure, Finding):
+        next = unchecked.next_command(failure, f"irguard {command} {entry.id.flags}")
+        return Result(entry.id, Status.of([failure]), (failure,), next=next)
     return _damaged(recorded) if recorded else None
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from irguard import frontends
 from irguard.goldens.lowered import Lowered
@@ -10,8 +11,10 @@ from irguard.jobs.lower import Lower
 from irguard.model import Entry, EntryId, Finding, Kind, LaunchHashes, Skip
 from irguard.model.grouping import group_by_key
 from irguard.model.launch_hashes import OldDigest
+from irguard.project import unchecked
 from irguard.project.project import Project
 from irguard.project.workers import blamed, first_problem, on_entry
+from irguard.settings.waivers import sift
 
 _COMPILER_ERRORS = tuple(name for kind in frontends.KINDS.values() for name in kind.errors)
 
@@ -53,7 +56,17 @@ def lower(
         key: new for key, new in attempt(unlocated, True).items() if not isinstance(new, Lowered) or new.findings
     }
     found = {entry: blamed(outcome) if isinstance(outcome, Failure) else outcome for entry, outcome in outcomes.items()}
-    return {entry.id: entry.broken or found[entry.id] for entry in entries}
+    return {entry.id: entry.broken or _with_waivers(project, entry, found[entry.id]) for entry in entries}
+
+
+def _with_waivers(project: Project, entry: Entry, outcome: Lowered | Finding) -> Lowered | Finding:
+    if isinstance(outcome, Finding):
+        return unchecked.judged(outcome, project.waivers_for(entry))
+    return (
+        replace(outcome, findings=tuple(sift(outcome.findings, project.waivers_for(entry))[0]))
+        if outcome.findings
+        else outcome
+    )
 
 
 def _problem(project: Project, entry: Entry, reports_drift: bool, outcome: Lowered | Failure | Skip) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from irguard.files import shown
 from irguard.goldens.format import Damaged, GoldenFile
 from irguard.model import ANY, TARGETS, CannotStart, Declaration, Entry, EntryId, FileKey, Finding, Kind, Toolchain
+from irguard.project import unchecked
 from irguard.project.discovery import FlavorView, discover
 from irguard.project.project import Project
 from irguard.project.selection import Selection
@@ -71,6 +72,10 @@ def assemble(
     everything = {
         e.id: e for flavor in selected for e in _entries(flavor, views) if _is_for(e, settings, views[flavor])
     }
+    for key, entry in everything.items():
+        if entry.broken:  # a file of tests can be too large, or need HIP, as it is imported
+            waivers = settings.waivers_for(entry.suite.kind.name, key.arch)
+            everything[key] = replace(entry, broken=unchecked.judged(entry.broken, waivers))
     # Where anything is broken, what else the suite would have declared is not known.
     in_doubt = {entry.id.file for entry in everything.values() if entry.broken and not entry.expected_error}
     everything |= {entry.id: entry for entry in _unmatched_expected_errors(everything.values(), settings.flavors)}

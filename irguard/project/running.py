@@ -11,6 +11,7 @@ from irguard.isolation.messages import Failure
 from irguard.jobs.machine import FindCard
 from irguard.jobs.subject import Run
 from irguard.model import CannotStart, Entry, EntryId, Finding, Kind, Result, Skip, Status
+from irguard.project import unchecked
 from irguard.project.early_results import skipped
 from irguard.project.inspection import Inspected
 from irguard.project.matrix import Matrix
@@ -50,7 +51,8 @@ def run_entries(
             job = Run(entry.id.suite, entry.id.config, kind, project.waivers_for(entry))
             requests[entry.id] = on_entry(entry, job, lines=True, device=kind, problem=first_problem)
     at_once = _WORKERS_PER_GPU if card.kind.is_gpu else None
-    return {**failed, **project.workers.by_entry(requests, f"running on {card}", at_once=at_once)}
+    ran = project.workers.by_entry(requests, f"running on {card}", at_once=at_once)
+    return {e.id: failed.get(e.id) or unchecked.judged(ran[e.id], project.waivers_for(e)) for e in entries}
 
 
 def decide(
@@ -69,10 +71,11 @@ def decide(
         )
         findings = (Finding(Kind.NONDETERMINISTIC, message),)
     findings += inspected.findings
-    rerun = f"irguard run {entry.flags} --device {card.kind.name}" if findings else None
+    rerun = f"irguard run {entry.flags} --device {card.kind.name}"
+    next = unchecked.next_command(findings[0], rerun) if findings else None
     has_reference = not isinstance(lowered, Lowered) or lowered.has_reference
     validated = isinstance(ran, Ran) and ran.validated and has_reference and not findings
-    return Result(entry, Status.of(findings), findings, (*notes, *inspected.notes), rerun, card.kind.name, validated)
+    return Result(entry, Status.of(findings), findings, (*notes, *inspected.notes), next, card.kind.name, validated)
 
 
 def unsupported_summary(results: Sequence[Result]) -> Iterator[str]:

@@ -60,7 +60,7 @@ def describe(result: Result, root: Path, others: Sequence[Result] = (), style: s
         more = and_more(len(others) - _SHOWN_OTHERS)
         lines.append(printable(f"  the same in: {', '.join(str(other.id) for other in others[:_SHOWN_OTHERS])}{more}"))
     command = _common_command(result, others)
-    lines.append(f"  {'next' if '--write' in command else 'rerun'}: {printable(command)}")
+    lines.append(f"  {'next' if '--write' in command or command == 'irguard waive' else 'rerun'}: {printable(command)}")
     return "\n".join(lines)
 
 

@@ -39,7 +39,7 @@ class Report:
 
 
 def _key(kind: Kind, site: Site) -> Hashable:
-    return kind, site.stack or site
+    return kind, site.access, site.stack or site
 
 
 def _times(count: int) -> str:

@@ -56,14 +56,16 @@ def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, R
 def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:
     """A tensor that is larger than its reach wraps for some index, whichever ones this launch happens to hold."""
     (accesses, *_), by_name = _follow(launch, tensors), {tensor.name: tensor for tensor in tensors}
+    reported = set()
     for access in accesses:
+        which = access.operation.site.access
         for source, term in _limited(access.address):
             if not source.is_data:
                 continue
             for name in sorted(access.address.tensors & by_name.keys()):
                 span = _span(by_name[name], term, _is_inner(source, term, access.address))
-                if min(span, (source.largest + 1) * abs(term.step)) > term.room:
-                    del by_name[name]
+                if min(span, (source.largest + 1) * abs(term.step)) > term.room and (name, which) not in reported:
+                    reported.add((name, which))
                     reach = _reach(term, False, access.operation)
                     message = (
                         f"`{name}` is indexed by data, and spans {span:,} bytes\n"
@@ -71,7 +73,7 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                         f"{int(term.room // abs(term.step)):,} or more"
                     )
                     file, line = reach.stack[0] if reach.stack else (None, None)
-                    yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack)
+                    yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack, access=which)
 
 
 def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAccess], frozenset[str], bool]:

@@ -46,7 +46,9 @@ def _array(operation: MemoryOperation) -> str | None:
         source = step.inputs[0].definition if step.inputs else None
         if step.site.name == "inttoptr" and source and source.site.name == "ptrtoint":
             step = source.inputs[0].definition  # the optimiser cancels these
-        elif step.site.name in ("getelementptr", "addrspacecast") or step.site is operation.site:
+        elif (
+            step.site.name in ("getelementptr", "addrspacecast") or step.site.instruction is operation.site.instruction
+        ):
             step = source
         else:
             return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from irguard.frontends.session import Session
-from irguard.frontends.triton.internals import internal
+from irguard.frontends.triton import failures
 from irguard.frontends.tuning import Autotuner, as_text
 
 
@@ -38,11 +38,6 @@ def _settings(config: Any) -> dict[str, str]:
 
 
 def _refusal(error: Exception) -> str | None:
-    refusals = (
-        internal("runtime.errors", "OutOfResources"),
-        internal("runtime.errors", "PTXASError"),
-        internal("compiler.errors", "CompileTimeAssertionFailure"),
-    )
-    if not isinstance(error, refusals):
+    if not isinstance(error, failures.refusals()):
         return None
     return (getattr(error, "error_message", None) or str(error)).partition("\n")[0]

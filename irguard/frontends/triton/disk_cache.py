@@ -22,7 +22,7 @@ _hashing = _Hashing()
 
 
 def install() -> None:
-    """Call it last, since it takes later changes to a back end for the user's."""
+    """Call it after hooking the back ends, since it takes later changes to them for the user's."""
     _note_files(internal("runtime.jit", "JITCallable"))
     stock = {backend.compiler: _stages(backend.compiler) for backend in internal("backends", "backends").values()}
     hook(internal("compiler.compiler"), "get_cache_key", functools.partial(_key, stock))

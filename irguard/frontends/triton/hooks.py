@@ -6,7 +6,7 @@ import tempfile
 from typing import Any
 
 from irguard.frontends.session import Session, hook
-from irguard.frontends.triton import autotuning, disk_cache
+from irguard.frontends.triton import autotuning, disk_cache, failures
 from irguard.frontends.triton.driver import on_kernel_load
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
@@ -24,6 +24,7 @@ def install() -> None:
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
     disk_cache.install()
+    failures.watch()  # last, so that it sees only what the hooks above let through
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -8,10 +8,13 @@ from typing import Any
 
 import pytest
 
+from irguard.devices.base import Device
 from irguard.devices.run_log import Ending, RunLog
+from irguard.findings import chain_of
 from irguard.isolation.messages import Milestone
-from irguard.model import Kind, Skip
+from irguard.model import Finding, Kind, LaunchError, Skip
 from irguard.subjects import PINNED
+from irguard.subjects.in_process import complete_log
 from irguard.subjects.tests.call_trace import CallTrace, TracerReplaced
 from irguard.subjects.tests.outcomes import log_of
 
@@ -60,11 +63,17 @@ class Listening:
 class Collecting(Listening):
     """Each file of tests is known by a dotted name, as a suite's module is."""
 
-    def __init__(self, root: Path, skip: Collection[str] = (), on_file: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self, root: Path, device: Device, skip: Collection[str] = (), on_file: Callable[[str], None] | None = None
+    ) -> None:
         super().__init__()
+        self.findings: list[Finding] = []
+        """Of what the files launched as they were imported."""
+        self._device = device
         self.files: dict[str, Path] = {}
         self.configs: dict[str, list[str]] = {}
         self.errors: dict[str, BaseException] = {}
+        self._paths: dict[str, Path] = {}
         self._root = root
         self._skip = skip
         self._on_file = on_file
@@ -79,13 +88,24 @@ class Collecting(Listening):
             elif self._on_file:
                 self._on_file(name)
         report = yield
+        raised = report.call.excinfo.value if report.call.excinfo else None
+        # Before `Outcomes` sees them. It would fail the file, and so hide its tests.
+        complete_log(self._device, shown=chain_of(raised) if report.failed else (), skipped_for=chain_of(raised))
+        self.findings += self._device.log.take_findings()
+        self._paths[report.nodeid] = collector.path
         if report.failed:
-            raised = report.call.excinfo.value if report.call.excinfo else RuntimeError(report.longreprtext)
+            raised = raised or RuntimeError(report.longreprtext)
             cause = raised.__cause__ if isinstance(raised, pytest.Collector.CollectError) else None
             if name is None:
                 raise cause or raised  # a folder's conftest.py, which hides its files
             self.errors[name] = cause or raised
         return report
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        log, path = log_of(report), self._paths.get(report.nodeid)
+        if path is not None and log.ending(report.outcome).is_unchecked:
+            self.files.setdefault(self._name(path), path)
+            self.errors[self._name(path)] = LaunchError(log.unchecked(os.path.relpath(path, self._root)))
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
@@ -97,7 +117,7 @@ class Collecting(Listening):
 
 
 class Running(Listening):
-    def __init__(self, config: str, begin: Callable[[Milestone], None], tracing: Tracing) -> None:
+    def __init__(self, root: Path, config: str, begin: Callable[[Milestone], None], tracing: Tracing) -> None:
         super().__init__()
         self.trace = CallTrace()
         self._tracing = tracing
@@ -106,7 +126,8 @@ class Running(Listening):
         """Where the test is, once it has begun."""
         self.log = RunLog()
         self._skip_reason = "it launches no kernel"
-        self._config = config
+        self._id: str | None = None
+        self._root, self._config = root, config
         self._begin = begin
 
     @property
@@ -116,8 +137,9 @@ class Running(Listening):
     @property
     def skip(self) -> Skip | None:
         """Why it has nothing to pin, if so."""
-        is_skipped = self.ending in (Ending.TOO_LARGE, Ending.NEEDS_HIP, Ending.NO_KERNEL, Ending.SKIPPED)
-        return Skip(Kind.UNVALIDATED, self._skip_reason) if is_skipped else None
+        if self.ending.is_unchecked:
+            return Skip(Kind.UNCHECKED, self.log.unchecked(None).message, test=self._id)
+        return Skip(Kind.UNVALIDATED, self._skip_reason) if self.ending in (Ending.NO_KERNEL, Ending.SKIPPED) else None
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -125,6 +147,7 @@ class Running(Listening):
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        self._id = f"{os.path.relpath(item.path, self._root)}::{item.nodeid.partition('::')[2]}"
         self.milestone = Milestone("", str(item.path), (item.location[1] or 0) + 1)
         self._begin(self.milestone)
         try:
@@ -145,6 +168,6 @@ class Running(Listening):
             self.outcome = report.outcome
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it is expected to fail"
-            self._skip_reason = reason.replace("Skipped: ", "it skips: ", 1).removeprefix("irguard: ")
+            self._skip_reason = reason.replace("Skipped: ", "it skips: ", 1)
         elif report.failed and isinstance(report.longrepr, str) and not self.log.findings:
             self.error = self.error or AssertionError(report.longrepr)  # it raised nothing, as with a strict xfail

@@ -23,6 +23,7 @@ from irguard.card.extended.activity import Activity
 from irguard.card.extended.gpu import extended_card, like_the_emulated_card
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
+from irguard.devices.base import Device
 from irguard.devices.emulator import Emulator
 from irguard.devices.run_log import Ending
 from irguard.devices.silicon import Silicon
@@ -33,8 +34,9 @@ from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, LaunchError, Program, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
-from irguard.settings.waivers import WAIVABLE
+from irguard.settings.waivers import WAIVABLE_IN_A_CASE, sift
 from irguard.subjects import TESTS, SubjectSource
+from irguard.subjects.children import parent as children
 from irguard.subjects.compiled import as_ran, toolchain_in_use
 from irguard.subjects.in_process import options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
@@ -46,6 +48,8 @@ from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 from irguard.subjects.tests.tape import tape_of
 from irguard.subjects.tests.wrappers import Wrappers
 from irguard.subjects.tests.writes import Writes
+
+_OF_THE_SANITIZERS = {*WAIVABLE_IN_A_CASE} - {Kind.SWALLOWED_ERROR}
 
 
 class PinnedTests(Subject):
@@ -59,7 +63,7 @@ class PinnedTests(Subject):
         self._activity = Activity()
         self._tracer = Tracer(self._activity, source.root, source.name)
         self._for_life = contextlib.ExitStack()
-        self._device: Emulator | Silicon
+        self._device: Device
         if gpu is None:
             # Only the jobs that judge a test ask for line tables. One core, as there is a worker on each.
             options = options_for(source.tests, ())
@@ -71,11 +75,14 @@ class PinnedTests(Subject):
             self._for_life.enter_context(like_the_emulated_card(target, gpu.native))
             session.on_call = lambda call: self._start_on(silicon, call)
         enter(source)
+        self._imported = sessions.Collecting(source.root, self._device)
         if source.name is not None:
-            self._pytest([source.name], "--collect-only", plugin=sessions.Collecting(source.root))
+            self._pytest([source.name], "--collect-only", plugin=self._imported)
 
     def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:
-        found = sessions.Collecting(self._root, skip, lambda module: server.report_milestone(Milestone(module)))
+        found = sessions.Collecting(
+            self._root, self._device, skip, lambda module: server.report_milestone(Milestone(module))
+        )
         self._pytest(sources, "--collect-only", plugin=found)
         # A file that wants a compiler which this flavor does not pin is another flavor's.
         failures = {name: _blamed(error) for name, error in found.errors.items() if not blame.hidden_package(error)}
@@ -111,8 +118,8 @@ class PinnedTests(Subject):
             wrappers = Wrappers(test.trace)
             tapes[name] = tape_of(wrappers.calls(), test.trace.is_threaded)
             asserts &= wrappers.asserts_on_results
-            # What the sanitizers find is for `run` and `bless`, which have the waivers.
-            findings += [finding for finding in _findings_of(test) if finding.fatal or finding.kind not in WAIVABLE]
+            # The sanitizers are on only if the job wants line tables, and must not change its result.
+            findings += (each for each in _findings_of(test) if each.fatal or each.kind not in _OF_THE_SANITIZERS)
         reach = narrowest(_reaches(launches))
         return Traced({"": described}, main_programs, tapes, reach, has_reference=asserts, findings=tuple(findings))
 
@@ -148,7 +155,7 @@ class PinnedTests(Subject):
         after_call: Callable[[Call], None] = lambda call: None,
         on_step: Callable[[TracedEvent], None] = lambda step: None,
     ) -> Iterator[tuple[str, sessions.Running]]:
-        """Runs the test, with new fixtures, for each autotune config in turn, until it does not pass."""
+        """Runs the test, with new fixtures, for each autotune config in turn, until one raises or faults."""
         session, device = current(), self._device
 
         def begin(milestone: Milestone) -> None:
@@ -168,15 +175,21 @@ class PinnedTests(Subject):
         device.options = replace(device.options, waivers=waivers, before_call=restart_timeout, after_call=after_call)
         tracing = contextlib.nullcontext if device.kind.is_gpu else functools.partial(self._tracer.tracing, on_step)
         for round in session.tuning.rounds(further and self._tests.autotune != "first"):
-            test = sessions.Running(config, begin, tracing)
-            self._pytest([f"{self._file}::{sessions.function_of(config)}"], plugin=test)
+            test = sessions.Running(self._root, config, begin, tracing)
+            # On a GPU, the lowering has already refused a test that launches in another process.
+            with children.watching(device, refuses=True) if isinstance(device, Emulator) else contextlib.nullcontext():
+                self._pytest([f"{self._file}::{sessions.function_of(config)}"], plugin=test)
             if test.outcome is None:
                 raise LookupError(f"{self._file} has no test {config} when it is collected on its own")
             if round and test.ending in (Ending.SKIPPED, Ending.NO_KERNEL) and test.skip:
                 message = f"the test passes with the first autotune configs, but with others {test.skip.message}"
                 raise LaunchError(with_tuning(Finding(Kind.ERROR, message)))
+            if round == 0:
+                on_import, waived = sift(self._imported.findings, waivers)
+                test.log.findings[:0] = on_import
+                test.log.waived |= waived
             yield f"autotune round {round + 1}" if round else "", test
-            if test.ending is not Ending.PASSED:
+            if test.error is not None or any(finding.fatal for finding in test.log.findings):
                 break
 
     def _start_on(self, device: Silicon, call: Call) -> None:
@@ -212,6 +225,8 @@ def _is_assertion(error: BaseException) -> bool:
 
 
 def _blamed(error: BaseException) -> Finding:
+    if isinstance(error, LaunchError) and error.finding.kind is Kind.UNCHECKED:
+        return error.finding
     finding = with_tuning(blame.from_exception(error))
     if not _is_assertion(error):
         return finding
