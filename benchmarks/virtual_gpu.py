@@ -3,7 +3,8 @@
 python -m benchmarks.virtual_gpu
 
 The virtual GPU answers for where tensors are. The emulated card, which existing tests get, also charges each operation
-to the budget and orders it with the launches. While a suite's wrapper runs, each goes onto the tape instead.
+to the budget, orders it with the launches and checks its devices.
+While a suite's wrapper runs, each goes onto the tape instead.
 """
 
 import contextlib
@@ -13,12 +14,15 @@ from collections.abc import Callable, Iterator
 
 import torch
 
+from irguard.card.extended.gpu import extended_card
 from irguard.card.recording import Recorder
 from irguard.card.virtual import virtual_gpu
+from irguard.devices.emulator import Emulator
 from irguard.devices.null_device import NullDevice
 from irguard.frontends.session import Session, capturing
 from irguard.model import target_for
-from irguard.subjects.block import emulating
+from irguard.settings.existing_tests import ExistingTests
+from irguard.subjects.in_process import options_for
 
 ARCH = "gfx950"
 ROUNDS = 60
@@ -39,10 +43,17 @@ def _recording() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def _emulated_card() -> Iterator[None]:
+    device = Emulator(target_for(ARCH), options_for(ExistingTests(), ()))
+    with capturing(Session(ARCH)), extended_card(device, device.target):
+        yield
+
+
 SETTINGS: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
     "plain torch": contextlib.nullcontext,
     "virtual GPU": lambda: virtual_gpu(target_for(ARCH)),
-    "emulated card": lambda: emulating(ARCH, sanitize=True),
+    "emulated card": _emulated_card,
     "onto the tape": _recording,
 }
 

@@ -1,10 +1,8 @@
 """A GPU that is not there: real CPU tensors that answer as if they were on it."""
 
 import contextlib
-import functools
 import mmap
 import threading
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +12,11 @@ from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils import _device as device_contexts
 
-from irguard.card import library_ops, virtual_cuda
+from irguard.card import library_ops, mixed_devices, virtual_cuda
+from irguard.card.mixed_devices import DeviceSide
 from irguard.card.patching import in_every_thread, patched
-from irguard.card.tape import tensors_in
+from irguard.card.storage_index import memory
+from irguard.card.tape import contains, tensors_in
 from irguard.model import Target
 
 _MAP_NORESERVE = 0x4000
@@ -33,18 +33,20 @@ _TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
 _READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
 _FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
 _MOVES = (_Tensor.to, _Tensor.cuda, _Tensor.cpu)
+_parse_to: Any = torch._C._nn._parse_to
+_RESIZING = {_Tensor.resize_, _Tensor.resize_as_}
 _SAME_ANYWHERE = {
     *(getattr(_Tensor, name).__get__ for name in ("shape", "dtype", "ndim", "layout", "requires_grad")),
     *(_Tensor.size, _Tensor.stride, _Tensor.dim, _Tensor.numel, _Tensor.element_size, _Tensor.is_contiguous),
 }
 _FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
 _SPECIAL = {
-    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, torch.device),
+    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, _Tensor.type, torch.device),
+    *(_parse_to, _Tensor.type_as),
     *device_contexts._device_constructors(),
 }
 
-_placed: dict[int, "weakref.ref[torch.UntypedStorage]"] = {}
-"""Every storage that stands for device memory. A `WeakValueDictionary` would cost more than a small operation."""
+_placed = memory.live
 
 
 class _CurrentCall(threading.local):
@@ -58,6 +60,7 @@ _thread = _CurrentCall()
 class _Gpu:
     owns_every_tensor: bool
     on_address: Callable[[torch.Tensor], None]
+    refuses_mixing: bool
     is_default_device: bool = False
 
 
@@ -67,9 +70,9 @@ _gpu: _Gpu | None = None
 def lazy_bytes(size: int) -> torch.Tensor:
     """Zeros that take memory only where they are written."""
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
-    memory = torch.frombuffer(mmap.mmap(-1, size, flags=flags), dtype=torch.uint8)
-    place(memory)
-    return memory
+    zeros = torch.frombuffer(mmap.mmap(-1, size, flags=flags), dtype=torch.uint8)
+    place(zeros)
+    return zeros
 
 
 def place(tensor: torch.Tensor) -> None:
@@ -80,12 +83,18 @@ def place(tensor: torch.Tensor) -> None:
 
 
 def place_storage(storage: torch.UntypedStorage) -> None:
-    if (key := storage._cdata) not in _placed:
-        _placed[key] = weakref.ref(storage, functools.partial(_placed.pop, key))
+    """Also after it has moved or been resized."""
+    memory.add(storage)
+
+
+def storage_at(address: int) -> torch.UntypedStorage | None:
+    """The device's storage that holds this byte. Of two that share it, the larger."""
+    storage = memory.find(address)
+    return storage if storage is not None and contains(storage, address) else None
 
 
 def storages() -> list[torch.UntypedStorage]:
-    """All the device's memory."""
+    """All the device's memory. A test can have thousands of tensors, so this is not for each launch."""
     return [storage for each in list(_placed.values()) if (storage := each()) is not None]
 
 
@@ -106,16 +115,6 @@ def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def note_room(storage: torch.UntypedStorage, size: int) -> None:
-    vars(storage)["irguard_room"] = storage.data_ptr(), size
-
-
-def room_after(storage: torch.UntypedStorage) -> int:
-    """The bytes past its end that are safe to touch. A storage that has been resized since has none."""
-    address, size = vars(storage).get("irguard_room", (None, 0))
-    return int(size) if address == storage.data_ptr() else 0
-
-
 def makes_device_tensors() -> bool:
     """Whether the torch function that this thread is in would have put its results on the GPU."""
     return _thread.on_device
@@ -123,11 +122,18 @@ def makes_device_tensors() -> bool:
 
 @contextlib.contextmanager
 def virtual_gpu(
-    target: Target, *, owns_every_tensor: bool = False, on_address: Callable[[torch.Tensor], None] = lambda tensor: None
+    target: Target,
+    *,
+    owns_every_tensor: bool = False,
+    refuses_mixing: bool = False,
+    on_address: Callable[[torch.Tensor], None] = lambda tensor: None,
 ) -> Iterator[None]:
-    """`on_address` is called before a device tensor's address is given out."""
+    """`on_address` is called before a device tensor's address is given out.
+
+    With `refuses_mixing`, a torch operation on both host and device tensors raises.
+    """
     global _gpu
-    gpu = _Gpu(owns_every_tensor, on_address, is_default_device=_gpu is not None and _gpu.is_default_device)
+    gpu = _Gpu(owns_every_tensor, on_address, refuses_mixing, _gpu is not None and _gpu.is_default_device)
 
     def set_default_device(device: Any) -> None:
         gpu.is_default_device = _is_cuda(device)
@@ -137,6 +143,8 @@ def virtual_gpu(
         with (
             virtual_cuda.answering_everything(target),
             patched(torch, set_default_device=set_default_device, get_default_device=_default_device),
+            patched(torch, from_numpy=_from_numpy) if refuses_mixing else contextlib.nullcontext(),
+            patched(torch.UntypedStorage, resize_=_resize),
             in_every_thread(answering),
         ):
             yield
@@ -148,6 +156,21 @@ def answering() -> contextlib.AbstractContextManager[Any]:
     """Also for the user's code that torch calls back, as torch suspends a mode while that mode handles a call."""
     is_entered = any(isinstance(mode, _AsIfOnGpu) for mode in _get_current_function_mode_stack())
     return contextlib.nullcontext() if _gpu is None or is_entered else _AsIfOnGpu()
+
+
+def _from_numpy(array: Any) -> torch.Tensor:
+    """No mode sees this function."""
+    tensor: torch.Tensor = torch._C._VariableFunctions.from_numpy(array)
+    with torch._C.DisableTorchFunction():
+        mixed_devices.settle(tensor, DeviceSide.HOST)
+    return tensor
+
+
+def _resize(storage: torch.UntypedStorage, size: int) -> torch.UntypedStorage:
+    torch._C.StorageBase.resize_(storage, size)  # type: ignore[attr-defined]
+    if holds(storage):
+        place_storage(storage)
+    return storage
 
 
 def _default_device() -> torch.device:
@@ -184,15 +207,26 @@ class _AsIfOnGpu(TorchFunctionMode):
         if _gpu is None or func in _SAME_ANYWHERE:
             return func(*args, **(kwargs or {}))
         if not kwargs and _is_ordinary(func, args):
-            return _call(func, args, {}, True, args)
+            return _call(func, args, {}, True, args, _checked(func, args, {}))
         kwargs = dict(kwargs or {})
         if func is torch.device:
+            if args == ("cpu",):
+                return mixed_devices.CPU
             return _named(args[0]) if args and type(args[0]) is int else func(*args, **kwargs)
+        # Only where these matter, since they would change what a suite's tape holds, and so its hashes.
+        if _gpu.refuses_mixing and func is _Tensor.type_as:
+            return _move(_Tensor.to, *args, *kwargs.values())
+        if _gpu.refuses_mixing and func is _parse_to:
+            return _parsed(*args, **kwargs)
         if (composite := library_ops.composite(func)) is not None:
             with self:
                 return library_ops.call_kernel(composite, "CPU", args, kwargs)
         if func in _ANSWERS and _on_device(args[0]):
             return _ANSWERS[func]
+        if func == _Tensor.device.__get__ and mixed_devices.side_of(args[0]) is DeviceSide.HOST:
+            return mixed_devices.CPU
+        if func is _Tensor.type and len(args) > 1 and not isinstance(args[1], torch.dtype):
+            mixed_devices.unsettle(args[0])  # `host.type(on_device.type())` would move it, and here the names are alike
         if func in _TAKE_ADDRESS and _on_device(args[0]):
             place(args[0])
             _gpu.on_address(args[0])
@@ -206,39 +240,69 @@ class _AsIfOnGpu(TorchFunctionMode):
         is_defaulted = func in device_contexts._device_constructors() and kwargs.get("device") is None
         if is_defaulted and _is_cuda(_default_device()):
             kwargs["device"] = "cuda"
+        operands = tensors_in((args, kwargs))
         if kwargs.get("device") is None:
-            on_device = any(map(_on_device, tensors_in((args, kwargs))))
-        elif on_device := _is_cuda(kwargs["device"]):
+            side = DeviceSide.HOST if is_defaulted and not operands else _checked(func, args, kwargs)
+            return _call(func, args, kwargs, any(map(_on_device, operands)), operands, side)
+        side = mixed_devices.side_named(kwargs["device"])
+        if side is DeviceSide.DEVICE:
             kwargs["device"] = "cpu"
             if func in _FROM_HOST_DATA:
                 is_leaf = kwargs.pop("requires_grad", False)
                 moved = _move(_Tensor.cuda, func(*args, **kwargs))
                 return moved.requires_grad_() if is_leaf else moved
-        return _call(func, args, kwargs, on_device, tensors_in((args, kwargs)))
+        return _call(func, args, kwargs, side is DeviceSide.DEVICE, operands, side)
+
+
+def _checked(func: Any, args: Any, kwargs: dict[str, Any]) -> DeviceSide | None:
+    return mixed_devices.check(func, args, kwargs) if _gpu is not None and _gpu.refuses_mixing else None
+
+
+def _parsed(*args: Any, **kwargs: Any) -> tuple[torch.device | None, torch.dtype | None, bool, Any]:
+    """What the arguments of a tensor's or a module's `to` ask for."""
+    args = (*map(_named, args[:1]), *args[1:])
+    kwargs = {name: _named(value) if name == "device" else value for name, value in kwargs.items()}
+    device, dtype, is_asynchronous, layout = _parse_to(*args, **kwargs)
+    named = args[0] if args else kwargs.get("device", kwargs.get("tensor"))
+    if _on_device(named):
+        device = virtual_cuda.DEVICE
+    elif device is not None:
+        side = mixed_devices.side_of(named) if isinstance(named, torch.Tensor) else mixed_devices.side_named(named)
+        device = mixed_devices.CPU if side is DeviceSide.HOST else device
+    return device, dtype, is_asynchronous, layout
 
 
 def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     was_on_device = _on_device(tensor)
     dtype, copy = None, kwargs.pop("copy", False)
-    if func is not _Tensor.to:
-        on_device = func is _Tensor.cuda
-    elif args and isinstance(args[0], torch.Tensor):
-        on_device, dtype = _on_device(args[0]), args[0].dtype
+    if func in (_Tensor.cuda, _Tensor.cpu):
+        device: torch.device | None = virtual_cuda.DEVICE if func is _Tensor.cuda else mixed_devices.CPU
     else:
-        args = (*map(_named, args[:1]), *args[1:])
-        kwargs = {name: _named(value) if name == "device" else value for name, value in kwargs.items()}
-        device, dtype, _, _ = torch._C._nn._parse_to(*args, **kwargs)
+        device, dtype, _, _ = _parsed(*args, **kwargs)
         if device is not None and device.type not in ("cpu", "cuda"):
             return tensor.to(*args, **kwargs)
-        on_device = was_on_device if device is None else _is_cuda(device)
+    on_device = was_on_device if device is None else _is_cuda(device)
+    side = mixed_devices.side_of(tensor) if device is None else mixed_devices.side_named(device)
     options = {"dtype": dtype or tensor.dtype, "copy": copy or on_device != was_on_device}
     if "memory_format" in kwargs:
         options["memory_format"] = kwargs["memory_format"]
-    return _call(_Tensor.to, (tensor,), options, on_device, (tensor,))
+    moved = _call(_Tensor.to, (tensor,), options, on_device, (tensor,), side)
+    if on_device != was_on_device:
+        mixed_devices.note_crossing(moved)
+    elif side is None and device is not None and moved is tensor:
+        mixed_devices.unsettle(moved)  # on a card it might have been a copy on the other side
+    return moved
 
 
-def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device: bool, operands: Sequence[Any]) -> Any:
-    """`operands` are listed beforehand, as `deepcopy` adds its result to an argument."""
+def _call(
+    func: Callable[..., Any],
+    args: Any,
+    kwargs: dict[str, Any],
+    on_device: bool,
+    operands: Sequence[Any],
+    side: DeviceSide | None,
+) -> Any:
+    """`operands` are listed beforehand, as `deepcopy` adds its result to an argument. `side` is that of the results."""
     outer, _thread.on_device = _thread.on_device, on_device
     try:
         result = func(*args, **kwargs)
@@ -248,7 +312,11 @@ def _call(func: Callable[..., Any], args: Any, kwargs: dict[str, Any], on_device
         for leaf in (result,) if type(result) is _Tensor else tensors_in(result):
             for operand in operands:
                 if leaf is operand:
+                    if (func in _RESIZING or "out" in kwargs) and is_placed(leaf):
+                        place(leaf)
                     break  # `host.copy_(on_device)` returns a host tensor
             else:
                 place(leaf)
+    if side is not None and _gpu is not None and _gpu.refuses_mixing:
+        mixed_devices.settle(result, side, operands)
     return result

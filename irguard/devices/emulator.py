@@ -3,22 +3,24 @@
 import contextlib
 import functools
 import math
-import weakref
 from collections.abc import Sequence
 
 import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
-from irguard.card import virtual
+from irguard.card import storage_index, virtual
 from irguard.card.recording import unobserved
-from irguard.card.tape import Join, Tape
+from irguard.card.tape import Join, Tape, words
 from irguard.devices import EMULATOR
+from irguard.devices.assumptions import AssumptionRun, Assumptions
 from irguard.devices.base import Device
 from irguard.devices.budget import Budget
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
+from irguard.devices.tensor_memory import TensorMemory
 from irguard.emulator import Machine, budgeted
+from irguard.emulator.memory import pointees
 from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
 from irguard.model import TARGETS, Call, Frame, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
@@ -40,26 +42,25 @@ class Emulator(Device):
         checks = Sanitizers if self.options.sanitize else None
         self._machine = Machine(target, checks, resources=_resources_of, skips_loops=self.options.skips_loops)
         self._budget = Budget(self.options.budget or math.inf)
-        self._mapped: dict[int, tuple[weakref.ref[torch.UntypedStorage], Region]] = {}
+        self._tensors = self._machine.memory.tensors = TensorMemory()
+        self._assumptions = Assumptions(target, self._tensors, self.options)
         self._queue: list[Launch] = []
-        self._in_use: list[torch.UntypedStorage] = []  # kept alive until the queue has run
+        self._in_use: set[torch.UntypedStorage] = set()  # kept alive until the queue has run
         self._with_reach: set[tuple[str, Frame | None]] = set()
 
     def open_log(self) -> None:
         """Earlier launches are not reused from here on, so that each log has its own findings."""
         self.log, self.fault = RunLog(), None
         self._machine.launch_cache.forget()
+        self._assumptions.forget()
 
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
 
     def describe(self, region: Region) -> None:
-        self._map_live_storages(region)
+        self._tensors.describe(region)
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
-        # Memory counts as written when it is mapped, and a region whose tensor has gone is unmapped before any launch.
-        if not initialized:
-            self._map_live_storages()
         if size:
             self._machine.mark(address, size, initialized=initialized)
 
@@ -71,22 +72,34 @@ class Emulator(Device):
     def launch(self, call: Call) -> None:
         self._stop_for(self.log.too_large)
         self.options.before_call(call)
-        self._in_use += self._map_live_storages()
         self._queue += call.launches
         if self.options.is_eager and all(launch.stream == 0 for launch in self._queue):
             self.flush()
+        else:
+            self._in_use |= self.storages_of(call)
         self.options.after_call(call)
+
+    def storages_of(self, call: Call) -> set[torch.UntypedStorage]:
+        """All that its launches can touch within bounds. Pointers that a kernel reads from memory can lead to any."""
+        memory = self._machine.memory
+        with contextlib.suppress(LaunchError):  # the run will raise it
+            launches = [(self._machine.preview(launch).kernel, launch) for launch in call.launches]
+            if pointees.accessible(launches, memory, pointees.accesses).is_everything:
+                return set(virtual.storages())
+        addresses = (word for launch in call.launches for arg in launch.args for word in words(arg))
+        return {storage for storage in map(storage_index.memory.find, addresses) if storage is not None}
 
     def flush(self, stream: int | None = None) -> None:
         if not self._queue or all(stream not in (None, launch.stream) for launch in self._queue):
             return
         launches, self._queue = self._queue, []
         one_by_one = self.options.estimates and len({launch.stream for launch in launches}) == 1
+        self._tensors.held = self._in_use
         try:
             for together in [[launch] for launch in launches] if one_by_one else [launches]:
                 self._run(together)
         finally:
-            self._in_use = []
+            self._tensors.held, self._in_use = None, set()
 
     def synchronize(self) -> None:
         self.flush()
@@ -126,9 +139,12 @@ class Emulator(Device):
         options, log, spent = self.options, self.log, self._spent
         for launch in launches:
             if options.waivers:
-                log.reached |= _reached(launch.program, options.waivers)
+                log.reached |= _reached(launch.program.annotated_ir, options.waivers)
             if options.notes_reach:
                 self._note_reach(launch)
+        assumed = AssumptionRun(budgeted.RunCost([]))
+        if options.sanitize:
+            assumed = self._assumptions.test(launches, self._budget.seconds - spent)
         try:
             if options.budget is None:
                 cost = budgeted.RunCost(self._machine.run(launches, options.sampled))
@@ -136,56 +152,40 @@ class Emulator(Device):
                 cost = budgeted.run_within(self._machine, launches, options.budget - spent, options.cores)
             else:
                 cost = budgeted.run_until(self._machine, launches, options.budget - spent, sampled=options.sampled)
+            if assumed.error is not None and cost.excess is None:
+                raise LaunchError(assumed.error.finding, tuple(cost.findings))
         except LaunchError as error:
+            error.earlier = (*assumed.cost.findings, *error.earlier)
             self.report_fault(error)
             raise
         finally:
             if options.notes_coverage:
                 log.coverage = Coverage.of([log.coverage, self._machine.take_coverage()])
         if cost.excess is None:
-            log.seconds += cost.seconds
+            log.seconds += cost.seconds + assumed.cost.seconds
             log.launches += len(launches)
             log.repeats += cost.is_repeat
-        self.report(cost.findings)
-        self._stop_for(self._budget.refusal_of_launch(launches[0], cost, spent))
+        self.report([*assumed.cost.findings, *cost.findings])
+        for each in (cost, assumed.cost):
+            self._stop_for(self._budget.refusal_of_launch(launches[0], each, spent))
 
     def _note_reach(self, launch: Launch) -> None:
         """Of a kernel's first launch only, since Triton has to compile it once more."""
-        if (kernel := (launch.kernel, _first_frame(launch.program))) not in self._with_reach:
+        if (kernel := (launch.kernel, _first_frame(launch.program.annotated_ir))) not in self._with_reach:
             self._with_reach.add(kernel)
             found = reach_by_parameter(frontends.with_large_tensors(launch))
             self.log.reach[launch.kernel] = narrowest([*self.log.reach.get(launch.kernel, {}).items(), *found.items()])
 
-    def _map_live_storages(self, described: Region | None = None) -> list[torch.UntypedStorage]:
-        """Make the machine's memory exactly that of the device tensors now alive."""
-        live = {storage.data_ptr(): storage for storage in virtual.storages() if storage.nbytes()}
-        for address, (storage, region) in list(self._mapped.items()):
-            if storage() is None or storage() is not live.get(address) or region.size != _extent(live[address]):
-                self._machine.unmap(region)
-                del self._mapped[address]
-        for address in live.keys() - self._mapped.keys():
-            size = live[address].nbytes()
-            region = Region("a tensor", f"{size} bytes", address, _extent(live[address]), address, address + size)
-            if described is not None and described.address == address:
-                region = described
-            self._machine.map(region)
-            self._mapped[address] = (weakref.ref(live[address]), region)
-        return list(live.values())
-
-
-def _extent(storage: torch.UntypedStorage) -> int:
-    return storage.nbytes() + virtual.room_after(storage)
-
 
 @functools.lru_cache(maxsize=64)
-def _reached(program: Program, waivers: tuple[Waiver, ...]) -> set[Waiver]:
-    frames = load_module(program.annotated_ir).source_frames()
+def _reached(ir: str, waivers: tuple[Waiver, ...]) -> set[Waiver]:
+    frames = load_module(ir).source_frames()
     return {waiver for waiver in waivers if waiver.has_run(frames)}
 
 
 @functools.lru_cache(maxsize=64)
-def _first_frame(program: Program) -> Frame | None:
-    return min(load_module(program.annotated_ir).source_frames(), default=None)
+def _first_frame(ir: str) -> Frame | None:
+    return min(load_module(ir).source_frames(), default=None)
 
 
 def _resources_of(launch: Launch) -> Resources:

@@ -1,29 +1,35 @@
 """Remembers what a launch read and wrote, so that one which would do the same need not be computed.
 
 Benchmarks rotate among copies of their arguments, and wrappers allocate new outputs. So a tensor is known by its place
-among the arguments and by its contents, not by its address.
+among the arguments and by its contents, and by its address only if the kernel could tell.
+
+The host can write a tensor through NumPy, DLPack or ctypes, unseen. So all that a launch read is compared each time.
 """
 
+import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from itertools import pairwise
 
-import numpy as np
-
+from irguard.analysis.relocation import is_relocatable
+from irguard.emulator.memory import pointees
+from irguard.emulator.memory.addressing import WIDEST_INSTRUCTION
 from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, Mapping, Storage
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
+from irguard.kernel.decoded import Kernel
+from irguard.kernel.operations import Parameter
 from irguard.model import Launch, Program
 
 SECONDS_PER_BYTE = 1e-9
-"""To hash or copy a tensor."""
+"""To hash a tensor."""
+_SECONDS_PER_COPIED_BYTE = 2e-10
+"""Or compared."""
 _DIFFERS_EACH_TIME = re.compile(r"dispatch\.(id|ptr)|cyclecounter|steadycounter|mem(real)?time|sendmsg\.rtn|getreg")
-_ADDRESS_BITS = np.uint64((1 << 48) - 1)
 _KEPT_FOR_A_SIGNATURE = 8
-_SMALL_BYTES = 1 << 18
 _KEPT_BYTES = 1 << 30
 
 
@@ -36,11 +42,13 @@ class Arguments:
     """A launch, with each address in its arguments as a place in `tensors` and an offset."""
 
     def __init__(self, launch: Launch, memory: GlobalMemory) -> None:
+        self.launch = launch
         self.tensors: list[Mapping] = []
         words = [arg[start : start + 8] for arg in launch.args for start in range(0, len(arg), 8)]
         relocatable = tuple(self._relocatable(word, memory) for word in words)
         shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster
-        self.signature = launch.program, launch.kernel, shape, relocatable
+        # Programs are equal if their code is, but findings are at source lines.
+        self.signature = launch.program, launch.program.annotated_ir, launch.kernel, shape, relocatable
 
     def _relocatable(self, word: bytes, memory: GlobalMemory) -> object:
         address = int.from_bytes(word, "little")
@@ -48,37 +56,29 @@ class Arguments:
             return word
         if mapping not in self.tensors:
             self.tensors.append(mapping)
-        base = mapping.region.address
-        return self.tensors.index(mapping), address - base, mapping.region.end - base
+        region, base = mapping.region, mapping.region.address
+        layout = region.start - base, region.end - base, region.size, base % WIDEST_INSTRUCTION
+        views = frozenset(replace(view, address=0) for view in self.launch.views if view.address == address)
+        return self.tensors.index(mapping), address - base, layout, views
 
 
 @dataclass(frozen=True)
 class _Write:
     tensor: int
-    runs: Array
-    """The start and end of each stretch of written bytes."""
-    mask: Array | slice
+    span: slice
+    """From the first byte written to the last."""
+    mask: Array | None
+    """The bytes of the span that were written, unless all were."""
     data: Array
 
 
 @dataclass(frozen=True)
 class _KeptLaunch:
-    """Tensors are numbered: first the arguments, and then `others`, such as those reached through a table."""
-
-    others: tuple[Mapping, ...]
-    fixed_arguments: tuple[Mapping, ...] | None
-    """The arguments, if some tensor holds a pointer into one. The launch then repeats only at the same addresses."""
+    fixed: tuple[Mapping, ...] | None
+    """If it repeats only at the same addresses: the arguments, and then the other tensors that it touched."""
     digests: dict[int, bytes]
+    """Of each tensor that it read, by its place."""
     writes: tuple[_Write, ...]
-
-
-@dataclass
-class _TensorState:
-    """What is known of a large tensor since it was last written."""
-
-    digest: bytes | None = None
-    holds: _Write | None = None
-    """The last write that was repeated into it."""
 
 
 class LaunchCache:
@@ -87,83 +87,94 @@ class LaunchCache:
         self._written = written
         self._kept: dict[object, list[_KeptLaunch]] = {}
         self._kept_bytes = 0
-        self._states: WeakKeyDictionary[Mapping, _TensorState] = WeakKeyDictionary()
-        self.bytes_handled = 0
-        """Hashed or copied, so far."""
-
-    def changed(self, mappings: Iterable[Mapping]) -> None:
-        """Must be told of every write, by the host or by a launch that is computed."""
-        for mapping in mappings:
-            self._states.pop(mapping, None)
+        self._copies: dict[bytes, tuple[bytes, bytes]] = {}
+        """What each digest that has matched once was taken of, since comparing is faster than hashing."""
+        self.seconds = 0.0
+        """Of hashing, comparing and copying, so far."""
 
     def forget(self) -> None:
-        self._kept, self._kept_bytes = {}, 0
+        self._kept, self._copies, self._kept_bytes = {}, {}, 0
 
-    def remember(self, arguments: Arguments, journal: Journal) -> None:
-        """The journal must have marked the launch's writes, and hashed its tensors."""
-        others = tuple(mapping for mapping in journal.digests_before if mapping not in arguments.tensors)
-        tensors = [*arguments.tensors, *others]
-        has_addresses = any(_points_into(mapping, arguments.tensors) for mapping in journal.digests_before)
+    def journal(self) -> Journal:
+        """For a launch that is to be remembered."""
+        return Journal(marks_writes=True, digest=self._digest)
+
+    def remember(self, arguments: Arguments, kernel: Kernel, journal: Journal) -> None:
+        if journal.has_strays:
+            return  # another time, a tensor could lie there
+        tensors = list(dict.fromkeys([*arguments.tensors, *journal.digests_before]))
+        can_move = tensors == arguments.tensors and not _overlap(tensors)
+        can_move = can_move and is_relocatable(kernel, self._pointers(kernel, arguments.launch))
         writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in journal.bytes_written.items())
         if self._kept_bytes > _KEPT_BYTES:
             self.forget()
         self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
         digests = {tensors.index(mapping): journal.digests_before[mapping] for mapping in journal.mappings_read}
         kept = self._kept.setdefault(arguments.signature, [])
-        kept.append(_KeptLaunch(others, tuple(arguments.tensors) if has_addresses else None, digests, writes))
+        kept.append(_KeptLaunch(None if can_move else tuple(tensors), digests, writes))
         del kept[:-_KEPT_FOR_A_SIGNATURE]
 
     def repeat(self, arguments: Arguments) -> bool:
         """Write what an earlier launch wrote, if there was one with the same arguments that read the same bytes."""
         for kept in self._matching(arguments):
             for write in kept.writes:
-                mapping = (*arguments.tensors, *kept.others)[write.tensor]
-                if self._state(mapping).holds is write:
-                    continue
-                self.changed([mapping])
-                self._state(mapping).holds = write
-                self.bytes_handled += write.data.nbytes
-                mapping.bytes[write.mask] = write.data
-                for start, end in (write.runs + mapping.region.address).tolist():
-                    self._written.mark(mapping, start, end, initialized=True)
+                self._apply(write, (kept.fixed or arguments.tensors)[write.tensor])
             return True
         return False
 
-    def _state(self, mapping: Mapping) -> _TensorState:
-        """A small tensor is hashed each time, which also catches the few writes that torch does not declare."""
-        is_large = mapping.region.size > _SMALL_BYTES
-        return self._states.setdefault(mapping, _TensorState()) if is_large else _TensorState()
+    def _apply(self, write: _Write, mapping: Mapping) -> None:
+        self.seconds += (write.span.stop - write.span.start) * _SECONDS_PER_COPIED_BYTE
+        if write.mask is None:
+            mapping.bytes[write.span] = write.data
+            base = mapping.region.address
+            self._written.mark(mapping, base + write.span.start, base + write.span.stop, initialized=True)
+        else:
+            mapping.bytes[write.span][write.mask] = write.data
+            self._written.of(mapping).record_bytes(write.span, write.mask)
 
-    def _current_digest(self, mapping: Mapping) -> bytes:
-        state = self._state(mapping)
-        if state.digest is None:
-            state.digest = mapping.digest()
-            self.bytes_handled += mapping.region.size
-        return state.digest
+    def _pointers(self, kernel: Kernel, launch: Launch) -> frozenset[Parameter]:
+        parameters = kernel.operations(Parameter)
+        return frozenset(each for each in parameters if self._memory.find(pointees.address_in(each, launch)))
+
+    def _digest(self, mapping: Mapping) -> bytes:
+        """Of its bytes, and of which of them were ever written."""
+        self.seconds += mapping.region.size * SECONDS_PER_BYTE
+        digest = hashlib.sha256(mapping.bytes.data)
+        digest.update(self._written.of(mapping).summary())
+        return digest.digest()
 
     def _matching(self, arguments: Arguments) -> Iterator[_KeptLaunch]:
-        digest = lru_cache(maxsize=None)(self._current_digest)
+        digest = cache(self._digest)
+
+        def holds(mapping: Mapping, wanted: bytes) -> bool:
+            size, written = mapping.region.size, self._written.of(mapping)
+            if copy := self._copies.get(wanted):
+                self.seconds += size * _SECONDS_PER_COPIED_BYTE
+                return copy[0].startswith(mapping.bytes.data) and copy[1] == written.summary()  # `==` would copy
+            if digest(mapping) == wanted and self._kept_bytes + size <= _KEPT_BYTES:
+                self._kept_bytes += size
+                self._copies[wanted] = mapping.bytes.tobytes(), written.summary()
+            return digest(mapping) == wanted
+
         for kept in reversed(self._kept.get(arguments.signature, ())):
-            tensors = (*arguments.tensors, *kept.others)
-            if (
-                kept.fixed_arguments in (None, tuple(arguments.tensors))
-                and all(other in self._memory.mappings and other not in arguments.tensors for other in kept.others)
-                and all(digest(tensors[index]) == before for index, before in kept.digests.items())
-            ):
+            tensors = kept.fixed or arguments.tensors
+            if kept.fixed is None:
+                is_in_place = not _overlap(tensors)
+            else:
+                is_in_place = list(tensors[: len(arguments.tensors)]) == arguments.tensors
+                is_in_place &= all(self._memory.find(each.region.address) is each for each in tensors)
+            if is_in_place and all(holds(tensors[place], before) for place, before in kept.digests.items()):
                 yield kept
 
 
 def _write(tensor: int, mapping: Mapping, written: Storage) -> _Write:
     mask = written.bytes.view(bool)
-    runs = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    where = slice(*runs[0]) if len(runs) == 1 else mask
-    return _Write(tensor, runs, where, mapping.bytes[where].copy())
+    span = slice(int(mask.argmax()), len(mask) - int(mask[::-1].argmax()))
+    if mask[span].all():
+        return _Write(tensor, span, None, mapping.bytes[span].copy())
+    return _Write(tensor, span, mask[span], mapping.bytes[span][mask[span]])
 
 
-def _points_into(mapping: Mapping, tensors: Sequence[Mapping]) -> bool:
-    if not tensors:
-        return False
-    words = mapping.bytes[: len(mapping.bytes) // 8 * 8].view(np.uint64) & _ADDRESS_BITS
-    bounds = [(tensor.region.address, tensor.region.address + tensor.region.size) for tensor in tensors]
-    words = words[(words >= min(bounds)[0]) & (words <= max(bounds)[1])]
-    return any(((words >= start) & (words <= end)).any() for start, end in bounds)
+def _overlap(tensors: Sequence[Mapping]) -> bool:
+    regions = sorted((tensor.region for tensor in tensors), key=lambda region: region.address)
+    return any(low.address + low.size > high.address for low, high in pairwise(regions))

@@ -73,3 +73,8 @@ def with_launches(call: Call) -> Call:
 def with_large_tensors(launch: Launch) -> Launch:
     """The launch with the code that it would get if its tensors were large."""
     return replace(launch, program=named(launch.program.frontend).back_end.for_large_tensors(launch.program))
+
+
+def testing_assumptions(launch: Launch, *, keeps_stores: bool) -> Launch | None:
+    """The launch with code that tests its kernel's assumptions, or None if that makes none."""
+    return named(launch.program.frontend).back_end.testing_assumptions(launch, keeps_stores)

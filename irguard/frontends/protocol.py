@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 from irguard.model import Call, Compiler, Finding, Launch, MachineCode, Program
 
+FALSE_ASSUMPTIONS = range(3 << 48, 4 << 48)
+"""Where a program that tests assumptions stores to say that one is false. No host address is so high."""
+
 
 class CodegenError(Exception):
     """The back end refused a program."""
@@ -53,6 +56,8 @@ class BackEnd(NamedTuple):
     """From NVPTX IR and the name of a chip."""
     for_large_tensors: Callable[[Program], Program] = lambda program: program
     """The code that the same call would get if its tensors were large. It takes the same arguments."""
+    testing_assumptions: Callable[[Launch, bool], Launch | None] = lambda launch, keeps_stores: None
+    """The launch with code that tests what its source tells the compiler to assume, if anything."""
 
 
 class NativeLaunch(NamedTuple):

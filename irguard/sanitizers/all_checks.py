@@ -7,10 +7,9 @@ from irguard.analysis.dependence import flag_reads
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.journal import Journal
-from irguard.emulator.memory.storage import GlobalMemory, Mapping
+from irguard.emulator.memory.storage import GlobalMemory
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.operations import Atomic, Load, MemoryOperation
 from irguard.model import Finding, Kind, Launch
 from irguard.sanitizers.alignment import Alignment
 from irguard.sanitizers.barriers import BarrierDivergence
@@ -27,6 +26,7 @@ from irguard.sanitizers.report import Report
 from irguard.sanitizers.sentinels import FAR, Sentinels
 from irguard.sanitizers.undefined import UndefinedValues, poison_sources
 from irguard.sanitizers.uninitialized import Uninitialized
+from irguard.sanitizers.views import ViewBounds
 from irguard.sanitizers.waits.detector import MissingWaits
 
 
@@ -39,14 +39,13 @@ class Sanitizers:
         self._written = written
         self._report = Report()
         self._sampled = sampled
-        readable: set[Mapping] = set()
-        writable: list[Mapping] = []
-        with_flags: list[Mapping] = []
-        for kernel, launch in launches:
-            reads = [op for op in kernel.operations(MemoryOperation) if isinstance(op, Load | Atomic)]
-            readable.update(pointees.accessible(reads, kernel, launch, memory))
-            writable += pointees.writable(kernel, launch, memory)
-            with_flags += pointees.accessible(flag_reads(kernel), kernel, launch, memory)
+        readable, writable, with_flags = (
+            pointees.accessible(launches, memory, chosen) for chosen in (pointees.reads, pointees.writes, flag_reads)
+        )
+        self._may_be_far = any(
+            tensors.is_everything or any(mapping.region.size > FAR for mapping in tensors)
+            for tensors in (readable, writable)
+        )
         if sampled:
             for mapping in writable:
                 written.mark(mapping, mapping.region.start, mapping.region.end, initialized=True)
@@ -92,7 +91,9 @@ class Sanitizers:
     def _watch_bounds(self, batch: Batch, report: Report) -> None:
         deferred = batch.attach(DeferredFindings(batch, report, Kind.OUT_OF_BOUNDS))
         batch.attach(Bounds(batch, report, deferred))
-        if any(mapping.region.size > FAR for mapping in batch.memory.mappings):
+        if batch.context.launch.views:
+            batch.attach(ViewBounds(batch, deferred))
+        if self._may_be_far:
             batch.attach(Sentinels(batch, deferred))
 
     def _watch_order(self, batch: Batch, report: Report) -> WaveClocks:

@@ -6,19 +6,32 @@ from irguard.emulator.memory import pointees
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.storage import UNNAMED, Lds, Mapping
 from irguard.kernel import operations as ops
+from irguard.model.views import View
 
 
 def tensor(batch: Batch, operation: ops.MemoryOperation, mapping: Mapping) -> str:
     """A case's own name for it, or else that of the kernel's parameter that points into it."""
-    region, kernel = mapping.region, batch.kernel
-    if region.name == UNNAMED:
-        names, roots = kernel.module.debug.parameter_names(kernel.name), provenance.roots(kernel)[operation]
-        for parameter in sorted(kernel.operations(ops.Parameter), key=lambda parameter: parameter not in roots):
-            address = pointees.address_in(parameter, batch.context.launch)
-            if parameter.index in names and region.start <= address < region.end:
-                name = f"`{names[parameter.index]}` ({region.description})"
-                return name if address == region.start else f"the storage of {name}"
+    region = mapping.region
+    if region.name == UNNAMED and (found := _parameter(batch, operation, range(region.start, region.end))):
+        name = f"`{found[0]}` ({region.description})"
+        return name if found[1] == region.start else f"the storage of {name}"
     return str(mapping)
+
+
+def view(batch: Batch, operation: ops.MemoryOperation, view: View) -> str:
+    found = _parameter(batch, operation, range(view.address, view.address + 1))
+    return f"`{found[0]}` (a view of {view.dtype})" if found else f"a view of {view.dtype}"
+
+
+def _parameter(batch: Batch, operation: ops.MemoryOperation, addresses: range) -> tuple[str, int] | None:
+    """The name and the value of a parameter that points there, if possible one that the operation uses."""
+    kernel = batch.kernel
+    names, roots = kernel.module.debug.parameter_names(kernel.name), provenance.roots(kernel)[operation]
+    for parameter in sorted(kernel.operations(ops.Parameter), key=lambda parameter: parameter not in roots):
+        address = pointees.address_in(parameter, batch.context.launch)
+        if parameter.index in names and address in addresses:
+            return names[parameter.index], address
+    return None
 
 
 def locate(batch: Batch, access: Access, offset: int) -> tuple[str, int]:

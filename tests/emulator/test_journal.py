@@ -1,7 +1,5 @@
 """The journal records the bytes that a launch touches, and undoes its writes."""
 
-import hashlib
-
 import numpy as np
 import pytest
 
@@ -48,12 +46,18 @@ def test_writes_are_marked_to_the_byte_and_undone(bench, stride):
     assert np.array_equal(target.bytes, before)
 
 
+def contents(mapping):
+    return mapping.bytes.tobytes()
+
+
 def test_reads_are_marked_and_tensors_hashed_as_they_were_before(bench):
     journal, source, target, before = copy_with_stride(
-        bench, 1, lambda source, target: Journal(marks_reads_of={source}, marks_writes=True, hashes=True)
+        bench,
+        1,
+        lambda source, target: Journal(marks_reads_of={source}, marks_writes=True, digest=contents),
     )
     assert np.array_equal(journal.bytes_read[source].bytes, source.bytes != 0)
-    assert journal.digests_before[target] == hashlib.sha256(before).digest() != target.digest()
+    assert journal.digests_before[target] == before.tobytes() != target.bytes.tobytes()
 
 
 def test_undo_is_right_where_two_mappings_share_bytes(bench):
@@ -65,7 +69,7 @@ def test_undo_is_right_where_two_mappings_share_bytes(bench):
         store i32 1, gptr %first
         %second = at i32 %half, %tid
         store i32 2, gptr %second"""
-    journal = Journal(undoable=bench.machine.memory.mappings)
+    journal = Journal(undoable=bench.machine.memory)
     text = kernel("gptr %whole, gptr %half", body)
     bench.machine.run([bench.launch(text, half, half), bench.launch(text, whole, whole)], journal=journal)
     journal.undo()

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import storage_index
 from irguard.card.patching import answered
 from irguard.model import Target
 
@@ -16,7 +16,7 @@ _peak = 0
 def allocated(device: Any = None) -> int:
     """The peak is the most that this has seen, at a launch or in a query."""
     global _peak
-    size = sum(storage.nbytes() for storage in virtual.storages())
+    size = storage_index.memory.size()
     _peak = max(_peak, size)
     return size
 

@@ -8,6 +8,7 @@ import torch
 
 from irguard.card import virtual
 from irguard.card.recording import unobserved
+from irguard.card.storage_index import note_room, room_after
 
 _ALIGNMENT = 512
 _ROOM = 4096
@@ -17,11 +18,12 @@ def pad(tensor: torch.Tensor) -> None:
     """Moves its memory, so it must be called before anything has taken its address. A second call does nothing."""
     storage = tensor.untyped_storage()
     size = storage.nbytes()
-    if size and storage.resizable() and not virtual.room_after(storage) and hasattr(storage, "_swap_data_ptr_"):
+    if size and storage.resizable() and not room_after(storage) and hasattr(storage, "_swap_data_ptr_"):
         with unobserved():
             block = torch.zeros(size + _ALIGNMENT + _ROOM, dtype=torch.uint8, device="cpu").untyped_storage()
             start = -block.data_ptr() % _ALIGNMENT
             moved = block[start : start + size]
             moved.copy_(storage)
         storage._swap_data_ptr_(moved)
-        virtual.note_room(storage, _ROOM)
+        note_room(storage, _ROOM)
+        virtual.place_storage(storage)

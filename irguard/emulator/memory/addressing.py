@@ -131,16 +131,27 @@ class Addressing:
             request.accesses.append(_access(request, mapping, safe - base, mask, low - base, high - base, size, skip))
             return
         stray = mask & (address != NOWHERE)
-        mappings = [] if high == NOWHERE else self._memory.mappings
-        for mapping in mappings:
-            first, last = mapping.region.address, mapping.region.address + mapping.region.size - size
-            if first <= high and low <= last:
-                fits = (address >= first) & (address <= last)
+        for mapping in self._mappings_at(address, stray):
+            base = mapping.region.address
+            fits = (address >= base) & (address <= base + mapping.region.size - size)
+            if (inside := restrict(stray, fits)) is not None:
+                safe, low, high = _extent(address, inside)
+                access = _access(request, mapping, safe - base, inside, low - base, high - base, size, skip)
+                request.accesses.append(access)
                 stray = stray & ~fits
-                if (inside := restrict(mask, fits)) is not None:
-                    self._global(request, address, inside, size, skip)
         if stray.any():
             request.strays.append(Stray(address, stray, size, in_lds=False))
+
+    def _mappings_at(self, address: Array, lanes: Array) -> Iterator[Mapping]:
+        """Those in which the lanes' addresses lie, without a look at the mappings between them."""
+        every, chosen = np.broadcast_arrays(address, lanes)
+        left = every[chosen]
+        while len(left):
+            lowest = int(left.min())
+            if mapping := self._memory.find(lowest):
+                yield mapping
+            end = mapping.region.address + mapping.region.size if mapping else self._memory.next_start(lowest)
+            left = left[:0] if end is None else left[left >= end]
 
 
 def _access(

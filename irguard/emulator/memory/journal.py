@@ -1,6 +1,6 @@
 """Records what a run reads and writes in global memory, and can undo its writes."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import numpy as np
 
@@ -31,21 +31,24 @@ class Journal(Observer):
         undo_page_bytes: int = _PAGE_BYTES,
         marks_reads_of: Container[Mapping] = (),
         marks_writes: bool = False,
-        hashes: bool = False,
+        digest: Callable[[Mapping], bytes] | None = None,
     ) -> None:
         self.mappings_read: set[Mapping] = set()
         self.bytes_read: dict[Mapping, ByteMask] = {}
         self.bytes_written: dict[Mapping, ByteMask] = {}
         self.digests_before: dict[Mapping, bytes] = {}
-        """If it hashes: of each mapping, just before the first access to it."""
+        """What `digest` gave for each mapping, just before the first access to it."""
+        self.has_strays = False
+        """Some access was in no mapping. A journal sees that only if it is attached before the sanitizers."""
         self._undoable, self._undo_page_bytes, self._marks_reads_of = undoable, undo_page_bytes, marks_reads_of
-        self._marks_writes, self._hashes = marks_writes, hashes
+        self._marks_writes, self._digest = marks_writes, digest
         self._old_pages: dict[tuple[Mapping, int], Array] = {}
 
     def ignores(self, load: Access) -> bool:
         return load.storage in self.mappings_read and load.storage not in self._marks_reads_of
 
     def request(self, request: Request) -> None:
+        self.has_strays = self.has_strays or any(not stray.in_lds for stray in request.strays)
         for access in request.accesses:
             if not isinstance(mapping := access.storage, Mapping):
                 continue
@@ -83,8 +86,8 @@ class Journal(Observer):
         return masks[mapping]
 
     def _hash(self, mapping: Mapping) -> None:
-        if self._hashes and mapping not in self.digests_before:
-            self.digests_before[mapping] = mapping.digest()
+        if self._digest and mapping not in self.digests_before:
+            self.digests_before[mapping] = self._digest(mapping)
 
 
 def page_span(page: int, page_bytes: int = _PAGE_BYTES) -> slice:

@@ -1,6 +1,6 @@
 """The tensors that an address can point into, for the arguments of one launch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from irguard.analysis.provenance import Roots, roots
 from irguard.emulator.memory.storage import GlobalMemory, Mapping
@@ -23,18 +23,45 @@ def address_in(parameter: ops.Parameter, launch: Launch) -> int:
     return int.from_bytes(launch.args[parameter.index][parameter.offset : parameter.offset + 8], "little")
 
 
+class MappingSet:
+    """Some mappings, or with None all of memory, which is listed only if the set is iterated."""
+
+    def __init__(self, memory: GlobalMemory, known: set[Mapping] | None) -> None:
+        self._members: GlobalMemory | set[Mapping] = memory if known is None else known
+        self.is_everything = known is None
+
+    def __contains__(self, storage: object) -> bool:
+        return storage in self._members
+
+    def __iter__(self) -> Iterator[Mapping]:
+        return iter(self._members)
+
+    def __bool__(self) -> bool:
+        return bool(self._members)
+
+
 def accessible(
-    operations: Iterable[MemoryOperation], kernel: Kernel, launch: Launch, memory: GlobalMemory
-) -> Sequence[Mapping]:
-    """Every mapping that the operations can touch without going out of bounds."""
-    found = []
-    for of in {roots(kernel)[operation] for operation in operations if not operation.is_in_lds}:
-        if not (mappings := tensors(of, launch, memory)):
-            return memory.mappings
-        found += mappings
-    return found
+    launches: Iterable[tuple[Kernel, Launch]],
+    memory: GlobalMemory,
+    chosen: Callable[[Kernel], Iterable[MemoryOperation]],
+) -> MappingSet:
+    """Every mapping that the chosen operations of the launches can touch without going out of bounds."""
+    found: set[Mapping] = set()
+    for kernel, launch in launches:
+        for of in {roots(kernel)[operation] for operation in chosen(kernel) if not operation.is_in_lds}:
+            if not (mappings := tensors(of, launch, memory)):
+                return MappingSet(memory, None)
+            found.update(mappings)
+    return MappingSet(memory, found)
 
 
-def writable(kernel: Kernel, launch: Launch, memory: GlobalMemory) -> Sequence[Mapping]:
-    writes = [op for op in kernel.operations(MemoryOperation) if not isinstance(op, ops.Load)]
-    return accessible(writes, kernel, launch, memory)
+def accesses(kernel: Kernel) -> Iterator[MemoryOperation]:
+    return kernel.operations(MemoryOperation)
+
+
+def reads(kernel: Kernel) -> Iterator[MemoryOperation]:
+    return (operation for operation in accesses(kernel) if isinstance(operation, ops.Load | ops.Atomic))
+
+
+def writes(kernel: Kernel) -> Iterator[MemoryOperation]:
+    return (operation for operation in accesses(kernel) if not isinstance(operation, ops.Load))

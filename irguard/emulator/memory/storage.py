@@ -1,12 +1,11 @@
 """The bytes that kernels can reach: mapped regions of this process's memory, LDS, and shadows of both."""
 
 import ctypes
-import hashlib
 import mmap
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -52,36 +51,57 @@ class Mapping(Storage):
         self.lead = region.start - region.address
         """The guard bytes that come first, which messages do not count."""
 
-    def digest(self) -> bytes:
-        return hashlib.sha256(self.bytes.data).digest()
-
     def __str__(self) -> str:
         name = self.region.name
         return f"{name if name == UNNAMED else f'`{name}`'} ({self.region.description})"
 
 
+class Tensors(Protocol):
+    """Memory whose owner maps and unmaps it without telling the machine."""
+
+    def find(self, address: int) -> Mapping | None: ...
+
+    def next_start(self, address: int) -> int | None: ...
+
+
 class GlobalMemory:
     def __init__(self) -> None:
-        self.mappings: list[Mapping] = []
+        self.tensors: Tensors | None = None
+        self._mapped: list[Mapping] = []
         self.version = 0
         """Grows whenever memory that another wave could be polling changes."""
 
     def map(self, region: Region) -> Mapping:
         mapping = Mapping(region)
-        self.mappings.insert(self._after(region.address), mapping)
+        self._mapped.insert(self._after(region.address), mapping)
         return mapping
 
-    def unmap(self, region: Region) -> None:
-        self.mappings = [mapping for mapping in self.mappings if mapping.region.address != region.address]
-
     def find(self, address: int) -> Mapping | None:
-        place = self._after(address)
-        if place and address < self.mappings[place - 1].region.address + self.mappings[place - 1].region.size:
-            return self.mappings[place - 1]
-        return None
+        if place := self._after(address):
+            region = self._mapped[place - 1].region
+            if address < region.address + region.size:
+                return self._mapped[place - 1]
+        return self.tensors.find(address) if self.tensors else None
+
+    def next_start(self, address: int) -> int | None:
+        """Where the first mapping above the address starts."""
+        starts = [mapping.region.address for mapping in self._mapped[self._after(address) :][:1]]
+        if self.tensors and (start := self.tensors.next_start(address)) is not None:
+            starts.append(start)
+        return min(starts, default=None)
+
+    def __contains__(self, storage: object) -> bool:
+        return isinstance(storage, Mapping)
+
+    def __iter__(self) -> Iterator[Mapping]:
+        """Every mapping. A test can have thousands of tensors, so this is not for each launch."""
+        address: int | None = 0
+        while (address := self.next_start(address or 0)) is not None:
+            if mapping := self.find(address):
+                yield mapping
 
     def _after(self, address: int) -> int:
-        return bisect_right(self.mappings, address, key=lambda mapping: mapping.region.address)
+        return bisect_right(self._mapped, address, key=lambda mapping: mapping.region.address)
 
 
 @dataclass(frozen=True)

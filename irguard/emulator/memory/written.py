@@ -22,7 +22,8 @@ class WrittenRegion:
         """Whether every byte surely holds data, so that there is nothing to look up."""
 
     def mark(self, start: int, end: int, *, initialized: bool) -> None:
-        self._marks.append((start, end, initialized))
+        if not (self.is_complete and initialized):
+            self._marks.append((start, end, initialized))
         self.is_complete &= initialized
 
     def missing(self, access: Access) -> Array:
@@ -36,6 +37,16 @@ class WrittenRegion:
     def record_bytes(self, span: slice, mask: Array) -> None:
         if not self.is_complete:
             np.copyto(self._current().bytes[span], np.uint8(0xFF ^ self._default), where=mask.all() or mask)
+
+    def summary(self) -> bytes:
+        """Equal for two regions of one layout only if the same bytes of each hold data."""
+        if self.is_complete:
+            return b"all"
+        if "_changes" not in vars(self) and not self._marks:
+            return b"none"
+        is_written = self._current().bytes == 0xFF ^ self._default
+        self.is_complete = bool(is_written.all())
+        return b"all" if self.is_complete else np.packbits(is_written).tobytes()
 
     @cached_property
     def _changes(self) -> Storage:

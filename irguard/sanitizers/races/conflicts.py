@@ -31,9 +31,7 @@ class ConflictFinder(Sanitizer):
         self._state = state
         self._flags = Flags(batch, report, clocks, state.flags)
         self._flag_reads = flag_reads(batch.kernel)
-        self._histories = dict(state.histories)
-        if batch.context.shape[1] > 1:
-            self._histories[batch.lds] = History(batch.lds)
+        self._histories = state.histories.with_lds(batch.lds) if batch.context.shape[1] > 1 else state.histories
 
     def ignores(self, load: Access) -> bool:
         return load.storage not in self._histories
@@ -101,7 +99,7 @@ class ConflictFinder(Sanitizer):
 
         Not in global memory if the run has flags: bytes that an earlier launch left would hide a flag that is stale.
         """
-        return isinstance(access.storage, Lds) or not self._state.flags
+        return isinstance(access.storage, Lds) or not self._state.flags.tensors
 
     def _record_write(self, timed: TimedAccess, cells: Array, same_value: Array) -> None:
         table = timed.tables[WRITER]

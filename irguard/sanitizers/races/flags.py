@@ -22,6 +22,7 @@ from irguard.model import Kind
 from irguard.sanitizers import names
 from irguard.sanitizers.base import Sanitizer
 from irguard.sanitizers.races.ordering import WaveClocks
+from irguard.sanitizers.races.per_storage import PerStorage
 from irguard.sanitizers.races.stamps import AccessMode, from_rows, mode_of, stamp, to_rows, wave_of
 from irguard.sanitizers.races.vector_clocks import Message
 from irguard.sanitizers.report import Description, Report
@@ -43,13 +44,13 @@ class Flag:
 
 
 class Flags(Sanitizer):
-    def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, flags: dict[Storage, dict[int, Flag]]) -> None:
+    def __init__(self, batch: Batch, report: Report, clocks: WaveClocks, flags: PerStorage[dict[int, Flag]]) -> None:
         super().__init__(batch, report)
         self._clocks = clocks
         self._reads = flag_reads(batch.kernel)
-        self._flags = dict(flags)
+        self._flags = flags
         if any(op.is_in_lds or op.inputs[0].type == types.Pointer(types.FLAT) for op in self._reads):
-            self._flags[batch.lds] = {}
+            self._flags = flags.with_lds(batch.lds)
 
     def request(self, request: Request) -> None:
         operation = request.operation

@@ -1,16 +1,17 @@
 """What the race detector keeps from one batch to the next, and from its first pass for its second."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from irguard.emulator.memory.access import Access
-from irguard.emulator.memory.storage import Mapping, Storage
+from irguard.emulator.memory.pointees import MappingSet
+from irguard.emulator.memory.storage import Mapping
 from irguard.kernel.arrays import Array
 from irguard.kernel.operations import MemoryOperation
 from irguard.sanitizers.races.flags import Flag
 from irguard.sanitizers.races.history import History
+from irguard.sanitizers.races.per_storage import PerStorage
 from irguard.sanitizers.races.stamps import wave_of
 from irguard.sanitizers.races.timeline import Timeline
 
@@ -54,11 +55,11 @@ class WriteAfterRead:
 
 
 class RaceState:
-    def __init__(self, writable: Sequence[Mapping], with_flags: Sequence[Mapping], *, is_concurrent: bool) -> None:
+    def __init__(self, writable: MappingSet, with_flags: MappingSet, *, is_concurrent: bool) -> None:
         self.timeline = self.first_timeline = Timeline(is_concurrent)
         """The second pass repeats the first tick for tick, so the first's timeline tells it of later accesses too."""
-        self.histories: dict[Storage, History] = {mapping: History(mapping) for mapping in writable}
-        self.flags: dict[Storage, dict[int, Flag]] = {mapping: {} for mapping in with_flags}
+        self.histories = PerStorage(writable, History)
+        self.flags: PerStorage[dict[int, Flag]] = PerStorage(with_flags, lambda storage: {})
         """By position, for each tensor in which some kernel of the run reads flags."""
         self.has_racing_reads = False
         self.writes_after_reads: dict[Mapping | int, list[WriteAfterRead]] = {}
@@ -66,5 +67,5 @@ class RaceState:
 
     def start_second_pass(self) -> None:
         self.timeline = Timeline(self.timeline.is_concurrent)
-        self.histories = {storage: History(storage) for storage in self.histories}
-        self.flags = {storage: {} for storage in self.flags}
+        self.histories = PerStorage(self.histories.tensors, History)
+        self.flags = PerStorage(self.flags.tensors, lambda storage: {})

@@ -1,0 +1,168 @@
+"""Refuses a torch operation on both host and device tensors, as torch does on a card.
+
+Autograd and torch's internals make tensors that no torch function returns, so being placed or not proves nothing. A
+storage gets a side only where the program's own calls settle it, and only two settled sides can clash.
+"""
+
+import enum
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._C import _functorch as functorch
+from torch._ops import OpOverload, OpOverloadPacket
+from torch.utils._device import _device_constructors
+
+from irguard.card.storage_index import memory
+from irguard.card.tape import tensors_in
+
+CPU = torch.device("cpu")
+"""The one object that surely means the host. Any other may be the `.device` of a tensor whose side is not known."""
+_MIXED = "Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!"
+_INDICES = "indices should be either on cpu or on the same device as the indexed tensor (cpu)"
+_KEY = "irguard_side"
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_TAKE_BOTH = """
+    copy to type_as new_tensor view_as reshape_as expand_as resize_as is_same_size is_set_to result_type set
+    broadcast_tensors atleast_1d atleast_2d atleast_3d tensor_split bernoulli index index_put sparse_coo_tensor
+    new module_load quantize_per_channel
+    ctc_loss pack_padded_sequence pad_packed_sequence lstm gru rnn_tanh rnn_relu has_compatible_shallow_copy_type
+""".split()  # noqa: SIM905
+_TAKE_LISTS_OF_BOTH = ("foreach_", "fused_", "amp_", "nested_", "use_cudnn_")
+_TAKE_NO_SCALARS = ("cat", "concat", "concatenate", "stack", "hstack", "vstack", "dstack", "column_stack", "equal")
+
+
+class DeviceSide(enum.Enum):
+    HOST = enum.auto()
+    DEVICE = enum.auto()
+
+
+class _Rule(enum.Enum):
+    """Which tensors may be on another side than the rest."""
+
+    ANY = enum.auto()
+    NONE = enum.auto()
+    HOST_SCALARS = enum.auto()
+    """In elementwise operations: host tensors with no dimensions, unless they are written."""
+    NUMBERS = enum.auto()
+    """Those that torch can take as a number, such as a size."""
+    HOST_INDICES = enum.auto()
+
+
+def side_named(device: Any) -> DeviceSide | None:
+    if isinstance(device, int) or (type := torch.device(device).type) == "cuda":
+        return DeviceSide.DEVICE
+    return DeviceSide.HOST if type == "cpu" and (isinstance(device, str) or device is CPU) else None
+
+
+def side_of(tensor: torch.Tensor) -> DeviceSide | None:
+    if (storage := _storage(tensor)) is None:
+        return None
+    side: DeviceSide | None = vars(storage).get(_KEY)
+    return None if side is DeviceSide.HOST and storage._cdata in memory.live else side
+
+
+def settle(result: Any, side: DeviceSide, operands: Sequence[Any] = ()) -> None:
+    """Give the new storages among the results a side."""
+    for tensor in tensors_in(result):
+        if (storage := _storage(tensor)) is None or _KEY in vars(storage):
+            continue
+        if not any(storage is _storage(operand) for operand in operands):
+            vars(storage)[_KEY] = side
+
+
+def unsettle(tensor: torch.Tensor) -> None:
+    if (storage := _storage(tensor)) is not None:
+        vars(storage)[_KEY] = None
+
+
+def note_crossing(moved: torch.Tensor) -> None:
+    """Its gradient will cross back with no copy, since autograd sees two CPU tensors."""
+
+    def unsettle_gradient(gradients: Any, _: Any) -> None:
+        for gradient in tensors_in(gradients):
+            unsettle(gradient)
+
+    if moved.grad_fn is not None:
+        moved.grad_fn.register_hook(unsettle_gradient)
+
+
+def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide | None:
+    """Raise what torch would. Otherwise give the side of the results, if the operands settle it."""
+    rule, name = _rule_of(func)
+    if rule is _Rule.ANY:
+        return None
+    if rule is _Rule.HOST_INDICES:
+        return _check_indexing(*args)
+    tensors = tensors_in((args, {key: it for key, it in kwargs.items() if key != "alpha"}) if kwargs else args)
+    sides = set(map(side_of, tensors))
+    if len(sides) > 1:
+        written = [*tensors[: name.endswith("_") and not name.startswith("__")], *tensors_in(kwargs.get("out"))]
+        bound = [it for it in tensors if any(it is each for each in written) or not _may_differ(it, rule)]
+        _refuse_both_sides(bound, _MIXED)
+        sides = set(map(side_of, bound))
+    if DeviceSide.DEVICE in sides and DeviceSide.HOST not in sides:
+        return DeviceSide.DEVICE
+    return DeviceSide.HOST if sides == {DeviceSide.HOST} else None
+
+
+def _may_differ(tensor: torch.Tensor, rule: _Rule) -> bool:
+    if rule is _Rule.NONE:
+        return tensor.numel() == 0
+    if rule is _Rule.HOST_SCALARS:
+        return tensor.dim() == 0 and side_of(tensor) is not DeviceSide.DEVICE
+    return tensor.dim() == 0 or (tensor.numel() == 1 and not tensor.is_floating_point())
+
+
+def _check_indexing(tensor: torch.Tensor, index: Any, value: Any = None) -> DeviceSide | None:
+    """An index with no dimensions is a number. With only those and slices, an assignment is a `copy_`."""
+    indices, side = [each for each in tensors_in(index) if each.dim()], side_of(tensor)
+    if indices and value is None and side is DeviceSide.HOST:
+        _refuse_both_sides([tensor, *indices], _INDICES)
+    elif indices and isinstance(value, torch.Tensor) and value.numel() > 1:
+        _refuse_both_sides([tensor, value], _MIXED)
+    return side
+
+
+def _refuse_both_sides(tensors: Sequence[torch.Tensor], message: str) -> None:
+    # `torch.asarray` can make what seems a new host tensor over a device tensor's bytes.
+    on_host = (it for it in tensors if side_of(it) is DeviceSide.HOST and memory.find(it.data_ptr()) is None)
+    if DeviceSide.DEVICE in map(side_of, tensors) and next(on_host, None) is not None:
+        raise RuntimeError(message)
+
+
+@functools.lru_cache(maxsize=4096)
+def _rule_of(func: Any) -> tuple[_Rule, str]:
+    """With the function's name. Only torch's own have a rule: a project's operator may take what it likes."""
+    if isinstance(func, OpOverload | OpOverloadPacket):
+        namespace, name, *_ = str(func).split(".")
+        is_torchs = namespace == "aten"
+    else:
+        name, module = getattr(func, "__name__", ""), getattr(func, "__module__", None) or "torch"
+        is_torchs = module.partition(".")[0] == "torch"
+    stem = name.strip("_")
+    if not is_torchs or stem in _TAKE_BOTH or stem.startswith(_TAKE_LISTS_OF_BOTH) or func in _device_constructors():
+        return _Rule.ANY, name
+    if stem in ("getitem", "setitem"):
+        return _Rule.HOST_INDICES, name
+    if name.startswith("__"):
+        is_operator = stem in ("get", "rdiv") or hasattr(operator, name) or hasattr(operator, f"__{name[3:]}")
+        return _Rule.HOST_SCALARS if is_operator else _Rule.ANY, name
+    if stem in _TAKE_NO_SCALARS:
+        return _Rule.NONE, name
+    if not isinstance(packet := getattr(torch.ops.aten, name, None), OpOverloadPacket):
+        return _Rule.ANY if stem in ("backward", "grad", "apply", "map") else _Rule.NUMBERS, name
+    is_pointwise = any(torch.Tag.pointwise in getattr(packet, each).tags for each in packet.overloads())
+    return _Rule.HOST_SCALARS if is_pointwise and "fill" not in stem else _Rule.NUMBERS, name
+
+
+def _storage(tensor: Any) -> torch.UntypedStorage | None:
+    if (
+        type(tensor) not in _PLAIN
+        or tensor.layout is not torch.strided
+        or functorch.is_functorch_wrapped_tensor(tensor)
+    ):
+        return None
+    return None if tensor.is_meta else tensor.untyped_storage()

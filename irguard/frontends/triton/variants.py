@@ -1,0 +1,23 @@
+"""Compiles a changed copy of a kernel's source, with the options of the kernel itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from irguard.frontends import session as sessions
+from irguard.frontends.triton.arguments import KernelParameter
+from irguard.frontends.triton.extraction import extract
+from irguard.frontends.triton.internals import internal
+from irguard.model import Program, target_for
+
+
+def compile_variant(source: Any, metadata: Any, parameters: Sequence[KernelParameter], **changed: Any) -> Program:
+    """`changed` replaces options."""
+    session = sessions.current()
+    options = {name: _hashable(it) for name, it in metadata._asdict().items() if name not in ("arch", "warp_size")}
+    compiled = internal("compiler", "compile")(source, target=metadata.target, options=options | changed)
+    return extract(compiled.metadata, compiled.metadata_group, parameters, target_for(session.arch), session.lines)
+
+
+def _hashable(value: Any) -> Any:
+    """Options come back from Triton's cache as JSON."""
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -1,0 +1,51 @@
+"""A tensor argument is its view. The idioms of Triton kernels are in tests/triton_gate/on_the_card.py."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import irguard
+from irguard.model.views import View
+from irguard.sanitizers.views import _has
+from tests.existing.cards import eager_card, found
+from tests.existing.gpu_ops import axpy
+
+
+def test_a_store_and_a_used_load_past_a_view_are_found():
+    with eager_card() as card:
+        q, k, v = torch.ones(300, device="cuda").chunk(3)
+        x = torch.ones(101, device="cuda")
+        axpy(q, k, v)
+        assert found(card) == []
+        axpy(x, x, q, n=101)
+        assert found(card) == [("out-of-bounds", "store to")]
+        assert "`out` (a view of float32)" in card.log.findings[0].message
+        assert "offset 400; that is in its storage, but outside its shape (100,)" in card.log.findings[0].message
+        card.open_log()
+        axpy(k, x, x.clone(), n=101)
+        assert found(card) == [("out-of-bounds", "load from")]
+
+
+def test_a_graph_and_a_block_know_the_views():
+    x = torch.ones(101)
+    with pytest.raises(irguard.LaunchError, match="outside its shape"), irguard.emulate("gfx950"):
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            axpy(x, x, x.clone()[:100], n=101)
+        graph.replay()
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(0, 40)), max_size=3))
+def test_a_view_has_all_its_elements_and_no_gap_unless_its_dimensions_interleave(dimensions):
+    shape, strides = tuple(size for size, _ in dimensions), tuple(stride for _, stride in dimensions)
+    elements = {int(np.dot(index, strides)) for index in itertools.product(*map(range, shape))}
+    every = np.arange(-5, 500)
+    inside = set(every[_has(View(0, "int16", 2, shape, strides, frozenset()), 2 * every, 2)].tolist())
+    ordered = sorted((stride, size) for size, stride in dimensions if size > 1 and stride)
+    spans = itertools.accumulate((size - 1) * stride for stride, size in ordered)
+    is_nested = all(stride > span for (stride, _), span in zip(ordered[1:], spans, strict=False))
+    assert inside == elements if is_nested else elements <= inside <= set(range(max(elements) + 1))
