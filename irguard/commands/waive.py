@@ -5,6 +5,7 @@ from dataclasses import replace
 from irguard import devices
 from irguard.commands.run import run
 from irguard.model import Outcome
+from irguard.project import unchecked
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
 from irguard.settings import waivers
@@ -22,5 +23,7 @@ def waive(project: Project, matrix: Matrix, reason: str) -> Outcome:
             break
         written += added
         project.settings = replace(project.settings, waivers=(*project.settings.waivers, *added))
+        entries = (replace(it, broken=unchecked.judged(it.broken, project.waivers_for(it))) for it in matrix.entries)
+        matrix = replace(matrix, entries=tuple(entries))
     ending = f"added {len(written)} waiver{'s' * (len(written) != 1)} to pyproject.toml"
     return replace(outcome, command="waive", notes=(*outcome.notes, ending, *(f"  {waiver}" for waiver in written)))

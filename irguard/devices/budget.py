@@ -12,7 +12,7 @@ from irguard.model import Launch
 _LARGEST_TENSOR_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 8
 _MOST_LIVE_BYTES = 2 * _LARGEST_TENSOR_BYTES
 _SECONDS_BETWEEN_MEMORY_CHECKS = 0.05
-"""Of torch's work. Adding up every live tensor costs more than a small operation does."""
+"""Of torch's work. A check costs as much as a small operation does."""
 _CHEAP_SECONDS = 0.5
 
 

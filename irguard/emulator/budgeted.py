@@ -47,10 +47,10 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     """Run the launches together, or if they would cost more than `allowance`, a sample of their workgroups."""
     cache, arguments = machine.launch_cache, Arguments(launches[0], machine.memory)
     may_repeat = len(launches) == 1 and launch_cache.can_repeat(launches[0].program)
-    handled = cache.bytes_handled
+    before = cache.seconds
     if may_repeat and cache.repeat(arguments):
         machine.number(launches[0])
-        return RunCost([], (cache.bytes_handled - handled) * launch_cache.SECONDS_PER_BYTE, is_repeat=True)
+        return RunCost([], cache.seconds - before, is_repeat=True)
     estimates = [_estimate(machine, launch, allowance) for launch in launches]
     estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
     if estimate.seconds > allowance:
@@ -58,14 +58,14 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
         return RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
     is_worth_keeping = may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS
-    journal = Journal(marks_writes=True, hashes=True) if is_worth_keeping else None
+    journal = cache.journal() if is_worth_keeping else None
     cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
     # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
     cost = run_until(machine, launches, allowance * 1.5, journal=journal, cores=cores)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
-        cache.remember(arguments, journal)
+        cache.remember(arguments, machine.preview(launches[0]).kernel, journal)
     return cost
 
 
@@ -102,7 +102,7 @@ def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
     meter, is_finished, fault = Meter(allowance * _PROBE_SHARE), False, None
     meter.watch(batch)
     # Small pages, or a few workgroups that write down the columns of a tensor would have all of it copied.
-    journal = batch.attach(Journal(undoable=set(machine.memory.mappings), undo_page_bytes=4096))
+    journal = batch.attach(Journal(undoable=machine.memory, undo_page_bytes=4096))
     try:
         is_finished = batch.run(machine.step_budget)
     except LaunchError as error:

@@ -88,14 +88,10 @@ class Machine:
     def map(self, region: Region) -> None:
         self.memory.map(region)
 
-    def unmap(self, region: Region) -> None:
-        self.memory.unmap(region)
-
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
         if mapping := self.memory.find(address):
             self._written.mark(mapping, address, address + size, initialized=initialized)
-            self.launch_cache.changed([mapping])
 
     def take_coverage(self) -> Coverage:
         """Of the kernels that have run since the last call."""
@@ -111,7 +107,7 @@ class Machine:
     ) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams.
 
-        A `journal` must mark writes. Several `cores` are used only with a `meter`.
+        Several `cores` are used only with a `meter`.
         """
         numbered = [(admitted(launch, self.target), self.number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
@@ -132,7 +128,6 @@ class Machine:
                 self._finish([self._dispatch(*each, sampled) for each in numbered], [self._paths.watch, checks.watch])
             except LaunchError as second:
                 error = error or second
-        self.launch_cache.changed(journal.bytes_written if journal else self.memory.mappings)
         findings = checks.findings() if checks else []
         if error:
             error.earlier = tuple(findings)
@@ -146,7 +141,8 @@ class Machine:
     def _finish(
         self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch], journals: Sequence[Journal | None] = ()
     ) -> None:
-        watchers = [*watchers, *(methodcaller("attach", journal) for journal in journals if journal)]
+        # First, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
+        watchers = [*(methodcaller("attach", journal) for journal in journals if journal), *watchers]
         by_stream: dict[int, deque[Dispatch]] = {}
         for dispatch in dispatches:
             if not dispatch.is_finished:

@@ -92,13 +92,13 @@ class ParallelRun:
 
     def _run_share(self, share: range, is_clean: Callable[[], bool], outer: Journal | None) -> _ShareResult:
         dispatch, kernel, spent = self.dispatch, self.dispatch.kernel, self.meter.spent
-        writable = set(pointees.writable(kernel, dispatch.launch, dispatch.memory))
+        writable = pointees.accessible([(kernel, dispatch.launch)], dispatch.memory, pointees.writes)
         journal = Journal(marks_reads_of=writable, marks_writes=True)
         dispatch.skip_to(share.start)
         for batch in share:
             dispatch.stop_before(batch + 1)
             self.finish([outer, journal])
-            if not is_clean() or not writable.issuperset(journal.bytes_written):
+            if not is_clean() or any(mapping not in writable for mapping in journal.bytes_written):
                 raise _UnusableShare
         written = _bits(journal.bytes_written)
         return _ShareResult(

@@ -10,7 +10,7 @@ import torch
 
 from irguard.card import virtual
 from irguard.card.extended.activity import TensorView
-from irguard.card.tape import TensorRef, contains
+from irguard.card.tape import TensorRef
 from irguard.cases.buffers import Buffer, describe
 
 _LARGEST_CONSTANT = 256
@@ -61,7 +61,7 @@ class CaseNames(OperandNames):
         self._temporaries = 0
 
     def of_address(self, word: int) -> Operand | None:
-        storage = next((each for each in virtual.storages() if contains(each, word)), None)
+        storage = virtual.storage_at(word)
         return None if storage is None else self._in(storage, word - storage.data_ptr())
 
     def of_tensor(self, tensor: TensorRef) -> Operand:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from irguard.model.views import View
+
 Dim3 = tuple[int, int, int]
 KernelNames = Mapping[str, tuple[str, ...]]
 """Digests of the code behind each explicit kernel name."""
@@ -95,6 +97,8 @@ class Launch:
     args: tuple[bytes, ...]
     stream: int
     cluster: Dim3 | None = None
+    views: tuple[View, ...] = ()
+    """The arguments that are only part of their storage. A suite has its own bounds, and gives none."""
 
     @property
     def cluster_size(self) -> Dim3:

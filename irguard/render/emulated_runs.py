@@ -73,7 +73,7 @@ def of_launches(logs: Iterable[RunLog]) -> Iterator[str]:
     for waiver in sorted({waiver for log in logs for waiver in log.waived}, key=str):
         yield printable(f"waived: {waiver}: {waiver.reason}")
     launches, repeats = sum(log.launches for log in logs), sum(log.repeats for log in logs)
-    repeated = f", of which {repeats} repeated an earlier one and cost nothing" if repeats else ""
+    repeated = f", of which {repeats} repeated an earlier one and were not computed again" if repeats else ""
     yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"
 
 

@@ -5,7 +5,7 @@ import functools
 from dataclasses import replace
 
 from irguard import frontends
-from irguard.card import virtual
+from irguard.card.extended import views
 from irguard.card.patching import patched
 from irguard.card.recording import unobserved
 from irguard.devices.emulator import Emulator
@@ -21,10 +21,10 @@ def _without_effect(device: Emulator) -> contextlib.AbstractContextManager[None]
     """Launches meanwhile are checked on a device of their own, and then memory is put back as it was."""
 
     def check(call: Call) -> None:
-        call = frontends.with_launches(call)
+        call = views.attached(frontends.with_launches(call))
         with unobserved():
             device.flush()
-            saved = {storage: storage.clone() for storage in virtual.storages()}
+            saved = {storage: storage.clone() for storage in device.storages_of(call)}
             other = Emulator(device.target, replace(device.options, on_findings=device.report))
             try:
                 other.launch(call)

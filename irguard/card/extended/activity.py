@@ -16,7 +16,7 @@ from irguard.card import virtual
 from irguard.card.operators import mutated_by, traits_of
 from irguard.card.patching import in_every_thread
 from irguard.card.recording import UNINITIALIZED, UPLOADS, unobserved
-from irguard.card.tape import Join, TensorRef, contains, tensors_in, words
+from irguard.card.tape import Join, TensorRef, tensors_in, words
 from irguard.model import Call
 
 _DIRECT_READS = (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.__array__)
@@ -223,7 +223,7 @@ class Activity:
     def _pointer(self, word: object) -> TensorView | None:
         if type(word) is not int or not _LEAST_ADDRESS <= word < _ADDRESS_LIMIT:
             return None
-        storage = next((each for each in virtual.storages() if contains(each, word)), None)
+        storage = virtual.storage_at(word)
         if storage is None or (memory := vars(storage).get("irguard_memory")) is None or not memory.is_addressed:
             return None
         return TensorView(memory, torch.uint8, word - storage.data_ptr(), origin=memory.origin)

@@ -13,7 +13,7 @@ from torch.serialization import default_restore_location as _restore
 from torch.utils import checkpoint
 
 from irguard.card import virtual, virtual_cuda
-from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing
+from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing, views
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
@@ -31,13 +31,16 @@ def extended_card(
     def on_address(tensor: torch.Tensor) -> None:
         if not owns_every_tensor:  # a tensor from before the block may have given out its address already
             padding.pad(tensor)
+        views.note_address(tensor)
         if activity is not None:
             activity.addressed(tensor)
 
     with (
         tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
         rocm.installed_in(Path(folder), target),
-        virtual.virtual_gpu(target, owns_every_tensor=owns_every_tensor, on_address=on_address),
+        virtual.virtual_gpu(
+            target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
+        ),
         generators.answering(),
         memory.answering(target),
         timing.answering(),

@@ -8,7 +8,7 @@ import torch
 
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
-from irguard.card.extended import arithmetic, graphs, memory, padding, timing
+from irguard.card.extended import arithmetic, graphs, memory, padding, timing, views
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.operators import Traits, traits_of
 from irguard.card.recording import UNINITIALIZED, Recorder, Sink, unobserved
@@ -40,6 +40,7 @@ class ExtendedRecorder(Recorder):
     def _operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         traits, is_routine = _facts(op)
         if traits.is_view:
+            views.note_selection(op, args)
             return op(*args, **kwargs)
         if is_routine and args and not kwargs and (result := self._routinely(op, traits, args)) is not None:
             return result
@@ -126,7 +127,7 @@ class ExtendedRecorder(Recorder):
         return result
 
     def _launch(self, call: Call) -> None:
-        call = frontends.with_launches(call)
+        call = views.attached(frontends.with_launches(call))
         if self._activity is not None:
             self._activity.launched(call)
         if graphs.capturing is not None and any(graphs.is_captured(launch.stream) for launch in call.launches):

@@ -3,11 +3,12 @@
 import ctypes
 import functools
 import operator
-import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from irguard.frontends.tuning import as_text
 
 _FLOATS: dict[str, Callable[[float], bytes]] = {
     "fp16": lambda value: struct.pack("<e", value),
@@ -71,8 +72,7 @@ def _facts(type: str, attributes: dict[str, int], is_amd: bool) -> Iterator[str]
 
 
 def _constant(value: Any) -> str:
-    value = getattr(value, "value", value)
-    text = " ".join(re.sub(r" at 0x\w+", "", getattr(value, "__name__", None) or str(value)).split())
+    text = as_text(value)
     return text if len(text) <= _LONGEST_CONSTANT else f"{text[:_LONGEST_CONSTANT]}..."
 
 
