@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 
 
-class _Span(NamedTuple):
+class _StorageSpan(NamedTuple):
     start: int
     end: int
     """Past the room that follows the storage."""
@@ -24,9 +24,9 @@ class StorageIndex:
         self.live: dict[int, weakref.ref[torch.UntypedStorage]] = {}
         """By `_cdata`. A `WeakValueDictionary` would cost more than a small operation."""
         self._changed: set[int] = set()
-        self._spans: dict[int, _Span] = {}
-        self._disjoint: list[_Span] = []
-        self._aliases: set[_Span] = set()
+        self._spans: dict[int, _StorageSpan] = {}
+        self._disjoint: list[_StorageSpan] = []
+        self._aliases: set[_StorageSpan] = set()
         """Those that share bytes with a larger one, as a storage from DLPack or NumPy can."""
         self._size = 0
         self._lock = threading.RLock()
@@ -91,7 +91,7 @@ class StorageIndex:
             for span in filter(None, moved):
                 self._insert(span)
 
-    def _insert(self, span: _Span) -> None:
+    def _insert(self, span: _StorageSpan) -> None:
         self._spans[span.key] = span
         self._size += span.size
         first = bisect_right(self._disjoint, span.start, key=lambda each: each.end)
@@ -103,7 +103,7 @@ class StorageIndex:
             del self._disjoint[first:last]
             insort(self._disjoint, span)
 
-    def _remove(self, span: _Span) -> None:
+    def _remove(self, span: _StorageSpan) -> None:
         self._size -= span.size
         if span in self._aliases:
             self._aliases.remove(span)
@@ -124,6 +124,6 @@ def room_after(storage: torch.UntypedStorage) -> int:
     return int(size) if address == storage.data_ptr() else 0
 
 
-def _span_of(storage: torch.UntypedStorage) -> _Span:
+def _span_of(storage: torch.UntypedStorage) -> _StorageSpan:
     start, size = storage.data_ptr(), storage.nbytes()
-    return _Span(start, start + size + room_after(storage), size, storage._cdata)
+    return _StorageSpan(start, start + size + room_after(storage), size, storage._cdata)

@@ -45,6 +45,8 @@ class RunLog:
     waived: set[Waiver] = field(default_factory=set)
     reached: set[Waiver] = field(default_factory=set)
     """The waivers whose files hold code that ran, whether or not they waived anything."""
+    first_config_only: set[str] = field(default_factory=set)
+    """The autotuned kernels whose other configs did not run."""
     too_large: str | None = None
     needs_hip: str | None = None
     unanswered: str | None = None

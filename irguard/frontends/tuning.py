@@ -67,6 +67,12 @@ class Tuning:
     def note(self, tuner: Autotuner) -> None:
         self.met[repr(tuner.hashed)] = tuner
 
+    def take_tuned_kernels(self) -> set[str]:
+        """The names of those with several configs that have launched since the last call."""
+        names = {tuner.kernel for tuner in self.met.values() if len(tuner.configs) > 1}
+        self.met.clear()
+        return names
+
     def forget(self) -> None:
         self.met.clear()
         self.skipped.clear()

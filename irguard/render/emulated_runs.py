@@ -10,7 +10,7 @@ from irguard.model import Finding
 from irguard.model.grouping import group_by_key
 from irguard.model.reach import narrowest
 from irguard.render import findings, reach
-from irguard.render.text import printable
+from irguard.render.text import and_more, printable
 from irguard.settings import waivers
 from irguard.settings.waivers import Waiver
 
@@ -41,7 +41,7 @@ def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], accepting: Iterable[Wai
     too_large = [f"{test}: {log.too_large}" for test, (log, end) in tests.items() if end is Ending.TOO_LARGE]
     if too_large:
         yield f"too large (--irguard-budget SECONDS allows more)\n{_listed(sorted(too_large), '  ')}\n"
-    yield from of_launches([*(log for log, _ in tests.values()), RunLog(waived=set(accepting))])
+    yield from of_launches([*(log for log, _ in tests.values()), RunLog(waived=set(accepting))], "--irguard-autotune")
     counts = collections.Counter(ending for _, ending in tests.values())
     yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
 
@@ -68,10 +68,13 @@ def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[s
         yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
 
 
-def of_launches(logs: Iterable[RunLog]) -> Iterator[str]:
+def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:
     logs = list(logs)
     for waiver in sorted({waiver for log in logs for waiver in log.waived}, key=str):
         yield printable(f"waived: {waiver}: {waiver.reason}")
+    if tuned := sorted({kernel for log in logs for kernel in log.first_config_only}):
+        names = ", ".join(tuned[:_SHOWN_KERNELS]) + and_more(len(tuned) - _SHOWN_KERNELS)
+        yield printable(f"only the first autotune config ran of {names}; `{autotune_option} all` runs the others")
     launches, repeats = sum(log.launches for log in logs), sum(log.repeats for log in logs)
     repeated = f", of which {repeats} repeated an earlier one and were not computed again" if repeats else ""
     yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"

@@ -19,6 +19,7 @@ from irguard.settings import Settings
 from irguard.settings.existing_tests import ExistingTests
 from irguard.settings.waivers import Waiver
 from irguard.subjects.children import parent as children
+from irguard.subjects.kept_assertions import keeping_assertions
 from irguard.subjects.setup import call_setup
 
 _MOST_CORES = 8
@@ -39,6 +40,7 @@ def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_bloc
     with (
         bare_card(arch, settings.cards.get(arch), options, is_block) as device,
         children.watching(device, tries_all=settings.tests.autotune == "all"),
+        contextlib.nullcontext() if is_block else keeping_assertions(),
     ):
         try:
             call_setup(settings.root, settings.setup, arch)

@@ -53,6 +53,8 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
                 os._exit(status or 0)
             if status != 0 and tuning.describe():
                 _say(tuning.describe())
+            if settings.tests.autotune != "all":
+                device.log.first_config_only = tuning.take_tuned_kernels()
             if status != 0 or settings.tests.autotune != "all":
                 break
     status = _conclude(device.log, status)
@@ -111,7 +113,7 @@ def _print_traceback(error: BaseException) -> None:
 
 
 def _conclude(log: RunLog, status: int | None) -> int:
-    for line in emulated_runs.of_launches([log]):
+    for line in emulated_runs.of_launches([log], "--autotune"):
         _say(line)
     if log.too_large:
         _say(f"stopped, as it is too large: {printable(log.too_large)}\n  --budget SECONDS allows more")

@@ -105,6 +105,28 @@ def test_every_autotune_config(repository, way):
 
 
 @pytest.mark.slow
+def test_by_default_pinned_tests_take_every_config_and_the_others_say_that_they_did_not(repository):
+    assert answer(repository, "pinned test", "", TUNED_WRAPPER, as_if_installed()) == "out-of-bounds in wrappers.py"
+    for way in ("emulated test", "script"):
+        report = repository.python(*WAYS[way].split(), env=as_if_installed())
+        assert report.code == 0 and "only the first autotune config ran of add_one;" in report.out + report.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["suite", "pinned test", "emulated test", "script"])
+def test_assertions_hold_under_pythonoptimize(repository, way):
+    wrapper = WRAPPER.replace("        if is_racy", "        assert x.eq(5).all(), 'kept'\n        if is_racy")
+    assert "AssertionError: kept" in answer(repository, way, "", wrapper, {"PYTHONOPTIMIZE": "1"})
+
+
+@pytest.mark.slow
+def test_a_scripts_own_assertions_hold_too(repository):
+    repository.write("script.py", "import gpu_ops, torch\nassert gpu_ops.axpy(*torch.ones(2, 9).cuda()).eq(4).all()")
+    report = repository.python("-O", *WAYS["script"].split())
+    assert report.code == 1 and "AssertionError" in report.err
+
+
+@pytest.mark.slow
 def test_the_configs_that_a_block_only_tries_leave_its_tensors_alone(repository):
     right = TUNED_WRAPPER.replace('"SIZE": 128}', '"SIZE": 64}, num_warps=1')
     assert answer(repository, "block", 'tests.autotune = "all"', right, as_if_installed()) == "clean"

@@ -38,6 +38,8 @@ def blessed(tmp_path_factory):
     project.write("tests/test_ops.py", TESTS)
     assert project.irguard("init", "--tests").code == 0
     project.edit("pyproject.toml", "archs =", "budget = 1\narchs =")
+    waiver = '[[tool.irguard.waivers]]\nkind = "unchecked"\nat = "tests/test_ops.py::test_large"\nreason = "nightly"\n'
+    project.write("pyproject.toml", (project.root / "pyproject.toml").read_text() + waiver)
     return project, project.irguard("bless", "--write", "--json", "--device", "emulator")
 
 

@@ -243,7 +243,8 @@ def _has_plain_memory(tensor: torch.Tensor) -> bool:
     """A subclass that handles its own operations, such as a fake tensor, has a storage with nothing in it."""
     if torch.nn.parameter.is_lazy(tensor):
         return False
-    is_special = tensor.is_meta or tensor.is_nested or tensor._python_dispatch or tensor._is_zerotensor()
+    is_subclass = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+    is_special = is_subclass or tensor.is_meta or tensor.is_nested or tensor._is_zerotensor()
     return tensor.layout is torch.strided and not is_special and torch._C._has_storage(tensor)
 
 

@@ -34,4 +34,5 @@ class EachConfig:
                     item.add_report_section("call", "irguard", tuning.describe())
                     raise
                 if not self._tries_all:
+                    self._device.log.first_config_only |= tuning.take_tuned_kernels()
                     break

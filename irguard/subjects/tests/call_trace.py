@@ -98,18 +98,16 @@ class CallTrace:
 
 
 class _Thread(threading.local):
-    calls: list[tuple[FrameType, Invocation, list[Any]]]
-    """The open ones, with their arguments."""
-
     def __init__(self) -> None:
-        self.calls = []
+        self.calls: list[tuple[FrameType, Invocation, list[Any]]] = []
+        """The open ones, with their arguments."""
 
 
 class Tracer:
     def __init__(self, activity: Activity, root: Path, test_file: str | None) -> None:
         self._activity = activity
         self._root, self._test_file = root, test_file and os.path.abspath(root / test_file)
-        self._thread: _Thread = _Thread()
+        self._thread = _Thread()
         self._trace = CallTrace()
         self._on_step: Callable[[TracedEvent], None] = lambda step: None
         self._is_test_code = functools.cache(self._classify)
@@ -200,7 +198,7 @@ class Tracer:
         self._on_step(step)
 
     def _asserting_call(self, frame: FrameType | None) -> Invocation | None:
-        for own_frame, call, _ in reversed(self._thread.calls):
+        for own_frame, call, _ in self._thread.calls[::-1]:
             while frame is not None and frame is not own_frame.f_back:
                 if not frame.f_code.co_filename.startswith(blame.libraries) and assertions.is_asserting(frame):
                     return call
