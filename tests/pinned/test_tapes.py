@@ -75,6 +75,9 @@ from torch._subclasses import FakeTensorMode
 from ops import benchmark, copy, copy_kernel, halve, in_threads, logged, stack, staged
 
 
+SPARSE = torch.eye(2).to_sparse()
+
+
 @pytest.fixture
 def x():
     return torch.randn(64, device="cuda")
@@ -114,7 +117,7 @@ def test_real_wrapper_that_reads_a_clock(x):
 def test_harmless_odd_tensors(x):
     with FakeTensorMode():
         whatever(torch.ones(3))
-    whatever(x.cpu().to_sparse(), torch.ones(2, device="meta"), torch.nn.UninitializedParameter())
+    whatever(x, SPARSE, torch.ones(2, device="meta"), torch.nn.UninitializedParameter())
     torch.vmap(whatever)(x)
     assert torch.equal(copy(x), x)
 

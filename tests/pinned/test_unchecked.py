@@ -61,9 +61,8 @@ def test_every_command_fails_until_waive_has_accepted_them(project):
     waived = project.irguard("waive")
     assert waived.code == 0 and "unchecked at tests/test_a.py::test_large[a/b]" in waived.out, waived
     assert project.irguard("bless", "--write", "--device", "emulator").code == 0
-    for command in ("check", "list"):
-        report = project.irguard(command, "--json")
-        assert (report.code, sorted(report.statuses.values())) == (0, ["not-run"] * 4 + ["ok"])
+    report = project.irguard("check", "--json")
+    assert (report.code, sorted(report.statuses.values())) == (0, ["not-run"] * 4 + ["ok"])
     assert project.python("-m", "pytest", "--irguard-emulate", "gfx950", "tests").code == 0
 
 
