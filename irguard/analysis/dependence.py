@@ -109,12 +109,7 @@ def _only_computes(block: Block) -> bool:
 
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:
     """The blocks between a branch and the block where its paths join."""
-    join = _joins(kernel)[branching]
-
-    def onward(block: Block) -> list[Block]:
-        return [each for each in block.successors if each is not join]
-
-    return {block for start in onward(branching) for block in graph.reverse_postorder(start, onward)}
+    return graph.blocks_before(_joins(kernel)[branching], branching.successors, lambda block: block.successors)
 
 
 @lru_cache(maxsize=16)

@@ -21,14 +21,12 @@ from irguard.kernel import graph
 from irguard.kernel.builder import Builder
 from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.kernel.graph import Block, Loop
-from irguard.kernel.operations import Atomic, Compute, Effect, Load, MemoryOperation, Operation, Site, Value
+from irguard.kernel.operations import DIVISIONS, Atomic, Compute, Effect, Load, MemoryOperation, Operation, Site, Value
 from irguard.model import Target
 
 _LAST_ROUNDS = 3
 _MAX_PIPELINE_DEPTH = 8
 """Through how many rounds a value is followed, where each hands it to the next as a software pipeline does."""
-_DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-"""A divisor of zero ends the launch. They use the `Context` for nothing else, so they can be copied like a sum."""
 
 
 class _CannotSkip(Exception):
@@ -107,7 +105,7 @@ def _other_steering_inputs(operation: Operation) -> tuple[Value, ...]:
     """Addresses outside LDS, and divisors."""
     if isinstance(operation, MemoryOperation) and not operation.is_in_lds:
         return operation.address
-    if isinstance(operation, Compute) and operation.meaning in _DIVISIONS:
+    if isinstance(operation, Compute) and operation.meaning in DIVISIONS:
         return operation.inputs[1:]
     return ()
 
@@ -184,7 +182,7 @@ class _Jump:
         if value in self._carried and lag < _MAX_PIPELINE_DEPTH:
             return self._in_later_round(self._carried[value], lag + 1)
         at = value.definition
-        if not isinstance(at, Compute) or (at.contextual and at.meaning not in _DIVISIONS):
+        if not isinstance(at, Compute) or (at.contextual and at.meaning not in DIVISIONS):
             raise _CannotSkip
         inputs = tuple(self._in_later_round(each, lag) for each in at.inputs)
         return self._b.define(replace(at, inputs=inputs, result=Value(value.type)))

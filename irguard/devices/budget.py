@@ -47,7 +47,10 @@ class Budget:
         time = f"{'more than' if cost.excess.is_partial else 'about'} {_shown(cost.excess.seconds)}"
         checked = "its edge workgroups ran" if cost.is_sample_complete else "only part of it ran"
         kernel = f"`{launch.kernel}` ({math.prod(launch.grid):,} workgroups)"
-        return f"{kernel} would take {time}{self._limit(spent)}; {checked} under the address checks"
+        reason = f"{kernel} would take {time}{self._limit(spent)}; {checked} under the address checks"
+        if (loop := cost.excess.open_ended) and loop.file:
+            reason += f"; it was stopped in the loop at {os.path.basename(loop.file)}:{loop.line}, which may never end"
+        return reason
 
     def _limit(self, spent: float) -> str:
         earlier = f", after {_shown(spent)} of other work" if spent > self.seconds / 20 else ""

@@ -39,5 +39,9 @@ class DeviceOptions:
     """Makes the exception for work that is over the budget, from the reason."""
     before_call: Callable[[Call], object] = lambda call: None
     after_call: Callable[[Call], object] = lambda call: None
+    on_progress: Callable[[str], object] = lambda line: None
+    """Given a line every few seconds of a long launch."""
+    on_open_ended: Callable[[Finding], object] = lambda loop: None
+    """Given the loop in which the budget stopped a launch, if no counter bounds it."""
     on_findings: Callable[[Sequence[Finding]], object] = lambda findings: None
     """Given the findings that have just entered the log. It may raise."""

@@ -1,13 +1,14 @@
 """Runs launches within a time budget, and reuses the results of identical launches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
 from irguard.emulator import cost_model, launch_cache
 from irguard.emulator.cost_model import Meter, OverAllowance
+from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.clusters import workgroups_of
 from irguard.emulator.execution.dispatch import BATCH_LANES
 from irguard.emulator.launch_cache import Arguments
@@ -19,6 +20,8 @@ from irguard.model import Finding, Launch, LaunchError
 _PROBED_GROUPS = 8
 _PROBE_SHARE = 0.25
 """Of the allowance, for the probe and again for a sampled run."""
+_MOST_UNDERESTIMATE = 1.5
+"""A launch that was estimated to fit may cost this many times its estimate, even if that is over the allowance."""
 _ALWAYS_REMEMBERED_SECONDS = 0.01
 _LEAST_SHARE_SECONDS = 0.4
 """Less work than this does not pay for a fork."""
@@ -31,6 +34,8 @@ class Estimate:
     """The workgroups that were tried had not finished, so the cost is greater."""
     fault: LaunchError | None = None
     """The error that stopped those workgroups, if any."""
+    open_ended: Finding | None = None
+    """The loop in which they were stopped, if that may never end."""
 
 
 @dataclass(frozen=True)
@@ -51,17 +56,20 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     if may_repeat and cache.repeat(arguments):
         machine.number(launches[0])
         return RunCost([], (cache.bytes_handled - handled) * launch_cache.SECONDS_PER_BYTE, is_repeat=True)
-    estimates = [_estimate(machine, launch, allowance) for launch in launches]
+    hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
+    estimates = [_estimate(machine, launch, allowance, hashing) for launch in launches]
     estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
+    journal = None
     if estimate.seconds > allowance:
         sample = run_until(machine, launches, allowance * _PROBE_SHARE, sampled=True)
-        return RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
-    hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
-    is_worth_keeping = may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS
-    journal = Journal(marks_writes=True, hashes=True) if is_worth_keeping else None
-    cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
-    # An estimate from a few workgroups can be low, and a launch that is nearly done is worth finishing.
-    cost = run_until(machine, launches, allowance * 1.5, journal=journal, cores=cores)
+        estimate = replace(estimate, open_ended=sample.excess.open_ended if sample.excess else None)
+        cost = RunCost(sample.findings, excess=estimate, is_sample_complete=sample.excess is None)
+    else:
+        if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS:
+            journal = Journal(marks_writes=True, hashes=True)
+        cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
+        limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
+        cost = run_until(machine, launches, limit, journal=journal, cores=cores)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
@@ -83,24 +91,31 @@ def run_until(
     try:
         return RunCost(machine.run(launches, sampled, meter, journal, cores), meter.spent)
     except OverAllowance as stopped:
-        return RunCost(list(stopped.earlier), excess=Estimate(meter.spent, is_partial=True))
+        return RunCost(list(stopped.earlier), excess=Estimate(stopped.spent, True, open_ended=stopped.open_ended))
 
 
-def _estimate(machine: Machine, launch: Launch, allowance: float) -> Estimate:
-    """From a probe: a run of a few workgroups across the grid, whose writes are then undone."""
+def _estimate(machine: Machine, launch: Launch, allowance: float, hashing: float) -> Estimate:
+    """From a probe: a run of a few workgroups across the grid, whose writes are then undone.
+
+    `hashing` is what it would cost to remember the launch.
+    """
     dispatch = machine.preview(launch)
     groups, wave_size = prod(launch.grid), machine.target.wave_size
     lanes = groups * -(-prod(launch.block) // wave_size) * wave_size
     batches = -(-lanes // BATCH_LANES)
     blocks = dispatch.kernel.blocks
     once_each = sum(cost_model.seconds(block, batches, lanes) for block in blocks)
-    has_loop = any(edge.target.rank <= block.rank for block in blocks for edge in block.edges)
-    if not has_loop and once_each <= allowance:
+    if not dispatch.kernel.loops and once_each <= allowance:
         return Estimate(once_each)
     tried = _spread_over_grid(launch)
     batch = dispatch.batch(tried)
-    meter, is_finished, fault = Meter(allowance * _PROBE_SHARE), False, None
+    limit = allowance * _PROBE_SHARE
+    if len(tried) == groups:
+        limit = min(limit, hashing)  # to probe the whole grid is to run it twice, so only see if it is worth keeping
+    meter, is_finished, fault = Meter(limit), False, None
     meter.watch(batch)
+    watch_loops([dispatch], batch)
+    machine.progress.watch("estimating its cost from", None, batch)
     # Small pages, or a few workgroups that write down the columns of a tensor would have all of it copied.
     journal = batch.attach(Journal(undoable=set(machine.memory.mappings), undo_page_bytes=4096))
     try:

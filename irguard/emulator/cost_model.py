@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import lru_cache
 from math import prod
+from typing import NoReturn
 
 import numpy as np
 
@@ -11,38 +12,57 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Block
 from irguard.kernel.instructions.amdgcn.matrix.product import Unpacking
-from irguard.kernel.operations import Compute, Copy, Load, MemoryOperation
+from irguard.kernel.operations import Atomic, Compute, Copy, Load, MemoryOperation
 from irguard.model import Finding, Kind, LaunchError
 
 # Fitted to real kernels under the sanitizers: see docs/benchmarks.md.
-_PER_BATCH = np.array([2e-6, 5e-5, 8e-4])
-"""For each operation, memory operation, and copy to LDS."""
+_PER_BATCH = np.array([2e-6, 5e-5, 8e-4, 8e-5, 1.2e-4, 1e-5, 1.5e-4])
+"""For each operation, memory operation, copy to LDS, write to global memory, atomic, exchange of lanes, and barrier.
+
+They add up: an atomic is also a write. They are nearly all that a long loop in a few workgroups costs.
+"""
+_OPERATIONS_FOR_A_BRANCH = 3
 _PER_LANE = np.array([1.5e-9, 8e-8, 1.1e-9, 4e-10])
 """For each element computed, write to global memory, byte moved, and element of a matrix operand."""
+_LONGEST_BLOCK_SECONDS = 0.1
 
 
 class OverAllowance(LaunchError):
     """A meter has stopped a launch half-way."""
 
+    spent = 0.0
+    open_ended: Finding | None = None
+    """The loop that it was in, if that may never end."""
+
 
 @lru_cache(maxsize=4096)
-def _work(block: Block) -> tuple[Array, Array]:
+def _rates(block: Block) -> tuple[float, float]:
+    """Seconds for each batch that runs it, and for each lane."""
     computed = [op for op in block.operations if isinstance(op, Compute) and op.result]
     accesses = [op for op in block.operations if isinstance(op, MemoryOperation)]
     unpacked = {op.result for op in computed if isinstance(op.function, Unpacking)}
+    writes = sum(not op.is_in_lds and not isinstance(op, Load) for op in accesses)
+    per_batch = [
+        len(block.operations) + _OPERATIONS_FOR_A_BRANCH,
+        len(accesses),
+        sum(isinstance(op, Copy) for op in accesses),
+        writes,
+        sum(isinstance(op, Atomic) for op in accesses),
+        sum(op.contextual and bool(op.inputs) for op in computed),
+        block.barrier is not None,
+    ]
     per_lane = [
         sum(types.count_of(op.result.type) for op in computed if op.result and op.result not in unpacked),
-        sum(not op.is_in_lds and not isinstance(op, Load) for op in accesses),
+        writes,
         sum(op.size for op in accesses),
         sum(types.count_of(value.type) for op in computed for value in op.inputs if value in unpacked),
     ]
-    copies = sum(isinstance(op, Copy) for op in accesses)
-    return np.array([len(block.operations) + 1, len(accesses), copies]), np.array(per_lane)
+    return float(_PER_BATCH @ per_batch), float(_PER_LANE @ per_lane)
 
 
 def seconds(block: Block, batches: float, lanes: float) -> float:
-    per_batch, per_lane = _work(block)
-    return float(batches * (per_batch @ _PER_BATCH) + lanes * (per_lane @ _PER_LANE))
+    per_batch, per_lane = _rates(block)
+    return batches * per_batch + lanes * per_lane
 
 
 class Meter:
@@ -55,12 +75,23 @@ class Meter:
         self.allowance = allowance
 
     def watch(self, batch: Batch) -> None:
-        groups, lanes = batch.context.shape[0], prod(batch.context.shape)
+        groups, lanes, before = batch.context.shape[0], prod(batch.context.shape), self.spent
 
         def enter(block: Block, mask: Array) -> None:
             self.visits[block] += groups if len(mask) == 1 else int(mask.any(axis=(1, 2, 3)).sum())
             self.spent += seconds(block, 1, lanes)
             if self.spent > self.allowance:
-                raise OverAllowance(Finding(Kind.ERROR, "the launch costs more than it is allowed"))
+                self._stop(batch.loops.open_ended(block) if batch.loops and before <= self.spent / 2 else None)
 
-        batch.on_block = enter
+        batch.on_block, batch.charge = enter, self._charge
+
+    def _charge(self, seconds: float) -> None:
+        self.spent += seconds
+        # One access can have this much to be compared with. Otherwise the next block stops it, and can name its loop.
+        if self.spent > self.allowance + _LONGEST_BLOCK_SECONDS:
+            self._stop(None)
+
+    def _stop(self, open_ended: Finding | None) -> NoReturn:
+        stopped = OverAllowance(Finding(Kind.ERROR, "the launch costs more than it is allowed"))
+        stopped.spent, stopped.open_ended = self.spent, open_ended
+        raise stopped

@@ -11,6 +11,7 @@ import numpy as np
 from irguard.analysis.loop_skipping import load_with_skipped_loops
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.coverage import Paths
+from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.dispatch import Dispatch, Watch
 from irguard.emulator.launch_cache import LaunchCache
@@ -19,6 +20,7 @@ from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, initial_bytes
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.emulator.parallel import ParallelRun
+from irguard.emulator.progress import LaunchProgress
 from irguard.ir import Variable, types
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel, load_kernel
@@ -84,6 +86,7 @@ class Machine:
         self._dispatches: Counter[int] = Counter()
         self._variables: dict[tuple[Program, str], Array] = {}
         self.launch_cache = LaunchCache(self.memory, self._written)
+        self.progress = LaunchProgress()
 
     def map(self, region: Region) -> None:
         self.memory.map(region)
@@ -118,6 +121,7 @@ class Machine:
         kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
         watchers = [each.watch for each in (self._paths, checks, meter) if each]
+        watchers.append(partial(self.progress.watch, "sampling at" if sampled else "at", meter))
         finish, error = partial(self._finish, dispatches, watchers), None
         try:
             if meter and cores > 1 and len(launches) == 1 and not sampled:
@@ -126,10 +130,12 @@ class Machine:
             finish([journal])
         except LaunchError as first:
             error = first
-        # The second pass has no meter, so it must not follow a first one that the meter stopped.
         if checks and not isinstance(error, OverAllowance) and checks.rewind():
+            again = meter and Meter(meter.allowance)
+            watchers = [each.watch for each in (self._paths, checks, again) if each]
+            watchers.append(partial(self.progress.watch, "in a second pass for races, at", again))
             try:
-                self._finish([self._dispatch(*each, sampled) for each in numbered], [self._paths.watch, checks.watch])
+                self._finish([self._dispatch(*each, sampled) for each in numbered], watchers)
             except LaunchError as second:
                 error = error or second
         self.launch_cache.changed(journal.bytes_written if journal else self.memory.mappings)
@@ -147,6 +153,7 @@ class Machine:
         self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch], journals: Sequence[Journal | None] = ()
     ) -> None:
         watchers = [*watchers, *(methodcaller("attach", journal) for journal in journals if journal)]
+        watchers.append(partial(watch_loops, dispatches))
         by_stream: dict[int, deque[Dispatch]] = {}
         for dispatch in dispatches:
             if not dispatch.is_finished:

@@ -59,6 +59,8 @@ class Milestone:
     file: str | None = None
     line: int | None = None
     replaying: bool = False
+    news: str = ""
+    """Lines to show the user at once."""
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ class Pool:
 
                 def perform(order: Order[Any]) -> Any:
                     task.start(order.title)
-                    return self._perform(order)
+                    return self._perform(order, functools.partial(task.tell, order.title))
 
                 futures = {threads.submit(perform, orders[index]): index for index in pending}
                 for future in as_completed(futures):
@@ -160,14 +160,14 @@ class Pool:
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._store.prune(cache_limit_bytes)
 
-    def _perform(self, order: Order[Any]) -> Any:
+    def _perform(self, order: Order[Any], tell: Callable[[str], None]) -> Any:
         try:
             with self._warmed(order.recipe) as chain:
                 if isinstance(chain[-1].outcome, Failure):
                     return chain[-1].outcome
                 assert chain[-1].process is not None
                 with contextlib.closing(chain[-1].process.fork()) as process:
-                    outcome = process.perform(_JobSequence((*order.recipe.prelude, order.job)), order.timeout)
+                    outcome = process.perform(_JobSequence((*order.recipe.prelude, order.job)), order.timeout, tell)
         except (EOFError, OSError) as error:
             return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
         if isinstance(outcome, Failure):

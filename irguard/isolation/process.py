@@ -8,7 +8,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
@@ -90,7 +90,9 @@ class Process:
             pid = self._connection.recv()
             return Process(Connection(ours.detach()), log, pid, self)
 
-    def perform(self, job: Job[Any], timeout: Timeout) -> Done | Failure:
+    def perform(
+        self, job: Job[Any], timeout: Timeout, tell: Callable[[str], None] = lambda news: None
+    ) -> Done | Failure:
         milestone, hung, is_busy = None, False, False
         with contextlib.suppress(EOFError, OSError):
             self._connection.send(job)
@@ -102,6 +104,8 @@ class Process:
                     self._libraries = message.libraries
                     return message
                 milestone = message
+                if milestone.news:
+                    tell(milestone.news)
             is_busy = self._is_computing()
             os.kill(self._pid, signal.SIGUSR1)
         # Time to print its stack, or to finish dying of its own cause.

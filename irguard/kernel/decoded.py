@@ -53,7 +53,8 @@ class Kernel:
             shared_operands.share(blocks)
         self.used = pruning.prune(blocks)
         """The values that something reads."""
-        loops = graph.find_loops(blocks)
+        self.loops = loops = graph.find_loops(blocks)
+        graph.mark_headers(blocks, loops)
         self.blocks = graph.rank(blocks, loops)
         self.in_loops = frozenset(operation for loop in loops for operation in loop.operations)
         self.polled = {read for loop in loops for read in polling.mark(loop, self.used)}

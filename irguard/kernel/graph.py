@@ -24,6 +24,8 @@ class Edge:
     """Slots that nothing reads any more."""
     polls: bool = False
     """Whether it repeats a loop that may be waiting for another wave."""
+    enters_loop: bool = False
+    """Whether it leads to a loop's header from outside that loop."""
 
     def move(self, phi: Value, source: Value) -> None:
         if phi.definition:
@@ -40,6 +42,7 @@ class Block:
     edges: list[Edge] = field(default_factory=list)
     barrier: Depart | None = None
     """The barrier at which a wave waits before it enters."""
+    heads_loop: bool = False
     is_unbounded: bool = False
     """Whether it heads a polling loop that nothing but a write by another wave can end."""
     rank: int = 0
@@ -53,7 +56,7 @@ class Block:
         return [edge.target for edge in self.edges]
 
 
-@dataclass
+@dataclass(eq=False)
 class Loop:
     header: Block
     blocks: set[Block]
@@ -117,6 +120,14 @@ def find_loops(blocks: Sequence[Block]) -> list[Loop]:
     return [loop_at(block) for block in blocks if any(place[each] >= place[block] for each in predecessors[block])]
 
 
+def mark_headers(blocks: Sequence[Block], loops: Sequence[Loop]) -> None:
+    by_header = {loop.header: loop for loop in loops}
+    for block in blocks:
+        block.heads_loop = block in by_header
+        for edge in block.edges:
+            edge.enters_loop = edge.target in by_header and block not in by_header[edge.target].blocks
+
+
 def rank(blocks: Sequence[Block], loops: Sequence[Loop]) -> list[Block]:
     """Order the blocks so that each follows all that lead to it, and a loop's exits follow its whole body."""
     place = {block: index for index, block in enumerate(blocks)}
@@ -140,6 +151,17 @@ def immediate_post_dominators(successors: Mapping[Node, Sequence[Node]]) -> dict
             after[node] = bit[node] | reduce(and_, [after[each] for each in successors[node]] or [0])
     by_post_dominators = {nodes: node for node, nodes in after.items()}
     return {node: by_post_dominators.get(after[node] & ~bit[node]) for node in successors}
+
+
+def blocks_before(
+    join: Block | None, starts: Sequence[Block], successors: Callable[[Block], Sequence[Block]]
+) -> set[Block]:
+    """Those that can be reached from `starts` without passing `join`."""
+
+    def onward(block: Block) -> list[Block]:
+        return [each for each in successors(block) if each is not join]
+
+    return {block for start in starts if start is not join for block in reverse_postorder(start, onward)}
 
 
 def within_registers(operation: Operation) -> Sequence[Value]:

@@ -168,6 +168,10 @@ class Compute(Operation):
     """If it is a `step`, which adds an index to a pointer: the bytes that one unit of the index adds."""
 
 
+DIVISIONS = ("udiv", "sdiv", "urem", "srem")
+"""The meanings that use the `Context` only to end the launch at a divisor of zero."""
+
+
 @dataclass(eq=False, slots=True)
 class Phi(Operation):
     """Its inputs are the values that the edges into its block give it."""

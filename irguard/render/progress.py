@@ -8,7 +8,7 @@ from typing import Any
 
 from irguard.model import Progress
 from irguard.model.progress import Task
-from irguard.render.text import printable
+from irguard.render.text import printable, printable_lines
 
 _SECONDS_BETWEEN_LINES = 15
 _SHOWN_PROBLEMS = 20
@@ -29,6 +29,9 @@ class _RecordedTask(Task):
     def start(self, subject: str) -> None:
         self.running.append(subject)
         self.on_change()
+
+    def tell(self, subject: str, news: str) -> None:
+        self._write("\n  ".join(printable_lines(f"{subject}: {news}")))
 
     def finish(self, subject: str, problem: str | None) -> None:
         self.running.remove(subject)

@@ -139,12 +139,12 @@ def test_only_an_active_lane_can_divide_by_zero():
     assert results("%d = sub i32 %tid, 100\n%r = sdiv i32 700, %d")[0, 99] == -700
 
 
-def test_an_endless_loop_ends_on_the_step_budget():
+def test_a_long_loop_ends_on_the_step_budget():
     body = """br label %loop
         loop:
         %r = phi i32 [ 0, %entry ], [ %n, %loop ]
         %n = add i32 %r, 2
-        %again = icmp ne i32 %n, 7
+        %again = icmp ne i32 %n, 7000
         br i1 %again, label %loop, label %end
         end:"""
     finding = failure(body, bench=Bench(step_budget=1000))

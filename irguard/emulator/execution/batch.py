@@ -1,7 +1,7 @@
 """Some workgroups of one launch, which run together."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,12 +17,29 @@ from irguard.kernel import operations as ops
 from irguard.kernel.arrays import EVERYWHERE, NOTHING, Array, as_mask, restrict, waves_of
 from irguard.kernel.context import Context
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.graph import Block, Edge
-from irguard.model import Kind
+from irguard.kernel.graph import Block, Edge, Step
+from irguard.model import Finding, Kind
 
 AnyObserver = TypeVar("AnyObserver", bound=Observer)
 
 _SPINS_BEFORE_YIELDING = 16
+_STEPS_BETWEEN_REPORTS = 2000
+
+
+class Loops(Protocol):
+    """What watches a batch's loops, to end the launch at one that never ends."""
+
+    def enter(self, header: Block) -> None:
+        """Some lanes come to a loop from outside it."""
+
+    def begin_round(self, lanes: LaneGroup) -> None:
+        """These lanes are about to run a loop's header."""
+
+    def steps(self, block: Block) -> Sequence[Step]:
+        """The block's own, of which some may also note their operands."""
+
+    def open_ended(self, block: Block) -> Finding | None:
+        """For a batch that is stopped here: the loop that took most of its time, if no counter bounds that loop."""
 
 
 class Batch:
@@ -46,6 +63,12 @@ class Batch:
         self.steps = 0
         self.on_block: Callable[[Block, Array], None] | None = None
         """Called with the lanes that are about to run a block."""
+        self.charge: Callable[[float], None] = lambda seconds: None
+        """For a sanitizer: count work that the cost of a block does not foresee. It may stop the launch."""
+        self.on_progress: Callable[[], None] = lambda: None
+        """Called at the start, and then every so many steps."""
+        self.loops: Loops | None = None
+        self._next_report = 0
         self.taken: set[Edge] = set()
         """The edges that some lane has taken."""
         self._observers: list[Observer] = []
@@ -84,6 +107,9 @@ class Batch:
         with np.errstate(all="ignore"):
             while (lane_group := self._scheduler.next(self._released)) is not None:
                 self._execute(lane_group)
+                if self.steps > self._next_report:
+                    self._next_report = self.steps + _STEPS_BETWEEN_REPORTS
+                    self.on_progress()
                 if self.steps > step_budget:
                     where = self.context.describe(*self.context.first(self.context.active))
                     message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
@@ -93,6 +119,7 @@ class Batch:
             self._observers.clear()
             self._trackers.clear()
             self._trackers_of.clear()
+            self.loops = self.on_block = None
             self._observe()
         return not self.waiting
 
@@ -103,6 +130,8 @@ class Batch:
     def _execute(self, lane_group: LaneGroup) -> None:
         block, context = lane_group.block, self.context
         context.active = lane_group.mask
+        if block.heads_loop and self.loops:
+            self.loops.begin_round(lane_group)
         if self.on_block:
             self.on_block(block, lane_group.mask)
         if block.barrier and block.barrier.is_for_cluster:
@@ -129,7 +158,7 @@ class Batch:
                 if block in tracker.awaited:
                     tracker.enter(block)
         shadowed: set[int] = set().union(*all_shadows) if any(all_shadows) else set()
-        for operation, function, fetch, inputs, slot in block.steps:
+        for operation, function, fetch, inputs, slot in self.loops.steps(block) if self.loops else block.steps:
             args, trackers = fetch(registers), trackers_of.get(operation)
             if shadowed:
                 if slot in shadowed:
@@ -211,6 +240,8 @@ class Batch:
     def _follow(self, lane_group: LaneGroup, edge: Edge) -> None:
         lane_group.take(edge)
         self.taken.add(edge)
+        if edge.enters_loop and self.loops:
+            self.loops.enter(edge.target)
         if edge.polls:
             lane_group.spins += 1
             is_unchanged = lane_group.seen_version == self.memory.version

@@ -66,6 +66,7 @@ class Dispatch:
         self.kernel = kernel
         self._identifier = identifier
         self.memory = memory
+        self.is_sampled = sampled
         self._patterns = Patterns() if shortcuts else None
         self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
         self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
@@ -84,6 +85,13 @@ class Dispatch:
     @property
     def unstarted(self) -> int:
         return self._grid.remaining * self._cluster
+
+    def identifies(self, batch: Batch) -> bool:
+        return batch.context.launch is self.launch and batch.context.dispatch_id == self._identifier
+
+    def has_only(self, batch: Batch) -> bool:
+        """Whether every workgroup of the grid that is not in this batch has finished."""
+        return self._grid.next == prod(self._grid.extent) and all(each is batch for each in self.resident)
 
     @cached_property
     def _batch_size(self) -> int:

@@ -1,0 +1,1 @@
+"""Proves that a loop never ends, from a few of its rounds."""

@@ -1,0 +1,33 @@
+"""Says now and then how far a long launch has got. It reads the clock, so nothing else may depend on it."""
+
+import os
+import time
+from collections.abc import Callable
+from math import prod
+
+from irguard.emulator.cost_model import Meter
+from irguard.emulator.execution.batch import Batch
+
+SECONDS_BETWEEN_LINES = 10.0
+
+
+class LaunchProgress:
+    """Make one as a launch starts."""
+
+    def __init__(self, say: Callable[[str], object] = lambda line: None) -> None:
+        self._say = say
+        self._started = self._last = time.monotonic()
+        self._pid = os.getpid()
+
+    def watch(self, stage: str, meter: Meter | None, batch: Batch) -> None:
+        launch, (x, y, z) = batch.context.launch, batch.context.group_ids[0].tolist()
+
+        def report() -> None:
+            now = time.monotonic()
+            if now - self._last >= SECONDS_BETWEEN_LINES and os.getpid() == self._pid:
+                self._last = now
+                place = f"{stage} workgroup {1 + x + launch.grid[0] * (y + launch.grid[1] * z):,}"
+                line = f"`{launch.kernel}` has run for {now - self._started:.0f} s: {place} of {prod(launch.grid):,}"
+                self._say(line + (f"; {meter.spent / meter.allowance:.0%} of its allowance is spent" if meter else ""))
+
+        batch.on_progress = report
