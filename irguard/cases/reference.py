@@ -66,6 +66,16 @@ def _run(loaded: LoadedCase, tensors: Mapping[str, torch.Tensor]) -> dict[str, t
 
 def call_reference(loaded: LoadedCase, tensors: Mapping[str, torch.Tensor], fill: int) -> dict[str, torch.Tensor]:
     """Copies of the tensors, holding what the reference wrote to them or returned for them."""
+    copies, returned = call_on_copies(loaded, tensors, fill)
+    for target, value in _paired(loaded, copies, returned):
+        _assign(loaded.buffers[target.name], target, copies[target.name], value)
+    return copies
+
+
+def call_on_copies(
+    loaded: LoadedCase, tensors: Mapping[str, torch.Tensor], fill: int
+) -> tuple[dict[str, torch.Tensor], Any]:
+    """The copies, as the reference left them, and what it returned."""
     case, copies = loaded.case, {}
     assert case.reference is not None
     for name, tensor in tensors.items():
@@ -79,10 +89,7 @@ def call_reference(loaded: LoadedCase, tensors: Mapping[str, torch.Tensor], fill
     arguments = {**case.args, **{name: copy for name, copy in copies.items() if name in named}}
     outputs = [name for name, buffer in loaded.buffers.items() if isinstance(buffer.spec, Output)]
     with next((copy.device for copy in copies.values()), torch.device("cpu")):
-        returned = bound(case.reference, arguments, optional=outputs)()
-    for target, value in _paired(loaded, copies, returned):
-        _assign(loaded.buffers[target.name], target, copies[target.name], value)
-    return copies
+        return copies, bound(case.reference, arguments, optional=outputs)()
 
 
 def _paired(

@@ -23,13 +23,24 @@ T = TypeVar("T")
 Step = Callable[[], None]
 
 _LEAST_SECONDS_FOR_A_TRIAL = 20
+_SECOND_ALLOWANCE = 8
+"""A trial that may never end runs again with this many times its allowance, before that is a finding."""
+_PATIENCE = 3
+"""Running out of time is a finding. So until one has, a trial gets this many times its timeout and its allowance."""
 _RANDOM_POINTS = 8
 _LARGEST_RANDOM_SIZE = 4096
+_NOT_SHRUNK = (Kind.UNSUPPORTED, Kind.UNVALIDATED)
 
 
 class Search:
     def __init__(
-        self, entry: SizedEntry, passed: Sequence[Trial], seconds: float, seed: int, on_trial: Callable[[str], None]
+        self,
+        entry: SizedEntry,
+        passed: Sequence[Trial],
+        seconds: float,
+        seed: int,
+        on_trial: Callable[[str], None],
+        on_finding: Callable[[Finding], None],
     ) -> None:
         """`passed` are the default cases, after their first step."""
         self.findings: list[Finding] = []
@@ -38,7 +49,9 @@ class Search:
         self._passed = passed
         self._seed = seed
         self._on_trial = on_trial
+        self._on_finding = on_finding
         self._trial_timeout = trial_seconds(seconds)
+        self._has_timed_out = False
         if entry.sizes:
             large.prepare()
         self._deadline = time.monotonic() + seconds
@@ -82,7 +95,8 @@ class Search:
 
     def _largest_point(self, name: str, others: Point) -> Iterator[Point]:
         size = self._entry.sizes[name]
-        top = self._ask(lambda: largest(size, lambda value: self._entry.is_taken({**others, name: value})), size.last)
+        find = functools.partial(largest, size, lambda value: self._entry.is_taken({**others, name: value}))
+        top = self._ask(f"the largest {name} that the wrapper takes", find, size.last)
         yield {**others, name: top}
         if not others and top < size.last:
             yield {name: top + size.multiple_of}  # for the report, which then says why the search stopped there
@@ -94,7 +108,8 @@ class Search:
             return {name: nearest(size, value) for name, size in sizes.items()}
 
         beyond = max(size.last for size in sizes.values()) + 1
-        if value := self._ask(lambda: last_where(lambda each: self._entry.is_taken(at(each)), 0, beyond, 1), 0):
+        find = functools.partial(last_where, lambda each: self._entry.is_taken(at(each)), 0, beyond, 1)
+        if value := self._ask("the largest value of all the sizes together", find, 0):
             yield at(value)
 
     def _around_tiles(self) -> Iterator[Point]:
@@ -107,7 +122,8 @@ class Search:
 
     def _around_limits(self) -> Iterator[Point]:
         for name, size in self._entry.sizes.items():
-            for last in self._ask(functools.partial(self._crossings, name), list[int]()):
+            sought = f"the {name} at which a tensor outgrows 32 bits"
+            for last in self._ask(sought, functools.partial(self._crossings, name), list[int]()):
                 yield from ({name: value} for value in (last, last + size.multiple_of))
         yield from self._around(limits_of(self._entry.target))
 
@@ -142,9 +158,7 @@ class Search:
 
     def _vary(self, stage: str, default: Trial, variation: Variation) -> None:
         case, entry = default.case, self._entry
-        tried = self._in_fork(case.name, lambda: Trial(case, entry.waivers, entry.allowance, variation).run(1))
-        if tried.depth is Depth.REFUSED:
-            tried = replace(tried, findings=())
+        tried = self._to_its_end(case.name, lambda allowance: Trial(case, entry.waivers, allowance, variation).run(1))
         self.log.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
         self._report(tried.findings, f"found with {variation.title}")
 
@@ -157,7 +171,7 @@ class Search:
             self.log.add_sizes(point, tried)
         if new := [finding for finding in tried.findings if _site(finding) not in self._sites]:
             kind = min(new, key=lambda finding: finding.kind is not Kind.OFFSET_OVERFLOW).kind
-            smallest, trigger = self._shrink(point, kind) if kind is not Kind.UNSUPPORTED else (point, "")
+            smallest, trigger = self._shrink(point, kind) if kind not in _NOT_SHRUNK else (point, "")
             example = ", ".join(f'"{name}": {value:_}' for name, value in smallest.items())
             advice = f"to keep it as a case, add to the suite: examples=[{{{example}}}]"
             cause_first = sorted(self._at(smallest).findings, key=lambda finding: finding.kind is not kind)
@@ -176,13 +190,15 @@ class Search:
             if time.monotonic() > self._shrink_deadline:
                 raise forks.TimedOut
             tried = self._at(candidate)
-            if tried.depth is Depth.SKIPPED and not tried.findings:
+            if tried.depth is Depth.SKIPPED and all(each.kind is Kind.UNVALIDATED for each in tried.findings):
                 raise forks.TimedOut
             if is_failing := any(finding.kind is kind for finding in tried.findings):
                 failing.append(candidate)
+            else:
+                below.append(tried)
             return is_failing
 
-        failing = [point]
+        failing, below = [point], list[Tried]()
         with contextlib.suppress(forks.TimedOut):
             for name in point:
                 if rest := {other: value for other, value in failing[-1].items() if other != name}:
@@ -191,38 +207,62 @@ class Search:
                 size, others = self._entry.sizes[name], failing[-1]
                 if value > size.first and not fails({**others, name: size.first}):
                     last_where(lambda each: not fails({**others, name: each}), size.first, value, size.multiple_of)  # noqa: B023
+            if below and below[-1].depth is Depth.PARTLY:
+                return failing[-1], f"found at {spelled(failing[-1])}; the size below it was not run to its end"
             verb = "wraps" if kind is Kind.OFFSET_OVERFLOW else "fails"
             return failing[-1], f"first {verb} at {spelled(failing[-1])}"
         return failing[-1], f"found at {spelled(failing[-1])}; the search for a smaller size did not finish"
 
     def _at(self, point: Point) -> Tried:
         if (key := tuple(point.items())) not in self._tried:
-            self._tried[key] = self._in_fork(spelled(point), lambda: self._entry.attempt(point))
+            attempt = functools.partial(self._entry.attempt, point)
+            self._tried[key] = self._to_its_end(spelled(point), attempt)
             if self._tried[key].needs_sampling:
-                self._tried[key] = self._in_fork(spelled(point), lambda: self._entry.attempt(point, sampled=True))
+                self._tried[key] = self._to_its_end(spelled(point), functools.partial(attempt, sampled=True))
         return self._tried[key]
+
+    def _to_its_end(self, title: str, trial: Callable[[float], Tried]) -> Tried:
+        """`trial` takes an allowance. One that is stopped, and may never have ended, has a finding."""
+        allowance = self._entry.allowance
+        tried = self._in_fork(title, lambda: trial(allowance))
+        if tried.open_ended and not tried.findings and _site(tried.open_ended) not in self._sites:
+            tried = self._in_fork(title, lambda: trial(_SECOND_ALLOWANCE * allowance))
+        if not tried.open_ended or tried.findings:
+            return tried
+        advice = "make sure that it ends; if it is only long, have the wrapper refuse this, or declare smaller sizes"
+        finding = replace(tried.open_ended, message=f"{tried.open_ended.message}\n{advice}")
+        return replace(tried, findings=(finding,), needs_sampling=False)
 
     def _in_fork(self, title: str, trial: Callable[[], Tried]) -> Tried:
         self._on_trial(title)
+        timeout = self._trial_timeout
+        if not self._has_timed_out:
+            timeout = _PATIENCE * (timeout + self._entry.allowance)
         try:
-            return forks.run(trial, self._trial_timeout)
+            return forks.run(trial, timeout)
         except forks.TimedOut:
-            return Tried(Depth.SKIPPED, cause=f"it took more than {self._trial_timeout:g} s")
+            self._has_timed_out = True
+            cause = f"the trial did not end within {timeout:.0f} s"
+            advice = "look for a loop in the wrapper or the suite; if it is only slow, give more --seconds"
+            return Tried(Depth.SKIPPED, (Finding(Kind.UNVALIDATED, f"{cause}\n{advice}"),), cause)
         except forks.Crashed as error:
             return Tried(Depth.SKIPPED, (Finding(Kind.ERROR, str(error)),), str(error))
 
-    def _ask(self, work: Callable[[], T], default: T) -> T:
+    def _ask(self, sought: str, work: Callable[[], T], default: T) -> T:
         """Work that calls the user's code, and so runs in a fork. If that crashes or times out, give `default`."""
         self._on_trial("")
-        with contextlib.suppress(forks.TimedOut, forks.Crashed):
+        try:
             return forks.run(work, self._trial_timeout)
-        return default
+        except (forks.TimedOut, forks.Crashed) as error:
+            self.log.unanswered.append(f"not found: {sought} ({str(error) or 'looking took too long'})")
+            return default
 
     def _report(self, findings: Sequence[Finding], trigger: str) -> None:
         for finding in findings:
             if _site(finding) not in self._sites:
                 self._sites.add(_site(finding))
                 self.findings.append(replace(finding, message=f"{finding.message}\n{trigger}"))
+                self._on_finding(self.findings[-1])
 
 
 def trial_seconds(seconds: float) -> float:

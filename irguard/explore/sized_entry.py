@@ -13,9 +13,8 @@ from irguard.authoring.suites import Suite, changed
 from irguard.explore import large
 from irguard.explore.contents import last_indices
 from irguard.explore.sizes import Point
-from irguard.explore.trials import Depth, Trial, Tried
-from irguard.isolation import blame
-from irguard.model import Target, UserMistake
+from irguard.explore.trials import Depth, Trial, Tried, failed_set_up
+from irguard.model import Target
 from irguard.settings.waivers import Waiver
 
 _WHOLE_ELEMENTS = 1 << 20
@@ -57,34 +56,33 @@ class SizedEntry:
             return False
         return all(map(self._fits, cases)) and any(map(self._launches, cases))
 
-    def attempt(self, point: Point, *, sampled: bool = False) -> Tried:
+    def attempt(self, point: Point, allowance: float, *, sampled: bool = False) -> Tried:
         try:
             cases = self.cases_at(point)
         except large.TooMuchData as error:
             return Tried(Depth.SKIPPED, cause=str(error))
         except Exception as error:
-            finding = blame.from_exception(error)
-            if isinstance(finding, UserMistake):
-                return Tried(Depth.SKIPPED, (finding,), finding.headline)
-            return Tried(Depth.REFUSED, (), finding.headline)
+            return failed_set_up(error)
         if not all(map(self._fits, cases)):
             return Tried(Depth.SKIPPED, cause=f"the tensors do not fit the card's {self.target.memory_gib} GiB")
         tried = []
         # A run that is not whole can leave a wrapper's own workspace in any state, so no whole one may follow it.
         for case in sorted(cases, key=lambda case: case.sampled):
-            tried.append(self._run(case.but(sampled=case.sampled or sampled)))
+            tried.append(self._run(case.but(sampled=case.sampled or sampled), allowance))
             if tried[-1].needs_sampling:
                 break
         return _together(tried)
 
-    def _run(self, case: Case) -> Tried:
+    def _run(self, case: Case, allowance: float) -> Tried:
         has_indices = any(isinstance(spec, Indices) for spec in case.tensors.values())
         variation = last_indices(case) if case.sampled and has_indices else None
-        trial = functools.partial(Trial, case, self.waivers, self.allowance, variation, has_new_sizes=True)
+        trial = functools.partial(Trial, case, self.waivers, allowance, variation, has_new_sizes=True)
         tried = trial().run()
         if case.sampled and tried.depth is Depth.PARTLY and not tried.findings:
-            tried = trial(skips_loops=True).run()
-        return replace(tried, findings=()) if tried.depth is Depth.REFUSED else tried
+            shortened = trial(skips_loops=True).run()
+            # A loop that jumps no longer looks like a counted one.
+            return replace(shortened, open_ended=tried.open_ended if shortened.depth is Depth.PARTLY else None)
+        return tried
 
     def _fits(self, case: Case) -> bool:
         size = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in case.tensors.values())
@@ -98,13 +96,15 @@ class SizedEntry:
 
 
 def _together(cases: Sequence[Tried]) -> Tried:
-    """As deep as the deepest, with all their findings."""
-    deepest = min(cases, key=lambda each: list(Depth).index(each.depth), default=Tried(Depth.EMPTY))
+    """As deep as the deepest, unless one was stopped, and with all their findings."""
+    stopped = [each for each in cases if each.depth is Depth.PARTLY]
+    deepest = min(stopped or cases, key=lambda each: list(Depth).index(each.depth), default=Tried(Depth.EMPTY))
     findings = tuple(finding for each in cases for finding in each.findings)
     needs_sampling = not findings and any(each.needs_sampling for each in cases)
     return replace(
         deepest,
         findings=findings,
         needs_sampling=needs_sampling,
+        open_ended=next((each.open_ended for each in cases if each.open_ended), None),
         programs={k: v for each in cases for k, v in each.programs.items()},
     )

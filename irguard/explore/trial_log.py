@@ -15,6 +15,8 @@ class TrialLog:
     def __init__(self) -> None:
         self.unfinished: list[str] = []
         """The stages that the clock cut short."""
+        self.unanswered: list[str] = []
+        """The sizes that were looked for in vain, and so not tried, each with the cause."""
         self.programs: dict[Fingerprint, tuple[str, str]] = {}
         """Each program's name, and the first trial that called it."""
         self._sizes: list[tuple[Point, Tried]] = []
@@ -45,6 +47,7 @@ class TrialLog:
             for outcome, titled in outcomes.items():
                 titles = dict.fromkeys(variation.title.partition(", from")[0] for _, variation in titled)
                 yield f"{stage}, {outcome}: {', '.join(titles)}"
+        yield from self.unanswered
         if self.unfinished:
             yield f"the time ran out before the end of: {', '.join(self.unfinished)}; --seconds gives more"
 

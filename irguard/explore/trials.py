@@ -17,12 +17,13 @@ from irguard.cases.compared import Compared
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.numeric_gate import compare
 from irguard.cases.reach import reaches
-from irguard.cases.reference import expectations
+from irguard.cases.reference import call_on_copies, expectations
 from irguard.cases.run import CaseRun, steps
 from irguard.devices.emulator import Emulator
 from irguard.devices.null_device import NullDevice
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.explore import large
+from irguard.explore.refusals import is_compiler_crash, is_refusal
 from irguard.frontends.session import current
 from irguard.isolation import blame
 from irguard.model import Call, Finding, Fingerprint, Kind, target_for
@@ -30,6 +31,8 @@ from irguard.model.reach import narrowest
 from irguard.settings.waivers import Waiver
 
 _MOST_STEPS = 2
+_MANY_LAUNCHES = 100
+"""A wrapper that is stopped after this many may be in a loop of its own."""
 
 
 class Depth(Enum):
@@ -42,6 +45,7 @@ class Depth(Enum):
     PARTLY = "sampled, and stopped early"
     EMPTY = "launched nothing"
     REFUSED = "refused"
+    INVALID = "not tried, as the suite itself fails"
     SKIPPED = "not tried"
 
 
@@ -55,6 +59,8 @@ class Tried:
     """Those that it called, each with its name."""
     needs_sampling: bool = False
     """It was to run whole, and cost too much."""
+    open_ended: Finding | None = None
+    """It was stopped, and nothing shows that it would have ended."""
 
 
 @dataclass(frozen=True)
@@ -86,40 +92,41 @@ class Trial:
         self._variation = variation
         self._has_new_sizes = has_new_sizes
         self._calls: list[Call] = []
+        self._open_ended: list[Finding] = []
         options = DeviceOptions(
             tuple(waivers),
             sampled=case.sampled,
             skips_loops=skips_loops,
             budget=allowance,
             before_call=self._calls.append,
+            on_open_ended=self._open_ended.append,
         )
         self.device = Emulator(target_for(current().arch), options)
         self._counts = Compared()
         self._cause = ""
-        self._is_in_wrapper = False
+        self._has_begun = self._is_in_wrapper = False
 
     def run(self, most_steps: int = _MOST_STEPS) -> Tried:
         findings: list[Finding] = []
-        depth = None
+        depth = open_ended = None
         try:
             run = CaseRun(large.without_large_data(self.case) if self.case.sampled else self.case, self.device)
             self.loaded, findings = run.loaded, run.findings
             rounds = steps(self.case)[: 1 if self.case.sampled else most_steps]
             run.run(rounds, partial(self._check, run.loaded), partial(self._around_call, run.loaded))
             self.tape = run.tape
-        except TooLarge:
-            depth, self._cause = Depth.PARTLY, self._unreached()
+        except TooLarge as stop:
+            depth, self._cause, open_ended = Depth.PARTLY, self._unreached(), self._doubt_about(stop)
         except large.TooMuchData as error:
             depth, self._cause = Depth.SKIPPED, str(error)
         except Exception as error:
-            finding = self.case.placed(blame.from_exception(error))
-            if self._is_in_wrapper and not self._calls:
-                return Tried(Depth.REFUSED, (finding,), finding.headline)
-            findings = [finding]
+            if excused := self._excuse(error):
+                return excused
+            findings = [self.case.placed(blame.from_exception(error))]
         programs = {call.program for call in self._calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
         needs_sampling = depth in (Depth.PARTLY, Depth.SKIPPED) and not self.case.sampled
-        return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling)
+        return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling, open_ended)
 
     def trace(self) -> None:
         """Fill in `loaded` and `tape`, and run no kernel."""
@@ -127,6 +134,36 @@ class Trial:
         self.loaded.prepare(steps(self.case)[0])
         with large.skipping_arithmetic():
             self.tape = self.loaded.call(steps(self.case)[0])
+
+    def _excuse(self, error: Exception) -> Tried | None:
+        """What to report if the exception is no fault of the wrapper's. In the suite's own cases, any is a finding."""
+        if not (self._has_new_sizes or self._variation):
+            return None
+        if not self._has_begun:
+            return failed_set_up(error)
+        if self._is_in_wrapper and not self._calls and is_refusal(error):
+            return Tried(Depth.REFUSED, cause=blame.from_exception(error).headline)
+        if self.loaded and self.case.reference is not None and not self.case.sampled:
+            try:
+                with unobserved():
+                    given = {name: it.argument_in(self.loaded.before[name]) for name, it in self.loaded.given.items()}
+                    call_on_copies(self.loaded, given, fill=0)
+            except Exception as other:
+                return Tried(Depth.INVALID, cause=f"in the reference, {blame.from_exception(other).headline}")
+        return None
+
+    def _doubt_about(self, stop: TooLarge) -> Finding | None:
+        """None if it was only large: many workgroups, or a loop that counts up to a bound."""
+        if self._open_ended:
+            return self.case.placed(self._open_ended[0])
+        place, launches = blame.from_exception(stop), self.device.log.launches
+        if place.file and launches > _MANY_LAUNCHES:
+            message = f"the wrapper was stopped after {launches:,} launches, and may never return"
+            return self.case.placed(Finding(Kind.UNVALIDATED, message, place.file, place.line))
+        if self._variation and not self.case.sampled:
+            message = "the launch was stopped at many times the cost that it has with the case's own data"
+            return self.case.placed(Finding(Kind.UNVALIDATED, message))
+        return None
 
     def _unreached(self) -> str:
         """A workgroup that loops over the whole tensor is stopped long before its highest addresses."""
@@ -152,7 +189,7 @@ class Trial:
             with unobserved():
                 self._variation.apply({name: buffer.argument.tensor() for name, buffer in loaded.given.items()})
                 loaded.before = {name: loaded.buffers[name].raw.clone() for name in loaded.before}
-        self._is_in_wrapper = True
+        self._has_begun = self._is_in_wrapper = True
         with self._guard():
             yield
         self._is_in_wrapper = False
@@ -188,6 +225,14 @@ class Trial:
                         found += _not_finite(name, got, each.values, fits)
         # Where the reference is not finite, the data is outside what the kernel promised to handle.
         return [finding for finding in found if is_finite or finding.kind is not Kind.UNDEFINED_VALUE]
+
+
+def failed_set_up(error: Exception) -> Tried:
+    """For an exception from making a case or its data. A suite may build its kernel then, and so may refuse."""
+    finding = blame.from_exception(error)
+    if is_refusal(error):
+        return Tried(Depth.REFUSED, cause=finding.headline)
+    return Tried(Depth.INVALID, (finding,) if is_compiler_crash(error) else (), finding.headline)
 
 
 def _not_finite(name: str, got: torch.Tensor, want: torch.Tensor, fits: torch.Tensor) -> Iterator[Finding]:

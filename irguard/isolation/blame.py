@@ -67,8 +67,11 @@ def _is_user_mistake(error: BaseException) -> bool:
         owner = error.path if isinstance(error, ImportError) else getattr(error.obj, "__file__", None)
         package = str(error.name).partition(".")[0]
         return not any(str(owner).startswith(folder) or folder.endswith(f"/{package}/") for folder in libraries[1:])
-    is_users = _users_frame([(frames[-1].filename, 0)], libraries)[0] is not None
-    return not (is_users and re.search(r"\b(raise|assert)\b", frames[-1].line or ""))
+    return not (is_users(frames[-1].filename) and re.search(r"\b(raise|assert)\b", frames[-1].line or ""))
+
+
+def is_users(file: str) -> bool:
+    return _users_frame([(file, 0)], libraries)[0] is not None
 
 
 def caller() -> tuple[str | None, int | None]:

@@ -2,6 +2,8 @@
 
 import contextlib
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from irguard import forks
 from irguard.authoring import suites
@@ -15,6 +17,7 @@ from irguard.isolation import server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import Reach, narrowest
+from irguard.render import findings as rendered
 from irguard.settings.waivers import Waiver
 from irguard.subjects.results import Explored
 from irguard.subjects.suites.cases import begin, require_programs_since
@@ -23,7 +26,7 @@ _SHARE_OF_DEFAULTS = 3
 """A trial may cost this many times as much as the costliest default case."""
 
 
-def explore(name: str, config: str, seconds: float, seed: int, waivers: tuple[Waiver, ...]) -> Explored:
+def explore(root: Path, name: str, config: str, seconds: float, seed: int, waivers: tuple[Waiver, ...]) -> Explored:
     session = current()
     *_, suite = (it for it in suites.declared if it.name == name and (config, session.arch) in it.builds)
     session.programs.clear()
@@ -46,17 +49,26 @@ def explore(name: str, config: str, seconds: float, seed: int, waivers: tuple[Wa
             if round == 0:  # the search goes on with the first autotune config
                 passed.append(trial)
     if findings:
+        for finding in findings:
+            _show(root, finding)
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
-    search = Search(entry, passed, seconds, seed, lambda title: server.report_milestone(Milestone(title)))
+    search = Search(
+        entry, passed, seconds, seed, lambda title: server.report_milestone(Milestone(title)), partial(_show, root)
+    )
     with watcher.paused():
         search.run()
     explored = Explored(tuple(search.findings), validated, reach=narrowest(reach))
     others = {key: named for key, named in search.log.programs.items() if key not in own}
     return replace(explored, tried=(*skipped, *search.log.lines(bool(entry.sizes))), other_programs=others)
+
+
+def _show(root: Path, finding: Finding) -> None:
+    """At once, since the report waits for every entry."""
+    server.report_milestone(Milestone("", news="\n".join([finding.kind.value, *rendered.lines(finding, root)])))
 
 
 def _first_step(trial: Trial) -> Tried:

@@ -16,6 +16,7 @@ class Suites(Subject):
     lower = staticmethod(lowering.lower)
 
     def __init__(self, source: SubjectSource) -> None:
+        self._root = source.root
         enter(source)
         if source.name is not None:
             importlib.import_module(source.name)
@@ -33,4 +34,4 @@ class Suites(Subject):
     def explore(self, suite: str, config: str, seconds: float, seed: int, waivers: Waivers) -> Explored:
         from irguard.subjects.suites.exploring import explore
 
-        return explore(suite, config, seconds, seed, waivers)
+        return explore(self._root, suite, config, seconds, seed, waivers)
