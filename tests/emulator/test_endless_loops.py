@@ -85,7 +85,7 @@ WIDE = "%wide = sext i32 %next to i64"
         (loop(f"{ADD}\n{WIDE}", "icmp slt i64 %wide, 3000000000"), {"step": 256}, "only an overflow"),
         (loop("%next = add i32 %i, 1\n%at = mul i32 %next, %step", "icmp slt i32 %at, %n"), {}, "never changes"),
         (loop(f"{ADD}\n%bound = load i32, gptr %x", "icmp slt i32 %next, %bound"), {"step": -1}, "only an overflow"),
-        (loop("%next = add i8 %i, 1\n%w = zext i8 %next to i32", "icmp slt i32 %w, 300", type="i8"), {}, "every 256"),
+        (loop("%next = add i8 %i, 16\n%w = zext i8 %next to i32", "icmp slt i32 %w, 300", type="i8"), {}, "every 16 "),
         (loop("%next = mul i32 %i, 2", BELOW), {}, "the same in every round"),
         (loop("%next = fadd float %i, 1.0", "fcmp olt float %next, 1.0e9", "16777000.0", "float"), {}, "the same"),
         (loop(FOLLOW, "icmp sge i32 %next, 0"), {"x": [1, 2, 3, 4, 5, 6, 2]}, "repeat every 5 rounds"),

@@ -9,11 +9,11 @@ from tests.triton_gate.support import project_with_suites
 SUITES = """
 import irguard, torch, triton, triton.language as tl
 from irguard import Case, Input, Size
-from irguard.explore import contents, large, search, sized_entry
+from irguard.explore import contents, large, search, sized_entry, trials
 
 # Only the trials that matter here, and short ones.
-sized_entry._ALLOWANCE = 0.05
-contents.extreme_data = lambda loaded: ()
+sized_entry._ALLOWANCE, trials._MANY_LAUNCHES = 0.01, 3
+NINES = trials.Variation("nines", lambda tensors: tensors["x"].fill_(9))
 large.prepare()
 
 @triton.constexpr_function
@@ -39,11 +39,15 @@ def copy(x, out, n, HOW: tl.constexpr, N: tl.constexpr):
     if HOW == "long":
         for _ in range((n == 1).to(tl.int32) << 30):
             tl.atomic_add(out, 0.0)
+    if HOW == "by-data":
+        for _ in range((tl.load(x) == 9).to(tl.int32) << 30):
+            tl.atomic_add(out, 0.0)
     while start < n:  # the copy
         tl.store(out + start + i, tl.load(x + start + i, mask=start + i < n), mask=start + i < n)
         start += step
 
 HOWS = "static-assert compiler hidden-compiler endless unproved long zero-division check set-up data reference host"
+HOWS += " relaunching by-data past-long"
 
 @irguard.suite(archs=["gfx950"], configs={how: {"how": how} for how in HOWS.split()}, sizes={"n": Size(1, 4)})
 def s(how, n=4):
@@ -51,10 +55,14 @@ def s(how, n=4):
         out = torch.zeros_like(x)
         if how in ("zero-division", "reference"):
             1 // (n - 1)  # the crash
+        if how == "past-long":
+            1 // (n - 2)  # past a long one
+        while how == "relaunching" and n == 1 and out.sum().item() != 7:  # launches again
+            copy[(1,)](x, out, n, how, 0, num_warps=1)
         torch._check(how != "check" or n > 1, lambda: "too short")
         while how == "host" and n == 1:
             pass
-        kind = how.removeprefix("hidden-")
+        kind = how.removeprefix("hidden-").removeprefix("past-")
         try:
             copy[(1,)](x, out, n, kind, n if kind in ("static-assert", "compiler") else 0, num_warps=1)
         except Exception as error:
@@ -67,6 +75,7 @@ def s(how, n=4):
         return x + 0 * x[1] if how == "reference" else x
 
     search._LEAST_SECONDS_FOR_A_TRIAL = 0 if how == "host" else 20
+    contents.extreme_data = lambda loaded: [NINES] if how == "by-data" else []
     [0, 0][2 if how == "set-up" and n == 1 else 0]
     init = (lambda shape, generator: torch.randint(n - 1, shape).float()) if how == "data" else None
     return Case("c", {"x": Input(n, torch.float32, init=init)}, launch, reference)
@@ -93,12 +102,15 @@ def explored(project):
         ("hidden-compiler", "error", "unsupported", '"unsupported"'),
         ("endless", "endless-loop", "first fails at n = 1", "# the copy"),
         ("unproved", "unvalidated", "a loop that may never end", "# a long cycle"),
+        ("relaunching", "unvalidated", "launches, and may never return", "# launches again"),
+        ("by-data", "unvalidated", "found with nines", "return Case("),
+        ("past-long", "error", "found at n = 2; the size below it was not run to its end", "# past a long one"),
     ],
 )
 def test_a_crash_or_a_hang_is_a_finding(explored, project, config, kind, text, line):
     (finding,) = explored.entry(f"s/{config}")["findings"]
     assert (finding["kind"], finding["line"]) == (kind, project.line_of("suites.py", line))
-    assert text in finding["message"] and "n = 1" in finding["message"]
+    assert text in finding["message"]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ An examination starts at round 4, and then only at a round four times as late, s
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -25,12 +26,12 @@ from irguard.model import Finding, Kind, LaunchError
 
 _FIRST_EXAMINED_ROUND = 4
 _SPACING = 4
-_COMPARED_IF_COUNTED = 1 / 16
+_COMPARED_IF_COUNTED = 1 / 64
 """A snapshot is kept for as many rounds as came before it, or this share of them. A counter seldom comes round."""
 _MOST_COMPARED_BYTES = 1 << 22
 
 
-@dataclass
+@dataclass(slots=True)
 class _Examination:
     exits: LoopExits
     first_round: int
@@ -38,7 +39,7 @@ class _Examination:
     record: CounterRecord | None
 
 
-@dataclass
+@dataclass(slots=True)
 class _Rounds:
     loop: Loop
     count: int = 0
@@ -63,13 +64,12 @@ class LoopWatch:
         self._concurrent = [each for each in dispatches if each.launch.stream != launch.stream]
         self._rounds = {loop.header: _Rounds(loop) for loop in batch.kernel.loops}
         self._examinations: dict[Block, _Examination] = {}
-        self._records: list[CounterRecord] = []
 
     def enter(self, header: Block) -> None:
         rounds = self._rounds[header]
         rounds.count, rounds.entered_at = 0, self._batch.steps
         if self._examinations.pop(header, None):
-            self._list_records()
+            self._attach_records()
 
     def begin_round(self, lanes: LaneGroup) -> None:
         rounds = self._rounds[lanes.block]
@@ -79,12 +79,6 @@ class LoopWatch:
         elif rounds.count >= rounds.next_examined:
             rounds.next_examined *= _SPACING
             self._start(rounds, lanes)
-
-    def steps(self, block: Block) -> Sequence[Step]:
-        steps = block.steps
-        for record in self._records:
-            steps = list(map(record.noting, steps))
-        return steps
 
     def open_ended(self, block: Block) -> Finding | None:
         for rounds in self._rounds.values():
@@ -111,7 +105,7 @@ class LoopWatch:
             record.begin_round(lanes.mask, lanes.registers)
         snapshot = Snapshot(batch, loop, exits, lanes, tensors)
         self._examinations[loop.header] = _Examination(exits, rounds.count, snapshot, record)
-        self._list_records()
+        self._attach_records()
 
     def _go_on(self, rounds: _Rounds, lanes: LaneGroup, examination: _Examination) -> None:
         exits, record, period = examination.exits, examination.record, rounds.count - examination.first_round
@@ -126,12 +120,13 @@ class LoopWatch:
             for lane, reason in record.stuck_lanes(rounds.count):
                 self._fail(exits, lane, reason)
             examination.record = None
-            self._list_records()
+            self._attach_records()
         if period >= examination.first_round * (_COMPARED_IF_COUNTED if exits.is_counted else 1):
             del self._examinations[lanes.block]
 
-    def _list_records(self) -> None:
-        self._records = [each.record for each in self._examinations.values() if each.record]
+    def _attach_records(self) -> None:
+        records = [each.record for each in self._examinations.values() if each.record]
+        self._batch.steps_of = partial(_noting_steps, records) if records else None
 
     def _with_memory(self, loop: Loop) -> tuple[LoopExits, list[Mapping]]:
         """What decides the exits, also by way of memory, and the tensors that it reads and a launch may change."""
@@ -163,6 +158,13 @@ class LoopWatch:
             kind, what = Kind.DEADLOCK, "spins, and nothing will end the wait"
         message = f"`{self._kernel.name}` {what}\n{self._batch.context.describe(*lane)}: {reason}"
         raise LaunchError(exits.site.finding(kind, message))
+
+
+def _noting_steps(records: Sequence[CounterRecord], block: Block) -> Sequence[Step]:
+    steps = block.steps
+    for record in records:
+        steps = list(map(record.noting, steps))
+    return steps
 
 
 def _is_flat(access: MemoryOperation) -> bool:

@@ -35,9 +35,6 @@ class Loops(Protocol):
     def begin_round(self, lanes: LaneGroup) -> None:
         """These lanes are about to run a loop's header."""
 
-    def steps(self, block: Block) -> Sequence[Step]:
-        """The block's own, of which some may also note their operands."""
-
     def open_ended(self, block: Block) -> Finding | None:
         """For a batch that is stopped here: the loop that took most of its time, if no counter bounds that loop."""
 
@@ -68,6 +65,8 @@ class Batch:
         self.on_progress: Callable[[], None] = lambda: None
         """Called at the start, and then every so many steps."""
         self.loops: Loops | None = None
+        self.steps_of: Callable[[Block], Sequence[Step]] | None = None
+        """While it is set, it gives the steps to run in place of a block's own."""
         self._next_report = 0
         self.taken: set[Edge] = set()
         """The edges that some lane has taken."""
@@ -108,20 +107,23 @@ class Batch:
             while (lane_group := self._scheduler.next(self._released)) is not None:
                 self._execute(lane_group)
                 if self.steps > self._next_report:
-                    self._next_report = self.steps + _STEPS_BETWEEN_REPORTS
-                    self.on_progress()
-                if self.steps > step_budget:
-                    where = self.context.describe(*self.context.first(self.context.active))
-                    message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
-                    self.context.fail(Kind.ERROR, message)
+                    self._report(step_budget)
         if not self.waiting:
             # They refer to this batch, and would keep its LDS and their shadows until the next garbage collection.
             self._observers.clear()
             self._trackers.clear()
             self._trackers_of.clear()
-            self.loops = self.on_block = None
+            self.loops = self.steps_of = self.on_block = None
             self._observe()
         return not self.waiting
+
+    def _report(self, step_budget: int) -> None:
+        if self.steps > step_budget:
+            where = self.context.describe(*self.context.first(self.context.active))
+            message = f"`{self.kernel.name}` did not end within {step_budget} steps\n{where} is still looping"
+            self.context.fail(Kind.ERROR, message)
+        self._next_report = min(self.steps + _STEPS_BETWEEN_REPORTS, step_budget)
+        self.on_progress()
 
     def _observe(self) -> None:
         self.memory_unit.observe(self._observers)
@@ -158,7 +160,7 @@ class Batch:
                 if block in tracker.awaited:
                     tracker.enter(block)
         shadowed: set[int] = set().union(*all_shadows) if any(all_shadows) else set()
-        for operation, function, fetch, inputs, slot in self.loops.steps(block) if self.loops else block.steps:
+        for operation, function, fetch, inputs, slot in self.steps_of(block) if self.steps_of else block.steps:
             args, trackers = fetch(registers), trackers_of.get(operation)
             if shadowed:
                 if slot in shadowed:
@@ -231,7 +233,11 @@ class Batch:
                 self._has_shown_branch = True
                 for hook in self._on_branch:
                     hook(block.branch)
-            *others, (edge, mask) = _choices(block, lane_group)
+            selector = lane_group.registers[block.branch.inputs[0].slot]
+            if selector.size == 1 and block.branch.site.name != "switch":
+                self._follow(lane_group, block.edges[0 if selector.item() else 1])
+                return
+            *others, (edge, mask) = _choices(block, selector, lane_group.mask)
             for other, lanes in others:
                 self._follow(lane_group.split(lanes), other)
             lane_group.mask = mask
@@ -267,15 +273,12 @@ _HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
 }
 
 
-def _choices(block: Block, lane_group: LaneGroup) -> list[tuple[Edge, Array]]:
+def _choices(block: Block, selector: Array, lanes: Array) -> list[tuple[Edge, Array]]:
     """The edges that some lane takes, with those lanes."""
-    selector = lane_group.registers[block.branch.inputs[0].slot]
     if block.branch.site.name == "switch":
         matches = [selector == case for case in block.branch.cases]
         conditions = [~np.isin(selector, block.branch.cases), *matches]
-    elif selector.size == 1:
-        return [(block.edges[0 if selector.item() else 1], lane_group.mask)]
     else:
         conditions = [selector, ~selector]
-    masks = [restrict(lane_group.mask, condition) for condition in conditions]
+    masks = [restrict(lanes, condition) for condition in conditions]
     return [(edge, mask) for edge, mask in zip(block.edges, masks, strict=True) if mask is not None]
