@@ -9,7 +9,7 @@ import pytest
 
 from irguard.emulator.endless.counters import Progression, rounds_stuck
 from irguard.findings import LaunchError
-from tests.emulator.harness import Bench
+from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel
 
 STEPS = 100_000
@@ -85,10 +85,10 @@ WIDE = "%wide = sext i32 %next to i64"
         (loop(f"{ADD}\n{WIDE}", "icmp slt i64 %wide, 3000000000"), {"step": 256}, "only an overflow"),
         (loop("%next = add i32 %i, 1\n%at = mul i32 %next, %step", "icmp slt i32 %at, %n"), {}, "never changes"),
         (loop(f"{ADD}\n%bound = load i32, gptr %x", "icmp slt i32 %next, %bound"), {"step": -1}, "only an overflow"),
-        (loop("%next = add i8 %i, 16\n%w = zext i8 %next to i32", "icmp slt i32 %w, 300", type="i8"), {}, "every 16 "),
+        (loop("%next = add i8 %i, 16\n%w = zext i8 %next to i32", "icmp slt i32 %w, 300", type="i8"), {}, "after 16 "),
         (loop("%next = mul i32 %i, 2", BELOW), {}, "the same in every round"),
         (loop("%next = fadd float %i, 1.0", "fcmp olt float %next, 1.0e9", "16777000.0", "float"), {}, "the same"),
-        (loop(FOLLOW, "icmp sge i32 %next, 0"), {"x": [1, 2, 3, 4, 5, 6, 2]}, "repeat every 5 rounds"),
+        (loop(FOLLOW, "icmp sge i32 %next, 0"), {"x": [1, 2, 3, 4, 5, 6, 2]}, "repeat after 5 rounds"),
         (loop(INNER.format("%step", 1), BELOW, last="latch"), {}, "endless-loop at 16:"),
         (loop(INNER.format(1, "%step"), BELOW, last="latch"), {}, "endless-loop at 20:"),
         (loop(INNER.format(1, "%step"), BELOW, last="latch"), {"step": -1}, "endless-loop at 20:"),
@@ -216,6 +216,30 @@ def test_a_spin_that_another_wave_ends_late(launch):
     bench, out = Bench(sanitize=False), np.zeros(128 * 300, np.int32)
     bench.run(bench.launch(loop(body, "icmp eq i32 %next, 0"), np.zeros(1, np.int32), out, 0, 0, **launch))
     assert out.max() >= 300
+
+
+@pytest.mark.parametrize("start", range(5))
+def test_a_first_poll_that_gets_a_stale_flag_is_no_repeat(start):
+    """The race detector makes it stale. Workgroup 0 sets a flag, and workgroup 1 polls it from some round on."""
+    body = f"""%sets = icmp eq i32 %bid, 0
+        br i1 %sets, label %set, label %loop
+        set:
+        store atomic i32 1, gptr %flags release, align 4
+        br label %end
+        loop:
+        %i = phi i32 [ {-start}, %entry ], [ %next, %latch ]
+        %early = icmp slt i32 %i, 0
+        br i1 %early, label %latch, label %poll
+        poll:
+        %seen = load atomic i32, gptr %flags acquire, align 4
+        br label %latch
+        latch:
+        %by = phi i32 [ 1, %loop ], [ %seen, %poll ]
+        %next = add i32 %i, %by
+        %again = icmp slt i32 %next, 1
+        br i1 %again, label %loop, label %end
+        end:"""
+    assert run(kernel("gptr %flags", body), np.zeros(1, np.int32), grid=2) == []
 
 
 @pytest.mark.parametrize("predicate", ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"])

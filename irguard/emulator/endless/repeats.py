@@ -26,9 +26,17 @@ class Snapshot:
         self._is_shared = bool(tensors) or self._lds is not None
         self._axes = (0, 1, 2) if tensors else (1, 2) if self._is_shared else (2,) if exits.crosses_lanes else ()
         self._elsewhere = self._lanes_elsewhere(lanes.mask)
+        self._polls = not batch.kernel.polled.isdisjoint(exits.reads)
+        self._repeated = np.zeros((1, 1, 1, 1), bool)
 
     def repeating(self, lanes: LaneGroup) -> Array:
         """They must have stayed in the loop since the snapshot."""
+        same = self._same(lanes)
+        if self._polls:  # the race detector may give a first poll an older value than memory has
+            same, self._repeated = same & self._repeated, same | self._repeated
+        return same
+
+    def _same(self, lanes: LaneGroup) -> Array:
         differs = self._mask != lanes.mask
         for slot, then in self._values.items():
             if (now := lanes.registers[slot]) is not then:

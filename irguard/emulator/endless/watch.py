@@ -110,7 +110,7 @@ class LoopWatch:
     def _go_on(self, rounds: _Rounds, lanes: LaneGroup, examination: _Examination) -> None:
         exits, record, period = examination.exits, examination.record, rounds.count - examination.first_round
         if (repeating := examination.snapshot.repeating(lanes)).any():
-            how = "are the same in every round" if period == 1 else f"repeat every {period:,} rounds"
+            how = "are the same in every round" if period == 1 else f"repeat after {period:,} rounds"
             reason = f"the values that decide whether it ends {how}" if exits.branches else "the loop has no way out"
             self._fail(exits, self._batch.context.first(repeating), reason)
         if record:
