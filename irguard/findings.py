@@ -24,6 +24,7 @@ class Kind(str, Enum):
     MISSING_WAIT = "missing-wait"
     BARRIER_DIVERGENCE = "barrier-divergence"
     DEADLOCK = "deadlock"
+    ENDLESS_LOOP = "endless-loop"
     ILLEGAL_LAUNCH = "illegal-launch"
     UNDEFINED_VALUE = "undefined-value"
     # A kernel that was meant to run, and did not.

@@ -20,6 +20,7 @@ from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.tensor_memory import TensorMemory
 from irguard.emulator import Machine, budgeted
 from irguard.emulator.memory import pointees
+from irguard.emulator.progress import LaunchProgress
 from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
 from irguard.model import TARGETS, Call, Frame, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
@@ -141,6 +142,7 @@ class Emulator(Device):
                 log.reached |= _reached(launch.program.annotated_ir, options.waivers)
             if options.notes_reach:
                 self._note_reach(launch)
+        self._machine.progress = LaunchProgress(options.on_progress)
         assumed = AssumptionRun(budgeted.RunCost([]))
         if options.sanitize:
             assumed = self._assumptions.test(launches, self._budget.seconds - spent)
@@ -164,6 +166,8 @@ class Emulator(Device):
             log.seconds += cost.seconds + assumed.cost.seconds
             log.launches += len(launches)
             log.repeats += cost.is_repeat
+        elif cost.excess.open_ended:
+            options.on_open_ended(cost.excess.open_ended)
         self.report([*assumed.cost.findings, *cost.findings])
         for each in (cost, assumed.cost):
             self._stop_for(self._budget.refusal_of_launch(launches[0], each, spent))

@@ -9,6 +9,9 @@ class Task:
 
     def start(self, subject: str) -> None: ...
 
+    def tell(self, subject: str, news: str) -> None:
+        """Show some lines about a step that is still running."""
+
     def finish(self, subject: str, problem: str | None) -> None: ...
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from irguard import settings
 from irguard.model import CannotStart
 from irguard.pytest_plugin.collected import Collected
 from irguard.pytest_plugin.crash_recovery import fork_until_done
+from irguard.pytest_plugin.progress import show_progress
 from irguard.pytest_plugin.summary import Summary
 from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import emulated_card, options_for
@@ -34,6 +36,7 @@ def start(config: pytest.Config) -> None:
         )
         options = options_for(project.tests, project.waivers_for("tests", arch))
         options = replace(options, too_large=SkippedAsTooLarge, notes_reach=True, notes_coverage=lcov is not None)
+        options = replace(options, on_progress=partial(show_progress, config))
         device = stack.enter_context(emulated_card(project, arch, options))
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error

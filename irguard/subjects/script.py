@@ -36,6 +36,7 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
         options_for(settings.tests, settings.waivers_for("tests", arch)),
         budget_is_per_launch=True,
         before_call=_ProgressLines(),
+        on_progress=lambda line: _say(printable(line)),
         on_findings=lambda findings: _say("\n".join(emulated_runs.describe(each, root) for each in findings)),
     )
     faulthandler.enable()

@@ -18,6 +18,8 @@ from irguard.sanitizers.races.stamps import TIME_SHIFT, AccessMode, mode_of, to_
 from irguard.sanitizers.races.state import RaceState
 from irguard.sanitizers.report import Description, Report
 
+_SECONDS_FOR_A_CONFLICT = 1.5e-4
+
 
 class ConflictFinder(Sanitizer):
     """What both passes do. It records writes in the histories, and a subclass says what becomes of each conflict.
@@ -135,6 +137,8 @@ class ConflictFinder(Sanitizer):
         if len(places) and access.writes and self._flags.were_read(access):
             # Whoever has read a flag has seen the writes to it, whether or not their waves waited for them.
             places = self._clocks.unordered(earlier, timed.waves, 0, in_lds=False, were_reads=True)
+        if len(places):
+            self.batch.charge(_SECONDS_FOR_A_CONFLICT)
         return places
 
     def _describe_conflict(self, timed: TimedAccess, cells: Array, name: str, place: int) -> Description:

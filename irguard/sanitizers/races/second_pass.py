@@ -23,6 +23,9 @@ from irguard.sanitizers.races.stamps import AccessMode, bytes_at, stamp
 from irguard.sanitizers.races.state import RaceState, WriteAfterRead
 from irguard.sanitizers.report import Description, Report
 
+_SECONDS_FOR_A_LATER_WRITE = 8e-5
+"""A loop that races in every round has each of its reads compared with all its later writes."""
+
 
 class SecondPass(ConflictFinder):
     def __init__(self, batch: Batch, clocks: WaveClocks, state: RaceState, deferred: DeferredFindings) -> None:
@@ -61,6 +64,7 @@ class SecondPass(ConflictFinder):
                 self._check_later_write(timed, write)
 
     def _check_later_write(self, timed: TimedAccess, write: WriteAfterRead) -> None:
+        self.batch.charge(_SECONDS_FOR_A_LATER_WRITE)
         access, load = timed.access, timed.access.operation
         writers = write.writers(access, timed.batch_waves, timed.time)
         lanes = np.asarray(writers.any(axis=3, keepdims=True))

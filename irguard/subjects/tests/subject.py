@@ -172,6 +172,10 @@ class PinnedTests(Subject):
                 server.report_milestone(test.milestone)
             before_call(call)
 
+        def show_progress(line: str) -> None:
+            server.report_milestone(replace(test.milestone or Milestone(""), news=line))
+
+        device.options = replace(device.options, on_progress=show_progress)
         device.options = replace(device.options, waivers=waivers, before_call=restart_timeout, after_call=after_call)
         tracing = contextlib.nullcontext if device.kind.is_gpu else functools.partial(self._tracer.tracing, on_step)
         for round in session.tuning.rounds(further and self._tests.autotune != "first"):
