@@ -23,7 +23,7 @@ def keeping_assertions() -> Iterator[None]:
     def get_code(loader: SourceFileLoader, name: str) -> CodeType:
         """It reads and writes no .pyc, since Python files those under its own level of optimization."""
         path = loader.get_filename(name)
-        return unoptimized(loader.get_data(path), path, "exec")  # type: ignore[no-any-return]
+        return unoptimized(loader.get_data(path), path, "exec")
 
     with (
         patched(SourceFileLoader, get_code=get_code),

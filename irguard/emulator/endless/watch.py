@@ -17,6 +17,7 @@ from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.execution.lane_groups import LaneGroup
 from irguard.emulator.memory import pointees
+from irguard.emulator.memory.pointees import MappingSet
 from irguard.emulator.memory.storage import Mapping
 from irguard.ir import types
 from irguard.kernel.arrays import Array
@@ -140,14 +141,14 @@ class LoopWatch:
                 if (reads_lds and (op.is_in_lds or _is_flat(op))) or _overlapping(read, self._tensors([op]))
             }
             if seen <= writes:
-                running = self._own, *self._concurrent
-                writable = [it for each in running for it in pointees.writable(each.kernel, each.launch, each.memory)]
+                running = [(each.kernel, each.launch) for each in (self._own, *self._concurrent)]
+                writable = pointees.accessible(running, self._own.memory, pointees.writes)
                 return exits, _overlapping(read, writable)
             writes |= seen
         return exits, []
 
-    def _tensors(self, operations: Iterable[MemoryOperation]) -> Sequence[Mapping]:
-        return pointees.accessible(operations, self._kernel, self._own.launch, self._own.memory)
+    def _tensors(self, operations: Iterable[MemoryOperation]) -> MappingSet:
+        return pointees.accessible([(self._kernel, self._own.launch)], self._own.memory, lambda kernel: operations)
 
     def _is_alone(self) -> bool:
         return self._own.has_only(self._batch) and all(each.is_finished for each in self._concurrent)
@@ -172,7 +173,9 @@ def _is_flat(access: MemoryOperation) -> bool:
     return access.inputs[0].type == types.Pointer(types.FLAT)
 
 
-def _overlapping(tensors: Sequence[Mapping], others: Sequence[Mapping]) -> list[Mapping]:
+def _overlapping(tensors: MappingSet, others: MappingSet) -> list[Mapping]:
+    if others.is_everything:
+        return list(tensors)
     spans = {(other.region.start, other.region.end) for other in others}
     return [it for it in set(tensors) if any(start < it.region.end and it.region.start < end for start, end in spans)]
 
