@@ -1,5 +1,5 @@
 # Written by `irguard bless --write`. Do not edit or merge by hand: bless again.
-format: 2
+format: 3
 toolchain:
   FlyDSL: {release: 0.4.2, llvm: 24.0git}
 entries:
