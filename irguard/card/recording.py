@@ -18,7 +18,7 @@ from irguard.card.operators import Intercepting, mutated_by
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
-from irguard.frontends import session
+from irguard.frontends import session, swallowed
 from irguard.model import Call
 
 aten = torch.ops.aten
@@ -252,4 +252,6 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 
 
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if not op.is_view:
+        swallowed.note_torch_work()
     return op(*args, **kwargs) if _recorder is None else _recorder.operate(op, args, kwargs)

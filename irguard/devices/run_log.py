@@ -47,6 +47,8 @@ class RunLog:
     """The waivers whose files hold code that ran, whether or not they waived anything."""
     first_config_only: set[str] = field(default_factory=set)
     """The autotuned kernels whose other configs did not run."""
+    passed_over: set[str] = field(default_factory=set)
+    """A line for each autotune config that the card refuses."""
     too_large: str | None = None
     needs_hip: str | None = None
     unanswered: str | None = None

@@ -26,7 +26,13 @@ class _Failure:
     """The shape and dtype of its first tensor."""
     place: Frame | None
     is_refusal: bool
-    """The card refuses this config. A tuner may pass over it, for another config of the same kernel."""
+    """The card refuses this config. The code may pass over it, for another config or another kernel."""
+    fell_back: bool = False
+    """Torch computed something while the error was being handled."""
+
+    @property
+    def attempt(self) -> tuple[str, object]:
+        return self.kernel, self.operand
 
     @property
     def catcher(self) -> FrameType | None:
@@ -36,6 +42,11 @@ class _Failure:
     @property
     def may_be_passed_over(self) -> bool:
         return self.is_refusal or _package_of(self.catcher) in frontends.KINDS
+
+    def is_replaced_by(self, kernel: str) -> bool:
+        """By a launch that is being made now: if the call that caught the error is still running, it is a retry."""
+        is_retry = any(frame is self.catcher for frame, _ in traceback.walk_stack(sys._getframe()))
+        return self.may_be_passed_over and is_retry and (kernel == self.kernel or not self.fell_back)
 
     def finding(self) -> Finding:
         if isinstance(self.error, Unsupported):
@@ -51,42 +62,53 @@ class _Failure:
 
 
 _failures: list[_Failure] = []
+_tried: set[tuple[str, object]] = set()
+"""The kernels that have launched since the last `take`, each with its operand."""
 on_change: Callable[[], None] | None = None
 """Called whenever `pending` would give something new."""
 
 
-def watch(owner: Any, name: str, function_of: Callable[..., Any], refusals: tuple[type[Exception], ...] = ()) -> None:
+def watch(
+    owner: Any, name: str, function_of: Callable[..., Any], is_refusal: Callable[[Exception], bool] = lambda _: False
+) -> None:
     """Note what this function of a compiler raises. `function_of` gives the user's kernel, from its first argument."""
     _follow_unittest()
 
     def noting(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-
-        def attempt() -> tuple[str, object]:
-            function = function_of(args[0]) if args else None
-            return getattr(function, "__name__", "a kernel"), _first_tensor([*args, *kwargs.values()])
-
-        failure = None
+        kernel = getattr(function_of(args[0]) if args else None, "__name__", "a kernel")
+        operand, calls = _first_tensor([*args, *kwargs.values()]), len(session.programs)
         try:
-            return original(*args, **kwargs)
+            result = original(*args, **kwargs)
         except Exception as error:
             if isinstance(error, Unsupported) or not isinstance(error, LaunchError):  # a device logs its own
-                failure = _Failure(session, error, *attempt(), _calling_line(), isinstance(error, refusals))
+                # Of the configs that are refused in a row, the last stands for all.
+                _drop(lambda it: it.may_be_passed_over and it.attempt == (kernel, operand))
+                _note(_Failure(session, error, kernel, operand, _calling_line(), is_refusal(error)))
             raise
         finally:
-            # However this attempt ended, it takes the place of the configs that were refused before it.
-            if _failures:
-                this = attempt()
-                _drop(lambda it: it.may_be_passed_over and (it.kernel, it.operand) == this)
-            if failure is not None:
-                _note(failure)
-                del failure  # or this frame and the error's traceback would keep each other, and the tensors, alive
+            has_launched = len(session.programs) > calls
+            if has_launched:
+                _tried.add((kernel, operand))
+                _drop(lambda it: it.is_replaced_by(kernel))
+                if _failures and on_change is not None:
+                    on_change()
+        if operand is None:  # code that compiles by itself launches where nothing watches
+            _tried.add((kernel, None))
+        return result
 
     sessions.hook(owner, name, noting)
 
 
+def note_torch_work() -> None:
+    for failure in _failures:
+        failure.fell_back |= failure.error is sys.exc_info()[1]
+
+
 def pending() -> list[Finding]:
-    return [failure.finding() for failure in _failures if failure.session is sessions.active]
+    """A tuner of the code's own may try a refused config before or after the one that it takes."""
+    ours = (it for it in _failures if it.session is sessions.active)
+    return [it.finding() for it in ours if it.fell_back or not it.may_be_passed_over or it.attempt not in _tried]
 
 
 def take(shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()) -> list[Finding]:
@@ -94,11 +116,13 @@ def take(shown: Collection[BaseException] = (), skipped_for: Collection[BaseExce
     _drop(lambda it: _is_ours(it) or _is_among(it, shown) or (it.is_refusal and _is_among(it, skipped_for)))
     findings = pending()
     _drop(lambda it: it.session is sessions.active)
+    _tried.clear()
     return findings
 
 
 def forget() -> None:
     _failures.clear()
+    _tried.clear()
 
 
 def _note(failure: _Failure) -> None:
@@ -127,7 +151,8 @@ def _is_ours(failure: _Failure) -> bool:
     return _package_of(failure.catcher) == "irguard"
 
 
-def _expect(error: BaseException | None) -> None:
+def expect(error: BaseException | None) -> None:
+    """The error is dealt with, and hides nothing."""
     _drop(lambda failure: _is_among(failure, chain_of(error)))
 
 
@@ -136,7 +161,7 @@ def _follow_pytest() -> None:
     """`pytest.raises` fills in its `ExceptionInfo` once the error has matched."""
 
     def filling(session: sessions.Session, original: Any, /, info: Any, raised: Any) -> None:
-        _expect(raised[1])
+        expect(raised[1])
         original(info, raised)
 
     sessions.hook(sys.modules["pytest"].ExceptionInfo, "fill_unfilled", filling)
@@ -147,7 +172,7 @@ def _follow_unittest() -> None:
     def leaving(session: sessions.Session, original: Any, /, context: Any, *raised: Any) -> Any:
         __tracebackhide__ = True
         if has_matched := original(context, *raised):
-            _expect(raised[1])
+            expect(raised[1])
         return has_matched
 
     sessions.hook(type(unittest.TestCase().assertRaises(Exception)), "__exit__", leaving)

@@ -72,6 +72,8 @@ def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:
     logs = list(logs)
     for waiver in sorted({waiver for log in logs for waiver in log.waived}, key=str):
         yield printable(f"waived: {waiver}: {waiver.reason}")
+    if passed_over := sorted({line for log in logs for line in log.passed_over}):
+        yield _listed(passed_over, "")
     if tuned := sorted({kernel for log in logs for kernel in log.first_config_only}):
         names = ", ".join(tuned[:_SHOWN_KERNELS]) + and_more(len(tuned) - _SHOWN_KERNELS)
         yield printable(f"only the first autotune config ran of {names}; `{autotune_option} all` runs the others")

@@ -122,6 +122,27 @@ TESTS = """
 
         add_one[(1,)](x, max(size for size in (64, 128) if works(size)))
 
+    def test_fails_though_another_call_runs_the_kernel(x):
+        wrapper(x, 128, False)
+        wrapper(x, 64, False)
+
+    def test_passes_with_a_retry(x):
+        try:
+            add_one[(1,)](x, 64, no_such_option=1)
+        except KeyError:
+            x.zero_()
+            add_one[(1,)](x, 64)
+        try:
+            add_one[(1,)](wide := torch.ones(128, device="cuda"), 128)
+        except triton.CompilationError:
+            for half in wide.chunk(2):
+                add_one[(1,)](half, 64)
+
+    def test_passes_with_a_sweep(x):
+        for size in (64, 128):
+            with contextlib.suppress(triton.CompilationError):
+                add_one[(1,)](x, size)
+
     def test_skips_as_the_next_config_is_too_large(x):
         with contextlib.suppress(triton.CompilationError):
             add_one[(1,)](x, 128)
@@ -151,9 +172,10 @@ def test_what_counts_as_swallowed(repository, flavor):
         *re.findall(r"test_fails\w+", TESTS),
         "test_error_shows_once",
     }
-    assert "4 passed, 9 failed with a finding, 1 failed otherwise, 1 skipped as too large, 2 skipped or" in summary(
+    assert "6 passed, 10 failed with a finding, 1 failed otherwise, 1 skipped as too large, 2 skipped or" in summary(
         report
     )
+    assert "config 1 of 2 of `add_one` (SIZE=128, " in summary(report)
     for file, kernel, call in (("with_triton", "add_one", "size, is_broken)"), ("with_flydsl", "broken", " broken(x)")):
         line = repository.line_of(f"{file}.py", call)
         (block,) = [each for each in summary(report).split("\n\n") if f"{file}.py:{line}   `{kernel}` did not" in each]

@@ -39,7 +39,7 @@ def test_strangers_files_newer_formats_and_files_that_go_bad_meanwhile(project):
     assert (spoiled.code, "changed while bless ran" in spoiled.err) == (2, True)
     assert project.goldens()[FILE].startswith(clean[FILE])
 
-    newer = clean[FILE].replace(b"format: 2", b"format: 3")
+    newer = clean[FILE].replace(b"format: 3", b"format: 4")
     project.write("goldens/gone/installed.yaml", "").write_bytes(newer)
     for text, words in ((newer, "upgrade irguard"), (b"layers: 32\n", "irguard did not write it")):
         (project.root / FILE).write_bytes(text)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.existing.conftest import repository_in
 from tests.support import FLAVORS, Project
 from tests.triton_gate.support import TRITONS
 
@@ -22,6 +23,11 @@ def pinning(root, flavor="triton39", settings="", tests=""):
 def commit(project):
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
         project.git(*command)
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return repository_in(tmp_path)
 
 
 @pytest.fixture

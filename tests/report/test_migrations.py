@@ -73,15 +73,17 @@ def test_check_says_when_a_golden_pins_no_launches(old):
     assert checked.code == 0 and "the goldens of 4 of these entries are of format 1" in checked.out
 
 
-@pytest.mark.parametrize("format", ["format1", "format2"])
+@pytest.mark.parametrize("format", ["format1", "format3"])
 @pytest.mark.parametrize("process", ["parent", "worker"])
 def test_only_an_old_golden_loads_the_migration(project, format, process):
-    released(project, format).write("forbidding.py", FORBIDDING)
+    released(project, format.replace("3", "2")).write("forbidding.py", FORBIDDING)
+    if format == "format3":
+        project.edit(FILE, "format: 2", "format: 3")  # these entries have none of the hashes that it added
     command = ["-m", "irguard"]
     if process == "parent":
         command = ["-c", "import forbidding, runpy; runpy.run_module('irguard', run_name='__main__')"]
     else:
         project.edit(SUITE, "import torch", "import forbidding, torch")
-    for name in ("check", "bless", "diff") if format == "format2" else ("check",):
+    for name in ("check", "bless", "diff") if format == "format3" else ("check",):
         done = project.python(*command, name, "--config", "b64", "--arch", "gfx942", "--no-cache")
         assert ("a migration was imported" in done.out + done.err, done.code != 0) == (format == "format1",) * 2

@@ -31,8 +31,8 @@ def build_all(root, *, flavor="*", lines=False, chip="sm_90"):
         jobs, inputs = {}, {}
         for entry in entries:
             found = lowered[entry.id]
-            key = programs_key(selected.toolchains[entry.id.flavor], found.fingerprint)
-            programs = found.programs or project.workers.store.get(key)
+            key = programs_key(selected.toolchains[entry.id.flavor], found.fingerprint, found.further)
+            programs = found.programs or (project.workers.store.get(key) or [()])[0]
             if not programs:  # the cache kept the result, but has since dropped the IR
                 programs = lower(project, [entry], return_programs=True)[entry.id].programs
             # Many entries share their IR, and PTX depends on no more of an architecture than its wave size.

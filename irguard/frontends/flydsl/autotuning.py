@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+from irguard.findings import chain_of
+from irguard.frontends import swallowed
 from irguard.frontends.flydsl.launcher import launches_of
 from irguard.frontends.session import Session
 from irguard.frontends.tuning import Autotuner, as_text
 from irguard.ir import Module, types
 from irguard.model import Call, Kind, LaunchError, target_for
+
+_NEVER_MEANT = (LaunchError, NameError, AttributeError, ImportError, SyntaxError)
 
 
 class _TooMuchLds(Exception):
@@ -52,7 +56,10 @@ def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable
 
     def refusal(error: Exception) -> str | None:
         """A search passes over any config that raises. Nothing passes over the preferred one."""
-        return None if is_preferred or isinstance(error, LaunchError) else str(error).partition("\n")[0]
+        if is_preferred or any(isinstance(each, _NEVER_MEANT) for each in chain_of(error)):
+            return None
+        swallowed.expect(error)
+        return str(error).partition("\n")[0]
 
     return session.tuning.launch(described, list(map(_settings, configs)), run, refusal)
 

@@ -5,6 +5,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from irguard.frontends import swallowed
 from irguard.frontends.session import Session
 from irguard.frontends.triton import failures
 from irguard.frontends.tuning import Autotuner, as_text
@@ -40,4 +41,5 @@ def _settings(config: Any) -> dict[str, str]:
 def _refusal(error: Exception) -> str | None:
     if not isinstance(error, failures.refusals()):
         return None
+    swallowed.expect(error)
     return (getattr(error, "error_message", None) or str(error)).partition("\n")[0]

@@ -33,6 +33,8 @@ class EachConfig:
                 except BaseException:
                     item.add_report_section("call", "irguard", tuning.describe())
                     raise
+                self._device.log.passed_over.update(tuning.skipped)
+                tuning.skipped.clear()
                 if not self._tries_all:
                     self._device.log.first_config_only |= tuning.take_tuned_kernels()
                     break
