@@ -15,13 +15,14 @@ def as_recorded(entry: Entry, golden: Golden | None) -> Entry:
 
 
 def notes_on_older_goldens(entries: Iterable[tuple[Golden | None, Lowered | Finding | None]]) -> Iterator[str]:
-    lacks: Counter[tuple[int, tuple[str, ...]]] = Counter()
+    counts, lacks = Counter[int](), dict[int, dict[str, None]]()
     for old, new in entries:
         if old and isinstance(new, Lowered) and (missing := new.not_hashed if old.launches else ("the launches",)):
-            lacks[old.format, missing] += 1
-    for (format, missing), count in sorted(lacks.items()):
+            counts[old.format] += 1
+            lacks.setdefault(old.format, {}).update(dict.fromkeys(missing))
+    for format, count in sorted(counts.items()):
         yield (
             f"the goldens of {count} of these entries are of format {format}, and do not yet pin "
-            f"{'; '.join(missing)}\n"
+            f"{'; '.join(lacks[format])}\n"
             "to upgrade them, which keeps their hashes and evidence: irguard bless --write"
         )

@@ -43,7 +43,7 @@ def test_format_2_passes_with_a_note_and_keeps_its_hashes_and_evidence_through_a
     for path in project.goldens():
         project.edit(path, "evidence: [", "evidence: [rocm, ")  # only a golden can give this, as no test has the GPU
     report, before = project.irguard("check", *selection), project.goldens()
-    assert report.code == 0 and "of format 2, and do not yet pin the order of launches" in report.out, report
+    assert report.code == 0 and re.search("of format 2, and do not yet pin .*the order of launches", report.out), report
     blessed = project.irguard("bless", "--write", "--json", "--device", "emulator", *selection).entries.values()
     assert {(entry["change"], "rocm" in entry["evidence"], len(entry["evidence"])) for entry in blessed} == {
         ("upgraded", True, 2)

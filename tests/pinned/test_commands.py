@@ -83,7 +83,7 @@ def test_a_changed_constant_is_drift_at_its_line_and_cannot_be_blessed(project):
     assert f"{AXPY}/gfx950/installed: drift: the device IR changed" in report.err
     diff = project.irguard("diff").out
     assert f"gpu_ops.py:{project.line_of('gpu_ops.py', '* 2.5')}" in diff
-    assert "results differ in 2 entries" in diff and "result 1 of call 1: 64 of 64 elements differ" in diff
+    assert "results differ in 2 entries" in diff and "the result of call 1: 64 of 64 elements differ" in diff
     refused = project.irguard("bless", "--write", "--json", "--config", "*64*")
     assert (refused.code, refused.kinds(AXPY)) == (1, {"wrong-output"})
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from irguard.subjects.tests.assertions import assertion_lines
+from irguard.subjects.tests.assertions import lines_in
 from tests.existing.conftest import repository_in
 
 TESTS = """
@@ -55,6 +55,29 @@ class TestYes(unittest.TestCase):
     def test_yes_unittest(self):
         is_right = axpy(*torch.ones(2, 64, device="cuda")).eq(3).all().item()
         self.assertTrue(is_right)
+
+
+def test_yes_a_count(x):
+    wrong = (axpy(x, x) != 2 * x + x).nonzero()
+    assert len(wrong) == 0
+
+
+def test_yes_an_early_return(x):
+    if torch.allclose(axpy(x, x), 3 * x):
+        return
+    raise AssertionError
+
+
+def test_no_a_forgotten_assert(x):
+    torch.allclose(axpy(x, x), 4 * x)
+    assert x.is_cuda
+
+
+def test_no_a_failure_that_is_caught(x):
+    try:
+        torch.testing.assert_close(axpy(x, x), 4 * x)
+    except AssertionError as error:
+        print(error)
 
 
 def test_no_assertion(x):
@@ -113,13 +136,13 @@ def test_which_lines_are_assertions():
     source = (
         "assert (a,\n b)\nf(x)\nnp.testing.assert_equal(\n a)\nif a:\n raise E\nif b:\n print(b)\nif c:\n sys.exit(1)\n"
     )
-    assert assertion_lines(source) == {1, 2, 4, 5, 6, 10}
+    assert lines_in(source).asserting == {1, 2, 4, 5, 6, 10}
 
 
 def test_only_an_assertion_on_results_is_evidence(project):
     entries = project.irguard("run", "--json", "--device", "emulator").entries
     found = {name: (entry["status"], entry["validated"], "notes" in entry) for name, entry in entries.items()}
-    assert len(found) == 11 and found == {name: ("ok", "test_yes" in name, "test_no" in name) for name in found}
+    assert len(found) == 15 and found == {name: ("ok", "test_yes" in name, "test_no" in name) for name in found}
 
 
 @pytest.mark.slow

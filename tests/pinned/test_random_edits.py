@@ -57,7 +57,7 @@ def test_diff_proves_nothing_of_a_real_edit_and_shows_what_it_is(tmp_path):
     shown = {
         "a launch twice": ("results differ", "+  subtract_kernel"),
         "another operation after a launch": ("results differ", "+  torch sigmoid"),
-        "swapped gradients": ("results differ", "+  it returns"),
+        "swapped gradients": ("results differ", "+  it returns [0] ="),
         "arithmetic in Python": ("results differ", "+  it returns"),
         "what the autotuner restores": (
             "autotune configs changed that nothing here runs",

@@ -5,6 +5,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 OPS = """
+import dataclasses
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,17 +63,99 @@ def logged(x, activation):
     return out
 
 
+class Negated(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return copy(x)
+
+    @staticmethod
+    def backward(ctx, incoming):
+        return incoming * -1.0
+
+
+class Plain(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: copy(x))
+    backward = staticmethod(lambda ctx, incoming: incoming)
+
+
+def residual(x):
+    return Plain.apply(x) + x
+
+
+@dataclasses.dataclass(slots=True)
+class Quantized:
+    data: torch.Tensor
+    scale: float
+
+
+def quantize(x):
+    return Quantized(copy(x), 0.5)
+
+
+def by_name(x):
+    return {"out": copy(x), "lse": x.exp()}
+
+
+def set_gradient(x):
+    out, other = copy(x), x.exp()
+    x.grad = out
+
+
+class Rotary(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("frequencies", 10000.0 ** (-torch.arange(64) / 64))
+
+    def forward(self, x):
+        return copy(self.frequencies) * x
+
+
+class Scaled(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        pass
+        self.weight = torch.nn.Parameter(torch.ones(64, device="cuda"))
+
+    def forward(self, x):
+        return copy(x) * self.weight
+
+
+def train(x, log):
+    start = time.time()
+    for _ in range(1):
+        copy(x, x)
+    log(time.time() - start)
+
+
+def guarded(function):
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
+@guarded
+def loss(x, array):
+    ...
+    return (copy(x) + torch.from_numpy(array).cuda()).sum().item()
+
+
+def shrink(x):
+    x = x[:64].clone()
+    return copy(x) + torch.zeros(1 << 20, device="cuda")[:64]
+
+
 @torch.library.custom_op("ours::halve", mutates_args=())
 def halve(x: torch.Tensor) -> torch.Tensor:
     return copy(x) / 2
 """
 TESTS = """
+import time
+
+import numpy as np
 import pytest
 import torch
 import triton
 from torch._subclasses import FakeTensorMode
 
-from ops import benchmark, copy, copy_kernel, halve, in_threads, logged, stack, staged
+from ops import *
 
 
 SPARSE = torch.eye(2).to_sparse()
@@ -122,6 +205,75 @@ def test_harmless_odd_tensors(x):
     assert torch.equal(copy(x), x)
 
 
+def test_real_backward_that_launches_nothing(x):
+    Negated.apply(x.requires_grad_()).sum().backward()
+
+
+def test_real_detach(x):
+    residual(x.requires_grad_()).sum().backward()
+
+
+def test_real_number_in_a_result(x):
+    quantize(x)
+
+
+def test_real_keys_of_a_result(x):
+    by_name(x)
+
+
+def test_real_gradient_that_is_set(x):
+    set_gradient(x)
+
+
+def test_real_table_of_a_module(x):
+    Rotary().cuda()(x)
+
+
+def test_real_wrapper_with_a_clock_and_a_callback(x):
+    train(x, print)
+
+
+def local_step(x):
+    copy_kernel[(1,)](x * 1.5, x)
+    if not x.isfinite().all():
+        raise FloatingPointError
+
+
+def test_real_wrapper_that_checks_its_result(x):
+    local_step(x)
+
+
+def scaled_copy(x):
+    return copy(x * 2.5)
+
+
+def test_real_wrapper_of_a_wrapper(x):
+    scaled_copy(x)
+
+
+def test_harmless_data_keywords_and_a_validation(x):
+    loss(x=x, array=np.ones(64, np.float32))
+
+
+def test_harmless_buffer_and_clock(x):
+    pass
+    copy(copy(Scaled()(x)))
+
+
+def error_of(function, x):
+    return (function(x.clone()) - x).abs().max().item()
+
+
+def test_harmless_error(x):
+    assert error_of(copy, x) == 0
+
+
+def test_harmless_peak_memory():
+    torch.cuda.reset_peak_memory_stats()
+    shrink(torch.ones(1 << 20, device="cuda"))
+    assert torch.cuda.max_memory_allocated() < 6e6
+
+
 def test_real_staging(x):
     assert staged(x).isfinite().all()
 
@@ -164,12 +316,26 @@ EDITS = {
         ("[0] = 2", "[0] = 3"),
         ("/ 2", "/ 4"),
         ("- 5", "- 6"),
+        ("* -1.0", "* -7.0"),
+        ("Plain.apply(x) + x", "Plain.apply(x) + x.detach()"),
+        ("(x), 0.5)", "(x), 0.25)"),
+        ('"out": copy(x), "lse"', '"lse": copy(x), "out"'),
+        ("x.grad = out", "x.grad = other"),
+        ("10000.0", "500000.0"),
+        ("range(1)", "range(2)"),
+        ("        pass", '        self.register_buffer("steps", torch.zeros(1))'),
+        ("    ...", "    largest = x.max().item()\n    assert largest < 1e9"),
         ("< 0.2", "< 0.4"),
     ],
     "tests/test_a.py": [
         ("(x + 1, out)", "(x + 2, out)"),
         ("[(1,)](x, y)", "[(1,)](y, x)"),
         ("rep=6", "rep=12"),
+        ("* 1.5", "* 7.0"),
+        ("* 2.5", "* 7.0"),
+        ("x=x, array=np.ones(64, np.float32)", "array=np.zeros(64, np.float32), x=x"),
+        ("    pass", "    time.time()"),
+        (".abs().max().item()", ".square().mean().item()"),
         ("x.add_(1)", "x.mul_(2)"),
         ("x.abs() * 1", "x.abs().clone()"),
         ("    x = torch.randn(64", "    x = 2 * torch.rand(64"),

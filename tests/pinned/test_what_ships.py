@@ -23,9 +23,12 @@ def increment(x, block: tl.constexpr):
 def state():
     return torch.zeros(128, device="cuda")
 
+MADE_ON_IMPORT = torch.zeros(128, device="cuda")
+
 def test_it(state):
-    increment[lambda config: (triton.cdiv(128, config["block"]),)](state)
-    assert state.eq(1).all()
+    for x in (state, MADE_ON_IMPORT):
+        increment[lambda config: (triton.cdiv(128, config["block"]),)](x)
+        assert x.eq(1).all()
 """
 FLYDSL = """
 import flydsl.compiler as flyc, flydsl.expr as fx, torch

@@ -2,11 +2,13 @@
 
 import contextlib
 import hashlib
+import inspect
 import itertools
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from types import FrameType
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,6 +25,8 @@ _DIRECT_READS = (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.__array__
 _LEAST_ADDRESS, _ADDRESS_LIMIT = 1 << 22, 1 << 47
 _LARGEST_REREAD = 1 << 20
 _DATA = "data "
+_APPLY = inspect.unwrap(torch.autograd.Function.apply).__code__
+_APPLY_BACKWARD = torch.autograd.function.BackwardCFunction.apply.__code__
 
 
 @dataclass(eq=False)
@@ -37,6 +41,8 @@ class Memory:
     storage: "weakref.ref[torch.UntypedStorage]"
     origin: str = ""
     """A digest of what it holds: of the operations that computed it, or of the data that it came with."""
+    is_fixed: bool = False
+    """It was computed outside test code, from constants alone."""
     is_shared: bool = False
     """NumPy may write it with no operation to show for that."""
     pointers: tuple["TensorView", ...] = ()
@@ -57,7 +63,10 @@ class TensorView:
     strides: tuple[int, ...] = ()
     origin: str = field(default="", compare=False)
     holds_results: bool = field(default=False, compare=False)
-    """These two are the memory's, as they were at the time."""
+    is_fixed: bool = field(default=False, compare=False)
+    """These three are the memory's, as they were at the time."""
+    marks: str = field(default="", compare=False)
+    """What else torch knows of the tensor: `conj`, `neg`, and `grad` if autograd follows it."""
 
     @property
     def is_data(self) -> bool:
@@ -94,6 +103,8 @@ class Read:
 
     how: str
     operands: tuple[TensorView, ...]
+    value: object = None
+    """What `.item()` gave."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,8 @@ class Activity:
         self.on_event: Callable[[Event], None] = lambda event: None
         self.has_origin: Callable[[], bool] = lambda: True
         """Whether an operation that is running now counts towards the `origin` of what it writes."""
+        self.given_arrays: Callable[[], list[Any]] = list
+        """NumPy arguments of the wrapper that is running. Their data is the test's."""
         self._numbers = itertools.count()
         self._newly_addressed: list[Memory] = []
 
@@ -145,7 +158,7 @@ class Activity:
         def described(value: Any) -> Any:
             view = self._view(value) if isinstance(value, torch.Tensor) else self._pointer(value)
             if view is None:
-                return repr(type(value)) if isinstance(value, torch.Tensor) else value
+                return repr(type(value)) if isinstance(value, torch.Tensor) else _hashable(value)
             operands.append(view)
             return view
 
@@ -158,9 +171,11 @@ class Activity:
             for view in created:
                 view.memory.is_blank = True
         elif written := (*created, *mutated):
-            self._wrote(Computed(op, tuple(args), kwargs, tuple(operands), written, stream))
+            computed = self._wrote(Computed(op, tuple(args), kwargs, tuple(operands), written, stream))
+            if torch.Tag.dynamic_output_shape in op.tags and _has_mask(op, operands):
+                self.on_event(Read("size", computed.written))
         elif torch.Tag.data_dependent_output in op.tags or traits_of(op).name.startswith("aten::_assert"):
-            self.on_event(Read(op.__name__, tuple(operands)))
+            self.on_event(Read(op.__name__, tuple(operands), result))
 
     def read_directly(self, tensor: torch.Tensor, is_shared: bool) -> None:
         if view := self.view(tensor):
@@ -179,22 +194,28 @@ class Activity:
         self._newly_addressed.clear()
         self.on_event(Launched(call, pointers))
 
-    def _wrote(self, operation: Computed) -> None:
-        holds_results = any(view.memory.holds_results for view in operation.operands)
+    def _wrote(self, operation: Computed) -> Computed:
+        op, operands = operation.op, operation.operands
+        holds_results = any(view.holds_results for view in operands)
+        are_constants = all(view.is_fixed or view.is_data or view.memory.is_blank for view in operands)
+        is_fixed = are_constants and not holds_results and not traits_of(op).is_random
         origin = ""
-        if self.has_origin():
+        # A test that moves a module to the card does not make its tables the test's own.
+        if self.has_origin() or (op is torch.ops.aten._to_copy.default and operands[:1] and operands[0].is_fixed):
             # Torch's releases differ in which of the other keyword arguments they pass.
             numbers = {name: it for name, it in operation.kwargs.items() if type(it) in (int, float, str, TensorView)}
             parts = _mapped(_without_identity, (operation.args, numbers, operation.written))
-            origin = _digest(repr((operation.op.__name__, parts)).encode())
+            origin = _digest(repr((op.__name__, parts)).encode())
         for place, view in enumerate(operation.written):
             view.memory.holds_results |= holds_results
             view.memory.origin, view.memory.is_shared = origin and f"{origin}.{place}", False
+            view.memory.is_fixed = is_fixed and bool(origin)
         written = tuple(replace(view, holds_results=view.memory.holds_results) for view in operation.written)
-        self.on_event(replace(operation, written=written))
+        self.on_event(operation := replace(operation, written=written))
+        return operation
 
     def _view(self, tensor: torch.Tensor, is_result: bool = False) -> TensorView | None:
-        if not _has_plain_memory(tensor):
+        if not has_plain_memory(tensor):
             return None
         storage = tensor.untyped_storage()
         memory = vars(storage).get("irguard_memory")
@@ -205,13 +226,23 @@ class Activity:
                 memory.is_shared = True
                 self._read_data(memory)
         layout = int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride()
-        return TensorView(memory, tensor.dtype, *layout, memory.origin, memory.holds_results)
+        marks = {
+            "conj": tensor.is_conj(),
+            "neg": tensor.is_neg(),
+            "grad": tensor.requires_grad and torch.is_grad_enabled(),
+        }
+        history = memory.origin, memory.holds_results, memory.is_fixed
+        return TensorView(memory, tensor.dtype, *layout, *history, " ".join(filter(marks.get, marks)))
 
     def _read_data(self, memory: Memory) -> None:
         storage = memory.storage()
         assert storage is not None
         with unobserved():
             data = TensorRef.over(storage).tensor().numpy().copy()
+        for number, array in enumerate(self.given_arrays(), 1):
+            if array.nbytes == data.nbytes and array.tobytes() == data.tobytes():
+                memory.origin = f"{_DATA}of array argument {number}"
+                return
         candidates = data[: len(data) // 8 * 8].view(np.uint64)
         pointers = []
         for place in np.flatnonzero((candidates >= _LEAST_ADDRESS) & (candidates < _ADDRESS_LIMIT)):
@@ -239,13 +270,34 @@ class _DirectReads(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _has_plain_memory(tensor: torch.Tensor) -> bool:
+def has_plain_memory(tensor: torch.Tensor) -> bool:
     """A subclass that handles its own operations, such as a fake tensor, has a storage with nothing in it."""
     if torch.nn.parameter.is_lazy(tensor):
         return False
     is_subclass = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
     is_special = is_subclass or tensor.is_meta or tensor.is_nested or tensor._is_zerotensor()
     return tensor.layout is torch.strided and not is_special and torch._C._has_storage(tensor)
+
+
+def autograd_function_of(frame: FrameType, outer: FrameType | None) -> type | None:
+    """The class of which autograd calls this frame's function, if it does so after the frame `outer`."""
+    caller = frame.f_back
+    while caller is not None and caller is not outer:
+        if caller.f_code is _APPLY:
+            return cast(type, caller.f_locals["cls"])
+        if caller.f_code is _APPLY_BACKWARD:
+            return cast(type, caller.f_locals["self"]._forward_cls)
+        caller = caller.f_back
+    return None
+
+
+def _has_mask(op: Any, operands: list[TensorView]) -> bool:
+    """Indexing gives a size that depends on values only if an index is a mask."""
+    return op.overloadpacket is not torch.ops.aten.index or any(view.dtype is torch.bool for view in operands[1:])
+
+
+def _hashable(value: Any) -> Any:
+    return repr(value) if isinstance(value, complex) else value
 
 
 def _mapped(function: Callable[[Any], Any], value: Any) -> Any:

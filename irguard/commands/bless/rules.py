@@ -72,7 +72,8 @@ class Candidate:
     def is_due_on(self, card: devices.Card) -> bool:
         """No hash covers a reference or its data, so every bless runs the entry: on the emulator, or else the GPU."""
         has_evidence = card.kind.is_gpu and {card.kind.name, self.entry.suite.kind.emulated_evidence} <= self.passed
-        return not self.findings and card.takes(self.entry) and not has_evidence
+        # After an upgrade the evidence stays, but some of the configs have never run there.
+        return not self.findings and card.takes(self.entry) and (not has_evidence or self.needs_machine_code)
 
     def ran(self, result: Result) -> "Candidate":
         """This run's result replaces any earlier evidence from the same device."""
@@ -107,6 +108,8 @@ class Candidate:
         old = self.recorded.golden
         changes = old and (self.lowered.changes_from(old) or "the toolchain")
         cause = "it did not pass there now" if self.matches_golden else f"{changes} changed"
+        if self.matches_golden and not self.lowered.has_reference:
+            cause = self.entry.suite.kind.lack_of_reference
         return dropped_evidence(self.recorded, self.passed, cause)
 
     def _change(self, new: Golden) -> str:

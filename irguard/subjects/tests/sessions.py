@@ -15,8 +15,9 @@ from irguard.isolation.messages import Milestone
 from irguard.model import Finding, Kind, LaunchError, Skip
 from irguard.subjects import PINNED
 from irguard.subjects.in_process import complete_log
-from irguard.subjects.tests.call_trace import CallTrace, TracerReplaced
+from irguard.subjects.tests.call_trace import CallTrace
 from irguard.subjects.tests.outcomes import log_of
+from irguard.subjects.tests.tracer import TracerReplaced
 
 Tracing = Callable[[], AbstractContextManager[CallTrace | None]]
 

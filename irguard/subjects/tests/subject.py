@@ -43,9 +43,11 @@ from irguard.subjects.protocol import Subject, Traced, Waivers
 from irguard.subjects.results import Discovery, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.tests import sessions
-from irguard.subjects.tests.call_trace import TracedEvent, Tracer
+from irguard.subjects.tests.call_trace import TracedEvent
+from irguard.subjects.tests.module_tensors import ModuleTensors
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 from irguard.subjects.tests.tape import tape_of
+from irguard.subjects.tests.tracer import Tracer
 from irguard.subjects.tests.wrappers import Wrappers
 from irguard.subjects.tests.writes import Writes
 
@@ -78,6 +80,7 @@ class PinnedTests(Subject):
         self._imported = sessions.Collecting(source.root, self._device)
         if source.name is not None:
             self._pytest([source.name], "--collect-only", plugin=self._imported)
+        self._module_tensors = ModuleTensors()
 
     def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:
         found = sessions.Collecting(
@@ -163,6 +166,8 @@ class PinnedTests(Subject):
             if round == 0:
                 session.programs.clear()
                 session.tuning.forget()
+            if session.tuning.is_further:
+                self._module_tensors.restore()
             if round == 0 or session.tuning.is_further:
                 for seed in (torch.manual_seed, random.seed, np.random.seed):
                     seed(0)

@@ -1,20 +1,30 @@
-"""Tells a test's wrappers from its own set-up, reference and assertions.
+"""Tells a test's wrappers from its own set-up, reference and assertions. docs/reference/goldens.md has the rules.
 
-A wrapper is a call that leads to a launch, other than the test's own code around it.
+Each event belongs to its *launcher*: the innermost call around it that leads to a launch. A launcher is either the
+test's own, or is part of a wrapper.
 """
 
+import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from irguard.card.extended.activity import Computed, Launched, Memory, Read, Replayed, TensorView
 from irguard.card.operators import traits_of
 from irguard.model.grouping import group_by_key
-from irguard.subjects.tests.call_trace import Asserted, CallTrace, Finished, Invocation, TracedEvent
+from irguard.subjects.tests.call_trace import (
+    Asserted,
+    CallTrace,
+    EnteredAutograd,
+    Finished,
+    Invocation,
+    Place,
+    Refuted,
+    TracedEvent,
+)
 
-_NAMED_AS_A_CHECK = re.compile(r"check|test|assert|verify|compare|validate")
-_COPIES = ("aten::clone", "aten::copy_")
+_NAMED_AS_A_CHECK = re.compile(r"_?(check|test|assert|verify|compare|validate)(_.*)?")
+_CLOCKS = re.compile(r"(time|perf_counter|monotonic|process_time|elapsed_time)(_ns)?")
 
 
 @dataclass(frozen=True)
@@ -22,102 +32,99 @@ class WrapperCall:
     call: Invocation | None
     """None for a launch that the test makes itself."""
     steps: tuple[TracedEvent, ...]
-    timer: Invocation | None = None
-    """The benchmark around it, if any, which may repeat it for as long as a clock says."""
+    timer: Invocation | None
+    """The call around it that reads a clock, and so may repeat it any number of times."""
 
 
 class Wrappers:
     def __init__(self, trace: CallTrace) -> None:
-        self._trace = trace
-        self._launchers: dict[Invocation | None, Invocation | None] = {None: None}
-        self._judging = set(self._judges())
+        self._steps = trace.steps
+        self._launcher = functools.cache(_launcher_of)
+        self._wrapper = functools.cache(self._wrapper_of)
         self._own_steps = group_by_key((self._launcher(step.call), step) for step in trace.steps)
-        """Each launcher's, without those of the launchers that it calls."""
+        self._judges = self._find_judges()
 
     @property
     def asserts_on_results(self) -> bool:
         """A shipped wrapper's own assertions say that its input is valid, and not that its output is right."""
-        return any(map(_may_judge, self._judging))
+        return any(call is None or call.is_test or self._is_test_code(call) for call in self._judges)
 
     def calls(self) -> list[WrapperCall]:
         """In order, each with only the steps that are pinned."""
-        groups: dict[object, tuple[Invocation | None, list[TracedEvent]]] = {}
-        outermost: dict[Invocation | None, Invocation | None] = {None: None}
-        last_use: dict[Memory, object] = {}
-        for number, step in enumerate(self._trace.steps):
-            if (launcher := self._launcher(step.call)) not in outermost and launcher is not None:
-                callers = takewhile(lambda call: not self._is_tests_own(call), launcher.lineage())
-                outermost[launcher] = [None, *callers][-1]
-            wrapper = outermost[launcher]
-            last_use.update(dict.fromkeys(used_by(step), wrapper))
-            if wrapper is not None or isinstance(step.event, Launched | Replayed):
-                groups.setdefault(wrapper or number, (wrapper, []))[1].append(step)
-        found = []
-        for wrapper, steps in groups.values():
-            if wrapper and wrapper.is_test_code and not any(isinstance(it.event, Launched | Replayed) for it in steps):
-                continue  # it only calls more of the test's own code
-            around = (wrapper.parent if wrapper else steps[0].call) or Invocation(None, "", True)
-            timer = next((call for call in around.lineage() if call.reads_clock), None)
+        found: list[tuple[Invocation | None, list[TracedEvent]]] = []
+        steps_of: dict[Invocation, list[TracedEvent]] = {}
+        last_user: dict[Memory, Invocation | None] = {}
+        for step in self._steps:
+            wrapper = self._wrapper(self._launcher(step.call))
+            last_user.update(dict.fromkeys(used_by(step), wrapper))
             if wrapper is not None:
-                used_later = {memory for step in steps for memory in _written_by(step) if last_use[memory] != wrapper}
-                steps = self._without_checks(wrapper, self._without_reference(wrapper, steps), used_later)
-            found.append(WrapperCall(wrapper, tuple(steps), timer))
-        return found
+                if wrapper not in steps_of:
+                    found.append((wrapper, steps_of.setdefault(wrapper, [])))
+                steps_of[wrapper].append(step)
+            elif isinstance(step.event, Launched | Replayed):
+                found.append((None, [step]))
+        calls = []
+        for wrapper, steps in found:
+            if wrapper is not None and wrapper.is_test_code and not any(map(_is_a_wrappers, steps)):
+                continue  # it only calls more of the test's own code
+            caller = wrapper.parent if wrapper else steps[0].call
+            timer = next(filter(reads_clock, caller.lineage()), None) if caller else None
+            if wrapper is not None:
+                used_later = {memory for step in steps for memory in _written_by(step) if last_user[memory] != wrapper}
+                steps = self._without_checks(wrapper, steps, used_later)
+            calls.append(WrapperCall(wrapper, tuple(steps), timer))
+        return calls
 
-    def _launcher(self, call: Invocation | None) -> Invocation | None:
-        """The innermost call, from this one outwards, that leads to a launch."""
-        if call is not None and call not in self._launchers:
-            launching = (it for it in call.lineage() if it.launches or (it.uses_threads and self._trace.is_threaded))
-            self._launchers[call] = next(launching, None)
-        return self._launchers[call]
+    def _wrapper_of(self, launcher: Invocation | None) -> Invocation | None:
+        """The outermost call around it, short of the test's own code."""
+        if launcher is None or self._is_tests_own(launcher):
+            return None
+        return self._wrapper(launcher.parent) or launcher
 
-    def _judges(self) -> Iterator[Invocation | None]:
-        """The launchers that come to an assertion after they have read a result."""
-        informed: set[Invocation | None] = set()
-        for step in self._trace.steps:
-            event, launcher = step.event, self._launcher(step.call)
-            if isinstance(event, Read) and any(view.holds_results for view in event.operands):
-                informed.add(launcher)
-                if step.asserted_in is not None and self._launcher(step.asserted_in) is launcher:
-                    yield launcher
-            elif isinstance(event, Asserted) and launcher in informed:
-                yield launcher
-            elif step.call is not None and launcher in informed and _returns_more_than_tensors(step):
-                # That may be what it read, and its caller may be in the middle of an assertion.
-                informed.add(caller := self._launcher(step.call.parent))
-                if step.asserted_in is not None:
-                    yield caller
+    def _is_test_code(self, call: Invocation) -> bool:
+        is_check = call in self._judges and _NAMED_AS_A_CHECK.fullmatch(call.code.co_name) is not None
+        return call.is_test_code or is_check
 
     def _is_tests_own(self, call: Invocation) -> bool:
-        if call.is_test:
+        if call.is_test or self._is_benchmark(call):
             return True
-        steps = self._own_steps.get(call, [])
-        launches_itself = any(isinstance(step.event, Launched) for step in steps)
-        if call.may_be_benchmark and not launches_itself and not any(_computes_with(call, step) for step in steps):
-            return True
-        returned = [value for step in steps if isinstance(step.event, Finished) for value in step.event.values]
-        judges = call in self._judging and not any(isinstance(value, TensorView) for value in returned)
-        makes_inputs = not call.arguments and (not launches_itself or any(map(_is_random, steps)))
-        return call.is_test_code and (judges or makes_inputs)
+        if not self._is_test_code(call) or call.autograd_function is not None:
+            return False
+        events = [step.event for step in self._own_steps.get(call, ())]
+        makes_inputs = any(isinstance(event, Computed) and traits_of(event.op).is_random for event in events)
+        if any(isinstance(event, Launched) for event in events):
+            return not call.arguments and (makes_inputs or call in self._judges)
+        returned = [value for event in events if isinstance(event, Finished) for value in event.values.values()]
+        returns_results = all(isinstance(value, TensorView) and value.holds_results for value in returned)
+        is_plain = bool(call.arguments) and returns_results and not call.functions
+        return not is_plain or makes_inputs or call in self._judges
 
-    def _without_reference(self, wrapper: Invocation, steps: Sequence[TracedEvent]) -> list[TracedEvent]:
-        """Test code that only calls other wrappers may compute a reference too, which is connected with no launch."""
-        launches = [step for step in steps if isinstance(step.event, Launched)]
-        if not wrapper.is_test_code or any(step.call and step.call.is_test_code for step in launches):
-            return list(steps)
-        fed: set[Memory] = set()
-        kept = []
-        for step in reversed(steps):
-            launcher, event = self._launcher(step.call), step.event
-            if launcher is None or not launcher.is_test_code or any(it in fed for it in _written_by(step)):
-                fed.update(used_by(step))
-            elif isinstance(event, Finished):
-                values = tuple(it for it in event.values if isinstance(it, TensorView) and it.holds_results)
-                step = TracedEvent(Finished(values, event.left), step.call)
-            elif not isinstance(event, Computed) or not any(view.holds_results for view in event.written):
+    def _is_benchmark(self, call: Invocation) -> bool:
+        """It reads a clock, and launches only through a function that it is given."""
+        if not call.functions or not reads_clock(call):
+            return False
+        launchers = {self._launcher(step.call) for step in self._steps if isinstance(step.event, Launched)}
+        callees = {each for it in launchers if it for each in it.lineage() if each.parent is call}
+        return call not in launchers and all(each.code in call.functions for each in callees)
+
+    def _find_judges(self) -> set[Invocation | None]:
+        """The launchers that read a result, and then came to an assertion that held."""
+        informed: set[Invocation | None] = set()
+        held: dict[Place, Invocation | None] = {}
+        for step in self._steps:
+            event, launcher = step.event, self._launcher(step.call)
+            if isinstance(event, Refuted) and step.assertion is not None:
+                held.pop(step.assertion, None)
                 continue
-            kept.append(step)
-        return kept[::-1]
+            if isinstance(event, Read) and not step.is_discarded and any(it.holds_results for it in event.operands):
+                informed.add(launcher)
+            elif isinstance(event, Finished) and step.call and launcher in informed and event.has_numbers:
+                informed.add(launcher := self._launcher(step.call.parent))  # they may be what it read
+            elif not isinstance(event, Asserted):
+                continue
+            if launcher in informed and step.assertion is not None and self._launcher(step.assertion[0]) is launcher:
+                held[step.assertion] = launcher
+        return set(held.values())
 
     def _without_checks(
         self, wrapper: Invocation, steps: Sequence[TracedEvent], needed: set[Memory]
@@ -127,49 +134,23 @@ class Wrappers:
         kept = []
         for step in reversed(steps):
             event, written = step.event, _written_by(step)
-            is_local = all(memory.number > wrapper.first_number and memory not in needed for memory in written)
             if isinstance(event, Read):
-                is_check = step.asserted_in is not None and self._launcher(step.asserted_in) is self._launcher(
-                    step.call
-                )
+                is_own = step.assertion is not None and self._launcher(step.assertion[0]) is self._launcher(step.call)
+                is_check = is_own or step.is_discarded
             else:
-                is_check = isinstance(event, Asserted) or (is_local and not checked.isdisjoint(written))
+                is_local = all(memory.number > wrapper.first_number and memory not in needed for memory in written)
+                is_check = isinstance(event, Asserted | Refuted) or (is_local and not checked.isdisjoint(written))
             (checked if is_check else needed).update(used_by(step))
-            if not is_check and (not isinstance(event, Finished) or _is_seen_by_the_test(step.call, wrapper)):
+            # What the wrapper's helpers return is its own affair, and which inputs need gradients is the test's.
+            is_inner_result = isinstance(event, Finished) and step.call is not wrapper
+            is_set_up = isinstance(event, EnteredAutograd) and step.call is wrapper
+            if not (is_check or is_inner_result or is_set_up):
                 kept.append(step)
         return kept[::-1]
 
 
-def _may_judge(call: Invocation | None) -> bool:
-    return call is None or call.is_test or call.is_test_code or _NAMED_AS_A_CHECK.search(call.name) is not None
-
-
-def _is_seen_by_the_test(call: Invocation | None, wrapper: Invocation) -> bool:
-    """What a wrapper's own helpers return is its own affair."""
-    return call is wrapper or (call is not None and _may_judge(call.parent) and not _may_judge(call))
-
-
-def _returns_more_than_tensors(step: TracedEvent) -> bool:
-    """With no values, it returned something else, such as an array."""
-    if not isinstance(step.event, Finished):
-        return False
-    return not step.event.values or not all(isinstance(value, TensorView | None) for value in step.event.values)
-
-
-def _computes_with(call: Invocation, step: TracedEvent) -> bool:
-    """A benchmark may copy the call's arguments, but does nothing else with them, or with results."""
-    if not isinstance(event := step.event, Computed) or traits_of(event.op).name.startswith(_COPIES):
-        return False
-    arguments = {view.memory for view in call.arguments}
-    return any(view.holds_results or view.memory in arguments for view in event.operands)
-
-
-def _is_random(step: TracedEvent) -> bool:
-    return isinstance(step.event, Computed) and traits_of(step.event.op).is_random
-
-
-def _written_by(step: TracedEvent) -> list[Memory]:
-    return [view.memory for view in step.event.written] if isinstance(step.event, Computed) else []
+def reads_clock(call: Invocation) -> bool:
+    return any(map(_CLOCKS.fullmatch, call.code.co_names))
 
 
 def used_by(step: TracedEvent) -> list[Memory]:
@@ -182,6 +163,18 @@ def used_by(step: TracedEvent) -> list[Memory]:
     elif isinstance(event, Launched):
         views = event.pointers.values()
     elif isinstance(event, Finished):
-        views = (*event.values, *event.left)
+        views = (*event.values.values(), *event.left.values())
     memories = [view.memory for view in views if isinstance(view, TensorView)]
     return memories + [pointer.memory for memory in memories for pointer in memory.pointers]
+
+
+def _launcher_of(call: Invocation | None) -> Invocation | None:
+    return next((each for each in call.lineage() if each.launches), None) if call else None
+
+
+def _is_a_wrappers(step: TracedEvent) -> bool:
+    return isinstance(step.event, Launched | Replayed | EnteredAutograd)
+
+
+def _written_by(step: TracedEvent) -> list[Memory]:
+    return [view.memory for view in step.event.written] if isinstance(step.event, Computed) else []

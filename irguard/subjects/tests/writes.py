@@ -1,6 +1,6 @@
 """The results of a test, which declares none: what each of its wrappers returns, and what that leaves in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 
@@ -32,13 +32,16 @@ class Writes:
         if isinstance(event, Computed):
             self._note_changes(view.memory for view in event.written)
         elif isinstance(event, Launched | Replayed):
-            may_be_the_tests = call is None or call.is_test or call.is_test_code or call.may_be_benchmark
+            may_be_the_tests = call is None or call.is_test or call.is_test_code
             self._of_this_launch = self._of_launches.setdefault(id(step), {}) if may_be_the_tests else None
         elif isinstance(event, Finished) and call is not None:
             older = {it for it, time in self._changed_at.items() if it.number < call.first_number < time}
-            others = sorted(older - {view.memory for view in call.arguments}, key=lambda memory: memory.number)
-            kinds = {"result": event.values, "argument": call.arguments, "kept tensor": event.left}
-            self._of_calls[call] = _contents({**kinds, "other tensor": list(map(_whole, others))})
+            others = sorted(older - {view.memory for view in call.arguments.values()}, key=lambda memory: memory.number)
+            self._of_calls[call] = _contents(
+                {f"the result{path}": value for path, value in event.values.items()}
+                | {f"argument {path}": view for path, view in (*call.arguments.items(), *event.left.items())}
+                | {f"other tensor {place}": _whole(memory) for place, memory in enumerate(others, 1)}
+            )
 
     def before_call(self, call: Call) -> None:
         memories = {view.memory for view in self._activity.pointers(call).values()}
@@ -50,14 +53,14 @@ class Writes:
         changed = [memory for memory, old in self._before.items() if _bytes(memory) != old]
         self._note_changes(changed)
         if (results := self._of_this_launch) is not None:
-            for contents in _contents({"tensor": list(map(_whole, changed))}).values():
-                results[f"tensor {len(results) + 1}"] = contents
+            numbered = enumerate(changed, len(results) + 1)
+            results |= _contents({f"tensor {place}": _whole(memory) for place, memory in numbered})
         self._before = {}
 
     def results_of(self, calls: Sequence[WrapperCall]) -> dict[str, Contents]:
         results: dict[str, Contents] = {}
         for number, each in enumerate(calls, 1):
-            found = self._of_calls.get(each.call, {}) if each.call else self._of_launches[id(each.steps[0])]
+            found = self._of_calls.get(each.call, {}) if each.call else self._of_launches.get(id(each.steps[0]), {})
             results |= {f"{name} of call {number}": contents for name, contents in found.items()}
         return results if self._is_complete else {}
 
@@ -65,15 +68,15 @@ class Writes:
         self._changed_at.update(dict.fromkeys(memories, self._activity.next_number()))
 
 
-def _contents(kinds: dict[str, Sequence[TensorView | float | None]]) -> dict[str, Contents]:
-    refs = ((f"{kind} {place}", _ref(it)) for kind, values in kinds.items() for place, it in enumerate(values, 1))
-    return {name: stored(ref) for name, ref in refs if ref is not None}
+def _contents(values: Mapping[str, TensorView | complex]) -> dict[str, Contents]:
+    return {name: stored(ref) for name, value in values.items() if (ref := _ref(value)) is not None}
 
 
-def _ref(value: TensorView | float | None) -> TensorRef | None:
+def _ref(value: TensorView | complex) -> TensorRef | None:
     if not isinstance(value, TensorView):
         with unobserved():
-            return None if value is None else TensorRef.of(torch.tensor(float(value), dtype=torch.float64))
+            parts = [value.real, value.imag] if isinstance(value, complex) else float(value)
+            return TensorRef.of(torch.tensor(parts, dtype=torch.float64))
     storage = value.memory.storage()
     return None if storage is None else TensorRef(storage, value.dtype, value.offset, value.shape, value.strides)
 

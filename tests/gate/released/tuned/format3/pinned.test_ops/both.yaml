@@ -9,7 +9,7 @@ entries:
     launcher: 5f52b90fc113974e5e8fcdff77dd7b3ec39f734259fc2b0a83a15ea4b467b191
     options: 30c379bf7f95efa7738bbb10a7bd704af42c190d6aac42d72f122d647af59a9a
     launches: {kernels: 68549b8959eaecf2, scalars: 530cbdac7aa8697f, tensors: df205274889e0880, operations: cf1cbb66a638b486}
-    tape: 2be87fa6fbc78440
+    tape: af08a32228b9ec68
     config_lists: fbe85c9f5e5b0fd2
     other_configs: d12001b4c59976d0
     large_tensors: da98c10d7594d316

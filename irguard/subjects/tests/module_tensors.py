@@ -1,0 +1,25 @@
+"""Puts back the tensors that a test's file made on import, so that the test can run again with another config."""
+
+import gc
+
+import torch
+
+from irguard.card.extended.activity import has_plain_memory
+from irguard.card.recording import unobserved
+
+
+class ModuleTensors:
+    def __init__(self) -> None:
+        with unobserved():
+            tensors = (each for each in gc.get_objects() if type(each) in (torch.Tensor, torch.nn.Parameter))
+            plain = [tensor for tensor in tensors if has_plain_memory(tensor)]
+            self._contents = {storage: storage.clone() for storage in {tensor.untyped_storage() for tensor in plain}}
+            self._gradients = [(tensor, tensor.grad) for tensor in plain if tensor.is_leaf and tensor.requires_grad]
+
+    def restore(self) -> None:
+        with unobserved():
+            for storage, contents in self._contents.items():
+                if storage.nbytes() == contents.nbytes():
+                    storage.copy_(contents)
+            for tensor, gradient in self._gradients:
+                tensor.grad = gradient
