@@ -5,6 +5,16 @@ from functools import cached_property
 
 
 @dataclass(frozen=True)
+class RemovedDimension:
+    """One that indexing took away, as `x[0]` does the first of `x`."""
+
+    stride: int
+    """In bytes."""
+    size: int
+    index: int
+
+
+@dataclass(frozen=True)
 class View:
     address: int
     dtype: str
@@ -12,8 +22,16 @@ class View:
     itemsize: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
-    parent_strides: frozenset[int]
-    """In bytes: those of the dimensions that indexing took away, as `x[0]` does the first of `x`."""
+    removed: frozenset[RemovedDimension]
+
+    @cached_property
+    def before_indexing(self) -> "View":
+        """Its bytes at every index of the removed dimensions. Its own dimensions keep their sizes."""
+        dimensions = [(size, stride * self.itemsize) for size, stride in zip(self.shape, self.strides, strict=True)]
+        dimensions += [(each.size, each.stride) for each in self.removed]
+        shape, strides = zip((self.itemsize, 1), *dimensions, strict=True)
+        address = self.address - sum(each.index * each.stride for each in self.removed)
+        return View(address, "uint8", 1, shape, strides, frozenset())
 
     @cached_property
     def layout(self) -> tuple[tuple[tuple[int, int], ...], int]:

@@ -57,14 +57,13 @@ class ViewBounds(Sanitizer):
     def _check(self, access: Access, views: Sequence[View], launch: Launch) -> None:
         assert isinstance(access.storage, Mapping)
         operation, region, terms = access.operation, access.storage.region, _terms_of(access.operation, launch)
-        if any(_is_base_pointer(view, terms) for view in views):
-            return
         first = access.offset + region.address
         every = first + np.arange(access.size)
         outside = access.mask & (first + access.size <= region.end)  # the rest is `Bounds`' to report
         for view in views:
             margin = view.itemsize if _reads_next_offset(operation, view, terms) else 0
-            outside = outside & ~_has(view, every - view.address, 1, margin)
+            allowed = view.before_indexing if _is_base_pointer(view, terms) else view
+            outside = outside & ~_has(allowed, every - allowed.address, 1, margin)
         lanes = np.asarray(outside.any(axis=3, keepdims=True))
         if not lanes.any():
             return
@@ -75,7 +74,8 @@ class ViewBounds(Sanitizer):
             fact = f"{action} {access.size} bytes at offset {at(first, lane) - view.address}"
             rule = f"that is in its storage, but outside its shape {view.shape} with strides {view.strides}"
             subject = f"{verb(operation)} {names.view(self.batch, operation, view)}"
-            return f"{subject}\n{self.context.describe(*lane)}: {fact}; {rule}", None
+            advice = "if this is padding, pass the whole buffer"
+            return f"{subject}\n{self.context.describe(*lane)}: {fact}; {rule}\n{advice}", None
 
         affected = outside if access.size == operation.size else lanes
         self._deferred.add(operation, self.context.count(lanes), describe, affected)
@@ -88,8 +88,8 @@ def _is_base_pointer(view: View, terms: Terms) -> bool:
     """
     strides = terms.factors | terms.lane_factors | terms.increments
     return any(
-        _steps_by(parent, view, terms) and all(own in strides for _, own in view.layout[0] if own > parent)
-        for parent in view.parent_strides
+        _steps_by(each.stride, view, terms) and all(own in strides for _, own in view.layout[0] if own > each.stride)
+        for each in view.removed
     )
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import irguard
+from irguard.card.extended.views import _view_of
 from irguard.model.views import View
 from irguard.sanitizers.views import _has
 from tests.existing.cards import eager_card, found
@@ -36,6 +37,26 @@ def test_a_graph_and_a_block_know_the_views():
         with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
             axpy(x, x, x.clone()[:100], n=101)
         graph.replay()
+
+
+@pytest.mark.parametrize(
+    ("part", "removed"),
+    [
+        (lambda x: x[1], {(96, 4, 1)}),
+        (lambda x: x[1:3, -1, :5], {(32, 3, 2)}),
+        (lambda x: x[2, ::2, 3], {(96, 4, 2), (4, 8, 3)}),
+        (lambda x: x.unbind(1)[1].t(), {(32, 3, 1)}),
+        (lambda x: x[1].view(-1)[:20], {(96, 4, 1)}),
+        (lambda x: x[:1], set()),
+        (lambda x: x.view(-1)[:50], set()),
+        (lambda x: x.view(-1, 8)[:5], set()),
+    ],
+)
+def test_only_indexing_removes_a_dimension_also_before_the_card_is_there(part, removed):
+    earlier = part(torch.zeros(4, 3, 8))
+    with eager_card():
+        for tensor in (earlier, earlier.detach(), part(torch.zeros(4, 3, 8, device="cuda"))):
+            assert {(each.stride, each.size, each.index) for each in _view_of(tensor).removed} == removed
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

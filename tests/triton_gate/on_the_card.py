@@ -109,6 +109,40 @@ def test_a_view_that_is_only_a_base_pointer(card):
     assert found(card) == []
 
 
+def test_a_reshape_is_no_indexing(card):
+    x = some(8, 128)
+    x[0].sum()
+    for view in (x.view(-1)[:512], some(2, 4, 128).view(-1, 128)[:4]):
+        card.open_log()
+        rows[(5,)](some(5, 128), view, 128, 128, 128, 128, 128)
+        assert found(card) == [STORE]
+    assert "if this is padding, pass the whole buffer" in card.log.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "part",
+    [lambda x: x[:6, 0], lambda x: x[:, 0][:6], lambda x: x.unbind(1)[0][:6].detach(), lambda x: x[0, :19]],
+    ids=["column", "sliced-later", "unbound", "row"],
+)
+def test_a_base_pointer_keeps_its_own_sizes(card, part):
+    first = part(some(8, 20))
+    height, width = (8, 19) if len(first) == 19 else (6, 20)
+    rows[(height,)](some(8, 20), first, 20, 20, width, width, 32)
+    assert found(card) == []
+    rows[(8,)](some(8, 20), first, 20, 20, 20, 20, 32)
+    assert found(card) == [STORE]
+
+
+@triton.jit
+def fill_column(out, pitch, B: tl.constexpr):
+    tl.store(out + tl.arange(0, B) * pitch, 1.0)
+
+
+def test_a_block_that_is_longer_than_its_column(card):
+    fill_column[(1,)](some(1024, 6)[:1000, 0], 6, 1024)
+    assert found(card) == [STORE]
+
+
 def test_two_views_at_one_address(card):
     x = some(4, 64)
     rows[(1,)](x[0, :8], x.flatten()[:100], 0, 0, 8, 100, 128)

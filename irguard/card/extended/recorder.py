@@ -40,8 +40,7 @@ class ExtendedRecorder(Recorder):
     def _operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         traits, is_routine = _facts(op)
         if traits.is_view:
-            views.note_selection(op, args)
-            return op(*args, **kwargs)
+            return views.make(op, args, kwargs)
         if is_routine and args and not kwargs and (result := self._routinely(op, traits, args)) is not None:
             return result
         if library_ops.is_written_in_python(op):

@@ -2,17 +2,19 @@
 
 import threading
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import torch
 
-from irguard.card.tape import words
+from irguard.card.tape import tensors_in, words
 from irguard.model import Call
-from irguard.model.views import View
+from irguard.model.views import RemovedDimension, View
 
-_SELECTING = (torch.ops.aten.select.int, torch.ops.aten.unbind.int)
-_SELECTED = "irguard_selected_strides"
+_SELECT, _UNBIND = torch.ops.aten.select.int, torch.ops.aten.unbind.int
+_REMOVED = "irguard_removed_dimensions"
+"""A storage's table from the geometry of each view to its removed dimensions. Autograd keeps no tensor's identity."""
 
 
 class _Addresses(threading.local):
@@ -24,13 +26,22 @@ class _Addresses(threading.local):
 _thread = _Addresses()
 
 
-def note_selection(op: Any, args: tuple[Any, ...]) -> None:
-    """For each operator that makes a view. Torch remembers only the first tensor of a chain of views."""
-    if op in _SELECTING and type(tensor := args[0]) in (torch.Tensor, torch.nn.Parameter):
-        dimension = args[1] if len(args) > 1 else 0
-        if tensor.layout is torch.strided and not tensor.is_nested and -tensor.dim() <= dimension < tensor.dim():
-            selected = vars(tensor.untyped_storage()).setdefault(_SELECTED, set())
-            selected.add(tensor.stride(dimension) * tensor.itemsize)
+def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run an operator that makes views. Torch itself remembers only the first tensor of a chain of views."""
+    if not (args and _is_plain(source := args[0])):
+        return op(*args, **kwargs)
+    inherited = _removed_from(source)  # first, as the operator may work in place
+    result = op(*args, **kwargs)
+    for place, view in enumerate(filter(_is_plain, tensors_in(result))):
+        removed = inherited
+        if op is _SELECT or op is _UNBIND:
+            dimension = args[1] if len(args) > 1 else 0
+            if (size := source.size(dimension)) > 1:
+                index = args[2] % size if op is _SELECT else place
+                removed |= {RemovedDimension(source.stride(dimension) * source.itemsize, size, index)}
+        table, key = vars(view.untyped_storage()).setdefault(_REMOVED, {}), _geometry(view)
+        table[key] = removed | table[key] if key in table else removed
+    return result
 
 
 def note_address(tensor: torch.Tensor) -> None:
@@ -56,10 +67,35 @@ def _view_of(tensor: torch.Tensor) -> View | None:
     storage, size = tensor.untyped_storage(), tensor.itemsize
     if tensor.is_contiguous() and tensor.nbytes == storage.nbytes():
         return None
-    selected = set(vars(storage).get(_SELECTED, ()))
-    if (base := tensor._base) is not None and base.dim() > tensor.dim():  # as if it was indexed before a block began
-        selected.update(stride * base.itemsize for stride in base.stride())
-    parents = frozenset(selected - {0, *(stride * size for stride in tensor.stride())})
+    kept = {0, *(stride * size for stride in tensor.stride())}
+    removed = frozenset(each for each in _removed_from(tensor) if each.stride not in kept)
     dtype = str(tensor.dtype).removeprefix("torch.")
-    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), parents)
+    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), removed)
     return None if view.layout == ((), storage.nbytes()) else view
+
+
+def _is_plain(tensor: Any) -> bool:
+    is_ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
+
+
+def _geometry(tensor: torch.Tensor) -> object:
+    return tensor.itemsize, tensor.storage_offset(), tensor.shape, tensor.stride()
+
+
+def _removed_from(tensor: torch.Tensor) -> frozenset[RemovedDimension]:
+    known = vars(tensor.untyped_storage()).get(_REMOVED, {}).get(_geometry(tensor))
+    return frozenset(_fixed_dimensions(tensor) if known is None else known)
+
+
+def _fixed_dimensions(tensor: torch.Tensor) -> Iterator[RemovedDimension]:
+    """For a view that was made unseen, as before a block began: its base's dimensions in which it has one index."""
+    if (base := tensor._base) is None or not _is_plain(base) or base.dim() <= tensor.dim():
+        return
+    start = tensor.storage_offset() * tensor.itemsize - base.storage_offset() * base.itemsize
+    own = [(size, step * tensor.itemsize) for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
+    for size, elements in zip(base.shape, base.stride(), strict=True):
+        if size > 1 and (stride := elements * base.itemsize):
+            span = sum((count - 1) * step for count, step in own if step % (size * stride))
+            if start % stride + span < stride:
+                yield RemovedDimension(stride, size, int(start // stride % size))
