@@ -6,6 +6,7 @@ storage gets a side only where the program's own calls settle it, and only two s
 
 import enum
 import functools
+import inspect
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -26,12 +27,17 @@ _KEY = "irguard_side"
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _TAKE_BOTH = """
     copy to type_as new_tensor view_as reshape_as expand_as resize_as is_same_size is_set_to result_type set
-    broadcast_tensors atleast_1d atleast_2d atleast_3d tensor_split bernoulli index index_put sparse_coo_tensor
+    broadcast_tensors atleast_1d atleast_2d atleast_3d tensor_split bernoulli index foreach_copy sparse_coo_tensor
     new module_load quantize_per_channel
     ctc_loss pack_padded_sequence pad_packed_sequence lstm gru rnn_tanh rnn_relu has_compatible_shallow_copy_type
 """.split()  # noqa: SIM905
-_TAKE_LISTS_OF_BOTH = ("foreach_", "fused_", "amp_", "nested_", "use_cudnn_")
+_TAKE_LISTS_OF_BOTH = ("fused_", "amp_", "nested_", "use_cudnn_")
 _TAKE_NO_SCALARS = ("cat", "concat", "concatenate", "stack", "hstack", "vstack", "dstack", "column_stack", "equal")
+_FROM_NUMBERS = {
+    getattr(torch, name)
+    for name in ("arange", "empty", "eye", "full", "ones", "rand", "randint", "randn", "randperm", "zeros")
+}
+FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
 
 
 class DeviceSide(enum.Enum):
@@ -49,6 +55,10 @@ class _Rule(enum.Enum):
     NUMBERS = enum.auto()
     """Those that torch can take as a number, such as a size."""
     HOST_INDICES = enum.auto()
+    PUT = enum.auto()
+    """In `index_put`: the indices, and a single value."""
+    EACH = enum.auto()
+    """In `torch._foreach_*`: as `HOST_SCALARS`, among the tensors at one place of the lists."""
 
 
 def side_named(device: Any) -> DeviceSide | None:
@@ -89,6 +99,13 @@ def note_crossing(moved: torch.Tensor) -> None:
         moved.grad_fn.register_hook(unsettle_gradient)
 
 
+def takes_only_numbers(constructor: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
+    """Whether any tensors among its arguments are read as numbers, and so do not choose the result's device."""
+    if constructor in FROM_HOST_DATA:
+        return bool(args) and isinstance(args[0], list | tuple)
+    return constructor in _FROM_NUMBERS and kwargs.get("out") is None
+
+
 def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide | None:
     """Raise what torch would. Otherwise give the side of the results, if the operands settle it."""
     rule, name = _rule_of(func)
@@ -96,11 +113,23 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
         return None
     if rule is _Rule.HOST_INDICES:
         return _check_indexing(*args)
+    if rule is _Rule.PUT:
+        values = tensors_in(args[2:3] or kwargs.get("values"))
+        _refuse_both_sides([*tensors_in(args[:1]), *(it for it in values if it.numel() > 1)], _MIXED)
+        return None
+    is_in_place = name.endswith("_") and not name.startswith("__")
+    if rule is _Rule.EACH:
+        for row in zip(*filter(None, (tensors_in(it) for it in args if isinstance(it, list | tuple))), strict=False):
+            written = row[:1] if is_in_place else ()
+            _refuse_both_sides([*written, *(it for it in row if not _is_host_scalar(it))], _MIXED)
+        return None
     tensors = tensors_in((args, {key: it for key, it in kwargs.items() if key != "alpha"}) if kwargs else args)
     sides = set(map(side_of, tensors))
     if len(sides) > 1:
-        written = [*tensors[: name.endswith("_") and not name.startswith("__")], *tensors_in(kwargs.get("out"))]
-        bound = [it for it in tensors if any(it is each for each in written) or not _may_differ(it, rule)]
+        bound = [*tensors[:is_in_place], *tensors_in(kwargs.get("out"))]
+        for parameter, argument in (*enumerate(args), *kwargs.items()):
+            if parameter != "alpha":
+                bound += [it for it in tensors_in(argument) if not _may_differ(it, func, parameter)]
         _refuse_both_sides(bound, _MIXED)
         sides = set(map(side_of, bound))
     if DeviceSide.DEVICE in sides and DeviceSide.HOST not in sides:
@@ -108,12 +137,36 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
     return DeviceSide.HOST if sides == {DeviceSide.HOST} else None
 
 
-def _may_differ(tensor: torch.Tensor, rule: _Rule) -> bool:
+def _may_differ(tensor: torch.Tensor, func: Any, parameter: int | str) -> bool:
+    rule, _ = _rule_of(func)
     if rule is _Rule.NONE:
         return tensor.numel() == 0
     if rule is _Rule.HOST_SCALARS:
-        return tensor.dim() == 0 and side_of(tensor) is not DeviceSide.DEVICE
-    return tensor.dim() == 0 or (tensor.numel() == 1 and not tensor.is_floating_point())
+        return _is_host_scalar(tensor)
+    if tensor.is_floating_point() or parameter in _tensor_parameters(func):
+        return tensor.dim() == 0
+    # Python code can read any integer tensor as a list of numbers, as `tensordot` does its `dims`.
+    return tensor.numel() == 1 or inspect.isfunction(func)
+
+
+def _is_host_scalar(tensor: torch.Tensor) -> bool:
+    return tensor.dim() == 0 and side_of(tensor) is not DeviceSide.DEVICE
+
+
+@functools.lru_cache(maxsize=4096)
+def _tensor_parameters(func: Any) -> set[int | str]:
+    """The places and the names of the parameters that take tensors and no numbers, in every overload."""
+    signatures = []
+    if inspect.isfunction(func):
+        signatures = [[(each.name, str(each.annotation)) for each in inspect.signature(func).parameters.values()]]
+    elif isinstance(packet := getattr(torch.ops.aten, _rule_of(func)[1], None), OpOverloadPacket):
+        schemas = [getattr(packet, each)._schema for each in packet.overloads()]
+        signatures = [[(it.name, str(it.type)) for it in each.arguments if not it.kwarg_only] for each in schemas]
+    tensors, others = set[int | str](), set[int | str]()
+    for signature in signatures:
+        for place, (name, type) in enumerate(signature):
+            (tensors if "Tensor" in type and "int" not in type else others).update((place, name))
+    return tensors - others
 
 
 def _check_indexing(tensor: torch.Tensor, index: Any, value: Any = None) -> DeviceSide | None:
@@ -147,6 +200,10 @@ def _rule_of(func: Any) -> tuple[_Rule, str]:
         return _Rule.ANY, name
     if stem in ("getitem", "setitem"):
         return _Rule.HOST_INDICES, name
+    if stem == "index_put":
+        return _Rule.PUT, name
+    if stem.startswith("foreach_"):
+        return _Rule.EACH, name
     if name.startswith("__"):
         is_operator = stem in ("get", "rdiv") or hasattr(operator, name) or hasattr(operator, f"__{name[3:]}")
         return _Rule.HOST_SCALARS if is_operator else _Rule.ANY, name

@@ -31,7 +31,6 @@ _ANSWERS = {
 _TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
 # These read a CPU tensor's memory with no ATen operation for the recorder to see.
 _READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
-_FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
 _MOVES = (_Tensor.to, _Tensor.cuda, _Tensor.cpu)
 _parse_to: Any = torch._C._nn._parse_to
 _RESIZING = {_Tensor.resize_, _Tensor.resize_as_}
@@ -242,12 +241,16 @@ class _AsIfOnGpu(TorchFunctionMode):
             kwargs["device"] = "cuda"
         operands = tensors_in((args, kwargs))
         if kwargs.get("device") is None:
+            if _gpu.refuses_mixing and is_defaulted and mixed_devices.takes_only_numbers(func, args, kwargs):
+                return _call(func, args, kwargs, False, operands, DeviceSide.HOST)
             side = DeviceSide.HOST if is_defaulted and not operands else _checked(func, args, kwargs)
+            if side is DeviceSide.HOST and operands and mixed_devices.side_of(operands[0]) is side:
+                return _call(func, args, kwargs, False, operands, side)  # as in `host[:length_on_device]`
             return _call(func, args, kwargs, any(map(_on_device, operands)), operands, side)
         side = mixed_devices.side_named(kwargs["device"])
         if side is DeviceSide.DEVICE:
             kwargs["device"] = "cpu"
-            if func in _FROM_HOST_DATA:
+            if func in mixed_devices.FROM_HOST_DATA:
                 is_leaf = kwargs.pop("requires_grad", False)
                 moved = _move(_Tensor.cuda, func(*args, **kwargs))
                 return moved.requires_grad_() if is_leaf else moved

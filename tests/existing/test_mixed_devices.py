@@ -41,6 +41,23 @@ torch.nn.Linear(4, 4).cuda()(h)
 d.__setitem__(di, h[:2])
 h[di]
 h[d > 0]
+F.embedding(hi[:1], d.view(4, 1))
+d.index_select(0, hi[:1])
+d.gather(0, index=hi[:1])
+torch.tensordot(d, h, dims=torch.tensor([[0], [0]]))
+torch.arange(di.sum() + 3) + d
+torch.zeros(di.sum() + 3) + d
+torch.full((4,), d[0]) + d
+torch.tensor([d[0], d[1]]) + d[:2]
+torch.as_tensor((d[0], d[1])) + d[:2]
+h[: di[1]] + d
+h.repeat(di[1]) + d
+d.index_put_((di,), h[:2])
+d.index_put((hi,), values=h[:2])
+torch._foreach_add([d], [h])
+torch._foreach_mul_([d, h], [d, d])
+torch._foreach_add_([h.sum()], [d.sum()])
+torch._foreach_addcmul([d], [d], [h])
 """.strip().splitlines()
 
 ALLOWED = """
@@ -79,6 +96,25 @@ torch.asarray(torch.to_dlpack(d)) + d
 torch.ones(4, device=torch.from_dlpack(d).device) + d
 copy.deepcopy([h, d])[0] + h
 torch._foreach_mul([h, d], 2.0)[0] + h
+torch._foreach_add([h, d], [h, d])
+torch._foreach_mul_([d], [h.sum()])
+torch._foreach_mul([d], h.sum())
+torch._foreach_addcmul([d], [d], [d], h[:1])
+torch._foreach_copy_([d], [h])
+torch.tensordot(d, d, dims=torch.tensor([[0], [0]])) + d
+torch.tensordot(d, d, torch.tensor([1])) + d
+d.roll(hi[1:]) + d
+d.narrow(0, 0, hi[1:]) + d
+d.split(hi[1:])[0] + d
+F.pad(d, (hi[:1], hi[:1])) + d
+torch.arange(di.sum() + 3).cuda() + d
+torch.arange(di.sum() + 3, device=d.device) + d
+torch.tensor([d[0], d[1]], device="cuda") + d[:2]
+torch.as_tensor(d) + d
+h[: di[1]].cuda() + d
+d.index_put_((hi,), d[:2].clone())
+d.index_put_((di,), h.sum())
+h.__setitem__(di, 1.0)
 torch.nn.Linear(4, 4).cuda().cpu()(h)
 torch.nn.Linear(4, 4).to(device="cuda", dtype=torch.float32)(d)
 torch.nn.Linear(4, 4).to(0)(d)
