@@ -83,8 +83,7 @@ class LoopExits:
             if any(self._home[operation] in loop.blocks for loop in inner):
                 return None
             if _is_test(operation):
-                causes = graph.sources(operation.inputs, lambda op: op.inputs if op.result in moving else ())
-                tests[operation] = [op for op in causes if op.result in moving and _widens(op, moving)]
+                tests[operation] = self._widenings(operation)
             elif operation.result not in moving:
                 return None
         if self.crosses_lanes or not all(self._is_counter(phi, moving) for phi in self.carried if phi in moving):
@@ -92,20 +91,46 @@ class LoopExits:
         return Counters(tests, tuple(phi for phi in self.carried if phi not in moving))
 
     @cached_property
-    def is_counted(self) -> bool:
-        """Whether an exit compares a counter with a bound, as a `for` loop does, whatever else may end the loop."""
+    def bounds(self) -> Counters | None:
+        """The tests of a counter that can each end the loop alone, as a `for` loop's does, whatever else may end it."""
+        tests = [
+            test
+            for test in self.deciding
+            if _is_test(test) and self._is_counting(test) and any(self._must_leave(test, it) for it in (False, True))
+        ]
+        return Counters({test: self._widenings(test) for test in tests}, ()) if tests else None
 
-        def within_loop(operation: Operation) -> Sequence[Value]:
-            return self._inputs(operation) if operation in self._home else ()
+    def _widenings(self, test: Operation) -> list[Operation]:
+        causes = graph.sources(test.inputs, lambda op: op.inputs if op.result in self._moving else ())
+        return [op for op in causes if op.result in self._moving and _widens(op, self._moving)]
 
-        def is_counting(test: Operation) -> bool:
-            causes = [op for op in graph.sources(test.inputs, within_loop) if op in self._home]
-            is_plain = all(isinstance(op, Compute) or op.result in self._moving for op in causes)
-            return is_plain and not self._moving.isdisjoint(test.inputs)
+    def _is_counting(self, test: Operation) -> bool:
+        """Whether it depends only on counters, and no path through a round leaves one of those as it was."""
+        sources = graph.sources(test.inputs, lambda op: self._inputs(op) if op in self._home else ())
+        causes = [op for op in sources if op in self._home]
+        chosen = {value for op in causes if _meaning(op) in ("phi", "select") for value in self._inputs(op)}
+        is_plain = all(isinstance(op, Compute) or op.result in self._moving for op in causes)
+        return is_plain and chosen.isdisjoint(self.carried) and not self._moving.isdisjoint(test.inputs)
 
-        conditions = [value for branch in self.branches for value in branch.inputs]
-        parts = graph.sources(conditions, lambda op: () if _is_test(op) or isinstance(op, Phi) else within_loop(op))
-        return any(is_counting(operation) for operation in parts if _is_test(operation))
+    def _must_leave(self, test: Operation, result: bool) -> bool:
+        """Whether no path leads to another round once the test has this result."""
+        known: dict[Value | None, bool] = {test.result: result}
+
+        def truth(value: Value) -> bool | None:
+            return known.get(value) if value.constant is None else bool(value.constant.any())
+
+        for operation in self.deciding:
+            if operation.result and operation.result.type == types.I1 and operation.result not in self.carried:
+                outcome = _truth_of(operation, [truth(value) for value in self._inputs(operation)])
+                if outcome is not None:
+                    known[operation.result] = outcome
+
+        def onward(block: Block) -> list[Block]:
+            is_two_way = len(block.edges) == 2 and not block.branch.cases
+            taken = truth(block.branch.inputs[0]) if is_two_way else None
+            return self._onward(block.edges if taken is None else [block.edges[0 if taken else 1]])
+
+        return self._next_round not in graph.blocks_before(None, [self._loop.header], onward)
 
     @cached_property
     def _moving(self) -> set[Value]:
@@ -181,6 +206,20 @@ def _meaning(operation: Operation) -> str:
     if operation.site.name == "or" and "disjoint" in operation.site.flags:
         return "add"
     return "phi" if isinstance(operation, Phi) else operation.meaning if isinstance(operation, Compute) else ""
+
+
+def _truth_of(operation: Operation, inputs: Sequence[bool | None]) -> bool | None:
+    """What an `i1` is, if that follows from those of its inputs that are known."""
+    name, possible = operation.site.name, set(inputs)
+    if name in ("and", "or") and (decisive := name == "or") in possible:
+        return decisive
+    if name == "xor":
+        return None if None in possible else inputs[0] != inputs[1]
+    if name == "select":
+        possible = set(inputs[1:]) if inputs[0] is None else {inputs[1 if inputs[0] else 2]}
+    elif not (name in ("and", "or", "freeze") or isinstance(operation, Phi)):
+        return None
+    return possible.pop() if len(possible) == 1 else None
 
 
 def _is_integer(value: Value) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from irguard.emulator.endless.counters import Progression, rounds_stuck
+from irguard.emulator.endless.watch import LoopWatch
 from irguard.findings import LaunchError
 from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel
@@ -257,3 +258,43 @@ def test_a_test_keeps_its_result_for_as_long_as_is_claimed(predicate):
         claims += rounds > 0
         assert len({result(a, b, round) for round in range(300 if rounds == math.inf else rounds)}) <= 1, (a, b)
     assert claims > 20
+
+
+SEED = "%seed = phi i32 [ 1, %entry ], [ %random, %loop ]"
+SEEDED = """%random = mul i32 %seed, 48271
+    %alive = icmp ne i32 %random, 0
+    %dead = icmp eq i32 %random, 0
+    {}
+    %below = icmp {} i32 %next, %n
+    %done = xor i1 %below, true"""
+BOTH, EITHER = "and i1 %below, %alive", "or i1 %below, %alive"
+SOMETIMES = "%sum = add i32 %i, 1\n%odd = trunc i32 %i to i1\n%next = select i1 %odd, i32 %i, i32 %sum"
+
+
+@pytest.mark.parametrize(
+    ("advance", "predicate", "test", "step", "is_bounded"),
+    [
+        (ADD, "slt", BOTH, 1, True),
+        (ADD, "ne", BOTH, 1, True),
+        (ADD, "slt", "select i1 %alive, i1 %below, i1 false", 1, True),
+        (ADD, "slt", "select i1 %done, i1 false, i1 %alive", 1, True),
+        (ADD, "slt", EITHER, 1, False),
+        (ADD, "slt", "select i1 %alive, i1 true, i1 %below", 1, False),
+        (ADD, "slt", "xor i1 %below, %dead", 1, False),
+        (ADD, "slt", BOTH, 0, False),
+        (ADD, "slt", BOTH, -1, False),
+        (ADD, "ne", BOTH, 2, False),
+        (SOMETIMES, "slt", BOTH, 1, False),
+    ],
+)
+def test_a_counter_bounds_a_loop_only_if_it_alone_will_end_it(monkeypatch, advance, predicate, test, step, is_bounded):
+    text = loop(SEEDED.format(advance, predicate), test).replace("%more = add", f"{SEED}\n%more = add")
+    doubts, begin_round = [], LoopWatch.begin_round
+
+    def asking(watch, lanes):
+        begin_round(watch, lanes)
+        doubts.append(watch.open_ended(lanes.block))
+
+    monkeypatch.setattr(LoopWatch, "begin_round", asking)
+    outcome(text, n=2**30 + 1, step=step)
+    assert (doubts[-1] is None) == is_bounded

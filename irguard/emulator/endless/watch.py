@@ -48,6 +48,8 @@ class _Rounds:
     entered_at: int = 0
     """In the batch's steps."""
     next_examined: int = _FIRST_EXAMINED_ROUND
+    misses_its_bounds: bool = False
+    """A lane's counters will never end the loop, though something else may."""
 
 
 def watch_loops(dispatches: Sequence[Dispatch], batch: Batch) -> None:
@@ -65,26 +67,31 @@ class LoopWatch:
         self._concurrent = [each for each in dispatches if each.launch.stream != launch.stream]
         self._rounds = {loop.header: _Rounds(loop) for loop in batch.kernel.loops}
         self._examinations: dict[Block, _Examination] = {}
+        self._bounds: dict[Block, CounterRecord] = {}
 
     def enter(self, header: Block) -> None:
         rounds = self._rounds[header]
         rounds.count, rounds.entered_at = 0, self._batch.steps
-        if self._examinations.pop(header, None):
+        if any([self._examinations.pop(header, None), self._bounds.pop(header, None)]):
             self._attach_records()
 
     def begin_round(self, lanes: LaneGroup) -> None:
         rounds = self._rounds[lanes.block]
         rounds.count += 1
+        if lanes.block in self._bounds:
+            self._follow_bounds(rounds, lanes)
         if lanes.block in self._examinations:
             self._go_on(rounds, lanes, self._examinations[lanes.block])
         elif rounds.count >= rounds.next_examined:
             rounds.next_examined *= _SPACING
             self._start(rounds, lanes)
+            self._start_on_bounds(rounds, lanes)
 
     def open_ended(self, block: Block) -> Finding | None:
         for rounds in self._rounds.values():
             is_most_of_the_work = block in rounds.loop.blocks and rounds.entered_at <= self._batch.steps / 2
-            if is_most_of_the_work and not (exits := exits_of(self._kernel, rounds.loop)).is_counted:
+            exits = exits_of(self._kernel, rounds.loop)
+            if is_most_of_the_work and (rounds.misses_its_bounds or not exits.bounds):
                 message = f"`{self._kernel.name}` was stopped in a loop that may never end"
                 return exits.site.finding(Kind.UNVALIDATED, f"{message}\nit was in round {rounds.count:,}")
         return None
@@ -122,11 +129,29 @@ class LoopWatch:
                 self._fail(exits, lane, reason)
             examination.record = None
             self._attach_records()
-        if period >= examination.first_round * (_COMPARED_IF_COUNTED if exits.is_counted else 1):
+        if period >= examination.first_round * (_COMPARED_IF_COUNTED if exits.bounds else 1):
             del self._examinations[lanes.block]
 
+    def _start_on_bounds(self, rounds: _Rounds, lanes: LaneGroup) -> None:
+        """Where the counters are all that decides, the examination itself judges them."""
+        exits, context = exits_of(self._kernel, rounds.loop), self._batch.context
+        examination = self._examinations.get(lanes.block)
+        is_judged = examination and examination.record and exits.counters and not exits.counters.others
+        if exits.bounds and not is_judged:
+            self._bounds[lanes.block] = CounterRecord(exits.bounds, context, _first_and_last(lanes.mask, context.shape))
+            self._follow_bounds(rounds, lanes)
+            self._attach_records()
+
+    def _follow_bounds(self, rounds: _Rounds, lanes: LaneGroup) -> None:
+        record = self._bounds[lanes.block]
+        record.begin_round(lanes.mask, lanes.registers)
+        if record.is_complete:
+            rounds.misses_its_bounds |= any(record.stuck_lanes(rounds.count))
+            del self._bounds[lanes.block]
+            self._attach_records()
+
     def _attach_records(self) -> None:
-        records = [each.record for each in self._examinations.values() if each.record]
+        records = [*(each.record for each in self._examinations.values() if each.record), *self._bounds.values()]
         self._batch.steps_of = partial(_noting_steps, records) if records else None
 
     def _with_memory(self, loop: Loop) -> tuple[LoopExits, list[Mapping]]:
