@@ -10,7 +10,7 @@ from irguard.model import Finding, Launch
 from irguard.model.reach import Extent, Reach
 
 TEMPORARY = "a temporary"
-_SMALLEST_REACH = 1 << 31
+SMALLEST_REACH = 1 << 31
 
 
 def reaches(buffers: Mapping[str, Buffer], tape: Tape) -> Iterator[tuple[str, Reach]]:
@@ -23,7 +23,7 @@ def reaches(buffers: Mapping[str, Buffer], tape: Tape) -> Iterator[tuple[str, Re
 def beyond_reach(buffers: Mapping[str, Buffer], tape: Tape) -> list[Finding]:
     """The tensors that data indexes, and that are too large for some index."""
     tensors = extents(buffers, tape)
-    if all(tensor.bytes <= _SMALLEST_REACH for tensor in tensors):
+    if all(tensor.bytes <= SMALLEST_REACH for tensor in tensors):
         return []
     return list(dict.fromkeys(found for launch in _launches(tape) for found in overflows_by_data(launch, tensors)))
 

@@ -39,11 +39,11 @@ def refusing() -> contextlib.AbstractContextManager[Any]:
     return Intercepting(functools.partial(_unless_large, skips=False))
 
 
-def without_large_data(case: Case) -> Case:
+def without_large_data(case: Case, *, even_integers: bool = False) -> Case:
     def emptied(name: str, spec: TensorSpec) -> TensorSpec:
         if math.prod(spec.shape) <= MOST_ELEMENTS or (spec.value is None and spec.init is None):
             return spec
-        if not spec.dtype.is_floating_point:
+        if not (spec.dtype.is_floating_point or even_integers):
             raise TooMuchData(f"`{name}` would need too many integers to be made")
         return spec.but(value=None, init=None)
 

@@ -14,6 +14,7 @@ from irguard.explore import large
 from irguard.explore.contents import last_indices
 from irguard.explore.sizes import Point
 from irguard.explore.trials import Depth, Trial, Tried, failed_set_up
+from irguard.explore.unreached import possible_wraps
 from irguard.model import Target
 from irguard.settings.waivers import Waiver
 
@@ -77,11 +78,15 @@ class SizedEntry:
         has_indices = any(isinstance(spec, Indices) for spec in case.tensors.values())
         variation = last_indices(case) if case.sampled and has_indices else None
         trial = functools.partial(Trial, case, self.waivers, allowance, variation, has_new_sizes=True)
-        tried = trial().run()
-        if case.sampled and tried.depth is Depth.PARTLY and not tried.findings:
+        tried = (first := trial()).run()
+        if not case.sampled:
+            return tried
+        if tried.depth is Depth.PARTLY and not tried.findings:
             shortened = trial(skips_loops=True).run()
             # A loop that jumps no longer looks like a counted one.
-            return replace(shortened, open_ended=tried.open_ended if shortened.depth is Depth.PARTLY else None)
+            tried = replace(shortened, open_ended=tried.open_ended if shortened.depth is Depth.PARTLY else None)
+        if tried.depth in (Depth.PARTLY, Depth.SKIPPED) and not (tried.findings or tried.open_ended):
+            return replace(tried, findings=tuple(possible_wraps(first)))
         return tried
 
     def _fits(self, case: Case) -> bool:

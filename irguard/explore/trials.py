@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
 
@@ -16,7 +16,6 @@ from irguard.cases.buffers import Round, describe
 from irguard.cases.compared import Compared
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.numeric_gate import compare
-from irguard.cases.reach import reaches
 from irguard.cases.reference import call_on_copies, expectations
 from irguard.cases.run import CaseRun, steps
 from irguard.devices.emulator import Emulator
@@ -26,8 +25,7 @@ from irguard.explore import large
 from irguard.explore.refusals import is_compiler_crash, is_refusal
 from irguard.frontends.session import current
 from irguard.isolation import blame
-from irguard.model import Call, Finding, Fingerprint, Kind, target_for
-from irguard.model.reach import narrowest
+from irguard.model import Call, Finding, Fingerprint, Kind, LaunchError, target_for
 from irguard.settings.waivers import Waiver
 
 _MOST_STEPS = 2
@@ -91,14 +89,15 @@ class Trial:
         self.tape = Tape()
         self._variation = variation
         self._has_new_sizes = has_new_sizes
-        self._calls: list[Call] = []
+        self.calls: list[Call] = []
+        """Those that it began."""
         self._open_ended: list[Finding] = []
         options = DeviceOptions(
             tuple(waivers),
             sampled=case.sampled,
             skips_loops=skips_loops,
             budget=allowance,
-            before_call=self._calls.append,
+            before_call=self.calls.append,
             on_open_ended=self._open_ended.append,
         )
         self.device = Emulator(target_for(current().arch), options)
@@ -116,14 +115,14 @@ class Trial:
             run.run(rounds, partial(self._check, run.loaded), partial(self._around_call, run.loaded))
             self.tape = run.tape
         except TooLarge as stop:
-            depth, self._cause, open_ended = Depth.PARTLY, self._unreached(), self._doubt_about(stop)
+            depth, open_ended = Depth.PARTLY, self._doubt_about(stop)
         except large.TooMuchData as error:
             depth, self._cause = Depth.SKIPPED, str(error)
         except Exception as error:
             if excused := self._excuse(error):
-                return excused
-            findings = [self.case.placed(blame.from_exception(error))]
-        programs = {call.program for call in self._calls}
+                return replace(excused, findings=(*findings, *excused.findings))
+            findings = [*findings, self.case.placed(blame.from_exception(error))]
+        programs = {call.program for call in self.calls}
         named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
         needs_sampling = depth in (Depth.PARTLY, Depth.SKIPPED) and not self.case.sampled
         return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling, open_ended)
@@ -141,8 +140,12 @@ class Trial:
             return None
         if not self._has_begun:
             return failed_set_up(error)
-        if self._is_in_wrapper and not self._calls and is_refusal(error):
+        if self._is_in_wrapper and not self.calls and is_refusal(error):
             return Tried(Depth.REFUSED, cause=blame.from_exception(error).headline)
+        # An input that has no answer, such as the maximum of nothing, excuses none of these.
+        is_crash = isinstance(error, ArithmeticError) or is_compiler_crash(error)
+        if is_crash or blame.from_exception(error).kind is not Kind.ERROR:
+            return None
         if self.loaded and self.case.reference is not None and not self.case.sampled:
             try:
                 with unobserved():
@@ -165,19 +168,8 @@ class Trial:
             return self.case.placed(Finding(Kind.UNVALIDATED, message))
         return None
 
-    def _unreached(self) -> str:
-        """A workgroup that loops over the whole tensor is stopped long before its highest addresses."""
-        buffers = self.loaded.given if self.loaded else {}
-        limits = narrowest(reaches(buffers, Tape([*self._calls])))
-        beyond = [
-            f"`{name}`"
-            for name, reach in limits.items()
-            if reach.bytes and not reach.per_slice and buffers[name].argument.span[1] > reach.bytes
-        ]
-        return f"{', '.join(beyond)} may wrap: larger than the reach below, and not run to the end" if beyond else ""
-
     def _depth(self) -> Depth:
-        if not any(call.launches for call in self._calls):
+        if not any(call.launches for call in self.calls):
             return Depth.EMPTY
         if self.device.options.skips_loops:
             return Depth.SHORTENED
@@ -190,8 +182,14 @@ class Trial:
                 self._variation.apply({name: buffer.argument.tensor() for name, buffer in loaded.given.items()})
                 loaded.before = {name: loaded.buffers[name].raw.clone() for name in loaded.before}
         self._has_begun = self._is_in_wrapper = True
-        with self._guard():
-            yield
+        try:
+            with self._guard():
+                yield
+        except Exception as error:
+            if not isinstance(error, LaunchError):
+                with contextlib.suppress(TooLarge):
+                    self.device.synchronize()  # a card runs what was launched before the exception
+            raise
         self._is_in_wrapper = False
 
     def _guard(self) -> contextlib.AbstractContextManager[None]:

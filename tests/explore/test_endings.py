@@ -36,6 +36,12 @@ def copy(x, out, n, HOW: tl.constexpr, N: tl.constexpr):
         while (n == 1) & (seed != 0):  # a long cycle
             seed = seed * 48271 % 2147483647
         start = (seed < 0).to(tl.int32)
+    if HOW == "either":
+        seed = n.to(tl.int64) * (n == 1)
+        while (start < n) | (seed != 0):  # the counter alone does not end it
+            seed = seed * 48271 % 2147483647
+            start += 1
+        start = (seed < 0).to(tl.int32)
     if HOW == "long":
         for _ in range((n == 1).to(tl.int32) << 30):
             tl.atomic_add(out, 0.0)
@@ -47,7 +53,7 @@ def copy(x, out, n, HOW: tl.constexpr, N: tl.constexpr):
         start += step
 
 HOWS = "static-assert compiler hidden-compiler endless unproved long zero-division check set-up data reference host"
-HOWS += " relaunching by-data past-long"
+HOWS += " relaunching by-data past-long either no-answer stray-and-no-answer compiler-and-no-answer"
 
 @irguard.suite(archs=["gfx950"], configs={how: {"how": how} for how in HOWS.split()}, sizes={"n": Size(1, 4)})
 def s(how, n=4):
@@ -55,6 +61,11 @@ def s(how, n=4):
         out = torch.zeros_like(x)
         if how in ("zero-division", "reference"):
             1 // (n - 1)  # the crash
+        if how == "no-answer":
+            x[1]
+        if how == "stray-and-no-answer":
+            copy[(1,)](x, out, n + (n == 1), how, 0, num_warps=1)
+            x[1]
         if how == "past-long":
             1 // (n - 2)  # past a long one
         while how == "relaunching" and n == 1 and out.sum().item() != 7:  # launches again
@@ -62,7 +73,7 @@ def s(how, n=4):
         torch._check(how != "check" or n > 1, lambda: "too short")
         while how == "host" and n == 1:
             pass
-        kind = how.removeprefix("hidden-").removeprefix("past-")
+        kind = how.removeprefix("hidden-").removeprefix("past-").removesuffix("-and-no-answer")
         try:
             copy[(1,)](x, out, n, kind, n if kind in ("static-assert", "compiler") else 0, num_warps=1)
         except Exception as error:
@@ -72,7 +83,7 @@ def s(how, n=4):
         return out
 
     def reference(x):
-        return x + 0 * x[1] if how == "reference" else x
+        return x + 0 * x[1] if how == "reference" or how.endswith("no-answer") else x
 
     search._LEAST_SECONDS_FOR_A_TRIAL = 0 if how == "host" else 20
     contents.extreme_data = lambda loaded: [NINES] if how == "by-data" else []
@@ -98,6 +109,9 @@ def explored(project):
     ("config", "kind", "text", "line"),
     [
         ("zero-division", "error", "ZeroDivisionError", "# the crash"),
+        ("reference", "error", "ZeroDivisionError", "# the crash"),
+        ("compiler-and-no-answer", "error", "power of 2", "tl.arange(0, 63)"),
+        ("either", "unvalidated", "a loop that may never end", "# the counter alone"),
         ("compiler", "error", "power of 2", "tl.arange(0, 63)"),
         ("hidden-compiler", "error", "unsupported", '"unsupported"'),
         ("endless", "endless-loop", "first fails at n = 1", "# the copy"),
@@ -120,13 +134,17 @@ def test_a_crash_or_a_hang_is_a_finding(explored, project, config, kind, text, l
         ("check", "n, refused: 1 (RuntimeError: too short)"),
         ("set-up", "n, not tried, as the suite itself fails: 1 (IndexError"),
         ("data", "n, not tried, as the suite itself fails: 1 (RuntimeError"),
-        ("reference", "n, not tried, as the suite itself fails: 1 (in the reference, IndexError"),
+        ("no-answer", "n, not tried, as the suite itself fails: 1 (in the reference, IndexError"),
         ("long", "n, sampled, and stopped early: 1"),
     ],
 )
 def test_what_is_no_fault_of_the_wrapper_is_only_listed(explored, config, note):
     entry = explored.entry(f"s/{config}")
     assert entry["status"] == "ok" and note in entry["notes"][0], entry
+
+
+def test_an_exception_that_the_reference_shares_hides_no_earlier_finding(explored):
+    assert explored.kinds("s/stray-and-no-answer") == {"out-of-bounds"}
 
 
 def test_a_finding_is_printed_in_full_as_it_is_found(explored):
