@@ -37,14 +37,17 @@ def possible_wraps(stopped: Trial) -> Iterator[Finding]:
 def _longest_pieces(tensor: Extent, launches: Sequence[Launch]) -> Iterator[tuple[Launch, int]]:
     """For each program that is given the tensor: the launch that has most of it to cover, and how many bytes.
 
-    A wrapper may launch a kernel on one piece after another, so that no offset gets large.
+    A wrapper may launch one kernel on piece after piece, or a kernel of its own on each, so that no offset gets large.
     """
     end = tensor.address + tensor.bytes
     starts: dict[str, list[tuple[int, Launch]]] = collections.defaultdict(list)
     for launch in launches:
         if inside := [word for arg in launch.args for word in words(arg) if tensor.address <= word < end]:
             starts[launch.kernel].append((min(inside), launch))
-    for pieces in starts.values():
+    groups: dict[str | None, list[tuple[int, Launch]]] = collections.defaultdict(list)
+    for kernel, pieces in starts.items():
+        groups[kernel if len({start for start, _ in pieces}) > 1 else None] += pieces
+    for pieces in groups.values():
         ends = dict(itertools.pairwise(sorted({end, *(start for start, _ in pieces)})))
         by_length = sorted(((launch, ends[start] - start) for start, launch in pieces), key=lambda pair: pair[1])
         yield from {launch.program: (launch, length) for launch, length in by_length}.values()

@@ -22,7 +22,11 @@ def total(x, out, n, WIDE: tl.constexpr):
         start = (row.to(tl.int64) if WIDE else row) * 64  # the offset
         tl.atomic_add(out + i, tl.load(x + start + i).to(tl.float32))
 
-HOWS = "narrow wide pieces temporary second-launch integers".split()
+@triton.jit(do_not_specialize=["n"])
+def other(x, out, n, WIDE: tl.constexpr):
+    total(x, out, n, WIDE)
+
+HOWS = "narrow wide pieces two-kernels pieces-then-whole temporary second-launch integers".split()
 
 @irguard.suite(archs=["gfx950"], configs={how: {"how": how} for how in HOWS}, sizes={"n": Size(1, ROWS)})
 def s(how, n=4):
@@ -31,14 +35,18 @@ def s(how, n=4):
         if how in ("temporary", "second-launch"):
             total[(1,)](x, out, n, True, num_warps=1)
             x = torch.zeros_like(x) if how == "temporary" else x
-        for piece in x.split(ROWS // 4 if how == "pieces" else n):
-            total[(1,)](piece, out, len(piece), how == "wide", num_warps=1)
+        for piece in x.split(ROWS // 2 if how in ("pieces", "two-kernels", "pieces-then-whole") else n):
+            kernel = other if how == "two-kernels" and piece.storage_offset() > x.storage_offset() else total
+            kernel[(1,)](piece, out, len(piece), how == "wide", num_warps=1)
+        if how == "pieces-then-whole":
+            other[(1,)](x, out, n, False, num_warps=1)
         return out
 
     x = Input((n, 64), torch.float32)
     if how == "integers":
         x = Input((n, 64), torch.int32, init=lambda shape, generator: torch.ones(shape))
-    return Case("c", {"x": x}, launch, lambda x: x.sum(0) * (2.0 if how == "second-launch" else 1.0))
+    passes = 2.0 if how in ("second-launch", "pieces-then-whole") else 1.0
+    return Case("c", {"x": x}, launch, lambda x: x.sum(0) * passes)
 """
 
 
@@ -56,7 +64,13 @@ def explored(project):
 
 @pytest.mark.parametrize(
     ("config", "tensor"),
-    [("narrow", "`x`"), ("second-launch", "`x`"), ("integers", "`x`"), ("temporary", "a temporary")],
+    [
+        ("narrow", "`x`"),
+        ("pieces-then-whole", "`x`"),
+        ("second-launch", "`x`"),
+        ("integers", "`x`"),
+        ("temporary", "a temporary"),
+    ],
 )
 def test_a_tensor_beyond_its_reach_is_unvalidated(explored, project, config, tensor):
     (finding,) = explored.entry(f"s/{config}")["findings"]
@@ -65,7 +79,7 @@ def test_a_tensor_beyond_its_reach_is_unvalidated(explored, project, config, ten
     assert explored.code == 1
 
 
-@pytest.mark.parametrize("config", ["wide", "pieces"])
+@pytest.mark.parametrize("config", ["wide", "pieces", "two-kernels"])
 def test_a_long_loop_within_its_reach_is_only_listed(explored, config):
     entry = explored.entry(f"s/{config}")
     assert entry["status"] == "ok" and "n, sampled, and stopped early" in entry["notes"][0], entry
