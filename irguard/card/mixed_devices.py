@@ -127,7 +127,8 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
     sides = set(map(side_of, tensors))
     if len(sides) > 1:
         bound = [*tensors[:is_in_place], *tensors_in(kwargs.get("out"))]
-        for parameter, argument in (*enumerate(args), *kwargs.items()):
+        arguments: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
+        for parameter, argument in arguments:
             if parameter != "alpha":
                 bound += [it for it in tensors_in(argument) if not _may_differ(it, func, parameter)]
         _refuse_both_sides(bound, _MIXED)
