@@ -139,10 +139,10 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
 
 
 def _may_differ(tensor: torch.Tensor, func: Any, parameter: int | str) -> bool:
-    rule, _ = _rule_of(func)
+    rule, name = _rule_of(func)
     if rule is _Rule.NONE:
         return tensor.numel() == 0
-    if rule is _Rule.HOST_SCALARS:
+    if rule is _Rule.HOST_SCALARS or (name.startswith("masked_fill") and tensor.dim() == 0):
         return _is_host_scalar(tensor)
     if tensor.is_floating_point() or parameter in _tensor_parameters(func):
         return tensor.dim() == 0

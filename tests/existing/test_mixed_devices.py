@@ -32,6 +32,7 @@ torch.equal(d, h)
 torch.allclose(d, h)
 torch.ops.aten.mul.Tensor(d, h)
 d.masked_fill(h > 0, 1)
+h.masked_fill(h > 0, d.sum())
 d.gather(0, hi)
 d.index_select(0, hi)
 F.embedding(hi, d.view(4, 1))
@@ -74,7 +75,6 @@ d.__setitem__(hi, d[:2].clone())
 d.__setitem__(di, h.sum())
 h[di[0]] + h
 h.fill_(d.sum()) + h
-h.masked_fill(h > 0, d.sum()) + h
 h.type_as(d) + d
 d.type_as(h) + h
 h.type(d.type()) + d

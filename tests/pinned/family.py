@@ -119,7 +119,7 @@ COMPUTING = {
 SHIPPING = {
     "the second config": ('"block": 128', '"block": 256'),
     "what the autotuner restores": (', restore_value=["out"]', ""),
-    "the code for large tensors": ("program_id(0) *", "program_id(0).to(tl.int64) *"),
+    "the code for large tensors": ("load(a + at,", "load(a + at.to(tl.int64),"),
 }
 """Each changes what ships, and not what this test computes."""
 COSMETIC = {

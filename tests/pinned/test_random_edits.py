@@ -69,8 +69,8 @@ def test_diff_proves_nothing_of_a_real_edit_and_shows_what_it_is(tmp_path):
     commit(project)
     for number, name in enumerate(shown):
         write(project, number, [name])
-    report = project.irguard("diff", "--json", "--full", "--expect", "same-results")
+    report = project.irguard("diff", "--json", "--no-run", "--expect", "identical")
     assert report.code == 1 and f"and {len(shown) - 1} others" in report.err, report
-    report = project.irguard("diff", "--full", "--expect", "identical")
+    report = project.irguard("diff", "--full", "--expect", "same-results")
     assert report.code == 1 and f"and {len(shown) - 1} others" in report.err, report
     assert [text for texts in shown.values() for text in texts if text not in report.out] == [], report.out

@@ -77,8 +77,9 @@ CHANGES = {
         import pathlib, tempfile
         compiled = double.warmup(torch.ones(64, device="cuda"), grid=(1,))
         triton.knobs.cache.override_dir = tempfile.mkdtemp()
-        folder = triton.runtime.cache.get_override_manager(compiled.src.hash()).cache_dir
-        pathlib.Path(folder, "double.amdgcn").write_text(compiled.asm["amdgcn"].replace("v_add_f32", "v_sub_f32"))
+        folder = pathlib.Path(triton.runtime.cache.get_override_manager(compiled.src.hash()).cache_dir)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "double.amdgcn").write_text(compiled.asm["amdgcn"].replace("v_add_f32", "v_sub_f32"))
         double.device_caches.clear()
         triton.knobs.compilation.override = True
     """,
