@@ -55,14 +55,10 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
     if old is not None and old.fingerprint == new.fingerprint:
         faults += map(entry.placed, budgets.violations(entry.suite.budget, old.kernels, new.specializations))
     # An entry that is run to be lowered can fail there. After drift, a failed assertion only follows from that.
-    failures = [finding for finding in new.findings if finding.kind is Kind.WRONG_OUTPUT]
-    passed, notes = new.evidence_from(old), inspected.notes
+    failures, passed, notes = new.failed_assertions, new.evidence_from(old), inspected.notes
     if failures and (old is None or new.changes_from(old)):
         notes += ("the test fails its own assertions, so whatever it would launch after that seems removed",)
-    if failures and old is not None:
-        # The failure cut its tape and its autotune rounds short, so their hashes tell nothing.
-        new = replace(new, further=old.further)
-    is_unchanged = old is not None and not new.changes_from(old)
+    is_unchanged = old is not None and not new.drift_from(old)
     faults += (finding for finding in new.findings if is_unchanged or finding not in failures)
     difference, to_bless = None, entry.id
     if recorded.has_other_toolchain(new.toolchain):
@@ -72,7 +68,7 @@ def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Le
         difference, to_bless = recorded.finding(Kind.DRIFT, message), entry.id.whole_file
     elif old is None:
         difference = recorded.finding(Kind.MISSING, "no golden records this entry")
-    elif changes := new.changes_from(old) or new.narrowed_reach(old):
+    elif changes := new.drift_from(old) or new.narrowed_reach(old):
         difference = recorded.finding(Kind.DRIFT, f"{changes} changed")
     elif require.meets(Level.GPU) and (lack := evidence.shortfall(require, passed, new.has_reference, entry)):
         difference = recorded.finding(lack.kind, f"{lack.message}\nbless it on a GPU node")

@@ -1,10 +1,10 @@
 """An entry as it has been lowered, and how that differs from its golden."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from irguard.goldens.format import Golden
-from irguard.model import Finding, Fingerprint, FurtherHashes, Identities, Program, Resources, Toolchain
+from irguard.model import Finding, Fingerprint, FurtherHashes, Identities, Kind, Program, Resources, Toolchain
 from irguard.model.launch_hashes import LaunchHashes, OldDigest
 from irguard.model.launch_log import LaunchLog
 from irguard.model.reach import Reach, narrowed
@@ -38,6 +38,10 @@ class Lowered:
     not_hashed: tuple[str, ...] = ()
     """In that case, what the further hashes would have pinned."""
 
+    @property
+    def failed_assertions(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind is Kind.WRONG_OUTPUT]
+
     def launch_changes(self, golden: Golden) -> list[str]:
         old = golden.launches
         if isinstance(old, OldDigest):
@@ -49,7 +53,7 @@ class Lowered:
         return self.launches.changes_from(old) or further[:1]
 
     def changes_from(self, golden: Golden) -> str:
-        """What has drifted, such as `the device IR and a run-time scalar or grid`. Empty if nothing has."""
+        """What differs, such as `the device IR and a run-time scalar or grid`. Empty if nothing does."""
         if (golden.fingerprint, golden.launches, golden.further) == (self.fingerprint, self.launches, self.further):
             return ""
         if code := self.fingerprint.changes_from(golden.fingerprint):
@@ -57,6 +61,10 @@ class Lowered:
         elif self.further and golden.further:
             code = self.further.code_change_from(golden.further)
         return " and ".join(filter(None, (code, *self.launch_changes(golden))))
+
+    def drift_from(self, golden: Golden) -> str:
+        """The changes to report. A failed assertion ends the tape and the autotune rounds, so those are left out."""
+        return (replace(self, further=golden.further) if self.failed_assertions else self).changes_from(golden)
 
     def narrowed_reach(self, golden: Golden) -> str:
         """All that an older golden can tell of the code for large tensors."""

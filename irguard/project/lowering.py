@@ -73,7 +73,7 @@ def _problem(project: Project, entry: Entry, reports_drift: bool, outcome: Lower
     if entry.expected_error is not None:
         return None
     golden = project.recorded(entry.id).golden if reports_drift else None
-    if golden and isinstance(outcome, Lowered) and (changed := outcome.changes_from(golden)):
+    if golden and isinstance(outcome, Lowered) and (changed := outcome.drift_from(golden)):
         return f"drift: {changed} changed"
     return first_problem(outcome)
 

@@ -13,7 +13,8 @@ OTHER_RAMP = torch.arange(100, device="cuda") * 0.25
 @triton.jit
 def subtract_kernel(a, b, out, n, block: tl.constexpr):
     at = tl.program_id(0) * block + tl.arange(0, block)
-    difference = tl.load(a + at, mask=at < n) - tl.load(b + at, mask=at < n)
+    row = tl.program_id(1) * n
+    difference = tl.load(a + row + at, mask=at < n) - tl.load(b + at, mask=at < n)
     tl.store(out + at, difference, mask=at < n)
 
 
@@ -119,7 +120,7 @@ COMPUTING = {
 SHIPPING = {
     "the second config": ('"block": 128', '"block": 256'),
     "what the autotuner restores": (', restore_value=["out"]', ""),
-    "the code for large tensors": ("load(a + at,", "load(a + at.to(tl.int64),"),
+    "the code for large tensors": ("program_id(1) *", "program_id(1).to(tl.int64) *"),
 }
 """Each changes what ships, and not what this test computes."""
 COSMETIC = {
