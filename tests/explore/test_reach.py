@@ -22,6 +22,7 @@ NVIDIA_STORE = """%i = mul i32 %bid, %n
     %v = insertelement <2 x half> poison, half 1.0, i64 0
     %w = bitcast <2 x half> %v to i32
     call void asm sideeffect "st.global.b32 [ $1 + 0 ], { $0 };", "r,l"(i32 %w, gptr %p)"""
+REMAINDER = "%q = udiv i32 %l, %n\n%m = mul i32 %q, %n\n%e = sub i32 %l, %m"
 LOOP = """br label %loop
     loop:
     %k = phi i32 [ 0, %entry ], [ %next, %loop ]
@@ -150,6 +151,9 @@ def test_the_multiply_is_blamed_and_not_the_store():
         ("%e = load i32, gptr %table", ((2048, 4 << 20),), False),
         ("%e = load i32, gptr %table", ((2, 6 * GIB), (1536, 4 << 20)), False),
         ("%l = load i32, gptr %table\n%e = and i32 %l, 255", ((4096, 4 << 20),), False),
+        ("%l = load i32, gptr %table\n%e = urem i32 %l, %n", ((4096, 4 << 20),), False),
+        ("%l = load i32, gptr %table\n%d = mul i32 %n, 32\n%e = urem i32 %l, %d", ((4096, 4 << 20),), True),
+        (f"%l = load i32, gptr %table\n{REMAINDER}", ((4096, 4 << 20),), False),
         ("%e = add i32 %bid, 0", ((4096, 4 << 20),), False),
     ],
 )

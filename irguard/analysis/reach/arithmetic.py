@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from irguard.analysis.reach.forms import Linear, either
+from irguard.analysis.reach.forms import Linear, Term, Varying, either
 from irguard.ir import types
 from irguard.kernel.operations import Compute, MemoryOperation, Operation
 from irguard.kernel.outline import Undecoded
@@ -83,7 +83,8 @@ def _divide(at: Operation, bits: int, value: Linear, divisor: Linear) -> Linear 
 
 def _remainder(at: Operation, bits: int, value: Linear, divisor: Linear) -> Linear:
     largest = abs(divisor.constant) - 1 if divisor.is_fixed else ANY_INDEX
-    return Linear.varying(min(value.largest, largest), value.is_data)
+    modulus = math.inf if divisor.terms or divisor.constant <= 0 else divisor.constant
+    return Linear(terms={Varying(min(value.largest, largest), value.is_data, modulus=modulus): Term()})
 
 
 def _mask(at: Operation, bits: int, left: Linear, right: Linear) -> Linear:

@@ -18,6 +18,8 @@ class Varying:
     largest: float
     is_data: bool = False
     quotient_of: "tuple[Linear, int] | None" = None
+    modulus: float = math.inf
+    """What it is a remainder by, in this launch. Another may divide by more, so it does not limit `largest`."""
 
 
 @dataclass(frozen=True)
@@ -146,5 +148,5 @@ def _with_remainders(terms: dict[Varying, Term]) -> dict[Varying, Term]:
         if all(source in terms and terms[source].step == factor * term.step for source, term in dividend.terms.items()):
             largest = quotient.largest if terms[quotient].tile else divisor
             terms = {source: term for source, term in terms.items() if source not in (quotient, *dividend.terms)}
-            terms[Varying(largest, quotient.is_data)] = Term(factor)
+            terms[Varying(largest, quotient.is_data, modulus=divisor)] = Term(factor)
     return terms

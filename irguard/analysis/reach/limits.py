@@ -64,7 +64,8 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                 continue
             for name in sorted(access.address.tensors & by_name.keys()):
                 span = _span(by_name[name], term, _is_inner(source, term, access.address))
-                if min(span, (source.largest + 1) * abs(term.step)) > term.room and (name, which) not in reported:
+                indices = min(source.largest + 1, source.modulus)
+                if min(span, indices * abs(term.step)) > term.room and (name, which) not in reported:
                     reported.add((name, which))
                     reach = _reach(term, False, access.operation)
                     message = (
