@@ -17,7 +17,7 @@ _DISCARDING = ("print", "debug", "info", "warning", "allclose", "equal", "item")
 """A statement that is just a call of one of these does nothing with what it reads."""
 
 
-class Lines(NamedTuple):
+class LineRoles(NamedTuple):
     asserting: frozenset[int] = frozenset()
     discarding: frozenset[int] = frozenset()
 
@@ -28,22 +28,22 @@ def is_asserting(frame: FrameType) -> bool:
 
 
 @functools.cache
-def lines_of(file: str) -> Lines:
+def lines_of(file: str) -> LineRoles:
     return lines_in("".join(linecache.getlines(file)))
 
 
-def lines_in(source: str) -> Lines:
+def lines_in(source: str) -> LineRoles:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Python gave them once already, when it compiled the file
             nodes = list(ast.walk(ast.parse(source)))
     except SyntaxError:
-        return Lines()
+        return LineRoles()
     asserting = _lines(found for node in nodes for found in _assertions(node))
     discarding = _lines(node for node in nodes if isinstance(node, ast.Expr) and _called(node.value) in _DISCARDING)
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
     preparing = _lines(found for each in functions for found in _only_for(each, asserting, discarding))
-    return Lines(asserting | preparing, discarding - asserting)
+    return LineRoles(asserting | preparing, discarding - asserting)
 
 
 def _assertions(node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
