@@ -16,7 +16,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         if link is not error:
             continue
         yield link
-        if _is_assertion(link):
+        if is_assertion(link):
             return
         error = link.__cause__ or (link.__context__ if isinstance(link, ImportError) else None)
 
@@ -31,12 +31,12 @@ def hidden_failure(error: BaseException) -> BaseException | None:
         earlier = later.__context__
         if earlier is None or any(map(is_stop, causes(earlier))):
             continue
-        if _is_assertion(earlier) or not _was_caught(earlier, later):
+        if is_assertion(earlier) or not _was_caught(earlier, later):
             return earlier
     return None
 
 
-def _is_assertion(error: BaseException) -> bool:
+def is_assertion(error: BaseException) -> bool:
     """`Failed` is what `pytest.fail` raises."""
     return isinstance(error, AssertionError) or type(error).__name__ == "Failed"
 

@@ -27,6 +27,7 @@ from irguard.devices.base import Device
 from irguard.devices.emulator import Emulator
 from irguard.devices.run_log import Ending
 from irguard.devices.silicon import Silicon
+from irguard.devices.stops import is_assertion
 from irguard.frontends.session import current, with_tuning
 from irguard.goldens.launch_hashes import CaseLaunches
 from irguard.isolation import blame, folders, server
@@ -114,7 +115,7 @@ class PinnedTests(Subject):
         for name, test in self._rounds(config, further=further, before_call=pin):
             if test.skip:
                 return test.skip
-            if test.error is not None and not (launches and (test.log.findings or _is_assertion(test.error))):
+            if test.error is not None and not (launches and (test.log.findings or is_assertion(test.error))):
                 raise LaunchError(_blamed(test.error)) if session.tuning.describe() else test.error
             if not session.tuning.is_further:
                 main_programs = list(session.programs)
@@ -229,14 +230,10 @@ def _reaches(launches: Iterable[Launch]) -> Iterator[tuple[str, Reach]]:
             yield f"{launch.kernel} {parameter}", reach
 
 
-def _is_assertion(error: BaseException) -> bool:
-    return isinstance(error, AssertionError | pytest.fail.Exception)
-
-
 def _blamed(error: BaseException) -> Finding:
     if isinstance(error, LaunchError) and error.finding.kind is Kind.UNCHECKED:
         return error.finding
     finding = with_tuning(blame.from_exception(error))
-    if not _is_assertion(error):
+    if not is_assertion(error):
         return finding
     return Finding(Kind.WRONG_OUTPUT, f"the test's own assertion failed\n{finding.message}", finding.file, finding.line)
