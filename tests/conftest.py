@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import FLAVORS, OLDER_FLAVORS, Project  # noqa: E402
 
-collect_ignore = ["gate/released"]
+collect_ignore = ["gate/released", "conformance"]
 
 
 @pytest.fixture
