@@ -88,17 +88,6 @@ def unsettle(tensor: torch.Tensor) -> None:
         vars(storage)[_KEY] = None
 
 
-def note_crossing(moved: torch.Tensor) -> None:
-    """Its gradient will cross back with no copy, since autograd sees two CPU tensors."""
-
-    def unsettle_gradient(gradients: Any, _: Any) -> None:
-        for gradient in tensors_in(gradients):
-            unsettle(gradient)
-
-    if moved.grad_fn is not None:
-        moved.grad_fn.register_hook(unsettle_gradient)
-
-
 def takes_only_numbers(constructor: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
     """Whether any tensors among its arguments are read as numbers, and so do not choose the result's device."""
     if constructor in FROM_HOST_DATA:

@@ -12,6 +12,12 @@ from torch.utils._pytree import tree_map_only
 
 from irguard.card.tape import tensors_in
 
+aten = torch.ops.aten
+UNINITIALIZED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
+COPIES = (aten._to_copy, aten.copy_)
+_WRITTEN_BY_COLLECTIVES = ("tensors", "output", "outputs", "output_tensor", "output_tensors", "output_lists")
+"""Their schemas do not say what they write."""
+
 
 @dataclass(frozen=True, slots=True)
 class Traits:
@@ -37,6 +43,8 @@ def traits_of(op: Any) -> Traits:
     """Asking takes longer than running a small operator, so each is asked once."""
     parameters, changes_view = op._schema.arguments, torch.Tag.inplace_view in op.tags
     written = [(place, p.name) for place, p in enumerate(parameters) if p.alias_info and p.alias_info.is_write]
+    if op.namespace == "c10d" and op.overloadpacket.__name__ != "send":
+        written = [(place, p.name) for place, p in enumerate(parameters) if p.name in _WRITTEN_BY_COLLECTIVES]
     return Traits(
         name=op.name(),
         title=f"torch's {op.overloadpacket.__name__}",

@@ -1,6 +1,7 @@
 """Calls a host wrapper, hands what it launches to a device, and writes the tape."""
 
 import contextlib
+import functools
 import gc
 import math
 import re
@@ -13,21 +14,25 @@ from torch.utils._python_dispatch import _disable_current_modes, _get_current_di
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard import frontends
-from irguard.card import library_ops, virtual
-from irguard.card.operators import Intercepting, mutated_by
+from irguard.card import autograd, library_ops, virtual, virtual_cuda
+from irguard.card.operators import COPIES, UNINITIALIZED, Intercepting, mutated_by, traits_of
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
-from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
+from irguard.card.streams import operations, waits
+from irguard.card.streams.order import HOST
+from irguard.card.streams.races import StreamRaces
+from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, holders, is_plain, tensors_in
 from irguard.frontends import session, swallowed
 from irguard.model import Call
 
 aten = torch.ops.aten
-UNINITIALIZED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
-UPLOADS = (aten._to_copy, aten.copy_)
 _FILLED_FACTORY = re.compile(r"(new_)?(zeros|ones|full)(_like)?\.\w+")
 _LAZY_FROM_BYTES = 1 << 26
+_SYNCHRONIZES = "waits for the GPU, as `synchronize` and `tolist` do"
 
 _recorder: "Recorder | None" = None
+on_wait: Callable[[str], None] = lambda what: None  # noqa: E731
+"""Called, with the reason, before the host waits for the card."""
 
 
 class Sink:
@@ -37,6 +42,8 @@ class Sink:
     """Where its memory really is."""
     computes_results = True
     """Whether every workgroup runs, so that buffers are worth filling and comparing."""
+    streams: StreamRaces | None = None
+    """If it looks for races between them."""
 
     def launch(self, call: Call) -> None:
         """Queue a call's kernels on their streams."""
@@ -44,16 +51,15 @@ class Sink:
     def flush(self, stream: int | None = None) -> None:
         """Torch is about to use what this stream, or with None any stream, has queued."""
 
+    def wait_for(self, stream: int | None) -> None:
+        """The host or another stream waits for this one, or with None for all."""
+        self.flush()
+
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
 
     def charge(self, work: str, seconds: float, size: int) -> None:
         """Torch is about to do this work on the CPU, for so many estimated seconds and bytes. It may raise."""
-
-
-def holders(storage: torch.UntypedStorage) -> int:
-    """How many tensors, and Python's one storage object, keep this memory alive."""
-    return int(torch._C._storage_Use_Count(storage._cdata))
 
 
 class Recorder:
@@ -88,7 +94,13 @@ class Recorder:
         global _recorder
         outer, _recorder = _recorder, self
         try:
-            with patched(session.current(), on_call=self._launch), self._seeing_waits(), in_every_thread(_observed):
+            with (
+                patched(session.current(), on_call=self._launch),
+                self._seeing_waits(),
+                patched(virtual, on_read=self._read, on_record_stream=self._record_stream),
+                autograd.on_the_card(self._in_backward),
+                in_every_thread(_observed),
+            ):
                 yield
         finally:
             _recorder = outer
@@ -110,13 +122,38 @@ class Recorder:
             self._steps.append(step)
             self._threads.add(threading.get_ident())
 
-    def _wait_for(self, stream: int | None) -> None:
-        """Something now waits for this stream, or with None for all of them."""
+    def _join(self, stream: int | None) -> None:
+        """Something now waits for this stream, or with None for all of them. The tape does not say what."""
         with self._lock, unobserved():
             if self._busy and (stream is None or stream in self._busy):
                 self._busy.clear()
                 self._add(Join())
-                self._device.flush()
+            self._device.wait_for(stream)
+
+    def _synchronize(self, stream: int | None) -> None:
+        self._before_wait(_SYNCHRONIZES, stream)
+        self._join(stream)
+        self._after_wait(stream)
+
+    def _before_wait(self, what: str, stream: int | None) -> None:
+        on_wait(what)
+
+    def _after_wait(self, stream: int | None) -> None:
+        if (races := self._device.streams) is not None and stream is None:
+            races.synchronize()
+        elif races is not None and stream is not None:
+            races.order.wait(HOST, races.order.record(stream))
+
+    def _record_event(self, event: Any, stream: int) -> None:
+        races = self._device.streams
+        event.irguard_stream, event.irguard_clock = stream, races.order.record(stream) if races else {}
+
+    def _await_event(self, event: Any, waiter: int) -> None:
+        if waiter == HOST:
+            on_wait(_SYNCHRONIZES)
+        self._join(getattr(event, "irguard_stream", None))
+        if self._device.streams is not None:
+            self._device.streams.order.wait(waiter, getattr(event, "irguard_clock", {}))
 
     @contextlib.contextmanager
     def _seeing_waits(self) -> Iterator[None]:
@@ -128,27 +165,66 @@ class Recorder:
 
             return noting
 
-        def recorded(event: Any, stream: Any = None) -> None:
-            event.irguard_stream = (stream or torch.cuda.current_stream()).cuda_stream
-
-        def awaited(event: Any, stream: Any = None) -> None:
-            self._wait_for(getattr(event, "irguard_stream", None))
+        def handle(stream: Any) -> int:
+            return int((stream or torch.cuda.current_stream()).cuda_stream)
 
         cuda, event, stream = torch.cuda, torch.cuda.Event, torch.cuda.Stream
         with (
-            patched(cuda, synchronize=after(lambda device=None: self._wait_for(None), cuda.synchronize)),
-            patched(stream, synchronize=after(lambda it: self._wait_for(it.cuda_stream), stream.synchronize)),
+            patched(cuda, synchronize=after(lambda device=None: self._synchronize(None), cuda.synchronize)),
+            patched(stream, synchronize=after(lambda it: self._synchronize(it.cuda_stream), stream.synchronize)),
             patched(
                 event,
-                record=after(recorded, event.record),
-                wait=after(awaited, event.wait),
-                synchronize=after(awaited, event.synchronize),
+                record=after(lambda it, stream=None: self._record_event(it, handle(stream)), event.record),
+                wait=after(lambda it, stream=None: self._await_event(it, handle(stream)), event.wait),
+                synchronize=after(lambda it: self._await_event(it, HOST), event.synchronize),
             ),
         ):
             yield
 
+    def _read(self, tensor: torch.Tensor) -> None:
+        if self._device.streams is not None and is_plain(tensor):
+            with self._lock, unobserved():
+                self._device.flush(stream := virtual_cuda.current_stream().cuda_stream)
+                operations.note_read(self._device.streams, tensor, stream)
+
+    def _record_stream(self, storage: torch.UntypedStorage, stream: int) -> None:
+        if self._device.streams is not None:
+            self._device.streams.record_stream(storage, stream)
+
+    def _in_backward(self) -> contextlib.AbstractContextManager[None]:
+        races = self._device.streams
+        return races.in_backward(virtual_cuda.current_stream().cuda_stream) if races else contextlib.nullcontext()
+
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Run one ATen operation, and put it on the tape if it writes device memory."""
+        """Run one ATen operation as work of the current stream."""
+        wait = self._wait_in(op, args, kwargs) if waits.may_wait(op) and virtual.is_present() else None
+        stream, races = virtual_cuda.current_stream().cuda_stream, self._device.streams
+        if wait:
+            self._before_wait(wait, stream)
+            self._device.flush(stream)
+        if races is None or traits_of(op).is_view or self._is_deferred(op, stream):
+            result = self._record(op, args, kwargs)
+        else:
+            result = operations.watched(races, op, args, kwargs, stream, lambda: self._record(op, args, kwargs))
+        if wait:
+            self._after_wait(stream)
+        return result
+
+    def _is_deferred(self, op: Any, stream: int) -> bool:
+        """Whether other steps, now or later, do its work."""
+        return library_ops.is_written_in_python(op)
+
+    def _wait_in(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str | None:
+        return waits.wait_in(op, args, kwargs, self._is_on_host, virtual.makes_device_tensors())
+
+    def _is_on_host(self, tensor: torch.Tensor) -> bool:
+        """In a suite, a temporary inside one of torch's functions is not placed."""
+        return virtual.is_on_host(tensor) and not (
+            is_plain(tensor) and tensor.untyped_storage()._cdata in self._storages
+        )
+
+    def _record(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run it, and put it on the tape if it writes device memory."""
         stream = torch.cuda.current_stream().cuda_stream
         operands = tensors_in((args, kwargs))
         if not op.is_view and any(map(_on_device, operands)):
@@ -161,15 +237,17 @@ class Recorder:
             return result
         if is_library_op and not has_launched and len(self._threads) == 1:
             del self._steps[first_step:]  # one step stands for the op's own
-        known = {operand.untyped_storage()._cdata for operand in operands}
+        known = {operand.untyped_storage()._cdata for operand in operands if operand.layout is torch.strided}
         created = {
             place: TensorRef.of(leaf)
             for place, leaf in enumerate([result] if isinstance(result, torch.Tensor) else tree_leaves(result))
             if isinstance(leaf, torch.Tensor)
+            and leaf.layout is torch.strided
             and (_on_device(leaf) or virtual.makes_device_tensors())
             and leaf.untyped_storage()._cdata not in known
         }
-        mutated = tuple(TensorRef.of(tensor) for tensor in mutated_by(op, args, kwargs) if _on_device(tensor))
+        written = (tensor for tensor in mutated_by(op, args, kwargs) if tensor.layout is torch.strided)
+        mutated = tuple(TensorRef.of(tensor) for tensor in written if _on_device(tensor))
         if self._keep_tape:
             seen = [tensor.untyped_storage() for tensor in tensors_in((operands, result)) if _on_device(tensor)]
             self._storages.update({s._cdata: s for s in (*seen, *(ref.storage for ref in created.values()))})
@@ -183,7 +261,7 @@ class Recorder:
                 self._busy.add(stream)
             if not self._keep_tape:
                 return result
-            if op.overloadpacket in UPLOADS and not all(map(_on_device, operands)):
+            if op.overloadpacket in COPIES and not all(map(_on_device, operands)):
                 # A graph cannot read pageable host memory, so the tape keeps its own copy on the device.
                 uploaded = TensorRef.of(result)
                 op, args, kwargs, created, mutated = aten.copy_.default, (result, result.clone()), {}, {}, (uploaded,)
@@ -254,4 +332,8 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if not op.is_view:
         swallowed.note_torch_work()
-    return op(*args, **kwargs) if _recorder is None else _recorder.operate(op, args, kwargs)
+    if _recorder is None:
+        return op(*args, **kwargs)
+    if virtual.places_by_operands():
+        return virtual.call_by_operands(functools.partial(_recorder.operate, op), args, kwargs)
+    return _recorder.operate(op, args, kwargs)

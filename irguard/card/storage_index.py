@@ -112,6 +112,14 @@ class StorageIndex:
 
 
 memory = StorageIndex()
+pinned = StorageIndex()
+"""The host memory that the card can reach."""
+
+
+def reachable(address: int) -> torch.UntypedStorage | None:
+    """The storage that a kernel finds at this address."""
+    storage = memory.find(address)
+    return pinned.find(address) if storage is None and pinned.live else storage
 
 
 def note_room(storage: torch.UntypedStorage, size: int) -> None:

@@ -132,6 +132,16 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
     return found
 
 
+def is_plain(tensor: Any) -> bool:
+    is_ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
+
+
+def holders(storage: torch.UntypedStorage) -> int:
+    """How many tensors, and Python's one storage object, keep this memory alive."""
+    return int(torch._C._storage_Use_Count(storage._cdata))
+
+
 def words(arg: bytes) -> list[int]:
     """An argument in 64-bit words, any of which may be an address."""
     return [int.from_bytes(arg[start : start + 8], "little") for start in range(0, len(arg), 8)]

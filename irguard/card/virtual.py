@@ -1,6 +1,7 @@
 """A GPU that is not there: real CPU tensors that answer as if they were on it."""
 
 import contextlib
+import functools
 import mmap
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +16,8 @@ from torch.utils import _device as device_contexts
 from irguard.card import library_ops, mixed_devices, virtual_cuda
 from irguard.card.mixed_devices import DeviceSide
 from irguard.card.patching import in_every_thread, patched
-from irguard.card.storage_index import memory
-from irguard.card.tape import contains, tensors_in
+from irguard.card.storage_index import memory, pinned
+from irguard.card.tape import contains, is_plain, tensors_in
 from irguard.model import Target
 
 _MAP_NORESERVE = 0x4000
@@ -26,30 +27,43 @@ _ANSWERS = {
     _Tensor.is_cpu.__get__: False,
     _Tensor.device.__get__: virtual_cuda.DEVICE,
     _Tensor.get_device: 0,
-    _Tensor.record_stream: None,
 }
 _TAKE_ADDRESS = (_Tensor.data_ptr, _Tensor.__dlpack__)
 # These read a CPU tensor's memory with no ATen operation for the recorder to see.
 _READ_DIRECTLY = (_Tensor.tolist, _Tensor.numpy, _Tensor.__array__, _Tensor.__repr__, _Tensor.__format__)
 _MOVES = (_Tensor.to, _Tensor.cuda, _Tensor.cpu)
+_OF_PINNING = (_Tensor.pin_memory, _Tensor.is_pinned)
+_ONLY_ON_THE_HOST = (_Tensor.numpy, _Tensor.__array__)
+_PLACED = "irguard_is_placed"
+"""Of a sparse tensor, which has no storage of its own."""
 _parse_to: Any = torch._C._nn._parse_to
 _RESIZING = {_Tensor.resize_, _Tensor.resize_as_}
+_NO_NUMPY = (
+    "can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() to copy the tensor to host memory first."
+)
 _SAME_ANYWHERE = {
     *(getattr(_Tensor, name).__get__ for name in ("shape", "dtype", "ndim", "layout", "requires_grad")),
     *(_Tensor.size, _Tensor.stride, _Tensor.dim, _Tensor.numel, _Tensor.element_size, _Tensor.is_contiguous),
 }
 _FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
 _SPECIAL = {
-    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, _Tensor.pin_memory, _Tensor.type, torch.device),
-    *(_parse_to, _Tensor.type_as),
+    *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, *_OF_PINNING, _Tensor.type, torch.device),
+    *(_parse_to, _Tensor.type_as, _Tensor.record_stream),
     *device_contexts._device_constructors(),
 }
 
 _placed = memory.live
 
+on_read: Callable[[torch.Tensor], None] = lambda tensor: None  # noqa: E731
+"""Called before Python takes the values of a tensor that is on the device or pinned."""
+on_record_stream: Callable[[torch.UntypedStorage, int], None] = lambda storage, stream: None  # noqa: E731
+around_autocast_call: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+"""Entered for each torch function on the device, while any autocast is on."""
+
 
 class _CurrentCall(threading.local):
     on_device = False
+    is_by_operands = False
 
 
 _thread = _CurrentCall()
@@ -79,6 +93,8 @@ def place(tensor: torch.Tensor) -> None:
         tensor = _with_memory(tensor)
     if tensor.layout is torch.strided:
         place_storage(tensor.untyped_storage())
+    else:
+        vars(tensor)[_PLACED] = True
 
 
 def place_storage(storage: torch.UntypedStorage) -> None:
@@ -104,7 +120,19 @@ def holds(storage: torch.UntypedStorage) -> bool:
 def is_placed(tensor: torch.Tensor) -> bool:
     if functorch.is_functorch_wrapped_tensor(tensor):
         tensor = _with_memory(tensor)
-    return tensor.layout is torch.strided and tensor.untyped_storage()._cdata in _placed
+    return tensor.untyped_storage()._cdata in _placed if tensor.layout is torch.strided else _PLACED in vars(tensor)
+
+
+def is_pinned(tensor: torch.Tensor) -> bool:
+    return bool(pinned.live) and is_plain(tensor) and tensor.untyped_storage()._cdata in pinned.live
+
+
+def is_on_host(tensor: torch.Tensor) -> bool:
+    return not _on_device(tensor)
+
+
+def is_present() -> bool:
+    return _gpu is not None
 
 
 def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
@@ -117,6 +145,27 @@ def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
 def makes_device_tensors() -> bool:
     """Whether the torch function that this thread is in would have put its results on the GPU."""
     return _thread.on_device
+
+
+@contextlib.contextmanager
+def placing_by_operands() -> Iterator[None]:
+    """For operators that no torch function calls, as in a backward pass."""
+    outer, _thread.is_by_operands = (_thread.is_by_operands, _thread.on_device), True
+    try:
+        yield
+    finally:
+        _thread.is_by_operands, _thread.on_device = outer
+
+
+def places_by_operands() -> bool:
+    return _thread.is_by_operands
+
+
+def call_by_operands(run: Callable[[Any, Any], Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """An operator with no operands, such as `zeros`, is taken to be where the one before it was."""
+    if operands := tensors_in((args, kwargs)):
+        _thread.on_device = any(map(_on_device, operands))
+    return _call(run, (args, kwargs), {}, _thread.on_device, operands, None)
 
 
 @contextlib.contextmanager
@@ -224,18 +273,28 @@ class _AsIfOnGpu(TorchFunctionMode):
             return _ANSWERS[func]
         if func == _Tensor.device.__get__ and mixed_devices.side_of(args[0]) is DeviceSide.HOST:
             return mixed_devices.CPU
-        if func is _Tensor.type and len(args) > 1 and not isinstance(args[1], torch.dtype):
-            mixed_devices.unsettle(args[0])  # `host.type(on_device.type())` would move it, and here the names are alike
+        if func is _Tensor.type and _gpu.refuses_mixing:
+            return _typed(*args, **kwargs)
         if func in _TAKE_ADDRESS and _on_device(args[0]):
             place(args[0])
             _gpu.on_address(args[0])
-        if func in _READ_DIRECTLY and _on_device(args[0]):
-            torch.cuda.current_stream().synchronize()
+        if func in _ONLY_ON_THE_HOST and mixed_devices.side_of(args[0]) is DeviceSide.DEVICE:
+            if not kwargs.get("force"):
+                raise TypeError(_NO_NUMPY)
+            return func(_move(_Tensor.cpu, args[0]), **kwargs)
+        if func in _READ_DIRECTLY and (_on_device(args[0]) or is_pinned(args[0])):
+            on_read(args[0])
+            if _on_device(args[0]):
+                torch.cuda.current_stream().synchronize()
+        if func is _Tensor.record_stream:
+            return _record_stream(*args, **kwargs)
         if func in _MOVES:
             return _move(func, *args, **kwargs)
-        if func is _Tensor.pin_memory:
-            return args[0]
-        kwargs.pop("pin_memory", None)
+        if func in _OF_PINNING:
+            return is_pinned(args[0]) if func is _Tensor.is_pinned else _pinned(args[0])
+        if kwargs.pop("pin_memory", None):
+            made = self.__torch_function__(func, types, args, kwargs)
+            return _pinned(made, is_new=not any(made is operand for operand in tensors_in(args)))
         is_defaulted = func in device_contexts._device_constructors() and kwargs.get("device") is None
         if is_defaulted and _is_cuda(_default_device()):
             kwargs["device"] = "cuda"
@@ -255,6 +314,34 @@ class _AsIfOnGpu(TorchFunctionMode):
                 moved = _move(_Tensor.cuda, func(*args, **kwargs))
                 return moved.requires_grad_() if is_leaf else moved
         return _call(func, args, kwargs, side is DeviceSide.DEVICE, operands, side)
+
+
+def _pinned(tensor: torch.Tensor, is_new: bool = False) -> torch.Tensor:
+    if mixed_devices.side_of(tensor) is DeviceSide.DEVICE:
+        raise RuntimeError("cannot pin a tensor that is on the GPU: only dense CPU tensors can be pinned")
+    if is_pinned(tensor) or _on_device(tensor):
+        return tensor
+    copy = tensor if is_new else _call(_Tensor.clone, (tensor,), {}, False, (tensor,), DeviceSide.HOST)
+    pinned.add(copy.untyped_storage())
+    return copy  # type: ignore[no-any-return]
+
+
+def _record_stream(tensor: torch.Tensor, s: Any) -> None:
+    if mixed_devices.side_of(tensor) is DeviceSide.HOST:
+        raise NotImplementedError("Could not run 'aten::record_stream' with arguments from the 'CPU' backend.")
+    if is_plain(tensor):
+        on_record_stream(tensor.untyped_storage(), s.cuda_stream)
+
+
+def _typed(tensor: torch.Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """`Tensor.type`, whose names of types also name a device."""
+    if dtype is None:
+        return tensor.type().replace("torch.", "torch.cuda.") if _on_device(tensor) else tensor.type()
+    if isinstance(dtype, torch.dtype):
+        return _move(_Tensor.to, tensor, dtype)
+    name = dtype if isinstance(dtype, str) else f"{dtype.__module__}.{dtype.__name__}"
+    on_host = torch.empty(0).type(name.replace("torch.cuda.", "torch."))
+    return _move(_Tensor.to, tensor, "cuda" if name.startswith("torch.cuda.") else "cpu", on_host.dtype, non_blocking)
 
 
 def _checked(func: Any, args: Any, kwargs: dict[str, Any]) -> DeviceSide | None:
@@ -278,10 +365,11 @@ def _parsed(*args: Any, **kwargs: Any) -> tuple[torch.device | None, torch.dtype
 def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     was_on_device = _on_device(tensor)
     dtype, copy = None, kwargs.pop("copy", False)
+    is_asynchronous = kwargs.get("non_blocking") or (func is _Tensor.cuda and any(args[1:2]))
     if func in (_Tensor.cuda, _Tensor.cpu):
         device: torch.device | None = virtual_cuda.DEVICE if func is _Tensor.cuda else mixed_devices.CPU
     else:
-        device, dtype, _, _ = _parsed(*args, **kwargs)
+        device, dtype, is_asynchronous, _ = _parsed(*args, **kwargs)
         if device is not None and device.type not in ("cpu", "cuda"):
             return tensor.to(*args, **kwargs)
     on_device = was_on_device if device is None else _is_cuda(device)
@@ -289,12 +377,22 @@ def _move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     options = {"dtype": dtype or tensor.dtype, "copy": copy or on_device != was_on_device}
     if "memory_format" in kwargs:
         options["memory_format"] = kwargs["memory_format"]
+    if is_asynchronous and on_device != was_on_device:
+        options["non_blocking"] = True
     moved = _call(_Tensor.to, (tensor,), options, on_device, (tensor,), side)
     if on_device != was_on_device:
-        mixed_devices.note_crossing(moved)
+        if is_asynchronous and was_on_device:
+            _pinned(moved, is_new=True)
+        if moved.grad_fn is not None:  # autograd sees two CPU tensors, and would leave the gradient where it is
+            moved.grad_fn.register_hook(functools.partial(_move_back, _Tensor.cpu if on_device else _Tensor.cuda))
     elif side is None and device is not None and moved is tensor:
         mixed_devices.unsettle(moved)  # on a card it might have been a copy on the other side
     return moved
+
+
+def _move_back(move: Any, gradients: Any, _: Any) -> Any:
+    _thread.on_device = move is _Tensor.cuda
+    return tuple(gradient if gradient is None else move(gradient) for gradient in gradients)
 
 
 def _call(
@@ -306,11 +404,16 @@ def _call(
     side: DeviceSide | None,
 ) -> Any:
     """`operands` are listed beforehand, as `deepcopy` adds its result to an argument. `side` is that of the results."""
-    outer, _thread.on_device = _thread.on_device, on_device
+    outer = _thread.on_device, _thread.is_by_operands
+    _thread.on_device, _thread.is_by_operands = on_device, False
     try:
-        result = func(*args, **kwargs)
+        if on_device and torch._C._is_any_autocast_enabled():
+            with around_autocast_call():
+                result = func(*args, **kwargs)
+        else:
+            result = func(*args, **kwargs)
     finally:
-        _thread.on_device = outer
+        _thread.on_device, _thread.is_by_operands = outer
     if on_device:
         for leaf in (result,) if type(result) is _Tensor else tensors_in(result):
             for operand in operands:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import threading
+import weakref
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, cast
@@ -16,6 +17,7 @@ from irguard.model import Target
 DEVICE = torch.device("cuda", 0)
 ROCM = "7.0.0"
 _handles = itertools.count(0x100, 0x100)
+_side_streams: "weakref.WeakSet[Stream]" = weakref.WeakSet()
 
 
 _OF_A_REAL_ONE = {*dir(torch.cuda.Stream), *dir(torch.cuda.Event), *dir(torch.Stream), "cuda_event"}
@@ -57,7 +59,8 @@ class Stream(_Unanswering):
     priority = 0
 
     def __init__(self, device: Any = None, priority: int = 0) -> None:
-        self.cuda_stream = next(_handles)
+        self.cuda_stream, self.priority = new_handle(), priority
+        _side_streams.add(self)
 
     @property
     def stream_id(self) -> int:
@@ -104,10 +107,32 @@ class Stream(_Unanswering):
         return True
 
 
+def new_handle() -> int:
+    return next(_handles)
+
+
+def has_side_streams() -> bool:
+    return bool(_side_streams)
+
+
 def _external_stream(handle: int, device: Any = None) -> Stream:
     stream = object.__new__(Stream)
     stream.cuda_stream = handle
     return stream
+
+
+class _StreamContext:
+    """Unlike a generator, it can be entered again."""
+
+    def __init__(self, stream: Stream | None) -> None:
+        self.stream = stream
+
+    def __enter__(self) -> None:
+        self._outer = current_stream()
+        set_stream(self.stream or self._outer)
+
+    def __exit__(self, *_: object) -> None:
+        set_stream(self._outer)
 
 
 _DEFAULT_STREAM = _external_stream(0)
@@ -158,13 +183,11 @@ def answering_properties(target: Target) -> contextlib.AbstractContextManager[No
 @contextlib.contextmanager
 def answering_everything(target: Target) -> Iterator[None]:
     memory = target.memory_gib << 30
-    release = (
-        {"hip": None, "cuda": torch.version.cuda or "12.8"} if target.is_nvidia else {"hip": torch.version.hip or ROCM}
-    )
+    hip, cuda = (None, torch.version.cuda or "12.8") if target.is_nvidia else (torch.version.hip or ROCM, None)
     with (
         refusing_the_rest(),
         answering_properties(target),
-        patched(torch.version, **release),
+        patched(torch.version, hip=hip, cuda=cuda),
         patched(torch._C, _cuda_getCurrentRawStream=lambda device: current_stream().cuda_stream),
         patched(
             torch.cuda,
@@ -186,7 +209,8 @@ def answering_everything(target: Target) -> Iterator[None]:
             current_stream=current_stream,
             default_stream=lambda device=None: _DEFAULT_STREAM,
             set_stream=set_stream,
-            stream=lambda stream: _external_stream(stream.cuda_stream) if stream else contextlib.nullcontext(),
+            stream=lambda stream: _StreamContext(stream),
+            StreamContext=_StreamContext,
         ),
     ):
         yield

@@ -9,8 +9,8 @@ import torch
 
 from irguard.authoring.case import Case, Output, WrittenSpec
 from irguard.card import virtual
-from irguard.card.recording import Recorder, holders, unobserved
-from irguard.card.tape import Tape, TensorRef
+from irguard.card.recording import Recorder, unobserved
+from irguard.card.tape import Tape, TensorRef, holders
 from irguard.cases.buffers import Buffer, Round, describe
 from irguard.cases.calling import bound, results_in, taken_by
 from irguard.devices.base import Device

@@ -3,16 +3,20 @@
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
-from irguard.card import storage_index, virtual
+from irguard.card import storage_index, virtual, virtual_cuda
+from irguard.card.patching import patched
 from irguard.card.recording import unobserved
+from irguard.card.streams.callers import callers
+from irguard.card.streams.order import Work
+from irguard.card.streams.races import OldBytes, StreamRaces
 from irguard.card.tape import Join, Tape, words
-from irguard.devices import EMULATOR
+from irguard.devices import EMULATOR, launch_accesses
 from irguard.devices.assumptions import AssumptionRun, Assumptions
 from irguard.devices.base import Device
 from irguard.devices.budget import Budget
@@ -20,6 +24,7 @@ from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.tensor_memory import TensorMemory
 from irguard.emulator import Machine, budgeted
 from irguard.emulator.memory import pointees
+from irguard.emulator.memory.footprint import Footprint
 from irguard.emulator.progress import LaunchProgress
 from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
@@ -44,7 +49,8 @@ class Emulator(Device):
         self._budget = Budget(self.options.budget or math.inf)
         self._tensors = self._machine.memory.tensors = TensorMemory()
         self._assumptions = Assumptions(target, self._tensors, self.options)
-        self._queue: list[Launch] = []
+        self.streams = StreamRaces(self.report) if self.options.sanitize else None
+        self._queue: list[tuple[Launch, Work | None]] = []
         self._in_use: set[torch.UntypedStorage] = set()  # kept alive until the queue has run
         self._with_reach: set[tuple[str, Frame | None]] = set()
 
@@ -53,6 +59,8 @@ class Emulator(Device):
         super().open_log()
         self._machine.launch_cache.forget()
         self._assumptions.forget()
+        if self.streams is not None:
+            self.streams.synchronize()
 
     def allocate(self, size: int) -> torch.Tensor:
         return virtual.lazy_bytes(size)
@@ -73,8 +81,8 @@ class Emulator(Device):
     def launch(self, call: Call) -> None:
         self._stop_for(self.log.too_large)
         self.options.before_call(call)
-        self._queue += call.launches
-        if self.options.is_eager and all(launch.stream == 0 for launch in self._queue):
+        self._queue += [(launch, self._issue(launch)) for launch in call.launches]
+        if self.options.is_eager and all(launch.stream == 0 for launch, _ in self._queue):
             self.flush()
         else:
             self._in_use |= self.storages_of(call)
@@ -87,23 +95,28 @@ class Emulator(Device):
             launches = [(self._machine.preview(launch).kernel, launch) for launch in call.launches]
             if pointees.accessible(launches, memory, pointees.accesses).is_everything:
                 return set(virtual.storages())
-        addresses = (word for launch in call.launches for arg in launch.args for word in words(arg))
-        return {storage for storage in map(storage_index.memory.find, addresses) if storage is not None}
+        return {storage for launch in call.launches for storage in _arguments(launch)}
+
+    def wait_for(self, stream: int | None) -> None:
+        self.flush(stream)
 
     def flush(self, stream: int | None = None) -> None:
-        if not self._queue or all(stream not in (None, launch.stream) for launch in self._queue):
+        if not self._queue or all(stream not in (None, launch.stream) for launch, _ in self._queue):
             return
-        launches, self._queue = self._queue, []
-        one_by_one = self.options.estimates and len({launch.stream for launch in launches}) == 1
+        queue, self._queue = self._queue, []
+        one_by_one = self.options.estimates and len({launch.stream for launch, _ in queue}) == 1
         self._tensors.held = self._in_use
         try:
-            for together in [[launch] for launch in launches] if one_by_one else [launches]:
-                self._run(together)
+            for together in [[each] for each in queue] if one_by_one else [queue]:
+                with self._among_streams([(launch, work) for launch, work in together if work]):
+                    self._run([launch for launch, _ in together])
         finally:
             self._tensors.held, self._in_use = None, set()
 
     def synchronize(self) -> None:
         self.flush()
+        if self.streams is not None:
+            self.streams.synchronize()
         # Again, in case the code caught the exception and fell back on something else.
         if self.fault is not None:
             raise self.fault
@@ -114,21 +127,54 @@ class Emulator(Device):
             self.flush()
 
     def replay(self, tape: Tape) -> None:
-        for step in tape.steps:
-            if isinstance(step, Call):
-                self.launch(step)
-            elif isinstance(step, Join):
-                self.flush()
-            else:
-                self.flush(step.stream)
-                step.play()
-                for written in step.written:
-                    self.mark(*written.span, initialized=True)
+        # The call that wrote the tape was checked for races between streams. The tape lacks the host's own waits.
+        with patched(self, streams=None):
+            for step in tape.steps:
+                if isinstance(step, Call):
+                    self.launch(step)
+                elif isinstance(step, Join):
+                    self.flush()
+                else:
+                    self.flush(step.stream)
+                    step.play()
+                    for written in step.written:
+                        self.mark(*written.span, initialized=True)
+            self.flush()
         self.synchronize()
 
     @property
     def _spent(self) -> float:
         return 0 if self.options.budget_is_per_launch else self.log.seconds
+
+    def _issue(self, launch: Launch) -> Work | None:
+        if self.streams is None:
+            return None
+        work = self.streams.order.issue(launch.stream, f"`{launch.kernel}`", callers())
+        for storage in _arguments(launch):
+            self.streams.note_use(storage, work)  # now, as the tensor may be freed before the launch runs
+        return work
+
+    @contextlib.contextmanager
+    def _among_streams(self, issued: Sequence[tuple[Launch, Work]]) -> Iterator[None]:
+        """Around a run of these launches: checks what they touched against the other work of the card."""
+        machine, streams = self._machine, self.streams
+        footprints: list[Footprint] = []
+        machine.footprints = None if streams is None else footprints
+        machine.marks_every_read = streams is not None and virtual_cuda.has_side_streams()
+        kernels, old = [], OldBytes()
+        with contextlib.suppress(LaunchError):  # the run will raise it
+            kernels = [machine.kernel_of(launch) for launch, _ in issued]
+        for (launch, work), kernel in zip(issued, kernels, strict=False):
+            if streams is not None:
+                old |= streams.old_bytes(work, launch_accesses.written_arguments(launch, kernel, machine.memory))
+        yield
+        if streams is not None:
+            touched = zip(issued, kernels, footprints, strict=True)
+            accesses = [
+                (work, launch_accesses.accesses_of(launch, kernel, footprint, machine.memory))
+                for (launch, work), kernel, footprint in touched
+            ]
+            streams.note(accesses, old)
 
     def _stop_for(self, reason: str | None) -> None:
         if reason is not None:
@@ -178,6 +224,11 @@ class Emulator(Device):
             self._with_reach.add(kernel)
             found = reach_by_parameter(frontends.with_large_tensors(launch))
             self.log.reach[launch.kernel] = narrowest([*self.log.reach.get(launch.kernel, {}).items(), *found.items()])
+
+
+def _arguments(launch: Launch) -> Iterator[torch.UntypedStorage]:
+    addresses = (word for arg in launch.args if len(arg) >= 8 for word in words(arg))
+    return (storage for storage in map(storage_index.reachable, addresses) if storage is not None)
 
 
 @functools.lru_cache(maxsize=64)

@@ -16,11 +16,11 @@ class TensorMemory:
         """While it is a set, every storage that is found goes into it, so that none is freed under a kernel."""
 
     def describe(self, region: Region) -> None:
-        if (storage := storage_index.memory.find(region.address)) is not None:
+        if (storage := storage_index.reachable(region.address)) is not None:
             self._mappings[storage] = Mapping(region)
 
     def find(self, address: int) -> Mapping | None:
-        if (storage := storage_index.memory.find(address)) is None:
+        if (storage := storage_index.reachable(address)) is None:
             return None
         if self.held is not None:
             self.held.add(storage)
@@ -32,4 +32,5 @@ class TensorMemory:
         return mapping
 
     def next_start(self, address: int) -> int | None:
-        return storage_index.memory.next_start(address)
+        starts = (index.next_start(address) for index in (storage_index.memory, storage_index.pinned))
+        return min(filter(None, starts), default=None)

@@ -50,11 +50,13 @@ class RunCost:
 
 def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, cores: int = 1) -> RunCost:
     """Run the launches together, or if they would cost more than `allowance`, a sample of their workgroups."""
-    cache, arguments = machine.launch_cache, Arguments(launches[0], machine.memory)
+    cache, arguments = machine.launch_cache, Arguments(launches[0], machine.memory, machine.marks_every_read)
     may_repeat = len(launches) == 1 and launch_cache.can_repeat(launches[0].program)
     before = cache.seconds
-    if may_repeat and cache.repeat(arguments):
+    if may_repeat and (footprint := cache.repeat(arguments)) is not None:
         machine.number(launches[0])
+        if machine.footprints is not None:
+            machine.footprints.append(footprint)
         return RunCost([], cache.seconds - before, is_repeat=True)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
     estimates = [_estimate(machine, launch, allowance, hashing) for launch in launches]

@@ -16,6 +16,7 @@ from itertools import pairwise
 from irguard.analysis.relocation import is_relocatable
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.addressing import WIDEST_INSTRUCTION
+from irguard.emulator.memory.footprint import Footprint, Touch, footprint_in
 from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, Mapping, Storage
 from irguard.emulator.memory.written import WrittenBytes
@@ -41,14 +42,15 @@ def can_repeat(program: Program) -> bool:
 class Arguments:
     """A launch, with each address in its arguments as a place in `tensors` and an offset."""
 
-    def __init__(self, launch: Launch, memory: GlobalMemory) -> None:
+    def __init__(self, launch: Launch, memory: GlobalMemory, marks_every_read: bool) -> None:
         self.launch = launch
         self.tensors: list[Mapping] = []
         words = [arg[start : start + 8] for arg in launch.args for start in range(0, len(arg), 8)]
         relocatable = tuple(self._relocatable(word, memory) for word in words)
         shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster
         # Programs are equal if their code is, but findings are at source lines.
-        self.signature = launch.program, launch.program.annotated_ir, launch.kernel, shape, relocatable
+        code = launch.program, launch.program.annotated_ir, launch.kernel
+        self.signature = code, shape, relocatable, marks_every_read
 
     def _relocatable(self, word: bytes, memory: GlobalMemory) -> object:
         address = int.from_bytes(word, "little")
@@ -79,6 +81,7 @@ class _KeptLaunch:
     digests: dict[int, bytes]
     """Of each tensor that it read, by its place."""
     writes: tuple[_Write, ...]
+    footprint: tuple[tuple[int, Touch], ...]
 
 
 class LaunchCache:
@@ -110,17 +113,19 @@ class LaunchCache:
             self.forget()
         self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
         digests = {tensors.index(mapping): journal.digests_before[mapping] for mapping in journal.mappings_read}
+        footprint = tuple((tensors.index(mapping), touch) for mapping, touch in footprint_in(journal))
         kept = self._kept.setdefault(arguments.signature, [])
-        kept.append(_KeptLaunch(None if can_move else tuple(tensors), digests, writes))
+        kept.append(_KeptLaunch(None if can_move else tuple(tensors), digests, writes, footprint))
         del kept[:-_KEPT_FOR_A_SIGNATURE]
 
-    def repeat(self, arguments: Arguments) -> bool:
+    def repeat(self, arguments: Arguments) -> Footprint | None:
         """Write what an earlier launch wrote, if there was one with the same arguments that read the same bytes."""
         for kept in self._matching(arguments):
+            tensors = kept.fixed or arguments.tensors
             for write in kept.writes:
-                self._apply(write, (kept.fixed or arguments.tensors)[write.tensor])
-            return True
-        return False
+                self._apply(write, tensors[write.tensor])
+            return [(tensors[place], touch) for place, touch in kept.footprint]
+        return None
 
     def _apply(self, write: _Write, mapping: Mapping) -> None:
         self.seconds += (write.span.stop - write.span.start) * _SECONDS_PER_COPIED_BYTE

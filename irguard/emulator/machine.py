@@ -1,7 +1,7 @@
 """The emulated GPU: its memory, its streams, and the sanitizers that watch them."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
 from typing import NoReturn, Protocol
@@ -16,6 +16,8 @@ from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.dispatch import Dispatch, Watch
 from irguard.emulator.launch_cache import LaunchCache
 from irguard.emulator.legality import admitted
+from irguard.emulator.memory import pointees
+from irguard.emulator.memory.footprint import Footprint, footprint_in
 from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory, initial_bytes
 from irguard.emulator.memory.written import WrittenBytes
@@ -87,6 +89,10 @@ class Machine:
         self._variables: dict[tuple[Program, str], Array] = {}
         self.launch_cache = LaunchCache(self.memory, self._written)
         self.progress = LaunchProgress()
+        self.footprints: list[Footprint] | None = None
+        """While it is a list, each launch that finishes adds its own."""
+        self.marks_every_read = False
+        """Otherwise a footprint says only whether a tensor that the kernel cannot write was read. That is faster."""
 
     def map(self, region: Region) -> None:
         self.memory.map(region)
@@ -118,12 +124,15 @@ class Machine:
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
         watchers = [each.watch for each in (self._paths, checks, meter) if each]
         watchers.append(partial(self.progress.watch, "sampling at" if sampled else "at", meter))
-        finish, error = partial(self._finish, dispatches, watchers), None
+        journals = {dispatch: self._journal(dispatch, journal) for dispatch in dispatches}
+        error = None
         try:
             if meter and cores > 1 and len(launches) == 1 and not sampled:
-                parallel = ParallelRun(dispatches[0], finish, self._written, self._paths, meter, journal)
+                (dispatch,) = dispatches
+                finish = partial(self._finish_share, dispatch, watchers)
+                parallel = ParallelRun(dispatch, finish, self._written, self._paths, meter, journals[dispatch])
                 parallel.run(cores, is_clean=lambda: not checks or checks.is_clean)
-            finish([journal])
+            self._finish({dispatch: [each] for dispatch, each in journals.items()}, watchers)
         except LaunchError as first:
             error = first
         if checks and not isinstance(error, OverAllowance) and checks.rewind():
@@ -131,25 +140,44 @@ class Machine:
             watchers = [each.watch for each in (self._paths, checks, again) if each]
             watchers.append(partial(self.progress.watch, "in a second pass for races, at", again))
             try:
-                self._finish([self._dispatch(*each, sampled) for each in numbered], watchers)
+                self._finish({self._dispatch(*each, sampled): () for each in numbered}, watchers)
             except LaunchError as second:
                 error = error or second
         findings = checks.findings() if checks else []
         if error:
             error.earlier = tuple(findings)
             raise error
+        if self.footprints is not None:
+            self.footprints += map(footprint_in, filter(None, journals.values()))
         return findings
+
+    def kernel_of(self, launch: Launch) -> Kernel:
+        load = load_with_skipped_loops if self._skips_loops else load_kernel
+        return load(launch.program.annotated_ir, launch.kernel, self.target, self._shortcuts)
 
     def preview(self, launch: Launch) -> Dispatch:
         """The dispatch that the launch would get next. It does not count as a launch."""
         return self._dispatch(admitted(launch, self.target), self._dispatches[launch.stream] + 1, False)
 
-    def _finish(
-        self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch], journals: Sequence[Journal | None] = ()
-    ) -> None:
-        # First, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
-        watchers = [*(methodcaller("attach", journal) for journal in journals if journal), *watchers]
-        watchers.append(partial(watch_loops, dispatches))
+    def _journal(self, dispatch: Dispatch, given: Journal | None) -> Journal | None:
+        if self.footprints is None:
+            return given
+        journal = given or Journal(marks_writes=True)
+        writable = pointees.accessible([(dispatch.kernel, dispatch.launch)], self.memory, pointees.writes)
+        journal.marks_reads_of = self.memory if self.marks_every_read else writable
+        return journal
+
+    def _finish_share(self, dispatch: Dispatch, watchers: Sequence[Watch], journals: Sequence[Journal | None]) -> None:
+        self._finish({dispatch: journals}, watchers)
+
+    def _finish(self, journals: Mapping[Dispatch, Sequence[Journal | None]], watchers: Sequence[Watch]) -> None:
+        dispatches = list(journals)
+        watchers = [*watchers, partial(watch_loops, dispatches)]
+        # Journals come first, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
+        watched = {
+            dispatch: [*(methodcaller("attach", journal) for journal in own if journal), *watchers]
+            for dispatch, own in journals.items()
+        }
         by_stream: dict[int, deque[Dispatch]] = {}
         for dispatch in dispatches:
             if not dispatch.is_finished:
@@ -157,7 +185,7 @@ class Machine:
         idle = 0
         while streams := [stream for stream in by_stream.values() if stream]:
             version = self.memory.version
-            progress = [self._advance(stream, watchers) for stream in streams]
+            progress = [self._advance(stream, watched) for stream in streams]
             if any(progress) or self.memory.version != version:
                 idle = 0
                 continue
@@ -168,10 +196,10 @@ class Machine:
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
-    def _advance(self, stream: deque[Dispatch], watchers: Sequence[Watch]) -> bool:
+    def _advance(self, stream: deque[Dispatch], watched: Mapping[Dispatch, Sequence[Watch]]) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self.step_budget, watchers)
+            progressed |= stream[0].advance(self.step_budget, watched[stream[0]])
             if not stream[0].is_finished:
                 break
             stream.popleft()
@@ -183,8 +211,7 @@ class Machine:
         return self._dispatches[launch.stream]
 
     def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
-        load = load_with_skipped_loops if self._skips_loops else load_kernel
-        kernel = load(launch.program.annotated_ir, launch.kernel, self.target, self._shortcuts)
+        kernel = self.kernel_of(launch)
         symbols = self._symbols(launch.program, kernel)
         return Dispatch(
             launch,

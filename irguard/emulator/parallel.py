@@ -41,7 +41,7 @@ class _UnusableShare(Exception):
 class _ShareResult:
     mappings_read: list[int]
     read: _Pages
-    """A bit for each byte, and only in mappings that the kernel can write."""
+    """A bit for each byte, in the mappings that the kernel can write, or in all if the launch's journal marks all."""
     written: _Pages
     data: _Pages
     """The contents of the written pages."""
@@ -93,7 +93,8 @@ class ParallelRun:
     def _run_share(self, share: range, is_clean: Callable[[], bool], outer: Journal | None) -> _ShareResult:
         dispatch, kernel, spent = self.dispatch, self.dispatch.kernel, self.meter.spent
         writable = pointees.accessible([(kernel, dispatch.launch)], dispatch.memory, pointees.writes)
-        journal = Journal(marks_reads_of=writable, marks_writes=True)
+        marks_all = self.journal is not None and self.journal.marks_reads_of is dispatch.memory
+        journal = Journal(marks_reads_of=dispatch.memory if marks_all else writable, marks_writes=True)
         dispatch.skip_to(share.start)
         for batch in share:
             dispatch.stop_before(batch + 1)
@@ -121,11 +122,15 @@ class ParallelRun:
         if journal:
             for address in result.mappings_read:
                 journal.note_read(self._mapping(address))
+            for (address, page), bits in result.read.items():
+                if (mapping := self._mapping(address)) in journal.marks_reads_of:
+                    mask = np.unpackbits(bits, count=len(mapping.bytes[page_span(page)]))
+                    journal.note_page(mapping, page, mask, writes=False)
         for (address, page), data in result.data.items():
             mapping, span = self._mapping(address), page_span(page)
             mask = np.unpackbits(result.written[address, page], count=len(data)).view(bool)
             if journal:
-                journal.note_written(mapping, page, mask)
+                journal.note_page(mapping, page, mask, writes=True)
             self.written.of(mapping).record_bytes(span, mask)
             np.copyto(mapping.bytes[span], data, where=mask.all() or mask)
 

@@ -15,9 +15,9 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from irguard.card import virtual
-from irguard.card.operators import mutated_by, traits_of
+from irguard.card.operators import COPIES, UNINITIALIZED, mutated_by, traits_of
 from irguard.card.patching import in_every_thread
-from irguard.card.recording import UNINITIALIZED, UPLOADS, unobserved
+from irguard.card.recording import unobserved
 from irguard.card.tape import Join, TensorRef, tensors_in, words
 from irguard.model import Call
 
@@ -149,7 +149,7 @@ class Activity:
         """Data is read now, since the operation may change it."""
         for view in filter(None, map(self._view, tensors_in((args, kwargs)))):
             memory = view.memory
-            if op.overloadpacket in UPLOADS and memory.is_shared and memory.size <= _LARGEST_REREAD:
+            if op.overloadpacket in COPIES and memory.is_shared and memory.size <= _LARGEST_REREAD:
                 self._read_data(memory)
 
     def after(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any, stream: int) -> None:

@@ -1,66 +1,91 @@
-"""Autocast as on a GPU: the CPU's autocast, since the card's tensors are the CPU's, and the casts that it lacks."""
+"""The card's autocast. Torch's own casts only tensors that are really on a GPU, so its kernels are replaced."""
 
 import contextlib
 import functools
-from collections.abc import Iterator
+import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
+from torch._library import custom_ops
 from torch.utils._pytree import tree_map_only
 
+from irguard.card import virtual
 from irguard.card.patching import patched
+from irguard.card.tape import tensors_in
 
-# From the lists in ATen/autocast_mode.h.
-_IN_F32 = """
-    acos asin cosh sinh tan erfinv exp expm1 log log10 log1p log2 logsumexp reciprocal rsqrt softplus
-    pow.Scalar pow.Tensor_Scalar pow.Tensor_Tensor softmax.int log_softmax.int sum sum.dim_IntList cumsum cumprod
-    layer_norm native_layer_norm group_norm rms_norm norm.Scalar norm.ScalarOpt_dim renorm cosine_similarity dist pdist
-    linalg_vector_norm linalg_matrix_norm linalg_matrix_norm.str_ord frobenius_norm.dim nuclear_norm nuclear_norm.dim
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_linear1d upsample_bilinear2d upsample_bicubic2d
-    upsample_trilinear3d
-"""
-_IN_HALF = "addmv addr mv einsum convolution linalg_multi_dot lstm_cell gru_cell rnn_relu_cell rnn_tanh_cell"
-_CPU_AUTOCAST = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastCPU)
+_Key = torch._C.DispatchKey
+_OF_THE_CARD, _OF_THE_HOST = (torch._C.DispatchKeySet(key) for key in (_Key.AutocastCUDA, _Key.AutocastCPU))
+_Policy = Callable[[Sequence[torch.Tensor]], torch.dtype]
+
+
+def _narrow(tensors: Sequence[torch.Tensor]) -> torch.dtype:
+    return torch.get_autocast_dtype("cuda")
+
+
+def _wide(tensors: Sequence[torch.Tensor]) -> torch.dtype:
+    return torch.float32
+
+
+def _widest(tensors: Sequence[torch.Tensor]) -> torch.dtype:
+    return torch.float32 if any(tensor.dtype is torch.float32 for tensor in tensors) else _narrow(tensors)
+
+
+_POLICIES = {"LOWER_PRECISION_FP": _narrow, "FP32": _wide, "FP32_SET_OPT_DTYPE": _wide, "PROMOTE": _widest}
+_NORMS = ("norm.Scalar", "norm.ScalarOpt_dim")
 
 
 @contextlib.contextmanager
 def answering() -> Iterator[None]:
-    enter, leave = vars(torch.autocast)["__enter__"], vars(torch.autocast)["__exit__"]
-    casts = contextlib.ExitStack()
-    add_casts_once = functools.cache(lambda: _add_casts(casts))
+    def cast_on_the_card(*args: Any, **kwargs: Any) -> Any:
+        with virtual.answering():
+            return cast(*args, **kwargs)
 
-    def enter_both(context: Any) -> Any:
-        if context.device == "cuda":
-            add_casts_once()
-            context.on_host = enter(torch.autocast("cpu", context.fast_dtype, context._enabled))
-        return enter(context)
+    @contextlib.contextmanager
+    def around_call() -> Iterator[None]:
+        replace_kernels_once()
+        with torch._C._IncludeDispatchKeyGuard(_Key.AutocastCUDA), torch._C._ExcludeDispatchKeyGuard(_OF_THE_HOST):
+            yield
 
-    def leave_both(context: Any, *error: Any) -> None:
-        leave(context, *error)
-        if context.device == "cuda":
-            leave(context.on_host, *error)
-
-    with casts, patched(torch.autocast, __enter__=enter_both, __exit__=leave_both):
+    with contextlib.ExitStack() as stack:
+        replace_kernels_once = functools.cache(lambda: stack.callback(_replace_kernels()._destroy))
+        stack.enter_context(patched(virtual, around_autocast_call=around_call))
+        for module in (custom_ops, torch.library):
+            if "_cast" in vars(module):  # `register_autocast` came in torch 2.7
+                cast = vars(module)["_cast"]
+                stack.enter_context(patched(module, _cast=cast_on_the_card))
         yield
 
 
-def _add_casts(undo: contextlib.ExitStack) -> None:
+def _listed() -> Iterator[tuple[str, _Policy]]:
+    """The lists change with each release of torch, whose wheel has them in a header."""
+    header = (Path(torch.__file__).parent / "include" / "ATen" / "autocast_mode.h").read_text()
+    for name, policy in _POLICIES.items():
+        (entries,) = re.findall(rf"#define AT_FORALL_{name}\(_\)((?:.*\\\n)*.*)", header)
+        for packet, overload in re.findall(r"_\((\w+)(?:, (\w+))?\)", entries):
+            yield f"{packet}.{overload}".rstrip("."), policy
+    yield from ((name, _wide) for name in _NORMS)
+
+
+def _replace_kernels() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")
-    undo.callback(library._destroy)
-    for names, in_f32 in ((_IN_F32, True), (_IN_HALF, False)):
-        for name in names.split():
-            # The lists differ a little between releases of torch, so the installed one has the last word.
-            has = functools.partial(torch._C._dispatch_has_kernel_for_dispatch_key, f"aten::{name}")
-            if has("AutocastCUDA") and not has("AutocastCPU"):
-                packet, _, overload = name.partition(".")
-                op = getattr(getattr(torch.ops.aten, packet), overload or "default")
-                library.impl(name, functools.partial(_with_casts, op, in_f32), "AutocastCPU")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that a kernel is replaced
+        for name, policy in _listed():
+            packet, _, overload = name.partition(".")
+            op = getattr(getattr(torch.ops.aten, packet), overload or "default")
+            library.impl(name, functools.partial(_with_casts, op, policy), "AutocastCUDA")
+    return library
 
 
-def _with_casts(op: Any, in_f32: bool, /, *args: Any, **kwargs: Any) -> Any:
-    def cast(tensor: torch.Tensor) -> torch.Tensor:
-        is_cast = torch.is_autocast_enabled("cuda") and tensor.is_floating_point() and tensor.dtype != torch.float64
-        return tensor.to(torch.float32 if in_f32 else torch.get_autocast_dtype("cuda")) if is_cast else tensor
+def _with_casts(op: Any, policy: _Policy, /, *args: Any, **kwargs: Any) -> Any:
+    def is_cast(tensor: torch.Tensor) -> bool:
+        is_on_the_card = tensor.is_cuda or not virtual.is_on_host(tensor)
+        return is_on_the_card and tensor.is_floating_point() and tensor.dtype is not torch.float64
 
-    with torch._C._ExcludeDispatchKeyGuard(_CPU_AUTOCAST):
-        return op(*tree_map_only(torch.Tensor, cast, args), **kwargs)
+    dtype = policy(list(filter(is_cast, tensors_in((args, kwargs)))))
+    with torch._C._ExcludeDispatchKeyGuard(_OF_THE_CARD):
+        args, kwargs = tree_map_only(torch.Tensor, lambda it: it.to(dtype) if is_cast(it) else it, (args, kwargs))
+        return op(*args, **kwargs)

@@ -10,10 +10,22 @@ from typing import Any
 
 import torch
 from torch.serialization import default_restore_location as _restore
+from torch.serialization import location_tag
 from torch.utils import checkpoint
 
 from irguard.card import virtual, virtual_cuda
-from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing, views
+from irguard.card.extended import (
+    autocast,
+    collectives,
+    generators,
+    graphs,
+    memory,
+    padding,
+    rocm,
+    sync_debug,
+    timing,
+    views,
+)
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
@@ -47,12 +59,13 @@ def extended_card(
         graphs.answering(recorder.play),
         _describing(target),
         _as_the_accelerator(),
-        _refusing_waits_in_capture(),
-        _following_autograd(),
+        sync_debug.answering(),
+        collectives.answering(),
+        padding.resizing(),
         _checkpointing(),
         autocast.answering(),
         patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
-        patched(torch.serialization, default_restore_location=_restored),
+        patched(torch.serialization, default_restore_location=_restored, location_tag=_location),
         patched(torch, compile=_eagerly),
         recorder.recording(),
         contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
@@ -67,7 +80,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not is_native:
             stack.enter_context(rocm.installed_in(Path(stack.enter_context(tempfile.TemporaryDirectory())), target))
-            stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM))
+            stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM, cuda=None))
             stack.enter_context(_describing(target))
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
         stack.enter_context(generators.answering())
@@ -100,14 +113,8 @@ def _describing(target: Target) -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _as_the_accelerator() -> Iterator[None]:
-    mode = {"sync": 0}
     with (
-        patched(
-            torch.cuda,
-            is_initialized=lambda: True,
-            get_sync_debug_mode=lambda: mode["sync"],
-            set_sync_debug_mode=lambda debug_mode: mode.update(sync=debug_mode),
-        ),
+        patched(torch.cuda, is_initialized=lambda: True),
         answered(
             torch.accelerator,
             is_available=lambda: True,
@@ -122,34 +129,16 @@ def _as_the_accelerator() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def _refusing_waits_in_capture() -> Iterator[None]:
-    def refuse(*args: Any, **kwargs: Any) -> None:
-        graphs.refuse_while_capturing("synchronize()")
-
-    with (
-        patched(torch.cuda, synchronize=refuse),
-        patched(virtual_cuda.Stream, synchronize=refuse),
-        patched(virtual_cuda.Event, synchronize=refuse),
-    ):
-        yield
-
-
-def _following_autograd() -> contextlib.AbstractContextManager[None]:
-    run_backward = vars(torch.autograd)["_engine_run_backward"]
-
-    def on_the_card(*args: Any, **kwargs: Any) -> Any:
-        with virtual.answering():
-            return run_backward(*args, **kwargs)
-
-    return patched(torch.autograd, _engine_run_backward=on_the_card)
-
-
 def _checkpointing() -> contextlib.AbstractContextManager[Any]:
     """Checkpointing notes a tensor's device once from inside an operation, where it is the CPU, and once outside."""
     checks = vars(checkpoint)["_allowed_determinism_checks_to_fns"]
     ours = {**checks, "default": lambda tensor: {"shape": tensor.shape, "dtype": tensor.dtype}}
     return patched(checkpoint, _allowed_determinism_checks_to_fns=ours)
+
+
+def _location(storage: torch.UntypedStorage) -> Any:
+    """For `torch.save`."""
+    return str(virtual_cuda.DEVICE) if virtual.holds(storage.untyped()) else location_tag(storage)
 
 
 def _restored(storage: Any, location: str) -> Any:

@@ -4,9 +4,12 @@ An access there is still `out-of-bounds`. But the launch goes on, whatever happe
 so the finding can be waived.
 """
 
+import contextlib
+
 import torch
 
 from irguard.card import virtual
+from irguard.card.patching import patched
 from irguard.card.recording import unobserved
 from irguard.card.storage_index import note_room, room_after
 
@@ -27,3 +30,25 @@ def pad(tensor: torch.Tensor) -> None:
         storage._swap_data_ptr_(moved)
         note_room(storage, _ROOM)
         virtual.place_storage(storage)
+
+
+def make_resizable(storage: torch.UntypedStorage, least: int = 0) -> None:
+    """Torch cannot resize padded memory, so this moves it to an ordinary block, as growing it on a card would."""
+    if room_after(storage):
+        with unobserved():
+            moved = torch.zeros(max(storage.nbytes(), least), dtype=torch.uint8, device="cpu").untyped_storage()
+            moved[: storage.nbytes()].copy_(storage)
+            storage._swap_data_ptr_(moved)  # type: ignore[attr-defined]
+        virtual.place_storage(storage)
+
+
+def resizing() -> contextlib.AbstractContextManager[None]:
+    resize = torch.UntypedStorage.resize_
+
+    def resize_anything(storage: torch.UntypedStorage, size: int) -> object:
+        if size != storage.nbytes():
+            make_resizable(storage)
+            resize(storage, size)
+        return storage
+
+    return patched(torch.UntypedStorage, resize_=resize_anything)

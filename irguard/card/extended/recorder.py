@@ -1,18 +1,22 @@
-"""The recorder for a whole test: it keeps no tape, except while a graph is being captured."""
+"""The recorder for a whole test: it keeps no tape, and it captures and replays graphs."""
 
 import functools
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
-from irguard.card.extended import arithmetic, graphs, memory, padding, timing, views
+from irguard.card.extended import arithmetic, graphs, memory, padding, sync_debug, timing, views
 from irguard.card.extended.activity import Activity, Replayed
-from irguard.card.operators import Traits, traits_of
-from irguard.card.recording import UNINITIALIZED, Recorder, Sink, unobserved
-from irguard.card.tape import Join, Tape, TensorRef, tensors_in
+from irguard.card.extended.graphs import CapturedRecord, CapturedWait, GraphCapture
+from irguard.card.operators import UNINITIALIZED, Traits, mutated_by, traits_of
+from irguard.card.recording import Recorder, Sink, unobserved
+from irguard.card.streams import operations
+from irguard.card.streams.order import HOST
+from irguard.card.tape import Join, TensorRef, TorchOp, tensors_in
 from irguard.model import Call
 
 _NUMBERS = (int, float, bool)
@@ -29,7 +33,19 @@ class ExtendedRecorder(Recorder):
         super().__init__(device, keep_tape=False)
         self._activity = activity
 
-    def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _record(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return self._with_activity(op, args, kwargs)
+        except RuntimeError as error:
+            if "not resizable" not in str(error):
+                raise
+        self._device.flush()
+        for tensor in args[:1] if traits_of(op).is_view else mutated_by(op, args, kwargs):
+            address, size = TensorRef.of(tensor).span  # torch may have changed its shape before it failed
+            padding.make_resizable(tensor.untyped_storage(), address + size - tensor.untyped_storage().data_ptr())
+        return self._with_activity(op, args, kwargs)
+
+    def _with_activity(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._activity is None or traits_of(op).is_view or library_ops.is_written_in_python(op):
             return self._operate(op, args, kwargs)
         self._activity.before(op, args, kwargs)
@@ -50,12 +66,12 @@ class ExtendedRecorder(Recorder):
         if str(kwargs.get("device")) != "meta":
             self._device.charge(traits.title, arithmetic.seconds(op, args, made), made * dtype.itemsize)
         if not virtual.makes_device_tensors() and not any(map(virtual.is_placed, tensors_in(args))):
-            return super().operate(op, args, kwargs)
+            return super()._record(op, args, kwargs)
         stream = virtual_cuda.current_stream().cuda_stream
         allocates = op.overloadpacket in UNINITIALIZED
         if graphs.is_captured(stream) and not allocates:
             return graphs.capture(op, args, kwargs, stream)
-        result = super().operate(op, args, kwargs)
+        result = super()._record(op, args, kwargs)
         if not allocates:
             timing.tick(traits.name)
         elif graphs.capturing is not None:
@@ -89,24 +105,41 @@ class ExtendedRecorder(Recorder):
         timing.tick(traits.name)
         return result
 
-    def play(self, tape: Tape) -> None:
-        """Replay a graph, after all that is queued and before all that follows."""
+    def play(self, capture: GraphCapture) -> None:
+        """Replay a graph, as work of the current stream."""
         if self._activity is not None:
             self._activity.on_event(Replayed())
-        self._wait_for(None)
-        for step in tape.steps:
+        streams = {capture.origin: virtual_cuda.current_stream().cuda_stream, **capture.branches}
+        events: dict[CapturedRecord, SimpleNamespace] = {}
+        for step in capture.steps:
             if isinstance(step, Call):
-                self._submit(step)
-            elif isinstance(step, Join):
-                self._wait_for(None)
+                launches = (
+                    replace(launch, stream=streams.get(launch.stream, launch.stream)) for launch in step.launches
+                )
+                self._submit(replace(step, launches=tuple(launches)))
+            elif isinstance(step, CapturedRecord):
+                self._record_event(events.setdefault(step, SimpleNamespace()), streams[step.stream])
+            elif isinstance(step, CapturedWait):
+                self._await_event(events[step.record], streams[step.stream])
             else:
-                with self._lock, unobserved():
-                    self._device.flush(step.stream)
-                    replace(step, op=lambda *args, op=step.op, **kwargs: arithmetic.compute(op, args, kwargs)).play()
-                    for written in step.written:
-                        self._device.mark(*written.span, initialized=True)
-                timing.tick(step.op.__name__)
-        self._wait_for(None)
+                self._replay(step, streams[step.stream])
+        self._device.flush(0)
+
+    def _replay(self, step: TorchOp, stream: int) -> None:
+        races = self._device.streams
+
+        def compute(*args: Any, **kwargs: Any) -> Any:
+            run = functools.partial(arithmetic.compute, step.op, args, kwargs)
+            return run() if races is None else operations.watched(races, step.op, args, kwargs, stream, run)
+
+        with self._lock, unobserved():
+            self._device.flush(stream)
+            replace(step, op=compute).play()
+            if races is not None:
+                operations.note_replayed(races, traits_of(step.op).title, stream, list(step.created.values()))
+            for written in step.written:
+                self._device.mark(*written.span, initialized=True)
+        timing.tick(step.op.__name__)
 
     def _run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if library_ops.is_written_in_python(op):
@@ -130,7 +163,7 @@ class ExtendedRecorder(Recorder):
         if self._activity is not None:
             self._activity.launched(call)
         if graphs.capturing is not None and any(graphs.is_captured(launch.stream) for launch in call.launches):
-            graphs.capturing.steps.append(call)
+            graphs.capturing.add(call)
         else:
             self._submit(call)
 
@@ -142,9 +175,31 @@ class ExtendedRecorder(Recorder):
             self._busy.update(launch.stream for launch in call.launches)
             self._device.launch(call)
 
-    def _wait_for(self, stream: int | None) -> None:
-        if graphs.capturing is not None:
-            graphs.capturing.steps.append(Join())
+    def _is_deferred(self, op: Any, stream: int) -> bool:
+        return graphs.is_captured(stream) or super()._is_deferred(op, stream)
+
+    def _join(self, stream: int | None) -> None:
         if self._activity is not None and self._busy - {0}:
             self._activity.on_event(Join())
-        super()._wait_for(stream)
+        super()._join(stream)
+
+    def _before_wait(self, what: str, stream: int | None) -> None:
+        if stream is not None:
+            sync_debug.note_wait()
+            graphs.refuse_while_capturing(what, stream)
+        elif graphs.capturing is not None:
+            graphs.capturing.refuse(what)
+
+    def _record_event(self, event: Any, stream: int) -> None:
+        is_captured = graphs.capturing is not None and graphs.is_captured(stream)
+        event.irguard_captured = graphs.capturing.record(stream) if graphs.capturing and is_captured else None
+        super()._record_event(event, stream)
+
+    def _await_event(self, event: Any, waiter: int) -> None:
+        record = getattr(event, "irguard_captured", None)
+        if record is None or record.capture is not graphs.capturing:
+            super()._await_event(event, waiter)
+        elif waiter == HOST:
+            record.capture.refuse("waits for an event that was recorded in the capture")
+        else:
+            record.capture.wait(waiter, record)

@@ -32,10 +32,15 @@ def tick(name: str) -> None:
 class TimedEvent(virtual_cuda.Event):
     _recorded_at: int | None = None
 
+    def __init__(self, enable_timing: bool = False, *args: Any, **kwargs: Any) -> None:
+        self._is_timed = enable_timing
+
     def record(self, stream: virtual_cuda.Stream | None = None) -> None:
         self._recorded_at = _ticks
 
     def elapsed_time(self, end_event: Any) -> float:
+        if not (self._is_timed and end_event._is_timed):
+            raise ValueError("Both events must be created with argument 'enable_timing=True'.")
         if self._recorded_at is None or end_event._recorded_at is None:
             raise RuntimeError("Both events must be recorded before calculating elapsed time.")
         return float(max(end_event._recorded_at - self._recorded_at, 1) * _MILLISECONDS)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from irguard.card.tape import tensors_in, words
+from irguard.card.tape import is_plain, tensors_in, words
 from irguard.model import Call
 from irguard.model.views import RemovedDimension, View
 
@@ -28,11 +28,11 @@ _thread = _Addresses()
 
 def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run an operator that makes views. Torch itself remembers only the first tensor of a chain of views."""
-    if not (args and _is_plain(source := args[0])):
+    if not (args and is_plain(source := args[0])):
         return op(*args, **kwargs)
     inherited = _removed_from(source)  # first, as the operator may work in place
     result = op(*args, **kwargs)
-    for place, view in enumerate(filter(_is_plain, tensors_in(result))):
+    for place, view in enumerate(filter(is_plain, tensors_in(result))):
         removed = inherited
         if op is _SELECT or op is _UNBIND:
             dimension = args[1] if len(args) > 1 else 0
@@ -74,11 +74,6 @@ def _view_of(tensor: torch.Tensor) -> View | None:
     return None if view.layout == ((), storage.nbytes()) else view
 
 
-def _is_plain(tensor: Any) -> bool:
-    is_ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
-    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
-
-
 def _geometry(tensor: torch.Tensor) -> object:
     return tensor.itemsize, tensor.storage_offset(), tensor.shape, tensor.stride()
 
@@ -90,7 +85,7 @@ def _removed_from(tensor: torch.Tensor) -> frozenset[RemovedDimension]:
 
 def _fixed_dimensions(tensor: torch.Tensor) -> Iterator[RemovedDimension]:
     """For a view that was made unseen, as before a block began: its base's dimensions in which it has one index."""
-    if (base := tensor._base) is None or not _is_plain(base) or base.dim() <= tensor.dim():
+    if (base := tensor._base) is None or not is_plain(base) or base.dim() <= tensor.dim():
         return
     start = tensor.storage_offset() * tensor.itemsize - base.storage_offset() * base.itemsize
     own = [(size, step * tensor.itemsize) for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]

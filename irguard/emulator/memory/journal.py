@@ -40,12 +40,13 @@ class Journal(Observer):
         """What `digest` gave for each mapping, just before the first access to it."""
         self.has_strays = False
         """Some access was in no mapping. A journal sees that only if it is attached before the sanitizers."""
-        self._undoable, self._undo_page_bytes, self._marks_reads_of = undoable, undo_page_bytes, marks_reads_of
+        self.marks_reads_of = marks_reads_of
+        self._undoable, self._undo_page_bytes = undoable, undo_page_bytes
         self._marks_writes, self._digest = marks_writes, digest
         self._old_pages: dict[tuple[Mapping, int], Array] = {}
 
     def ignores(self, load: Access) -> bool:
-        return load.storage in self.mappings_read and load.storage not in self._marks_reads_of
+        return load.storage in self.mappings_read and load.storage not in self.marks_reads_of
 
     def request(self, request: Request) -> None:
         self.has_strays = self.has_strays or any(not stray.in_lds for stray in request.strays)
@@ -58,7 +59,7 @@ class Journal(Observer):
                 for page in _pages(access, self._undo_page_bytes):
                     if (mapping, page) not in self._old_pages:
                         self._old_pages[mapping, page] = mapping.bytes[page_span(page, self._undo_page_bytes)].copy()
-            is_marked = self._marks_writes if access.writes else mapping in self._marks_reads_of
+            is_marked = self._marks_writes if access.writes else mapping in self.marks_reads_of
             if is_marked:
                 mask = self._mask(self.bytes_written if access.writes else self.bytes_read, mapping)
                 access.mark(mask)
@@ -73,10 +74,10 @@ class Journal(Observer):
         self._hash(mapping)
         self.mappings_read.add(mapping)
 
-    def note_written(self, mapping: Mapping, page: int, is_written: Array) -> None:
-        """For bytes of one page that something other than an access is about to write. They cannot be undone."""
-        mask = self._mask(self.bytes_written, mapping)
-        mask.bytes[page_span(page)] |= is_written
+    def note_page(self, mapping: Mapping, page: int, is_touched: Array, *, writes: bool) -> None:
+        """For bytes that another process has read, or whose results are about to be copied in. They cannot be undone."""
+        mask = self._mask(self.bytes_written if writes else self.bytes_read, mapping)
+        mask.bytes[page_span(page)] |= is_touched
         mask.pages.add(page)
 
     def _mask(self, masks: dict[Mapping, ByteMask], mapping: Mapping) -> ByteMask:

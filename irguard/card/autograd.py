@@ -1,0 +1,27 @@
+"""Backward passes on the virtual GPU. Autograd calls operators and the user's code with no torch function around them."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from irguard.card import virtual
+from irguard.card.patching import patched
+
+
+def on_the_card(
+    around: Callable[[], contextlib.AbstractContextManager[Any]],
+) -> contextlib.AbstractContextManager[None]:
+    run_backward = vars(torch.autograd)["_engine_run_backward"]
+
+    def run(outputs: Any, gradients: Any, *args: Any, **kwargs: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            for output, gradient in zip(outputs, gradients, strict=False):
+                is_made_here = gradient is not None and virtual.makes_device_tensors()
+                if is_made_here and isinstance(output, torch.Tensor) and virtual.is_placed(output):
+                    virtual.place(gradient)
+        with virtual.answering(), virtual.placing_by_operands(), around():
+            return run_backward(outputs, gradients, *args, **kwargs)
+
+    return patched(torch.autograd, _engine_run_backward=run) if virtual.is_present() else contextlib.nullcontext()

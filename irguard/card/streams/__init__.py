@@ -1,0 +1,1 @@
+"""What orders the work of the card's streams, and the races where nothing does."""

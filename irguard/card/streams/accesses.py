@@ -1,0 +1,103 @@
+"""The bytes that a torch operation reads and writes. They are listed only when two streams may have met there."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_map_only
+
+from irguard.card.operators import mutated_by, traits_of
+from irguard.card.tape import tensors_in
+from irguard.model.byte_runs import ByteRuns
+from irguard.model.views import View
+
+aten = torch.ops.aten
+_LOOKUPS = {
+    **dict.fromkeys((aten.index, aten.index_put_, aten._index_put_impl_), (aten.index, 1)),
+    **dict.fromkeys((aten.index_select, aten.index_fill_, aten.index_copy_, aten.index_add_), (aten.index_select, 2)),
+    **dict.fromkeys((aten.gather, aten.scatter_, aten.scatter_add_, aten.scatter_reduce_), (aten.gather, 2)),
+    **dict.fromkeys((aten.masked_select, aten.masked_fill_, aten.masked_scatter_), (aten.masked_select, 1)),
+    **dict.fromkeys((aten.take, aten.put_), (aten.take, 1)),
+    aten.embedding: (aten.embedding, 1),
+}
+"""Those that touch only some elements of their first argument, with the operator that picks the same elements, and how
+many of the next arguments that takes."""
+_READ_NO_ELEMENT = (aten._unsafe_view, aten.is_same_size, aten.is_set_to, aten.is_pinned, aten.record_stream)
+
+
+class Elements(NamedTuple):
+    """All those of one view."""
+
+    dtype: torch.dtype
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @classmethod
+    def of(cls, tensor: torch.Tensor) -> "Elements":
+        return cls(tensor.dtype, int(tensor.storage_offset()), tensor.shape, tensor.stride())
+
+    def runs(self) -> ByteRuns:
+        size = self.dtype.itemsize
+        return ByteRuns.of_view(View(self.offset * size, "", size, self.shape, self.strides, frozenset()))
+
+
+@dataclass(frozen=True, eq=False)
+class PickedElements:
+    among: Elements
+    lookup: Any
+    indices: tuple[Any, ...]
+
+    def runs(self) -> ByteRuns:
+        """Each dimension's share of the offsets is looked up by itself, which takes no memory for the whole view."""
+        dtype, start, shape, strides = self.among
+        shares = torch.meshgrid(
+            [torch.arange(size) * step for size, step in zip(shape, strides, strict=True)], indexing="ij"
+        )
+        offsets = start + sum(self.lookup(share, *self.indices).numpy() for share in shares)
+        return ByteRuns.of_items(np.ravel(offsets) * dtype.itemsize, dtype.itemsize)
+
+
+Extent = Elements | PickedElements | ByteRuns
+
+
+class StreamAccess(NamedTuple):
+    storage: torch.UntypedStorage
+    extent: Extent
+    writes: bool
+    is_atomic: bool = False
+    is_of_a_flag: bool = False
+    """A kernel reads this to learn whether other work is done."""
+
+
+def runs_of(extent: Extent) -> ByteRuns:
+    return extent if isinstance(extent, ByteRuns) else extent.runs()
+
+
+def to_operands(
+    op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[torch.Tensor]
+) -> list[StreamAccess]:
+    """An operation's accesses to these of its operands."""
+    is_mutating, reads, lookup = _facts(op)
+    if not reads:
+        return []
+    mutated = set(map(id, mutated_by(op, args, kwargs))) if is_mutating else ()
+    found = []
+    for tensor in operands:
+        extent: Extent = Elements.of(tensor)
+        if lookup and tensor is args[0] and tensor.dim():
+            indices = tree_map_only(torch.Tensor, torch.clone, args[1 : 1 + lookup[1]])
+            is_own_index = any(index is tensor for index in tensors_in(args[1:]))
+            extent = extent if is_own_index else PickedElements(Elements.of(tensor), lookup[0], indices)
+        found.append(StreamAccess(tensor.untyped_storage(), extent, id(tensor) in mutated))
+    return found
+
+
+@functools.cache
+def _facts(op: Any) -> tuple[bool, bool, tuple[Any, int] | None]:
+    packet = op.overloadpacket
+    uses_only_shapes = packet.__name__.endswith("_like") or packet.__name__.startswith(("new_", "sym_"))
+    reads = op.namespace != "aten" or not (uses_only_shapes or packet in _READ_NO_ELEMENT)
+    return bool(traits_of(op).written), reads, _LOOKUPS.get(packet)

@@ -1,0 +1,32 @@
+"""The lines of the user's that issued some work."""
+
+import functools
+import sys
+from types import FrameType
+
+from irguard import frontends
+from irguard.model import Frame
+
+_MOST = 3
+_PASSED_OVER = frozenset(("irguard", "torch", "numpy", *frontends.KINDS, *sys.stdlib_module_names))
+_RUNNERS = ("_pytest", "runpy", "irguard.cases", "irguard.subjects.script")
+
+
+def callers() -> tuple[Frame, ...]:
+    """The innermost few. Frames are known by their module, as reading `f_code` calls a worker's audit hook."""
+    found: list[Frame] = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and len(found) < _MOST:
+        is_users = _is_users(frame.f_globals.get("__name__"))
+        if is_users is None:
+            break
+        if is_users and not (file := frame.f_code.co_filename).startswith("<"):
+            found.append(Frame(file, frame.f_lineno))
+        frame = frame.f_back
+    return tuple(found)
+
+
+@functools.cache
+def _is_users(module: object) -> bool | None:
+    """None for the code that calls a test, a script or a wrapper."""
+    return None if str(module).startswith(_RUNNERS) else str(module).partition(".")[0] not in _PASSED_OVER
