@@ -1,4 +1,4 @@
-"""Backward passes on the virtual GPU. Autograd calls operators and the user's code with no torch function around them."""
+"""Backward passes on the virtual GPU. Autograd calls operators and the user's code outside any torch function."""
 
 import contextlib
 from collections.abc import Callable

@@ -36,6 +36,9 @@ _OF_PINNING = (_Tensor.pin_memory, _Tensor.is_pinned)
 _ONLY_ON_THE_HOST = (_Tensor.numpy, _Tensor.__array__)
 _PLACED = "irguard_is_placed"
 """Of a sparse tensor, which has no storage of its own."""
+_one_hot: Any = torch._C._nn.one_hot
+_GIVE_LENGTHS = (torch._pack_padded_sequence, torch._pad_packed_sequence)
+"""Their second result is on the host."""
 _parse_to: Any = torch._C._nn._parse_to
 _RESIZING = {_Tensor.resize_, _Tensor.resize_as_}
 _NO_NUMPY = (
@@ -48,7 +51,7 @@ _SAME_ANYWHERE = {
 _FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
 _SPECIAL = {
     *(*_ANSWERS, *_TAKE_ADDRESS, *_READ_DIRECTLY, *_MOVES, *_OF_PINNING, _Tensor.type, torch.device),
-    *(_parse_to, _Tensor.type_as, _Tensor.record_stream),
+    *(_parse_to, _Tensor.type_as, _one_hot, *_GIVE_LENGTHS),
     *device_contexts._device_constructors(),
 }
 
@@ -192,7 +195,9 @@ def virtual_gpu(
             virtual_cuda.answering_everything(target),
             patched(torch, set_default_device=set_default_device, get_default_device=_default_device),
             patched(torch, from_numpy=_from_numpy) if refuses_mixing else contextlib.nullcontext(),
+            patched(torch._C, _from_dlpack=_from_dlpack) if refuses_mixing else contextlib.nullcontext(),
             patched(torch.UntypedStorage, resize_=_resize),
+            patched(torch.Tensor, record_stream=_record_stream),
             in_every_thread(answering),
         ):
             yield
@@ -211,6 +216,14 @@ def _from_numpy(array: Any) -> torch.Tensor:
     tensor: torch.Tensor = torch._C._VariableFunctions.from_numpy(array)
     with torch._C.DisableTorchFunction():
         mixed_devices.settle(tensor, DeviceSide.HOST)
+    return tensor
+
+
+def _from_dlpack(capsule: Any, original: Any = torch._C._from_dlpack) -> torch.Tensor:
+    tensor: torch.Tensor = original(capsule)
+    with torch._C.DisableTorchFunction():
+        if storage_at(tensor.data_ptr()) is not None:
+            place(tensor)
     return tensor
 
 
@@ -286,8 +299,11 @@ class _AsIfOnGpu(TorchFunctionMode):
             on_read(args[0])
             if _on_device(args[0]):
                 torch.cuda.current_stream().synchronize()
-        if func is _Tensor.record_stream:
-            return _record_stream(*args, **kwargs)
+        if func is _one_hot and (hot := _without_checks_of_values(*args, **kwargs)) is not None:
+            return hot
+        if func in _GIVE_LENGTHS:
+            data, lengths = _call(func, args, kwargs, _on_device(args[0]), tensors_in(args), None)
+            return data, _call(_Tensor.clone, (lengths,), {}, False, (lengths,), DeviceSide.HOST)
         if func in _MOVES:
             return _move(func, *args, **kwargs)
         if func in _OF_PINNING:
@@ -323,14 +339,25 @@ def _pinned(tensor: torch.Tensor, is_new: bool = False) -> torch.Tensor:
         return tensor
     copy = tensor if is_new else _call(_Tensor.clone, (tensor,), {}, False, (tensor,), DeviceSide.HOST)
     pinned.add(copy.untyped_storage())
-    return copy  # type: ignore[no-any-return]
+    return copy
 
 
 def _record_stream(tensor: torch.Tensor, s: Any) -> None:
-    if mixed_devices.side_of(tensor) is DeviceSide.HOST:
-        raise NotImplementedError("Could not run 'aten::record_stream' with arguments from the 'CPU' backend.")
-    if is_plain(tensor):
-        on_record_stream(tensor.untyped_storage(), s.cuda_stream)
+    """No mode sees it, as torch first refuses a stream that is not of its own class."""
+    with torch._C.DisableTorchFunction():
+        if mixed_devices.side_of(tensor) is DeviceSide.HOST:
+            raise NotImplementedError("Could not run 'aten::record_stream' with arguments from the 'CPU' backend.")
+        if is_plain(tensor):
+            on_record_stream(tensor.untyped_storage(), s.cuda_stream)
+
+
+def _without_checks_of_values(input: torch.Tensor, num_classes: int = -1) -> torch.Tensor | None:
+    """`one_hot` reads its classes only on the CPU, where that is no wait."""
+    if num_classes < 1 or input.dtype is not torch.int64 or not is_placed(input) or not input.numel():
+        return None
+    with answering():
+        zeros = torch.zeros((*input.shape, num_classes), dtype=input.dtype, device="cuda")
+        return zeros.scatter_(-1, input[..., None], 1)
 
 
 def _typed(tensor: torch.Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:

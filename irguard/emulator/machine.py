@@ -174,7 +174,7 @@ class Machine:
         dispatches = list(journals)
         watchers = [*watchers, partial(watch_loops, dispatches)]
         # Journals come first, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
-        watched = {
+        watched: dict[Dispatch, list[Watch]] = {
             dispatch: [*(methodcaller("attach", journal) for journal in own if journal), *watchers]
             for dispatch, own in journals.items()
         }

@@ -10,9 +10,8 @@ import torch
 
 from irguard.authoring.case import Case, TensorSpec
 from irguard.card import virtual
-from irguard.card.extended.arithmetic import UNSAFE_VIEW, elements_made
-from irguard.card.operators import Intercepting, mutated_by, traits_of, without_computing
-from irguard.card.recording import UNINITIALIZED
+from irguard.card.extended.costs import elements_made
+from irguard.card.operators import UNINITIALIZED, Intercepting, mutated_by, traits_of, without_computing
 from irguard.card.tape import TensorRef, tensors_in
 
 MOST_ELEMENTS = 1 << 24
@@ -64,7 +63,7 @@ def _unless_large(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], skips:
 
 
 def _elements(op: Any, args: tuple[Any, ...], operands: list[torch.Tensor]) -> float:
-    if traits_of(op).is_view or op.overloadpacket is UNSAFE_VIEW:
+    if traits_of(op).is_view or op.overloadpacket is aten._unsafe_view:
         return 0
     if op.overloadpacket in (aten.arange, aten.randperm):
         start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]

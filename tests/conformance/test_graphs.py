@@ -186,8 +186,6 @@ REFUSED = [
     "torch.cuda.current_stream().query()",
     "torch.cuda.current_stream().record_event().synchronize()",
     "torch.cuda.current_stream().record_event().query()",
-    "torch.cuda.current_stream().wait_stream(earlier_stream)",
-    "torch.cuda.current_stream().wait_event(earlier_event)",
     "on_another_stream(torch.cuda.synchronize)",
     "swallowing(x.nonzero)",
     "unjoined(x)",
@@ -198,13 +196,10 @@ REFUSED = [
 
 @pytest.mark.parametrize("code", REFUSED)
 def test_a_capture_refuses(code, xyz):
-    x, earlier_graph, earlier_stream = xyz[0], torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    x, earlier_graph = xyz[0], torch.cuda.CUDAGraph()
     with torch.cuda.graph(earlier_graph):
         plus_one(x)
-    with torch.cuda.stream(earlier_stream):
-        plus_one(x)
     names = {**globals(), **locals(), "host": torch.ones(SIZE), "pinned": torch.ones(SIZE).pin_memory()}
-    names["earlier_event"] = earlier_stream.record_event()
     with pytest.raises(RuntimeError), torch.cuda.graph(torch.cuda.CUDAGraph()):
         plus_one(x)
         eval(code, names)

@@ -58,7 +58,6 @@ ACCEPTED = {
     "torch.softmax(f16, -1, dtype=torch.float32)": torch.float32,
     "torch._softmax(f16, -1, True)": torch.float32,
     "torch.histc(i32, 2)": torch.int32,
-    "torch.fft.rfft(f16)": torch.complex32,
     "torch._int_mm(ones(32, 16, dtype=torch.int8), ones(16, 16, dtype=torch.int8).t())": torch.int32,
     "F.batch_norm(bf16, None, None, f32[0], f32[0], True)": torch.bfloat16,
     "F.scaled_dot_product_attention(*[bf16[None, None]] * 3)": torch.bfloat16,

@@ -114,9 +114,6 @@ def test_a_graph_runs_nothing_until_it_is_replayed(x):
         assert torch.cuda.is_current_stream_capturing()
         count += 1
         out = axpy(x + 1, count).half()
-        for wait in (torch.cuda.synchronize, count[0].item, count.nonzero, count.tolist):
-            with pytest.raises(RuntimeError, match="not permitted when stream is capturing"):
-                wait()
     assert count.sum() == 0 and out.isnan().all()
     for replays in (1, 2):
         x.fill_(replays)

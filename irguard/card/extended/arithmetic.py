@@ -1,117 +1,138 @@
-"""Torch's operations as a GPU has them, where the CPU's differ, and what each costs."""
+"""Torch's operations as a GPU has them, where the CPU's differ."""
 
-import math
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_unflatten
 
-from irguard.card.operators import traits_of
+from irguard.card import mixed_devices, virtual
+from irguard.card.extended import scaled_products
+from irguard.card.operators import traits_of, without_computing
 from irguard.card.tape import tensors_in
 from irguard.model import Unsupported
 
 aten = torch.ops.aten
-UNSAFE_VIEW = aten._unsafe_view
 _HALVES = (torch.float16, torch.bfloat16)
-_MATRIX_PRODUCTS = {aten.mm: 0, aten.bmm: 0, aten._int_mm: 0, aten._scaled_mm: 0, aten.addmm: 1, aten.baddbmm: 1}
-"""With the place of the left matrix among the arguments."""
-_ATTENTION = (aten._scaled_dot_product_flash_attention_for_cpu,)
-_WIDENED = {aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten.convolution, aten.convolution_backward}
-_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, UNSAFE_VIEW}
+_Kernel = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+_PRODUCTS = "mm bmm addmm baddbmm addbmm mv addmv dot convolution convolution_backward"
+_REDUCTIONS = """
+    _log_softmax _log_softmax_backward_data _softmax_backward_data nll_loss_forward nll_loss2d_forward
+    native_group_norm native_group_norm_backward native_layer_norm_backward embedding_dense_backward
+"""
+"""The CPU rounds their partial sums to halves, and a GPU does not."""
 
-_SECONDS_PER_CALL = 6e-5
-_SECONDS_PER_ELEMENT = 1e-9
-_SECONDS_PER_RANDOM_ELEMENT = 8e-9
-_SECONDS_PER_MULTIPLY = 3e-11
+
+class NoCpuKernel(Unsupported, NotImplementedError):
+    """A card may well lack it too, and code that expects that catches torch's own error."""
 
 
 def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if op.overloadpacket in _WIDENED and args[0].dtype in _HALVES and "out" not in kwargs:
-        # A GPU sums in f32 too, and most CPUs are a hundred times slower in halves.
-        if op._overloadname == "dtype":
-            place = len(tensors_in(args))
-            return _in_f32(op.overloadpacket.default, args[:place] + args[place + 1 :], kwargs, args[place])
-        return _in_f32(op, args, kwargs, args[0].dtype)
-    if op is aten._log_softmax.default and args[0].dtype in _HALVES:
-        return _in_f32(op, args, kwargs, args[0].dtype)  # the CPU rounds each row's sum to a half, and a GPU does not
-    if op is aten.histc.default and not args[0].is_floating_point():
-        return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
-    if op is aten._scaled_mm.default:
-        return _scaled_product(*args, **kwargs)
-    return as_on_the_cpu(op, args, kwargs)
+    return _kernels().get(op.overloadpacket, as_on_the_cpu)(op, args, kwargs)
+
+
+def differs(op: Any) -> bool:
+    return op.overloadpacket in _kernels()
 
 
 def as_on_the_cpu(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     try:
         return op(*args, **kwargs)
     except NotImplementedError as error:
-        raise Unsupported(f"torch's {op}", reason=f"it has no CPU kernel: {str(error).partition('. ')[0]}") from None
+        cause = str(error).partition(". ")[0]
+    if _is_on_the_card(args):
+        from torch._decomp import decomposition_table  # slow to import
+
+        if cause.endswith(("'Half'", "'BFloat16'")) and not traits_of(op).written:
+            return _in_f32(op, args, kwargs)
+        if "'CPU' backend" in cause and op in decomposition_table:
+            return decomposition_table[op](*args, **kwargs)
+    raise NoCpuKernel(f"torch's {op}", reason=f"it has no CPU kernel: {cause}")
 
 
-def _in_f32(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], dtype: torch.dtype) -> Any:
-    result = op(*tree_map_only(torch.Tensor, torch.Tensor.float, args), **kwargs)
-    return tree_map_only(torch.Tensor, lambda tensor: tensor.to(dtype), result)
-
-
-def _scaled_product(
-    a: torch.Tensor,
-    b: torch.Tensor,
-    scale_a: torch.Tensor,
-    scale_b: torch.Tensor,
-    bias: torch.Tensor | None = None,
-    scale_result: torch.Tensor | None = None,
-    out_dtype: torch.dtype | None = None,
-    use_fast_accum: bool = False,
-) -> torch.Tensor:
-    is_plain = scale_a.numel() in (1, a.shape[0]) and scale_b.numel() in (1, b.shape[1]) and scale_result is None
-    if not is_plain or scale_a.dtype != torch.float32:
-        raise Unsupported("torch._scaled_mm with block scales or a scale for the result")
-    product = a.float() @ b.float() * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
-    return (product if bias is None else product + bias).to(out_dtype or a.dtype)
-
-
-def elements_made(op: Any, args: tuple[Any, ...]) -> int:
-    """The size of the result, where it can be far greater than that of the operands."""
-    traits = traits_of(op)
-    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not UNSAFE_VIEW:
-        return int(math.prod(args[place]))
-    if (place := _MATRIX_PRODUCTS.get(op.overloadpacket)) is not None:
-        return int(math.prod(args[place].shape[:-1]) * args[place + 1].shape[-1])
-    shapes = [arg.shape for arg in args if isinstance(arg, torch.Tensor)]
-    if len(shapes) > 1 and traits.is_pointwise:
-        axes = max(map(len, shapes))
-        return math.prod(max(shape[-axis] for shape in shapes if len(shape) >= axis) for axis in range(1, axes + 1))
-    return 0
-
-
-def seconds(op: Any, args: tuple[Any, ...], made: int) -> float:
-    """An estimate that is the same on every machine."""
-    packet = op.overloadpacket
-    multiplies = 0
-    if packet in _MATRIX_PRODUCTS:
-        multiplies = made * args[_MATRIX_PRODUCTS[packet]].shape[-1]
-    elif packet in _ATTENTION:
-        multiplies = 2 * args[0].numel() * args[1].shape[-2]
-    elif packet is aten.convolution:
-        multiplies = args[0].numel() // max(args[0].shape[1], 1) * args[1].numel() // math.prod(args[3])
-    elements = max([made, *(tensor.numel() for tensor in tensors_in(args[packet in _LOOKUPS :]))])
-    per_element = _SECONDS_PER_RANDOM_ELEMENT if traits_of(op).is_random else _SECONDS_PER_ELEMENT
-    return float(_SECONDS_PER_CALL + elements * per_element + multiplies * _SECONDS_PER_MULTIPLY)
-
-
-def is_routine(op: Any) -> bool:
-    """Whether it is torch's own, runs as on the CPU, and costs `routine_seconds` of its largest operand."""
-    traits = traits_of(op)
-    is_special = op.overloadpacket in {
-        *_WIDENED,
-        *_MATRIX_PRODUCTS,
-        *_ATTENTION,
-        *_LOOKUPS,
-        aten.histc,
-        aten._log_softmax,
+@functools.cache
+def _kernels() -> dict[Any, _Kernel]:
+    named: dict[str, _Kernel] = {
+        **dict.fromkeys(_PRODUCTS.split(), _product),
+        **dict.fromkeys(_REDUCTIONS.split(), _reduction),
+        **dict.fromkeys(("_scaled_mm", "_scaled_mm_v2"), _scaled_product),
+        "_softmax": _softmax,
+        "native_layer_norm": _layer_norm,
+        "histc": _histogram,
     }
-    return op.namespace == "aten" and not is_special and not traits.is_random and traits.size_place is None
+    return {getattr(aten, name): kernel for name, kernel in named.items() if hasattr(aten, name)}
 
 
-def routine_seconds(elements: int) -> float:
-    return _SECONDS_PER_CALL + elements * _SECONDS_PER_ELEMENT
+def _is_on_the_card(args: Any) -> bool:
+    return not all(map(virtual.is_on_host, tensors_in(args)))
+
+
+def _is_refusable(tensor: torch.Tensor) -> bool:
+    """In a block, tensors that count as the card's may be a reference that was written for the CPU."""
+    return mixed_devices.side_of(tensor) is mixed_devices.DeviceSide.DEVICE
+
+
+def _product(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A GPU sums in f32 too, and most CPUs are a hundred times slower in halves."""
+    tensors = tensors_in(args)
+    last = tensors[-1]
+    if (last.itemsize == 1 or not (last.is_floating_point() or last.is_complex())) and _is_refusable(last):
+        raise NotImplementedError(f'"{op.overloadpacket.__name__}_cuda" not implemented for {last.dtype}')
+    if op._overloadname.startswith("dtype"):
+        dtype = args[len(tensors)]
+        if dtype not in (last.dtype, torch.float32) or tensors[-2].dtype != last.dtype:
+            raise RuntimeError("out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs")
+    elif (dtype := last.dtype) not in _HALVES or any(it.dtype != dtype for it in tensors_in((args, kwargs))):
+        return as_on_the_cpu(op, args, kwargs)  # which refuses mixed types, as a GPU does
+    if any(tensor.layout is not torch.strided for tensor in tensors):
+        return as_on_the_cpu(op, args, kwargs)
+    wide = [_widened(arg) for arg in args if not isinstance(arg, torch.dtype)]
+    options = {name: value for name, value in kwargs.items() if not isinstance(value, torch.Tensor)}
+    result = tree_map_only(torch.Tensor, lambda it: it.to(dtype), op.overloadpacket.default(*wide, **options))
+    return kwargs["out"].resize_(result.shape).copy_(result) if "out" in kwargs else result
+
+
+def _reduction(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    is_narrow = args[0].dtype in _HALVES and not traits_of(op).written
+    return _in_f32(op, args, kwargs) if is_narrow and _is_on_the_card(args) else as_on_the_cpu(op, args, kwargs)
+
+
+def _softmax(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    widens = args[2] and op is aten._softmax.default
+    return op(args[0].float(), args[1], False) if widens else as_on_the_cpu(op, args, kwargs)
+
+
+def _layer_norm(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A GPU keeps the mean and the deviation in f32, and takes no weights of another type."""
+    x = args[0]
+    if x.dtype not in _HALVES or kwargs or not _is_on_the_card(args):
+        return as_on_the_cpu(op, args, kwargs)
+    if other := next((each.dtype for each in tensors_in(args) if each.dtype != x.dtype and _is_refusable(x)), None):
+        raise RuntimeError(f"expected scalar type {x.dtype} but found {other}")
+    result, *statistics = op(*map(_widened, args))
+    return result.to(x.dtype), *statistics
+
+
+def _histogram(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if args[0].is_floating_point() or "out" in kwargs:
+        return as_on_the_cpu(op, args, kwargs)
+    return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
+
+
+def _scaled_product(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return (scaled_products.compute if _is_on_the_card(args) else as_on_the_cpu)(op, args, kwargs)
+
+
+def _widened(value: Any) -> Any:
+    if isinstance(value, torch.dtype):
+        return torch.float32 if value in _HALVES else value
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.to(_widened(tensor.dtype)), value)
+
+
+def _in_f32(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Each result is rounded once, to the type that torch's rules for meta tensors give it."""
+    metas = tree_leaves(without_computing(op, args, dict(kwargs), lambda meta: meta))
+    results, shape = tree_flatten(op(*map(_widened, args), **{name: _widened(it) for name, it in kwargs.items()}))
+    pairs = zip(results, metas, strict=True)
+    return tree_unflatten([it if it is None or meta is None else it.to(meta.dtype) for it, meta in pairs], shape)

@@ -27,7 +27,8 @@ def answering() -> Iterator[None]:
             return make(**call)
         if call["group_size"] > 1:
             raise NeedsHip("RCCL")
-        group, store = make(**call | {"backend": dist.Backend("gloo"), "backend_options": None})
+        call.update(backend=dist.Backend("gloo"), backend_options=None)
+        group, store = make(**call)
         if group in c10d._world.pg_map:
             c10d._world.pg_map[group] = backend, store
         return group, store

@@ -43,10 +43,14 @@ class GraphCapture:
         self.storages: list[torch.UntypedStorage] = []
         """What was allocated meanwhile, kept so that the addresses stay valid."""
         self.branches: dict[int, int] = {}
-        """Each stream that has waited for the capture, and so joined it, with the stream that does its work in a replay."""
+        """Each stream that has joined the capture by waiting for it, with the one that does its work in a replay."""
         self._order = StreamOrder()
         self._latest: dict[int, Work] = {}
         self._refused: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self is capturing
 
     def add(self, step: Call | TorchOp) -> None:
         self.steps.append(step)

@@ -36,9 +36,8 @@ def make_resizable(storage: torch.UntypedStorage, least: int = 0) -> None:
     """Torch cannot resize padded memory, so this moves it to an ordinary block, as growing it on a card would."""
     if room_after(storage):
         with unobserved():
-            moved = torch.zeros(max(storage.nbytes(), least), dtype=torch.uint8, device="cpu").untyped_storage()
-            moved[: storage.nbytes()].copy_(storage)
-            storage._swap_data_ptr_(moved)  # type: ignore[attr-defined]
+            storage._swap_data_ptr_(storage.clone())  # type: ignore[attr-defined]
+            torch._C.StorageBase.resize_(storage, max(storage.nbytes(), least))  # type: ignore[attr-defined]
         virtual.place_storage(storage)
 
 

@@ -9,7 +9,7 @@ import torch
 
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
-from irguard.card.extended import arithmetic, graphs, memory, padding, sync_debug, timing, views
+from irguard.card.extended import arithmetic, costs, graphs, memory, padding, sync_debug, timing, views
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.extended.graphs import CapturedRecord, CapturedWait, GraphCapture
 from irguard.card.operators import UNINITIALIZED, Traits, mutated_by, traits_of
@@ -25,7 +25,8 @@ _NUMBERS = (int, float, bool)
 @functools.cache
 def _facts(op: Any) -> tuple[Traits, bool]:
     traits = traits_of(op)
-    return traits, traits.has_one_result and op.overloadpacket not in UNINITIALIZED and arithmetic.is_routine(op)
+    is_special = op.overloadpacket in UNINITIALIZED or arithmetic.differs(op)
+    return traits, traits.has_one_result and not is_special and costs.is_routine(op)
 
 
 class ExtendedRecorder(Recorder):
@@ -61,10 +62,10 @@ class ExtendedRecorder(Recorder):
             return result
         if library_ops.is_written_in_python(op):
             return self._run(op, args, kwargs)
-        made = arithmetic.elements_made(op, args)
+        made = costs.elements_made(op, args)
         dtype = kwargs.get("dtype") or next((tensor.dtype for tensor in tensors_in(args)), torch.float32)
         if str(kwargs.get("device")) != "meta":
-            self._device.charge(traits.title, arithmetic.seconds(op, args, made), made * dtype.itemsize)
+            self._device.charge(traits.title, costs.seconds(op, args, made), made * dtype.itemsize)
         if not virtual.makes_device_tensors() and not any(map(virtual.is_placed, tensors_in(args))):
             return super()._record(op, args, kwargs)
         stream = virtual_cuda.current_stream().cuda_stream
@@ -83,7 +84,7 @@ class ExtendedRecorder(Recorder):
         first = args[0]
         if graphs.capturing is not None or not virtual.makes_device_tensors():
             return None
-        if type(first) is not torch.Tensor or not virtual.is_placed(first):
+        if type(first) is not torch.Tensor or first.layout is not torch.strided or not virtual.is_placed(first):
             return None
         shape, made = first.shape, False
         for other in args[1:]:
@@ -92,7 +93,7 @@ class ExtendedRecorder(Recorder):
             elif type(other) not in _NUMBERS and tensors_in(other):
                 return None
         elements = shape.numel()
-        self._device.charge(traits.title, arithmetic.routine_seconds(elements), made * elements * first.itemsize)
+        self._device.charge(traits.title, costs.routine_seconds(elements), made * elements * first.itemsize)
         stream = virtual_cuda.current_stream().cuda_stream
         self._device.flush(stream)
         result: torch.Tensor = arithmetic.as_on_the_cpu(op, args, {})
@@ -100,7 +101,7 @@ class ExtendedRecorder(Recorder):
             span = (first.data_ptr(), first.nbytes) if first.is_contiguous() else TensorRef.of(first).span
             self._device.mark(*span, initialized=True)
         else:
-            virtual.place_storage(result.untyped_storage())
+            virtual.place(result)
         self._busy.add(stream)
         timing.tick(traits.name)
         return result
@@ -191,13 +192,13 @@ class ExtendedRecorder(Recorder):
             graphs.capturing.refuse(what)
 
     def _record_event(self, event: Any, stream: int) -> None:
-        is_captured = graphs.capturing is not None and graphs.is_captured(stream)
-        event.irguard_captured = graphs.capturing.record(stream) if graphs.capturing and is_captured else None
+        capture = graphs.capturing if graphs.is_captured(stream) else None
+        event.irguard_captured = capture and capture.record(stream)
         super()._record_event(event, stream)
 
     def _await_event(self, event: Any, waiter: int) -> None:
-        record = getattr(event, "irguard_captured", None)
-        if record is None or record.capture is not graphs.capturing:
+        record: CapturedRecord | None = getattr(event, "irguard_captured", None)
+        if record is None or not record.capture.is_open:
             super()._await_event(event, waiter)
         elif waiter == HOST:
             record.capture.refuse("waits for an event that was recorded in the capture")

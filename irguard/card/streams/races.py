@@ -15,6 +15,7 @@ import torch
 from irguard.card.streams.accesses import Elements, Extent, PickedElements, StreamAccess, runs_of
 from irguard.card.streams.order import HOST, StreamOrder, Work
 from irguard.card.tape import TensorRef, holders
+from irguard.findings import LoadOrStore
 from irguard.model import Finding, Kind
 from irguard.model.byte_runs import ByteRuns
 
@@ -188,7 +189,7 @@ def _conflict(work: Work, access: StreamAccess, other: Work, other_writes: bool,
     fix = "make the later stream wait for the earlier one, with `wait_stream` or an event"
     lines = [
         f"{later.title} {_where(later, earlier)} {'writes' if later_writes else 'reads'} {tensor}",
-        f"{earlier.title} {_where(earlier, later)} may still be {'writing' if earlier_writes else 'reading'} those bytes",
+        f"{earlier.title} {_where(earlier, later)} may still be {'writing' if earlier_writes else 'reading'} it",
         "synchronize that stream, or an event on it, first" if later.stream == HOST else fix,
     ]
     return _finding(lines, later, earlier, is_store=earlier_writes and later_writes)
@@ -198,12 +199,12 @@ def _reuse(work: Work, user: Work) -> Finding:
     lines = [
         f"{work.title} {_where(work, user)} writes a new tensor, which may lie in the memory of one that was freed",
         f"{user.title} {_where(user, work)} may still be using the freed one",
-        "call `tensor.record_stream(stream)` with the stream that uses it, or keep it alive until that has been waited for",
+        "call its `record_stream` with the stream that uses it, or keep it alive until you have waited for that stream",
     ]
     return _finding(lines, user, work, is_store=False)
 
 
 def _finding(lines: list[str], blamed: Work, other: Work, is_store: bool) -> Finding:
     file, line = next(iter(blamed.stack or other.stack), (None, None))
-    access = "store" if is_store else "load"
+    access: LoadOrStore = "store" if is_store else "load"
     return Finding(Kind.RACE, "\n".join(lines), file, line, None, blamed.stack, other.stack, access=access)

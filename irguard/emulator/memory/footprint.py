@@ -21,7 +21,7 @@ def footprint_in(journal: Journal) -> Footprint:
     reads = [(mapping, journal.bytes_read.get(mapping)) for mapping in journal.mappings_read]
     return [
         *((mapping, Touch(True, _runs(mask))) for mapping, mask in journal.bytes_written.items()),
-        *((mapping, Touch(False, mask and _runs(mask))) for mapping, mask in reads),
+        *((mapping, Touch(False, None if mask is None else _runs(mask))) for mapping, mask in reads),
     ]
 
 

@@ -75,7 +75,7 @@ class Journal(Observer):
         self.mappings_read.add(mapping)
 
     def note_page(self, mapping: Mapping, page: int, is_touched: Array, *, writes: bool) -> None:
-        """For bytes that another process has read, or whose results are about to be copied in. They cannot be undone."""
+        """For bytes that another process has read, or whose results are about to be copied in. There is no undo."""
         mask = self._mask(self.bytes_written if writes else self.bytes_read, mapping)
         mask.bytes[page_span(page)] |= is_touched
         mask.pages.add(page)
