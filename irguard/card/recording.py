@@ -249,7 +249,8 @@ class Recorder:
         written = (tensor for tensor in mutated_by(op, args, kwargs) if tensor.layout is torch.strided)
         mutated = tuple(TensorRef.of(tensor) for tensor in written if _on_device(tensor))
         if self._keep_tape:
-            seen = [tensor.untyped_storage() for tensor in tensors_in((operands, result)) if _on_device(tensor)]
+            dense = (tensor for tensor in tensors_in((operands, result)) if tensor.layout is torch.strided)
+            seen = [tensor.untyped_storage() for tensor in dense if _on_device(tensor)]
             self._storages.update({s._cdata: s for s in (*seen, *(ref.storage for ref in created.values()))})
         if op.overloadpacket in UNINITIALIZED and created:
             self._leave_uninitialized(result)

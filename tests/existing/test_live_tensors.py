@@ -50,6 +50,7 @@ def test_thousands_of_live_tensors_add_no_work(card):
     def work():
         x = torch.randn(100, device="cuda")
         axpy(x, x).add_(1)
+        torch.cuda.synchronize()
         with torch.cuda.Stream():
             axpy(x, x)
         torch.cuda.synchronize()

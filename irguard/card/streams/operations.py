@@ -30,7 +30,7 @@ def watched(
     if not shared and not on_device:
         return run()
     work = races.order.issue(stream if on_device else HOST, traits_of(op).title, callers())
-    touched = accesses.to_operands(op, args, kwargs, [tensor for tensor in shared if not tensor.is_nested])
+    touched = accesses.to_operands(op, args, kwargs, list(filter(is_plain, shared)))
     old = races.old_bytes(work, [access.storage for access in touched if access.writes])
     result = run()
     if to_device or kwargs.get("non_blocking"):

@@ -5,6 +5,7 @@ its own race detector, which follows their flags exactly.
 """
 
 import contextlib
+import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from irguard.card.streams.accesses import Elements, Extent, PickedElements, Stre
 from irguard.card.streams.order import HOST, StreamOrder, Work
 from irguard.card.tape import TensorRef, holders
 from irguard.findings import LoadOrStore
-from irguard.model import Finding, Kind
+from irguard.model import Finding, Frame, Kind
 from irguard.model.byte_runs import ByteRuns
 
 _KEY = "irguard_streams"
@@ -207,4 +208,10 @@ def _reuse(work: Work, user: Work) -> Finding:
 def _finding(lines: list[str], blamed: Work, other: Work, is_store: bool) -> Finding:
     file, line = next(iter(blamed.stack or other.stack), (None, None))
     access: LoadOrStore = "store" if is_store else "load"
-    return Finding(Kind.RACE, "\n".join(lines), file, line, None, blamed.stack, other.stack, access=access)
+    stacks = _own_part(blamed.stack, other.stack), _own_part(other.stack, blamed.stack)
+    return Finding(Kind.RACE, "\n".join(lines), file, line, None, *stacks, access=access)
+
+
+def _own_part(stack: tuple[Frame, ...], other: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    """It ends where the two stacks part, since the function there chose the streams, and a waiver should name it."""
+    return (*stack[:1], *itertools.takewhile(lambda frame: frame not in other, stack[1:]))
