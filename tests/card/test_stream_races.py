@@ -45,10 +45,8 @@ def random_program(chance, tensor):
             stream.synchronize()
             known_to_host |= before[stream]
         elif action == "touch":
-            part, writes = (
-                slice(chance.randrange(6), chance.randrange(3, 9), chance.randint(1, 3)),
-                chance.random() < 0.5,
-            )
+            part = slice(chance.randrange(6), chance.randrange(3, 9), chance.randint(1, 3))
+            writes = chance.random() < 0.5
             with stream:
                 tensor[part].fill_(next(values)) if writes else tensor[part].sum()
             before[stream] |= known_to_host
