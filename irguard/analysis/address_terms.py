@@ -1,12 +1,13 @@
 """The terms that are added up to make an address, for the arguments of one launch. All are in bytes, with no sign."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.arrays import signed
+from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Compute, MemoryOperation, Moves, Parameter, Phi, Value
 from irguard.model import Launch
 
@@ -29,10 +30,28 @@ class Terms:
     constants: set[int] = field(default_factory=set)
     arguments: set[int] = field(default_factory=set)
     """Offsets that are worked out from the arguments alone."""
+    indices: set[tuple[Value, int]] = field(default_factory=set)
+    """Each summand that varies within the launch, with its scale."""
 
 
 def terms_of(access: MemoryOperation, launch: Launch) -> Terms:
-    terms, queue, seen = Terms(), [(value, 1) for value in access.address], set()
+    return _terms_of_sum(access.address, 1, launch)
+
+
+def is_bounded(kernel: Kernel, access: MemoryOperation, launch: Launch, stride: int, size: int) -> bool:
+    """Whether the kernel compares `size` with an index that steps this access by `stride`, as a mask does."""
+    indices = terms_of(access, launch).indices
+    for test in kernel.operations(Compute):
+        if test.site.name == "icmp":
+            terms = _terms_of_sum(test.inputs, stride, launch)
+            is_named = size * stride in terms.arguments or any(_number(each, launch) == size for each in test.inputs)
+            if is_named and not indices.isdisjoint(terms.indices):
+                return True
+    return False
+
+
+def _terms_of_sum(values: Iterable[Value], unit: int, launch: Launch) -> Terms:
+    terms, queue, seen = Terms(), [(value, unit) for value in values], set()
     while queue:
         value, scale = item = queue.pop()
         if item not in seen and 0 < scale < _LARGEST_FACTOR:
@@ -48,6 +67,8 @@ def _parts(value: Value, scale: int, launch: Launch, terms: Terms) -> Iterator[t
         (terms.arguments if value.constant is None else terms.constants).add(abs(number) * scale)
         if not isinstance(operation, Compute):
             return
+    else:
+        terms.indices.add((value, scale))
     if isinstance(operation, Phi):
         yield from ((each, scale) for each in operation.inputs)
     elif not isinstance(operation, Compute):

@@ -23,6 +23,8 @@ class View:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     removed: frozenset[RemovedDimension]
+    padded_shape: tuple[int, ...]
+    """Its shape, with the room that follows each dimension if that only rounds the size up."""
 
     @cached_property
     def before_indexing(self) -> "View":
@@ -31,7 +33,7 @@ class View:
         dimensions += [(each.size, each.stride) for each in self.removed]
         shape, strides = zip((self.itemsize, 1), *dimensions, strict=True)
         address = self.address - sum(each.index * each.stride for each in self.removed)
-        return View(address, "uint8", 1, shape, strides, frozenset())
+        return View(address, "uint8", 1, shape, strides, frozenset(), shape)
 
     @cached_property
     def layout(self) -> tuple[tuple[tuple[int, int], ...], int]:

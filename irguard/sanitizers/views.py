@@ -1,12 +1,13 @@
 """`out-of-bounds`: an access in a storage but outside the view that was passed. A load counts only if it is used."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from irguard.analysis import provenance
-from irguard.analysis.address_terms import Terms, terms_of
+from irguard.analysis.address_terms import Terms, is_bounded, terms_of
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.access import Access
@@ -23,6 +24,7 @@ from irguard.sanitizers.report import Description
 from irguard.sanitizers.sentinels import FAR
 
 _terms_of = lru_cache(maxsize=1024)(terms_of)
+_is_bounded = lru_cache(maxsize=1024)(is_bounded)
 
 
 class ViewBounds(Sanitizer):
@@ -54,6 +56,15 @@ class ViewBounds(Sanitizer):
             self._views[roots, mapping] = views if is_bound else []
         return self._views[roots, mapping]
 
+    def _with_padding(self, view: View, operation: MemoryOperation, launch: Launch) -> View:
+        """Grown along each dimension whose index the kernel compares with the padded size."""
+        shape = list(view.shape)
+        for dimension, size in enumerate(view.padded_shape):
+            stride = view.strides[dimension] * view.itemsize
+            if size > shape[dimension] and _is_bounded(self.batch.kernel, operation, launch, stride, size):
+                shape[dimension] = size
+        return replace(view, shape=tuple(shape))
+
     def _check(self, access: Access, views: Sequence[View], launch: Launch) -> None:
         assert isinstance(access.storage, Mapping)
         operation, region, terms = access.operation, access.storage.region, _terms_of(access.operation, launch)
@@ -62,7 +73,8 @@ class ViewBounds(Sanitizer):
         outside = access.mask & (first + access.size <= region.end)  # the rest is `Bounds`' to report
         for view in views:
             margin = view.itemsize if _reads_next_offset(operation, view, terms) else 0
-            allowed = view.before_indexing if _is_base_pointer(view, terms) else view
+            padded = self._with_padding(view, operation, launch)
+            allowed = padded.before_indexing if _is_base_pointer(view, terms) else padded
             outside = outside & ~_has(allowed, every - allowed.address, 1, margin)
         lanes = np.asarray(outside.any(axis=3, keepdims=True))
         if not lanes.any():

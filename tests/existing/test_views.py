@@ -59,13 +59,29 @@ def test_only_indexing_removes_a_dimension_also_before_the_card_is_there(part, r
             assert {(each.stride, each.size, each.index) for each in _view_of(tensor).removed} == removed
 
 
+@pytest.mark.parametrize(
+    ("part", "padded"),
+    [
+        (lambda x: x[:, :20, :100], (3, 24, 128)),
+        (lambda x: x[1, 2, :100], (128,)),
+        (lambda x: x[0, :, :100].t(), (128, 24)),
+        (lambda x: x.view(-1)[:9000], (9216,)),
+        (lambda x: x[0, :, 4:104], (24, 100)),
+        (lambda x: x[0, :, :64], (24, 64)),
+        (lambda x: x[0, :10], (10, 128)),
+    ],
+)
+def test_padding_is_what_rounds_up_a_slice_from_the_start(part, padded):
+    assert _view_of(part(torch.zeros(3, 24, 128))).padded_shape == padded
+
+
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(0, 40)), max_size=3))
 def test_a_view_has_all_its_elements_and_no_gap_unless_its_dimensions_interleave(dimensions):
     shape, strides = tuple(size for size, _ in dimensions), tuple(stride for _, stride in dimensions)
     elements = {int(np.dot(index, strides)) for index in itertools.product(*map(range, shape))}
     every = np.arange(-5, 500)
-    inside = set(every[_has(View(0, "int16", 2, shape, strides, frozenset()), 2 * every, 2)].tolist())
+    inside = set(every[_has(View(0, "int16", 2, shape, strides, frozenset(), shape), 2 * every, 2)].tolist())
     ordered = sorted((stride, size) for size, stride in dimensions if size > 1 and stride)
     spans = itertools.accumulate((size - 1) * stride for stride, size in ordered)
     is_nested = all(stride > span for (stride, _), span in zip(ordered[1:], spans, strict=False))

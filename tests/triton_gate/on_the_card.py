@@ -143,6 +143,41 @@ def test_a_block_that_is_longer_than_its_column(card):
     assert found(card) == [STORE]
 
 
+@triton.jit
+def fill_tiles(out, pitch, height, width, WIDTH: tl.constexpr):
+    row, column = tl.program_id(0) * 16 + tl.arange(0, 16)[:, None], tl.arange(0, 64)[None, :]
+    for start in range(0, WIDTH or width, 64):
+        tl.store(out + row * pitch + start + column, 1.0, (row < height) & (column < (WIDTH or width) - start))
+
+
+@triton.jit
+def fill_flat(out, N: tl.constexpr):
+    at = tl.program_id(0) * 256 + tl.arange(0, 256)
+    tl.store(out + at, 1.0, at < N)
+
+
+def test_a_slice_that_is_masked_by_its_padded_size(card):
+    rows[(4,)](some(4, 112)[:, :100], some(4, 112)[:, :100], 112, 112, 112, 112, 128)
+    fill_tiles[(2,)](some(32, 112)[:20, :100], 112, 32, 112, 0)
+    fill_flat[(4,)](some(1008)[:1000], 1008)
+    assert found(card) == []
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        lambda: rows[(4,)](some(4, 128), some(4, 112)[:, :100], 128, 112, 128, 101, 128),
+        lambda: rows[(4,)](some(4, 128), some(4, 128)[:, :64], 128, 128, 128, 128, 128),
+        lambda: fill_tiles[(7,)](some(112, 112)[:, :100], 112, 112, 0, 104),
+        lambda: fill_in_rounds[(1,)](some(128)[:100], 100, 128),
+    ],
+    ids=["another size", "a half", "the size of another dimension", "no mask"],
+)
+def test_padding_that_the_kernel_was_not_told_of(card, launch):
+    launch()
+    assert found(card) == [STORE]
+
+
 def test_two_views_at_one_address(card):
     x = some(4, 64)
     rows[(1,)](x[0, :8], x.flatten()[:100], 0, 0, 8, 100, 128)

@@ -70,8 +70,22 @@ def _view_of(tensor: torch.Tensor) -> View | None:
     kept = {0, *(stride * size for stride in tensor.stride())}
     removed = frozenset(each for each in _removed_from(tensor) if each.stride not in kept)
     dtype = str(tensor.dtype).removeprefix("torch.")
-    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), removed)
+    padded_shape = tuple(_padded_size(tensor, dimension, removed) for dimension in range(tensor.dim()))
+    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), removed, padded_shape)
     return None if view.layout == ((), storage.nbytes()) else view
+
+
+def _padded_size(tensor: torch.Tensor, dimension: int, removed: frozenset[RemovedDimension]) -> int:
+    """The size that the dimension was cut from, if it has the start of that and the rest looks like padding."""
+    size, stride = tensor.size(dimension), tensor.stride(dimension) * tensor.itemsize
+    strides = [*(each * tensor.itemsize for each in tensor.stride()), *(each.stride for each in removed)]
+    pitch = min((each for each in strides if each > stride), default=tensor.untyped_storage().nbytes())
+    if not stride or pitch % stride or tensor.storage_offset() * tensor.itemsize % pitch >= stride:
+        return size
+    whole = pitch // stride
+    # To a multiple of a power of two. One spare element would hide a mask that is off by one.
+    is_rounded_up = 1 < whole - size < whole & -whole
+    return whole if is_rounded_up and whole % size else size  # what follows a half or a quarter is its neighbour
 
 
 def _is_plain(tensor: Any) -> bool:
