@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 KIB = 1024
 SIMDS = 4
 CDNA2 = ("gfx90a",)
+CDNA3 = ("gfx942",)
 CDNA4 = ("gfx950",)
-CDNA3_AND_UP = ("gfx942", *CDNA4)
+CDNA3_AND_UP = (*CDNA3, *CDNA4)
 CDNA = (*CDNA2, *CDNA3_AND_UP)
 RDNA3 = ("gfx1100", "gfx1151")
 RDNA4 = ("gfx1200", "gfx1201")

@@ -13,8 +13,8 @@ from tests.instructions import amd_tables as amd
 from tests.instructions.formats import codes_of, packed, values_of
 from tests.instructions.support import LANE, THREADS, call, evaluate, execute, from_lanes, lds, rng, unwritten
 
-PLAIN = {"f16": "f2", "bf16": ml_dtypes.bfloat16, "f32": "f4", "f64": "f8", "i8": "i1", "i32": "i4"}
-ELEMENTS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double", "i32": "i32"}
+PLAIN = {"f16": "f2", "bf16": ml_dtypes.bfloat16, "f32": "f4", "xf32": "f4", "f64": "f8", "i8": "i1", "i32": "i4"}
+ELEMENTS = {"f16": "half", "bf16": "bfloat", "f32": "float", "xf32": "float", "f64": "double", "i32": "i32"}
 NARROW = ("fp8", "bf8", "fp6", "bf6", "fp4")
 NO_MODIFIERS = ("i32 0",) * 3
 
@@ -46,7 +46,7 @@ class Product:
         self.name, self.arch = name.removeprefix("llvm.amdgcn."), arch
         self.result, size, depth, rest = re.fullmatch(r"mfma\.(\w+)\.(\d+)x\d+x(\d+)(.*)", self.name).groups()
         size, depth, formats = int(size), int(depth), re.findall(r"[a-z]+\d+", rest)
-        per_lane = {"f32": 1, "f64": 1, "bf16": 4 if "1k" in rest else 2}.get(formats[0], 4)
+        per_lane = {"f32": 1, "xf32": 2, "f64": 1, "bf16": 4 if "1k" in rest else 2}.get(formats[0], 4)
         blocks = max(64 * per_lane // (size * depth), 1)
         self.formats = formats[0], formats[-1]
         self.x, self.y = small(2, 2, blocks, size, depth)
@@ -73,6 +73,18 @@ class Product:
 def test_every_mfma(name, arch):
     product = Product(name, arch)
     assert_array_equal(product.run(), product.expected())
+
+
+@pytest.mark.parametrize("name", ["mfma.f32.16x16x8.xf32", "mfma.f32.32x32x4.xf32"])
+def test_xf32_truncates_the_factors_and_not_the_addend(name):
+    product = Product(name, "gfx942")
+    kept, dropped = 1 + 2.0**-10, 2.0**-10 - 2.0**-23
+    product.x, product.y = np.zeros(product.x.shape), np.zeros(product.y.shape)
+    product.x[..., 0], product.y[..., 0] = -(kept + dropped), 1 + dropped
+    product.c = np.full(product.c.shape, 2.0**-23)
+    assert (product.run() == 2.0**-23 - kept).all()
+    with pytest.raises(LaunchError, match="only gfx942 has it"):
+        Product(name, "gfx950").run()
 
 
 def test_cbsz_broadcasts_one_block_of_a_to_its_group():
@@ -201,6 +213,7 @@ op_sel:[1,0,0] op_sel_hi:[1,1,0] cbsz:4", "=a,v,v,v,v,0"(<8 x i32> %a, <8 x i32>
         ("v_mfma_f32_16x16x16_bf16", "mfma.f32.16x16x16bf16.1k"),
         ("v_mfma_f32_32x32x8bf16_1k", "mfma.f32.32x32x8bf16.1k"),
         ("v_mfma_f32_16x16x32_fp8_bf8", "mfma.f32.16x16x32.fp8.bf8"),
+        ("v_mfma_f32_16x16x8_xf32", "mfma.f32.16x16x8.xf32"),
         ("v_mfma_i32_32x32x16_i8", "mfma.i32.32x32x16.i8"),
         ("v_mfma_f64_16x16x4_f64", "mfma.f64.16x16x4f64"),
     ],

@@ -39,6 +39,7 @@ _SHAPES = {
         "f32.32x32x2bf16", "f32.16x16x2bf16", "f32.4x4x2bf16", "f32.32x32x4bf16", "f32.16x16x8bf16",
         "i32.32x32x8i8", "i32.16x16x16i8",
     ),
+    targets.CDNA3: ("f32.16x16x8.xf32", "f32.32x32x4.xf32"),
     targets.CDNA3_AND_UP: (
         "i32.32x32x16.i8", "i32.16x16x32.i8",
         *(f"f32.{shape}.{pair}" for shape in ("32x32x16", "16x16x32") for pair in _FP8_PAIRS),
@@ -90,7 +91,7 @@ def _permute_b(b: Builder, tile: Tile, lanes: Array) -> Array:
     pattern = b.immediate(5)
     if pattern == 0:
         return lanes
-    has_patterns = tile.blocks > 1 or b.stem.endswith("f32") or b.target.arch in targets.CDNA2
+    has_patterns = tile.blocks > 1 or b.stem.endswith(("x2f32", "x4f32")) or b.target.arch in targets.CDNA2
     if tile.is_double or not has_patterns or pattern > 7:
         b.unsupported(f"blgp {pattern}")
     span, rotation, start = _LANE_PATTERNS[pattern - 1]

@@ -24,7 +24,15 @@ _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64"
 
 
 def float_decoder(b: Builder, name: str) -> ElementDecoder:
+    if name == "xf32":
+        return _xf32
     return _wide_decoder(name) if name in _FLOATS else minifloat(name, b.target).unpack
+
+
+def _xf32(octets: Array) -> Array:
+    """An f32 whose mantissa is truncated to 10 bits, by the MI300 instruction set guide. A NaN stays one."""
+    floats = octets.view(np.float32)
+    return np.where(np.isnan(floats), floats, (octets.view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32))
 
 
 @cache
