@@ -27,6 +27,8 @@ class Kind(str, Enum):
     ENDLESS_LOOP = "endless-loop"
     ILLEGAL_LAUNCH = "illegal-launch"
     UNDEFINED_VALUE = "undefined-value"
+    # An assertion failed after an autotuner's timing had changed a tensor.
+    AUTOTUNE_SIDE_EFFECT = "autotune-side-effect"
     # A kernel that was meant to run, and did not.
     SWALLOWED_ERROR = "swallowed-error"
     UNCHECKED = "unchecked"

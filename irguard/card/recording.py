@@ -235,6 +235,11 @@ def unobserved() -> Iterator[None]:
         yield
 
 
+def unrecorded() -> contextlib.AbstractContextManager[Any]:
+    """For the user's code, when what it does is on the virtual GPU but belongs on no tape."""
+    return _disable_current_modes()
+
+
 def _by_reference(argument: Any) -> Any:
     """An ATen argument is a tensor, a list, or neither. `tree_map_only` takes longer than the operation."""
     if isinstance(argument, torch.Tensor):

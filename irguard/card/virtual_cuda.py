@@ -132,7 +132,7 @@ def _properties(target: Target) -> SimpleNamespace:
     major, minor = target.capability
     return SimpleNamespace(
         name=target.card,
-        gcnArchName=target.arch + (":sramecc+:xnack-" if target.wave_size == 64 else ""),
+        gcnArchName=target.full_name,
         major=major,
         minor=minor,
         multi_processor_count=target.compute_units,

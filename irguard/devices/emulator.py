@@ -90,6 +90,14 @@ class Emulator(Device):
         addresses = (word for launch in call.launches for arg in launch.args for word in words(arg))
         return {storage for storage in map(storage_index.memory.find, addresses) if storage is not None}
 
+    def reads_what_it_writes(self, call: Call) -> bool:
+        """If not, running it again changes nothing."""
+        with contextlib.suppress(LaunchError):  # the run will raise it
+            launches, memory = [(self._machine.preview(it).kernel, it) for it in call.launches], self._machine.memory
+            read, written = (pointees.accessible(launches, memory, it) for it in (pointees.reads, pointees.writes))
+            return written.is_everything or any(mapping in read for mapping in written)
+        return False
+
     def flush(self, stream: int | None = None) -> None:
         if not self._queue or all(stream not in (None, launch.stream) for launch in self._queue):
             return

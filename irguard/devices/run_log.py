@@ -42,6 +42,8 @@ class RunLog:
     peak_bytes: int = 0
     """The largest tensor that torch made, or the most that the card held, if that is more."""
     findings: list[Finding] = field(default_factory=list)
+    suspected: set[Finding] = field(default_factory=set)
+    """These may be harmless. They become findings if an assertion or a comparison fails."""
     waived: set[Waiver] = field(default_factory=set)
     reached: set[Waiver] = field(default_factory=set)
     """The waivers whose files hold code that ran, whether or not they waived anything."""
@@ -72,6 +74,7 @@ class RunLog:
         self.launches += other.launches
         self.repeats += other.repeats
         self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
+        self.suspected |= other.suspected
         self.waived |= other.waived
         self.reached |= other.reached
         self.too_large = self.too_large or other.too_large
@@ -90,6 +93,10 @@ class RunLog:
     def take_findings(self) -> list[Finding]:
         findings, self.findings = self.findings, []
         return findings
+
+    def take_suspected(self) -> list[Finding]:
+        suspected, self.suspected = self.suspected, set()
+        return sorted(suspected, key=lambda finding: finding.message)
 
     def note_exception(self, error: BaseException) -> bool:
         """Note if the code ended with this exception through no fault of its own. True if it is left unchecked."""

@@ -23,11 +23,15 @@ def admitted(launch: Launch, target: Target) -> Launch:
     bounds = launch_bounds(launch.program.device_ir, launch.kernel)
     launch = replace(launch, cluster=launch.cluster or bounds.cluster)
     for subject, rule in (*_card_refuses(launch, target), *_kernel_refuses(launch, bounds)):
-        file, line = _first_line(launch) or (None, None)
-        size = getattr(launch, subject)
-        message = f"launch of `{launch.kernel}` with the {subject} {size}\n{rule}"
-        raise LaunchError(Finding(Kind.ILLEGAL_LAUNCH, message, file, line))
+        raise refusal(launch, subject, rule)
     return launch
+
+
+def refusal(launch: Launch, subject: str, rule: str) -> LaunchError:
+    """`subject` is the field of the launch that breaks the rule."""
+    file, line = _first_line(launch) or (None, None)
+    message = f"launch of `{launch.kernel}` with the {subject} {getattr(launch, subject)}\n{rule}"
+    return LaunchError(Finding(Kind.ILLEGAL_LAUNCH, message, file, line))
 
 
 def _card_refuses(launch: Launch, target: Target) -> Iterator[tuple[str, str]]:

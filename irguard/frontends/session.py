@@ -37,6 +37,8 @@ class Session:
     """Where a compiler's work on the same Python source is shared."""
     on_call: Callable[[Call], None] = lambda call: None
     """By default a call is only hashed: one made on import has no device to run on."""
+    can_reach: Callable[[int], bool] = lambda address: True
+    """Whether the card has memory at an address. Triton's launcher asks that of each tensor."""
     on_attach: Callable[[Capture], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None

@@ -84,7 +84,7 @@ def watch(
             if isinstance(error, Unsupported) or not isinstance(error, LaunchError):  # a device logs its own
                 # Of the configs that are refused in a row, the last stands for all.
                 _drop(lambda it: it.may_be_passed_over and it.attempt == (kernel, operand))
-                _note(_Failure(session, error, kernel, operand, _calling_line(), is_refusal(error)))
+                _note(_Failure(session, error, kernel, operand, calling_line(), is_refusal(error)))
             raise
         finally:
             has_launched = len(session.programs) > calls
@@ -182,7 +182,7 @@ def _package_of(frame: FrameType | None) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0] if frame else ""
 
 
-def _calling_line() -> Frame | None:
+def calling_line() -> Frame | None:
     for frame, line in traceback.walk_stack(sys._getframe()):
         if _package_of(frame) not in ("irguard", *frontends.KINDS):
             return Frame(frame.f_code.co_filename, line)

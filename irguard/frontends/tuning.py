@@ -1,10 +1,13 @@
 """Which config each autotuned kernel takes. Any config may win on a real card, so each gets a turn."""
 
-import contextlib
+import functools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -43,6 +46,81 @@ def described(config: Mapping[str, str]) -> str:
     return ", ".join(f"{name}={value}" for name, value in config.items())
 
 
+@dataclass(frozen=True)
+class FirstCall(Generic[T]):
+    """A call for which a card would time the configs, on the call's own tensors."""
+
+    kernel: str
+    place: tuple[str, int]
+    arguments: Mapping[str, Any]
+    zeroed: Sequence[str]
+    """The arguments that the timing sets to zero."""
+    has_hooks: bool
+    """The timing may write memory by other means than the kernel."""
+    launch: Callable[[], T]
+    time_and_launch: Callable[[], None]
+    """Runs the config once as the timing would, with its hooks, and then as the winner."""
+
+
+class SideLaunches(Protocol):
+    """Runs what an autotuner would launch beside the config whose turn it is. Nothing of it is hashed."""
+
+    def first_call(self, first: FirstCall[T]) -> T: ...
+
+    def without_effect(self, launch: Callable[[], object], arguments: Mapping[str, Any], why: str = "") -> None:
+        """Check the launch, and undo what it wrote. `why` is added to each finding."""
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("irguard.")
+
+
+def _callers() -> list[tuple[str, int]]:
+    frames = traceback.walk_stack(sys._getframe())
+    return [(it.f_code.co_filename, line) for it, line in frames if not _is_ours(it)]
+
+
+@dataclass
+class TunedKey:
+    """One key of one autotuner, from its first call on."""
+
+    tuner: object
+    is_timed: bool = True
+    """If not, the code has given the choice itself."""
+    _first_callers: object = field(default_factory=_callers, init=False)
+    _timed: set[int] = field(default_factory=set, init=False)
+
+    def is_first_call(self, position: int) -> bool:
+        """Once for each config. In a later round it is the same line's call, as a warm-up may not come again."""
+        is_first = self.is_timed and position not in self._timed and _callers() == self._first_callers
+        self._timed.add(position)
+        return is_first
+
+
+class KeptChoices:
+    """What objects around an autotuner keep of its choice, and would use in the next round without asking it."""
+
+    def __init__(self) -> None:
+        self._tables: dict[int, tuple[dict[Any, Any], set[Any]]] = {}
+
+    def watch(self, owners: Iterable[object]) -> None:
+        """Their dicts, also those in a tuple or a list, as with one for each device."""
+        for value in (value for owner in owners for value in vars(owner).values()):
+            for table in value if type(value) in (tuple, list) else (value,):
+                if isinstance(table, dict) and id(table) not in self._tables:
+                    self._tables[id(table)] = table, set(table)
+
+    def forget(self) -> None:
+        """Take out what the dicts have gained since they were first watched."""
+        for table, known in self._tables.values():
+            for key in table.keys() - known:
+                del table[key]
+        self.keep()
+
+    def keep(self) -> None:
+        self._tables.clear()
+
+
 class Tuning:
     """In round n, every autotuned launch takes its n-th config. One with fewer configs starts over.
 
@@ -61,8 +139,18 @@ class Tuning:
         """The autotuners that have launched, each once."""
         self.skipped: dict[str, None] = {}
         """The configs that cannot win because the card refuses them, each with its cause."""
-        self.without_effect: Callable[[], contextlib.AbstractContextManager[None]] | None = None
-        """For code that runs only once. Each launch first tries its other configs in this block, which undoes them."""
+        self.is_hashed = True
+        self.side_launches: SideLaunches | None = None
+        self.tries_all_at_once = False
+        """For code that runs only once. Each launch first tries its other configs, without effect."""
+        self.keys: dict[object, TunedKey] = {}
+        self.kept_choices = KeptChoices()
+        self._waiting: dict[tuple[str, int], set[int]] = {}
+        """By kernel and number of configs, the positions that have not had their turn."""
+
+    @property
+    def is_first_round(self) -> bool:
+        return self._round == 0
 
     def note(self, tuner: Autotuner) -> None:
         self.met[repr(tuner.hashed)] = tuner
@@ -79,15 +167,21 @@ class Tuning:
 
     def rounds(self, further: bool = True) -> Iterator[int]:
         """Repeat a piece of work until every config of every kernel that it launches has had its turn."""
-        self._rounds, count = {False: 1, True: 1}, 0
+        self._rounds, self._waiting, count = {False: 1, True: 1}, {}, 0
         try:
             for self.is_further in (False, True) if further else (False,):
                 self._round = int(self.is_further)  # every first config has had its turn by then
                 while self._round < self._rounds[self.is_further]:
                     self._taken.clear()
+                    if self.is_further or not self.is_hashed:  # in the main rounds it would move a hash
+                        self.kept_choices.forget()
                     yield count
                     self._round, count = self._round + 1, count + 1
             self._taken.clear()
+            for (kernel, configs), waiting in self._waiting.items():
+                if waiting and further:
+                    missed = f"{len(waiting)} of the {configs} autotune configs of `{kernel}` never ran"
+                    self.skipped[f"{missed}: when the code is run again, it does not reach the autotuner"] = None
         finally:
             self._round, self.is_further = 0, False
 
@@ -102,10 +196,14 @@ class Tuning:
         self,
         tuner: Autotuner,
         configs: Sequence[Mapping[str, str]],
-        run: Callable[[int], T],
+        run: Callable[[int, bool], T],
         refusal: Callable[[Exception], str | None],
+        arguments: Mapping[str, Any],
     ) -> T:
-        """`run` the config whose turn it is, by its position. `refusal` says why the autotuner would pass one over."""
+        """`run` the config whose turn it is. `refusal` says why the autotuner would pass one over.
+
+        `run` is given a config's position, and whether it is taken and not only tried.
+        """
         self.note(tuner)
         if not configs:
             raise RuntimeError(f"`{tuner.kernel}` has no autotune config left after pruning")
@@ -117,12 +215,12 @@ class Tuning:
             return name
 
         order = self.order(len(configs), tuner.frontend)
-        if self.without_effect is not None:
+        self._waiting.setdefault((tuner.kernel, len(configs)), set(order)).discard(order[0])
+        if self.tries_all_at_once and self.side_launches is not None:
             for position in order[1:]:
                 name = take(position)
                 try:
-                    with self.without_effect():
-                        run(position)
+                    self.side_launches.without_effect(functools.partial(run, position, False), arguments)
                 except Exception as error:
                     if refusal(error) is None:
                         raise
@@ -130,14 +228,14 @@ class Tuning:
         for position in order[:-1]:
             name = take(position)
             try:
-                return run(position)
+                return run(position, True)
             except Exception as error:
                 if (cause := refusal(error)) is None:
                     raise
                 self._taken.pop(name, None)
                 self.skipped[f"{name} is never chosen: {cause}"] = None
         take(order[-1])
-        return run(order[-1])
+        return run(order[-1], True)
 
     def describe(self) -> str:
         """A line for each config taken in this round."""

@@ -5,6 +5,7 @@ import re
 import signal
 import traceback
 from collections.abc import Sequence
+from typing import cast
 
 from irguard.files import PACKAGE
 from irguard.model import Finding, Kind, LaunchError, UserMistake
@@ -33,6 +34,8 @@ def hidden_package(error: BaseException) -> str | None:
 def from_exception(error: BaseException) -> Finding:
     if isinstance(error, LaunchError) and error.finding.file:
         return error.finding
+    if finding := getattr(error, "irguard_finding", None):
+        return cast(Finding, finding)
     frames = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)][::-1]
     if isinstance(error, SyntaxError) and error.filename:
         frames.insert(0, (error.filename, error.lineno or 0))

@@ -99,6 +99,8 @@ class Launch:
     cluster: Dim3 | None = None
     views: tuple[View, ...] = ()
     """The arguments that are only part of their storage. A suite has its own bounds, and gives none."""
+    is_cooperative: bool = False
+    """All its workgroups must be on the card at once."""
 
     @property
     def cluster_size(self) -> Dim3:

@@ -50,6 +50,11 @@ class Target:
         return self.arch in NVIDIA_TARGETS
 
     @property
+    def full_name(self) -> str:
+        """HIP's `gcnArchName`."""
+        return self.arch + (":sramecc+:xnack-" if self.wave_size == 64 else "")
+
+    @property
     def capability(self) -> tuple[int, int]:
         """As `torch.cuda.get_device_capability` gives it."""
         if self.is_nvidia:

@@ -74,6 +74,8 @@ def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:
         yield printable(f"waived: {waiver}: {waiver.reason}")
     if passed_over := sorted({line for log in logs for line in log.passed_over}):
         yield _listed(passed_over, "")
+    if suspected := sorted({f"{finding.headline}; no assertion failed" for log in logs for finding in log.suspected}):
+        yield _listed(suspected, "")
     if tuned := sorted({kernel for log in logs for kernel in log.first_config_only}):
         names = ", ".join(tuned[:_SHOWN_KERNELS]) + and_more(len(tuned) - _SHOWN_KERNELS)
         yield printable(f"only the first autotune config ran of {names}; `{autotune_option} all` runs the others")

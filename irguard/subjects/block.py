@@ -2,6 +2,7 @@
 
 import contextlib
 import unittest
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +11,9 @@ from irguard import settings
 from irguard.card.recording import unobserved
 from irguard.devices.options import TooLarge
 from irguard.findings import chain_of
+from irguard.frontends import session
 from irguard.model import Finding, LaunchError
 from irguard.render import findings as rendered
-from irguard.subjects.every_config import try_every_config_at_each_launch
 from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
 
@@ -46,8 +47,7 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
         on_findings=raise_at_launch,
     )
     with emulated_card(project, arch, options, is_block=True) as device:
-        if project.tests.autotune == "all":
-            try_every_config_at_each_launch(device)
+        session.current().tuning.tries_all_at_once = project.tests.autotune == "all"
         try:
             yield
             with unobserved():
@@ -70,3 +70,5 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
             raise _Found(device.log.findings, project.root)
         if device.log.too_large:
             raise TooLarge(device.log.too_large)
+        for finding in device.log.take_suspected():  # the assertion that would fail comes after the block
+            warnings.warn(str(LaunchError(finding)), RuntimeWarning, stacklevel=3)

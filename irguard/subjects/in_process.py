@@ -10,6 +10,7 @@ from irguard.card.virtual_cuda import Stream
 from irguard.devices.base import Device
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
+from irguard.devices.stops import is_assertion
 from irguard.frontends import swallowed
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
@@ -21,6 +22,7 @@ from irguard.settings.waivers import Waiver
 from irguard.subjects.children import parent as children
 from irguard.subjects.kept_assertions import keeping_assertions
 from irguard.subjects.setup import call_setup
+from irguard.subjects.side_launches import as_a_real_runtime
 
 _MOST_CORES = 8
 """For one launch. Each takes memory for a batch of workgroups."""
@@ -63,13 +65,25 @@ def bare_card(
 
     with targets.assuming(arch, card) as target:
         device = Emulator(target, options)
-        with capturing(Session(arch, on_attach=on_attach), Stream), extended_card(device, target, is_block):
+        session = Session(arch, on_attach=on_attach)
+        session.tuning.is_hashed = False
+        with capturing(session, Stream), extended_card(device, target, is_block), as_a_real_runtime(device):
             yield device
 
 
 def complete_log(
-    device: Device, shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()
+    device: Device,
+    shown: Collection[BaseException] = (),
+    skipped_for: Collection[BaseException] = (),
+    is_expected: bool = False,
 ) -> None:
-    """Before judging: add what is queued, what children did, and swallowed errors, as `swallowed.take` gives them."""
+    """Before judging: add what is queued, what children did, and swallowed errors, as `swallowed.take` gives them.
+
+    Unless the `shown` errors are expected, add the findings that explain them.
+    """
     device.settle()
     device.report([*children.take_findings(device), *swallowed.take(shown, skipped_for)])
+    if not is_expected:
+        device.report([finding for error in shown if (finding := getattr(error, "irguard_finding", None))])
+        if any(map(is_assertion, shown)):
+            device.report(device.log.take_suspected())

@@ -54,11 +54,11 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
                 os._exit(status or 0)
             if status != 0 and tuning.describe():
                 _say(tuning.describe())
-            device.log.passed_over.update(tuning.skipped)
             if settings.tests.autotune != "all":
                 device.log.first_config_only = tuning.take_tuned_kernels()
             if status != 0 or settings.tests.autotune != "all":
                 break
+        device.log.passed_over.update(tuning.skipped)
     status = _conclude(device.log, status)
     if waives:
         _say("\n".join(emulated_runs.waive(device.log.findings, root)))

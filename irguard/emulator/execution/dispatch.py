@@ -9,6 +9,7 @@ import numpy as np
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.clusters import workgroups_of
 from irguard.emulator.execution.grid import Grid, SampledGrid
+from irguard.emulator.legality import refusal
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request
 from irguard.emulator.memory.patterns import Patterns
@@ -77,6 +78,9 @@ class Dispatch:
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
         self._target, self._resources = target, resources
+        if launch.is_cooperative and prod(launch.grid) > self._capacity:
+            rule = f"it is cooperative, and the card holds only {self._capacity:,} such workgroups at once"
+            raise refusal(launch, "grid", rule)
 
     @property
     def is_finished(self) -> bool:
@@ -144,7 +148,7 @@ class Dispatch:
         """In workgroups. Only the back end knows the registers, and it is slow, so this is asked for late."""
         unit = self._target.unit
         waves = unit.waves_per_simd
-        if self._resources and self.kernel.polled:
+        if self._resources and (self.kernel.polled or self.launch.is_cooperative):
             used = self._resources(self.launch)
             waves = unit.waves_with(used.vgprs + used.agprs, used.sgprs)
         per_unit = min(waves * SIMDS // self._waves, unit.lds_bytes // max(self._layout.size, 1))

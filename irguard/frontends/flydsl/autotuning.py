@@ -49,7 +49,7 @@ def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable
     described = Autotuner("flydsl", name, tuple(tuner.arg_names), tuple(map(_settings, listed)), lists)
     is_preferred = False
 
-    def run(position: int) -> Any:
+    def run(position: int, is_taken: bool) -> Any:
         nonlocal is_preferred
         is_preferred = configs[position] is preferred
         return use(configs[position])
@@ -61,7 +61,8 @@ def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable
         swallowed.expect(error)
         return str(error).partition("\n")[0]
 
-    return session.tuning.launch(described, list(map(_settings, configs)), run, refusal)
+    arguments = dict(zip(tuner.arg_names, args, strict=False)) | kwargs
+    return session.tuning.launch(described, list(map(_settings, configs)), run, refusal, arguments)
 
 
 def _if_it_fits(session: Session, call: Call) -> Call:

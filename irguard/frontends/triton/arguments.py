@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from irguard.frontends import session, swallowed
+from irguard.frontends.triton.internals import is_3_6
 from irguard.frontends.tuning import as_text
+from irguard.model import Finding, Kind
 
 _FLOATS: dict[str, Callable[[float], bytes]] = {
     "fp16": lambda value: struct.pack("<e", value),
@@ -82,7 +85,7 @@ def pack(parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware
         if not parameter.is_constant:
             value = functools.reduce(operator.getitem, parameter.path, args)
             members = _descriptor(value, in_hardware) if parameter.is_descriptor else [(parameter.type, value)]
-            yield from (pointer(it) if type[0] == "*" else _scalar(type, it) for type, it in members)
+            yield from (pointer(it, parameter.name) if type[0] == "*" else _scalar(type, it) for type, it in members)
 
 
 def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:
@@ -95,12 +98,25 @@ def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:
     return members + [("i32", size) for size in descriptor.shape] + [("i64", size) for size in descriptor.strides]
 
 
-def pointer(value: Any) -> bytes:
-    return _scalar("u64", (value or 0) if value is None or isinstance(value, int) else value.data_ptr())
+def pointer(value: Any, name: str) -> bytes:
+    """The errors are those of Triton's launcher, which takes any integer on trust."""
+    if value is None or isinstance(value, int):
+        return _scalar("u64", value or 0)
+    if not hasattr(value, "data_ptr"):
+        raise TypeError(f"Pointer argument must be either uint64 or have data_ptr method, and `{name}` is neither")
+    if (address := value.data_ptr()) and not session.current().can_reach(address):
+        error = ValueError(f"Pointer argument (at `{name}`) cannot be accessed from Triton (cpu tensor?)")
+        message = f"`{name}` is in host memory, which Triton's launcher refuses\nmove it to the card, or pin it"
+        file, line = swallowed.calling_line() or (None, None)
+        vars(error)["irguard_finding"] = Finding(Kind.ILLEGAL_LAUNCH, message, file, line, fatal=True)
+        raise error
+    return _scalar("u64", address)
 
 
 def _scalar(type: str, value: Any) -> bytes:
     if type in _FLOATS:
         return _FLOATS[type](float(value))
     size = max(1, int(type[1:]) // 8)
+    if type in ("i16", "i32", "i64") and not -(1 << 8 * size - 1) <= value < 1 << 8 * size - 1 and is_3_6():
+        raise OverflowError(f"Triton's launcher cannot pass {value} as an {type}")
     return (operator.index(value) % (1 << 8 * size)).to_bytes(size, "little")

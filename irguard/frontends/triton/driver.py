@@ -5,6 +5,7 @@ import operator
 import struct
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from irguard.frontends import session as sessions
@@ -14,18 +15,11 @@ from irguard.frontends.triton.internals import TRITON, internal
 from irguard.model import Call, Launch, Program, Target
 
 _MAX_THREADS = 1024
+_MADE_UP_SPEEDS = {"sm_clock_rate": 2_000_000, "mem_clock_rate": 2_000_000, "mem_bus_width": 8192}
+"""In kHz and bits."""
 _STREAM, _GRID, _KERNEL_ARGS = 0, slice(1, 4), slice(4, None)
 """Positions in a call's arguments."""
 _loading = threading.local()
-
-
-class _DeviceIndex(int):
-    """Device 0. Triton files compiled kernels under the device, so each architecture gets a key of its own."""
-
-    arch: str
-
-    def __hash__(self) -> int:
-        return hash(self.arch)
 
 
 class CapturingDriver:
@@ -33,13 +27,14 @@ class CapturingDriver:
 
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._device = _DeviceIndex(0)
-        self._device.arch = target.arch
         self._launchers: dict[tuple[str, str], _KernelLauncher] = {}
         self.utils = self
 
+    def is_active(self) -> bool:
+        return True
+
     def get_current_device(self) -> int:
-        return self._device
+        return 0
 
     def get_current_stream(self, device: int | None = None) -> int:
         if not internals.is_supported():
@@ -68,16 +63,25 @@ class CapturingDriver:
             "max_num_regs": 65536,
             "multiprocessor_count": target.compute_units,
             "warpSize": target.wave_size,
+            **_MADE_UP_SPEEDS,
         }
-        return properties if target.is_nvidia else {**properties, "arch": target.arch, "max_threads_per_sm": threads}
+        of_hip = {"arch": target.full_name, "max_threads_per_sm": threads, "cooperativeLaunch": 1}
+        return properties if target.is_nvidia else properties | of_hip
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        return str(internal(f"backends.{'nvidia' if self._target.is_nvidia else 'amd'}.driver", "ty_to_cpp")(ty))
 
     def get_benchmarker(self) -> Callable[..., Any]:
         return internal("testing", "do_bench")  # type: ignore[no-any-return]
 
+    def get_empty_cache_for_benchmark(self) -> Any:
+        torch = importlib.import_module("torch")
+        return torch.empty(0, dtype=torch.int, device="cuda")
+
     def _ignore(self, *args: Any, **kwargs: Any) -> None:
         """There is one device, and no cache to empty between timings."""
 
-    set_current_device = get_empty_cache_for_benchmark = clear_cache = _ignore
+    set_current_device = clear_cache = _ignore
 
     def launcher_cls(self, source: Any, metadata: Any) -> "_KernelLauncher":
         """Triton calls this, then `on_kernel_load`, then `load_binary`."""
@@ -93,6 +97,14 @@ class CapturingDriver:
         """With no module, Triton has nothing to unload, and loads the kernel anew for the driver that comes next."""
         launcher: _KernelLauncher = vars(_loading).pop("launcher")
         return None, 0, *launcher.registers, _MAX_THREADS
+
+
+def load_once(session: sessions.Session, original: Any, /, kernel: Any) -> None:
+    """`CompiledKernel._init_handles`, which takes a kernel with no module for one that it has yet to load."""
+    driver = internal("runtime.driver", "driver").active
+    if vars(kernel).get("irguard_loaded_by") is not driver:
+        original(kernel)
+        kernel.irguard_loaded_by = driver
 
 
 def on_kernel_load(module: Any, function: Any, name: str, files: Mapping[str, str], hash: str) -> None:
@@ -127,13 +139,16 @@ class _KernelLauncher:
         grid = [operator.index(size) for size in (x, y, z)]
         if any(abs(size) >= 1 << 31 for size in grid):
             raise OverflowError(f"`{program.name}` has the grid {tuple(grid)}; Triton's launcher takes 32-bit sizes")
+        if len(args) != len(self._source.signature) and internals.is_3_6():
+            count = len(self._source.signature)
+            raise TypeError(f"`{program.name}` takes exactly {count} arguments, constants included ({len(args)} given)")
         in_hardware = bool(getattr(metadata, "tensordesc_meta", None))
         scratch = self._global_scratch(grid, stream)
         packed_args = (
             *(struct.pack("<q", word) for word in (stream, *grid)),
             *arguments.pack(self._parameters, args, in_hardware),
-            arguments.pointer(scratch),
-            arguments.pointer(None),  # the profiler's scratch
+            arguments.pointer(scratch, "the allocator's scratch"),
+            arguments.pointer(None, "the profiler's scratch"),
         )
         if enter_hook is not None:
             enter_hook(launch_metadata)
@@ -155,4 +170,5 @@ def launches_of(call: Call) -> tuple[Launch, ...]:
         return ()  # Triton's launchers skip it
     grid, block, args = (x * code.clusters, y, z), (code.threads, 1, 1), call.args[_KERNEL_ARGS]
     cluster = (code.clusters, 1, 1) if code.clusters > 1 else None
-    return (Launch(call.program, call.program.name, grid, block, code.shared, args, stream, cluster),)
+    launch = Launch(call.program, call.program.name, grid, block, code.shared, args, stream, cluster)
+    return (replace(launch, is_cooperative=code.is_cooperative),)

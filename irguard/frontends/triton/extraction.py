@@ -36,6 +36,7 @@ class CompiledCode:
     binary: bytes = field(repr=False)
     refusal: str
     """What keeps irguard from launching it on a real card, if anything does."""
+    is_cooperative: bool = False
 
 
 def extract(
@@ -50,6 +51,7 @@ def extract(
         isa="" if target.is_nvidia else plain_isa(stages["amdgcn"].read_text()),
         binary=stages["cubin" if target.is_nvidia else "hsaco"].read_bytes(),
         refusal=next(_refusals(metadata), ""),
+        is_cooperative=metadata.launch_cooperative_grid,
     )
     device_ir = plain_ir(ir)
     return Program(

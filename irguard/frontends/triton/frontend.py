@@ -6,7 +6,7 @@ from pathlib import Path
 
 from irguard.frontends import session
 from irguard.frontends.protocol import BackEnd, Capture, Frontend, NativeLaunch
-from irguard.frontends.triton import assumptions, codegen, driver, hooks, internals, large_tensors, native
+from irguard.frontends.triton import assumptions, autotuning, codegen, driver, hooks, internals, large_tensors, native
 from irguard.frontends.triton.internals import internal
 from irguard.model import Call, target_for
 
@@ -34,8 +34,13 @@ class TritonCapture(Capture):
             # Not `active`, which would look for a GPU. A release that is too old is refused at its first launch.
             stack.callback(vars(drivers).update, dict(vars(drivers)))
             drivers.set_active(driver.CapturingDriver(target_for(arch)))
+            drivers._default = drivers.active
             if internals.is_supported():
                 hooks.install()
+                stack.callback(autotuning.withdraw_choices, session.current())
+                forget_lds_size = internal("compiler.compiler", "max_shared_mem").cache_clear
+                forget_lds_size()
+                stack.callback(forget_lds_size)
                 stack.enter_context(session.changed_environment(_HIDDEN))
                 if (folder := session.current().folder) is not None:
                     stack.enter_context(internal("knobs", "cache").scope())

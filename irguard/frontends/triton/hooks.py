@@ -1,13 +1,15 @@
 """The few changes to Triton that its driver interface does not allow. Outside a session they pass straight through."""
 
+import collections
 import functools
 import re
 import tempfile
 from typing import Any
 
+from irguard.frontends import session as sessions
 from irguard.frontends.session import Session, hook
-from irguard.frontends.triton import autotuning, disk_cache, failures
-from irguard.frontends.triton.driver import on_kernel_load
+from irguard.frontends.triton import autotuning, disk_cache, failures, tuner_subclasses
+from irguard.frontends.triton.driver import load_once, on_kernel_load
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
 
@@ -17,7 +19,10 @@ _ASSERTION = re.compile(r"^( +tt\.assert .* loc\()(#loc\d*)\)$", re.M)
 @functools.cache
 def install() -> None:
     internal("knobs", "runtime.kernel_load_start_hook").add(on_kernel_load)
+    hook(internal("compiler", "CompiledKernel"), "_init_handles", load_once)
+    internal("runtime.jit", "JITFunction").device_caches = property(_caches_of_the_architecture, _replace_caches)
     hook(internal("runtime.autotuner", "Autotuner"), "run", autotuning.run_current_config)
+    tuner_subclasses.install()
     hook(internal("runtime.interpreter", "InterpretedFunction"), "run", _refuse_interpreting)
     for backend in internal("backends", "backends").values():
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
@@ -25,6 +30,18 @@ def install() -> None:
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
     disk_cache.install()
     failures.watch()  # last, so that it sees only what the hooks above let through
+
+
+def _caches_of_the_architecture(function: Any) -> Any:
+    """Triton files compiled kernels under the device's number, which is 0 for every card, emulated or real."""
+    if sessions.active is None:
+        return vars(function)["device_caches"]
+    by_arch = vars(function).setdefault("irguard_caches", {})
+    return by_arch.setdefault(sessions.active.arch, collections.defaultdict(function.create_binder))
+
+
+def _replace_caches(function: Any, caches: Any) -> None:
+    vars(function).update(device_caches=caches, irguard_caches={})
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:

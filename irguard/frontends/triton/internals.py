@@ -14,7 +14,16 @@ _OLDEST = (3, 6)
 
 
 def is_supported() -> bool:
-    return tuple(map(int, re.findall(r"\d+", TRITON.release())[:2])) >= _OLDEST
+    return _series() >= _OLDEST
+
+
+def is_3_6() -> bool:
+    """Its launcher checks more than later ones, and its autotuner times more."""
+    return _series() == (3, 6)
+
+
+def _series() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", TRITON.release())[:2]))
 
 
 def native_libraries() -> list[Path]:

@@ -21,13 +21,12 @@ from irguard.card.patching import patched
 from irguard.devices.base import Device
 from irguard.devices.emulator import Emulator
 from irguard.devices.run_log import RunLog
-from irguard.frontends import swallowed
+from irguard.frontends import session, swallowed
 from irguard.frontends.session import changed_environment
 from irguard.model import Finding, Target, Unsupported
 from irguard.subjects.children.reporter import LOG, Reporter
 from irguard.subjects.children.startup import sitecustomize
 from irguard.subjects.children.startup.sitecustomize import CARD, NO_CARD, PARENT
-from irguard.subjects.every_config import try_every_config_at_each_launch
 
 _STARTUP = os.path.dirname(sitecustomize.__file__)
 _ENV_POSITION = 10
@@ -61,7 +60,7 @@ class Children:
         self.device.open_log()
         self.reporter = self.reporter or Reporter(self.device, self.folder)
         if self.tries_all:  # the parent repeats a test only for the configs that it has met itself
-            try_every_config_at_each_launch(self.device)
+            session.current().tuning.tries_all_at_once = True
 
     def read(self) -> Iterator[Finding]:
         for file in sorted(self.folder.iterdir()):

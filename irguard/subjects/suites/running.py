@@ -21,9 +21,11 @@ from irguard.model import Finding, Frame, Kind, target_for
 from irguard.settings.waivers import Waiver
 from irguard.subjects.compiled import as_ran
 from irguard.subjects.results import Ran
+from irguard.subjects.side_launches import as_a_real_runtime
 from irguard.subjects.suites.cases import begin, cases_of, require_programs_since
 
 _LARGE_CASE_BYTES = 1 << 29
+_WRONG_RESULTS = (Kind.WRONG_OUTPUT, Kind.WRONG_STATE, Kind.STRAY_WRITE)
 
 
 def run(suite: str, config: str, device: DeviceKind, waivers: tuple[Waiver, ...]) -> Ran:
@@ -67,7 +69,11 @@ def _judge_every_config(case: Case, kind: DeviceKind, waivers: tuple[Waiver, ...
     before_replay = functools.partial(begin, case, replaying=True)
     for _ in current().tuning.rounds():
         begin(case)
-        result = judge(case, pkgutil.resolve_name(kind.implementation)(target, options), before_replay, blame.caller)
+        device = pkgutil.resolve_name(kind.implementation)(target, options)
+        with as_a_real_runtime(device):
+            result = judge(case, device, before_replay, blame.caller)
+        if any(finding.kind in _WRONG_RESULTS for finding in result.findings):
+            result.findings.extend(case.placed(with_tuning(finding)) for finding in result.log.take_suspected())
         yield result
         if result.faulted and not kind.survives_faults:
             break

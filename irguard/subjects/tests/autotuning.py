@@ -24,6 +24,8 @@ class EachConfig:
     def _with_each_config(self, item: pytest.Item, runtest: Callable[[], None]) -> None:
         __tracebackhide__ = True
         tuning = session.current().tuning
+        if not self._tries_all:
+            tuning.kept_choices.keep()  # from one test to the next, as on a card
         with contextlib.closing(tuning.rounds()) as rounds:  # type: ignore[type-var]
             for round in rounds:
                 if round:
@@ -33,8 +35,8 @@ class EachConfig:
                 except BaseException:
                     item.add_report_section("call", "irguard", tuning.describe())
                     raise
-                self._device.log.passed_over.update(tuning.skipped)
-                tuning.skipped.clear()
                 if not self._tries_all:
                     self._device.log.first_config_only |= tuning.take_tuned_kernels()
                     break
+        self._device.log.passed_over.update(tuning.skipped)
+        tuning.skipped.clear()

@@ -96,7 +96,8 @@ class Outcomes:
         is_stopped = error is not None and self._note_exception(report, error)
         # An error that fails the test, or that it is expected to fail with, has not been swallowed.
         is_shown = not is_stopped and (report.failed or hasattr(report, "wasxfail"))
-        complete_log(self._device, shown=chain_of(error) if is_shown else (), skipped_for=chain_of(error))
+        chain = chain_of(error)
+        complete_log(self._device, shown=chain if is_shown else (), skipped_for=chain, is_expected=not report.failed)
         self._note_peak()
         fresh, self._reported_findings = log.findings[self._reported_findings :], len(log.findings)
         text = "\n".join(emulated_runs.describe(finding, self._root) for finding in fresh)

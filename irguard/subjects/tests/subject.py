@@ -43,6 +43,7 @@ from irguard.subjects.in_process import options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
 from irguard.subjects.results import Discovery, Ran
 from irguard.subjects.setup import enter
+from irguard.subjects.side_launches import as_a_real_runtime
 from irguard.subjects.tests import sessions
 from irguard.subjects.tests.call_trace import TracedEvent
 from irguard.subjects.tests.module_tensors import ModuleTensors
@@ -129,14 +130,15 @@ class PinnedTests(Subject):
 
     def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran | Skip:
         findings, logs, has_passed, asserts = list[Finding](), [], True, True
-        for _, test in self._rounds(config, waivers):
-            if test.skip:
-                return test.skip
-            findings += _findings_of(test)
-            logs.append(test.log)
-            has_passed &= test.ending is Ending.PASSED
-            # On a GPU nothing is traced. It has been lowered, which shows the same.
-            asserts &= device.is_gpu or Wrappers(test.trace).asserts_on_results
+        with as_a_real_runtime(self._device):
+            for _, test in self._rounds(config, waivers):
+                if test.skip:
+                    return test.skip
+                findings += _findings_of(test)
+                logs.append(test.log)
+                has_passed &= test.ending is Ending.PASSED
+                # On a GPU nothing is traced. It has been lowered, which shows the same.
+                asserts &= device.is_gpu or Wrappers(test.trace).asserts_on_results
         notes = () if asserts or findings else (f"{TESTS.lack_of_reference}, so it is no evidence",)
         return as_ran(findings, logs, notes, validated=has_passed and asserts)
 
