@@ -60,6 +60,10 @@ class Emulator(Device):
     def describe(self, region: Region) -> None:
         self._tensors.describe(region)
 
+    def regions_of(self, call: Call) -> list[Region]:
+        mappings = (self._tensors.find(storage.data_ptr()) for storage in self.storages_of(call))
+        return [mapping.region for mapping in mappings if mapping is not None]
+
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         if size:
             self._machine.mark(address, size, initialized=initialized)

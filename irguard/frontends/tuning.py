@@ -50,8 +50,8 @@ def described(config: Mapping[str, str]) -> str:
 class FirstCall(Generic[T]):
     """A call for which a card would time the configs, on the call's own tensors."""
 
-    kernel: str
-    place: tuple[str, int]
+    function: Any
+    """The user's, under its decorators."""
     arguments: Mapping[str, Any]
     zeroed: Sequence[str]
     """The arguments that the timing sets to zero."""
@@ -236,6 +236,10 @@ class Tuning:
                 self.skipped[f"{name} is never chosen: {cause}"] = None
         take(order[-1])
         return run(order[-1], True)
+
+    def remark(self, fact: str) -> None:
+        """Add to what `describe` says of this round."""
+        self._taken[fact] = None
 
     def describe(self) -> str:
         """A line for each config taken in this round."""

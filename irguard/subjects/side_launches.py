@@ -92,7 +92,7 @@ class _OnTheEmulator(SideLaunches):
 
     def _time(self, first: FirstCall[Any], before: Contents, after: Contents) -> None:
         """Leave memory as a card would. Whether a change matters shows only later, so it is no finding yet."""
-        why = f"this happens only once the autotuner's timing has repeated `{first.kernel}` on the same tensors; "
+        why = "this happens only once the autotuner's timing has repeated the kernel on the same tensors; "
         why += "name those that it updates in restore_value or reset_to_zero"
         other = self._other_device(why)
 
@@ -132,6 +132,8 @@ class _OnTheEmulator(SideLaunches):
         def on_call(call: Call) -> None:
             call = views.attached(frontends.with_launches(call))
             with unobserved():
+                for region in self._device.regions_of(call):  # it has not seen which bytes were written
+                    other.describe(replace(region, initialized=True))
                 run(call)
 
         programs = session.current().programs
@@ -200,6 +202,7 @@ def _side_effect(first: FirstCall[Any], changed: list[str]) -> Finding:
         fix = f"reset_to_zero wipes what it held, and only in that call: use restore_value={changed}"
     else:
         fix = f"give the autotuner restore_value={changed}, or reset_to_zero if it starts as zeros"
+    code = first.function.__code__
     cause = "the first call for a key runs the kernel many times on the same tensors"
-    message = f"the autotuner's timing of `{first.kernel}` changes {subject}\n{cause}\n{fix}"
-    return Finding(Kind.AUTOTUNE_SIDE_EFFECT, message, *first.place)
+    message = f"the autotuner's timing of `{first.function.__name__}` changes {subject}\n{cause}\n{fix}"
+    return Finding(Kind.AUTOTUNE_SIDE_EFFECT, message, code.co_filename, code.co_firstlineno)

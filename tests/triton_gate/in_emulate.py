@@ -64,6 +64,36 @@ def test_nvidias_architectures_are_not_emulated():
         pass
 
 
+def tuned_total(**options):
+    return triton.autotune([triton.Config({}, num_warps=warps) for warps in (1, 2)], key=["size"], **options)(total)
+
+
+def test_no_choice_outlasts_the_emulated_card(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    tuned = tuned_total(cache_results=True)
+    with irguard.emulate("gfx950"):
+        tuned[(1,)](torch.ones(128), torch.zeros(1), 128)
+        assert tuned.cache
+    assert not tuned.cache and not total.device_caches
+    assert list(tmp_path.rglob("total.json")) and not list(tmp_path.rglob("*.autotune.json"))
+
+
+def test_a_graph_cannot_capture_the_timing():
+    tuned, x, out = tuned_total(), torch.ones(256), torch.zeros(1)
+    with irguard.emulate("gfx950"):
+        tuned[(1,)](x, out, 128)
+        with torch.cuda.graph(torch.cuda.CUDAGraph()):
+            tuned[(1,)](x, out, 128)
+        with pytest.raises(RuntimeError, match="captur"), torch.cuda.graph(torch.cuda.CUDAGraph()):
+            tuned[(1,)](x, out, 256)
+
+
+def test_each_architecture_has_its_own_size_of_lds():
+    for arch, size in (("gfx942", 64), ("gfx950", 160)):
+        with irguard.emulate(arch):
+            assert triton.compiler.compiler.max_shared_mem(0) == size * 1024
+
+
 @triton.jit
 def squash(x, shift: tl.constexpr, size: tl.constexpr):
     places = tl.arange(0, size)

@@ -1,5 +1,8 @@
 """Takes the place of FlyDSL's autotuner, which would time its configs, and keep the made-up winner on disk."""
 
+import copy
+import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +10,7 @@ from irguard.findings import chain_of
 from irguard.frontends import swallowed
 from irguard.frontends.flydsl.launcher import launches_of
 from irguard.frontends.session import Session
-from irguard.frontends.tuning import Autotuner, as_text
+from irguard.frontends.tuning import Autotuner, FirstCall, TunedKey, as_text
 from irguard.ir import Module, types
 from irguard.model import Call, Kind, LaunchError, target_for
 
@@ -27,15 +30,41 @@ def run_current_config(session: Session, original: Any, /, tuner: Any, *args: An
         finally:
             session.on_call = on_call
 
+    def as_searched(config: Any, position: int) -> Any:
+        """On a card, the first call for a key searches, on the call's own tensors."""
+        if (side_launches := session.tuning.side_launches) is None:
+            return run(config)
+        key = session.tuning.keys.setdefault((id(tuner), tuner._make_key(args, kwargs)), TunedKey(tuner))
+        if not key.is_first_call(position):
+            return run(config)
+
+        def time_and_launch() -> None:
+            timing = copy.copy(tuner)
+            timing._do_bench, timing.validate_hook = lambda kernel_call, **options: kernel_call(), None
+            timing._bench_one(config, args, kwargs)
+            run(config)
+
+        function = inspect.unwrap(getattr(tuner.fn, "func", tuner.fn))
+        has_hooks = any((config.pre_hook, tuner.pre_hook, tuner.post_hook))
+        arguments, launch = _arguments(tuner, args, kwargs), functools.partial(run, config)
+        return side_launches.first_call(FirstCall(function, arguments, (), has_hooks, launch, time_and_launch))
+
     with session.trace_lock:
-        return _in_turn(session, tuner, args, kwargs, run)
+        return _in_turn(session, tuner, args, kwargs, run, as_searched)
 
 
 def current_config(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
-    return _in_turn(session, tuner, args, kwargs, lambda config: config)
+    return _in_turn(session, tuner, args, kwargs, lambda config: config, lambda config, position: config)
 
 
-def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable[[Any], Any]) -> Any:
+def _in_turn(
+    session: Session,
+    tuner: Any,
+    args: Any,
+    kwargs: Any,
+    use: Callable[[Any], Any],
+    use_searched: Callable[[Any, int], Any],
+) -> Any:
     """The first config is the one that FlyDSL would take with no search, if there is one."""
     listed = list(tuner.configs(*args, **kwargs) if callable(tuner.configs) else tuner.configs)
     preferred = tuner._load_artifact(tuner._artifact_ref(args, kwargs, required=False), args, kwargs)
@@ -52,7 +81,7 @@ def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable
     def run(position: int, is_taken: bool) -> Any:
         nonlocal is_preferred
         is_preferred = configs[position] is preferred
-        return use(configs[position])
+        return use_searched(configs[position], position) if is_taken and preferred is None else use(configs[position])
 
     def refusal(error: Exception) -> str | None:
         """A search passes over any config that raises. Nothing passes over the preferred one."""
@@ -61,8 +90,13 @@ def _in_turn(session: Session, tuner: Any, args: Any, kwargs: Any, use: Callable
         swallowed.expect(error)
         return str(error).partition("\n")[0]
 
-    arguments = dict(zip(tuner.arg_names, args, strict=False)) | kwargs
-    return session.tuning.launch(described, list(map(_settings, configs)), run, refusal, arguments)
+    return session.tuning.launch(
+        described, list(map(_settings, configs)), run, refusal, _arguments(tuner, args, kwargs)
+    )
+
+
+def _arguments(tuner: Any, args: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    return dict(zip(tuner.arg_names, args, strict=False)) | kwargs
 
 
 def _if_it_fits(session: Session, call: Call) -> Call:

@@ -76,6 +76,8 @@ class TunedCall:
         configs = self._pruned() if tuning.is_hashed and not (is_new and choice.is_timed) else choice.configs
         if tuning.is_hashed:
             self._check_kept([config for config in choice.configs if config not in configs], choice)
+        elif not is_new and choice.is_timed and len(configs) < len(listed):
+            tuning.remark(f"the configs of `{described.kernel}` as they were pruned at the first call for this key")
 
         def run(position: int, is_taken: bool) -> Any:
             config = configs[position]
@@ -145,7 +147,7 @@ class TunedCall:
                     raise
 
     def _first_call(self, config: Any) -> FirstCall[Any]:
-        tuner, code = self.tuner, self.tuner.base_fn.__code__
+        tuner = self.tuner
 
         def time_and_launch() -> None:
             with self._pinned(config, leaves_results=False) as timing:
@@ -156,8 +158,7 @@ class TunedCall:
 
         has_hooks = tuner.user_defined_pre_hook or tuner.user_defined_post_hook or tuner.reset_to_zero
         return FirstCall(
-            tuner.base_fn.__name__,
-            (code.co_filename, code.co_firstlineno),
+            tuner.base_fn,
             self.arguments,
             tuner.reset_to_zero,
             bool(has_hooks),
