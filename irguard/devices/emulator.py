@@ -68,6 +68,10 @@ class Emulator(Device):
     def describe(self, region: Region) -> None:
         self._tensors.describe(region)
 
+    def regions_of(self, call: Call) -> list[Region]:
+        mappings = (self._tensors.find(storage.data_ptr()) for storage in self.storages_of(call))
+        return [mapping.region for mapping in mappings if mapping is not None]
+
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         if size:
             self._machine.mark(address, size, initialized=initialized)
@@ -99,6 +103,14 @@ class Emulator(Device):
 
     def wait_for(self, stream: int | None) -> None:
         self.flush(stream)
+
+    def reads_what_it_writes(self, call: Call) -> bool:
+        """If not, running it again changes nothing."""
+        with contextlib.suppress(LaunchError):  # the run will raise it
+            launches, memory = [(self._machine.preview(it).kernel, it) for it in call.launches], self._machine.memory
+            read, written = (pointees.accessible(launches, memory, it) for it in (pointees.reads, pointees.writes))
+            return written.is_everything or any(mapping in read for mapping in written)
+        return False
 
     def flush(self, stream: int | None = None) -> None:
         if not self._queue or all(stream not in (None, launch.stream) for launch, _ in self._queue):
