@@ -138,6 +138,15 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
     return DeviceSide.HOST if sides == {DeviceSide.HOST} else None
 
 
+def check_generator(func: Any, generator: Any, side: DeviceSide | None, operands: Sequence[Any]) -> None:
+    """`side` is that of the results, if it is known."""
+    if side is None and operands and _rule_of(func)[1].startswith("bernoulli"):
+        side = side_of(operands[0])
+    expected = "cuda" if side is DeviceSide.DEVICE else "cpu"
+    if side is not None and isinstance(generator, torch.Generator) and generator.device.type != expected:
+        raise RuntimeError(f"Expected a '{expected}' device type for generator but found '{generator.device.type}'")
+
+
 def _may_differ(tensor: torch.Tensor, func: Any, parameter: int | str) -> bool:
     rule, name = _rule_of(func)
     if rule is _Rule.NONE:

@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from irguard import frontends
 from irguard.card import library_ops, virtual
 from irguard.card.operators import Intercepting, mutated_by
+from irguard.card.overrides.kernels import overriding
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
@@ -252,6 +253,8 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 
 
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if (override := overriding(op, args, kwargs, _observed)) is not None:
+        return override()
     if not op.is_view:
         swallowed.note_torch_work()
     return op(*args, **kwargs) if _recorder is None else _recorder.operate(op, args, kwargs)

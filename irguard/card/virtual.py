@@ -120,6 +120,27 @@ def makes_device_tensors() -> bool:
 
 
 @contextlib.contextmanager
+def between_calls() -> Iterator[None]:
+    """For the user's code that torch calls back. It is in no torch function."""
+    outer, _thread.on_device = _thread.on_device, False
+    try:
+        yield
+    finally:
+        _thread.on_device = outer
+
+
+def call_on_device(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """For a call that is no torch function, and whose results are on the GPU."""
+    with torch._C.DisableTorchFunction():
+        return _call(function, args, kwargs, True, tensors_in((args, kwargs)), None)
+
+
+def is_on_device(tensor: torch.Tensor) -> bool:
+    """As its `is_cuda` would answer."""
+    return _on_device(tensor)
+
+
+@contextlib.contextmanager
 def virtual_gpu(
     target: Target,
     *,
@@ -306,6 +327,8 @@ def _call(
     side: DeviceSide | None,
 ) -> Any:
     """`operands` are listed beforehand, as `deepcopy` adds its result to an argument. `side` is that of the results."""
+    if kwargs and kwargs.get("generator") is not None and _gpu is not None and _gpu.refuses_mixing:
+        mixed_devices.check_generator(func, kwargs["generator"], side, operands)
     outer, _thread.on_device = _thread.on_device, on_device
     try:
         result = func(*args, **kwargs)

@@ -16,6 +16,7 @@ from irguard.card import virtual, virtual_cuda
 from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing, views
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
+from irguard.card.overrides import hooks as overrides
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.card.unanswered import unanswered
@@ -41,7 +42,8 @@ def extended_card(
         virtual.virtual_gpu(
             target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
         ),
-        generators.answering(),
+        generators.answering(shares_sequence=owns_every_tensor or activity is not None),
+        overrides.answering(),
         memory.answering(target),
         timing.answering(),
         graphs.answering(recorder.play),
@@ -70,7 +72,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
             stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM))
             stack.enter_context(_describing(target))
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
-        stack.enter_context(generators.answering())
+        stack.enter_context(generators.answering(shares_sequence=True))
         stack.enter_context(generators.drawing_on_the_host())
         stack.enter_context(patched(torch, compile=_eagerly))
         yield

@@ -8,7 +8,7 @@ import torch
 
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
-from irguard.card.extended import arithmetic, graphs, memory, padding, timing, views
+from irguard.card.extended import arithmetic, generators, graphs, memory, padding, timing, views
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.operators import Traits, traits_of
 from irguard.card.recording import UNINITIALIZED, Recorder, Sink, unobserved
@@ -102,7 +102,9 @@ class ExtendedRecorder(Recorder):
             else:
                 with self._lock, unobserved():
                     self._device.flush(step.stream)
-                    replace(step, op=lambda *args, op=step.op, **kwargs: arithmetic.compute(op, args, kwargs)).play()
+                    replace(
+                        step, op=lambda *args, op=step.op, **kwargs: generators.drawn(op, args, kwargs, True)
+                    ).play()
                     for written in step.written:
                         self._device.mark(*written.span, initialized=True)
                 timing.tick(step.op.__name__)
@@ -116,7 +118,7 @@ class ExtendedRecorder(Recorder):
             if virtual.makes_device_tensors():
                 padding.pad(empty)  # now, as what is known to be unwritten goes by address
             return empty
-        result = arithmetic.compute(op, args, kwargs)
+        result = generators.drawn(op, args, kwargs, virtual.makes_device_tensors())
         if virtual.makes_device_tensors():
             # Autograd's own operations pass through no torch function, which is where results are otherwise placed.
             operands = {id(tensor) for tensor in tensors_in((args, kwargs))}

@@ -36,6 +36,13 @@ Agent 2
     ISA 1
       Name:                    amdgcn-amd-amdhsa--{target.arch}
 *** Done ***"""
+_PRODUCT = """\
+============================ ROCm System Management Interface ============================
+====================================== Product Info ======================================
+GPU[0]\t\t: Card Series: \t\t{target.card}
+GPU[0]\t\t: Card Vendor: \t\tAdvanced Micro Devices, Inc. [AMD/ATI]
+GPU[0]\t\t: GFX Version: \t\t{target.arch}
+================================== End of ROCm SMI Log ==================================="""
 
 
 @contextlib.contextmanager
@@ -43,6 +50,7 @@ def installed_in(folder: Path, target: Target) -> Iterator[None]:
     """The tools that describe the card come first on the PATH. A real ROCm keeps its other tools and its version."""
     outputs = {
         "rocminfo": _AGENTS.format(target=target),
+        "rocm-smi": _PRODUCT.format(target=target),
         **dict.fromkeys(("rocm_agent_enumerator", "amdgpu-arch", "offload-arch"), target.arch),
     }
     variables = {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}

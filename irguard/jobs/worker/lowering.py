@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from irguard import frontends, subjects
+from irguard.card.overrides import registry as overrides
 from irguard.card.recording import Recorder
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.run import steps
@@ -28,7 +29,9 @@ from irguard.subjects.suites.lowering import trace
 
 
 def lower(job: Lower) -> Lowered | Skip:
-    traced = subjects.current.lower(job.suite, job.config, job.expands, job.old_hashers, job.further)
+    # A golden with no further hashes was recorded with torch's own kernels.
+    with contextlib.nullcontext(set[str]()) if job.further else overrides.ignoring() as ignored:
+        traced = subjects.current.lower(job.suite, job.config, job.expands, job.old_hashers, job.further)
     if isinstance(traced, Skip):
         return traced
     session = current()
@@ -50,7 +53,7 @@ def lower(job: Lower) -> Lowered | Skip:
     if job.further:
         log = launch_log({**traced.cases, **traced.tapes}, programs, session.tuning.met.values())
     else:
-        lowered = replace(lowered, further=None, not_hashed=further.subjects)
+        lowered = replace(lowered, further=None, not_hashed=(*further.subjects, *ignored))
         log, large = launch_log(traced.cases, programs, ()), ()
     with watcher.paused():
         store, key = folders.current.store, programs_key(lowered.toolchain, lowered.fingerprint, lowered.further)

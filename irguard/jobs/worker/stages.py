@@ -10,6 +10,7 @@ import torch
 
 from irguard import frontends, subjects
 from irguard.card import virtual, virtual_cuda
+from irguard.card.overrides import hooks as overrides
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, requirements, watcher
@@ -75,6 +76,7 @@ def enter_project(job: EnterProject) -> None:
     if not session.lines and not session.native:
         session.traces = DiskStore(folder)
     _for_life.enter_context(capturing(session, virtual_cuda.Stream))
+    _for_life.enter_context(overrides.answering(is_virtual=job.gpu is None))
     if job.gpu is None:
         _for_life.enter_context(virtual.virtual_gpu(target_for(job.arch)))
     elif not session.native:
