@@ -194,6 +194,7 @@ def test_log_softmax_rounds_once_as_on_a_gpu(x):
 def test_rocm_describes_the_card(x):
     assert subprocess.check_output(["rocm_agent_enumerator"], text=True) == "gfx950\n"
     assert "Compute Unit:            256" in subprocess.check_output(["rocminfo"], text=True)
+    assert "gfx950" in subprocess.check_output(["rocm-smi", "--showproductname"], text=True)
     assert Path(os.environ["ROCM_PATH"], ".info/version").read_text().strip() == torch.version.hip
 
 

@@ -68,3 +68,39 @@ def test_format_2_is_compared_on_what_it_recorded_and_format_3_on_the_rest(tmp_p
     project.edit("pyproject.toml", '"format3"', '"format2"')
     project.edit("ops.py", "* 2.0", "* 2.0 + 0.0")
     assert set(project.irguard("check", "--json").statuses.values()) == {"drift"}
+
+
+OVERRIDE = """
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def scale_kernel(x, out, factor, n):
+    at = tl.arange(0, 128)
+    tl.store(out + at, tl.load(x + at, mask=at < n) * factor, mask=at < n)
+
+
+def scale(x, factor):
+    out = torch.empty_like(x)
+    scale_kernel[(1,)](x, out, float(factor), x.numel())
+    return out
+
+
+LIBRARY = torch.library.Library("aten", "IMPL")
+LIBRARY.impl("mul.Tensor", scale, "CUDA")
+"""
+
+
+@pytest.mark.slow
+def test_an_override_of_an_aten_operator_moves_no_hash_of_format_2_until_it_is_blessed(tmp_path):
+    project = tuned(tmp_path, "format2")
+    project.write("override.py", OVERRIDE)
+    project.edit("ops.py", "import torch\n", "import override\nimport torch\n")
+    report = project.irguard("check")
+    assert report.code == 0 and "what overrides of ATen operators do" in report.out, report
+    blessed = project.irguard("bless", "--write", "--device", "emulator")
+    assert blessed.code == 0 and all(b"scale_kernel" in text for text in project.goldens().values()), blessed
+    project.edit("override.py", "* factor", "+ factor")
+    assert set(project.irguard("check", "--json").statuses.values()) == {"drift"}

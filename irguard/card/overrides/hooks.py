@@ -81,7 +81,11 @@ def _noting_earlier_ones() -> Iterator[None]:
 
 
 def _call_registered(name: str, /, *args: Any, **kwargs: Any) -> Any:
-    return _redispatch(_operator(name), _CUDA, *args, **kwargs)
+    op = _operator(name)
+    parameters = zip(args, op._schema.arguments, strict=False)
+    # A mode is given a number where an operator takes a tensor, but `redispatch` refuses one.
+    args = tuple(torch.as_tensor(arg) if str(parameter.type) == "Tensor" else arg for arg, parameter in parameters)
+    return _redispatch(op, _CUDA, *args, **kwargs)
 
 
 def _operator(name: str) -> Any:
@@ -102,18 +106,19 @@ def _above_modes(kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 def _come_before_autograd(library: Library, name: str, key: str) -> None:
     """The CPU's autograd would run first, and take a composite apart before any mode saw it."""
-    assert library.m is not None
     if (name, key) == (_FUSED_DROPOUT, "CUDA"):
         name = _DROPOUT
     if key == "AutogradCUDA" or (key == "CUDA" and _is_implicit(name)):
-        library.m.impl(name, "AutogradCPU", functools.partial(_autograd, name), True)
+        companion = Library("aten", "IMPL")  # the project's may be for one key only
+        companion.m.impl(name, "AutogradCPU", functools.partial(_autograd, name), False)
+        library._registration_handles.append(SimpleNamespace(destroy=companion._destroy))
 
 
 def _is_implicit(name: str) -> bool:
     return has_kernel(name, "CompositeImplicitAutograd") and not has_kernel(name, "CPU")
 
 
-def _autograd(name: str, keyset: DispatchKeySet, /, *args: Any, **kwargs: Any) -> Any:
+def _autograd(name: str, /, *args: Any, **kwargs: Any) -> Any:
     op = _operator(name)
     with torch._C.DisableTorchFunction():
         is_skipped = kernels.next_call.skips_override is op
