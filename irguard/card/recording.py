@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from irguard import frontends
 from irguard.card import library_ops, virtual
 from irguard.card.operators import Intercepting, mutated_by
-from irguard.card.overrides.kernels import overriding
+from irguard.card.overrides.kernels import noting_copies, overriding
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, tensors_in
@@ -89,7 +89,11 @@ class Recorder:
         global _recorder
         outer, _recorder = _recorder, self
         try:
-            with patched(session.current(), on_call=self._launch), self._seeing_waits(), in_every_thread(_observed):
+            with (
+                patched(session.current(), on_call=lambda call: self._launch(noting_copies(call))),
+                self._seeing_waits(),
+                in_every_thread(_observed),
+            ):
                 yield
         finally:
             _recorder = outer

@@ -67,7 +67,10 @@ def in_use() -> list["Capture"]:
 
 def with_launches(call: Call) -> Call:
     """The call with its launches worked out, which for FlyDSL means running its host function."""
-    return replace(call, launches=named(call.program.frontend).capture.launches(call))
+    launches = named(call.program.frontend).capture.launches(call)
+    if call.only_copies:
+        launches = tuple(replace(launch, only_copies=True) for launch in launches)
+    return replace(call, launches=launches)
 
 
 def with_large_tensors(launch: Launch) -> Launch:

@@ -101,6 +101,8 @@ class Launch:
     """The arguments that are only part of their storage. A suite has its own bounds, and gives none."""
     is_cooperative: bool = False
     """All its workgroups must be on the card at once."""
+    only_copies: bool = False
+    """As its call says."""
 
     @property
     def cluster_size(self) -> Dim3:
@@ -117,6 +119,8 @@ class Call:
     """The positions of the arguments that are streams."""
     launches: tuple[Launch, ...] = ()
     """Left empty while hashing, which needs only the arguments."""
+    only_copies: bool = False
+    """It stands for torch's copy of a tensor, which may move memory that was never written."""
 
     @property
     def streams(self) -> set[int]:

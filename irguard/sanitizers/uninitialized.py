@@ -41,6 +41,8 @@ class Uninitialized(Taint[Origin]):
         return [Origin(access.operation, subject, f"byte {byte}")]
 
     def reached(self, origins: list[Origin], use: str, lanes: Array) -> None:
+        if self.context.launch.only_copies and use == "a stored result":
+            return
         origin = origins[0]
 
         def describe() -> Description:

@@ -207,3 +207,15 @@ def test_a_graph_replays_the_override_that_it_captured():
 def test_an_override_that_writes_past_its_result():
     with overridden("sinh", lambda x: plus_one(x, torch.empty(SIZE - 1, device="cuda"))):
         zeros().sinh()
+
+
+def test_an_override_of_a_copy_may_move_what_was_never_written():
+    source = torch.empty(SIZE, device="cuda")
+    with overridden("copy_", lambda target, source, non_blocking=False: plus_one(source, target)):
+        source.clone()
+
+
+@pytest.mark.bug("uninitialized", shows=False)
+def test_no_other_override_may():
+    with overridden("sinh", plus_one):
+        torch.empty(SIZE, device="cuda").sinh()

@@ -84,6 +84,8 @@ def scale_kernel(x, out, factor, n):
 
 def scale(x, factor):
     out = torch.empty_like(x)
+    if isinstance(factor, torch.Tensor):  # as in `assert_close`
+        return torch.mul(x, factor, out=out)
     scale_kernel[(1,)](x, out, float(factor), x.numel())
     return out
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch._C import DispatchKey, DispatchKeySet
+from torch._library.utils import RegistrationHandle
 from torch._ops import OpOverload
 from torch.library import Library
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
@@ -109,9 +110,9 @@ def _come_before_autograd(library: Library, name: str, key: str) -> None:
     if (name, key) == (_FUSED_DROPOUT, "CUDA"):
         name = _DROPOUT
     if key == "AutogradCUDA" or (key == "CUDA" and _is_implicit(name)):
-        companion = Library("aten", "IMPL")  # the project's may be for one key only
+        companion: Any = Library("aten", "IMPL")  # the project's may be for one key only
         companion.m.impl(name, "AutogradCPU", functools.partial(_autograd, name), False)
-        library._registration_handles.append(SimpleNamespace(destroy=companion._destroy))
+        library._registration_handles.append(RegistrationHandle(companion._destroy))
 
 
 def _is_implicit(name: str) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -15,11 +16,13 @@ from irguard.card.mixed_devices import DeviceSide
 from irguard.card.operators import Intercepting, mutated_by, traits_of
 from irguard.card.overrides import registry
 from irguard.card.tape import tensors_in
+from irguard.model import Call
 
 Mode = Callable[[], contextlib.AbstractContextManager[Any]]
 
 _COMPOSITES = ("CompositeExplicitAutogradNonFunctional", "CompositeExplicitAutograd", "CompositeImplicitAutograd")
 _NOT_COMPOSITE_ON_A_GPU = ("aten::copy_", "aten::_foreach_", "aten::convolution", "aten::_convolution")
+_COPIES = (torch.ops.aten.copy_.default, torch.ops.aten._to_copy.default, torch.ops.aten.clone.default)
 _LAZY_VIEWS = (DispatchKey.Conjugate, DispatchKey.Negative, DispatchKey.ZeroTensor)
 _AUTOGRAD = (DispatchKey.AutogradFunctionality, DispatchKey.AutogradOther, DispatchKey.ADInplaceOrView)
 
@@ -32,7 +35,11 @@ class _NextCall(threading.local):
     keeps_autograd: Any = None
 
 
-next_call = _NextCall()
+class _RunningOverride(threading.local):
+    op: Any = None
+
+
+next_call, _running = _NextCall(), _RunningOverride()
 
 
 def overriding(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], mode: Mode) -> Callable[[], Any] | None:
@@ -89,8 +96,16 @@ def _run_override(
         kwargs = _with_true_device(op, operands, kwargs)
         if torch._C._current_graph_task_id() != -1:
             _place_gradients(operands)
-    with _dispatching(*_LAZY_VIEWS, *(_AUTOGRAD if keeps_autograd else ())), as_the_projects_code(), mode():
-        return kernel(*args, **kwargs)
+    outer, _running.op = _running.op, op
+    try:
+        with _dispatching(*_LAZY_VIEWS, *(_AUTOGRAD if keeps_autograd else ())), as_the_projects_code(), mode():
+            return kernel(*args, **kwargs)
+    finally:
+        _running.op = outer
+
+
+def noting_copies(call: Call) -> Call:
+    return replace(call, only_copies=True) if _running.op in _COPIES else call
 
 
 def _with_true_device(op: Any, operands: list[torch.Tensor], kwargs: dict[str, Any]) -> dict[str, Any]:
