@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from irguard import frontends
 from irguard.card import autograd, library_ops, virtual, virtual_cuda
 from irguard.card.operators import COPIES, UNINITIALIZED, Intercepting, mutated_by, traits_of
+from irguard.card.overrides.kernels import noting_copies, overriding
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.streams import operations, waits
@@ -95,7 +96,7 @@ class Recorder:
         outer, _recorder = _recorder, self
         try:
             with (
-                patched(session.current(), on_call=self._launch),
+                patched(session.current(), on_call=lambda call: self._launch(noting_copies(call))),
                 self._seeing_waits(),
                 patched(virtual, on_read=self._read, on_record_stream=self._record_stream),
                 autograd.on_the_card(self._in_backward),
@@ -336,10 +337,10 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 
 
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if virtual.places_by_operands():
+        return virtual.call_by_operands(functools.partial(_operate, op), args, kwargs)
+    if (override := overriding(op, args, kwargs, _observed)) is not None:
+        return override()
     if not op.is_view:
         swallowed.note_torch_work()
-    if _recorder is None:
-        return op(*args, **kwargs)
-    if virtual.places_by_operands():
-        return virtual.call_by_operands(functools.partial(_recorder.operate, op), args, kwargs)
-    return _recorder.operate(op, args, kwargs)
+    return op(*args, **kwargs) if _recorder is None else _recorder.operate(op, args, kwargs)

@@ -9,7 +9,7 @@ import torch
 
 from irguard import frontends
 from irguard.card import library_ops, virtual, virtual_cuda
-from irguard.card.extended import arithmetic, costs, graphs, memory, padding, sync_debug, timing, views
+from irguard.card.extended import arithmetic, costs, generators, graphs, memory, padding, sync_debug, timing, views
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.extended.graphs import CapturedRecord, CapturedWait, GraphCapture
 from irguard.card.operators import UNINITIALIZED, Traits, mutated_by, traits_of
@@ -130,7 +130,7 @@ class ExtendedRecorder(Recorder):
         races = self._device.streams
 
         def compute(*args: Any, **kwargs: Any) -> Any:
-            run = functools.partial(arithmetic.compute, step.op, args, kwargs)
+            run = functools.partial(generators.drawn, step.op, args, kwargs, on_device=True)
             return run() if races is None else operations.watched(races, step.op, args, kwargs, stream, run)
 
         with self._lock, unobserved():
@@ -150,7 +150,7 @@ class ExtendedRecorder(Recorder):
             if virtual.makes_device_tensors():
                 padding.pad(empty)  # now, as what is known to be unwritten goes by address
             return empty
-        result = arithmetic.compute(op, args, kwargs)
+        result = generators.drawn(op, args, kwargs, virtual.makes_device_tensors())
         if virtual.makes_device_tensors():
             # Autograd's own operations pass through no torch function, which is where results are otherwise placed.
             operands = {id(tensor) for tensor in tensors_in((args, kwargs))}
