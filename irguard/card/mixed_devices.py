@@ -16,6 +16,7 @@ from torch._C import _functorch as functorch
 from torch._ops import OpOverload, OpOverloadPacket
 from torch.utils._device import _device_constructors
 
+from irguard.card.fake_tensors import STAND_IN
 from irguard.card.storage_index import memory
 from irguard.card.tape import tensors_in
 
@@ -62,7 +63,7 @@ class _Rule(enum.Enum):
 
 
 def side_named(device: Any) -> DeviceSide | None:
-    if isinstance(device, int) or (type := torch.device(device).type) == "cuda":
+    if isinstance(device, int) or (type := torch.device(device).type) == "cuda" or device == STAND_IN:
         return DeviceSide.DEVICE
     return DeviceSide.HOST if type == "cpu" and (isinstance(device, str) or device is CPU) else None
 

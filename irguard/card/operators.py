@@ -1,16 +1,23 @@
 """ATen operators: what torch says of each, and how to intercept them."""
 
 import functools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 import torch._subclasses.schema_check_mode  # torch would import it on first use, and so again in every fork
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch._library.simple_registry import find_torch_dispatch_rule
+from torch._ops import HigherOrderOperator, _compute_keyset
+from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode_temporarily
 from torch.utils._pytree import tree_map_only
 
+from irguard.card import fake_tensors, virtual
+from irguard.card.patching import patched
 from irguard.card.tape import tensors_in
+
+_PROXY = torch._C._TorchDispatchModeKey.PROXY
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +83,14 @@ def laid_out_like(tensor: torch.Tensor, device: str) -> torch.Tensor:
 
 
 class Intercepting(TorchDispatchMode):
-    """Meanwhile, in this thread, the handler runs each operator. It takes the operator, its args and its kwargs."""
+    """Meanwhile, in this thread, the handler runs each operator. It takes the operator, its args and its kwargs.
+
+    It gets none that computes nothing, as with fake tensors.
+    """
+
+    supports_higher_order_operators = True
+    is_below_tracers = False
+    """Whether it lets Dynamo compile, and tensor subclasses go first. Either would change what a tape holds."""
 
     def __init__(self, handler: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -86,6 +100,50 @@ class Intercepting(TorchDispatchMode):
     def _should_skip_dynamo(cls) -> bool:
         return False  # or torch imports its compiler, which takes seconds
 
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return cls.is_below_tracers
+
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if isinstance(op, HigherOrderOperator):
+            return self._run_higher_order(op, args, kwargs)
         with torch._C.DisableTorchFunction():
-            return self.handler(op, args, kwargs or {})
+            if fake_tensors.are_in_use(types) or _is_on_meta(op, args, kwargs):
+                return op(*args, **kwargs)
+            if self.is_below_tracers and (tracer := torch._C._get_dispatch_mode(_PROXY)) is not None:
+                return self._run_below(tracer, op, types, args, kwargs)
+            if self.is_below_tracers and any(map(fake_tensors.handles_operations, types)):
+                return self._run_subclass(op, types, args, kwargs)
+            return self.handler(op, args, kwargs)
+
+    def _run_below(self, tracer: Any, op: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """`make_fx` with real tensors comes after every other mode, and would trace the handler's own work."""
+        if virtual.makes_device_tensors() and "device" in traits_of(op).defaults:
+            kwargs = {**kwargs, "device": fake_tensors.STAND_IN}
+        with _pop_mode_temporarily(), self:
+            return tracer.__torch_dispatch__(op, types, args, kwargs)
+
+    def _run_subclass(self, op: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """A project's subclass may launch kernels. What is not implemented here, torch offers to each subclass."""
+        subclass = next(filter(fake_tensors.handles_operations, types))
+        if subclass.__module__.startswith("torch.") or find_torch_dispatch_rule(op, subclass):
+            return NotImplemented
+        with torch._C._EnableTorchFunction(), torch._C.DisableTorchFunctionSubclass(), self, virtual.answering():
+            return subclass.__torch_dispatch__(op, types, args, kwargs)
+
+    def _run_higher_order(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Such as `cond`, or a Triton launch in a graph. It is made of operators and launches, which must be seen."""
+        key = _compute_keyset(args, kwargs, op.non_fallthrough_keys).highestPriorityTypeId()
+        if key == torch._C.DispatchKey.Python:
+            return op.dispatch(key, *args, **kwargs)
+        # Some assert that no mode is active.
+        unaware = patched(sys.modules[type(op).__module__], _get_current_dispatch_mode=lambda: None)
+        with unaware, self, virtual.answering():
+            return op.dispatch(key, *args, **kwargs)
+
+
+def _is_on_meta(op: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+    if op.namespace == "aten":  # the first argument decides, which is quick to ask
+        return bool(args) and isinstance(args[0], torch.Tensor) and args[0].is_meta and "device" not in kwargs
+    return any(tensor.is_meta for tensor in tensors_in((args, kwargs)))

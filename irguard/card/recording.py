@@ -47,6 +47,9 @@ class Sink:
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
 
+    def note_compiled_graph(self) -> None:
+        """Torch's eager operations will run a graph for which Inductor would have made kernels."""
+
     def charge(self, work: str, seconds: float, size: int) -> None:
         """Torch is about to do this work on the CPU, for so many estimated seconds and bytes. It may raise."""
 

@@ -12,7 +12,7 @@ from torch._C import _functorch as functorch
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils import _device as device_contexts
 
-from irguard.card import library_ops, mixed_devices, virtual_cuda
+from irguard.card import fake_tensors, library_ops, mixed_devices, virtual_cuda
 from irguard.card.mixed_devices import DeviceSide
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.storage_index import memory
@@ -77,7 +77,9 @@ def lazy_bytes(size: int) -> torch.Tensor:
 def place(tensor: torch.Tensor) -> None:
     if functorch.is_functorch_wrapped_tensor(tensor):
         tensor = _with_memory(tensor)
-    if tensor.layout is torch.strided:
+    if type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor):
+        fake_tensors.place(tensor)
+    elif tensor.layout is torch.strided and not tensor.is_meta:
         place_storage(tensor.untyped_storage())
 
 
@@ -104,6 +106,8 @@ def holds(storage: torch.UntypedStorage) -> bool:
 def is_placed(tensor: torch.Tensor) -> bool:
     if functorch.is_functorch_wrapped_tensor(tensor):
         tensor = _with_memory(tensor)
+    if type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor):
+        return fake_tensors.is_on_card(tensor)
     return tensor.layout is torch.strided and tensor.untyped_storage()._cdata in _placed
 
 
@@ -178,6 +182,14 @@ def _default_device() -> torch.device:
     return virtual_cuda.DEVICE if _gpu is not None and _gpu.is_default_device else torch.device("cpu")
 
 
+def _with_device_named(func: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """For a call that is being traced. `with torch.device(...)` is a mode of torch's, which does this itself."""
+    device = kwargs.get("device")
+    if device is None and _gpu is not None and _gpu.is_default_device:
+        device = "cuda" if func in device_contexts._device_constructors() else None
+    return kwargs if device is None else {**kwargs, "device": _named(device)}
+
+
 def _named(device: Any) -> Any:
     """With no GPU, torch does not know what kind of device a bare index means."""
     return torch.device("cuda", device) if type(device) is int else device
@@ -203,8 +215,12 @@ def _is_ordinary(func: Any, args: Any) -> bool:
 
 class _AsIfOnGpu(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return func(*args, **_with_device_named(func, kwargs or {}))
         if _gpu is None or func in _SAME_ANYWHERE:
             return func(*args, **(kwargs or {}))
+        if fake_tensors.are_in_use(types) and func not in _ANSWERS and func is not torch.device:
+            return func(*args, **_with_device_named(func, kwargs or {}))
         if not kwargs and _is_ordinary(func, args):
             return _call(func, args, {}, True, args, _checked(func, args, {}))
         kwargs = dict(kwargs or {})

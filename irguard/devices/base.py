@@ -37,6 +37,9 @@ class Device(Sink, ABC):
     def open_log(self) -> None:
         self.log, self.fault = RunLog(), None
 
+    def note_compiled_graph(self) -> None:
+        self.log.compiled_graphs += 1
+
     def report_fault(self, error: LaunchError) -> None:
         if error is not self.fault:
             self.fault = error

@@ -37,6 +37,8 @@ class RunLog:
     launches: int = 0
     """Those that ran to their end, repeats among them."""
     repeats: int = 0
+    compiled_graphs: int = 0
+    """Those of `torch.compile` that ran without Inductor."""
     seconds: float = 0.0
     """Estimated."""
     peak_bytes: int = 0
@@ -71,6 +73,7 @@ class RunLog:
         """All of another process's log but its findings, which go through `Device.report`, and its seconds."""
         self.launches += other.launches
         self.repeats += other.repeats
+        self.compiled_graphs += other.compiled_graphs
         self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
         self.waived |= other.waived
         self.reached |= other.reached

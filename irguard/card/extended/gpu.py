@@ -12,8 +12,8 @@ import torch
 from torch.serialization import default_restore_location as _restore
 from torch.utils import checkpoint
 
-from irguard.card import virtual, virtual_cuda
-from irguard.card.extended import autocast, generators, graphs, memory, padding, rocm, timing, views
+from irguard.card import fake_tensors, virtual, virtual_cuda
+from irguard.card.extended import autocast, compiling, generators, graphs, memory, padding, rocm, timing, views
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
@@ -53,7 +53,8 @@ def extended_card(
         autocast.answering(),
         patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
         patched(torch.serialization, default_restore_location=_restored),
-        patched(torch, compile=_eagerly),
+        fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor),
+        compiling.tracing(device) if activity is None else compiling.as_it_is(),
         recorder.recording(),
         contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
     ):
@@ -72,7 +73,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
         stack.enter_context(generators.answering())
         stack.enter_context(generators.drawing_on_the_host())
-        stack.enter_context(patched(torch, compile=_eagerly))
+        stack.enter_context(compiling.as_it_is())
         yield
 
 
@@ -158,8 +159,3 @@ def _restored(storage: Any, location: str) -> Any:
         return _restore(storage, location)
     virtual.place_storage(storage.untyped())
     return storage
-
-
-def _eagerly(model: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Inductor would compile for a GPU that is not there."""
-    return functools.partial(_eagerly, **options) if model is None else model
