@@ -67,11 +67,12 @@ def answering(
     owns_every_tensor: bool,
 ) -> Iterator[None]:
     """Torch's tracers suspend every mode, so the classes themselves answer."""
-    new, dispatch = FakeTensor.__new__, vars(FakeTensor)["__torch_dispatch__"].__func__
+    new: Any = FakeTensor.__new__
+    dispatch: Any = vars(FakeTensor)["__torch_dispatch__"].__func__
     describe, compare = meta_utils.MetaTensorDescriber.describe_tensor, CrossRefFakeMode.__torch_dispatch__
     handlers, make_wrapper = fake_tensor._DISPATCH_META_HANDLERS, _Tensor._make_wrapper_subclass
     trace, create_node = ProxyTorchDispatchMode.__torch_dispatch__, torch.fx.Graph.create_node
-    device_of = handlers[_ASK_DEVICE]
+    device_of, run_fake = handlers[_ASK_DEVICE], fake_tensor.FakeTensorMode.dispatch
 
     def means_card(device: Any) -> bool:
         device = torch.device(device)
@@ -109,7 +110,13 @@ def answering(
         """`make_fx` really runs an operation on small constants."""
         return trace(mode, op, types, args, _with_device(kwargs or {}, _for_torch))
 
-    def add_node(graph: Any, op: str, target: Any, args: Any = None, kwargs: Any = None, *rest: Any, **named: Any) -> Any:
+    def fake_call(mode: Any, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """A constant that moves to the card is one no longer, since its real copy would be on the host."""
+        return run_fake(mode, op, types, args, _with_device(kwargs or {}, _for_python))
+
+    def add_node(
+        graph: Any, op: str, target: Any, args: Any = None, kwargs: Any = None, *rest: Any, **named: Any
+    ) -> Any:
         return create_node(graph, op, target, args, kwargs and _with_device(kwargs, _for_python), *rest, **named)
 
     answers = {"is_cuda": _answer("is_cuda", True), "is_cpu": _answer("is_cpu", False)}
@@ -119,10 +126,12 @@ def answering(
         patched(
             fake_tensor, _DISPATCH_META_HANDLERS={**handlers, _ASK_DEVICE: lambda args: _for_torch(device_of(args))}
         ),
-        patched(fake_tensor.FakeTensorMode, avoid_device_init=True),
+        patched(fake_tensor.FakeTensorMode, avoid_device_init=True, dispatch=fake_call),
         patched(FakeTensor, __new__=staticmethod(new_fake), __torch_dispatch__=classmethod(dispatch_fake)),
         patched(FakeTensor, **answers, **methods, to=_moving(FakeTensor.to)),
-        patched(FunctionalTensor, **answers, **methods, to=_moving(FunctionalTensor.to), device=_answer("device", DEVICE)),
+        patched(
+            FunctionalTensor, **answers, **methods, to=_moving(FunctionalTensor.to), device=_answer("device", DEVICE)
+        ),
         patched(meta_utils.MetaTensorDescriber, describe_tensor=describe_tensor),
         patched(ProxyTorchDispatchMode, __torch_dispatch__=trace_call),
         patched(torch.fx.Graph, create_node=add_node),

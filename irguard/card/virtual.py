@@ -200,7 +200,9 @@ def _is_cuda(device: Any) -> bool:
 
 
 def _on_device(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and (is_placed(value) or (_gpu is not None and _gpu.owns_every_tensor))
+    if not isinstance(value, torch.Tensor):
+        return False
+    return is_placed(value) or (_gpu is not None and _gpu.owns_every_tensor and not value.is_meta)
 
 
 def _is_ordinary(func: Any, args: Any) -> bool:

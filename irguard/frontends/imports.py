@@ -22,6 +22,21 @@ def when_imported(package: str, callback: Callable[[], None]) -> Iterator[None]:
         _waiting.remove((package, callback))
 
 
+@contextlib.contextmanager
+def changing(name: str, changes: Callable[[Any], contextlib.AbstractContextManager[Any]]) -> Iterator[None]:
+    """Enter `changes(module)` for the rest of this block: now, or when the module is imported."""
+    with contextlib.ExitStack() as stack:
+
+        def enter() -> None:
+            stack.enter_context(changes(sys.modules[name]))
+
+        if name in sys.modules:
+            enter()
+        else:
+            stack.enter_context(when_imported(name, enter))
+        yield
+
+
 class _CallbackFinder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:

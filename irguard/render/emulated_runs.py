@@ -79,7 +79,7 @@ def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:
         yield printable(f"only the first autotune config ran of {names}; `{autotune_option} all` runs the others")
     if graphs := sum(log.compiled_graphs for log in logs):
         count = "1 graph" if graphs == 1 else f"{graphs} graphs"
-        yield f"torch.compile traced {count}; eager operations ran in place of Inductor's kernels, which were not checked"
+        yield f"torch.compile traced {count}; eager operations ran in place of Inductor's own kernels"
     launches, repeats = sum(log.launches for log in logs), sum(log.repeats for log in logs)
     repeated = f", of which {repeats} repeated an earlier one and were not computed again" if repeats else ""
     yield f"{launches} launch{'es' * (launches != 1)}{repeated}; {MADE_UP}"

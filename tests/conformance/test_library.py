@@ -81,7 +81,7 @@ def test_opcheck_refuses_a_wrong_fake_kernel(mistake):
         return scaled(x, 2.0)
 
     op.register_fake(WRONG_FAKES[mistake])
-    with pytest.raises(OpCheckError, match="test_faketensor failed.*mismatched tensor metadata"):
+    with pytest.raises(OpCheckError, match=r"test_faketensor failed.*mismatched tensor metadata"):
         opcheck(op, (some(),))
 
 

@@ -1,20 +1,21 @@
-"""`torch.compile` on the card. Dynamo and AOTAutograd trace, and eager operations run in place of Inductor's kernels."""
+"""`torch.compile` on the card: Dynamo and AOTAutograd trace, and eager operations replace Inductor's kernels."""
 
 import contextlib
+import copy
 import functools
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._triton import has_triton
 
 from irguard.card import virtual
 from irguard.card.operators import Intercepting
 from irguard.card.patching import patched
 from irguard.card.recording import Sink
-from irguard.frontends.imports import when_imported
+from irguard.frontends.imports import changing
 
 CAN_TRACE = hasattr(TorchDispatchMode, "ignore_compile_internals")
 """Before torch 2.8, Dynamo compiles nothing while a dispatch mode is active."""
@@ -32,23 +33,12 @@ def _unchanged(model: Callable[..., Any] | None = None, **options: Any) -> Any:
 @contextlib.contextmanager
 def tracing(device: Sink) -> Iterator[None]:
     """Importing the compiler takes seconds, so each part is changed when the project's code imports it."""
-    with contextlib.ExitStack() as stack:
-
-        def change(name: str, changes: Callable[[Any], contextlib.AbstractContextManager[Any]]) -> None:
-            def enter() -> None:
-                stack.enter_context(changes(sys.modules[name]))
-
-            if name in sys.modules:
-                enter()
-            else:
-                stack.enter_context(when_imported(name, enter))
-
-        stack.enter_context(patched(Intercepting, is_below_tracers=True))
-        if CAN_TRACE:
-            change("torch._dynamo", _knowing_the_card)
-            change("torch._inductor.compile_fx", lambda it: patched(it, compile_fx=functools.partial(_compile, device)))
-        else:
-            stack.enter_context(as_it_is())
+    without_inductor = functools.partial(_compile, device)
+    with (
+        patched(Intercepting, is_below_tracers=True),
+        changing("torch._dynamo", _knowing_the_card) if CAN_TRACE else as_it_is(),
+        changing("torch._inductor.compile_fx", lambda module: patched(module, compile_fx=without_inductor)),
+    ):
         yield
 
 
@@ -67,9 +57,9 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
 
     @functools.wraps(match_tensor)
     def match_side_too(self: Any, guard: Any, *args: Any, **kwargs: Any) -> None:
-        """Torch's own guard takes a device tensor for a host tensor."""
+        """Torch's own guard cannot tell the host from the card, nor one block's card from the next."""
         match_tensor(self, guard, *args, **kwargs)
-        side = dynamo.source.AttrSource(guard.originating_source, "irguard_is_on_card")
+        side = dynamo.source.AttrSource(guard.originating_source, "irguard_device")
         self.CONSTANT_MATCH(side.make_guard(builder.CONSTANT_MATCH))
 
     def trace_on_the_card(self: Any) -> None:
@@ -77,22 +67,39 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
         with virtual.answering():
             trace(self)
 
-    dynamo.utils.common_constant_types.add(type(torch.cuda.get_device_properties(0)))
-    _break_graphs_at(torch.cuda.Stream, torch.cuda.Event, torch.cuda.CUDAGraph)
+    card = torch.cuda.get_device_properties(0)
+    dynamo.utils.common_constant_types.add(type(card))
+    has_triton.cache_clear()  # it needs a GPU
     with (
+        _breaking_graphs_at_streams(dynamo.trace_rules._disallowed_callable_ids),
         patched(converter, __call__=convert_unless_ours),
         patched(builder, TENSOR_MATCH=match_side_too),
         patched(translator, run=trace_on_the_card),
-        patched(torch.Tensor, irguard_is_on_card=property(virtual.is_placed)),
+        patched(torch.Tensor, irguard_device=property(lambda it: card.gcnArchName if virtual.is_placed(it) else "cpu")),
     ):
         yield
 
 
-def _break_graphs_at(*classes: type) -> None:
-    """Dynamo would trace their methods as any Python, and put off what they do until the graph has run."""
-    for owner in {base for each in classes for base in each.__mro__ if base.__module__.startswith("irguard.")}:
-        for method in filter(inspect.isfunction, vars(owner).values()):
-            vars(method).update(_torchdynamo_disable=True, _torchdynamo_disable_msg="the emulated card cannot trace it")
+@contextlib.contextmanager
+def _breaking_graphs_at_streams(disallowed: Any) -> Iterator[None]:
+    """Dynamo would trace the card's streams as any Python, and put off what they do until the graph has run."""
+    cuda = torch.cuda
+    classes = {base for each in (cuda.Stream, cuda.Event, cuda.CUDAGraph) for base in each.__mro__}
+    functions = [
+        cuda.stream,
+        cuda.current_stream,
+        cuda.default_stream,
+        cuda.set_stream,
+        torch.accelerator.current_stream,
+    ]
+    with contextlib.ExitStack() as stack:
+        for function in functions:
+            disallowed.add(id(function))
+            stack.callback(disallowed.remove, id(function))
+        for owner in (each for each in classes if each.__module__.startswith("irguard.")):
+            for method in filter(inspect.isfunction, vars(owner).values()):
+                vars(method)["_torchdynamo_disable"] = True
+        yield
 
 
 def _compile(device: Sink, graph: Any, inputs: list[Any], *args: Any, **options: Any) -> Any:
@@ -113,7 +120,15 @@ def _launch_in_place(graph: torch.fx.Graph) -> None:
     """
     from torch._inductor.fx_passes.reinplace import reinplace_inplaceable_ops_core
 
-    reinplace_inplaceable_ops_core(graph)
-    for node in graph.nodes:
-        if (copied := node.meta.get("only_clone_these_tensors")) is not None:
-            node.update_kwarg(f"_only_clone_these_{'bases' if '_all_bases' in node.kwargs else 'tensors'}", copied)
+    reinplace_inplaceable_ops_core(decided := copy.deepcopy(graph))  # its other changes are only for Inductor to run
+    nodes = {node.name: node for node in graph.nodes}
+    for node in decided.nodes:
+        if (copied := node.kwargs.get("tensors_to_clone")) is not None:
+            launch = nodes[node.name]
+            launch.update_kwarg("tensors_to_clone", copied)
+            for result in [each for each in launch.users if each.args[1] not in copied]:
+                result.replace_all_uses_with(launch.kwargs["kwargs"][result.args[1]])
+                graph.erase_node(result)
+        elif (copied := node.meta.get("only_clone_these_tensors")) is not None:
+            kind = "bases" if "_all_bases" in node.kwargs else "tensors"
+            nodes[node.name].update_kwarg(f"_only_clone_these_{kind}", copied)

@@ -1,9 +1,8 @@
 """Puts the virtual GPU in place, with all the answers that tests need."""
 
 import contextlib
-import functools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -19,6 +18,7 @@ from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.card.unanswered import unanswered
+from irguard.frontends import helion
 from irguard.model import Target
 
 
@@ -55,6 +55,7 @@ def extended_card(
         patched(torch.serialization, default_restore_location=_restored),
         fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor),
         compiling.tracing(device) if activity is None else compiling.as_it_is(),
+        helion.without_timing(),
         recorder.recording(),
         contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
     ):
