@@ -23,7 +23,7 @@ class View:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     removed: frozenset[RemovedDimension]
-    padded_shape: tuple[int, ...]
+    padded_shape: tuple[int, ...] = ()
     """Its shape, with the room that follows each dimension if that only rounds the size up."""
 
     @cached_property

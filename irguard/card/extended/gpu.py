@@ -1,9 +1,8 @@
 """Puts the virtual GPU in place, with all the answers that tests need."""
 
 import contextlib
-import functools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,10 +12,11 @@ from torch.serialization import default_restore_location as _restore
 from torch.serialization import location_tag
 from torch.utils import checkpoint
 
-from irguard.card import virtual, virtual_cuda
+from irguard.card import fake_tensors, virtual, virtual_cuda
 from irguard.card.extended import (
     autocast,
     collectives,
+    compiling,
     generators,
     graphs,
     memory,
@@ -32,6 +32,7 @@ from irguard.card.overrides import hooks as overrides
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.card.unanswered import unanswered
+from irguard.frontends import helion
 from irguard.model import Target
 
 
@@ -68,7 +69,9 @@ def extended_card(
         autocast.answering(),
         patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
         patched(torch.serialization, default_restore_location=_restored, location_tag=_location),
-        patched(torch, compile=_eagerly),
+        fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor),
+        compiling.tracing(device) if activity is None else compiling.as_it_is(),
+        helion.without_timing(),
         recorder.recording(),
         contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
     ):
@@ -87,7 +90,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
         stack.enter_context(generators.answering(shares_sequence=True))
         stack.enter_context(generators.drawing_on_the_host())
-        stack.enter_context(patched(torch, compile=_eagerly))
+        stack.enter_context(compiling.as_it_is())
         yield
 
 
@@ -149,8 +152,3 @@ def _restored(storage: Any, location: str) -> Any:
         return _restore(storage, location)
     virtual.place_storage(storage.untyped())
     return storage
-
-
-def _eagerly(model: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Inductor would compile for a GPU that is not there."""
-    return functools.partial(_eagerly, **options) if model is None else model
