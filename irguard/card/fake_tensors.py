@@ -72,7 +72,8 @@ def answering(
     describe, compare = meta_utils.MetaTensorDescriber.describe_tensor, CrossRefFakeMode.__torch_dispatch__
     handlers, make_wrapper = fake_tensor._DISPATCH_META_HANDLERS, _Tensor._make_wrapper_subclass
     trace, create_node = ProxyTorchDispatchMode.__torch_dispatch__, torch.fx.Graph.create_node
-    device_of, run_fake = handlers[_ASK_DEVICE], fake_tensor.FakeTensorMode.dispatch
+    device_of: Any = handlers[_ASK_DEVICE]
+    run_fake = fake_tensor.FakeTensorMode.dispatch
 
     def means_card(device: Any) -> bool:
         device = torch.device(device)

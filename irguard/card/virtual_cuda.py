@@ -210,7 +210,8 @@ def answering_everything(target: Target) -> Iterator[None]:
             default_stream=lambda device=None: _DEFAULT_STREAM,
             set_stream=set_stream,
             stream=lambda stream: _StreamContext(stream),
-            StreamContext=_StreamContext,
+            # Dynamo takes an instance of this class for its own, and a real stream.
+            StreamContext=type("StreamContext", (_StreamContext,), {}),
         ),
     ):
         yield

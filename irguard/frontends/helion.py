@@ -41,7 +41,9 @@ def _run_current_config(bound: Any, run_first: Any, *args: Any) -> Any:
         return bound.compile_config(configs[position])(*args)
 
     listed = tuple({name: as_text(value) for name, value in config.items()} for config in configs)
-    return sessions.active.tuning.launch(Autotuner("helion", bound.kernel.name, (), listed, {}), listed, run, _refusal)
+    tuner = Autotuner("helion", bound.kernel.name, (), listed, {})
+    arguments = dict(zip(bound.kernel.signature.parameters, args, strict=False))
+    return sessions.active.tuning.launch(tuner, listed, run, _refusal, arguments)
 
 
 def _refusal(error: Exception) -> str | None:

@@ -38,7 +38,7 @@ def as_a_real_runtime(device: Device) -> Iterator[None]:
         yield
         return
     with (
-        patched(session.current(), can_reach=lambda address: storage_index.memory.find(address) is not None),
+        patched(session.current(), can_reach=lambda address: storage_index.reachable(address) is not None),
         patched(session.current().tuning, side_launches=_OnTheEmulator(device) if device.computes_results else None),
     ):
         yield

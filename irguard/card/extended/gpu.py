@@ -49,32 +49,35 @@ def extended_card(
         if activity is not None:
             activity.addressed(tensor)
 
-    with (
-        tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
-        rocm.installed_in(Path(folder), target),
-        virtual.virtual_gpu(
-            target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
-        ),
-        generators.answering(shares_sequence=owns_every_tensor or activity is not None),
-        overrides.answering(),
-        memory.answering(target),
-        timing.answering(),
-        graphs.answering(recorder.play),
-        _describing(target),
-        _as_the_accelerator(),
-        sync_debug.answering(),
-        collectives.answering(),
-        padding.resizing(),
-        _checkpointing(),
-        autocast.answering(),
-        patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
-        patched(torch.serialization, default_restore_location=_restored, location_tag=_location),
-        fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor),
-        compiling.tracing(device) if activity is None else compiling.as_it_is(),
-        helion.without_timing(),
-        recorder.recording(),
-        contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
-    ):
+    is_pinned_test = activity is not None
+    with contextlib.ExitStack() as stack:
+        enter = stack.enter_context
+        enter(rocm.installed_in(Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX))), target))
+        enter(
+            virtual.virtual_gpu(
+                target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
+            )
+        )
+        enter(generators.answering(shares_sequence=owns_every_tensor or is_pinned_test))
+        enter(overrides.answering())
+        enter(memory.answering(target))
+        enter(timing.answering())
+        enter(graphs.answering(recorder.play))
+        enter(_describing(target))
+        enter(_as_the_accelerator())
+        enter(sync_debug.answering())
+        enter(collectives.answering())
+        enter(padding.resizing())
+        enter(_checkpointing())
+        enter(autocast.answering())
+        enter(patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream))
+        enter(patched(torch.serialization, default_restore_location=_restored, location_tag=_location))
+        enter(fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor))
+        enter(compiling.as_it_is() if is_pinned_test else compiling.tracing(device))
+        enter(helion.without_timing())
+        enter(recorder.recording())
+        if activity is not None:
+            enter(activity.seeing_direct_reads())
         yield
 
 
