@@ -46,7 +46,7 @@ TYPES = {
     "half.mean()": HALF,
     "half.sigmoid()": HALF,
     "half.clone().exp_()": HALF,
-    "half.trace()": HALF,
+    "half.trace()": WIDE,
     "F.pad(half[None], (1, 1), 'reflect')": HALF,
     "F.max_pool3d(half[None, None], 1)": HALF,
     "torch.cat([other, other])": torch.float16,

@@ -17,7 +17,8 @@ both_ways = pytest.mark.parametrize("first, second", [(a, b) for a in WORK.value
 
 @pytest.fixture(scope="module", autouse=True)
 def loaded():
-    """Loading a kernel may wait for the whole card."""
+    """Loading a kernel, or making the first stream, may wait for the whole card."""
+    torch.cuda.Stream()
     x = zeros()
     for work in WORK.values():
         work(x, zeros())

@@ -34,7 +34,8 @@ def _widest(tensors: Sequence[torch.Tensor]) -> torch.dtype:
 
 
 _POLICIES = {"LOWER_PRECISION_FP": _narrow, "FP32": _wide, "FP32_SET_OPT_DTYPE": _wide, "PROMOTE": _widest}
-_NORMS = ("norm.Scalar", "norm.ScalarOpt_dim")
+_ALSO_WIDE = ("norm.Scalar", "norm.ScalarOpt_dim", "trace")
+"""The norms are in a list of another form, and a GPU's `trace` calls `sum`."""
 
 
 @contextlib.contextmanager
@@ -66,7 +67,7 @@ def _listed() -> Iterator[tuple[str, _Policy]]:
         (entries,) = re.findall(rf"#define AT_FORALL_{name}\(_\)((?:.*\\\n)*.*)", header)
         for packet, overload in re.findall(r"_\((\w+)(?:, (\w+))?\)", entries):
             yield f"{packet}.{overload}".rstrip("."), policy
-    yield from ((name, _wide) for name in _NORMS)
+    yield from ((name, _wide) for name in _ALSO_WIDE)
 
 
 def _replace_kernels() -> torch.library.Library:
