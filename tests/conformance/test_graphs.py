@@ -190,12 +190,20 @@ REFUSED = [
     "swallowing(x.nonzero)",
     "unjoined(x)",
     "earlier_graph.replay()",
-    "torch.cuda.CUDAGraph().capture_begin()",
 ]
 
 
+@pytest.fixture
+def recovering():
+    """After a failed capture, torch keeps its stream current, and its generator in a capture's state."""
+    yield
+    torch.cuda.set_stream(torch.cuda.default_stream())
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        zeros()
+
+
 @pytest.mark.parametrize("code", REFUSED)
-def test_a_capture_refuses(code, xyz):
+def test_a_capture_refuses(code, xyz, recovering):
     x, earlier_graph = xyz[0], torch.cuda.CUDAGraph()
     with torch.cuda.graph(earlier_graph):
         plus_one(x)

@@ -17,16 +17,18 @@ _ALIGNMENT = 512
 _ROOM = 4096
 
 
-def pad(tensor: torch.Tensor) -> None:
+def pad(tensor: torch.Tensor, is_blank: bool = False) -> None:
     """Moves its memory, so it must be called before anything has taken its address. A second call does nothing."""
     storage = tensor.untyped_storage()
     size = storage.nbytes()
     if size and storage.resizable() and not room_after(storage) and hasattr(storage, "_swap_data_ptr_"):
         with unobserved():
-            block = torch.zeros(size + _ALIGNMENT + _ROOM, dtype=torch.uint8, device="cpu").untyped_storage()
+            block = torch.empty(size + _ALIGNMENT + _ROOM, dtype=torch.uint8, device="cpu").untyped_storage()
             start = -block.data_ptr() % _ALIGNMENT
             moved = block[start : start + size]
-            moved.copy_(storage)
+            block[start + size :].fill_(0)
+            if not is_blank:
+                moved.copy_(storage)
         storage._swap_data_ptr_(moved)
         note_room(storage, _ROOM)
         virtual.place_storage(storage)

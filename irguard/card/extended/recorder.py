@@ -148,7 +148,7 @@ class ExtendedRecorder(Recorder):
         if op.overloadpacket in UNINITIALIZED:
             empty = super()._run(op, args, kwargs)
             if virtual.makes_device_tensors():
-                padding.pad(empty)  # now, as what is known to be unwritten goes by address
+                padding.pad(empty, is_blank=True)  # now, as what is known to be unwritten goes by address
             return empty
         result = generators.drawn(op, args, kwargs, virtual.makes_device_tensors())
         if virtual.makes_device_tensors():
