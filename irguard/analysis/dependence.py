@@ -87,13 +87,16 @@ class Choice:
 
 @lru_cache(maxsize=256)
 def choice_at(kernel: Kernel, branch: Branch) -> Choice | None:
-    """None if the branch also decides whether a lane loops, ends, meets other lanes or touches memory."""
+    """None if the branch also decides whether a lane loops, ends, meets other lanes or touches memory.
+
+    The device library's loops and tables do not count, since its functions only compute a value.
+    """
     branching = next(block for block in kernel.blocks if block.branch is branch)
     between = _controlled_by(kernel, branching)
-    edges = [(block, edge) for block in (branching, *between) for edge in block.edges]
+    edges = [(block, edge) for block in (branching, *between) for edge in block.edges if _can_run(edge.target)]
     joins = {edge.target for _, edge in edges} - between
     loops = any(edge.target in between and edge.target.rank <= block.rank for block, edge in edges)
-    if loops or len(joins) != 1 or not all(map(_only_computes, between)):
+    if (loops and not branch.site.is_in_library) or len(joins) != 1 or not all(map(_only_computes, between)):
         return None
     (join,) = joins
     sources: dict[Value, set[Value]] = {}
@@ -103,15 +106,27 @@ def choice_at(kernel: Kernel, branch: Branch) -> Choice | None:
 
 
 def _only_computes(block: Block) -> bool:
-    is_pure = all(isinstance(operation, Compute) and not operation.contextual for operation in block.operations)
+    is_pure = all(
+        op.reads_library_table if isinstance(op, Load) else isinstance(op, Compute) and not op.contextual
+        for op in block.operations
+    )
     return is_pure and bool(block.edges) and block.barrier is None
 
 
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:
     """The blocks between a branch and the block where its paths join."""
-    return graph.blocks_before(_joins(kernel)[branching], branching.successors, lambda block: block.successors)
+    return graph.blocks_before(_joins(kernel)[branching], _successors(branching), _successors)
 
 
 @lru_cache(maxsize=16)
 def _joins(kernel: Kernel) -> dict[Block, Block | None]:
-    return graph.immediate_post_dominators({block: block.successors for block in kernel.blocks})
+    return graph.immediate_post_dominators({block: _successors(block) for block in kernel.blocks})
+
+
+def _successors(block: Block) -> list[Block]:
+    return [successor for successor in block.successors if _can_run(successor)]
+
+
+def _can_run(block: Block) -> bool:
+    """Not the default of a switch that LLVM has proved to cover every value."""
+    return not block.operations or block.operations[0].site.name != "unreachable"

@@ -22,7 +22,7 @@ class Paths:
 def _coverage(kernel: Kernel, taken: set[Edge]) -> Coverage:
     coverage, entered = Coverage(), {kernel.blocks[0], *(edge.target for edge in taken)}
     for block in kernel.blocks:
-        is_choice = len(block.edges) > 1
+        is_choice = len(block.edges) > 1 and not block.branch.site.is_in_library
         for operation in (*block.operations, block.branch) if is_choice else block.operations:
             for frame in operation.site.stack:
                 coverage.lines[frame] = block in entered or coverage.lines.get(frame, False)

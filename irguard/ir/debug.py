@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from irguard.findings import Frame
 from irguard.ir.syntax import headers, unquote
@@ -14,10 +15,17 @@ _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _SUBPROGRAM = re.compile(r" !dbg (!\d+)")
 
 
+class Position(NamedTuple):
+    file_name: str
+    line: int
+    column: int
+
+
 class DebugInfo:
     def __init__(self, text: str) -> None:
         self._text = text
         self._stacks: dict[str | None, tuple[Frame, ...]] = {None: ()}
+        self._positions: dict[str, Position | None] = {}
 
     def stack(self, node: str | None) -> tuple[Frame, ...]:
         """The source lines of a `!dbg` node, innermost first. A frame with no line or no file name is left out."""
@@ -28,6 +36,15 @@ class DebugInfo:
             own = (Frame(os.path.join(unquote(file.get("directory", "")), name), line),) if name and line else ()
             self._stacks[node] = own + self.stack(fields.get("inlinedAt"))
         return self._stacks[node]
+
+    def position(self, node: str) -> Position | None:
+        """The innermost one of a `!dbg` node."""
+        if node not in self._positions:
+            fields = self._fields(node)
+            file = self._fields(self._fields(fields.get("scope")).get("file"))
+            name, line = os.path.basename(unquote(file.get("filename", ""))), int(fields.get("line", 0))
+            self._positions[node] = Position(name, line, int(fields.get("column", 0))) if line else None
+        return self._positions[node]
 
     def parameter_names(self, function: str) -> dict[int, str]:
         """By position."""
@@ -79,6 +96,9 @@ class DebugWriter:
 
     def name_variable(self, symbol: str, name: str) -> None:
         self._add(f"distinct !DIGlobalVariable(name: {_quoted(name)}, linkageName: {_quoted(symbol)})")
+
+    def empty(self) -> str:
+        return self._add("!{}")
 
     def _add(self, text: str) -> str:
         return self._nodes.setdefault(text, f"!{self._first + len(self._nodes)}")

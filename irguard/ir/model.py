@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from irguard.ir.types import VOID, Type
 
+FROM_LIBRARY = "irguard.library"
+"""The metadata with which a front end marks an instruction that was inlined from the device library."""
+
 
 class ParseError(ValueError):
     """Text that is not LLVM IR as this package knows it."""

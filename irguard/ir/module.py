@@ -37,6 +37,13 @@ class Module:
             self._functions[name] = self._function(name)
         return self._functions[name]
 
+    def attributes(self, function: str) -> str:
+        """As they are printed: its header, and the group that this names."""
+        header = self._definitions[function][0]
+        number = re.search(r" (#\d+)", header)
+        group = number and re.search(f"^attributes {number[1]} = (.*)", self._text, re.MULTILINE)
+        return header + (group[1] if group else "")
+
     def location(self, node: str | None) -> Location:
         """The innermost source line of a `!dbg` node."""
         stack = self.debug.stack(node)

@@ -11,6 +11,7 @@ from irguard.ir.types import Type
 from irguard.kernel import arrays
 from irguard.kernel import operations as ops
 from irguard.kernel.arrays import Array
+from irguard.kernel.denormals import DenormalMode
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
 from irguard.kernel.registry import Registry
 from irguard.model import Kind, LaunchError, Target
@@ -29,6 +30,7 @@ class Builder:
     emitted: list[ops.Operation]
     is_outline: bool = False
     """Nothing in an outline is computed, not even constants, so the emulator's limits on types do not apply."""
+    denormals: DenormalMode = DenormalMode()  # noqa: RUF009 (it is frozen)
 
     @property
     def name(self) -> str:
@@ -45,10 +47,11 @@ class Builder:
         """Of the result."""
         return self.instruction.type
 
-    def require(self, archs: tuple[str, ...]) -> None:
+    def require(self, archs: tuple[str, ...], what: str = "it") -> None:
         """`archs` are all that have the instruction, so on any other the kernel cannot even be compiled."""
         if self.target.arch not in archs:
-            self.reject(f"only {', '.join(archs)} {'have' if archs[1:] else 'has'} it")
+            owners = f"only {', '.join(archs)}" if archs else "no architecture"
+            self.reject(f"{owners} {'have' if archs[1:] else 'has'} {what}")
 
     def reject(self, reason: str) -> NoReturn:
         """For what the hardware cannot run. `unsupported` is for what only the emulator cannot."""
@@ -98,6 +101,10 @@ class Builder:
                 result.constant = function(*constants)
             return result
         return self.define(ops.Compute(self.site, inputs, function, flow, contextual, meaning, stride, result=result))
+
+    def arithmetic(self, function: Callable[..., Array], *inputs: Value, flow: Flow = Spread.ELEMENT) -> Value:
+        """Like `compute`, for what obeys the kernel's denormal mode. What only moves or tests bits does not."""
+        return self.compute(self.denormals.applied(function, inputs, self.type), *inputs, flow=flow)
 
     def bitcast(self, value: Value, type: Type) -> Value:
         source = value.type

@@ -14,6 +14,7 @@ from irguard.ir import model as ir
 from irguard.ir.types import Type
 from irguard.kernel import arrays, instructions
 from irguard.kernel.builder import INSTRUCTIONS, Builder
+from irguard.kernel.denormals import DenormalMode
 from irguard.kernel.graph import Block, Edge, reverse_postorder
 from irguard.kernel.operations import AddressOf, Branch, Operation, Parameter, Site, Value, new_phi
 from irguard.kernel.registry import INLINE_ASM
@@ -40,6 +41,7 @@ class Decoder:
     def __init__(self, module: Module, target: Target) -> None:
         self._module = module
         self._target = target
+        self._denormals = DenormalMode()
         self._entry = Block()
         self._block = self._entry
         self._constants: dict[int, tuple[ir.Operand, Value]] = {}
@@ -48,6 +50,7 @@ class Decoder:
     def kernel(self, name: str) -> list[Block]:
         """Its blocks in reverse postorder: the entry first, and each block after those that dominate it."""
         function = self._module.function(name)
+        self._denormals = DenormalMode.of(self._module.attributes(name))
         site = Site(name, self._module, None)
         args = [self._parameter(site, parameter.type, index, 0) for index, parameter in enumerate(function.parameters)]
         self._inline(function, args, site, None, ())
@@ -105,7 +108,7 @@ class Decoder:
             frame.values[instruction.result] = result
 
     def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
-        builder = Builder(self._target, site, instruction, (), into)
+        builder = Builder(self._target, site, instruction, (), into, denormals=self._denormals)
         handler = INSTRUCTIONS.lookup(site.name) or builder.unsupported()
         try:
             for type in (instruction.type, *(operand.type for operand in instruction.operands)):

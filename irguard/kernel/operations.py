@@ -9,6 +9,7 @@ import numpy as np
 
 from irguard.findings import OF_AN_ACCESS, Finding, Frame, Kind, LoadOrStore, Unsupported
 from irguard.ir import Instruction, Location, Module, Variable, types
+from irguard.ir.model import FROM_LIBRARY
 from irguard.ir.types import Type
 from irguard.kernel.arrays import Array, dtype_of
 
@@ -42,6 +43,11 @@ class Site:
     @property
     def flags(self) -> tuple[str, ...]:
         return self.instruction.flags if self.instruction else ()
+
+    @property
+    def is_in_library(self) -> bool:
+        """Whether it was inlined from AMD's device library, which is right for every argument."""
+        return self.instruction is not None and FROM_LIBRARY in dict(self.instruction.attachments)
 
     def attached(self, name: str, *, nested: bool = False) -> list[str]:
         """The members of the instruction's metadata of that name. `nested` adds their members."""
@@ -117,6 +123,8 @@ class Sync:
     ordering: Ordering = Ordering.NONE
     device_wide: bool = False
     """Whether it reaches other workgroups: agent scope or wider, `volatile`, or the `sc1` or `glc` cache policy."""
+    ends_at_cluster: bool = False
+    """It reaches only the workgroups of its own cluster."""
 
 
 PLAIN = Sync()
@@ -226,6 +234,10 @@ class MemoryOperation(Operation):
 class Load(MemoryOperation):
     counter: Counter | None
     """What it counts towards, if it reads global memory."""
+
+    @property
+    def reads_library_table(self) -> bool:
+        return self.inputs[0].type == types.Pointer(types.CONSTANT) and self.site.is_in_library
 
 
 @dataclass(eq=False, slots=True)

@@ -14,7 +14,8 @@ CDNA = (*CDNA2, *CDNA3_AND_UP)
 RDNA3 = ("gfx1100", "gfx1151")
 RDNA4 = ("gfx1200", "gfx1201")
 GFX1250 = ("gfx1250",)
-GFX11_AND_UP = (*RDNA3, *RDNA4, *GFX1250)
+GFX12 = (*RDNA4, *GFX1250)
+GFX11_AND_UP = (*RDNA3, *GFX12)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from irguard.sanitizers.undefined import UndefinedValues, poison_sources
 from irguard.sanitizers.uninitialized import Uninitialized
 from irguard.sanitizers.views import ViewBounds
 from irguard.sanitizers.waits.detector import MissingWaits
+from irguard.sanitizers.waits.global_side import GlobalSideWaits, global_sides
 
 
 class Sanitizers:
@@ -99,8 +100,10 @@ class Sanitizers:
     def _watch_order(self, batch: Batch, report: Report) -> WaveClocks:
         clocks = batch.attach(WaveClocks(batch, self._races.timeline))
         if prod(batch.context.launch.cluster_size) > 1:
-            batch.attach(ClusterOrder(batch.context, clocks))
+            batch.attach(ClusterOrder(clocks))
         if batch.kernel.has_copies:
             deferred = batch.attach(DeferredFindings(batch, report, Kind.MISSING_WAIT))
             batch.attach(MissingWaits(batch, clocks, deferred))
+            if global_sides(batch.kernel):
+                batch.attach(GlobalSideWaits(batch, clocks, deferred, self._races.copies))
         return clocks

@@ -106,10 +106,10 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
         self.shadows[load.result.slot] = taint if earlier is None else taint | earlier
 
     def _cannot_fault(self, request: Request) -> bool:
-        """Whether it is a load that stays in LDS or in a tensor whatever its offset, so that only its value counts."""
+        """Whether it is a load that stays in LDS, a table or a tensor whatever its offset, so only its value counts."""
         operation = request.operation
         if not isinstance(operation, Load) or not operation.buffered:
-            return isinstance(operation, Load) and operation.is_in_lds
+            return isinstance(operation, Load) and (operation.is_in_lds or operation.reads_library_table)
         if any(value.slot in self.shadows for value in operation.address[::2]):
             return False
         descriptor = Descriptor.of(request.args[0], self.context)

@@ -1,7 +1,8 @@
 """`undefined-value`: poison, as LLVM's LangRef defines it, that reaches a stored result, an address or a branch.
 
 The emulator computes what the instruction would give without its promise, but the optimiser may fold it to anything.
-A conversion to fewer than 32 bits makes no poison here: kernels rely on what the back end makes of it.
+A conversion to fewer than 32 bits makes no poison here: kernels rely on what the back end makes of it. Nor does
+the device library, which relies on the back end in the same way.
 """
 
 from collections.abc import Sequence
@@ -29,9 +30,8 @@ _PROPAGATING = ("fadd", "fsub", "fmul", "fneg", "select", "llvm.fma.", "llvm.fmu
 @lru_cache(maxsize=16)
 def poison_sources(kernel: Kernel) -> frozenset[Operation]:
     """The operations that can make poison."""
-    return frozenset(
-        op for op in kernel.operations(Compute) if _converts(op) or not _PROMISES.isdisjoint(op.site.flags)
-    )
+    sources = (op for op in kernel.operations(Compute) if _converts(op) or not _PROMISES.isdisjoint(op.site.flags))
+    return frozenset(op for op in sources if not op.site.is_in_library)
 
 
 def _converts(operation: Compute) -> bool:

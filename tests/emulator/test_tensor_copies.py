@@ -141,3 +141,57 @@ def test_a_finding_names_the_wave_and_no_lane():
     text = kernel("gptr %x", copy(**ROWS) + "\n" + WAIT.format(0))
     (finding,) = run(text, DATA[:768].copy(), block=64, arch="gfx1250")
     assert "wave 1: reads 16 bytes at offset 768; the tensor has 768 bytes" in finding.message
+
+
+DONE = WAIT.format(0)
+OVERWRITE = "%cell = at i128 %x, %tid\nstore <4 x i32> zeroinitializer, gptr %cell"
+READ_BACK = "%cell = at i32 %out, %tid\n%back = load i32, gptr %cell\nuse %back"
+AROUND_A_WAIT = [([DONE, BARRIER], []), ([DONE, "barrier"], []), ([BARRIER], ["missing-wait"])]
+AROUND_A_WAIT.append(([BARRIER, DONE], ["missing-wait"]))
+
+
+@pytest.mark.parametrize(("steps", "findings"), AROUND_A_WAIT)
+def test_the_source_of_a_load_is_busy_until_its_wait(steps, findings):
+    assert launch(copy(**ROWS), *steps, OVERWRITE)[1] == findings
+
+
+@pytest.mark.parametrize(("steps", "findings"), AROUND_A_WAIT)
+def test_the_destination_of_a_store_is_unwritten_until_its_wait(steps, findings):
+    assert launch(FILL, BARRIER, copy("store.from", "%out", **ROWS), *steps, READ_BACK)[1] == findings
+
+
+def test_a_waves_own_tensor_copies_are_in_order():
+    store, again = copy("store.from", "%out", **ROWS), copy("store.from", "%out", name="b", **ROWS | {"stride1": 8})
+    assert launch(copy(name="c", **ROWS), DONE, store, again, DONE)[1] == []
+
+
+@pytest.mark.parametrize(("before", "findings"), [(DONE, []), ("barrier", ["missing-wait"])])
+def test_a_release_does_not_wait_for_a_tensor_store(before, findings):
+    body = f"""%first = icmp eq i32 %bid, 0
+        br i1 %first, label %give, label %poll
+        give:
+        {FILL}
+        {BARRIER}
+        {copy("store.from", "%out", **ROWS)}
+        {before}
+        {BARRIER}
+        store atomic i32 1, gptr %flag syncscope("agent") release, align 4
+        br label %end
+        poll:
+        %seen = load atomic i32, gptr %flag syncscope("agent") acquire, align 4
+        %unset = icmp eq i32 %seen, 0
+        br i1 %unset, label %poll, label %take
+        take:
+        {READ_BACK}
+        br label %end
+        end:"""
+    arrays = np.zeros(1, np.int32), np.zeros(1024, np.uint8)
+    assert kinds(run(kernel("gptr %flag, gptr %out", body), *arrays, grid=2, block=64, arch="gfx1250")) == findings
+
+
+@pytest.mark.parametrize(("allowed", "findings"), [(0, []), (1, ["missing-wait"])])
+def test_the_source_of_an_async_load_is_busy_until_its_wait(allowed, findings):
+    issue = """%source = at i128 %x, %tid
+        %slot = at i128 @lds, %tid
+        call void @llvm.amdgcn.global.load.async.to.lds.b128(gptr %source, lptr %slot, i32 0, i32 0)"""
+    assert launch(issue, f"call void @llvm.amdgcn.s.wait.asynccnt(i16 {allowed})", OVERWRITE)[1] == findings

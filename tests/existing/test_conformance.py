@@ -46,3 +46,9 @@ def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavo
     endings = map(json.loads, (tmp_path / "endings.jsonl").read_text().splitlines())
     surprises = [f"{name}: {rest[:3]}\n{rest[3]}" for name, *rest in endings if not is_as_expected(*rest)]
     assert not surprises, "\n\n".join(surprises)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", ["test_tensor_copies.py", "test_instructions.py"])
+def test_gfx1250(tmp_path, file):
+    test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, "gfx1250", "triton39")

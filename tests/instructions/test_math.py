@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from irguard.findings import Unsupported
 from irguard.kernel.builder import INSTRUCTIONS
 from tests.emulator.harness import run
-from tests.instructions.support import THREADS, call, evaluate
+from tests.instructions.support import THREADS, call, evaluate, rng
 
 X = np.linspace(0.05, 0.95, THREADS, dtype=np.float32)
 INF, NAN = math.inf, math.nan
@@ -48,9 +49,27 @@ def test_denormals_are_flushed_on_the_way_in_and_out():
     assert_array_equal(on("log", [1e-40]), [-INF])
 
 
-def test_64_bit_estimates_are_refused():
-    with pytest.raises(Unsupported, match="estimate"):
-        call("rcp.f64", "double", ("double", X.astype("f8")), dtype="f8")
+def test_64_bit_estimates_are_only_as_good_as_the_hardwares():
+    x = X.astype("f8") * 1e-200
+    error = abs(call("rcp.f64", "double", ("double", x), dtype="f8") * x - 1)
+    assert 2.0**-30 < error.max() < 2.0**-23
+
+
+def test_a_64_bit_fma_is_rounded_once():
+    x, y = rng.normal(size=(2, THREADS)) * 2.0 ** rng.integers(-520, 450, THREADS)
+    z = -x * y * rng.choice([1, 1 + 2.0**-40, 2.0**-54, 2.0**53], THREADS)
+    x[0], y[0], z[0] = 1 + 2.0**-52, 2.0**-53 - 2.0**-106, 1  # just above a tie
+    body = "%r = call double @llvm.fma.f64(double %a, double %b, double %c)"
+    got = evaluate(body, "double", *(("double", each) for each in (x, y, z)), dtype="f8")
+    assert got.tolist() == [float(Fraction(a) * Fraction(b) + Fraction(c)) for a, b, c in zip(x, y, z, strict=True)]
+
+
+def test_sincos():
+    body = """%both = call { float, float } @llvm.sincos.f32(float %a)
+        %sine = extractvalue { float, float } %both, 0
+        %cosine = extractvalue { float, float } %both, 1
+        %r = fdiv float %sine, %cosine"""
+    assert_allclose(evaluate(body, "float", ("float", X), dtype="f4"), np.tan(X), rtol=1e-6)
 
 
 def test_fract_stays_below_one():

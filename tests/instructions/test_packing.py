@@ -126,3 +126,6 @@ def test_gfx1250_converts_eight_at_a_time(name, wide):
     operands = (type, packed), ("i32", scales), "i32 0"
     back = call(f"cvt.scale.pk8.{wide}.{name}", eight, *operands, dtype=dtype, count=8, **options)
     assert_array_equal(back.astype(float), x * 2.0 ** (used[:, None] - 127.0))
+    if name != "fp4":
+        back = call(f"cvt.scale.pk8.{wide}.{name}", eight, *operands[:2], "i32 8", dtype=dtype, count=8, **options)
+        assert_array_equal(back.astype(float), x * 2.0 ** (scales[thread & ~16, thread // 16 % 2, None] - 127.0))

@@ -160,7 +160,8 @@ WRITE_AND_WAIT = f"{WRITE}lgkmcnt 0\n"
     ],
 )
 def test_two_waves_in_lds(body, races):
-    assert kinds(run(kernel("", NEIGHBOUR + body), grid=2, block=128)) == ["race"] * races
+    arch = "gfx1201" if "barrier.signal" in body else "gfx950"
+    assert kinds(run(kernel("", NEIGHBOUR + body), grid=2, block=128, arch=arch)) == ["race"] * races
 
 
 @pytest.mark.parametrize(("barriers", "races"), [(2, False), (1, True)])

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from irguard.frontends.triton import device_library
 from irguard.frontends.triton.arguments import KernelParameter
 from irguard.frontends.triton.debug_info import plain_ir, plain_isa
 from irguard.frontends.triton.internals import TRITON
@@ -52,6 +53,8 @@ def extract(
         refusal=next(_refusals(metadata), ""),
     )
     device_ir = plain_ir(ir)
+    if lines and "ttgir" in stages and not target.is_nvidia:
+        ir = device_library.marked(ir, stages["ttgir"].read_text())
     return Program(
         frontend="triton",
         name=metadata.name,
@@ -59,7 +62,7 @@ def extract(
         device_ir=device_ir,
         launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
-        annotated_ir=_annotated(ir, metadata.name, parameters) if lines else device_ir,
+        annotated_ir=_with_denormal_mode(_annotated(ir, metadata.name, parameters) if lines else device_ir),
         specialization=_specialization(metadata, parameters),
         binary_digest=_digest_of_loaded_sections(code.binary),
         payload=code,
@@ -87,6 +90,19 @@ def _annotated(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> s
     names = DebugWriter(ir)
     names.name_parameters(kernel, {place: parameter.name for place, parameter in enumerate(passed[:known])})
     return f"{ir}{names}"
+
+
+def _with_denormal_mode(ir: str) -> str:
+    """Triton's back end obeys the older attributes, so they are given in the spelling that the emulator reads."""
+
+    def translated(group: re.Match[str]) -> str:
+        found = re.findall(r'"denormal-fp-math(-f32)?"="([^"]*)"', group[0])
+        modes = [("float: " if f32 else "") + mode.replace("-", "").replace(",", "|") for f32, mode in found]
+        return f"{group[1]}denormal_fpenv({', '.join(modes)}) {group[2]}"
+
+    return re.sub(
+        r'^(attributes #\d+ = \{ )(.*"denormal-fp-math[^"]*"="[^"]*preserve-sign.*)', translated, ir, flags=re.M
+    )
 
 
 def _refusals(metadata: Any) -> Iterator[str]:

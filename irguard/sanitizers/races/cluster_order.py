@@ -2,22 +2,19 @@
 
 from collections import Counter
 from dataclasses import replace
-from math import prod
 
 from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
-from irguard.kernel.context import Context
 from irguard.sanitizers.races.ordering import WaveClocks
 from irguard.sanitizers.races.vector_clocks import Message
 
 
 class ClusterOrder(Observer):
-    def __init__(self, context: Context, clocks: WaveClocks) -> None:
+    def __init__(self, clocks: WaveClocks) -> None:
         self._clocks = clocks
-        self._waves_in_cluster = prod(context.launch.cluster_size) * context.shape[1]
         self._signals: Counter[int] = Counter()
         self._waits: Counter[int] = Counter()
-        self._sent: dict[tuple[int, int], list[Message]] = {}
+        self._sent: dict[tuple[range, int], list[Message]] = {}
         """By cluster and phase."""
 
     def signal_cluster(self, waves: Array) -> None:
@@ -26,13 +23,10 @@ class ClusterOrder(Observer):
             self._signals[group] += 1
             phase = self._signals[group]
             message = replace(self._clocks.message_from(wave), chain=group, serial=phase)
-            self._sent.setdefault((self._cluster_of(wave), phase), []).append(message)
+            self._sent.setdefault((self._clocks.cluster_of(wave), phase), []).append(message)
 
     def leave_cluster_barrier(self, waves: Array) -> None:
         for wave in self._clocks.numbers(waves):
             self._waits[wave] += 1
-            for message in self._sent.get((self._cluster_of(wave), self._waits[wave]), ()):
+            for message in self._sent.get((self._clocks.cluster_of(wave), self._waits[wave]), ()):
                 self._clocks.observe(wave, message)
-
-    def _cluster_of(self, wave: int) -> int:
-        return (wave - self._clocks.first_wave) // self._waves_in_cluster

@@ -91,6 +91,8 @@ class ConflictFinder(Sanitizer):
             return AccessMode.ATOMIC
         if isinstance(operation, Copy):
             return AccessMode.COPY
+        if access.writes and self.context.issuing is not None:
+            return AccessMode.TENSOR_STORE
         return AccessMode.COHERENT if operation.sync.device_wide else AccessMode.PLAIN
 
     def _key(self, access: Access) -> Mapping | int:

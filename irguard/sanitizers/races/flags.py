@@ -41,6 +41,8 @@ class Flag:
     message: Message | None = None
     writer: int = 0
     """The stamp of the latest write to change it, which is `PLAIN` if that write was not device-wide."""
+    ends_at_cluster: bool = False
+    """Whether that write was at cluster scope."""
 
 
 class Flags(Sanitizer):
@@ -109,11 +111,14 @@ class Flags(Sanitizer):
 
     def _observe(self, access: Access, wave: int, position: int, flag: Flag) -> None:
         if flag.message:
-            if not access.operation.sync.device_wide or mode_of(flag.writer) == AccessMode.PLAIN:
-                self._check_scopes(access, wave, position, flag.writer)
+            sync, is_near = access.operation.sync, wave_of(flag.writer) in self._clocks.cluster_of(wave)
+            if not sync.device_wide or (sync.ends_at_cluster and not is_near):
+                self._check_scopes(access, wave, position, flag.writer, "this access")
+            elif mode_of(flag.writer) == AccessMode.PLAIN or (flag.ends_at_cluster and not is_near):
+                self._check_scopes(access, wave, position, flag.writer, "that write")
             self._clocks.observe(wave, flag.message)
 
-    def _check_scopes(self, access: Access, wave: int, position: int, writer: int) -> None:
+    def _check_scopes(self, access: Access, wave: int, position: int, writer: int, narrow: str) -> None:
         clocks, timeline = self._clocks, self._clocks.timeline
         if isinstance(access.storage, Lds) or clocks.group_of(wave) == clocks.group_of(wave_of(writer)):
             return
@@ -121,7 +126,6 @@ class Flags(Sanitizer):
         def describe() -> Description:
             subject, byte = names.locate(self.batch, access, position)
             write = f"the write at {timeline.site(writer).location} by {timeline.describe(writer)}"
-            narrow = "that write" if access.operation.sync.device_wide else "this access"
             where = timeline.describe(stamp(0, wave, AccessMode.PLAIN))
             rule = f"a flag between workgroups needs agent scope, and {narrow} has a narrower one"
             return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
@@ -148,7 +152,7 @@ class Flags(Sanitizer):
             if becomes != was:
                 chained = earlier and Message({}, (sent[wave], earlier), earlier.chain, earlier.serial + 1)
                 flag.message = chained or Message({}, (sent[wave],))
-                flag.writer = stamp(time, wave, mode)
+                flag.writer, flag.ends_at_cluster = stamp(time, wave, mode), operation.sync.ends_at_cluster
 
     def _flag(self, storage: Storage, position: int, value: bytes) -> Flag:
         """The flag at this position. In each launch it starts anew from `value`, but keeps its last message."""

@@ -8,6 +8,7 @@ atomic with neither, provided that the writer waited for it before the flag was 
 """
 
 from collections.abc import Callable, Iterator
+from math import prod
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class WaveClocks(Observer):
         return self._floors_by_mask[id(mask)][1]
 
     def issue(self, operation: MemoryOperation) -> None:
-        if self._counters and not isinstance(operation, Copy):
+        if self._counters and not isinstance(operation, Copy) and self._context.issuing is None:
             counter = operation.counter if isinstance(operation, Load) else self._store_counter
             if (counter := Counter.LDS if operation.is_in_lds else counter) in self._counters:
                 self._counters[counter].issue(self.timeline.tick(), self._context.active, operation)
@@ -120,12 +121,22 @@ class WaveClocks(Observer):
             self._writing_back[group, wave, wave] = self.timeline.tick()
         if sync.device_wide and sync.ordering.acquires and self._observed:
             for number in self.numbers(waves):
-                self._acquired[number] = self.inbox(number)
+                inbox = self.inbox(number)
+                if sync.ends_at_cluster:
+                    near = [message.limited_to(self.cluster_of(number)) for message in inbox.values()]
+                    inbox = received(self._acquired.get(number, self._inherited), near)
+                self._acquired[number] = inbox
                 self._have_messages.add(number)
 
     def group_of(self, wave: int) -> int:
         """The number of its workgroup's first wave."""
         return wave - (wave - self.first_wave) % self._width
+
+    def cluster_of(self, wave: int) -> range:
+        """The numbers of its cluster's waves. In a launch without clusters, each workgroup is one."""
+        size = prod(self._context.launch.cluster_size) * self._width
+        first = wave - (wave - self.first_wave) % size
+        return range(first, first + size)
 
     def inbox(self, wave: int) -> Inbox:
         return self._observed.get(wave, self._inherited)
@@ -214,7 +225,10 @@ class WaveClocks(Observer):
         theirs = wave_of(stamps) - self.first_wave
         stored = _STORED_TO_LDS if in_lds else self._global_store_field
         # A copy's stamp is from when it landed, and a global atomic is done by the cache that all waves share.
-        needs_no_wait = mode_of(stamps) == (AccessMode.COPY if in_lds else AccessMode.ATOMIC)
+        modes = mode_of(stamps)
+        needs_no_wait = (modes == (AccessMode.COPY if in_lds else AccessMode.ATOMIC)) | (
+            modes == AccessMode.TENSOR_STORE
+        )
         fields = _EXECUTED if were_reads else np.where(needs_no_wait, _EXECUTED, stored)
         known = self._known[mine // self._width, mine % self._width, theirs % self._width, fields]
         is_unordered = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
@@ -253,9 +267,13 @@ class WaveClocks(Observer):
         inbox = self.inbox(wave)
         if was_read or self.group_of(other) == self.group_of(wave):
             return ordered_by(inbox, lambda times: time < times.executed)
-        if mode_of(stamp) != AccessMode.PLAIN:
+        if mode_of(stamp) not in (AccessMode.PLAIN, AccessMode.TENSOR_STORE):
             return ordered_by(inbox, lambda times: time < max(times.waited, times.released))
         inbox = self._acquired.get(wave, self._inherited) if needs_acquire else inbox
+        if other in self.cluster_of(wave):
+            # Its workgroups share a cache, so a release at cluster scope is only a wait.
+            is_waited = mode_of(stamp) == AccessMode.TENSOR_STORE
+            return ordered_by(inbox, lambda times: time < (times.executed if is_waited else times.waited))
         return ordered_by(inbox, lambda times: time < times.released)
 
     def numbers(self, waves: Array) -> list[int]:

@@ -24,6 +24,8 @@ class AccessMode(IntEnum):
     COPY = 3
     SAME_VALUE = 4
     """A write of the same bytes as another wave's, which it was not ordered with."""
+    TENSOR_STORE = 5
+    """As a plain write, except that `missing-wait` judges its wait."""
 
 
 def stamp(time: int, waves: Stamps, mode: AccessMode) -> Stamps:

@@ -12,7 +12,7 @@ from irguard.kernel.operations import MemoryOperation
 from irguard.sanitizers.races.flags import Flag
 from irguard.sanitizers.races.history import History
 from irguard.sanitizers.races.per_storage import PerStorage
-from irguard.sanitizers.races.stamps import wave_of
+from irguard.sanitizers.races.stamps import CellTables, wave_of
 from irguard.sanitizers.races.timeline import Timeline
 
 
@@ -61,6 +61,8 @@ class RaceState:
         self.histories = PerStorage(writable, History)
         self.flags: PerStorage[dict[int, Flag]] = PerStorage(with_flags, lambda storage: {})
         """By position, for each tensor in which some kernel of the run reads flags."""
+        self.copies: PerStorage[dict[bool, CellTables]] = PerStorage(writable, lambda storage: {})
+        """For `missing-wait`, which uses the same clock."""
         self.has_racing_reads = False
         self.writes_after_reads: dict[Mapping | int, list[WriteAfterRead]] = {}
         """In order of time, by tensor, or for LDS by the number of its batch's first wave."""
@@ -69,3 +71,4 @@ class RaceState:
         self.timeline = Timeline(self.timeline.is_concurrent)
         self.histories = PerStorage(self.histories.tensors, History)
         self.flags = PerStorage(self.flags.tensors, lambda storage: {})
+        self.copies = PerStorage(self.copies.tensors, lambda storage: {})

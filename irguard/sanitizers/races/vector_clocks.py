@@ -38,16 +38,23 @@ class Message:
     serial: int = 0
     is_by_chance: bool = False
     """Whether its flag was read once and not polled, so that another run could miss it. It then wraps the real one."""
+    waves: range | None = None
+    """If set, it counts only for these: it was acquired at cluster scope."""
     _merged: dict[int | FinishedLaunches, CompletionTimes] = field(default_factory=dict)
 
     def by_chance(self) -> "Message":
         return Message({}, (self,), (self.chain,), self.serial, is_by_chance=True)
+
+    def limited_to(self, waves: range) -> "Message":
+        return Message({}, (self,), (self.chain, waves), self.serial, self.is_by_chance, waves)
 
     def unwrapped(self) -> "Message":
         return self.earlier[0] if self.is_by_chance else self
 
     def orders(self, sources: Sequence[int | FinishedLaunches], test: Callable[[CompletionTimes], bool]) -> bool:
         """Whether any source's times pass the test. It reads earlier messages only as far as it must, and only once."""
+        if self.waves is not None and sources[0] not in self.waves:
+            return False
         while not any(source in self._merged and test(self._merged[source]) for source in sources):
             if (own := next(self._history, None)) is None:
                 return False

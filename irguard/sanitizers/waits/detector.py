@@ -19,22 +19,10 @@ from irguard.sanitizers.deferred_findings import DeferredFindings
 from irguard.sanitizers.races.ordering import WaveClocks
 from irguard.sanitizers.races.stamps import AccessMode, CellTables, bytes_at, stamp, to_rows
 from irguard.sanitizers.report import Description
+from irguard.sanitizers.waits.copy_tables import COUNT, IN_FLIGHT, LATEST, note
 from irguard.sanitizers.waits.safe_copies import SafeCopies
 
-_IN_FLIGHT = 1 << 62
-"""Added to a copy's stamp until it lands."""
-_LATEST, _COUNT = "latest", "count"
 _UNLIKELY_BYTE = 0xA5
-
-
-class _CopyTables(CellTables):
-    """For each cell of LDS: the latest copy into it, and how many are in flight."""
-
-    def note(self, access: Access, clocks: WaveClocks, time: int, change: int) -> None:
-        cells, waves = self.cells(access, clocks.waves), to_rows(access, clocks.waves, clocks.waves)
-        self[_COUNT][cells] = pending = np.maximum(self[_COUNT].take(cells) + change, 0)
-        stamps = stamp(time, waves, AccessMode.COPY)
-        self[_LATEST][cells] = stamps + (pending > 0) * _IN_FLIGHT
 
 
 class MissingWaits(Observer):
@@ -43,7 +31,7 @@ class MissingWaits(Observer):
         self._batch = batch
         self._clocks = clocks
         size = len(batch.lds.bytes)
-        self._changing, self._repeating = _CopyTables(size), _CopyTables(size)
+        self._changing, self._repeating = CellTables(size), CellTables(size)
         """For the copies that bring new bytes, and for those that repeat the bytes already there."""
         self._safe: SafeCopies | None = SafeCopies()
         """Until the tables are first needed."""
@@ -74,10 +62,10 @@ class MissingWaits(Observer):
 
     def landed(self, access: Access) -> None:
         self._note(access, -1)
-        if self._is_overwritten and _COUNT in self._changing:
+        if self._is_overwritten and COUNT in self._changing:
             # The copy would usually have landed first.
             cells = self._changing.cells(access, self._clocks.waves)
-            pending = self._changing[_COUNT].take(cells)
+            pending = self._changing[COUNT].take(cells)
             is_last = bytes_at(access, self._clocks.waves, cells, np.flatnonzero(pending == 0))
             access.scatter(np.where(is_last, access.gather(self._eventual), access.gather()))
 
@@ -102,22 +90,22 @@ class MissingWaits(Observer):
 
     def _enter(self, time: int, access: Access, change: int) -> None:
         if (repeats := access.repeating) is None:
-            self._changing.note(access, self._clocks, time, change)
+            note(self._changing, access, self._clocks.waves, time, change)
             return
         for tables, lanes in ((self._changing, ~repeats), (self._repeating, repeats)):
             if (mask := restrict(access.mask, lanes)) is not None:
-                tables.note(access.only(mask), self._clocks, time, change)
+                note(tables, access.only(mask), self._clocks.waves, time, change)
 
-    def _check(self, access: Access, tables: _CopyTables) -> None:
-        if _LATEST not in tables:
+    def _check(self, access: Access, tables: CellTables) -> None:
+        if LATEST not in tables:
             return
         cells = tables.cells(access, self._clocks.waves)
-        copies = tables[_LATEST].take(cells)
+        copies = tables[LATEST].take(cells)
         if copies.max() <= (floor := self._clocks.floor(access)):
             return
         waves = to_rows(access, self._clocks.waves, self._clocks.waves)
-        in_flight = np.flatnonzero(copies >= _IN_FLIGHT)
-        early = self._clocks.unordered(copies % _IN_FLIGHT, waves, floor, in_lds=True, were_reads=False)
+        in_flight = np.flatnonzero(copies >= IN_FLIGHT)
+        early = self._clocks.unordered(copies % IN_FLIGHT, waves, floor, in_lds=True, were_reads=False)
         if len(in_flight) and access.writes:
             self._is_overwritten = True
         elif len(in_flight):
@@ -132,7 +120,7 @@ class MissingWaits(Observer):
         waves = to_rows(access, self._clocks.waves, self._clocks.waves)
 
         def describe() -> Description:
-            copy = int(copies.flat[places[0]]) % _IN_FLIGHT
+            copy = int(copies.flat[places[0]]) % IN_FLIGHT
             offset = int(to_rows(access, self._clocks.waves, access.offset)[rows[0], 0])
             reader = timeline.describe(int(stamp(0, waves[rows[0]], AccessMode.PLAIN)[0]))
             (subject, byte), site = names.locate(self._batch, access, offset), timeline.site(copy)

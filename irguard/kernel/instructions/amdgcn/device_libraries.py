@@ -32,12 +32,12 @@ _MATH: dict[str, Callable[..., Array]] = {
 @instruction(*(f"__ocml_{name}_f*" for name in _MATH))
 def math_function(b: Builder) -> Value:
     function = _MATH[b.stem.split("_")[3]]
-    return b.compute(lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype), *b.args)
+    return b.arithmetic(lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype), *b.args)
 
 
 @instruction("__ocml_pown_f*")
 def integer_power(b: Builder) -> Value:
-    return b.compute(lambda x, n: np.power(x.astype(np.float64), signed(n)).astype(x.dtype), *b.args)
+    return b.arithmetic(lambda x, n: np.power(x.astype(np.float64), signed(n)).astype(x.dtype), *b.args)
 
 
 def _axis(b: Builder) -> int:

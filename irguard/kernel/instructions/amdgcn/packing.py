@@ -16,6 +16,7 @@ from irguard.kernel.operations import Moves, Value
 from irguard.model import targets
 
 _WITH_FP8 = targets.CDNA3_AND_UP + targets.RDNA4 + targets.GFX1250
+_BLOCKS_OF_16 = 8
 _BYTE_FORMATS = ("fp8", "bf8")
 _SCALED_PAIRS = [(narrow, wide) for narrow in (*_BYTE_FORMATS, "fp4") for wide in ("f32", "f16", "bf16")]
 
@@ -122,12 +123,15 @@ def narrow_eight(b: Builder) -> Value:
 
 @instruction(*(f"llvm.amdgcn.cvt.scale.pk8.{wide}.{narrow}" for narrow, wide in _SCALED_PAIRS))
 def widen_eight(b: Builder) -> Value:
-    """Lanes 0 to 15 hold the scales of both halves of the wave. For fp4 the upper half takes their second byte."""
+    """Lanes 0 to 15 hold the scales of both halves of the wave.
+
+    The upper half takes their second byte for fp4, and for 8 bits with the selector that Triton uses for blocks of 16.
+    """
     b.require(targets.GFX1250)
-    if b.immediate(2):
-        b.unsupported(f"the scale selector {b.immediate(2)}")
     format, lane, dtype = minifloat(b.stem.split(".")[-1], b.target), lane_ids(32), dtype_of(b.type)
-    shift = lane // 16 * (8 if format.bits == 4 else 0)
+    if (selector := b.immediate(2)) not in (0, _BLOCKS_OF_16 if format.bits == 8 else 0):
+        b.unsupported(f"the scale selector {selector}")
+    shift = lane // 16 * (8 if format.bits == 4 or selector else 0)
 
     def pick(context: Context, words: Array) -> Array:
         return np.asarray(fetch_active(context, words, lane % 16) >> shift).astype(np.uint8)

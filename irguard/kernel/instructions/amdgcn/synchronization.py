@@ -9,13 +9,16 @@ from irguard.model import Kind, targets
 
 _WORKGROUP_BARRIER, _CLUSTER_BARRIER = -1, -3
 _COUNTERS = {
-    "s.wait.loadcnt": Counter.VM,
-    "s.wait.storecnt": Counter.STORE,
-    "s.wait.dscnt": Counter.LDS,
-    "s.wait.asynccnt": Counter.ASYNC,
-    "s.wait.tensorcnt": Counter.TENSOR,
-    "wait.asyncmark": Counter.MARK,
+    "s.wait.loadcnt": (Counter.VM, targets.GFX12),
+    "s.wait.storecnt": (Counter.STORE, targets.GFX12),
+    "s.wait.dscnt": (Counter.LDS, targets.GFX12),
+    "s.wait.kmcnt": (None, targets.GFX12),
+    "s.wait.expcnt": (None, targets.RDNA4),
+    "s.wait.asynccnt": (Counter.ASYNC, targets.GFX1250),
+    "s.wait.tensorcnt": (Counter.TENSOR, targets.GFX1250),
+    "wait.asyncmark": (Counter.MARK, tuple(targets.TARGETS)),
 }
+"""What each waits for, if that is emulated, and the architectures that have it."""
 _INTERRUPT = 1
 
 
@@ -26,6 +29,7 @@ def barrier(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.s.barrier.signal", "llvm.amdgcn.s.barrier.wait")
 def split_barrier(b: Builder) -> None:
+    b.require(targets.GFX12)
     signals = b.stem.endswith("signal")
     number = b.immediate(0) - (1 << (32 if signals else 16))
     if number not in (_WORKGROUP_BARRIER, _CLUSTER_BARRIER):
@@ -43,11 +47,20 @@ def cluster_barrier(b: Builder) -> None:
     b.emitted += [Arrive(b.site, (is_first,), is_for_cluster=True), Depart(b.site, (), is_for_cluster=True)]
 
 
+def wait_until_idle(b: Builder) -> None:
+    for counter in (Counter.VM, Counter.STORE, Counter.LDS, Counter.ASYNC, Counter.TENSOR):
+        b.wait(counter, 0)
+
+
 @instruction("llvm.amdgcn.s.waitcnt")
 def wait_for_counts(b: Builder) -> None:
-    """A field that is all ones waits for nothing."""
+    """A field that is all ones waits for nothing. RDNA4 ignores the operand, and takes it for `s_wait_idle`."""
+    b.require(targets.CDNA + targets.RDNA3 + targets.RDNA4)
     bits = b.immediate(0)
-    if b.target.arch.startswith(("gfx11", "gfx12")):
+    if b.target.arch in targets.RDNA4:
+        wait_until_idle(b)
+        return
+    if b.target.arch in targets.RDNA3:
         fields = {Counter.VM: (bits >> 10, 63), Counter.LDS: (bits >> 4, 63)}
     else:
         fields = {Counter.VM: (bits & 15 | bits >> 14 << 4, 63), Counter.LDS: (bits >> 8, 15)}
@@ -58,7 +71,10 @@ def wait_for_counts(b: Builder) -> None:
 
 @instruction(*[f"llvm.amdgcn.{name}" for name in _COUNTERS])
 def wait_for_count(b: Builder) -> None:
-    b.wait(_COUNTERS[b.name.removeprefix("llvm.amdgcn.")], b.immediate(0))
+    counter, archs = _COUNTERS[b.name.removeprefix("llvm.amdgcn.")]
+    b.require(archs)
+    if counter:
+        b.wait(counter, b.immediate(0))
 
 
 @instruction("llvm.amdgcn.asyncmark")
@@ -93,7 +109,7 @@ def send_message(b: Builder) -> None:
     *[f"llvm.amdgcn.{name}" for name in ["global.prefetch", "flat.prefetch", "s.prefetch.data", "s.prefetch.inst"]],
     "llvm.experimental.noalias.scope.decl",
     *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
-    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep", "wait.kmcnt", "wait.expcnt"]],
+    *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep"]],
 )
 def hint(b: Builder) -> None:
     """These change timing or code generation, and no result."""

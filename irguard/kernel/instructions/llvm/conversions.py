@@ -53,7 +53,9 @@ def _rounded(x: Array, dtype: np.dtype) -> Array:
 def to_float(b: Builder) -> Value:
     width(b, b.args[0].type)
     dtype = dtype_of(b.type)
-    return b.compute(lambda x: _rounded(x, dtype), *b.args)
+    # To and from bf16, the back end mostly moves bits.
+    emit = b.compute if types.BF16 in map(types.element_of, (b.type, b.args[0].type)) else b.arithmetic
+    return emit(lambda x: _rounded(x, dtype), *b.args)
 
 
 @instruction("sitofp")

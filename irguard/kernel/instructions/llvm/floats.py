@@ -1,7 +1,6 @@
 """Floating-point arithmetic and LLVM's generic math intrinsics, after LLVM's LangRef and IEEE 754.
 
-Fast-math flags are ignored: nothing is fused or reordered, and subnormals are kept. A fused multiply-add is computed
-in the next wider type and then rounded, which differs from a single rounding in about one case in 2^29.
+Fast-math flags are ignored: nothing is fused or reordered.
 """
 
 from collections.abc import Callable
@@ -49,7 +48,7 @@ EXTREMES = {
 }
 _MATH: dict[str, Function] = {
     **EXTREMES,
-    **{name: getattr(np, name) for name in ("sqrt", "exp", "exp2", "log", "log2", "log10", "copysign")},
+    **{name: getattr(np, name) for name in ("sqrt", "exp", "exp2", "log", "log2", "log10")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: getattr(np, name) for name in ("floor", "ceil", "trunc", "rint")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
@@ -72,25 +71,26 @@ _OPERATORS: dict[str, Function] = {
 
 @instruction(*_OPERATORS)
 def arithmetic(b: Builder) -> Value:
-    return b.compute(_in_single(_OPERATORS[b.stem], dtype_of(b.type)), *b.args)
+    return b.arithmetic(_in_single(_OPERATORS[b.stem], dtype_of(b.type)), *b.args)
 
 
-@instruction("fneg", "llvm.fabs")
+_SIGNS: dict[str, Function] = {"fneg": np.negative, "llvm.fabs": np.abs, "llvm.copysign": np.copysign}
+
+
+@instruction(*_SIGNS)
 def sign(b: Builder) -> Value:
-    return b.compute(np.negative if b.name == "fneg" else np.abs, *b.args)
-
-
-@instruction("llvm.fma", "llvm.fmuladd")
-def fused_multiply_add(b: Builder) -> Value:
-    dtype = dtype_of(b.type)
-    wide = np.longdouble if dtype.itemsize == 8 else np.float64
-    return b.compute(lambda x, y, z: (x.astype(wide) * y.astype(wide) + z.astype(wide)).astype(dtype), *b.args)
+    return b.compute(_SIGNS[b.stem], *b.args)
 
 
 @instruction("llvm.ldexp", "llvm.powi")
 def with_integer(b: Builder) -> Value:
     function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
-    return b.compute(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
+    return b.arithmetic(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
+
+
+@instruction("llvm.sincos")
+def sine_and_cosine(b: Builder) -> Value:
+    return b.struct(*(b.emit(f"llvm.{name}", b.args[0].type, *b.args) for name in ("sin", "cos")))
 
 
 @instruction("llvm.frexp")
@@ -117,9 +117,9 @@ _NEGATIONS = dict(zip(("une", "ule", "ult", "uge", "ugt", "ueq", "ord", "true"),
 def compare(b: Builder) -> Value:
     predicate = b.instruction.flags[0]
     if predicate in _ORDERED:
-        return b.compute(_ORDERED[predicate], *b.args)
+        return b.arithmetic(_ORDERED[predicate], *b.args)
     opposite = _NEGATIONS[predicate]
-    return b.compute(lambda x, y: ~opposite(x, y), *b.args)
+    return b.arithmetic(lambda x, y: ~opposite(x, y), *b.args)
 
 
 @instruction("llvm.is.fpclass")
@@ -145,4 +145,4 @@ def reduce_in_order(b: Builder) -> Value:
     def fold(*args: Array) -> Array:
         return reduce(function, [arg[..., index : index + 1] for arg in args for index in range(arg.shape[3])])
 
-    return b.compute(fold, *b.args, flow=Spread.LANE)
+    return b.arithmetic(fold, *b.args, flow=Spread.LANE)

@@ -33,7 +33,9 @@ def before_access(b: Builder) -> Sync:
         return COHERENT if "volatile" in b.instruction.flags else PLAIN
     if ordering.releases:
         _release_and_wait(b)
-    return Sync(ordering, device_wide=_is_device_wide(b) or _compiles_as_agent_scope(b))
+    return Sync(
+        ordering, device_wide=_is_device_wide(b) or _compiles_as_agent_scope(b), ends_at_cluster=_ends_at_cluster(b)
+    )
 
 
 def after_access(b: Builder, pointer: Value) -> None:
@@ -48,6 +50,11 @@ def _ordering(b: Builder) -> Ordering:
 
 def _is_device_wide(b: Builder) -> bool:
     return not b.instruction.scope.startswith(_WITHIN_WORKGROUP)
+
+
+def _ends_at_cluster(b: Builder) -> bool:
+    """Where there are no clusters, that scope is compiled as the agent's."""
+    return b.instruction.scope.startswith("cluster") and b.target.arch in targets.GFX1250
 
 
 def _compiles_as_agent_scope(b: Builder) -> bool:
@@ -70,7 +77,7 @@ def _covers(b: Builder, space: str) -> bool:
 def _release_and_wait(b: Builder) -> None:
     """An acquiring fence has the waits too."""
     releases = _ordering(b).releases
-    if _covers(b, "global") and releases and _is_device_wide(b):
+    if _covers(b, "global") and releases and _is_device_wide(b) and not _ends_at_cluster(b):
         b.fence(Sync(Ordering.RELEASE, device_wide=True))
     # The waves of a CDNA workgroup share one queue to one cache, so none need wait for the others' sake.
     if _covers(b, "global") and (_is_device_wide(b) or b.target.arch not in targets.CDNA):
@@ -83,4 +90,4 @@ def _release_and_wait(b: Builder) -> None:
 
 def _acquire(b: Builder) -> None:
     if _ordering(b).acquires and _is_device_wide(b) and _covers(b, "global"):
-        b.fence(Sync(Ordering.ACQUIRE, device_wide=True))
+        b.fence(Sync(Ordering.ACQUIRE, device_wide=True, ends_at_cluster=_ends_at_cluster(b)))

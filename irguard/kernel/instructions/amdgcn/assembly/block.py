@@ -9,6 +9,7 @@ from typing import NoReturn
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.instructions.amdgcn.assembly.availability import requirements
 from irguard.kernel.instructions.amdgcn.assembly.syntax import Statement, parse
 from irguard.kernel.operations import Value
 from irguard.kernel.registry import INLINE_ASM, Registry
@@ -151,7 +152,10 @@ def _run(block: AsmBlock, statement: Statement) -> None:
     elif statement.partner:
         _run_together(block, replace(statement, partner=None), statement.partner)
     else:
-        (MNEMONICS.lookup(statement.mnemonic) or block.refuse())(block)
+        handler = MNEMONICS.lookup(statement.mnemonic) or block.refuse()
+        for archs, what in requirements(statement):
+            block.b.require(archs, what)
+        handler(block)
 
 
 def _run_together(block: AsmBlock, first: Statement, second: Statement) -> None:

@@ -72,9 +72,9 @@ def buffer_store(block: AsmBlock) -> None:
 def cache_control(block: AsmBlock) -> None:
     """With a wait after `buffer_wbl2`, these are what the memory model compiles an acquire and a release to."""
     block.expect(0, "sc0", "sc1")
-    block.b.require(targets.CDNA3_AND_UP)
     ordering = Ordering.ACQUIRE if block.statement.mnemonic == "buffer_inv" else Ordering.RELEASE
-    block.b.fence(Sync(ordering, device_wide="sc1" in block.statement.modifiers))
+    has_scopes = block.b.target.arch not in targets.CDNA2
+    block.b.fence(Sync(ordering, device_wide="sc1" in block.statement.modifiers or not has_scopes))
 
 
 def _lds_address(block: AsmBlock, position: int) -> Value:

@@ -6,6 +6,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, waves_of
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.assembly.block import AsmBlock, mnemonic
+from irguard.kernel.instructions.amdgcn.synchronization import wait_until_idle
 from irguard.kernel.operations import Counter, Value
 from irguard.model import targets
 
@@ -41,6 +42,9 @@ def wait(block: AsmBlock) -> None:
         block.b.emit("llvm.amdgcn.s.waitcnt", types.VOID, block.read(0, types.I32))
         return
     block.expect(0, "vmcnt", "lgkmcnt", "expcnt")
+    if block.b.target.arch in targets.RDNA4:
+        wait_until_idle(block.b)
+        return
     for name, counter in (("vmcnt", Counter.VM), ("lgkmcnt", Counter.LDS)):
         if name in block.statement.modifiers:
             block.b.wait(counter, block.number(name))
@@ -49,10 +53,11 @@ def wait(block: AsmBlock) -> None:
 @mnemonic("s_waitcnt_vscnt")
 def wait_for_stores(block: AsmBlock) -> None:
     block.expect(2)
-    block.b.require(targets.RDNA3)
     if block.statement.operands[0] != "null":
         block.refuse("a count in a register")
-    block.b.emit("llvm.amdgcn.s.wait.storecnt", types.VOID, block.read(1, types.I16))
+    if (count := block.read(1, types.I16).constant) is None:
+        block.refuse("a count in a register")
+    block.b.wait(Counter.STORE, int(count.item()))
 
 
 @mnemonic("s_wait_loadcnt", "s_wait_storecnt", "s_wait_dscnt", "s_wait_kmcnt", "s_wait_asynccnt", "s_wait_tensorcnt")
@@ -66,7 +71,6 @@ def wait_for_one_counter(block: AsmBlock) -> None:
 def wait_for_two_counters(block: AsmBlock) -> None:
     block.expect(1)
     b = block.b
-    b.require(targets.RDNA4 + targets.GFX1250)
     if (counts := block.read(0, types.I16).constant) is None:
         block.refuse("a count in a register")
     b.wait(Counter.VM if "load" in block.statement.mnemonic else Counter.STORE, int(counts.item()) >> 8 & 63)
@@ -76,15 +80,12 @@ def wait_for_two_counters(block: AsmBlock) -> None:
 @mnemonic("s_wait_idle")
 def wait_for_everything(block: AsmBlock) -> None:
     block.expect(0)
-    block.b.require(targets.GFX11_AND_UP)
-    for counter in (Counter.VM, Counter.STORE, Counter.LDS, Counter.ASYNC, Counter.TENSOR):
-        block.b.wait(counter, 0)
+    wait_until_idle(block.b)
 
 
 @mnemonic("s_barrier")
 def barrier(block: AsmBlock) -> None:
     block.expect(0)
-    block.b.require(targets.CDNA + targets.RDNA3)
     block.b.barrier(block.skip[1] if block.skip else None)
 
 

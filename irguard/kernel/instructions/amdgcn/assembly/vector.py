@@ -68,7 +68,6 @@ def select(block: AsmBlock) -> None:
 @mnemonic("v_cvt_pk_bf16_f32", "v_cvt_pk_f16_f32")
 def pack_halves(block: AsmBlock) -> None:
     both = pair(block.b, *_sources(block, 2, types.F32))
-    block.b.require(targets.CDNA4 + targets.GFX1250)
     half = types.BF16 if "bf16" in block.statement.mnemonic else types.F16
     block.write(block.b.emit("fptrunc", types.Vector(half, 2), both))
 
@@ -128,6 +127,8 @@ def _matrices(block: AsmBlock) -> tuple[Value, Value, Value]:
 @mnemonic(*_MFMA)
 def matrix_product(block: AsmBlock) -> None:
     block.expect(4, "cbsz", "abid", "blgp")
+    if block.b.target.arch not in mfma.ARCHS[_MFMA[block.statement.mnemonic]]:
+        block.refuse("it is another instruction here than on gfx90a")
     x, y, addend = _matrices(block)
     modifiers = map(block.immediate, ("cbsz", "abid", "blgp"))
     block.write(block.b.emit(_MFMA[block.statement.mnemonic], addend.type, x, y, addend, *modifiers))

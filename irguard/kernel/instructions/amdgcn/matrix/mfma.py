@@ -11,6 +11,7 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.arrays import Array, reinterpret
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.denormals import flushed
 from irguard.kernel.instructions.amdgcn.matrix.product import (
     Factor,
     Scale,
@@ -104,8 +105,12 @@ def mfma(b: Builder) -> Value:
     tile = Tile.of(b)
     formats = re.findall(r"[a-z]+\d+", re.split(r"\d+x\d+x\d+", b.stem)[1])
     decoders = [integer_decoder(8, True) if name == "i8" else float_decoder(b, name) for name in formats]
-    left = Factor(b.args[0], decoders[0], _broadcast_a(b, tile, tile.row_lanes()))
-    right = Factor(b.args[1], decoders[-1], _permute_b(b, tile, tile.column_lanes()))
+    factors = b.args[:2]
+    if formats == ["f32"] and types.F32 in b.denormals.inputs:
+        # Only these obey the denormal mode, and not for C or D.
+        factors = [b.compute(flushed, factor, type=factor.type) for factor in factors]
+    left = Factor(factors[0], decoders[0], _broadcast_a(b, tile, tile.row_lanes()))
+    right = Factor(factors[1], decoders[-1], _permute_b(b, tile, tile.column_lanes()))
     return multiply_add(b, left, right, b.args[2], blocks_inside=tile.size == 4)
 
 
