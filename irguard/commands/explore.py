@@ -1,4 +1,4 @@
-"""`irguard explore`: looks for the sizes, indices and data that break each entry. It reads and writes no golden."""
+"""`irguard explore`: looks for the sizes, data and orders that break each entry. It reads and writes no golden."""
 
 import glob
 from collections.abc import Collection, Iterator, Mapping

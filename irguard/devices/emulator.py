@@ -40,7 +40,13 @@ class Emulator(Device):
         super().__init__(target, options)
         self.computes_results = not self.options.sampled
         checks = Sanitizers if self.options.sanitize else None
-        self._machine = Machine(target, checks, resources=_resources_of, skips_loops=self.options.skips_loops)
+        self._machine = Machine(
+            target,
+            checks,
+            resources=_resources_of,
+            skips_loops=self.options.skips_loops,
+            start_order=self.options.start_order,
+        )
         self._budget = Budget(self.options.budget or math.inf)
         self._tensors = self._machine.memory.tensors = TensorMemory()
         self._assumptions = Assumptions(target, self._tensors, self.options)

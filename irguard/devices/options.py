@@ -21,6 +21,8 @@ class DeviceOptions:
     """Run only the workgroups at the edges of each grid, and check only addresses."""
     skips_loops: bool = False
     """Leave out the middle rounds of long loops."""
+    start_order: int | None = None
+    """Start workgroups in reverse, for 0, or shuffled with this seed. Only a run without it shows that a grid fits."""
     is_eager: bool = False
     """A launch on the default stream finishes before its call returns, unless another stream has work queued."""
     budget: float | None = None

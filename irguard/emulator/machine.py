@@ -66,6 +66,7 @@ class Machine:
         resources: Callable[[Launch], Resources] | None = None,
         shortcuts: bool = True,
         skips_loops: bool = False,
+        start_order: int | None = None,
     ) -> None:
         """`resources` says what a launch's machine code takes. Without it, registers never limit residency.
 
@@ -81,6 +82,7 @@ class Machine:
         self._resources = resources
         self._shortcuts = shortcuts
         self._skips_loops = skips_loops
+        self._start_order = start_order
         self._written = WrittenBytes()
         self._paths = Paths()
         self._dispatches: Counter[int] = Counter()
@@ -196,6 +198,7 @@ class Machine:
             sampled=sampled,
             shortcuts=self._shortcuts,
             resources=self._resources,
+            start_order=self._start_order,
         )
 
     def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from irguard import forks
 from irguard.authoring.sizes import spelled
 from irguard.card.recording import unobserved
-from irguard.explore import contents, large
+from irguard.explore import contents, large, orders
 from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.sizes import Point, at_random, largest, last_where, limits_of, nearest, tiles_of
 from irguard.explore.trial_log import TrialLog
@@ -65,6 +65,7 @@ class Search:
             "the ends of the ranges": self._range_ends(),
             "indices": self._indices(),
             "data": self._data(),
+            "orders": self._orders(),
             "tile sizes": self._sizes(self._around_tiles()),
             "limits": self._sizes(self._around_limits()),
             "random sizes": self._sizes(self._random_points()),
@@ -156,11 +157,16 @@ class Search:
                     found = list(variations(loaded))
                 yield from (functools.partial(self._vary, "data", trial, variation) for variation in found)
 
+    def _orders(self) -> Iterator[Step]:
+        for trial in self._passed:
+            for variation in orders.start_orders(trial, self._seed):
+                yield functools.partial(self._vary, "orders", trial, variation)
+
     def _vary(self, stage: str, default: Trial, variation: Variation) -> None:
         case, entry = default.case, self._entry
         tried = self._to_its_end(case.name, lambda allowance: Trial(case, entry.waivers, allowance, variation).run(1))
         self.log.add_variation(stage, f"case {case.name} with {variation.title}", variation, tried)
-        self._report(tried.findings, f"found with {variation.title}")
+        self._report(tried.findings, f"found with {variation.title}\n{variation.advice}".rstrip())
 
     def _sizes(self, points: Iterable[Point]) -> Iterator[Step]:
         return (functools.partial(self._try, point) for point in points if not self.log.has(point))

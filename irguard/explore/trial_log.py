@@ -20,7 +20,7 @@ class TrialLog:
         self.programs: dict[Fingerprint, tuple[str, str]] = {}
         """Each program's name, and the first trial that called it."""
         self._sizes: list[tuple[Point, Tried]] = []
-        self._variations: dict[str, list[tuple[str, Variation, Tried]]] = {"indices": [], "data": []}
+        self._variations: dict[str, list[tuple[str, Variation, Tried]]] = {"indices": [], "data": [], "orders": []}
 
     def has(self, point: Point) -> bool:
         return any(point == known for known, _ in self._sizes)

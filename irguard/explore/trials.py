@@ -23,6 +23,7 @@ from irguard.devices.null_device import NullDevice
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.explore import large
 from irguard.explore.refusals import is_compiler_crash, is_refusal
+from irguard.explore.rounding import right_but_for_rounding
 from irguard.frontends.session import current
 from irguard.isolation import blame
 from irguard.model import Call, Finding, Fingerprint, Kind, LaunchError, target_for
@@ -63,13 +64,16 @@ class Tried:
 
 @dataclass(frozen=True)
 class Variation:
-    """Other contents for some tensors."""
+    """Other contents for some tensors, or another order of workgroups."""
 
     title: str
     """In words that follow `with`."""
-    apply: Callable[[Mapping[str, torch.Tensor]], object]
+    apply: Callable[[Mapping[str, torch.Tensor]], object] = lambda tensors: None
     is_exact: bool = True
     """Otherwise rounding may blur the comparison, and results need only be finite where the reference's are."""
+    start_order: int | None = None
+    advice: str = ""
+    """For its findings."""
 
 
 class Trial:
@@ -96,6 +100,7 @@ class Trial:
             tuple(waivers),
             sampled=case.sampled,
             skips_loops=skips_loops,
+            start_order=variation.start_order if variation else None,
             budget=allowance,
             before_call=self.calls.append,
             on_open_ended=self._open_ended.append,
@@ -115,7 +120,10 @@ class Trial:
             run.run(rounds, partial(self._check, run.loaded), partial(self._around_call, run.loaded))
             self.tape = run.tape
         except TooLarge as stop:
-            depth, open_ended = Depth.PARTLY, self._doubt_about(stop)
+            if self.device.options.start_order is None:
+                depth, open_ended = Depth.PARTLY, self._doubt_about(stop)
+            else:  # the case is known to end, and in this order its workgroups may only poll for longer
+                depth, self._cause = Depth.SKIPPED, "it cost many times as much as in the usual order"
         except large.TooMuchData as error:
             depth, self._cause = Depth.SKIPPED, str(error)
         except Exception as error:
@@ -201,8 +209,11 @@ class Trial:
         try:
             if self._variation and not self._variation.is_exact:
                 return self._check_finite(loaded, found)
+            compared = compare(loaded, self._counts)
+            if compared and self.device.options.start_order is not None and self.case.reference is not None:
+                compared = compare(loaded, Compared(), skipped=right_but_for_rounding(loaded))
             # A weak check is a fault of a case, and these cases are not the user's.
-            return found + [each for each in compare(loaded, self._counts) if each.kind is not Kind.WEAK_CHECK]
+            return found + [each for each in compared if each.kind is not Kind.WEAK_CHECK]
         except Exception as error:
             # A reference that cannot take an empty tensor, say, is no fault of the kernel's.
             self._cause = f"the reference failed: {blame.from_exception(error).headline}"

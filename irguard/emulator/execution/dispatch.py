@@ -8,7 +8,7 @@ import numpy as np
 
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.clusters import workgroups_of
-from irguard.emulator.execution.grid import Grid, SampledGrid
+from irguard.emulator.execution.grid import Grid, ReorderedGrid, SampledGrid
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request
 from irguard.emulator.memory.patterns import Patterns
@@ -60,6 +60,7 @@ class Dispatch:
         sampled: bool,
         shortcuts: bool,
         resources: Callable[[Launch], Resources] | None,
+        start_order: int | None = None,
     ) -> None:
         self.launch = launch
         self.resident: list[Batch] = []
@@ -77,6 +78,9 @@ class Dispatch:
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
         self._target, self._resources = target, resources
+        if start_order is not None and not sampled:
+            window = max(self._capacity // self._cluster, 1)
+            self._grid = ReorderedGrid((x, y, z), start_order, window, self._batch_size)
 
     @property
     def is_finished(self) -> bool:
@@ -135,7 +139,9 @@ class Dispatch:
     def _admit(self, remaining: int, waiting: int) -> int:
         """How many of the remaining clusters can start as a batch, beside so many waiting workgroups."""
         wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), remaining)
-        if waiting + wanted * self._cluster <= self._target.compute_units:
+        # A kernel may rely on the card to start, sooner or later, the earlier workgroups for which it waits.
+        is_unlimited = isinstance(self._grid, ReorderedGrid)
+        if is_unlimited or waiting + wanted * self._cluster <= self._target.compute_units:
             return wanted
         return min(wanted, (self._capacity - waiting) // self._cluster)
 

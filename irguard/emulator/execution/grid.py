@@ -11,6 +11,8 @@ from irguard.model import Dim3
 _EDGE_DEPTH = 8
 """Kernels remap ids across an MI300's eight dies, so the last tile can belong to any of the last eight workgroups."""
 _PROBES = 16
+REVERSED = 0
+"""The start order that is no shuffle. Any larger number seeds one."""
 
 
 class Grid:
@@ -29,7 +31,33 @@ class Grid:
         """Up to `limit` ids, shaped (workgroup, 3)."""
         linear = np.arange(self.next, min(self.next + limit, self.end))
         self.next += len(linear)
-        return np.stack(np.unravel_index(linear, self.extent, order="F"), axis=1)
+        return np.stack(np.unravel_index(self._at(linear), self.extent, order="F"), axis=1)
+
+    def _at(self, places: Array) -> Array:
+        return places
+
+
+class ReorderedGrid(Grid):
+    """Every workgroup, in another order within each `window` of them: those that the card holds at once.
+
+    Each `run` of neighbours stays together, so that a chain of workgroups that wait for each other needs few polls.
+    """
+
+    def __init__(self, extent: Dim3, order: int, window: int, run: int) -> None:
+        super().__init__(extent)
+        self._order, self._window, self._run = order, window, run
+
+    def _at(self, places: Array) -> Array:
+        windows = range(int(places[0]) // self._window, int(places[-1]) // self._window + 1)
+        return np.asarray(np.concatenate([self._ids(window) for window in windows])[places - windows[0] * self._window])
+
+    def _ids(self, window: int) -> Array:
+        ids = np.arange(window * self._window, min((window + 1) * self._window, prod(self.extent)))
+        if self._order == REVERSED:
+            return ids[::-1]
+        generator = np.random.default_rng([self._order, window])
+        runs = np.split(ids, range(self._run, len(ids), self._run))
+        return np.concatenate([generator.permutation(runs[place]) for place in generator.permutation(len(runs))])
 
 
 class SampledGrid(Grid):
