@@ -26,7 +26,7 @@ TUNED_WRAPPER = """
     import triton
     import triton.language as tl
 
-    @triton.autotune([triton.Config({"SIZE": 64}), triton.Config({"SIZE": 128})], key=[])
+    @triton.autotune([triton.Config({"SIZE": 64}), triton.Config({"SIZE": 128})], key=[], restore_value=["x"])
     @triton.jit
     def add_one(x, SIZE: tl.constexpr):
         tl.store(x + tl.arange(0, SIZE), tl.load(x + tl.arange(0, SIZE), tl.arange(0, SIZE) < 64) + 1)
