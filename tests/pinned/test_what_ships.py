@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 TUNED = """
 import pytest, torch, triton, triton.language as tl
 
-@triton.autotune([triton.Config({"block": 64}), triton.Config({"block": 32})], key=[])
+@triton.autotune([triton.Config({"block": 64}), triton.Config({"block": 32})], key=[], restore_value=["x"])
 @triton.jit
 def increment(x, block: tl.constexpr):
     at = tl.program_id(0) * block + tl.arange(0, block)
