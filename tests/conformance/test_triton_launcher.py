@@ -93,8 +93,10 @@ def test_a_grid_is_of_32_bit_integers(grid, error):
         mark[grid](zeros())
 
 
+@pytest.mark.on("gfx")
 @pytest.mark.bug("illegal-launch")
 def test_a_negative_grid():
+    """NVIDIA's launcher skips it, and AMD's hands it to HIP."""
     mark[(-1,)](zeros())
 
 
