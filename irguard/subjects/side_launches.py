@@ -125,7 +125,9 @@ class _OnTheEmulator(SideLaunches):
             self._device.report(_explained(finding, why) for finding in findings)
 
         taken = {name: getattr(options, name) for name in ("sanitize", "estimates", "too_large", "on_progress")}
-        return Emulator(self._device.target, replace(limited, **taken, on_findings=report))
+        other = Emulator(self._device.target, replace(limited, **taken, on_findings=report))
+        other.streams = None  # each storage has one history, which is the first device's
+        return other
 
     @contextlib.contextmanager
     def _aside(self, run: Callable[[Call], None], other: Emulator, why: str) -> Iterator[None]:
