@@ -65,7 +65,9 @@ class CapturingDriver:
             "warpSize": target.wave_size,
             **_MADE_UP_SPEEDS,
         }
-        of_hip = {"arch": target.full_name, "max_threads_per_sm": threads, "cooperativeLaunch": 1}
+        # Goldens were recorded with the short name, and a wrapper may choose its code by it.
+        arch = target.arch if sessions.current().tuning.is_hashed else target.full_name
+        of_hip = {"arch": arch, "max_threads_per_sm": threads, "cooperativeLaunch": 1}
         return properties if target.is_nvidia else properties | of_hip
 
     def map_python_to_cpp_type(self, ty: str) -> str:
