@@ -192,7 +192,8 @@ def test_a_kernel_runs_between_graphs():
     counter, x = CompileCounter(), some()
 
     def interrupted(x):
-        return torch.compiler.disable(double)(x + 1) * x.tolist()[0]
+        with torch.cuda.device(x.device.index):
+            return torch.compiler.disable(double)(x + 1) * x.tolist()[0]
 
     assert_close(torch.compile(interrupted, backend=counter)(x), 2 * (x + 1) * x[0])
     assert counter.frame_count == 2

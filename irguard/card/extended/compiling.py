@@ -13,7 +13,7 @@ from torch.utils._triton import has_triton
 
 from irguard.card import virtual
 from irguard.card.operators import Intercepting
-from irguard.card.patching import patched
+from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.frontends.imports import changing
 
@@ -30,12 +30,27 @@ def _unchanged(model: Callable[..., Any] | None = None, **options: Any) -> Any:
     return functools.partial(_unchanged, **options) if model is None else model
 
 
+class _CurrentDevice:
+    """`torch.cuda.device`. Dynamo has rules for that class, which it must not apply to every `nullcontext`."""
+
+    def __init__(self, device: Any) -> None:
+        pass
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+
 @contextlib.contextmanager
 def tracing(device: Sink) -> Iterator[None]:
     """Importing the compiler takes seconds, so each part is changed when the project's code imports it."""
     without_inductor = functools.partial(_compile, device)
     with (
         patched(Intercepting, is_below_tracers=True),
+        patched(torch.cuda, device=_CurrentDevice),
+        answered(torch.cuda, _exchange_device=lambda index: 0, _maybe_exchange_device=lambda index: 0),
         changing("torch._dynamo", _knowing_the_card) if CAN_TRACE else as_it_is(),
         changing("torch._inductor.compile_fx", lambda module: patched(module, compile_fx=without_inductor)),
     ):
