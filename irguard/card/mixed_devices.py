@@ -89,17 +89,6 @@ def unsettle(tensor: torch.Tensor) -> None:
         vars(storage)[_KEY] = None
 
 
-def note_crossing(moved: torch.Tensor) -> None:
-    """Its gradient will cross back with no copy, since autograd sees two CPU tensors."""
-
-    def unsettle_gradient(gradients: Any, _: Any) -> None:
-        for gradient in tensors_in(gradients):
-            unsettle(gradient)
-
-    if moved.grad_fn is not None:
-        moved.grad_fn.register_hook(unsettle_gradient)
-
-
 def takes_only_numbers(constructor: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
     """Whether any tensors among its arguments are read as numbers, and so do not choose the result's device."""
     if constructor in FROM_HOST_DATA:
@@ -137,6 +126,15 @@ def check(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> DeviceSide 
     if DeviceSide.DEVICE in sides and DeviceSide.HOST not in sides:
         return DeviceSide.DEVICE
     return DeviceSide.HOST if sides == {DeviceSide.HOST} else None
+
+
+def check_generator(func: Any, generator: Any, side: DeviceSide | None, operands: Sequence[Any]) -> None:
+    """`side` is that of the results, if it is known."""
+    if side is None and operands and _rule_of(func)[1].startswith("bernoulli"):
+        side = side_of(operands[0])
+    expected = "cuda" if side is DeviceSide.DEVICE else "cpu"
+    if side is not None and isinstance(generator, torch.Generator) and generator.device.type != expected:
+        raise RuntimeError(f"Expected a '{expected}' device type for generator but found '{generator.device.type}'")
 
 
 def _may_differ(tensor: torch.Tensor, func: Any, parameter: int | str) -> bool:

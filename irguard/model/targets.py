@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 KIB = 1024
 SIMDS = 4
 CDNA2 = ("gfx90a",)
+CDNA3 = ("gfx942",)
 CDNA4 = ("gfx950",)
-CDNA3_AND_UP = ("gfx942", *CDNA4)
+CDNA3_AND_UP = (*CDNA3, *CDNA4)
 CDNA = (*CDNA2, *CDNA3_AND_UP)
 RDNA3 = ("gfx1100", "gfx1151")
 RDNA4 = ("gfx1200", "gfx1201")
@@ -48,6 +49,11 @@ class Target:
     @property
     def is_nvidia(self) -> bool:
         return self.arch in NVIDIA_TARGETS
+
+    @property
+    def full_name(self) -> str:
+        """HIP's `gcnArchName`."""
+        return self.arch + (":sramecc+:xnack-" if self.wave_size == 64 else "")
 
     @property
     def capability(self) -> tuple[int, int]:

@@ -9,12 +9,26 @@ from typing import Any
 
 import torch
 from torch.serialization import default_restore_location as _restore
+from torch.serialization import location_tag
 from torch.utils import checkpoint
 
 from irguard.card import fake_tensors, virtual, virtual_cuda
-from irguard.card.extended import autocast, compiling, generators, graphs, memory, padding, rocm, timing, views
+from irguard.card.extended import (
+    autocast,
+    collectives,
+    compiling,
+    generators,
+    graphs,
+    memory,
+    padding,
+    rocm,
+    sync_debug,
+    timing,
+    views,
+)
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
+from irguard.card.overrides import hooks as overrides
 from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.card.unanswered import unanswered
@@ -35,30 +49,35 @@ def extended_card(
         if activity is not None:
             activity.addressed(tensor)
 
-    with (
-        tempfile.TemporaryDirectory(prefix=rocm.PREFIX) as folder,
-        rocm.installed_in(Path(folder), target),
-        virtual.virtual_gpu(
-            target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
-        ),
-        generators.answering(),
-        memory.answering(target),
-        timing.answering(),
-        graphs.answering(recorder.play),
-        _describing(target),
-        _as_the_accelerator(),
-        _refusing_waits_in_capture(),
-        _following_autograd(),
-        _checkpointing(),
-        autocast.answering(),
-        patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream),
-        patched(torch.serialization, default_restore_location=_restored),
-        fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor),
-        compiling.tracing(device) if activity is None else compiling.as_it_is(),
-        helion.without_timing(),
-        recorder.recording(),
-        contextlib.nullcontext() if activity is None else activity.seeing_direct_reads(),
-    ):
+    is_pinned_test = activity is not None
+    with contextlib.ExitStack() as stack:
+        enter = stack.enter_context
+        enter(rocm.installed_in(Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX))), target))
+        enter(
+            virtual.virtual_gpu(
+                target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
+            )
+        )
+        enter(generators.answering(shares_sequence=owns_every_tensor or is_pinned_test))
+        enter(overrides.answering())
+        enter(memory.answering(target))
+        enter(timing.answering())
+        enter(graphs.answering(recorder.play))
+        enter(_describing(target))
+        enter(_as_the_accelerator())
+        enter(sync_debug.answering())
+        enter(collectives.answering())
+        enter(padding.resizing())
+        enter(_checkpointing())
+        enter(autocast.answering())
+        enter(patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream))
+        enter(patched(torch.serialization, default_restore_location=_restored, location_tag=_location))
+        enter(fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor))
+        enter(compiling.as_it_is() if is_pinned_test else compiling.tracing(device))
+        enter(helion.without_timing())
+        enter(recorder.recording())
+        if activity is not None:
+            enter(activity.seeing_direct_reads())
         yield
 
 
@@ -69,10 +88,10 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not is_native:
             stack.enter_context(rocm.installed_in(Path(stack.enter_context(tempfile.TemporaryDirectory())), target))
-            stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM))
+            stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM, cuda=None))
             stack.enter_context(_describing(target))
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
-        stack.enter_context(generators.answering())
+        stack.enter_context(generators.answering(shares_sequence=True))
         stack.enter_context(generators.drawing_on_the_host())
         stack.enter_context(compiling.as_it_is())
         yield
@@ -102,14 +121,8 @@ def _describing(target: Target) -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _as_the_accelerator() -> Iterator[None]:
-    mode = {"sync": 0}
     with (
-        patched(
-            torch.cuda,
-            is_initialized=lambda: True,
-            get_sync_debug_mode=lambda: mode["sync"],
-            set_sync_debug_mode=lambda debug_mode: mode.update(sync=debug_mode),
-        ),
+        patched(torch.cuda, is_initialized=lambda: True),
         answered(
             torch.accelerator,
             is_available=lambda: True,
@@ -124,34 +137,16 @@ def _as_the_accelerator() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def _refusing_waits_in_capture() -> Iterator[None]:
-    def refuse(*args: Any, **kwargs: Any) -> None:
-        graphs.refuse_while_capturing("synchronize()")
-
-    with (
-        patched(torch.cuda, synchronize=refuse),
-        patched(virtual_cuda.Stream, synchronize=refuse),
-        patched(virtual_cuda.Event, synchronize=refuse),
-    ):
-        yield
-
-
-def _following_autograd() -> contextlib.AbstractContextManager[None]:
-    run_backward = vars(torch.autograd)["_engine_run_backward"]
-
-    def on_the_card(*args: Any, **kwargs: Any) -> Any:
-        with virtual.answering():
-            return run_backward(*args, **kwargs)
-
-    return patched(torch.autograd, _engine_run_backward=on_the_card)
-
-
 def _checkpointing() -> contextlib.AbstractContextManager[Any]:
     """Checkpointing notes a tensor's device once from inside an operation, where it is the CPU, and once outside."""
     checks = vars(checkpoint)["_allowed_determinism_checks_to_fns"]
     ours = {**checks, "default": lambda tensor: {"shape": tensor.shape, "dtype": tensor.dtype}}
     return patched(checkpoint, _allowed_determinism_checks_to_fns=ours)
+
+
+def _location(storage: torch.UntypedStorage) -> Any:
+    """For `torch.save`."""
+    return str(virtual_cuda.DEVICE) if virtual.holds(storage.untyped()) else location_tag(storage)
 
 
 def _restored(storage: Any, location: str) -> Any:

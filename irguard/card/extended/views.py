@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from irguard.card.tape import tensors_in, words
+from irguard.card.tape import is_plain, tensors_in, words
 from irguard.model import Call
 from irguard.model.views import RemovedDimension, View
 
@@ -28,11 +28,11 @@ _thread = _Addresses()
 
 def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run an operator that makes views. Torch itself remembers only the first tensor of a chain of views."""
-    if not (args and _is_plain(source := args[0])):
+    if not (args and is_plain(source := args[0])):
         return op(*args, **kwargs)
     inherited = _removed_from(source)  # first, as the operator may work in place
     result = op(*args, **kwargs)
-    for place, view in enumerate(filter(_is_plain, tensors_in(result))):
+    for place, view in enumerate(filter(is_plain, tensors_in(result))):
         removed = inherited
         if op is _SELECT or op is _UNBIND:
             dimension = args[1] if len(args) > 1 else 0
@@ -70,13 +70,22 @@ def _view_of(tensor: torch.Tensor) -> View | None:
     kept = {0, *(stride * size for stride in tensor.stride())}
     removed = frozenset(each for each in _removed_from(tensor) if each.stride not in kept)
     dtype = str(tensor.dtype).removeprefix("torch.")
-    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), removed)
+    padded_shape = tuple(_padded_size(tensor, dimension, removed) for dimension in range(tensor.dim()))
+    view = View(tensor.data_ptr(), dtype, size, tuple(tensor.shape), tensor.stride(), removed, padded_shape)
     return None if view.layout == ((), storage.nbytes()) else view
 
 
-def _is_plain(tensor: Any) -> bool:
-    is_ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
-    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
+def _padded_size(tensor: torch.Tensor, dimension: int, removed: frozenset[RemovedDimension]) -> int:
+    """The size that the dimension was cut from, if it has the start of that and the rest looks like padding."""
+    size, stride = tensor.size(dimension), tensor.stride(dimension) * tensor.itemsize
+    strides = [*(each * tensor.itemsize for each in tensor.stride()), *(each.stride for each in removed)]
+    pitch = min((each for each in strides if each > stride), default=tensor.untyped_storage().nbytes())
+    if not stride or pitch % stride or tensor.storage_offset() * tensor.itemsize % pitch >= stride:
+        return size
+    whole = pitch // stride
+    # To a multiple of a power of two. One spare element would hide a mask that is off by one.
+    is_rounded_up = 1 < whole - size < whole & -whole
+    return whole if is_rounded_up and whole % size else size  # what follows a half or a quarter is its neighbour
 
 
 def _geometry(tensor: torch.Tensor) -> object:
@@ -90,7 +99,7 @@ def _removed_from(tensor: torch.Tensor) -> frozenset[RemovedDimension]:
 
 def _fixed_dimensions(tensor: torch.Tensor) -> Iterator[RemovedDimension]:
     """For a view that was made unseen, as before a block began: its base's dimensions in which it has one index."""
-    if (base := tensor._base) is None or not _is_plain(base) or base.dim() <= tensor.dim():
+    if (base := tensor._base) is None or not is_plain(base) or base.dim() <= tensor.dim():
         return
     start = tensor.storage_offset() * tensor.itemsize - base.storage_offset() * base.itemsize
     own = [(size, step * tensor.itemsize) for size, step in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
