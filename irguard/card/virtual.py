@@ -127,6 +127,8 @@ def is_placed(tensor: torch.Tensor) -> bool:
         tensor = _with_memory(tensor)
     if type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor):
         return fake_tensors.is_on_card(tensor)
+    if type(tensor) is not _Tensor and torch.nn.parameter.is_lazy(tensor):
+        tensor = tensor.data  # it refuses nearly every other question
     return tensor.untyped_storage()._cdata in _placed if tensor.layout is torch.strided else _PLACED in vars(tensor)
 
 
@@ -305,7 +307,9 @@ class _AsIfOnGpu(TorchFunctionMode):
         if _gpu is None or func in _SAME_ANYWHERE:
             return func(*args, **(kwargs or {}))
         if fake_tensors.are_in_use(types) and func not in _ANSWERS and func is not torch.device:
-            return func(*args, **_with_device_named(func, kwargs or {}))
+            is_cast = torch._C._is_any_autocast_enabled() and any(map(_on_device, tensors_in((args, kwargs))))
+            with around_autocast_call() if is_cast else contextlib.nullcontext():
+                return func(*args, **_with_device_named(func, kwargs or {}))
         if not kwargs and _is_ordinary(func, args):
             return _call(func, args, {}, True, args, _checked(func, args, {}))
         kwargs = dict(kwargs or {})

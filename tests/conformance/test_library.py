@@ -124,6 +124,11 @@ def test_a_traced_graph_runs_on_the_card(tracing_mode):
     assert torch.equal(scaled(graph(x), 2.0), 4 * (1 + x))
 
 
+def test_a_lazy_module_makes_its_parameters_on_the_card():
+    layer = torch.nn.LazyLinear(3, device="cuda")
+    assert double(layer(some())).is_cuda and layer.weight.is_cuda
+
+
 class Boxed(torch.Tensor):
     def __new__(cls, inner):
         return torch.Tensor._make_wrapper_subclass(cls, inner.shape, dtype=inner.dtype, device=inner.device)

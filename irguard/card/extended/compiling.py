@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -66,7 +67,8 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
     def convert_unless_ours(self: Any, frame: Any, *args: Any) -> Any:
         """After a graph break Dynamo is offered every frame, and would compile the emulator."""
         if str(frame.f_globals.get("__name__")).partition(".")[0] != "irguard":
-            return convert(self, frame, *args)
+            with _breaking_graphs_at_streams(dynamo.trace_rules._disallowed_callable_ids):
+                return convert(self, frame, *args)
         skip = dynamo.types.FrameAction.SKIP
         return dynamo.types.ConvertFrameReturn(dynamo.types.FrameExecStrategy(skip, skip))
 
@@ -86,7 +88,6 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
     dynamo.utils.common_constant_types.add(type(card))
     has_triton.cache_clear()  # it needs a GPU
     with (
-        _breaking_graphs_at_streams(dynamo.trace_rules._disallowed_callable_ids),
         patched(converter, __call__=convert_unless_ours),
         patched(builder, TENSOR_MATCH=match_side_too),
         patched(translator, run=trace_on_the_card),
@@ -98,19 +99,14 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
 @contextlib.contextmanager
 def _breaking_graphs_at_streams(disallowed: Any) -> Iterator[None]:
     """Dynamo would trace the card's streams as any Python, and put off what they do until the graph has run."""
-    cuda = torch.cuda
+    cuda: Any = torch.cuda
     classes = {base for each in (cuda.Stream, cuda.Event, cuda.CUDAGraph) for base in each.__mro__}
-    functions = [
-        cuda.stream,
-        cuda.current_stream,
-        cuda.default_stream,
-        cuda.set_stream,
-        torch.accelerator.current_stream,
-    ]
+    functions = {cuda.stream, cuda.current_stream, cuda.default_stream, cuda.set_stream, cuda.synchronize}
+    functions |= {torch.accelerator.current_stream, torch.accelerator.synchronize}
     with contextlib.ExitStack() as stack:
-        for function in functions:
-            disallowed.add(id(function))
-            stack.callback(disallowed.remove, id(function))
+        for key in [id(function) for function in functions if id(function) not in disallowed]:
+            disallowed.add(key)
+            stack.callback(disallowed.remove, key)
         for owner in (each for each in classes if each.__module__.startswith("irguard.")):
             for method in filter(inspect.isfunction, vars(owner).values()):
                 vars(method)["_torchdynamo_disable"] = True
@@ -140,6 +136,8 @@ def _launch_in_place(graph: torch.fx.Graph) -> None:
     for node in decided.nodes:
         if (copied := node.kwargs.get("tensors_to_clone")) is not None:
             launch = nodes[node.name]
+            if any(user.target is not operator.getitem for user in launch.users):
+                continue
             launch.update_kwarg("tensors_to_clone", copied)
             for result in [each for each in launch.users if each.args[1] not in copied]:
                 result.replace_all_uses_with(launch.kwargs["kwargs"][result.args[1]])
