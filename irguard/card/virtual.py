@@ -140,6 +140,11 @@ def is_on_host(tensor: torch.Tensor) -> bool:
     return not _on_device(tensor)
 
 
+def has_host_tensors() -> bool:
+    """In a block every tensor is on the card, also one that only the host may hold."""
+    return _gpu is None or not _gpu.owns_every_tensor
+
+
 def is_present() -> bool:
     return _gpu is not None
 

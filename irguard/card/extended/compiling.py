@@ -129,13 +129,14 @@ def _launch_in_place(graph: torch.fx.Graph) -> None:
 
     Inductor's own pass drops the copies that a real card would not make.
     """
+    from torch._higher_order_ops.triton_kernel_wrap import triton_kernel_wrapper_functional
     from torch._inductor.fx_passes.reinplace import reinplace_inplaceable_ops_core
 
     reinplace_inplaceable_ops_core(decided := copy.deepcopy(graph))  # its other changes are only for Inductor to run
     nodes = {node.name: node for node in graph.nodes}
     for node in decided.nodes:
-        if (copied := node.kwargs.get("tensors_to_clone")) is not None:
-            launch = nodes[node.name]
+        if node.target is triton_kernel_wrapper_functional:
+            launch, copied = nodes[node.name], node.kwargs["tensors_to_clone"]
             if any(user.target is not operator.getitem for user in launch.users):
                 continue
             launch.update_kwarg("tensors_to_clone", copied)

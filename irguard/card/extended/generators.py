@@ -156,7 +156,7 @@ class Generator(_HostGenerator, metaclass=_AnyGenerator):
 
     def set_state(self, new_state: torch.Tensor) -> "Generator":
         with unobserved():
-            if new_state.dtype != torch.uint8 or virtual.is_placed(new_state):
+            if new_state.dtype != torch.uint8 or (virtual.is_placed(new_state) and virtual.has_host_tensors()):
                 raise TypeError("RNG state must be a torch.ByteTensor")
             data = new_state.numpy().tobytes()
         if len(data) not in (_STATE.size // 2, _STATE.size):
