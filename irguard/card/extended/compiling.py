@@ -4,6 +4,7 @@ import contextlib
 import copy
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch.utils._triton import has_triton
 
 from irguard.card import virtual
 from irguard.card.operators import Intercepting
-from irguard.card.patching import patched
+from irguard.card.patching import answered, patched
 from irguard.card.recording import Sink
 from irguard.frontends.imports import changing
 
@@ -30,12 +31,27 @@ def _unchanged(model: Callable[..., Any] | None = None, **options: Any) -> Any:
     return functools.partial(_unchanged, **options) if model is None else model
 
 
+class _CurrentDevice:
+    """`torch.cuda.device`. Dynamo has rules for that class, which it must not apply to every `nullcontext`."""
+
+    def __init__(self, device: Any) -> None:
+        pass
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+
 @contextlib.contextmanager
 def tracing(device: Sink) -> Iterator[None]:
     """Importing the compiler takes seconds, so each part is changed when the project's code imports it."""
     without_inductor = functools.partial(_compile, device)
     with (
         patched(Intercepting, is_below_tracers=True),
+        patched(torch.cuda, device=_CurrentDevice),
+        answered(torch.cuda, _exchange_device=lambda index: 0, _maybe_exchange_device=lambda index: 0),
         changing("torch._dynamo", _knowing_the_card) if CAN_TRACE else as_it_is(),
         changing("torch._inductor.compile_fx", lambda module: patched(module, compile_fx=without_inductor)),
     ):
@@ -51,7 +67,8 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
     def convert_unless_ours(self: Any, frame: Any, *args: Any) -> Any:
         """After a graph break Dynamo is offered every frame, and would compile the emulator."""
         if str(frame.f_globals.get("__name__")).partition(".")[0] != "irguard":
-            return convert(self, frame, *args)
+            with _breaking_graphs_at_streams(dynamo.trace_rules._disallowed_callable_ids):
+                return convert(self, frame, *args)
         skip = dynamo.types.FrameAction.SKIP
         return dynamo.types.ConvertFrameReturn(dynamo.types.FrameExecStrategy(skip, skip))
 
@@ -71,7 +88,6 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
     dynamo.utils.common_constant_types.add(type(card))
     has_triton.cache_clear()  # it needs a GPU
     with (
-        _breaking_graphs_at_streams(dynamo.trace_rules._disallowed_callable_ids),
         patched(converter, __call__=convert_unless_ours),
         patched(builder, TENSOR_MATCH=match_side_too),
         patched(translator, run=trace_on_the_card),
@@ -83,19 +99,14 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
 @contextlib.contextmanager
 def _breaking_graphs_at_streams(disallowed: Any) -> Iterator[None]:
     """Dynamo would trace the card's streams as any Python, and put off what they do until the graph has run."""
-    cuda = torch.cuda
+    cuda: Any = torch.cuda
     classes = {base for each in (cuda.Stream, cuda.Event, cuda.CUDAGraph) for base in each.__mro__}
-    functions = [
-        cuda.stream,
-        cuda.current_stream,
-        cuda.default_stream,
-        cuda.set_stream,
-        torch.accelerator.current_stream,
-    ]
+    functions = {cuda.stream, cuda.current_stream, cuda.default_stream, cuda.set_stream, cuda.synchronize}
+    functions |= {torch.accelerator.current_stream, torch.accelerator.synchronize}
     with contextlib.ExitStack() as stack:
-        for function in functions:
-            disallowed.add(id(function))
-            stack.callback(disallowed.remove, id(function))
+        for key in [id(function) for function in functions if id(function) not in disallowed]:
+            disallowed.add(key)
+            stack.callback(disallowed.remove, key)
         for owner in (each for each in classes if each.__module__.startswith("irguard.")):
             for method in filter(inspect.isfunction, vars(owner).values()):
                 vars(method)["_torchdynamo_disable"] = True
@@ -118,13 +129,16 @@ def _launch_in_place(graph: torch.fx.Graph) -> None:
 
     Inductor's own pass drops the copies that a real card would not make.
     """
+    from torch._higher_order_ops.triton_kernel_wrap import triton_kernel_wrapper_functional
     from torch._inductor.fx_passes.reinplace import reinplace_inplaceable_ops_core
 
     reinplace_inplaceable_ops_core(decided := copy.deepcopy(graph))  # its other changes are only for Inductor to run
     nodes = {node.name: node for node in graph.nodes}
     for node in decided.nodes:
-        if (copied := node.kwargs.get("tensors_to_clone")) is not None:
-            launch = nodes[node.name]
+        if node.target is triton_kernel_wrapper_functional:
+            launch, copied = nodes[node.name], node.kwargs["tensors_to_clone"]
+            if any(user.target is not operator.getitem for user in launch.users):
+                continue
             launch.update_kwarg("tensors_to_clone", copied)
             for result in [each for each in launch.users if each.args[1] not in copied]:
                 result.replace_all_uses_with(launch.kwargs["kwargs"][result.args[1]])
