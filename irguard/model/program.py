@@ -63,6 +63,8 @@ class Program:
     """The arguments that it was compiled for, in words, if other arguments would give other code."""
     binary_digest: str = field(default="", repr=False)
     """Of its machine code, if the compiler made that itself. A hook or an override can change it after the IR."""
+    computes_in_masked_lanes: bool = field(default=False, repr=False, compare=False)
+    """Its language has no branch for single lanes, so its author cannot keep one from dividing by zero."""
     payload: Any = field(default=None, repr=False, compare=False)
     """Only its front end reads this."""
 

@@ -15,6 +15,7 @@ from irguard.sanitizers.alignment import Alignment
 from irguard.sanitizers.barriers import BarrierDivergence
 from irguard.sanitizers.bounds import Bounds
 from irguard.sanitizers.deferred_findings import DeferredFindings
+from irguard.sanitizers.division import DivisionByZero, doubtful_divisions
 from irguard.sanitizers.overflow.detector import Overflow
 from irguard.sanitizers.overflow.wraps import Wraps
 from irguard.sanitizers.races.cluster_order import ClusterOrder
@@ -75,8 +76,10 @@ class Sanitizers:
             batch.attach(SecondPass(batch, self._watch_order(batch, Report()), self._races, deferred))
             return
         report, wraps = self._report, batch.attach(Wraps(batch))
+        if batch.context.launch.program.computes_in_masked_lanes and doubtful_divisions(batch.kernel):
+            batch.attach(DivisionByZero(batch, report))
         if not self._sampled:
-            # First, since an address from never-written memory explains a fault better than the bounds do.
+            # Early, since an address from never-written memory explains a fault better than the bounds do.
             uninitialized = batch.attach(Uninitialized(batch, report, self._written))
             if poison_sources(batch.kernel):
                 batch.attach(UndefinedValues(batch, report, uninitialized))

@@ -64,6 +64,7 @@ def extract(
         annotated_ir=_annotated(ir, metadata.name, parameters) if lines else device_ir,
         specialization=_specialization(metadata, parameters),
         binary_digest=_digest_of_loaded_sections(code.binary),
+        computes_in_masked_lanes=True,
         payload=code,
     )
 

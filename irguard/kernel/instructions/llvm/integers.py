@@ -118,7 +118,8 @@ def divide(b: Builder) -> Value:
         return b.compute(function, *b.args, meaning=b.name)
 
     def checked(context: Context, x: Array, y: Array) -> Array:
-        if not y.all() and (lanes := context.active & (y == 0)).any():
+        is_allowed = context.launch.program.computes_in_masked_lanes  # a sanitizer then follows the result
+        if not is_allowed and not y.all() and (lanes := context.active & (y == 0)).any():
             context.fail(Kind.ERROR, f"integer division by zero\n{context.describe(*context.first(lanes))}")
         return function(x, y)
 
