@@ -66,7 +66,7 @@ def test_an_override_ends_with_its_library():
 def test_the_newest_override_runs_and_then_the_one_before(name):
     function = getattr(torch, name)
     with overridden(name, plus_one):
-        with overridden(name, lambda x: plus_one(plus_one(x))):
+        with overridden(name, lambda x: plus_one(plus_one(x)), allow_override=True):
             assert value(function(zeros())) == 2
         assert value(function(zeros())) == 1
 
