@@ -39,7 +39,7 @@ def seeded(seed):
 @each_draw
 @pytest.mark.parametrize(("device", "other"), [("cuda", "cpu"), ("cpu", "cuda")])
 def test_a_generator_of_the_other_side_is_refused(draw, device, other):
-    with pytest.raises(RuntimeError, match="device type for generator|DeviceType"):
+    with pytest.raises(RuntimeError, match=r"device type for generator|DeviceType"):
         draw(device, generator=torch.Generator(other))
 
 

@@ -5,6 +5,7 @@ import gc
 
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kernels import SIZE, plus_one, zeros
 
@@ -136,8 +137,31 @@ def test_an_override_meets_other_overrides():
         assert value(zeros().tanh()) == 2
 
 
-def test_dropout_calls_the_fused_operator():
-    with overridden("native_dropout", lambda x, p, train: (plus_one(x), x == 0)):
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, torch.inference_mode])
+@pytest.mark.parametrize(
+    ("backend", "name", "shape"),
+    [
+        (SDPBackend.FLASH_ATTENTION, "_scaled_dot_product_flash_attention", (1, 2, 8, 16)),
+        (SDPBackend.FLASH_ATTENTION, "_flash_attention_forward", (1, 8, 2, 16)),
+        (SDPBackend.EFFICIENT_ATTENTION, "_scaled_dot_product_efficient_attention", (1, 2, 8, 16)),
+        (SDPBackend.EFFICIENT_ATTENTION, "_efficient_attention_forward", (1, 8, 2, 16)),
+    ],
+)
+def test_attention_calls_a_fused_operator(mode, backend, name, shape):
+    def kernel(q, *args, **options):
+        assert q.shape == shape
+        others = getattr(aten, name).default._schema.returns[1:]
+        return plus_one(q), *(zeros() if str(each.type) == "Tensor" else 8 for each in others)
+
+    with mode(), overridden(name, kernel), sdpa_kernel(backend):
+        q = zeros().half().view(1, 2, 8, 16)
+        result = torch.nn.functional.scaled_dot_product_attention(q, q, q)
+    assert result.shape == q.shape and value(result.flatten()) == 1
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, torch.inference_mode])
+def test_dropout_calls_the_fused_operator(mode):
+    with mode(), overridden("native_dropout", lambda x, p, train: (plus_one(x), x == 0)):
         assert value(torch.nn.functional.dropout(zeros(), 0.5)) == 1
         assert value(torch.nn.functional.dropout(zeros(), 0.5, training=False)) == 0
 

@@ -17,13 +17,12 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from irguard.card import virtual
 from irguard.card.operators import Intercepting
-from irguard.card.overrides import kernels, registry
+from irguard.card.overrides import gpu_paths, kernels, registry
 from irguard.card.overrides.registry import Override, has_kernel
 from irguard.card.patching import patched
 
 _CUDA = DispatchKeySet(DispatchKey.CUDA)
 _ABOVE_MODES = ("Autograd", "AutogradCUDA", "Conjugate", "Negative")
-_DROPOUT, _FUSED_DROPOUT = "aten::dropout", "aten::native_dropout"
 _TORCHS_OWN = r"torch[./]_native\b"
 """Torch registers some kernels in Python too. Which ones depends on its build, and no hash may."""
 _impl: Callable[..., None] = Library.impl
@@ -107,8 +106,8 @@ def _above_modes(kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 def _come_before_autograd(library: Library, name: str, key: str) -> None:
     """The CPU's autograd would run first, and take a composite apart before any mode saw it."""
-    if (name, key) == (_FUSED_DROPOUT, "CUDA"):
-        name = _DROPOUT
+    if key == "CUDA":
+        name = gpu_paths.CALLERS.get(name, name)
     if key == "AutogradCUDA" or (key == "CUDA" and _is_implicit(name)):
         companion: Any = Library("aten", "IMPL")  # the project's may be for one key only
         companion.m.impl(name, "AutogradCPU", functools.partial(_autograd, name), False)
@@ -128,8 +127,8 @@ def _autograd(name: str, /, *args: Any, **kwargs: Any) -> Any:
         if is_card and has_kernel(name, "AutogradCUDA"):
             key = DispatchKey.AutogradCUDA
         elif _is_implicit(name) and not (is_card and registry.kernel_of(name)):
-            if is_card and name == _DROPOUT and _is_fused(*args):
-                return _operator(_FUSED_DROPOUT)(*args)[0]
+            if is_card and (path := gpu_paths.path(name, args, kwargs)) is not None:
+                return path()
             key = DispatchKey.CompositeImplicitAutograd
             vars(kernels.next_call).clear()
         elif has_kernel(name, "Autograd"):
@@ -138,11 +137,6 @@ def _autograd(name: str, /, *args: Any, **kwargs: Any) -> Any:
             key = DispatchKey.AutogradCUDA if is_card else DispatchKey.AutogradPrivateUse1  # torch's fallback
             kernels.next_call.keeps_autograd = op
         return op._op_dk(key, *args, **kwargs)
-
-
-def _is_fused(tensor: torch.Tensor, p: float, train: bool) -> bool:
-    """Whether `dropout` calls `native_dropout`, which it does only on a GPU."""
-    return train and 0 < p < 1 and tensor.numel() > 0 and registry.kernel_of(_FUSED_DROPOUT) is not None
 
 
 def _redispatched(op: OpOverload, /, keyset: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_map_only
 from irguard.card import mixed_devices, virtual, virtual_cuda
 from irguard.card.mixed_devices import DeviceSide
 from irguard.card.operators import Intercepting, mutated_by, traits_of
-from irguard.card.overrides import registry
+from irguard.card.overrides import gpu_paths, registry
 from irguard.card.tape import tensors_in
 from irguard.model import Call
 
@@ -51,6 +51,8 @@ def overriding(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], mode: Mod
         return None
     if not is_skipped and (kernel := registry.kernel_of(traits_of(op).name)) is not None:
         return functools.partial(_run_override, op, kernel, args, kwargs, mode, keeps_autograd)
+    if (path := gpu_paths.path(traits_of(op).name, args, kwargs)) is not None:
+        return functools.partial(_run_parts, path, mode)
     key = composite_key(op) if is_forced else _composite_on_a_gpu(op)
     if key is None or not _meets_an_override(op, key, args, kwargs):
         return None
@@ -150,8 +152,12 @@ def _composite_on_a_gpu(op: Any) -> DispatchKey | None:
 
 
 def _run_composite(op: Any, key: DispatchKey, args: Any, kwargs: dict[str, Any], mode: Mode) -> Any:
+    return _run_parts(lambda: op._op_dk(key, *args, **kwargs), mode)
+
+
+def _run_parts(composite: Callable[[], Any], mode: Mode) -> Any:
     with _dispatching(*_LAZY_VIEWS), mode():
-        return op._op_dk(key, *args, **kwargs)
+        return composite()
 
 
 class _MayMeetOverride(Exception):
