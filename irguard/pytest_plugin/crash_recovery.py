@@ -40,6 +40,7 @@ class _Past:
     started: list[str] = field(default_factory=list)
     printed: list[dict[str, Any]] = field(default_factory=list)
     """Their reports."""
+    crashed: list[str] = field(default_factory=list)
     crash: tuple[_Started, str] | None = None
     """The last one's test, and how it died."""
 
@@ -71,6 +72,7 @@ def fork_until_done(config: pytest.Config) -> None:
             _exit(status or pytest.ExitCode.INTERNAL_ERROR)
         past.started += [each.nodeid for each in started]
         past.printed += [entry for entry in entries if isinstance(entry, dict)]
+        past.crashed.append(started[-1].nodeid)
         past.crash = started[-1], "\n".join([f"{forks.Crashed(status)} during this test", *last_lines])
 
 
@@ -147,8 +149,9 @@ class CrashRecovery:
                 done[item.nodeid] -= 1
             else:
                 left.append(item)
-        if done.total():  # the test that crashed might come again for ever, each time with a new id
-            raise session.Failed("the tests have other ids than before the crash, so the rest were not run")
+        if any(done[nodeid] for nodeid in self._past.crashed):  # it might come again for ever, with a new id each time
+            session.shouldfail = "a test that crashed now has another id, so the rest were not run"
+            raise session.Failed(session.shouldfail)
         return [] if session.shouldfail else left
 
 

@@ -166,6 +166,17 @@ def test_each_of_several_crashes_fails_one_test(repository):
     assert "2 failed, 2 passed" in report.out
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "second", "said"), [("pass", "os.abort()", "3 passed"), ("os.abort()", "pass", "not run")]
+)
+def test_random_ids_end_the_run_after_a_crash_only_if_the_crashed_test_has_one(repository, first, second, said):
+    random = f"@pytest.mark.parametrize('n', [os.getpid()])\ndef test_first(n):\n    {first}\n"
+    repository.write("test_it.py", f"import os, pytest\n{random}def test_second():\n    {second}\ndef test_last(): ...")
+    report = emulated(repository)
+    assert report.code == 1 and said in report.out, report
+
+
 def test_an_exit_on_import_is_not_green(repository):
     repository.write("test_it.py", "import os\nos._exit(0)\n")
     report = emulated(repository)
