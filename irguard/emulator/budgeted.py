@@ -13,7 +13,7 @@ from irguard.emulator.execution.clusters import workgroups_of
 from irguard.emulator.execution.dispatch import BATCH_LANES
 from irguard.emulator.launch_cache import Arguments
 from irguard.emulator.machine import Machine
-from irguard.emulator.memory.journal import Journal
+from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
 from irguard.kernel.arrays import Array
 from irguard.model import Finding, Launch, LaunchError
 
@@ -116,8 +116,7 @@ def _estimate(machine: Machine, launch: Launch, allowance: float, hashing: float
     meter.watch(batch)
     watch_loops([dispatch], batch)
     machine.progress.watch("estimating its cost from", None, batch)
-    # Small pages, or a few workgroups that write down the columns of a tensor would have all of it copied.
-    journal = batch.attach(Journal(undoable=machine.memory, undo_page_bytes=4096))
+    journal = batch.attach(Journal(undoable=machine.memory, undo_page_bytes=SMALL_PAGE_BYTES))
     try:
         is_finished = batch.run(machine.step_budget)
     except LaunchError as error:

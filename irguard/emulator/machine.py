@@ -33,6 +33,11 @@ IDLE_POLLS = 10_000
 """How often waves may poll, while nothing changes anywhere, before that is a deadlock."""
 _IDLE_POLLS_IF_UNBOUNDED = 16
 """The same where no loop can give up by itself, so that more polls would show nothing new."""
+_RERUN_COST = 4
+"""How many times the steps and seconds of a run its unoptimised code may take."""
+
+Rerun = Callable[[Sequence[Launch], Watch], None]
+"""Runs other code in place of each launch of a run. Only that `Watch` sees it, and no budget is charged."""
 
 
 class Checks(Protocol):
@@ -45,6 +50,9 @@ class Checks(Protocol):
     @property
     def is_clean(self) -> bool:
         """Nothing has been found so far, and no second pass is needed."""
+
+    def confirm(self, rerun: Rerun, error: LaunchError | None) -> LaunchError | None:
+        """After the first pass, settle what it only suspected. From the error that ended it, gives the one to raise."""
 
     def rewind(self) -> bool:
         """If the run needs a second pass, put memory back as it was and return True."""
@@ -126,7 +134,10 @@ class Machine:
             finish([journal])
         except LaunchError as first:
             error = first
-        if checks and not isinstance(error, OverAllowance) and checks.rewind():
+        is_over_allowance = isinstance(error, OverAllowance)
+        if checks:
+            error = checks.confirm(partial(self._rerun, [number for _, number in numbered], sampled, meter), error)
+        if checks and not is_over_allowance and checks.rewind():
             again = meter and Meter(meter.allowance)
             watchers = [each.watch for each in (self._paths, checks, again) if each]
             watchers.append(partial(self.progress.watch, "in a second pass for races, at", again))
@@ -144,8 +155,22 @@ class Machine:
         """The dispatch that the launch would get next. It does not count as a launch."""
         return self._dispatch(admitted(launch, self.target), self._dispatches[launch.stream] + 1, False)
 
+    def _rerun(
+        self, numbers: Sequence[int], sampled: bool, meter: Meter | None, launches: Sequence[Launch], watch: Watch
+    ) -> None:
+        again = meter and Meter(_RERUN_COST * meter.allowance)
+        watchers: list[Watch] = [watch, partial(self.progress.watch, "confirming a wrap, at", again)]
+        if again:
+            watchers.append(again.watch)
+        dispatches = [self._dispatch(*each, sampled) for each in zip(launches, numbers, strict=True)]
+        self._finish(dispatches, watchers, step_factor=_RERUN_COST)
+
     def _finish(
-        self, dispatches: Sequence[Dispatch], watchers: Sequence[Watch], journals: Sequence[Journal | None] = ()
+        self,
+        dispatches: Sequence[Dispatch],
+        watchers: Sequence[Watch],
+        journals: Sequence[Journal | None] = (),
+        step_factor: int = 1,
     ) -> None:
         # First, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
         watchers = [*(methodcaller("attach", journal) for journal in journals if journal), *watchers]
@@ -157,7 +182,7 @@ class Machine:
         idle = 0
         while streams := [stream for stream in by_stream.values() if stream]:
             version = self.memory.version
-            progress = [self._advance(stream, watchers) for stream in streams]
+            progress = [self._advance(stream, watchers, step_factor * self.step_budget) for stream in streams]
             if any(progress) or self.memory.version != version:
                 idle = 0
                 continue
@@ -168,10 +193,10 @@ class Machine:
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
-    def _advance(self, stream: deque[Dispatch], watchers: Sequence[Watch]) -> bool:
+    def _advance(self, stream: deque[Dispatch], watchers: Sequence[Watch], step_budget: int) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self.step_budget, watchers)
+            progressed |= stream[0].advance(step_budget, watchers)
             if not stream[0].is_finished:
                 break
             stream.popleft()

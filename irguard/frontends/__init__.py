@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
-from irguard.model import Call, Launch
+from irguard.model import Call, Launch, Program
 
 if TYPE_CHECKING:
     from irguard.frontends.protocol import Capture, Frontend
@@ -73,6 +73,17 @@ def with_launches(call: Call) -> Call:
 def with_large_tensors(launch: Launch) -> Launch:
     """The launch with the code that it would get if its tensors were large."""
     return replace(launch, program=named(launch.program.frontend).back_end.for_large_tensors(launch.program))
+
+
+def is_optimised(program: Program) -> bool:
+    """Whether its IR has been through LLVM's optimiser, and so may compute a value otherwise than its source does."""
+    return named(program.frontend).back_end.before_optimiser is not None
+
+
+def before_optimiser(launch: Launch) -> Launch:
+    """The launch with the IR that LLVM's optimiser was given. Raises `Unsupported` if that cannot be had."""
+    unoptimised = named(launch.program.frontend).back_end.before_optimiser
+    return replace(launch, program=unoptimised(launch.program)) if unoptimised else launch
 
 
 def testing_assumptions(launch: Launch, *, keeps_stores: bool) -> Launch | None:

@@ -58,6 +58,8 @@ class BackEnd(NamedTuple):
     """The code that the same call would get if its tensors were large. It takes the same arguments."""
     testing_assumptions: Callable[[Launch, bool], Launch | None] = lambda launch, keeps_stores: None
     """The launch with code that tests what its source tells the compiler to assume, if anything."""
+    before_optimiser: Callable[[Program], Program] | None = None
+    """For a compiler whose IR has been through LLVM's optimiser: the IR that went in. Raises `Unsupported`."""
 
 
 class NativeLaunch(NamedTuple):

@@ -1,22 +1,23 @@
 """Attaches all the sanitizers to each batch of a run, and holds what they keep between batches."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 
 from irguard.analysis.dependence import flag_reads
 from irguard.emulator.execution.batch import Batch
+from irguard.emulator.machine import Rerun
 from irguard.emulator.memory import pointees
-from irguard.emulator.memory.journal import Journal
+from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
 from irguard.emulator.memory.storage import GlobalMemory
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.decoded import Kernel
-from irguard.model import Finding, Kind, Launch
+from irguard.model import Finding, Kind, Launch, LaunchError
 from irguard.sanitizers.alignment import Alignment
 from irguard.sanitizers.barriers import BarrierDivergence
 from irguard.sanitizers.bounds import Bounds
 from irguard.sanitizers.deferred_findings import DeferredFindings
-from irguard.sanitizers.overflow.detector import Overflow
-from irguard.sanitizers.overflow.wraps import Wraps
+from irguard.sanitizers.overflow.confirmation import OverflowChecks
 from irguard.sanitizers.races.cluster_order import ClusterOrder
 from irguard.sanitizers.races.detector import FirstPass
 from irguard.sanitizers.races.ordering import WaveClocks
@@ -50,15 +51,26 @@ class Sanitizers:
             for mapping in writable:
                 written.mark(mapping, mapping.region.start, mapping.region.end, initialized=True)
         self._races = RaceState(writable, with_flags, is_concurrent=len({launch.stream for _, launch in launches}) > 1)
-        self._journal = Journal(undoable=readable)  # a second pass simply writes the other tensors again
+        self._overflows = OverflowChecks(launches, self._report)
+        new_journal = partial(Journal, undo_page_bytes=SMALL_PAGE_BYTES) if sampled else Journal
+        self._journal = new_journal(undoable=readable)  # a second pass simply writes the other tensors again
+        self._rerun_journal = new_journal(undoable=memory)
         self._is_second_pass = False
 
     @property
     def is_clean(self) -> bool:
-        return not self._races.has_racing_reads and not self._report.findings()
+        return not self._races.has_racing_reads and not self._overflows.has_suspicions and not self._report.findings()
 
     def findings(self) -> list[Finding]:
-        return self._report.findings()
+        return [*self._overflows.confirmed, *self._report.findings()]
+
+    def confirm(self, rerun: Rerun, error: LaunchError | None) -> LaunchError | None:
+        if not self._overflows.has_suspicions:
+            return error
+        with self._journal.undone():
+            return self._overflows.confirm(
+                rerun, self._rerun_journal, partial(self._watch_bounds, report=Report()), error
+            )
 
     def rewind(self) -> bool:
         if self._races.has_racing_reads:
@@ -74,17 +86,18 @@ class Sanitizers:
             self._watch_bounds(batch, Report())
             batch.attach(SecondPass(batch, self._watch_order(batch, Report()), self._races, deferred))
             return
-        report, wraps = self._report, batch.attach(Wraps(batch))
+        report = self._report
         if not self._sampled:
             # First, since an address from never-written memory explains a fault better than the bounds do.
             uninitialized = batch.attach(Uninitialized(batch, report, self._written))
             if poison_sources(batch.kernel):
                 batch.attach(UndefinedValues(batch, report, uninitialized))
-        batch.attach(Overflow(batch, report, wraps))
+        self._overflows.watch(batch)
         self._watch_bounds(batch, report)
         batch.attach(Alignment(batch, report))
-        if not self._sampled:
+        if not self._sampled or self._overflows.can_suspect:
             batch.attach(self._journal)
+        if not self._sampled:
             batch.attach(BarrierDivergence(batch, report))
             batch.attach(FirstPass(batch, report, self._watch_order(batch, report), self._races))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from irguard.emulator.execution.batch import Batch
+from irguard.emulator.machine import Rerun
 from irguard.emulator.memory.addressing import Request, Stray
 from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import GlobalMemory
@@ -11,7 +12,7 @@ from irguard.frontends.protocol import FALSE_ASSUMPTIONS
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Store
-from irguard.model import Finding, Kind, Launch
+from irguard.model import Finding, Kind, Launch, LaunchError
 from irguard.sanitizers.base import Sanitizer
 from irguard.sanitizers.report import Report
 
@@ -34,6 +35,9 @@ class AssumptionChecks:
     @property
     def is_clean(self) -> bool:
         return not self._report.findings()
+
+    def confirm(self, rerun: Rerun, error: LaunchError | None) -> LaunchError | None:
+        return error
 
     def rewind(self) -> bool:
         return False

@@ -1,6 +1,7 @@
 """Records what a run reads and writes in global memory, and can undo its writes."""
 
-from collections.abc import Callable, Container
+import contextlib
+from collections.abc import Callable, Container, Iterator
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
 
 _PAGE_BYTES = 1 << 16
+SMALL_PAGE_BYTES = 4096
+"""For undoing a few workgroups. With large pages, writes down the columns of a tensor would have all of it copied."""
 
 
 class ByteMask(Storage):
@@ -68,6 +71,18 @@ class Journal(Observer):
         # The oldest copy goes back last, since two mappings can share bytes.
         for (mapping, page), data in reversed(self._old_pages.items()):
             mapping.bytes[page_span(page, self._undo_page_bytes)] = data
+
+    @contextlib.contextmanager
+    def undone(self) -> Iterator[None]:
+        """The writes are undone inside this block, and made again after it."""
+        pages = [mapping.bytes[page_span(page, self._undo_page_bytes)] for mapping, page in self._old_pages]
+        written = [page.copy() for page in pages]
+        self.undo()
+        try:
+            yield
+        finally:
+            for page, data in zip(pages, written, strict=True):
+                page[:] = data
 
     def note_read(self, mapping: Mapping) -> None:
         self._hash(mapping)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.triton import arguments, assumptions, codegen, internals, large_tensors
+from irguard.frontends.triton import arguments, assumptions, codegen, internals, large_tensors, unoptimised
 from irguard.frontends.triton.extraction import CompiledCode, extract
 from irguard.frontends.triton.internals import TRITON, internal
 from irguard.model import Call, Launch, Program, Target
@@ -118,6 +118,7 @@ class _KernelLauncher:
             large_tensors.register(self._program, self._source, self._metadata)
             with session.unwatched():
                 assumptions.register(self._program, self._source, self._metadata, files, self._parameters)
+                unoptimised.register(self._program, self._source, self._metadata, files, self._parameters)
                 self.registers = codegen.registers(self._program)
 
     def __call__(self, x: Any, y: Any, z: Any, stream: int, function: int, packed: Any, *rest: Any) -> None:

@@ -42,7 +42,6 @@ def extract(
     metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter], target: Target, lines: bool
 ) -> Program:
     stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
-    ir = stages["llir"].read_text()
     code = CompiledCode(
         threads=metadata.num_warps * target.wave_size,
         shared=metadata.shared,
@@ -51,7 +50,7 @@ def extract(
         binary=stages["cubin" if target.is_nvidia else "hsaco"].read_bytes(),
         refusal=next(_refusals(metadata), ""),
     )
-    device_ir = plain_ir(ir)
+    device_ir, annotated_ir = texts_of(stages["llir"].read_text(), metadata.name, parameters, lines)
     return Program(
         frontend="triton",
         name=metadata.name,
@@ -59,11 +58,17 @@ def extract(
         device_ir=device_ir,
         launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
-        annotated_ir=_annotated(ir, metadata.name, parameters) if lines else device_ir,
+        annotated_ir=annotated_ir,
         specialization=_specialization(metadata, parameters),
         binary_digest=_digest_of_loaded_sections(code.binary),
         payload=code,
     )
+
+
+def texts_of(ir: str, kernel: str, parameters: Sequence[KernelParameter], lines: bool) -> tuple[str, str]:
+    """A program's `device_ir` and `annotated_ir`."""
+    device_ir = plain_ir(ir)
+    return device_ir, _annotated(ir, kernel, parameters) if lines else device_ir
 
 
 def _digest_of_loaded_sections(elf: bytes) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from irguard.frontends import session
 from irguard.frontends.protocol import BackEnd, Capture, Frontend, NativeLaunch
-from irguard.frontends.triton import assumptions, codegen, driver, hooks, internals, large_tensors, native
+from irguard.frontends.triton import assumptions, codegen, driver, hooks, internals, large_tensors, native, unoptimised
 from irguard.frontends.triton.internals import internal
 from irguard.model import Call, target_for
 
@@ -61,7 +61,11 @@ def _launch_natively(call: Call, streams: Mapping[int, int] | None) -> None:
 FRONTEND = Frontend(
     TritonCapture(),
     BackEnd(
-        codegen.machine_code, codegen.compile_to_ptx, large_tensors.for_large_tensors, assumptions.testing_assumptions
+        codegen.machine_code,
+        codegen.compile_to_ptx,
+        large_tensors.for_large_tensors,
+        assumptions.testing_assumptions,
+        unoptimised.before_optimiser,
     ),
     NativeLaunch(_launch_natively),
 )

@@ -6,7 +6,7 @@ import tempfile
 from typing import Any
 
 from irguard.frontends.session import Session, hook
-from irguard.frontends.triton import autotuning, disk_cache, failures
+from irguard.frontends.triton import autotuning, disk_cache, failures, unoptimised
 from irguard.frontends.triton.driver import on_kernel_load
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
@@ -23,6 +23,7 @@ def install() -> None:
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
+    hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_lowering)
     disk_cache.install()
     failures.watch()  # last, so that it sees only what the hooks above let through
 

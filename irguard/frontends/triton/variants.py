@@ -28,9 +28,12 @@ class Variants:
 def compile_variant(source: Any, metadata: Any, parameters: Sequence[KernelParameter], **changed: Any) -> Program:
     """`changed` replaces options."""
     session = sessions.current()
-    options = {name: _hashable(it) for name, it in metadata._asdict().items() if name not in ("arch", "warp_size")}
-    compiled = internal("compiler", "compile")(source, target=metadata.target, options=options | changed)
+    compiled = internal("compiler", "compile")(source, target=metadata.target, options=options_of(metadata) | changed)
     return extract(compiled.metadata, compiled.metadata_group, parameters, target_for(session.arch), session.lines)
+
+
+def options_of(metadata: Any) -> dict[str, Any]:
+    return {name: _hashable(it) for name, it in metadata._asdict().items() if name not in ("arch", "warp_size")}
 
 
 def _hashable(value: Any) -> Any:

@@ -63,7 +63,7 @@ class Overflow(Taint[Origin]):
         for stray in request.strays:
             if (fatal := stray.mask & lanes).any():
                 origin = self._origin(request, fatal)
-                self.context.fail(Kind.OFFSET_OVERFLOW, f"{origin.subject}\n{origin.detail}, and left every tensor")
+                self._left_every_tensor(f"{origin.subject}\n{origin.detail}, and left every tensor", fatal)
         if operation not in self.origins:
             self.add_origin(operation, self._origin(request, lanes))
         origin = self.origins[operation][0]
@@ -74,6 +74,9 @@ class Overflow(Taint[Origin]):
             message = f"{origin.subject}\n{origin.detail}"
             self.report.add(Kind.OFFSET_OVERFLOW, operation.site, self.context.count(lanes), lambda: (message, None))
 
+    def _left_every_tensor(self, message: str, lanes: Array) -> None:
+        self.context.fail(Kind.OFFSET_OVERFLOW, message)
+
     def _origin(self, request: Request, lanes: Array) -> Origin:
         operation, batch = request.operation, self.batch
         tensors = pointees.tensors(provenance.roots(batch.kernel)[operation], self.context.launch, batch.memory)
@@ -82,3 +85,11 @@ class Overflow(Taint[Origin]):
         lane = self.context.first(lanes)
         detail = f"{self.context.describe(*lane)}: {self._wraps.explain(operation.address, lane)}"
         return Origin(operation, f"{verb(operation)} {name}", detail)
+
+
+class SuspectedOverflow(Overflow):
+    """For optimised IR. It ends no launch, since an access that leaves its tensor may have another cause."""
+
+    def _left_every_tensor(self, message: str, lanes: Array) -> None:
+        site = self.context.operation.site
+        self.report.add(Kind.OFFSET_OVERFLOW, site, self.context.count(lanes), lambda: (message, None))

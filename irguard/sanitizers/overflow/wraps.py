@@ -7,17 +7,18 @@ ends, and their results are in range by design.
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from math import prod
 
 import numpy as np
 
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.observer import Tracker
+from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.arrays import Array, at, concatenate, extremes, signed
 from irguard.kernel.buffer_descriptors import Descriptor
 from irguard.kernel.decoded import Kernel
-from irguard.kernel.operations import Compute, MemoryOperation, Moves, Operation, Value
-from irguard.sanitizers.overflow.narrowed_constants import integer_bits, narrowed_constants
+from irguard.kernel.operations import DIVISIONS, Compute, MemoryOperation, Moves, Operation, Value
 
 _GROWING: dict[str, Callable[[Array, Array], Array]] = {
     "add": np.add,
@@ -33,16 +34,39 @@ _EXACT = np.zeros((1, 1, 1, 1))
 
 @lru_cache(maxsize=16)
 def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
-    """What global addresses are computed by, and which of that can wrap or has a narrowed constant."""
+    """What global addresses are computed by, and which of that can wrap."""
     addresses = [value for op in kernel.operations(MemoryOperation) if not op.is_in_lds for value in op.address]
     steps = frozenset(graph.sources(addresses, lambda op: () if isinstance(op, MemoryOperation) else op.inputs))
     computes = [step for step in steps if isinstance(step, Compute) and step.result]
     # A 64-bit value that is taken apart into halves loses nothing.
     halved = {op.inputs[0] for op in computes if op.meaning in ("lshr", "ashr") and _is_constant(op.inputs[1], 32)}
-    in_i32 = [op for op in computes if integer_bits(op.result) == 32]
+    in_i32 = [op for op in computes if op.result and types.element_of(op.result.type) == types.I32]
     wrapping = [op for op in in_i32 if op.meaning in _GROWING or (op.meaning == "trunc" and op.inputs[0] not in halved)]
     wrapping += [op for op in computes if op.meaning == "descriptor"]
-    return steps, frozenset(wrapping) | (narrowed_constants(kernel).keys() & steps)
+    return steps, frozenset(wrapping)
+
+
+@lru_cache(maxsize=16)
+def has_wrapping_constants(kernel: Kernel) -> bool:
+    """Whether the constants on the way to some address can make it wrap by themselves, and so undo another wrap."""
+    steps, wrapping = _address_arithmetic(kernel)
+    largest: dict[Value | None, int] = {}
+    for operation in filter(steps.__contains__, kernel.operations(Compute)):
+        sizes = [largest.get(it, 1) if it.constant is None else _magnitude(it.constant) for it in operation.inputs]
+        if operation.meaning == "shl" and operation.inputs[1].constant is not None:
+            size = sizes[0] << min(sizes[1], 64)
+        else:
+            size = prod(sizes) if operation.meaning == "mul" else max(sizes, default=1)
+        if size >= 2**31 and operation in wrapping and operation.meaning in ("mul", "shl", "trunc"):
+            return True
+        if operation.meaning not in (*DIVISIONS, "lshr", "ashr") and operation.site.name != "icmp":
+            largest[operation.result] = size
+    return False
+
+
+def _magnitude(constant: Array) -> int:
+    low, high = extremes(signed(constant)) if constant.dtype.kind == "u" else (0, 0)
+    return max(high, -low, 1)
 
 
 def _is_constant(value: Value, number: int) -> bool:
@@ -58,7 +82,6 @@ class Wraps(Tracker):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
         self._relevant, self.watched = _address_arithmetic(batch.kernel)
-        self._narrowed = narrowed_constants(batch.kernel)
         self._bounds: dict[int, tuple[Array, int]] = {}
         self._wrapped: dict[Operation, tuple[Sequence[Array], Array]] = {}
 
@@ -79,17 +102,15 @@ class Wraps(Tracker):
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         shadows = self.shadows
         is_fresh = not shadows or not any(value.slot in shadows for value in operation.inputs)
-        if is_fresh and operation not in self._narrowed and self._surely_fits(operation, args, result):
+        if is_fresh and self._surely_fits(operation, args, result):
             return None
         if operation not in self._relevant:
             return None
         excesses = [shadows.get(value.slot) for value in operation.inputs]
-        for place, excess_of_constant in self._narrowed.get(operation, {}).items():
-            excesses[place] = _EXACT + excess_of_constant
         excess = self._excess(operation, args, excesses, result)
         if excess is None or not (lanes := self.context.active & (excess != 0)).any():
             return None
-        if operation in self.watched and operation not in self._narrowed:
+        if operation in self.watched:
             self._wrapped[operation] = args, lanes.any(axis=3, keepdims=True)
         return np.broadcast_to(excess, (*excess.shape[:3], result.shape[3]))
 

@@ -1,0 +1,68 @@
+"""A kernel's LLVM IR as it was before LLVM's optimiser, which still has the integer arithmetic of its source."""
+
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from irguard.frontends import session as sessions
+from irguard.frontends.triton.arguments import KernelParameter
+from irguard.frontends.triton.extraction import texts_of
+from irguard.frontends.triton.internals import internal
+from irguard.frontends.triton.variants import Variants, options_of
+from irguard.model import Program, Unsupported
+
+_variants = Variants()
+_lowering = threading.local()
+
+
+def register(
+    program: Program, source: Any, metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter]
+) -> None:
+    stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
+    if "ttgir" in stages and not _may_be_overridden(metadata):
+        _variants.register(program, partial(_lower, program, stages["ttgir"].read_text(), source, metadata, parameters))
+
+
+def before_optimiser(program: Program) -> Program:
+    if (variant := _variants.of(program)) is None:
+        raise Unsupported(f"`{program.name}` was given as LLVM IR, or may be overridden with some")
+    return variant
+
+
+def optimise_unless_lowering(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> None:
+    """The hook on Triton's call of LLVM's optimiser."""
+    if not hasattr(_lowering, "is_unoptimised"):
+        original(*args, **kwargs)
+
+
+def _may_be_overridden(metadata: Any) -> bool:
+    override = getattr(metadata, "ir_override", None) or ""
+    return bool(internal("knobs", "compilation").override) or override.endswith(".llir")
+
+
+def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters: Sequence[KernelParameter]) -> Program:
+    """Only the stage that makes LLVM IR runs. So the layouts and LDS are the kernel's, and no machine code is made."""
+    session, ir = sessions.current(), internal("_C.libtriton", "ir")
+    backend, context = internal("compiler", "make_backend")(metadata.target), ir.context()
+    stages: dict[str, Any] = {}
+    _lowering.is_unoptimised = True
+    try:
+        with session.unwatched(), tempfile.NamedTemporaryFile("w", suffix=".ttgir") as file:
+            file.write(ttgir)
+            file.flush()
+            backend.add_stages(stages, backend.parse_options(options_of(metadata)), source.language)
+            ir.load_dialects(context)
+            backend.load_dialects(context)
+            module = ir.parse_mlir_module(file.name, context)
+            module.context = context
+            text = stages["llir"](module, metadata._asdict())
+    except RuntimeError as error:
+        raise Unsupported(f"Triton did not lower `{program.name}` a second time", reason=str(error)) from error
+    finally:
+        del _lowering.is_unoptimised
+    device_ir, annotated_ir = texts_of(text, metadata.name, parameters, session.lines)
+    return replace(program, device_ir=device_ir, annotated_ir=annotated_ir)
