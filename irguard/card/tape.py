@@ -8,6 +8,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard.model import Call
+from irguard.model.reach import Extent
 
 _BRANCHING = (tuple, list, dict)
 
@@ -38,6 +39,10 @@ class TensorRef:
         last = sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
         elements = 0 if 0 in self.shape else last + 1
         return self.storage.data_ptr() + self.offset * self.dtype.itemsize, elements * self.dtype.itemsize
+
+    def extent(self, name: str) -> Extent:
+        strides = (stride * self.dtype.itemsize for stride in self.strides)
+        return Extent(name, *self.span, tuple(zip(self.shape, strides, strict=True)))
 
     def tensor(self) -> torch.Tensor:
         empty = torch.empty(0, dtype=self.dtype, device=self.storage.device)

@@ -7,10 +7,9 @@ from irguard.analysis.reach import overflows_by_data, reach_of
 from irguard.card.tape import Tape
 from irguard.cases.buffers import Buffer
 from irguard.model import Finding, Launch
-from irguard.model.reach import Extent, Reach
+from irguard.model.reach import SMALLEST_REACH, Extent, Reach
 
 TEMPORARY = "a temporary"
-SMALLEST_REACH = 1 << 31
 
 
 def reaches(buffers: Mapping[str, Buffer], tape: Tape) -> Iterator[tuple[str, Reach]]:
@@ -29,13 +28,7 @@ def beyond_reach(buffers: Mapping[str, Buffer], tape: Tape) -> list[Finding]:
 
 
 def extents(buffers: Mapping[str, Buffer], tape: Tape) -> list[Extent]:
-    named = []
-    for name, buffer in buffers.items():
-        view = buffer.argument
-        axes = tuple(
-            (size, stride * view.dtype.itemsize) for size, stride in zip(view.shape, view.strides, strict=True)
-        )
-        named.append(Extent(name, *view.span, axes))
+    named = [buffer.argument.extent(name) for name, buffer in buffers.items()]
     own = {buffer.argument.storage for buffer in buffers.values()}
     return named + [Extent(TEMPORARY, it.data_ptr(), it.nbytes()) for it in tape.storages if it not in own]
 

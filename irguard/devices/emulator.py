@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 
 from irguard import frontends
-from irguard.analysis.reach import reach_by_parameter
+from irguard.analysis.reach import overflows_by_parameter, reach_by_parameter
 from irguard.card import storage_index, virtual
 from irguard.card.recording import unobserved
 from irguard.card.tape import Join, Tape, words
@@ -23,7 +23,19 @@ from irguard.emulator.memory import pointees
 from irguard.emulator.progress import LaunchProgress
 from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
-from irguard.model import TARGETS, Call, Frame, Launch, LaunchError, MachineCode, Program, Region, Resources, Target
+from irguard.model import (
+    TARGETS,
+    Call,
+    Frame,
+    Kind,
+    Launch,
+    LaunchError,
+    MachineCode,
+    Program,
+    Region,
+    Resources,
+    Target,
+)
 from irguard.model.coverage import Coverage
 from irguard.model.reach import narrowest
 from irguard.sanitizers.all_checks import Sanitizers
@@ -169,6 +181,9 @@ class Emulator(Device):
         elif cost.excess.open_ended:
             options.on_open_ended(cost.excess.open_ended)
         self.report([*assumed.cost.findings, *cost.findings])
+        if options.sanitize and not cost.is_repeat:
+            wrapped = {it.access for it in cost.findings if it.kind is Kind.OFFSET_OVERFLOW}
+            self.report(it for launch in launches for it in overflows_by_parameter(launch) if it.access not in wrapped)
         for each in (cost, assumed.cost):
             self._stop_for(self._budget.refusal_of_launch(launches[0], each, spent))
 

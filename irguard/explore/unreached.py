@@ -9,11 +9,11 @@ from irguard import frontends
 from irguard.analysis.reach import reach_of
 from irguard.authoring.case import Case
 from irguard.card.tape import Tape, words
-from irguard.cases.reach import SMALLEST_REACH, TEMPORARY, extents
+from irguard.cases.reach import TEMPORARY, extents
 from irguard.explore import large
 from irguard.explore.trials import Trial
 from irguard.model import Finding, Kind, Launch
-from irguard.model.reach import Extent, Reach
+from irguard.model.reach import SMALLEST_REACH, Extent, Reach
 
 
 def possible_wraps(stopped: Trial) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from irguard.model.reach import Extent
 from irguard.model.views import View
 
 Dim3 = tuple[int, int, int]
@@ -99,6 +100,8 @@ class Launch:
     cluster: Dim3 | None = None
     views: tuple[View, ...] = ()
     """The arguments that are only part of their storage. A suite has its own bounds, and gives none."""
+    in_large_storages: tuple[Extent, ...] = field(default=(), compare=False)
+    """The arguments whose storage is larger than the smallest reach. A suite gives none of these either."""
 
     @property
     def cluster_size(self) -> Dim3:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from irguard.findings import Frame
 
+SMALLEST_REACH = 1 << 31
 _UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "bytes": 1}
 _LIMIT = re.compile(rf"(\d{{1,20}}) ({'|'.join(_UNITS)})( per slice)?")
 

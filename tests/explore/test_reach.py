@@ -164,6 +164,16 @@ def test_a_tensor_that_data_indexes_must_be_within_reach(index, axes, wraps):
     assert ["index of 2,048 or more" in message for message in messages] == [True] * wraps
 
 
+@pytest.mark.parametrize(("rows", "within_row", "first"), [(3, "0", None), (4, "0", 3), (3, "%tid", 2)])
+def test_the_end_of_the_last_row_counts_only_if_it_is_reached_in_32_bits(rows, within_row, first):
+    launch = launch_of(
+        f"%e = load i32, gptr %table\n%m = mul i32 %e, {3 << 28}\n%i = add i32 %m, {within_row}\n{STORE}"
+    )
+    tensors = [Extent("x", X, rows * 3 * GIB, ((rows, 3 * GIB), (3 << 28, 4))), Extent("table", TABLE, 4)]
+    ends = [finding.message.partition("an index of ")[2] for finding in overflows_by_data(launch, tensors)]
+    assert ends == ([f"{first} or more"] if first else [])
+
+
 def test_narrowing():
     old = {"a": Reach(), "b": Reach(8 * GIB), "c": Reach(4 * GIB), "d": Reach(4 * GIB, per_slice=True)}
     new = {"a": Reach(8 * GIB), "b": Reach(4 * GIB), "c": Reach(), "d": Reach(4 * GIB), "e": Reach(GIB)}

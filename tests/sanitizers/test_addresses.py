@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 
+from irguard.kernel.decoded import load_kernel
+from irguard.model import target_for
+from irguard.sanitizers.overflow.wraps import has_wrapping_constants
 from tests.emulator.harness import Bench, run
 from tests.emulator.sources import kernel, kinds
 
@@ -112,22 +115,18 @@ def test_alignment_in_lds(align, expected):
 
 
 @pytest.mark.parametrize(
-    ("lines", "wraps"),
+    ("lines", "expected"),
     [
-        ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%i = shl i32 %row, 11", False),
-        ("%one = lshr i32 %n, 16\n%row = add i32 %one, 2097151\n%m = mul i32 %row, 32\n%i = shl i32 %m, 6", False),
-        ("%low = or disjoint i32 %tid, 2147482624\n%row = add i32 %low, 1024\n%i = shl i32 %row, 1", False),
-        (f"{PICK}, i32 268435454, i32 0\n%row = add i32 %pick, 2\n%i = shl i32 %row, 4", False),
-        (
-            f"%two = lshr i32 %n, 15\n%up = add i32 %two, 268435454\n{PICK}, i32 %up, i32 0\n%i = shl i32 %pick, 4",
-            False,
-        ),
-        (f"%far = shl i32 %n, 12\n{PICK}, i32 %far, i32 268435454\n%i = shl i32 %pick, 4", True),
-        ("%wide = zext i32 %n to i64\n%less = add i64 %wide, 4294901760\n%i = trunc i64 %less to i32", False),
-        ("%w = zext i32 %n to i64\n%l = add i64 %w, 4294901760\n%t = trunc i64 %l to i32\n%i = shl i32 %t, 2", False),
-        ("%wide = zext i32 %n to i64\n%square = mul i64 %wide, %wide\n%i = trunc i64 %square to i32", True),
-        ("%far = shl i32 %n, 5\n%next = add i32 %far, 1\n%row = add i32 %next, 2097151\n%i = shl i32 %row, 11", True),
+        ("%row = add i32 %n, 2097151\n%i = shl i32 %row, 11", True),
+        ("%row = add i32 %n, -1\n%i = shl i32 %row, 11", False),
+        ("%row = xor i32 %n, 2097151\n%m = mul i32 %row, 32\n%i = shl i32 %m, 6", True),
+        (f"{PICK}, i32 268435454, i32 0\n%row = add i32 %pick, %n\n%i = shl i32 %row, 4", True),
+        ("%wide = zext i32 %n to i64\n%less = add i64 %wide, 4294901760\n%i = trunc i64 %less to i32", True),
+        ("%row = urem i32 %n, 2097151\n%i = shl i32 %row, 11", False),
+        ("%is = icmp sgt i32 %n, 2097151\n%row = select i1 %is, i32 1, i32 2\n%i = shl i32 %row, 11", False),
+        (f"{PICK}, i32 %tid, i32 -2147483648\n%i = add i32 %pick, 4", False),
     ],
 )
-def test_a_negative_constant_whose_top_bits_the_optimiser_cleared(lines, wraps):
-    assert kinds(findings_of(f"{lines}\n{GEP}")) == ["offset-overflow"] * wraps
+def test_constants_that_can_wrap_by_themselves(lines, expected):
+    decoded = load_kernel(kernel("gptr %x, i32 %n", f"{lines}\n{GEP}"), "k", target_for("gfx950"))
+    assert has_wrapping_constants(decoded) == expected

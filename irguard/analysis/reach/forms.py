@@ -34,6 +34,8 @@ class Term:
     wraps_at: Operation | None = None
     grown_by: tuple[float, Operation | None] = (0, None)
     """The largest factor since it was last widened, and where. A wrap is blamed on that."""
+    wraps_alone: bool = False
+    """Nothing had been added to it where its room was set."""
 
     @property
     def pitch(self) -> float:
@@ -89,7 +91,8 @@ class Linear:
             # A count of rows that wraps at 2^31 says nothing of bytes while a row can have any length.
             room = math.inf if is_runtime and not term.tile else term.room * abs(factor)
             grown_by = (weight, at) if at and weight > term.grown_by[0] else term.grown_by
-            return Term(term.step * factor, term.tile or abs(term.step) * is_runtime, room, term.wraps_at, grown_by)
+            tile = term.tile or abs(term.step) * is_runtime
+            return replace(term, step=term.step * factor, tile=tile, room=room, grown_by=grown_by)
 
         terms = {source: scaled(term) for source, term in self.terms.items() if factor}
         return Linear(self.constant * factor, terms, self.is_runtime or is_runtime)
@@ -104,11 +107,12 @@ class Linear:
         """The value as `at` reads it, for which it wraps at `bound`. Until it is read, wrapping does no harm."""
         if self.tensors or self.is_half:
             return replace(self, is_half=False)
+        is_alone = len(self.terms) == 1 and not self.constant
 
         def limited(source: Varying, term: Term) -> Term:
             if (term.tile or abs(term.step) * source.largest > bound) and bound < term.room:
-                return Term(term.step, term.tile, bound, term.grown_by[1] or at)
-            return Term(term.step, term.tile, term.room, term.wraps_at)
+                return Term(term.step, term.tile, bound, term.grown_by[1] or at, wraps_alone=is_alone)
+            return replace(term, grown_by=(0, None), wraps_alone=term.wraps_alone and (is_alone or bound > 2**32))
 
         return replace(self, terms={source: limited(source, term) for source, term in self.terms.items()})
 

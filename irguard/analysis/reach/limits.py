@@ -1,5 +1,6 @@
 """From the addresses of a launch to the reach of each tensor."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from irguard.ir.debug import DebugInfo
 from irguard.kernel.operations import Operation, Phi
 from irguard.kernel.outline import load_outline
 from irguard.model import Finding, Kind, Launch, target_for
-from irguard.model.reach import Extent, Reach, narrowest
+from irguard.model.reach import SMALLEST_REACH, Extent, Reach, narrowest
 
 _NO_LIMIT = 1 << 40
 _LOWEST_ADDRESS = 1 << 22
@@ -64,17 +65,34 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                 continue
             for name in sorted(access.address.tensors & by_name.keys()):
                 span = _span(by_name[name], term, _is_inner(source, term, access.address))
-                indices = min(source.largest + 1, source.modulus)
-                if min(span, indices * abs(term.step)) > term.room and (name, which) not in reported:
+                step = abs(term.step)
+                swept = min(span, min(source.largest + 1, source.modulus) * step)
+                if term.wraps_alone:  # the offset within a row is added in 64 bits, so only the last row's start counts
+                    swept = (math.ceil(swept / step) - 1) * step + 1
+                if swept > term.room and (name, which) not in reported:
+                    first = math.ceil(term.room / step) if term.wraps_alone else int(term.room // step)
                     reported.add((name, which))
                     reach = _reach(term, False, access.operation)
                     message = (
                         f"`{name}` is indexed by data, and spans {span:,} bytes\n"
                         f"this {reach.cause} reaches {reach.limit}, so it wraps for an index of "
-                        f"{int(term.room // abs(term.step)):,} or more"
+                        f"{first:,} or more"
                     )
                     file, line = reach.stack[0] if reach.stack else (None, None)
                     yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack, access=which)
+
+
+def overflows_by_parameter(launch: Launch) -> Iterator[Finding]:
+    """`overflows_by_data` for a launch whose tensors nobody has named. Of those at one address, the widest counts."""
+    if all(tensor.bytes <= SMALLEST_REACH for tensor in launch.in_large_storages):
+        return
+    names = DebugInfo(launch.program.annotated_ir).parameter_names(launch.kernel)
+    tensors = []
+    for tensor in sorted(launch.in_large_storages, key=lambda each: -each.bytes):
+        address = tensor.address.to_bytes(8, "little")
+        if places := [index for index, arg in enumerate(launch.args) if address in arg]:
+            tensors.append(replace(tensor, name=names.get(places[0], f"argument {places[0]}")))
+    yield from overflows_by_data(launch, tensors[::-1])
 
 
 def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAccess], frozenset[str], bool]:

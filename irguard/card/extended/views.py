@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 
-from irguard.card.tape import tensors_in, words
+from irguard.card.tape import TensorRef, tensors_in, words
 from irguard.model import Call
+from irguard.model.reach import SMALLEST_REACH, Extent
 from irguard.model.views import RemovedDimension, View
 
 _SELECT, _UNBIND = torch.ops.aten.select.int, torch.ops.aten.unbind.int
@@ -19,7 +20,7 @@ _REMOVED = "irguard_removed_dimensions"
 
 class _Addresses(threading.local):
     def __init__(self) -> None:
-        self.taken: deque[tuple[int, View | None]] = deque(maxlen=1024)
+        self.taken: deque[tuple[int, View | None, Extent | None]] = deque(maxlen=1024)
         """Since this thread's last call. A tensor that is all of its storage has no view."""
 
 
@@ -46,21 +47,31 @@ def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def note_address(tensor: torch.Tensor) -> None:
     if tensor.layout is torch.strided and not tensor.is_nested and tensor.numel():
-        _thread.taken.append((tensor.data_ptr(), _view_of(tensor)))
+        _thread.taken.append((tensor.data_ptr(), _view_of(tensor), _extent_if_in_large_storage(tensor)))
 
 
 def attached(call: Call) -> Call:
     """The call with views in its launches. Of two arguments at one address, either may use the view of the other."""
     uses = Counter(word for arg in call.args for word in words(arg))
-    passed = []
+    passed, extents = [], []
     while _thread.taken:
-        address, view = _thread.taken.pop()
+        address, view, extent = _thread.taken.pop()
         if uses[address]:
             uses[address] -= 1
             passed.append((address, view))
+            if extent:
+                extents.append(extent)
     whole = {address for address, view in passed if view is None}
     views = tuple(dict.fromkeys(view for address, view in passed if view and address not in whole))
-    return replace(call, launches=tuple(replace(launch, views=views) for launch in call.launches)) if views else call
+    if not views and not extents:
+        return call
+    launches = (replace(launch, views=views, in_large_storages=tuple(extents)) for launch in call.launches)
+    return replace(call, launches=tuple(launches))
+
+
+def _extent_if_in_large_storage(tensor: torch.Tensor) -> Extent | None:
+    """It has no name yet."""
+    return TensorRef.of(tensor).extent("") if tensor.untyped_storage().nbytes() > SMALLEST_REACH else None
 
 
 def _view_of(tensor: torch.Tensor) -> View | None:

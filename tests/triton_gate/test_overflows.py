@@ -1,0 +1,59 @@
+"""`offset-overflow` in Triton kernels: in detail in `overflows.py`, and once in a sampled case and in `explore`."""
+
+import pytest
+
+from tests.support import REPOSITORY
+from tests.triton_gate.support import as_if_installed, project_with_suites
+
+SUITES = """
+    import irguard, torch, triton, triton.language as tl
+    from irguard import Case, Input, Output, Size
+
+    SIDES = {"bad": {"bad": True}, "good": {"bad": False}}
+
+    @triton.jit(do_not_specialize=["blocks"])
+    def copy_backwards(x, out, blocks, BAD: tl.constexpr):
+        start = (tl.program_id(0) if BAD else tl.program_id(0).to(tl.int64)) * blocks * 64
+        for k in range(blocks):
+            at = (blocks - 1 - k) * 64 + tl.arange(0, 64)
+            tl.store(out + start + at, tl.load(x + start + at))
+
+    @irguard.suite(archs=["gfx942"], configs=SIDES, sizes={"rows": Size(1, 5000)})
+    def backwards(bad, rows=2):
+        arguments = {"x": Input((rows, 1 << 20), torch.float16), "out": Output((rows, 1 << 20), torch.float16)}
+        return Case("c", arguments, lambda x, out: copy_backwards[(rows,)](x, out, 1 << 14, bad), sampled=True)
+
+    @triton.jit
+    def gather(pool, pages, out, pitch, BAD: tl.constexpr):
+        page = tl.load(pages) if BAD else tl.load(pages).to(tl.int64)
+        tl.store(out + tl.arange(0, 64), tl.load(pool + page * pitch + tl.arange(0, 64)))
+
+    @irguard.suite(archs=["gfx942"], configs=SIDES)
+    def strided_pool(bad):
+        pool = Input((9, 1 << 28), torch.uint8, view=lambda whole: whole[:, :64])
+        arguments = {"pool": pool, "pages": Input(torch.ones(1, dtype=torch.int32)), "out": Output(64, torch.uint8)}
+        return Case("c", arguments, lambda pool, pages, out: gather[(1,)](pool, pages, out, 1 << 28, bad), sampled=True)
+"""
+
+
+@pytest.mark.parametrize("flavor", ["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
+def test_in_detail(project, flavor):
+    tests = REPOSITORY / "tests/triton_gate/overflows.py"
+    done = project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))
+    assert done.code == 0, done.out
+
+
+def test_a_sampled_case_with_a_strided_pool(tmp_path):
+    project = project_with_suites(tmp_path)
+    project.write("suites.py", SUITES)
+    ran = project.irguard("run", "--suite", "strided_pool", "--json")
+    assert ran.kinds("strided_pool/bad") == {"offset-overflow"} and ran.entry("strided_pool/good")["status"] == "ok"
+
+
+@pytest.mark.slow
+def test_explore_finds_the_wrap_of_the_source_in_a_long_backward_loop(tmp_path):
+    project = project_with_suites(tmp_path)
+    project.write("suites.py", SUITES)
+    ran = project.irguard("explore", "--suite", "backwards", "--json")
+    assert ran.kinds("backwards/good") == set() and ran.kinds("backwards/bad") == {"offset-overflow"}
+    assert "first wraps at rows = 2,049" in ran.messages("backwards/bad")
