@@ -34,7 +34,9 @@ IDLE_POLLS = 10_000
 _IDLE_POLLS_IF_UNBOUNDED = 16
 """The same where no loop can give up by itself, so that more polls would show nothing new."""
 _RERUN_COST = 4
-"""How many times the steps and seconds of a run its unoptimised code may take."""
+"""How many times the steps and seconds that a run is allowed its unoptimised code may take."""
+_RERUN_COST_IF_STOPPED = 2
+"""The same for the seconds if the run used them up. The rerun need only get as far, and will use up its own."""
 
 Rerun = Callable[[Sequence[Launch], Watch], None]
 """Runs other code in place of each launch of a run. Only that `Watch` sees it, and no budget is charged."""
@@ -158,7 +160,8 @@ class Machine:
     def _rerun(
         self, numbers: Sequence[int], sampled: bool, meter: Meter | None, launches: Sequence[Launch], watch: Watch
     ) -> None:
-        again = meter and Meter(_RERUN_COST * meter.allowance)
+        factor = _RERUN_COST_IF_STOPPED if meter and meter.spent > meter.allowance else _RERUN_COST
+        again = meter and Meter(factor * meter.allowance)
         watchers: list[Watch] = [watch, partial(self.progress.watch, "confirming a wrap, at", again)]
         if again:
             watchers.append(again.watch)

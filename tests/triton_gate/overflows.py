@@ -167,7 +167,7 @@ def test_a_suspicion_stands_if_the_source_cannot_be_run(card, monkeypatch):
         raise Unsupported("some instruction")
 
     monkeypatch.setattr(unoptimised._variants, "of", refuse)
-    add_to_row_before[(1,)](torch.zeros(2, 64, device="cuda"), 2)
+    add_to_row_before[(1,)](torch.zeros(2, 64, device="cuda"), 2 + 2**27)
     assert set(kinds(card)) == {WRAP}
     assert "the IR before it could not be run: some instruction" in card.log.findings[0].message
 

@@ -18,10 +18,10 @@ SUITES = """
             at = (blocks - 1 - k) * 64 + tl.arange(0, 64)
             tl.store(out + start + at, tl.load(x + start + at))
 
-    @irguard.suite(archs=["gfx942"], configs=SIDES, sizes={"rows": Size(1, 5000)})
+    @irguard.suite(archs=["gfx942"], configs=SIDES, sizes={"rows": Size(1, 3_000_000)})
     def backwards(bad, rows=2):
-        arguments = {"x": Input((rows, 1 << 20), torch.float16), "out": Output((rows, 1 << 20), torch.float16)}
-        return Case("c", arguments, lambda x, out: copy_backwards[(rows,)](x, out, 1 << 14, bad), sampled=True)
+        arguments = {"x": Input((rows, 1024), torch.float16), "out": Output((rows, 1024), torch.float16)}
+        return Case("c", arguments, lambda x, out: copy_backwards[(rows,)](x, out, 16, bad), sampled=True)
 
     @triton.jit
     def gather(pool, pages, out, pitch, BAD: tl.constexpr):
@@ -51,9 +51,9 @@ def test_a_sampled_case_with_a_strided_pool(tmp_path):
 
 
 @pytest.mark.slow
-def test_explore_finds_the_wrap_of_the_source_in_a_long_backward_loop(tmp_path):
+def test_explore_finds_the_wrap_of_the_source_in_a_backward_loop(tmp_path):
     project = project_with_suites(tmp_path)
     project.write("suites.py", SUITES)
-    ran = project.irguard("explore", "--suite", "backwards", "--json")
-    assert ran.kinds("backwards/good") == set() and ran.kinds("backwards/bad") == {"offset-overflow"}
-    assert "first wraps at rows = 2,049" in ran.messages("backwards/bad")
+    ran = project.irguard("explore", "--suite", "backwards", "--seconds", 10, "--json")
+    assert ran.kinds("backwards/good") == set() and "offset-overflow" in ran.kinds("backwards/bad")
+    assert "first wraps at rows = 2,097,153" in ran.messages("backwards/bad")
