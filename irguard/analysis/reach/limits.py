@@ -67,16 +67,16 @@ def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Fin
                 span = _span(by_name[name], term, _is_inner(source, term, access.address))
                 step = abs(term.step)
                 swept = min(span, min(source.largest + 1, source.modulus) * step)
-                if term.wraps_alone:  # the offset within a row is added in 64 bits, so only the last row's start counts
-                    swept = (math.ceil(swept / step) - 1) * step + 1
-                if swept > term.room and (name, which) not in reported:
-                    first = math.ceil(term.room / step) if term.wraps_alone else int(term.room // step)
+                last = math.ceil(swept / step) - 1
+                # If the offset within a row is added in 64 bits, only the last row's start can wrap.
+                wraps = last * step >= term.room if term.wraps_alone else swept > term.room
+                if wraps and (name, which) not in reported:
                     reported.add((name, which))
                     reach = _reach(term, False, access.operation)
                     message = (
                         f"`{name}` is indexed by data, and spans {span:,} bytes\n"
                         f"this {reach.cause} reaches {reach.limit}, so it wraps for an index of "
-                        f"{first:,} or more"
+                        f"{min(math.ceil(term.room / step), last):,} or more"
                     )
                     file, line = reach.stack[0] if reach.stack else (None, None)
                     yield Finding(Kind.OFFSET_OVERFLOW, message, file, line, stack=reach.stack, access=which)
