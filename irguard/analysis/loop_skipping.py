@@ -120,8 +120,12 @@ class _Jump:
             raise _CannotSkip
         phis = [phi for edge in loop.edges for phi, _ in edge.moves]
         self._varying = {*phis, *(operation.result for operation in loop.operations)}
+        # Unoptimised IR computes some values anew in each round, and gets the same.
+        pure = [op for op in loop.operations if isinstance(op, Compute) and not op.contextual]
+        while same := self._varying & {op.result for op in pure if self._varying.isdisjoint(op.inputs)}:
+            self._varying -= same
         self._carried = dict(self._back.moves)
-        self._steps = {phi: step for phi in self._carried if (step := self._step(phi))}
+        self._steps = {phi: steps for phi in self._carried if (steps := self._steps_of(phi))}
         self._later: dict[tuple[Value, int], Value] = {}
         site = Site("add", self._latch.branch.site.module, None)
         self._b = Builder(target, site, Instruction(site.name), (), [])
@@ -139,16 +143,29 @@ class _Jump:
         for phi, source in chosen.items():
             self._back.move(phi, source)
 
-    def _step(self, phi: Value) -> Compute | None:
-        """The operation that adds the same amount to it in every round."""
-        at = self._carried[phi].definition
-        if isinstance(at, Compute) and at.meaning in ("add", "step") and isinstance(phi.type, types.Scalar):
-            return at if [each for each in at.inputs if each in self._varying] == [phi] else None
-        return None
+    def _steps_of(self, phi: Value) -> list[Compute]:
+        """The operations that move it by the same amount in every round, the last first."""
+        steps, value = [], self._carried[phi]
+        while value is not phi:
+            at = value.definition
+            if not (
+                isinstance(at, Compute) and at.meaning in ("add", "sub", "step") and isinstance(phi.type, types.Scalar)
+            ):
+                return []
+            moved = [each for each in at.inputs if each in self._varying]
+            if len(moved) != 1 or (at.meaning != "add" and moved[0] is not at.inputs[0]):
+                return []
+            steps.append(at)
+            value = moved[0]
+        return steps
 
-    def _amount(self, step: Compute) -> Value:
-        (amount,) = [each for each in step.inputs if each not in self._varying]
-        return self._wide("mul", self._widened(amount), step.stride)
+    def _amount(self, steps: Sequence[Compute]) -> Value:
+        total = self._b.constant(types.I64, 0)
+        for step in steps:
+            (amount,) = [each for each in step.inputs if each not in self._varying]
+            scaled = self._wide("mul", self._widened(amount), step.stride)
+            total = self._wide("sub" if step.meaning == "sub" else "add", total, scaled)
+        return total
 
     def _rounds_left(self, exit: Block) -> Value:
         """Until the counter reaches its bound, the test that ends the loop gives what it gave in this round."""
@@ -156,11 +173,11 @@ class _Jump:
         if test is None or test.site.name != "icmp" or not isinstance(test.inputs[0].type, types.Int):
             raise _CannotSkip
         counter, bound = sorted(test.inputs, key=lambda each: each not in self._varying)
-        step = next((at for phi, at in self._steps.items() if counter in (phi, at.result)), None)
-        if step is None or bound in self._varying:
+        steps = next((steps for phi, steps in self._steps.items() if counter in (phi, steps[0].result)), None)
+        if steps is None or bound in self._varying:
             raise _CannotSkip
         cast = "zext" if test.site.flags[0].startswith("u") else "sext"
-        left, amount = self._wide("sub", self._widened(bound, cast), self._widened(counter, cast)), self._amount(step)
+        left, amount = self._wide("sub", self._widened(bound, cast), self._widened(counter, cast)), self._amount(steps)
         # A step of 0 skips no round.
         return self._wide("sdiv", left, self._wide("select", self._compare("eq", amount, 0), 1 << 62, amount))
 
@@ -171,12 +188,12 @@ class _Jump:
         return self._later.get((value, lag), value)
 
     def _work_out(self, value: Value, lag: int) -> Value:
-        if step := self._steps.get(value):
-            total = self._wide("mul", self._wide("sub", self._skipped, lag), self._amount(step))
-            if step.meaning == "step":
+        if steps := self._steps.get(value):
+            total = self._wide("mul", self._wide("sub", self._skipped, lag), self._amount(steps))
+            if steps[0].meaning == "step":
                 return self._b.offset(value, total)
             # Summed in 64 bits, so that it wraps only if the loop's own sums would have, and at the line of those.
-            return replace(self._b, site=step.site).emit(
+            return replace(self._b, site=steps[0].site).emit(
                 "trunc", value.type, self._wide("add", self._widened(value), total)
             )
         if value in self._carried and lag < _MAX_PIPELINE_DEPTH:

@@ -66,6 +66,9 @@ def stores(body, rounds=ROUNDS):
         loop(test="ne i32 %next, %n"),
         loop(test="ugt i32 %n, %k"),
         TESTED_FIRST,
+        TESTED_FIRST.replace("add i32 %k, -2", "sub i32 %k, 2"),
+        loop("%p = phi gptr [ %x, %entry ], [ %r, %loop ]", "%q = at i32 %p, 5\n%r = at i32 %q, -2"),
+        loop("%p = phi gptr [ %x, %entry ], [ %q, %loop ]", "%by = lshr i32 %n, 6\n%q = at i32 %p, %by"),
         loop("%p = phi gptr [ %x, %entry ], [ %q, %loop ]", "%q = at i32 %p, 3"),
         loop(
             "%i = phi i32 [ 0, %entry ], [ %j, %loop ]\n%j = phi i32 [ 1, %entry ], [ %ahead, %loop ]",
@@ -81,6 +84,9 @@ def stores(body, rounds=ROUNDS):
         "until-equal",
         "unsigned",
         "downwards",
+        "subtracting",
+        "two-steps",
+        "step-computed-in-the-loop",
         "pointer",
         "pipelined",
         "barrier-and-division",
@@ -98,12 +104,20 @@ def test_only_the_first_and_last_rounds_run_and_they_do_what_they_did(body):
     ("body", "rounds"),
     [
         (loop(), 10),
+        (loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "%j = sub i32 7, %i\n%p = at i32 %x, %j"), ROUNDS),
         (loop("%i = phi i32 [ 0, %entry ], [ %j, %loop ]", "%j = xor i32 %i, %next\n%p = at i32 %x, %j"), ROUNDS),
         (loop(body="%p = at i32 %x, %k\n%old = atomicrmw add gptr %x, i32 0 monotonic"), ROUNDS),
         (loop(BUFFER, f"{TOGGLE}\n{FILL_BUFFER}\n%m = at i32 @lds, %k\nstore i32 0, lptr %m"), 30),
         (loop(BUFFER, f"{TOGGLE}\n%p = at i32 %x, %k") + ADDRESS_FROM_BUFFER, ROUNDS),
     ],
-    ids=["short", "address-from-every-round", "handshake", "buffer-index-beside-counter", "address-from-a-buffer"],
+    ids=[
+        "short",
+        "subtracted",
+        "address-from-every-round",
+        "handshake",
+        "buffer-index-beside-counter",
+        "address-from-a-buffer",
+    ],
 )
 def test_other_loops_run_whole(body, rounds):
     whole, short = stores(body, rounds)

@@ -68,10 +68,9 @@ class OverflowChecks:
         except LaunchError as stop:
             if stop.finding.kind is Kind.OFFSET_OVERFLOW:
                 error = stop
-            elif not _is_same_end(stop, error):
-                self.confirmed = [
-                    _unconfirmed(each, stop) for it in self._suspicions.values() for each in it.findings()
-                ]
+            elif type(stop) is not type(error):  # a fault, or the budget, may well end both runs
+                for suspicions in self._suspicions.values():
+                    self.confirmed += [_unconfirmed(each, stop) for each in suspicions.findings()]
         finally:
             journal.undo()
         self.confirmed += report.findings()
@@ -80,10 +79,6 @@ class OverflowChecks:
     def _is_suspected(self, kernel: Kernel, launch: Launch) -> bool:
         suspicions = self._suspicions.get(id(launch))
         return suspicions is not None and (has_wrapping_constants(kernel) or bool(suspicions.findings()))
-
-
-def _is_same_end(stop: LaunchError, error: LaunchError | None) -> bool:
-    return error is not None and type(stop) is type(error) and stop.finding.kind is error.finding.kind
 
 
 def _unconfirmed(suspicion: Finding, stop: LaunchError) -> Finding:
