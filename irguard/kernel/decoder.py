@@ -34,6 +34,8 @@ class InlinedCall:
     result: Value | None
     edges: dict[tuple[str, str], list[Edge]] = field(default_factory=dict)
     phis: list[tuple[str, ir.Instruction, Value]] = field(default_factory=list)
+    targets: set[str] = field(default_factory=set)
+    """The labels that some decoded branch can go to."""
 
 
 class Decoder:
@@ -77,6 +79,8 @@ class Decoder:
         )
         self._jump(site, frame.blocks[labels[0]])
         for label in labels:
+            if label != labels[0] and label not in frame.targets:
+                continue
             self._block = frame.blocks[label]
             for instruction in function.blocks[label]:
                 self._instruction(frame, label, instruction)
@@ -130,9 +134,14 @@ class Decoder:
         if instruction.opcode != "ret":
             if args[1:] and types.bits_of(args[0].type) > 64:
                 raise site.unsupported(f"on {args[0].type}, which is wider than 64 bits")
+            targets = instruction.labels
+            if instruction.opcode == "br" and args and args[0].constant is not None:
+                # The device library has branches for other cards and ABIs, until LLVM's optimiser removes them.
+                args, targets = [], (targets[0 if args[0].constant.item() else 1],)
+            frame.targets.update(targets)
             cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
             self._block.branch = Branch(site, tuple(args[:1]), cases)
-            for target in instruction.labels:
+            for target in targets:
                 self._block.edges.append(Edge(frame.blocks[target]))
                 frame.edges.setdefault((label, target), []).append(self._block.edges[-1])
         elif frame.continuation:

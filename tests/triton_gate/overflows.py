@@ -155,11 +155,14 @@ def test_the_device_library_runs_unoptimised(card):
     @triton.jit(do_not_specialize=["row"])
     def functions(x, row):
         at = (row - 1) * 64 + tl.arange(0, 64)
-        v = tl.load(x + at)
+        v = tl.load(x + at) * tl.num_programs(0)
+        tl.device_assert(v >= 0, "negative")
+        tl.device_print("v", v)
         tl.store(x + at, libdevice.tanh(v) + libdevice.pow(v, v) + libdevice.sin(v) + tl.erf(v) + libdevice.log1p(v))
 
-    functions[(1,)](torch.rand(64, device="cuda"), 1)
-    assert kinds(card) == []
+    functions[(1,)](torch.rand(64, device="cuda"), 1 + 2**26, debug=True, sanitize_overflow=False, num_warps=1)
+    assert {finding.kind.value for finding in card.log.findings} == {WRAP}
+    assert all(f"{2**26} * 64 wrapped" in it.message and "could not" not in it.message for it in card.log.findings)
 
 
 def test_a_suspicion_stands_if_the_source_cannot_be_run(card, monkeypatch):

@@ -1,5 +1,6 @@
 """A kernel's LLVM IR as it was before LLVM's optimiser, which still has the integer arithmetic of its source."""
 
+import re
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from irguard.frontends.triton.internals import internal
 from irguard.frontends.triton.variants import Variants, options_of
 from irguard.model import Program, Unsupported
 
+_LIBRARY_SETTING = re.compile(r"^(@__oclc_\w+) = .* constant (i\d+) (\d+)", re.M)
 _variants = Variants()
 _lowering = threading.local()
 
@@ -64,5 +66,12 @@ def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters:
         raise Unsupported(f"Triton did not lower `{program.name}` a second time", reason=str(error)) from error
     finally:
         del _lowering.is_unoptimised
-    device_ir, annotated_ir = texts_of(text, metadata.name, parameters, session.lines)
+    device_ir, annotated_ir = texts_of(_with_constant_settings(text), metadata.name, parameters, session.lines)
     return replace(program, device_ir=device_ir, annotated_ir=annotated_ir)
+
+
+def _with_constant_settings(ir: str) -> str:
+    """The device library loads its settings. As constants they let the decoder drop its code for other cards."""
+    for name, type, value in _LIBRARY_SETTING.findall(ir):
+        ir = re.sub(rf"= load {type}, ptr addrspace\(4\) {name},.*", f"= add {type} {value}, 0", ir)
+    return ir
