@@ -135,9 +135,9 @@ class Decoder:
             if args[1:] and types.bits_of(args[0].type) > 64:
                 raise site.unsupported(f"on {args[0].type}, which is wider than 64 bits")
             targets = instruction.labels
-            if instruction.opcode == "br" and args and args[0].constant is not None:
+            if instruction.opcode == "br" and args and (condition := args[0].constant) is not None:
                 # The device library has branches for other cards and ABIs, until LLVM's optimiser removes them.
-                args, targets = [], (targets[0 if args[0].constant.item() else 1],)
+                args, targets = [], (targets[0 if condition.item() else 1],)
             frame.targets.update(targets)
             cases = tuple(int(arg.constant.item()) for arg in args[1:] if arg.constant is not None)
             self._block.branch = Branch(site, tuple(args[:1]), cases)

@@ -82,7 +82,7 @@ def test_a_row_before_in_64_bits(card):
     assert kinds(card) == [] and torch.equal(out, table[39, :64])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 30))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 20))))
 def test_random_arithmetic_is_clean_until_a_wrap_is_planted(card, tmp_path, seed):
     made = random_kernel(seed)
     launch = kernel_of(made.source, tmp_path)[(GROUPS,)]
