@@ -35,6 +35,13 @@ IDLE_POLLS = 10_000
 """How often waves may poll, while nothing changes anywhere, before that is a deadlock."""
 _IDLE_POLLS_IF_UNBOUNDED = 16
 """The same where no loop can give up by itself, so that more polls would show nothing new."""
+_RERUN_COST = 4
+"""How many times the steps and seconds that a run is allowed its unoptimised code may take."""
+_RERUN_COST_IF_STOPPED = 2
+"""The same for the seconds if the run used them up. The rerun need only get as far, and will use up its own."""
+
+Rerun = Callable[[Sequence[Launch], Watch], None]
+"""Runs other code in place of each launch of a run. Only that `Watch` sees it, and no budget is charged."""
 
 
 class Checks(Protocol):
@@ -47,6 +54,9 @@ class Checks(Protocol):
     @property
     def is_clean(self) -> bool:
         """Nothing has been found so far, and no second pass is needed."""
+
+    def confirm(self, rerun: Rerun, error: LaunchError | None) -> LaunchError | None:
+        """After the first pass, settle what it only suspected. From the error that ended it, gives the one to raise."""
 
     def rewind(self) -> bool:
         """If the run needs a second pass, put memory back as it was and return True."""
@@ -137,7 +147,10 @@ class Machine:
             self._finish({dispatch: [each] for dispatch, each in journals.items()}, watchers)
         except LaunchError as first:
             error = first
-        if checks and not isinstance(error, OverAllowance) and checks.rewind():
+        is_over_allowance = isinstance(error, OverAllowance)
+        if checks:
+            error = checks.confirm(partial(self._rerun, [number for _, number in numbered], sampled, meter), error)
+        if checks and not is_over_allowance and checks.rewind():
             again = meter and Meter(meter.allowance)
             watchers = [each.watch for each in (self._paths, checks, again) if each]
             watchers.append(partial(self.progress.watch, "in a second pass for races, at", again))
@@ -161,6 +174,17 @@ class Machine:
         """The dispatch that the launch would get next. It does not count as a launch."""
         return self._dispatch(admitted(launch, self.target), self._dispatches[launch.stream] + 1, False)
 
+    def _rerun(
+        self, numbers: Sequence[int], sampled: bool, meter: Meter | None, launches: Sequence[Launch], watch: Watch
+    ) -> None:
+        factor = _RERUN_COST_IF_STOPPED if meter and meter.spent > meter.allowance else _RERUN_COST
+        again = meter and Meter(factor * meter.allowance)
+        watchers: list[Watch] = [watch, partial(self.progress.watch, "confirming a wrap, at", again)]
+        if again:
+            watchers.append(again.watch)
+        dispatches = [self._dispatch(*each, sampled) for each in zip(launches, numbers, strict=True)]
+        self._finish(dict.fromkeys(dispatches, ()), watchers, step_factor=_RERUN_COST)
+
     def _journal(self, dispatch: Dispatch, given: Journal | None) -> Journal | None:
         if self.footprints is None:
             return given
@@ -172,7 +196,9 @@ class Machine:
     def _finish_share(self, dispatch: Dispatch, watchers: Sequence[Watch], journals: Sequence[Journal | None]) -> None:
         self._finish({dispatch: journals}, watchers)
 
-    def _finish(self, journals: Mapping[Dispatch, Sequence[Journal | None]], watchers: Sequence[Watch]) -> None:
+    def _finish(
+        self, journals: Mapping[Dispatch, Sequence[Journal | None]], watchers: Sequence[Watch], step_factor: int = 1
+    ) -> None:
         dispatches = list(journals)
         watchers = [*watchers, partial(watch_loops, dispatches)]
         # Journals come first, since the sanitizers mark bytes as written, and drop the accesses that are in no tensor.
@@ -187,7 +213,7 @@ class Machine:
         idle = 0
         while streams := [stream for stream in by_stream.values() if stream]:
             version = self.memory.version
-            progress = [self._advance(stream, watched) for stream in streams]
+            progress = [self._advance(stream, watched, step_factor * self.step_budget) for stream in streams]
             if any(progress) or self.memory.version != version:
                 idle = 0
                 continue
@@ -198,10 +224,10 @@ class Machine:
             if idle >= (_IDLE_POLLS_IF_UNBOUNDED if is_unbounded else IDLE_POLLS):
                 _deadlock(streams[0][0], idle)
 
-    def _advance(self, stream: deque[Dispatch], watched: Mapping[Dispatch, Sequence[Watch]]) -> bool:
+    def _advance(self, stream: deque[Dispatch], watched: Mapping[Dispatch, Sequence[Watch]], step_budget: int) -> bool:
         progressed = False
         while stream:
-            progressed |= stream[0].advance(self.step_budget, watched[stream[0]])
+            progressed |= stream[0].advance(step_budget, watched[stream[0]])
             if not stream[0].is_finished:
                 break
             stream.popleft()

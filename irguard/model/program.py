@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from irguard.model.reach import Extent
 from irguard.model.views import View
 
 Dim3 = tuple[int, int, int]
@@ -105,6 +106,8 @@ class Launch:
     """All its workgroups must be on the card at once."""
     only_copies: bool = False
     """As its call says."""
+    in_large_storages: tuple[Extent, ...] = field(default=(), compare=False)
+    """The arguments whose storage is larger than the smallest reach. A suite gives none of these either."""
 
     @property
     def cluster_size(self) -> Dim3:

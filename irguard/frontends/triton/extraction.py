@@ -44,7 +44,6 @@ def extract(
     metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter], target: Target, lines: bool
 ) -> Program:
     stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
-    ir = stages["llir"].read_text()
     code = CompiledCode(
         threads=metadata.num_warps * target.wave_size,
         shared=metadata.shared,
@@ -54,6 +53,7 @@ def extract(
         refusal=next(_refusals(metadata), ""),
         is_cooperative=metadata.launch_cooperative_grid,
     )
+    ir = stages["llir"].read_text()
     device_ir = plain_ir(ir)
     if lines and "ttgir" in stages and not target.is_nvidia:
         ir = device_library.marked(ir, stages["ttgir"].read_text())
@@ -64,12 +64,17 @@ def extract(
         device_ir=device_ir,
         launcher="".join(f"{line}\n" for line in _launcher(metadata, parameters, code)),
         options=json.dumps(_options(metadata), indent=1, sort_keys=True) + "\n",
-        annotated_ir=_with_denormal_mode(_annotated(ir, metadata.name, parameters) if lines else device_ir),
+        annotated_ir=text_to_run(ir, metadata.name, parameters, lines),
         specialization=_specialization(metadata, parameters),
         binary_digest=_digest_of_loaded_sections(code.binary),
         computes_in_masked_lanes=True,
         payload=code,
     )
+
+
+def text_to_run(ir: str, kernel: str, parameters: Sequence[KernelParameter], lines: bool) -> str:
+    """A program's `annotated_ir`."""
+    return _with_denormal_mode(_annotated(ir, kernel, parameters) if lines else plain_ir(ir))
 
 
 def _digest_of_loaded_sections(elf: bytes) -> str:

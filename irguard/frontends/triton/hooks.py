@@ -8,7 +8,7 @@ from typing import Any
 
 from irguard.frontends import session as sessions
 from irguard.frontends.session import Session, hook
-from irguard.frontends.triton import autotuning, disk_cache, failures, tuner_subclasses
+from irguard.frontends.triton import autotuning, disk_cache, failures, tuner_subclasses, unoptimised
 from irguard.frontends.triton.driver import load_once, on_kernel_load
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
@@ -28,6 +28,7 @@ def install() -> None:
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
+    hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_lowering)
     disk_cache.install()
     failures.watch()  # last, so that it sees only what the hooks above let through
 
