@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement, virtual
 from irguard.card.patching import patched
 
 
@@ -18,10 +18,10 @@ def on_the_card(
     def run(outputs: Any, gradients: Any, *args: Any, **kwargs: Any) -> Any:
         with torch._C.DisableTorchFunction():
             for output, gradient in zip(outputs, gradients, strict=False):
-                is_made_here = gradient is not None and virtual.makes_device_tensors()
-                if is_made_here and isinstance(output, torch.Tensor) and virtual.is_placed(output):
-                    virtual.place(gradient)
-        with virtual.answering(), virtual.placing_by_operands(), around():
+                is_made_here = gradient is not None and placement.makes_device_tensors()
+                if is_made_here and isinstance(output, torch.Tensor) and placement.is_placed(output):
+                    placement.place(gradient)
+        with virtual.answering(), placement.placing_by_operands(), around():
             return run_backward(outputs, gradients, *args, **kwargs)
 
-    return patched(torch.autograd, _engine_run_backward=run) if virtual.is_present() else contextlib.nullcontext()
+    return patched(torch.autograd, _engine_run_backward=run) if placement.is_present() else contextlib.nullcontext()

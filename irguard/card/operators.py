@@ -13,7 +13,7 @@ from torch._ops import HigherOrderOperator, _compute_keyset
 from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode_temporarily
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import fake_tensors, virtual
+from irguard.card import fake_tensors, placement, virtual
 from irguard.card.patching import patched
 from irguard.card.tape import tensors_in
 
@@ -126,7 +126,7 @@ class Intercepting(TorchDispatchMode):
 
     def _run_below(self, tracer: Any, op: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """`make_fx` with real tensors comes after every other mode, and would trace the handler's own work."""
-        if virtual.makes_device_tensors() and "device" in traits_of(op).defaults:
+        if placement.makes_device_tensors() and "device" in traits_of(op).defaults:
             kwargs = {**kwargs, "device": fake_tensors.STAND_IN}
         with _pop_mode_temporarily(), self:
             return tracer.__torch_dispatch__(op, types, args, kwargs)

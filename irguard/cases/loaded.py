@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from irguard.authoring.case import Case, Output, WrittenSpec
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.recording import Recorder, unobserved
 from irguard.card.tape import Tape, TensorRef, holders
 from irguard.cases.buffers import Buffer, Round, describe
@@ -116,7 +116,7 @@ class LoadedCase:
             buffer = replace(owner, name=name, spec=spec, argument=view, guard_bytes=0)
         else:
             buffer = Buffer.adopt(name, spec, self.device, view)
-        if not (tensor.is_cuda or virtual.is_placed(tensor)):
+        if not (tensor.is_cuda or placement.is_placed(tensor)):
             self.not_replayed.add(name)
         self.buffers[name] = buffer
         self.returned.append(Returned(name, view, by_key=key is not None))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
 from irguard.authoring.case import Case, Input, Output, State
-from irguard.card.host_sync import Caller, as_if_captured
 from irguard.card.recording import unobserved
+from irguard.card.streams.host_sync import Caller, as_if_captured
 from irguard.cases.buffers import Round
 from irguard.cases.compared import Compared
 from irguard.cases.comparison import Comparison, changed_input, changed_surroundings

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import torch
 
-from irguard.card.recording import Sink
+from irguard.card.sink import Sink
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
 from irguard.devices.options import DeviceOptions

@@ -9,7 +9,7 @@ import torch
 
 from irguard import frontends
 from irguard.analysis.reach import overflows_by_parameter, reach_by_parameter
-from irguard.card import storage_index, virtual, virtual_cuda
+from irguard.card import placement, storage_index, virtual_cuda
 from irguard.card.patching import patched
 from irguard.card.recording import unobserved
 from irguard.card.streams.callers import callers
@@ -81,7 +81,7 @@ class Emulator(Device):
             self.streams.synchronize()
 
     def allocate(self, size: int) -> torch.Tensor:
-        return virtual.lazy_bytes(size)
+        return placement.lazy_bytes(size)
 
     def describe(self, region: Region) -> None:
         self._tensors.describe(region)
@@ -116,7 +116,7 @@ class Emulator(Device):
         with contextlib.suppress(LaunchError):  # the run will raise it
             launches = [(self._machine.preview(launch).kernel, launch) for launch in call.launches]
             if pointees.accessible(launches, memory, pointees.accesses).is_everything:
-                return set(virtual.storages())
+                return set(placement.storages())
         return {storage for launch in call.launches for storage in _arguments(launch)}
 
     def wait_for(self, stream: int | None) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement, virtual
 from irguard.card.recording import Recorder
 from irguard.card.tape import Tape
 from irguard.card.virtual_cuda import Stream
@@ -19,7 +19,7 @@ class NullDevice(Device):
     computes_results = False
 
     def allocate(self, size: int) -> torch.Tensor:
-        return virtual.lazy_bytes(size)
+        return placement.lazy_bytes(size)
 
     def replay(self, tape: Tape) -> None:
         pass

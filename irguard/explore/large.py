@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from irguard.authoring.case import Case, TensorSpec
-from irguard.card import virtual
-from irguard.card.extended.costs import elements_made
+from irguard.card import placement
+from irguard.card.extended.costs import UNSAFE_VIEW, elements_made
 from irguard.card.operators import UNINITIALIZED, Intercepting, mutated_by, traits_of, without_computing
 from irguard.card.tape import TensorRef, tensors_in
 
@@ -63,7 +63,7 @@ def _unless_large(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], skips:
 
 
 def _elements(op: Any, args: tuple[Any, ...], operands: list[torch.Tensor]) -> float:
-    if traits_of(op).is_view or op.overloadpacket is aten._unsafe_view:
+    if traits_of(op).is_view or op.overloadpacket is UNSAFE_VIEW:
         return 0
     if op.overloadpacket in (aten.arange, aten.randperm):
         start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
@@ -72,5 +72,5 @@ def _elements(op: Any, args: tuple[Any, ...], operands: list[torch.Tensor]) -> f
 
 
 def _zeros_like(meta: torch.Tensor) -> torch.Tensor:
-    storage = virtual.lazy_bytes(max(meta.untyped_storage().nbytes(), 1)).untyped_storage()
+    storage = placement.lazy_bytes(max(meta.untyped_storage().nbytes(), 1)).untyped_storage()
     return TensorRef(storage, meta.dtype, 0, tuple(meta.shape), meta.stride()).tensor()

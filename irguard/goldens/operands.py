@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.extended.activity import TensorView
 from irguard.card.tape import TensorRef
 from irguard.cases.buffers import Buffer, describe
@@ -61,11 +61,11 @@ class CaseNames(OperandNames):
         self._temporaries = 0
 
     def of_address(self, word: int) -> Operand | None:
-        storage = virtual.storage_at(word)
+        storage = placement.storage_at(word)
         return None if storage is None else self._in(storage, word - storage.data_ptr())
 
     def of_tensor(self, tensor: TensorRef) -> Operand:
-        if tensor.storage not in self._storages and not virtual.holds(tensor.storage):
+        if tensor.storage not in self._storages and not placement.holds(tensor.storage):
             return self._constant(tensor)
         return viewed(self._in(tensor.storage, tensor.offset * tensor.dtype.itemsize), tensor)
 

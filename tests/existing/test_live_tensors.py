@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch
 
-from irguard.card import storage_index, virtual
+from irguard.card import placement, storage_index
 from tests.existing.cards import eager_card, found
 from tests.existing.gpu_ops import axpy
 from tests.existing.test_repeats import launch, ones
@@ -100,11 +100,11 @@ def test_the_index_agrees_with_a_scan_as_tensors_come_move_and_go(card):
     gc.collect()
     for _ in range(400):
         chance.choice(changes if tensors else changes[:2])()
-        spans = [(each.data_ptr(), each.nbytes(), each._cdata) for each in virtual.storages()]
+        spans = [(each.data_ptr(), each.nbytes(), each._cdata) for each in placement.storages()]
         assert storage_index.memory.size() == sum(size for _, size, _ in spans)
         for address in [*addresses[-9:], *(start + edge for start, size, _ in spans[-9:] for edge in (-1, 0, size))]:
             keys = [key for start, size, key in spans if start <= address < start + size]
-            assert getattr(virtual.storage_at(address), "_cdata", None) in (keys or [None])
+            assert getattr(placement.storage_at(address), "_cdata", None) in (keys or [None])
 
 
 def test_of_two_storages_that_share_bytes_the_larger_is_found(card):
@@ -112,8 +112,8 @@ def test_of_two_storages_that_share_bytes_the_larger_is_found(card):
     part, whole = (torch.frombuffer(memory, dtype=torch.uint8, count=n, offset=at) for n, at in ((8, 16), (1024, 0)))
     address = part.data_ptr()
     for tensor in (part, whole):
-        virtual.place(tensor)
-        assert virtual.storage_at(address) is tensor.untyped_storage()
-    assert virtual.storage_at(address + 100) is whole.untyped_storage()
+        placement.place(tensor)
+        assert placement.storage_at(address) is tensor.untyped_storage()
+    assert placement.storage_at(address + 100) is whole.untyped_storage()
     del tensor, whole
-    assert (virtual.storage_at(address), virtual.storage_at(address + 100)) == (part.untyped_storage(), None)
+    assert (placement.storage_at(address), placement.storage_at(address + 100)) == (part.untyped_storage(), None)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.model import Call, Kind, Launch
 from tests.emulator.harness import program
 from tests.emulator.sources import kernel
@@ -75,7 +75,7 @@ def test_the_same_bytes_at_a_misaligned_address_are_checked(card):
     skip = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 16
     for offset, kinds in ((skip, []), (skip + 513, [Kind.MISALIGNED])):
         x = torch.frombuffer(memory, dtype=torch.uint8, count=256, offset=offset)
-        virtual.place(x)
+        placement.place(x)
         launch(card, COPY, x, ones())
         assert [each.kind for each in card.log.findings] == kinds
 

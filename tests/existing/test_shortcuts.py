@@ -6,7 +6,8 @@ import torch
 
 from irguard.card import virtual
 from irguard.card.extended import gpu, recorder, timing
-from irguard.card.recording import Sink, unobserved
+from irguard.card.recording import unobserved
+from irguard.card.sink import Sink
 from irguard.frontends.session import Session, capturing
 from irguard.model import target_for
 

@@ -6,14 +6,14 @@ import re
 
 import torch
 
-from irguard.card import virtual, virtual_cuda
+from irguard.card import placement, virtual_cuda
 from irguard.card.patching import patched
 from irguard.devices.native import Rocm
 
 
 class Cardless(Rocm):
     torch_device = "cpu"
-    allocate = staticmethod(virtual.lazy_bytes)
+    allocate = staticmethod(placement.lazy_bytes)
 
     def wait(self):
         pass

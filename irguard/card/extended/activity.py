@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.operators import COPIES, UNINITIALIZED, mutated_by, traits_of
 from irguard.card.patching import in_every_thread
 from irguard.card.recording import unobserved
@@ -254,7 +254,7 @@ class Activity:
     def _pointer(self, word: object) -> TensorView | None:
         if type(word) is not int or not _LEAST_ADDRESS <= word < _ADDRESS_LIMIT:
             return None
-        storage = virtual.storage_at(word)
+        storage = placement.storage_at(word)
         if storage is None or (memory := vars(storage).get("irguard_memory")) is None or not memory.is_addressed:
             return None
         return TensorView(memory, torch.uint8, word - storage.data_ptr(), origin=memory.origin)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_unflatten
 
-from irguard.card import mixed_devices, virtual
+from irguard.card import mixed_devices, placement
 from irguard.card.extended import scaled_products
 from irguard.card.operators import traits_of, without_computing
 from irguard.card.tape import tensors_in
@@ -65,7 +65,7 @@ def _kernels() -> dict[Any, _Kernel]:
 
 
 def _is_on_the_card(args: Any) -> bool:
-    return not all(map(virtual.is_on_host, tensors_in(args)))
+    return not all(map(placement.is_on_host, tensors_in(args)))
 
 
 def _is_refusable(tensor: torch.Tensor) -> bool:

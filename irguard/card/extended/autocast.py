@@ -12,7 +12,7 @@ import torch
 from torch._library import custom_ops
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import virtual
+from irguard.card import placement, virtual
 from irguard.card.patching import patched
 from irguard.card.tape import tensors_in
 
@@ -52,7 +52,7 @@ def answering() -> Iterator[None]:
 
     with contextlib.ExitStack() as stack:
         replace_kernels_once = functools.cache(lambda: stack.callback(_replace_kernels()._destroy))
-        stack.enter_context(patched(virtual, around_autocast_call=around_call))
+        stack.enter_context(patched(placement, around_autocast_call=around_call))
         for module in (custom_ops, torch.library):
             if "_cast" in vars(module):  # `register_autocast` came in torch 2.7
                 cast = vars(module)["_cast"]
@@ -83,7 +83,7 @@ def _replace_kernels() -> torch.library.Library:
 
 def _with_casts(op: Any, policy: _Policy, /, *args: Any, **kwargs: Any) -> Any:
     def is_cast(tensor: torch.Tensor) -> bool:
-        is_on_the_card = tensor.is_cuda or not virtual.is_on_host(tensor)
+        is_on_the_card = tensor.is_cuda or not placement.is_on_host(tensor)
         return is_on_the_card and tensor.is_floating_point() and tensor.dtype is not torch.float64
 
     dtype = policy(list(filter(is_cast, tensors_in((args, kwargs)))))

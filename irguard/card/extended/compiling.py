@@ -12,10 +12,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._triton import has_triton
 
-from irguard.card import virtual
+from irguard.card import placement, virtual
 from irguard.card.operators import Intercepting
 from irguard.card.patching import answered, patched
-from irguard.card.recording import Sink
+from irguard.card.sink import Sink
 from irguard.frontends.imports import changing
 
 CAN_TRACE = hasattr(TorchDispatchMode, "ignore_compile_internals")
@@ -91,7 +91,9 @@ def _knowing_the_card(dynamo: Any) -> Iterator[None]:
         patched(converter, __call__=convert_unless_ours),
         patched(builder, TENSOR_MATCH=match_side_too),
         patched(translator, run=trace_on_the_card),
-        patched(torch.Tensor, irguard_device=property(lambda it: card.gcnArchName if virtual.is_placed(it) else "cpu")),
+        patched(
+            torch.Tensor, irguard_device=property(lambda it: card.gcnArchName if placement.is_placed(it) else "cpu")
+        ),
     ):
         yield
 

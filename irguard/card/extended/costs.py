@@ -9,10 +9,11 @@ from irguard.card.operators import traits_of
 from irguard.card.tape import tensors_in
 
 aten = torch.ops.aten
+UNSAFE_VIEW = aten._unsafe_view
 _MATRIX_PRODUCTS = {aten.mm: 0, aten.bmm: 0, aten._int_mm: 0, aten._scaled_mm: 0, aten.addmm: 1, aten.baddbmm: 1}
 """With the place of the left matrix among the arguments."""
 _ATTENTION = (aten._scaled_dot_product_flash_attention_for_cpu,)
-_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, aten._unsafe_view}
+_LOOKUPS = {aten.index, aten.index_select, aten.index_put_, aten.gather, UNSAFE_VIEW}
 
 _SECONDS_PER_CALL = 6e-5
 _SECONDS_PER_ELEMENT = 1e-9
@@ -23,7 +24,7 @@ _SECONDS_PER_MULTIPLY = 3e-11
 def elements_made(op: Any, args: tuple[Any, ...]) -> int:
     """The size of the result, where it can be far greater than that of the operands."""
     traits = traits_of(op)
-    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not aten._unsafe_view:
+    if (place := traits.size_place) is not None and place < len(args) and op.overloadpacket is not UNSAFE_VIEW:
         return int(math.prod(args[place]))
     if (place := _MATRIX_PRODUCTS.get(op.overloadpacket)) is not None:
         return int(math.prod(args[place].shape[:-1]) * args[place + 1].shape[-1])

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.extended import arithmetic
 from irguard.card.operators import Intercepting, mutated_by, traits_of
 from irguard.card.overrides.kernels import overriding
@@ -156,7 +156,7 @@ class Generator(_HostGenerator, metaclass=_AnyGenerator):
 
     def set_state(self, new_state: torch.Tensor) -> "Generator":
         with unobserved():
-            if new_state.dtype != torch.uint8 or (virtual.is_placed(new_state) and virtual.has_host_tensors()):
+            if new_state.dtype != torch.uint8 or (placement.is_placed(new_state) and placement.has_host_tensors()):
                 raise TypeError("RNG state must be a torch.ByteTensor")
             data = new_state.numpy().tobytes()
         if len(data) not in (_STATE.size // 2, _STATE.size):

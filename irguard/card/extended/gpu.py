@@ -12,7 +12,7 @@ from torch.serialization import default_restore_location as _restore
 from torch.serialization import location_tag
 from torch.utils import checkpoint
 
-from irguard.card import fake_tensors, virtual, virtual_cuda
+from irguard.card import fake_tensors, placement, virtual, virtual_cuda
 from irguard.card.extended import (
     autocast,
     collectives,
@@ -30,7 +30,7 @@ from irguard.card.extended.activity import Activity
 from irguard.card.extended.recorder import ExtendedRecorder
 from irguard.card.overrides import hooks as overrides
 from irguard.card.patching import answered, patched
-from irguard.card.recording import Sink
+from irguard.card.sink import Sink
 from irguard.card.unanswered import unanswered
 from irguard.frontends import helion
 from irguard.model import Target
@@ -72,7 +72,7 @@ def extended_card(
         enter(autocast.answering())
         enter(patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream))
         enter(patched(torch.serialization, default_restore_location=_restored, location_tag=_location))
-        enter(fake_tensors.answering(virtual.is_placed, virtual.answering, owns_every_tensor))
+        enter(fake_tensors.answering(placement.is_placed, virtual.answering, owns_every_tensor))
         enter(compiling.as_it_is() if is_pinned_test else compiling.tracing(device))
         enter(helion.without_timing())
         enter(recorder.recording())
@@ -146,12 +146,12 @@ def _checkpointing() -> contextlib.AbstractContextManager[Any]:
 
 def _location(storage: torch.UntypedStorage) -> Any:
     """For `torch.save`."""
-    return str(virtual_cuda.DEVICE) if virtual.holds(storage.untyped()) else location_tag(storage)
+    return str(virtual_cuda.DEVICE) if placement.holds(storage.untyped()) else location_tag(storage)
 
 
 def _restored(storage: Any, location: str) -> Any:
     """For `torch.load`."""
     if not location.startswith("cuda"):
         return _restore(storage, location)
-    virtual.place_storage(storage.untyped())
+    placement.place_storage(storage.untyped())
     return storage

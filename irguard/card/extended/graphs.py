@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from irguard.card import virtual, virtual_cuda
+from irguard.card import placement, virtual_cuda
 from irguard.card.operators import COPIES, laid_out_like, mutated_by, without_computing
 from irguard.card.patching import answered, patched
 from irguard.card.poison import poison
@@ -101,11 +101,11 @@ def capture(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], stream: int)
     """Note an operation. Its results hold poison until the first replay."""
     assert capturing is not None
     is_copy, given = op.overloadpacket in COPIES, tensors_in((args, kwargs))
-    is_pageable = any(virtual.is_on_host(tensor) and not virtual.is_pinned(tensor) for tensor in given)
+    is_pageable = any(placement.is_on_host(tensor) and not placement.is_pinned(tensor) for tensor in given)
     if (
         is_copy
         and is_pageable
-        and waits.crossing(op, args, virtual.is_on_host, virtual.makes_device_tensors()) is not None
+        and waits.crossing(op, args, placement.is_on_host, placement.makes_device_tensors()) is not None
     ):
         capturing.refuse("copies between the card and host memory that is not pinned")
     operands = set(map(id, given))
@@ -116,11 +116,11 @@ def capture(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], stream: int)
             created[place] = TensorRef.of(leaf)
             if not leaf.is_complex():
                 poison(leaf, 0)
-            if virtual.makes_device_tensors():
-                virtual.place(leaf)
+            if placement.makes_device_tensors():
+                placement.place(leaf)
 
     def kept(tensor: torch.Tensor) -> TensorRef:
-        is_read_now = virtual.is_on_host(tensor) and not (is_copy and virtual.is_pinned(tensor))
+        is_read_now = placement.is_on_host(tensor) and not (is_copy and placement.is_pinned(tensor))
         return TensorRef.of(tensor.clone() if is_read_now else tensor)
 
     mutated = tuple(map(TensorRef.of, mutated_by(op, args, kwargs)))

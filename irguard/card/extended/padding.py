@@ -8,7 +8,7 @@ import contextlib
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.patching import patched
 from irguard.card.recording import unobserved
 from irguard.card.storage_index import note_room, room_after
@@ -31,7 +31,7 @@ def pad(tensor: torch.Tensor, is_blank: bool = False) -> None:
                 moved.copy_(storage)
         storage._swap_data_ptr_(moved)
         note_room(storage, _ROOM)
-        virtual.place_storage(storage)
+        placement.place_storage(storage)
 
 
 def make_resizable(storage: torch.UntypedStorage, least: int = 0) -> None:
@@ -40,7 +40,7 @@ def make_resizable(storage: torch.UntypedStorage, least: int = 0) -> None:
         with unobserved():
             storage._swap_data_ptr_(storage.clone())  # type: ignore[attr-defined]
             torch._C.StorageBase.resize_(storage, max(storage.nbytes(), least))  # type: ignore[attr-defined]
-        virtual.place_storage(storage)
+        placement.place_storage(storage)
 
 
 def resizing() -> contextlib.AbstractContextManager[None]:

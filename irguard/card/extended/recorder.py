@@ -8,12 +8,13 @@ from typing import Any
 import torch
 
 from irguard import frontends
-from irguard.card import library_ops, virtual, virtual_cuda
+from irguard.card import library_ops, placement, virtual_cuda
 from irguard.card.extended import arithmetic, costs, generators, graphs, memory, padding, sync_debug, timing, views
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.extended.graphs import CapturedRecord, CapturedWait, GraphCapture
 from irguard.card.operators import UNINITIALIZED, Traits, mutated_by, traits_of
-from irguard.card.recording import Recorder, Sink, unobserved
+from irguard.card.recording import Recorder, unobserved
+from irguard.card.sink import Sink
 from irguard.card.streams import operations
 from irguard.card.streams.order import HOST
 from irguard.card.tape import Join, TensorRef, TorchOp, tensors_in
@@ -66,7 +67,7 @@ class ExtendedRecorder(Recorder):
         dtype = kwargs.get("dtype") or next((tensor.dtype for tensor in tensors_in(args)), torch.float32)
         if str(kwargs.get("device")) != "meta":
             self._device.charge(traits.title, costs.seconds(op, args, made), made * dtype.itemsize)
-        if not virtual.makes_device_tensors() and not any(map(virtual.is_placed, tensors_in(args))):
+        if not placement.makes_device_tensors() and not any(map(placement.is_placed, tensors_in(args))):
             return super()._record(op, args, kwargs)
         stream = virtual_cuda.current_stream().cuda_stream
         allocates = op.overloadpacket in UNINITIALIZED
@@ -82,9 +83,9 @@ class ExtendedRecorder(Recorder):
     def _routinely(self, op: Any, traits: Traits, args: tuple[Any, ...]) -> torch.Tensor | None:
         """The commonest case with fewer questions asked: a device tensor, with numbers and tensors of its shape."""
         first = args[0]
-        if graphs.capturing is not None or not virtual.makes_device_tensors():
+        if graphs.capturing is not None or not placement.makes_device_tensors():
             return None
-        if type(first) is not torch.Tensor or first.layout is not torch.strided or not virtual.is_placed(first):
+        if type(first) is not torch.Tensor or first.layout is not torch.strided or not placement.is_placed(first):
             return None
         shape, made = first.shape, False
         for other in args[1:]:
@@ -101,7 +102,7 @@ class ExtendedRecorder(Recorder):
             span = (first.data_ptr(), first.nbytes) if first.is_contiguous() else TensorRef.of(first).span
             self._device.mark(*span, initialized=True)
         else:
-            virtual.place(result)
+            placement.place(result)
         self._busy.add(stream)
         timing.tick(traits.name)
         return result
@@ -147,16 +148,16 @@ class ExtendedRecorder(Recorder):
             return super()._run(op, args, kwargs)
         if op.overloadpacket in UNINITIALIZED:
             empty = super()._run(op, args, kwargs)
-            if virtual.makes_device_tensors():
+            if placement.makes_device_tensors():
                 padding.pad(empty, is_blank=True)  # now, as what is known to be unwritten goes by address
             return empty
-        result = generators.drawn(op, args, kwargs, virtual.makes_device_tensors())
-        if virtual.makes_device_tensors():
+        result = generators.drawn(op, args, kwargs, placement.makes_device_tensors())
+        if placement.makes_device_tensors():
             # Autograd's own operations pass through no torch function, which is where results are otherwise placed.
             operands = {id(tensor) for tensor in tensors_in((args, kwargs))}
             for tensor in tensors_in(result):
                 if id(tensor) not in operands:
-                    virtual.place(tensor)
+                    placement.place(tensor)
         return result
 
     def _launch(self, call: Call) -> None:

@@ -15,7 +15,7 @@ from torch._ops import OpOverload
 from torch.library import Library
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.operators import Intercepting
 from irguard.card.overrides import gpu_paths, kernels, registry
 from irguard.card.overrides.registry import Override, has_kernel
@@ -146,7 +146,7 @@ def _redispatched(op: OpOverload, /, keyset: DispatchKeySet, *args: Any, **kwarg
     if not is_card or registry.is_ignoring():
         return _redispatch(op, keyset, *args, **kwargs)
     if keyset.has(DispatchKey.Python):
-        return virtual.call_on_device(functools.partial(_redispatch, op, keyset), args, kwargs)
+        return placement.call_on_device(functools.partial(_redispatch, op, keyset), args, kwargs)
     key = keyset.highestPriorityTypeId()
     if key == DispatchKey.CUDA:
         with torch._C._AutoDispatchBelowADInplaceOrView():

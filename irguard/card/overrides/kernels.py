@@ -11,7 +11,7 @@ import torch
 from torch._C import DispatchKey
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import mixed_devices, virtual, virtual_cuda
+from irguard.card import mixed_devices, placement, virtual, virtual_cuda
 from irguard.card.operators import Intercepting, mutated_by, traits_of
 from irguard.card.overrides import gpu_paths, registry
 from irguard.card.tape import tensors_in
@@ -71,9 +71,9 @@ def is_for_the_card(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> b
         return False
     if kwargs.get("device") is not None and (kind := torch.device(kwargs["device"]).type) != "cpu":
         return kind == "cuda"
-    if any(operand.is_cuda or virtual.is_on_device(operand) for operand in operands):
+    if any(operand.is_cuda or placement.is_on_device(operand) for operand in operands):
         return True
-    return virtual.makes_device_tensors() and "device" in traits_of(op).defaults
+    return placement.makes_device_tensors() and "device" in traits_of(op).defaults
 
 
 def _is_dense(tensor: torch.Tensor) -> bool:
@@ -85,7 +85,7 @@ def _is_dense(tensor: torch.Tensor) -> bool:
 @contextlib.contextmanager
 def as_the_projects_code() -> Iterator[None]:
     """For a kernel that torch calls while it handles one of the project's calls."""
-    with torch._C._EnableTorchFunction(), virtual.answering(), virtual.between_calls():
+    with torch._C._EnableTorchFunction(), virtual.answering(), placement.between_calls():
         yield
 
 
@@ -112,8 +112,8 @@ def _with_true_device(op: Any, operands: list[torch.Tensor], kwargs: dict[str, A
     device = kwargs.get("device")
     if "device" not in traits_of(op).defaults or (device is not None and device.type == "cuda"):
         return kwargs
-    is_for_card = virtual.makes_device_tensors()
-    if device is None and operands and virtual.is_on_device(operands[0]) == is_for_card:
+    is_for_card = placement.makes_device_tensors()
+    if device is None and operands and placement.is_on_device(operands[0]) == is_for_card:
         return kwargs
     return {**kwargs, "device": virtual_cuda.DEVICE if is_for_card else mixed_devices.CPU}
 

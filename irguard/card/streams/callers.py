@@ -9,7 +9,8 @@ from irguard.model import Frame
 
 _MOST = 3
 _PASSED_OVER = frozenset(("irguard", "torch", "numpy", *frontends.KINDS, *sys.stdlib_module_names))
-_RUNNERS = ("_pytest", "runpy", "irguard.cases", "irguard.subjects.script")
+_RUNNERS = ("_pytest", "runpy", "irguard")
+_CALLED_BY_USERS = ("irguard.card", "irguard.frontends")
 
 
 def callers() -> tuple[Frame, ...]:
@@ -18,7 +19,7 @@ def callers() -> tuple[Frame, ...]:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and len(found) < _MOST:
         is_users = _is_users(frame.f_globals.get("__name__"))
-        if is_users is None:
+        if is_users is None and found:
             break
         if is_users and not (file := frame.f_code.co_filename).startswith("<"):
             found.append(Frame(file, frame.f_lineno))
@@ -29,4 +30,5 @@ def callers() -> tuple[Frame, ...]:
 @functools.cache
 def _is_users(module: object) -> bool | None:
     """None for the code that calls a test, a script or a wrapper."""
-    return None if str(module).startswith(_RUNNERS) else str(module).partition(".")[0] not in _PASSED_OVER
+    package = str(module).partition(".")[0]
+    return None if package in _RUNNERS and not str(module).startswith(_CALLED_BY_USERS) else package not in _PASSED_OVER

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.operators import COPIES, UNINITIALIZED, traits_of
 from irguard.card.streams import accesses
 from irguard.card.streams.accesses import Elements, StreamAccess
@@ -22,11 +22,11 @@ def watched(
 ) -> T:
     """Call `run`, which does the operation, and note what it touched and what it allocated."""
     operands = tensors_in((args, kwargs) if kwargs else args)
-    placed, to_device = list(filter(virtual.is_placed, operands)), virtual.makes_device_tensors()
+    placed, to_device = list(filter(placement.is_placed, operands)), placement.makes_device_tensors()
     on_device = to_device or bool(placed)
     shared = placed
     if len(placed) < len(operands) and (not on_device or op.overloadpacket in COPIES):
-        shared = [*placed, *filter(virtual.is_pinned, operands)]
+        shared = [*placed, *filter(placement.is_pinned, operands)]
     if not shared and not on_device:
         return run()
     work = races.order.issue(stream if on_device else HOST, traits_of(op).title, callers())
@@ -46,7 +46,7 @@ def watched(
 
 def note_read(races: StreamRaces, tensor: torch.Tensor, stream: int) -> None:
     """Python takes its values, as `tolist` does."""
-    work = races.order.issue(stream if virtual.is_placed(tensor) else HOST, "Python", callers())
+    work = races.order.issue(stream if placement.is_placed(tensor) else HOST, "Python", callers())
     races.note([(work, [StreamAccess(tensor.untyped_storage(), Elements.of(tensor), writes=False)])], {})
 
 

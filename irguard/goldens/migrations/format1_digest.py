@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from irguard.authoring.case import Indices, WrittenSpec
-from irguard.card import virtual
+from irguard.card import placement
 from irguard.card.tape import Step, Tape, TensorRef, TorchOp, contains, words
 from irguard.cases.buffers import Buffer
 from irguard.cases.loaded import LoadedCase
@@ -62,7 +62,7 @@ class _Names:
         return f"{name}+{byte - guard_bytes}"
 
     def word(self, word: int) -> int | str:
-        for storage in virtual.storages():
+        for storage in placement.storages():
             if contains(storage, word):
                 return self.place(storage, word - storage.data_ptr())
         return word

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import torch
 
-from irguard.card import recording
 from irguard.card.patching import patched
+from irguard.card.streams import calls
 from irguard.model import Finding, Kind
 
 Caller = Callable[[], tuple[str | None, int | None]]
@@ -22,5 +22,5 @@ def as_if_captured(caller: Caller, found: list[Finding]) -> Iterator[None]:
         if all((each.file, each.line) != (finding.file, finding.line) for each in found):
             found.append(finding)
 
-    with patched(torch.cuda, is_current_stream_capturing=lambda: True), patched(recording, on_wait=note):
+    with patched(torch.cuda, is_current_stream_capturing=lambda: True), patched(calls, on_wait=note):
         yield
