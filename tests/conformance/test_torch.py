@@ -84,6 +84,22 @@ def test_accepted(code, names):
     assert (result.dtype, result.is_cuda) == (ACCEPTED[code], True)
 
 
+@pytest.mark.parametrize("kind", ["flash", "efficient"])
+def test_fused_attention_by_its_own_name(kind):
+    q = torch.randn(1, 2, 40, 32, device="cuda", dtype=torch.float16, requires_grad=True)
+    fused, more = (
+        getattr(torch.ops.aten, f"_scaled_dot_product_{kind}_attention"),
+        {"flash": (), "efficient": (None, True)},
+    )
+    out, sums, *_ = fused(q, q, q, *more[kind], scale=0.25)
+    scores = q.float() @ q.float().mT / 4
+    expected = scores.softmax(-1) @ q.float()
+    pairs = [(out, expected), (sums[..., :40], scores.logsumexp(-1))]
+    pairs.append(tuple(torch.autograd.grad(each.sum(), q)[0] for each in (out, expected)))
+    for actual, wanted in pairs:
+        torch.testing.assert_close(actual.float(), wanted.float(), atol=2e-2, rtol=1e-2)
+
+
 def test_a_device_tensor_says_where_it_is():
     x = ones(2)
     assert (x.device, x.get_device(), x.type()) == (torch.device("cuda", 0), 0, "torch.cuda.FloatTensor")

@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_unflatten
 
 from irguard.card import mixed_devices, placement
-from irguard.card.extended import scaled_products
+from irguard.card.extended import attention, scaled_products
 from irguard.card.operators import traits_of, without_computing
 from irguard.card.tape import tensors_in
 from irguard.model import Unsupported
@@ -57,6 +57,7 @@ def _kernels() -> dict[Any, _Kernel]:
         **dict.fromkeys(_PRODUCTS.split(), _product),
         **dict.fromkeys(_REDUCTIONS.split(), _reduction),
         **dict.fromkeys(("_scaled_mm", "_scaled_mm_v2"), _scaled_product),
+        **dict.fromkeys(attention.NAMES, attention.compute),
         "_softmax": _softmax,
         "native_layer_norm": _layer_norm,
         "histc": _histogram,

@@ -48,7 +48,8 @@ def _bench(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs:
 
 def _run_subclass(session: Session, original: Any, /, tuner: Any, *args: Any, **kwargs: Any) -> Any:
     """One that leaves the timing to Triton's `run` needs no help. One whose cache is no dict may keep it on disk."""
-    if IS_PINNED in vars(tuner) or tuner is _running.subclass:
+    is_mock = not isinstance(tuner, internal("runtime.autotuner", "Autotuner"))  # as in a test of the subclass itself
+    if is_mock or IS_PINNED in vars(tuner) or tuner is _running.subclass:
         return original(tuner, *args, **kwargs)
     if type(tuner) not in _timing_by_themselves and type(tuner.cache) is dict:
         outer, _running.subclass = _running.subclass, tuner
