@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+import irguard
 from irguard.model.byte_runs import ByteRuns
 from tests.existing.cards import eager_card
 from tests.existing.conftest import GPU_OPS
@@ -185,3 +186,13 @@ def test_a_race_names_both_lines_and_can_be_waived(project):
     project.python(*command, "--irguard-waive")
     assert 'at = "wrappers.py::overlapped"' in (project.root / "pyproject.toml").read_text()
     assert project.python(*command).code == 0
+
+
+def test_in_a_block_a_capture_refuses_only_real_waits():
+    x, mask = torch.ones(4), torch.tensor([True, False] * 2)
+    with irguard.emulate("gfx950"):
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            x[mask] = 0
+            half = x.half()
+        graph.replay()
+    assert half.tolist() == [0, 1, 0, 1]

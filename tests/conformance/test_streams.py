@@ -413,3 +413,8 @@ def test_only_events_that_were_made_for_it_are_timed(timing, error):
             start.elapsed_time(end)
     else:
         assert start.elapsed_time(end) >= 0
+
+
+def test_tritons_own_timing_with_a_graph_is_no_race():
+    x = torch.rand(SIZE, device="cuda")
+    assert triton.testing.do_bench_cudagraph(lambda: plus_one(x), rep=1) > 0

@@ -84,7 +84,8 @@ class StreamRaces:
 
     def note_use(self, storage: torch.UntypedStorage, work: Work) -> None:
         history = _history(storage)
-        if history.home not in (None, work.stream) and work.stream != HOST:
+        is_autograds = self._backward is not None and work.stream == self._backward.stream
+        if history.home not in (None, work.stream) and work.stream != HOST and not is_autograds:
             history.foreign_uses[work.stream] = work
             self._lent[history] = weakref.ref(storage)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from irguard.card import placement
 from irguard.card.operators import COPIES, traits_of
 from irguard.card.tape import tensors_in
 
@@ -69,7 +70,8 @@ def _wait_in_indexing(
     is_on_host: Callable[[torch.Tensor], bool],
 ) -> str | None:
     indices = tensors_in(indices)
-    is_number = values is not None and values.numel() == 1 and is_on_host(values)
+    # In a block nothing counts as being on the host, but what torch makes of a Python number is not placed.
+    is_number = values is not None and not values.dim() and not placement.is_placed(values)
     if any(index.dtype in (torch.bool, torch.uint8) and not is_on_host(index) for index in indices):
         is_fill = is_number and len(indices) == 1
         return None if is_fill else "indexes by a mask, whose count only the GPU knows"

@@ -29,6 +29,8 @@ def install() -> None:
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
     hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_lowering)
+    for name in {"do_bench_cudagraph", "do_bench_cudagraph_proton"} & vars(internal("testing")).keys():
+        hook(internal("testing"), name, _after_all_work)
     disk_cache.install()
     failures.watch()  # last, so that it sees only what the hooks above let through
 
@@ -43,6 +45,12 @@ def _caches_of_the_architecture(function: Any) -> Any:
 
 def _replace_caches(function: Any, caches: Any) -> None:
     vars(function).update(device_caches=caches, irguard_caches={})
+
+
+def _after_all_work(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Triton warms up on a new stream that waits for nothing. That race is not the user's, and changes only a time."""
+    internal("runtime.driver", "driver").active.get_device_interface().synchronize()
+    return original(*args, **kwargs)
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
