@@ -132,7 +132,7 @@ def test_traced_code_asks_about_the_card():
 def test_traced_code_follows_autocast(backend):
     def multiply(x):
         with torch.autocast("cuda", torch.float16):
-            inner = x @ x
+            inner = (x + 0) @ (x + 0)  # torch would keep its cast of a leaf, and use that for the other type too
         return x @ x, inner, inner.softmax(-1), inner.dtype
 
     compiled, x = torch.compile(multiply, fullgraph=True, backend=backend), some(8, 8, requires_grad=True)
