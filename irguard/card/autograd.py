@@ -8,10 +8,11 @@ import torch
 
 from irguard.card import placement, virtual
 from irguard.card.patching import patched
+from irguard.card.tape import tensors_in
 
 
 def on_the_card(
-    around: Callable[[], contextlib.AbstractContextManager[Any]],
+    around: Callable[[list[torch.Tensor]], contextlib.AbstractContextManager[Any]],
 ) -> contextlib.AbstractContextManager[None]:
     run_backward = vars(torch.autograd)["_engine_run_backward"]
 
@@ -21,7 +22,8 @@ def on_the_card(
                 is_made_here = gradient is not None and placement.makes_device_tensors()
                 if is_made_here and isinstance(output, torch.Tensor) and placement.is_placed(output):
                     placement.place(gradient)
-        with virtual.answering(), placement.placing_by_operands(), around():
+            given = list(filter(placement.is_placed, tensors_in(gradients)))
+        with virtual.answering(), placement.placing_by_operands(), around(given):
             return run_backward(outputs, gradients, *args, **kwargs)
 
     return patched(torch.autograd, _engine_run_backward=run) if placement.is_present() else contextlib.nullcontext()

@@ -99,11 +99,15 @@ class Recorder(StreamCalls):
                 self._add(Join())
             self._device.wait_for(stream)
 
-    def _read(self, tensor: torch.Tensor) -> None:
+    def _flush(self) -> None:
+        with unobserved():
+            self._device.flush()
+
+    def _read(self, tensor: torch.Tensor, title: str = "Python") -> None:
         if self._device.streams is not None and is_plain(tensor):
             with self._lock, unobserved():
                 self._device.flush(stream := virtual_cuda.current_stream().cuda_stream)
-                operations.note_read(self._device.streams, tensor, stream)
+                operations.note_read(self._device.streams, tensor, stream, title)
 
     def _is_on_host(self, tensor: torch.Tensor) -> bool:
         """In a suite, a temporary inside one of torch's functions is not placed."""

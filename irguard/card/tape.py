@@ -138,7 +138,12 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
 
 
 def is_plain(tensor: Any) -> bool:
-    is_ordinary = type(tensor) in (torch.Tensor, torch.nn.Parameter)
+    """It is dense, and no subclass handles its operations."""
+    is_ordinary = type(tensor) is torch.Tensor or (
+        isinstance(tensor, torch.Tensor)
+        and type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+        and not torch.nn.parameter.is_lazy(tensor)
+    )
     return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
 
 

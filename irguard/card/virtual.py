@@ -41,6 +41,8 @@ _FLAT = {_Tensor, int, float, bool, slice, torch.dtype, type(None)}
 
 on_read: Callable[[torch.Tensor], None] = lambda tensor: None  # noqa: E731
 """Called before Python takes the values of a tensor that is on the device or pinned."""
+before_resize: Callable[[], None] = lambda: None  # noqa: E731
+"""Called before a storage's memory moves."""
 on_record_stream: Callable[[torch.UntypedStorage, int], None] = lambda storage, stream: None  # noqa: E731
 
 
@@ -98,6 +100,8 @@ def _from_dlpack(capsule: Any, original: Any = torch._C._from_dlpack) -> torch.T
 
 
 def _resize(storage: torch.UntypedStorage, size: int) -> torch.UntypedStorage:
+    if placement.holds(storage):
+        before_resize()
     torch._C.StorageBase.resize_(storage, size)  # type: ignore[attr-defined]
     if placement.holds(storage):
         placement.place_storage(storage)

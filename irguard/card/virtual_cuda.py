@@ -81,12 +81,12 @@ class Stream(_Unanswering):
         return hash(self.cuda_stream)
 
     def __enter__(self) -> "Stream":
-        self._outer = current_stream()
+        vars(self).setdefault("_outer", []).append(current_stream())
         set_stream(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        set_stream(self._outer)
+        set_stream(self._outer.pop())
 
     def record_event(self, event: Event | None = None) -> Event:
         event = event or cast(Event, torch.cuda.Event())
@@ -103,8 +103,7 @@ class Stream(_Unanswering):
         pass
 
     def query(self) -> bool:
-        self.synchronize()
-        return True
+        return self.record_event().query()
 
 
 def new_handle() -> int:

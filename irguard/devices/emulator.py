@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import threading
 from collections.abc import Iterator, Sequence
 
 import torch
@@ -68,6 +69,7 @@ class Emulator(Device):
         self._tensors = self._machine.memory.tensors = TensorMemory()
         self._assumptions = Assumptions(target, self._tensors, self.options)
         self.streams = StreamRaces(self.report) if self.options.sanitize else None
+        self._lock = threading.RLock()  # a thread must not go on while another runs what it queued
         self._queue: list[tuple[Launch, Work | None]] = []
         self._in_use: set[torch.UntypedStorage] = set()  # kept alive until the queue has run
         self._with_reach: set[tuple[str, Frame | None]] = set()
@@ -103,11 +105,12 @@ class Emulator(Device):
     def launch(self, call: Call) -> None:
         self._stop_for(self.log.too_large)
         self.options.before_call(call)
-        self._queue += [(launch, self._issue(launch)) for launch in call.launches]
-        if self.options.is_eager and all(launch.stream == 0 for launch, _ in self._queue):
-            self.flush()
-        else:
-            self._in_use |= self.storages_of(call)
+        with self._lock:
+            self._queue += [(launch, self._issue(launch)) for launch in call.launches]
+            if self.options.is_eager and all(launch.stream == 0 for launch, _ in self._queue):
+                self.flush()
+            else:
+                self._in_use |= self.storages_of(call)
         self.options.after_call(call)
 
     def storages_of(self, call: Call) -> set[torch.UntypedStorage]:
@@ -131,8 +134,11 @@ class Emulator(Device):
         return False
 
     def flush(self, stream: int | None = None) -> None:
-        if not self._queue or all(stream not in (None, launch.stream) for launch, _ in self._queue):
-            return
+        with self._lock:
+            if self._queue and any(stream in (None, launch.stream) for launch, _ in self._queue):
+                self._run_queue()
+
+    def _run_queue(self) -> None:
         queue, self._queue = self._queue, []
         one_by_one = self.options.estimates and len({launch.stream for launch, _ in queue}) == 1
         self._tensors.held = self._in_use

@@ -27,6 +27,8 @@ from irguard.sanitizers.report import Report
 
 Cause = TypeVar("Cause")
 
+_MOST_STORES = 255
+"""That a byte can tell apart."""
 _CLEAN = np.zeros((1, 1, 1, 1), np.uint8)
 
 
@@ -50,7 +52,10 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
         """The lanes that branched on a tainted condition, by the block where the ways join, until they get there."""
         self._clean: dict[Pattern, Array] = {}
         """Lanes whose bytes of LDS are known to have no taint."""
-        self._stored: list[Cause] = []
+        self._writers: Storage | None = None
+        """For each tainted byte of LDS, its place in `_stored`."""
+        self._stored: list[list[Cause]] = [[]]
+        """The origins of what stores have put in LDS. The first has them all, for bytes of several stores."""
         self._traced: dict[Value, list[Cause]] = {}
 
     def add_origin(self, operation: Operation, origin: Cause) -> None:
@@ -64,7 +69,11 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
 
     def origins_in_memory(self, access: Access, lanes: Array) -> list[Cause]:
         """Why these lanes read taint. By default, because it was stored to LDS."""
-        return self._stored
+        assert self.lds is not None and self._writers is not None
+        places = access.gather(self._writers)
+        places, is_tainted = np.broadcast_arrays(places, lanes & (access.gather(self.lds) != 0))
+        found = (self._stored[place] for place in np.unique(places[is_tainted])[::-1])
+        return list(dict.fromkeys(origin for origins in found for origin in origins))
 
     def reached(self, origins: list[Cause], use: str, lanes: Array) -> None:
         """The current operation uses taint as `use` says. It is from some of the origins, the nearest first."""
@@ -168,7 +177,13 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
             return
         self._clean.clear()
         self.lds = self.lds or Storage(np.zeros(len(self.batch.lds.bytes), np.uint8))
-        self._stored = list(dict.fromkeys(self._trace(tainted[0]) + self._stored))
+        self._writers = self._writers or Storage(np.zeros(len(self.batch.lds.bytes), np.uint8))
+        origins = self._trace(tainted[0])
+        self._stored[0] = list(dict.fromkeys(origins + self._stored[0]))
+        if origins not in self._stored[1:] and len(self._stored) <= _MOST_STORES:
+            self._stored.append(origins)
+        is_known = before is None and origins in self._stored[1:]
+        access.mark(self._writers, self._stored.index(origins, 1) if is_known else 0)
         taint = self.shadows[tainted[0].slot]
         access.scatter(taint if before is None else taint | before.view(taint.dtype), self.lds)
 

@@ -188,6 +188,14 @@ def test_a_race_names_both_lines_and_can_be_waived(project):
     assert project.python(*command).code == 0
 
 
+def test_a_block_sees_tensors_from_before_it():
+    x = torch.ones(100)
+    with pytest.raises(irguard.LaunchError, match="torch's add_"), irguard.emulate("gfx950"):
+        x.add_(1)
+        with torch.cuda.Stream():
+            axpy(x, x)
+
+
 def test_in_a_block_a_capture_refuses_only_real_waits():
     x, mask = torch.ones(4), torch.tensor([True, False] * 2)
     with irguard.emulate("gfx950"):

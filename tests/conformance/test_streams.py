@@ -1,5 +1,8 @@
 """What orders the work of two streams, and what does not."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 import triton
@@ -418,3 +421,99 @@ def test_only_events_that_were_made_for_it_are_timed(timing, error):
 def test_tritons_own_timing_with_a_graph_is_no_race():
     x = torch.rand(SIZE, device="cuda")
     assert triton.testing.do_bench_cudagraph(lambda: plus_one(x), rep=1) > 0
+
+
+def test_threads_have_streams_of_their_own():
+    barrier = threading.Barrier(2)
+
+    def work(_):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            y = plus_one(torch.ones(SIZE, device="cuda"))
+            barrier.wait()
+            return (y + 0).sum().item()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(work, range(2))) == [2 * SIZE] * 2
+
+
+class Saving(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        context.saved = plus_one(x)
+        return x.clone()
+
+    @staticmethod
+    def backward(context, gradient):
+        return plus_one(context.saved) * gradient
+
+
+@pytest.mark.parametrize("forward_is_on_the_side", [True, False])
+def test_backward_waits_for_the_kernels_of_the_forward_pass(xyz, forward_is_on_the_side):
+    x, gradient, streams = xyz[0].requires_grad_(), xyz[1].fill_(1), [torch.cuda.current_stream(), torch.cuda.Stream()]
+    torch.cuda.synchronize()
+    with torch.cuda.stream(streams[forward_is_on_the_side]):
+        y = Saving.apply(x)
+    with torch.cuda.stream(streams[not forward_is_on_the_side]):
+        y.backward(gradient)
+    assert holds(x.grad, 2)
+
+
+@race
+def test_backward_does_not_wait_for_the_gradient_that_it_is_given(xyz):
+    x, gradient, _ = xyz
+    (x.requires_grad_() * 2).backward(gradient)
+    y = x * 2
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        delay()
+        gradient.fill_(3)
+    y.backward(gradient)
+    assert holds(x.grad, 6)
+
+
+def test_a_storage_may_be_emptied_behind_a_launch_on_its_stream():
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x = zeros()
+        y = plus_one(x)
+        x.untyped_storage().resize_(0)
+    assert holds(y, 1)
+
+
+def test_streams_may_add_by_index(xyz):
+    index, ones = torch.arange(SIZE, device="cuda"), xyz[1].fill_(1)
+    torch.cuda.synchronize()
+    for stream in (torch.cuda.current_stream(), torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
+            xyz[0].index_add_(0, index, ones)
+    assert holds(xyz[0], 2)
+
+
+def test_views_that_only_seem_to_meet(xyz):
+    x, last, nothing = xyz[0].view(16, 16), torch.tensor([-1], device="cuda"), torch.ones(0, 4, device="cuda")
+    x[:, :8].unfold(0, 3, 1).unfold(1, 3, 2).sum()
+    x.index_fill_(1, last, 1)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x[:, 8:15].fill_(1)
+        nothing * 2
+    del nothing
+    assert holds(x[:, 8:], 1) and holds(zeros(), 0)
+
+
+class Weight(torch.nn.Parameter):
+    pass
+
+
+@pytest.mark.bug("race", shows=False)
+@pytest.mark.parametrize("is_subclass", [False, True])
+def test_an_update_in_place_reads_too(xyz, is_subclass):
+    x = Weight(xyz[0], requires_grad=False) if is_subclass else xyz[0]
+    x.fill_(1)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x.relu_()
+    assert holds(x, 1)
+
+
+def test_a_stream_may_be_entered_twice():
+    with (side := torch.cuda.Stream()), torch.cuda.graph(torch.cuda.CUDAGraph(), stream=side):
+        zeros()
+    assert torch.cuda.current_stream() == torch.cuda.default_stream()

@@ -100,6 +100,12 @@ def test_fused_attention_by_its_own_name(kind):
         torch.testing.assert_close(actual.float(), wanted.float(), atol=2e-2, rtol=1e-2)
 
 
+def test_causal_flash_attention_puts_the_last_query_with_the_last_key():
+    q, k = ones(1, 1, 1, 32, dtype=torch.float16), ones(1, 1, 8, 32, dtype=torch.float16)
+    out = torch.ops.aten._scaled_dot_product_flash_attention(q, k, k.cumsum(2), is_causal=True)[0]
+    assert out.eq(4.5).all()
+
+
 def test_a_device_tensor_says_where_it_is():
     x = ones(2)
     assert (x.device, x.get_device(), x.type()) == (torch.device("cuda", 0), 0, "torch.cuda.FloatTensor")

@@ -125,3 +125,4 @@ def test_the_debug_mode_can_warn(names):
 def test_the_debug_mode_lets_the_device_be_synchronized():
     with sync_debug_mode("error"):
         torch.cuda.synchronize()
+        assert torch.cuda.current_stream().query()

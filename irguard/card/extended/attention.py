@@ -19,6 +19,10 @@ def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if given["dropout_p"] or wants_bias_gradient or q.shape[-1] != v.shape[-1]:
         raise Unsupported(f"torch's {op} with dropout, a gradient for its bias, or values of another width")
     options = {"is_causal": given["is_causal"], "dropout_p": 0.0, "attn_mask": bias, "scale": given["scale"]}
+    if given["is_causal"] and "flash" in op.name() and q.shape[2] != k.shape[2]:
+        # This operator puts the last query with the last key, and the others put the first with the first.
+        hidden = torch.full((q.shape[2], k.shape[2]), -torch.inf, dtype=q.dtype).triu(k.shape[2] - q.shape[2] + 1)
+        options |= {"is_causal": False, "attn_mask": hidden}
     if "logsumexp" in given:
         gradient, sums = args[0], given["logsumexp"][..., : q.shape[2]]
         backward = aten._scaled_dot_product_flash_attention_for_cpu_backward

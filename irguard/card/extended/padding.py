@@ -8,7 +8,7 @@ import contextlib
 
 import torch
 
-from irguard.card import placement
+from irguard.card import placement, virtual
 from irguard.card.patching import patched
 from irguard.card.recording import unobserved
 from irguard.card.storage_index import note_room, room_after
@@ -37,6 +37,7 @@ def pad(tensor: torch.Tensor, is_blank: bool = False) -> None:
 def make_resizable(storage: torch.UntypedStorage, least: int = 0) -> None:
     """Torch cannot resize padded memory, so this moves it to an ordinary block, as growing it on a card would."""
     if room_after(storage):
+        virtual.before_resize()
         with unobserved():
             storage._swap_data_ptr_(storage.clone())  # type: ignore[attr-defined]
             torch._C.StorageBase.resize_(storage, max(storage.nbytes(), least))  # type: ignore[attr-defined]

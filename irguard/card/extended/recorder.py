@@ -41,7 +41,6 @@ class ExtendedRecorder(Recorder):
         except RuntimeError as error:
             if "not resizable" not in str(error):
                 raise
-        self._device.flush()
         for tensor in args[:1] if traits_of(op).is_view else mutated_by(op, args, kwargs):
             address, size = TensorRef.of(tensor).span  # torch may have changed its shape before it failed
             padding.make_resizable(tensor.untyped_storage(), address + size - tensor.untyped_storage().data_ptr())
@@ -179,6 +178,10 @@ class ExtendedRecorder(Recorder):
 
     def _is_deferred(self, op: Any, stream: int) -> bool:
         return graphs.is_captured(stream) or super()._is_deferred(op, stream)
+
+    def _read(self, tensor: torch.Tensor, title: str = "Python") -> None:
+        if not graphs.is_captured(virtual_cuda.current_stream().cuda_stream):
+            super()._read(tensor, title)
 
     def _join(self, stream: int | None) -> None:
         if self._activity is not None and self._busy - {0}:

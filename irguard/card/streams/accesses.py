@@ -24,6 +24,8 @@ _LOOKUPS = {
 }
 """Those that touch only some elements of their first argument, with the operator that picks the same elements, and how
 many of the next arguments that takes."""
+_ATOMIC = {aten.index_add_, aten.scatter_add_}
+_ONLY_STORE = (aten.copy_, aten.fill_, aten.zero_, aten.masked_fill_)
 _READ_NO_ELEMENT = (aten._unsafe_view, aten.is_same_size, aten.is_set_to, aten.is_pinned, aten.record_stream)
 
 
@@ -41,7 +43,24 @@ class Elements(NamedTuple):
 
     def runs(self) -> ByteRuns:
         size = self.dtype.itemsize
-        return ByteRuns.of_view(View(self.offset * size, "", size, self.shape, self.strides, frozenset()))
+        view = View(self.offset * size, "", size, self.shape, self.strides, frozenset())
+        runs = ByteRuns.of_view(view)
+        if not runs or not _overlaps(self.shape, self.strides):
+            return runs
+        starts = np.array([self.offset])
+        for count, stride in zip(self.shape, self.strides, strict=True):
+            starts = np.unique(np.add.outer(starts, np.arange(count) * stride))
+        return ByteRuns.of_items(starts * size, size)
+
+
+def _overlaps(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    """Whether its dimensions interleave, as after `unfold`. A view's layout then takes in the gaps too."""
+    span = 1
+    for stride, count in sorted(zip(strides, shape, strict=True)):
+        if count > 1 and 0 < stride < span:
+            return True
+        span += (count - 1) * stride
+    return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +75,10 @@ class PickedElements:
         shares = torch.meshgrid(
             [torch.arange(size) * step for size, step in zip(shape, strides, strict=True)], indexing="ij"
         )
-        offsets = start + sum(self.lookup(share, *self.indices).numpy() for share in shares)
+        indices = self.indices
+        if self.lookup is aten.index_select:  # unlike `index_fill_`, it takes no index from the end
+            indices = indices[0], indices[1] % max(shape[indices[0]], 1)
+        offsets = start + sum(self.lookup(share, *indices).numpy() for share in shares)
         return ByteRuns.of_items(np.ravel(offsets) * dtype.itemsize, dtype.itemsize)
 
 
@@ -80,7 +102,8 @@ def to_operands(
     op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[torch.Tensor]
 ) -> list[StreamAccess]:
     """An operation's accesses to these of its operands."""
-    is_mutating, reads, lookup = _facts(op)
+    is_mutating, reads, updates, lookup = _facts(op)
+    is_atomic = op.overloadpacket in _ATOMIC
     if not reads:
         return []
     mutated = set(map(id, mutated_by(op, args, kwargs))) if is_mutating else ()
@@ -91,13 +114,17 @@ def to_operands(
             indices = tree_map_only(torch.Tensor, torch.clone, args[1 : 1 + lookup[1]])
             is_own_index = any(index is tensor for index in tensors_in(args[1:]))
             extent = extent if is_own_index else PickedElements(Elements.of(tensor), lookup[0], indices)
-        found.append(StreamAccess(tensor.untyped_storage(), extent, id(tensor) in mutated))
+        is_written = id(tensor) in mutated
+        found.append(StreamAccess(tensor.untyped_storage(), extent, is_written, is_written and is_atomic))
+        if is_written and updates and tensor is args[0]:
+            found.append(StreamAccess(tensor.untyped_storage(), extent, writes=False))
     return found
 
 
 @functools.cache
-def _facts(op: Any) -> tuple[bool, bool, tuple[Any, int] | None]:
+def _facts(op: Any) -> tuple[bool, bool, bool, tuple[Any, int] | None]:
     packet = op.overloadpacket
     uses_only_shapes = packet.__name__.endswith("_like") or packet.__name__.startswith(("new_", "sym_"))
     reads = op.namespace != "aten" or not (uses_only_shapes or packet in _READ_NO_ELEMENT)
-    return bool(traits_of(op).written), reads, _LOOKUPS.get(packet)
+    updates = traits_of(op).is_pointwise and packet not in _ONLY_STORE
+    return bool(traits_of(op).written), reads, updates, _LOOKUPS.get(packet)

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -35,8 +35,12 @@ class StreamCalls(ABC):
         """Something now waits for this stream, or with None for all of them."""
 
     @abstractmethod
-    def _read(self, tensor: torch.Tensor) -> None:
-        """Python takes its values."""
+    def _flush(self) -> None:
+        """Run all that is queued."""
+
+    @abstractmethod
+    def _read(self, tensor: torch.Tensor, title: str = "Python") -> None:
+        """Something other than an operator takes its values."""
 
     @abstractmethod
     def _is_on_host(self, tensor: torch.Tensor) -> bool: ...
@@ -81,7 +85,7 @@ class StreamCalls(ABC):
 
         cuda, event, stream = torch.cuda, torch.cuda.Event, torch.cuda.Stream
         with (
-            patched(virtual, on_read=self._read, on_record_stream=self._record_stream),
+            patched(virtual, on_read=self._read, on_record_stream=self._record_stream, before_resize=self._flush),
             autograd.on_the_card(self._in_backward),
             patched(cuda, synchronize=after(lambda device=None: self._synchronize(None), cuda.synchronize)),
             patched(stream, synchronize=after(lambda it: self._synchronize(it.cuda_stream), stream.synchronize)),
@@ -98,9 +102,16 @@ class StreamCalls(ABC):
         if self._device.streams is not None:
             self._device.streams.record_stream(storage, stream)
 
-    def _in_backward(self) -> contextlib.AbstractContextManager[None]:
+    @contextlib.contextmanager
+    def _in_backward(self, gradients: Sequence[torch.Tensor]) -> Iterator[None]:
+        """Autograd waits for the forward pass, on whichever stream that ran, but not for the gradients it is given."""
+        for gradient in gradients:
+            self._read(gradient, "the backward pass")
+        self._flush()
         races = self._device.streams
-        return races.in_backward(virtual_cuda.current_stream().cuda_stream) if races else contextlib.nullcontext()
+        with races.in_backward(virtual_cuda.current_stream().cuda_stream) if races else contextlib.nullcontext():
+            yield
+            self._flush()
 
     def operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run one ATen operation as work of the current stream."""

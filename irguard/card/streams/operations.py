@@ -22,7 +22,7 @@ def watched(
 ) -> T:
     """Call `run`, which does the operation, and note what it touched and what it allocated."""
     operands = tensors_in((args, kwargs) if kwargs else args)
-    placed, to_device = list(filter(placement.is_placed, operands)), placement.makes_device_tensors()
+    placed, to_device = list(filter(placement.is_on_device, operands)), placement.makes_device_tensors()
     on_device = to_device or bool(placed)
     shared = placed
     if len(placed) < len(operands) and (not on_device or op.overloadpacket in COPIES):
@@ -44,9 +44,9 @@ def watched(
     return result
 
 
-def note_read(races: StreamRaces, tensor: torch.Tensor, stream: int) -> None:
-    """Python takes its values, as `tolist` does."""
-    work = races.order.issue(stream if placement.is_placed(tensor) else HOST, "Python", callers())
+def note_read(races: StreamRaces, tensor: torch.Tensor, stream: int, title: str) -> None:
+    """For a read that is no operation, as by `tolist`."""
+    work = races.order.issue(stream if placement.is_on_device(tensor) else HOST, title, callers())
     races.note([(work, [StreamAccess(tensor.untyped_storage(), Elements.of(tensor), writes=False)])], {})
 
 

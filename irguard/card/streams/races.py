@@ -24,6 +24,7 @@ _KEY = "irguard_streams"
 _SMALL_BLOCK_BYTES = 1 << 20
 """Torch's allocator has one pool for blocks up to this size, and one for larger ones."""
 _MOST_COMPARED_BYTES = 1 << 28
+_MOST_LOOKUPS = 8
 
 _Key = tuple[Extent, bool, bool, bool]
 """An access without its storage."""
@@ -43,6 +44,13 @@ class _History:
     recorded_streams: tuple[int, ...] = ()
     freed_before: tuple[Work, ...] = ()
     """Work that may still be using the memory, for tensors that had it before."""
+    lookups: tuple[tuple[int, _Key], ...] = ()
+
+    def note_lookup(self, stream: int, key: _Key) -> None:
+        """Each holds a copy of its indices, so only the latest few are kept."""
+        for old_stream, old_key in self.lookups[:-_MOST_LOOKUPS]:
+            self.accesses[old_stream].pop(old_key, None)
+        self.lookups = (*self.lookups[-_MOST_LOOKUPS:], (stream, key))
 
 
 class StreamRaces:
@@ -68,6 +76,8 @@ class StreamRaces:
 
     def allocated(self, storage: torch.UntypedStorage, stream: int) -> None:
         history = vars(storage)[_KEY] = _History(storage.nbytes() <= _SMALL_BLOCK_BYTES, stream)
+        if not storage.nbytes():
+            return
         for old, reference in list(self._lent.items()):
             if (old.home, old.is_small) != (stream, history.is_small):
                 continue
@@ -85,7 +95,7 @@ class StreamRaces:
     def note_use(self, storage: torch.UntypedStorage, work: Work) -> None:
         history = _history(storage)
         is_autograds = self._backward is not None and work.stream == self._backward.stream
-        if history.home not in (None, work.stream) and work.stream != HOST and not is_autograds:
+        if history.home not in (None, work.stream) and work.stream != HOST and not is_autograds and storage.nbytes():
             history.foreign_uses[work.stream] = work
             self._lent[history] = weakref.ref(storage)
 
@@ -105,6 +115,8 @@ class StreamRaces:
             for access in accesses:
                 history = _history(access.storage)
                 history.accesses.setdefault(work.stream, {})[access[1:]] = work
+                if isinstance(access.extent, PickedElements):
+                    history.note_lookup(work.stream, access[1:])
                 if history.home != work.stream:
                     self.note_use(access.storage, work)
         suspects = [(work, access) for work, accesses in together for access in accesses if _is_shared(access.storage)]
