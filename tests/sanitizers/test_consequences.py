@@ -175,3 +175,25 @@ def test_a_descriptor_that_is_there_to_mask_clips_only_its_sentinel(size, offset
 def test_no_instruction_needs_more_alignment_than_its_width(type, index, align, expected):
     body = f"%p = at i32 @lds, {index}\nstore {type} zeroinitializer, lptr %p, align {align}\n%r = add i32 0, 0"
     assert kinds(findings_of(body)) == expected
+
+
+@pytest.mark.parametrize(("kept", "races"), [("%a", 1), ("%b", 1), ("%both", 2)])
+def test_of_two_racing_reads_that_pass_through_lds_only_one_that_matters_is_reported(kept, races):
+    body = f"""%own = at i32 %x, %tid
+        store i32 %bid, gptr %own
+        %first = xor i32 %tid, 64
+        %second = xor i32 %tid, 65
+        %p = at i32 %x, %first
+        %q = at i32 %x, %second
+        %v = load i32, gptr %p
+        %w = load i32, gptr %q
+        %next = add i32 %tid, 128
+        %low = at i32 @lds, %tid
+        %high = at i32 @lds, %next
+        store i32 %v, lptr %low
+        store i32 %w, lptr %high
+        %a = load i32, lptr %low
+        %b = load i32, lptr %high
+        %both = add i32 %a, %b
+        %r = add i32 {kept}, 0"""
+    assert [finding.kind.value for finding in findings_of(body, block=128)] == ["race"] * races
