@@ -111,7 +111,7 @@ def to_operands(
     for tensor in operands:
         extent: Extent = Elements.of(tensor)
         if lookup and tensor is args[0] and tensor.dim():
-            indices = tree_map_only(torch.Tensor, torch.clone, args[1 : 1 + lookup[1]])
+            indices = tree_map_only(torch.Tensor, _copy, args[1 : 1 + lookup[1]])
             is_own_index = any(index is tensor for index in tensors_in(args[1:]))
             extent = extent if is_own_index else PickedElements(Elements.of(tensor), lookup[0], indices)
         is_written = id(tensor) in mutated
@@ -119,6 +119,12 @@ def to_operands(
         if is_written and updates and tensor is args[0]:
             found.append(StreamAccess(tensor.untyped_storage(), extent, writes=False))
     return found
+
+
+def _copy(index: torch.Tensor) -> torch.Tensor:
+    """An index is often expanded, and stays so."""
+    distinct = [size if stride else min(size, 1) for size, stride in zip(index.shape, index.stride(), strict=True)]
+    return index.as_strided(distinct, index.stride()).clone().expand(index.shape)
 
 
 @functools.cache
