@@ -138,13 +138,13 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
 
 
 def is_plain(tensor: Any) -> bool:
-    """It is dense, and no subclass handles its operations."""
+    """It is dense, has memory, and no subclass handles its operations."""
     is_ordinary = type(tensor) is torch.Tensor or (
         isinstance(tensor, torch.Tensor)
         and type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
         and not torch.nn.parameter.is_lazy(tensor)
     )
-    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested
+    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested and torch._C._has_storage(tensor)
 
 
 def holders(storage: torch.UntypedStorage) -> int:
