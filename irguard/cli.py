@@ -23,12 +23,13 @@ from irguard.render import progress, show
 from irguard.render.output import require_writable, write_output
 from irguard.render.results import as_json, as_text
 from irguard.render.text import printable_lines
+from irguard.settings.search import DEFAULT_SECONDS
 from irguard.settings.waivers import UNJUDGED
 
 _COMMANDS = {
     "check": "lower every entry and compare it with its golden",
     "run": "run the cases under the numeric gate and, on the emulator, the sanitizers",
-    "explore": "look for the sizes, indices and data that break each entry, on the emulator",
+    "explore": "look for the sizes, layouts and data that break each entry, on the emulator",
     "bless": "prove each entry and say what would be recorded; with --write, record it",
     "diff": "explain drift to a reviewer",
     "bench": "on a GPU, time the goldens' code against the working tree's",
@@ -161,7 +162,11 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
     commands["run"].add_argument("--coverage", type=Path, metavar="FILE", help="write the lines that ran, as LCOV")
     commands["explore"].add_argument(
-        "--seconds", type=_positive, default=30, metavar="N", help="for each entry (default: 30)"
+        "--seconds",
+        type=_positive,
+        default=DEFAULT_SECONDS,
+        metavar="N",
+        help="for each entry or test function (default: %(default)s)",
     )
     commands["explore"].add_argument("--seed", type=_seed, default=0, metavar="S", help="of the random trials")
     commands["list"].add_argument("--recorded", action="store_true", help="lower nothing; say what the goldens hold")

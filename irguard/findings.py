@@ -15,6 +15,9 @@ class Kind(str, Enum):
     REPLAY = "replay"
     RETAINED_TENSOR = "retained-tensor"
     HOST_SYNC = "host-sync"
+    # The search.
+    WRONG_LAYOUT = "wrong-layout"
+    WRONG_GRADIENT = "wrong-gradient"
     # The sanitizers.
     OUT_OF_BOUNDS = "out-of-bounds"
     OFFSET_OVERFLOW = "offset-overflow"
@@ -81,6 +84,8 @@ class Finding:
     access: LoadOrStore | None = None
     test: str | None = None
     """For `unchecked`, the test's id: its file from the project's root, then `::` and the rest as pytest has it."""
+    trial: str | None = None
+    """The name of the trial of a search that found it."""
 
     @property
     def headline(self) -> str:

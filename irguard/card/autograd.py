@@ -1,7 +1,7 @@
 """Backward passes on the virtual GPU. Autograd calls operators and the user's code outside any torch function."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -27,3 +27,20 @@ def on_the_card(
             return run_backward(outputs, gradients, *args, **kwargs)
 
     return patched(torch.autograd, _engine_run_backward=run) if placement.is_present() else contextlib.nullcontext()
+
+
+def is_in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
+def new_functions(results: Iterable[torch.Tensor], seen: set[Any]) -> dict[Any, type]:
+    """The nodes of `autograd.Function`s behind these tensors, each with its class. All that it passes enter `seen`."""
+    with torch._C.DisableTorchFunction():
+        waiting, found = [result.grad_fn for result in results], {}
+    for node in waiting:
+        if node is not None and node not in seen:
+            seen.add(node)
+            waiting += (earlier for earlier, _ in node.next_functions)
+            if (function := getattr(node, "_forward_cls", None)) is not None:
+                found[node] = function
+    return found

@@ -211,6 +211,15 @@ def unrecorded() -> contextlib.AbstractContextManager[Any]:
     return _disable_current_modes()
 
 
+@contextlib.contextmanager
+def below_the_recorder(mode: contextlib.AbstractContextManager[Any]) -> Iterator[None]:
+    """The mode then gets only what torch itself would compute, and no operator that the project has replaced."""
+    with contextlib.ExitStack() as stack:
+        for each in (_disable_current_modes(), mode, *_get_current_dispatch_mode_stack()):
+            stack.enter_context(each)
+        yield
+
+
 def _by_reference(argument: Any) -> Any:
     """An ATen argument is a tensor, a list, or neither. `tree_map_only` takes longer than the operation."""
     if isinstance(argument, torch.Tensor):

@@ -7,15 +7,18 @@ from pathlib import Path
 from irguard import devices
 from irguard.goldens.lowered import Lowered
 from irguard.jobs.subject import Explore
-from irguard.model import CannotStart, Entry, EntryId, Finding, Fingerprint, Outcome, Result, Status
+from irguard.model import Entry, EntryId, Finding, Fingerprint, Outcome, Result, Skip, Status
+from irguard.model.grouping import group_by_key
 from irguard.project import matrix as matrices
-from irguard.project.early_results import early_result
+from irguard.project import unchecked
+from irguard.project.early_results import early_result, skipped
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import first_problem, on_entry
 from irguard.render import reach
+from irguard.settings.search import SearchSettings
 from irguard.subjects.results import Explored
 
 _CARD = devices.Card(devices.EMULATOR)
@@ -23,32 +26,45 @@ _SHOWN_PROGRAMS = 5
 
 
 def explore(project: Project, matrix: Matrix, seconds: int, seed: int) -> Outcome:
-    if matrix.entries and not any(entry.suite.kind.can_explore for entry in matrix.entries):
-        raise CannotStart("explore needs a suite: a pinned test makes its own tensors, so there is nothing to vary")
     options = {"lines": True, "device": devices.EMULATOR, "extra_seconds": seconds + 20, "problem": first_problem}
-    jobs = [(e, Explore(e.id.suite, e.id.config, seconds, seed, project.waivers_for(e))) for e in matrix.entries]
-    requests = {entry.id: on_entry(entry, job, **options) for entry, job in jobs if _can_explore(entry)}
+    together = group_by_key((_search_of(entry), entry) for entry in matrix.entries if _can_explore(entry))
+    requests = {}
+    for first, *rest in together.values():
+        settings = SearchSettings.of(project.settings, first.suite.kind.name, first.id.arch, seconds, seed)
+        job = Explore(first.id.suite, tuple(entry.id.config for entry in (first, *rest)), settings)
+        requests[first.id] = on_entry(first, job, **options)
     explored = project.workers.by_entry(requests, "exploring")
     pinned = _pinned(project, [key for key, it in explored.items() if isinstance(it, Explored) and it.other_programs])
     known_bad = lower(project, [entry for entry in matrix.entries if entry.broken or entry.expected_error is not None])
     results = []
     for entry in matrix.entries:
-        if entry.id in explored:
+        if _can_explore(entry):
+            owner = together[_search_of(entry)][0].id
             rerun = f"irguard explore {entry.id.flags} --seconds {seconds} --seed {seed}"
-            results.append(decide(entry, explored[entry.id], pinned, rerun, project.settings.root))
+            outcome = unchecked.judged(explored[owner], project.waivers_for(entry))
+            result = decide(entry, outcome, pinned, rerun, project.settings.root)
+            shared = Result(entry.id, Status.NOT_RUN, notes=(f"it shares the search of {owner}",), device=result.device)
+            results.append(result if entry.id == owner else shared)
         else:
-            result = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
-            results.append(result or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
+            early = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
+            results.append(early or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
     return Outcome("explore", tuple(results), (*matrix.notes, *project.all_notes(), f"seed {seed}"))
 
 
 def _can_explore(entry: Entry) -> bool:
-    return _CARD.takes(entry) and entry.suite.kind.can_explore and not entry.broken and entry.expected_error is None
+    return _CARD.takes(entry) and not entry.broken and entry.expected_error is None
+
+
+def _search_of(entry: Entry) -> EntryId:
+    is_shared = entry.suite.kind.explores_by_function
+    return entry.id._replace(config=entry.id.config.partition("[")[0]) if is_shared else entry.id
 
 
 def decide(
     entry: Entry, explored: Explored | Finding, pinned: Collection[Fingerprint], rerun: str, root: Path
 ) -> Result:
+    if isinstance(explored, Skip):
+        return skipped(entry.id, explored)
     if isinstance(explored, Finding):
         explored = Explored((explored,))
     findings: tuple[Finding, ...] = tuple(map(entry.placed, explored.findings))

@@ -19,8 +19,9 @@ _CHEAP_SECONDS = 0.5
 class Budget:
     """Each method takes `spent`, the seconds of earlier work that count against the budget."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, counts_memory: bool = True) -> None:
         self.seconds = seconds
+        self._counts_memory = counts_memory
         self._since_memory_check = 0.0
 
     def refusal_of_torch(self, work: str, seconds: float, size: int, spent: float) -> str | None:
@@ -30,7 +31,7 @@ class Budget:
         if seconds > (2 * self.seconds if seconds < _CHEAP_SECONDS else self.seconds) - spent:
             return f"{work} would take about {_shown(seconds)}{self._limit(spent)}"
         self._since_memory_check += seconds
-        if self._since_memory_check <= _SECONDS_BETWEEN_MEMORY_CHECKS:
+        if self._since_memory_check <= _SECONDS_BETWEEN_MEMORY_CHECKS or not self._counts_memory:
             return None
         # A benchmark may rotate through gigabytes of small tensors, to defeat the card's caches.
         self._since_memory_check = 0.0

@@ -47,6 +47,8 @@ from irguard.model.reach import narrowest
 from irguard.sanitizers.all_checks import Sanitizers
 from irguard.settings.waivers import Waiver
 
+_MOST_SECONDS_IF_SAMPLED = 0.01
+
 
 class Emulator(Device):
     kind = EMULATOR
@@ -56,23 +58,23 @@ class Emulator(Device):
         if target.is_nvidia:
             raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
         super().__init__(target, options)
-        self.computes_results = not self.options.sampled
-        checks = Sanitizers if self.options.sanitize else None
-        self._machine = Machine(
-            target,
-            checks,
-            resources=_resources_of,
-            skips_loops=self.options.skips_loops,
-            start_order=self.options.start_order,
-        )
-        self._budget = Budget(self.options.budget or math.inf)
+        self._machine = Machine(target, Sanitizers if self.options.sanitize else None, resources=_resources_of)
         self._tensors = self._machine.memory.tensors = TensorMemory()
-        self._assumptions = Assumptions(target, self._tensors, self.options)
+        self.configure(self.options)
         self.streams = StreamRaces(self.report) if self.options.sanitize else None
         self._lock = threading.RLock()  # a thread must not go on while another runs what it queued
         self._queue: list[tuple[Launch, Work | None]] = []
         self._in_use: set[torch.UntypedStorage] = set()  # kept alive until the queue has run
         self._with_reach: set[tuple[str, Frame | None]] = set()
+
+    def configure(self, options: DeviceOptions) -> None:
+        """A trial of a test runs on the test's card, with options of its own. `sanitize` cannot change."""
+        self.options, self.computes_results = options, not options.sampled
+        self._machine.skips_loops, self._machine.start_order = options.skips_loops, options.start_order
+        if options.start_order is not None:
+            self._machine.launch_cache.forget()
+        self._budget = Budget(options.budget or math.inf, options.counts_memory)
+        self._assumptions = Assumptions(self.target, self._tensors, options)
 
     def open_log(self) -> None:
         """Earlier launches are not reused from here on, so that each log has its own findings."""
@@ -97,6 +99,8 @@ class Emulator(Device):
             self._machine.mark(address, size, initialized=initialized)
 
     def charge(self, work: str, seconds: float, size: int) -> None:
+        if self.options.sampled:  # large operations are left out
+            seconds, size = min(seconds, _MOST_SECONDS_IF_SAMPLED), 0
         if self.options.budget is not None:
             self._stop_for(self._budget.refusal_of_torch(work, seconds, size, self._spent))
             self.log.seconds += seconds
@@ -144,7 +148,9 @@ class Emulator(Device):
         self._tensors.held = self._in_use
         try:
             for together in [[each] for each in queue] if one_by_one else [queue]:
-                with self._among_streams([(launch, work) for launch, work in together if work]):
+                # In a sample, a later kernel may have a fault of its own.
+                going_on = contextlib.suppress(*([] if self.options.sample_budget is None else [LaunchError]))
+                with going_on, self._among_streams([(launch, work) for launch, work in together if work]):
                     self._run([launch for launch, _ in together])
         finally:
             self._tensors.held, self._in_use = None, set()
@@ -226,11 +232,16 @@ class Emulator(Device):
                 self._note_reach(launch)
         self._machine.progress = LaunchProgress(options.on_progress)
         assumed = AssumptionRun(budgeted.RunCost([]))
-        if options.sanitize:
+        if options.sanitize and options.sample_budget is None:
             assumed = self._assumptions.test(launches, self._budget.seconds - spent)
         try:
             if options.budget is None:
                 cost = budgeted.RunCost(self._machine.run(launches, options.sampled))
+            elif options.sample_budget is not None:
+                self._stop_for("the samples have used up the budget" if spent > options.budget else None)
+                cost = budgeted.run_until(self._machine, launches, options.sample_budget, sampled=True)
+                if cost.excess is not None:
+                    cost, log.cut_short = budgeted.RunCost(cost.findings, options.sample_budget), log.cut_short + 1
             elif options.estimates:
                 cost = budgeted.run_within(self._machine, launches, options.budget - spent, options.cores)
             else:

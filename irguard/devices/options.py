@@ -28,6 +28,10 @@ class DeviceOptions:
     budget: float | None = None
     """The estimated seconds that all the work in one log may cost. With None, nothing is counted."""
     budget_is_per_launch: bool = False
+    sample_budget: float | None = None
+    """A sampled launch is cut short when it has cost this much, and the code goes on to the next."""
+    counts_memory: bool = True
+    """Stop when the card's tensors outgrow this machine. Not for tensors of which only a few pages are touched."""
     estimates: bool = False
     """Work out each launch's cost first, sample one that is over the budget, and reuse identical launches' results.
 

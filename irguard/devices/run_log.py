@@ -9,6 +9,7 @@ from irguard.devices.options import TooLarge
 from irguard.model import Finding, Frame, Kind, Unsupported
 from irguard.model.coverage import Coverage
 from irguard.model.reach import Reach, narrowest
+from irguard.model.results import Searched
 from irguard.settings.waivers import Waiver
 
 _FITS_ANY_MACHINE = 1 << 29
@@ -37,6 +38,8 @@ class RunLog:
     launches: int = 0
     """Those that ran to their end, repeats among them."""
     repeats: int = 0
+    cut_short: int = 0
+    """Those that `sample_budget` stopped."""
     compiled_graphs: int = 0
     """Those of `torch.compile` that ran without Inductor."""
     seconds: float = 0.0
@@ -60,6 +63,8 @@ class RunLog:
     coverage: Coverage = field(default_factory=Coverage)
     reach: dict[str, dict[str, Reach]] = field(default_factory=dict)
     """By kernel, and then by parameter. Like `coverage`, it is filled only on request."""
+    searched: Searched | None = None
+    """What the search from this test tried."""
 
     @property
     def is_empty(self) -> bool:

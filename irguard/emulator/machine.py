@@ -93,8 +93,8 @@ class Machine:
         self._checks = checks
         self._resources = resources
         self._shortcuts = shortcuts
-        self._skips_loops = skips_loops
-        self._start_order = start_order
+        self.skips_loops = skips_loops
+        self.start_order = start_order
         self._written = WrittenBytes()
         self._paths = Paths()
         self._dispatches: Counter[int] = Counter()
@@ -167,7 +167,7 @@ class Machine:
         return findings
 
     def kernel_of(self, launch: Launch) -> Kernel:
-        load = load_with_skipped_loops if self._skips_loops else load_kernel
+        load = load_with_skipped_loops if self.skips_loops else load_kernel
         return load(launch.program.annotated_ir, launch.kernel, self.target, self._shortcuts)
 
     def preview(self, launch: Launch) -> Dispatch:
@@ -251,7 +251,7 @@ class Machine:
             sampled=sampled,
             shortcuts=self._shortcuts,
             resources=self._resources,
-            start_order=self._start_order,
+            start_order=self.start_order,
         )
 
     def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:

@@ -1,10 +1,12 @@
 """Tells a wrapper that refuses an input from one that crashes on it, by how the exception was raised."""
 
 import dis
+import re
 from collections.abc import Iterator
 from types import TracebackType
 
 from irguard import frontends
+from irguard.findings import LaunchError, chain_of
 from irguard.isolation import blame
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -30,6 +32,22 @@ def is_refusal(error: BaseException) -> bool:
         steps.pop()
     is_projects = blame.is_users(steps[-1].tb_frame.f_code.co_filename) and not _is_compilers(steps[-1])
     return is_projects and not (cause is not None and is_compiler_crash(cause))
+
+
+def is_beyond_a_limit(error: BaseException) -> bool:
+    """Whether a compiler or the card says that it cannot take a tile of this shape."""
+    limits = "|".join(kind.tile_limits for kind in frontends.KINDS.values())
+    return any(
+        hasattr(link, "irguard_kind") or (_has_met_a_compiler(link) and re.search(limits, str(link)) is not None)
+        for link in chain_of(error)
+    )
+
+
+def is_irguards_own(error: BaseException) -> bool:
+    """Whether it is a fault of irguard's, and not one that its card or a front end raises as a real one would."""
+    modules = [_module(step) for step in _steps(error) if _module(step).partition(".")[0] != "numpy"]
+    is_ours = bool(modules) and modules[-1].startswith("irguard.") and not isinstance(error, LaunchError)
+    return is_ours and not modules[-1].startswith(("irguard.card.", "irguard.frontends.", "irguard.subjects."))
 
 
 def is_compiler_crash(error: BaseException) -> bool:

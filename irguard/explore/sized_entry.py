@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -13,10 +13,12 @@ from irguard.authoring.suites import Suite, changed
 from irguard.explore import large
 from irguard.explore.contents import last_indices
 from irguard.explore.sizes import Point
-from irguard.explore.trials import Depth, Trial, Tried, failed_set_up
+from irguard.explore.trials import Trial, failed_set_up
+from irguard.explore.tried import Depth, Tried
 from irguard.explore.unreached import possible_wraps
 from irguard.model import Target
-from irguard.settings.waivers import Waiver
+from irguard.model.coverage import Coverage
+from irguard.settings.search import SearchSettings
 
 _WHOLE_ELEMENTS = 1 << 20
 _ALLOWANCE = 1.0
@@ -24,10 +26,11 @@ _ALLOWANCE = 1.0
 
 
 class SizedEntry:
-    def __init__(self, suite: Suite, config: str, target: Target, waivers: Collection[Waiver]) -> None:
-        self.target = target
+    def __init__(self, suite: Suite, config: str, target: Target, settings: SearchSettings) -> None:
+        self.target, self.file = target, suite.function.__code__.co_filename
         self.sizes = suite.sizes_of(config, target.arch)
-        self.waivers = waivers
+        self.waivers = settings.waivers
+        self._settings = settings
         self._make = functools.partial(suite.cases_at, config, target.arch)
         torch.default_generator.manual_seed(0)
         self.defaults = self._make({})
@@ -65,7 +68,8 @@ class SizedEntry:
         except Exception as error:
             return failed_set_up(error)
         if not all(map(self._fits, cases)):
-            return Tried(Depth.SKIPPED, cause=f"the tensors do not fit the card's {self.target.memory_gib} GiB")
+            limits = f"the card's {self.target.memory_gib} GiB, or largest-tensor-gib"
+            return Tried(Depth.SKIPPED, cause=f"the tensors do not fit {limits}")
         tried = []
         # A run that is not whole can leave a wrapper's own workspace in any state, so no whole one may follow it.
         for case in sorted(cases, key=lambda case: case.sampled):
@@ -90,8 +94,8 @@ class SizedEntry:
         return tried
 
     def _fits(self, case: Case) -> bool:
-        size = sum(math.prod(spec.shape) * spec.dtype.itemsize for spec in case.tensors.values())
-        return size <= self.target.memory_gib << 30
+        sizes = [math.prod(spec.shape) * spec.dtype.itemsize for spec in case.tensors.values()]
+        return self._settings.holds(sizes, self.target)
 
     def _launches(self, case: Case) -> bool:
         trial = Trial(case, ())
@@ -112,4 +116,6 @@ def _together(cases: Sequence[Tried]) -> Tried:
         needs_sampling=needs_sampling,
         open_ended=next((each.open_ended for each in cases if each.open_ended), None),
         programs={k: v for each in cases for k, v in each.programs.items()},
+        seconds=sum(each.seconds for each in cases),
+        coverage=Coverage.of(each.coverage for each in cases),
     )

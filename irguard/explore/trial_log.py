@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from irguard.authoring.sizes import spelled
 from irguard.explore.sizes import Point
-from irguard.explore.trials import Depth, Tried, Variation
+from irguard.explore.tried import Depth, Tried
 from irguard.model import Fingerprint
+from irguard.model.grouping import group_by_key
 
 _SHOWN_COLUMNS = 160
 
@@ -14,13 +15,13 @@ _SHOWN_COLUMNS = 160
 class TrialLog:
     def __init__(self) -> None:
         self.unfinished: list[str] = []
-        """The stages that the clock cut short."""
-        self.unanswered: list[str] = []
-        """The sizes that were looked for in vain, and so not tried, each with the cause."""
+        """The families of stages that the clock cut short."""
+        self.remarks: list[str] = []
+        """What could not be tried, each with the cause."""
         self.programs: dict[Fingerprint, tuple[str, str]] = {}
         """Each program's name, and the first trial that called it."""
         self._sizes: list[tuple[Point, Tried]] = []
-        self._variations: dict[str, list[tuple[str, Variation, Tried]]] = {"indices": [], "data": [], "orders": []}
+        self._variations: list[tuple[str, str, Tried]] = []
 
     def has(self, point: Point) -> bool:
         return any(point == known for known, _ in self._sizes)
@@ -29,34 +30,39 @@ class TrialLog:
         self._sizes.append((point, tried))
         self._add_programs(spelled(point), tried)
 
-    def add_variation(self, stage: str, title: str, variation: Variation, tried: Tried) -> None:
-        self._variations[stage].append((title, variation, tried))
+    def add_variation(self, family: str, title: str, tried: Tried) -> None:
+        self._variations.append((family, title, tried))
         self._add_programs(title, tried)
 
     def _add_programs(self, title: str, tried: Tried) -> None:
         for fingerprint, name in tried.programs.items():
             self.programs.setdefault(fingerprint, (name, title))
 
-    def lines(self, has_sizes: bool) -> Iterator[str]:
-        yield from self._size_lines() if has_sizes else ["sizes: the suite declares none"]
-        for stage, trials in self._variations.items():
-            outcomes = collections.defaultdict(list)
-            for title, variation, tried in trials:
-                is_loose = tried.depth is Depth.COMPARED and not variation.is_exact and not tried.findings
-                outcomes["finite where the reference is" if is_loose else _outcome(tried)].append((title, variation))
-            for outcome, titled in outcomes.items():
-                titles = dict.fromkeys(variation.title.partition(", from")[0] for _, variation in titled)
-                yield f"{stage}, {outcome}: {', '.join(titles)}"
-        yield from self.unanswered
+    def counts(self) -> str:
+        """Such as `30 trials ran (sizes 21, layouts 9), 4 were refused`."""
+        trials = [*(("sizes", tried) for _, tried in self._sizes), *((it, tried) for it, _, tried in self._variations)]
+        idle = {Depth.REFUSED: "refused", **dict.fromkeys((Depth.EMPTY, Depth.INVALID, Depth.SKIPPED), "not judged")}
+        ran = collections.Counter(family for family, tried in trials if tried.findings or tried.depth not in idle)
+        others = collections.Counter(idle[it.depth] for _, it in trials if it.depth in idle and not it.findings)
+        families = f" ({', '.join(f'{family} {count}' for family, count in ran.items())})" if ran else ""
+        whole = f"{ran.total()} trial{'' if ran.total() == 1 else 's'}{families}"
+        return ", ".join([whole, *(f"{count} more {how}" for how, count in others.items())])
+
+    def lines(self, option_for_time: str) -> Iterator[str]:
+        yield from self._size_lines()
+        outcomes = group_by_key(((family, _outcome(tried)), title) for family, title, tried in self._variations)
+        for (family, outcome), titles in sorted(outcomes.items(), key=lambda pair: pair[0][0]):
+            yield f"{family}, {outcome}: {', '.join(dict.fromkeys(titles))}"
+        yield from dict.fromkeys(self.remarks)
         if self.unfinished:
-            yield f"the time ran out before the end of: {', '.join(self.unfinished)}; --seconds gives more"
+            yield f"the time ran out before the end of: {', '.join(self.unfinished)}; {option_for_time} gives more"
 
     def _size_lines(self) -> Iterator[str]:
         groups: dict[tuple[str, str], list[tuple[Point, Tried]]] = collections.defaultdict(list)
         for point, tried in sorted(self._sizes, key=lambda pair: (len(pair[0]), *pair[0].items())):
             groups[" and ".join(point), "failed" if tried.findings else tried.depth.value].append((point, tried))
         for (names, outcome), trials in groups.items():
-            values = " ".join("x".join(map(str, point.values())) for point, _ in trials)
+            values = " ".join(dict.fromkeys("x".join(map(str, point.values())) for point, _ in trials))
             cause = "" if outcome == "failed" else next((tried.cause for _, tried in trials if tried.cause), "")
             yield _with_cause(f"{names}, {outcome}: {values}", cause)
 

@@ -3,8 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from enum import Enum
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -24,42 +23,15 @@ from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.explore import large
 from irguard.explore.refusals import is_compiler_crash, is_refusal
 from irguard.explore.rounding import right_but_for_rounding
+from irguard.explore.tried import Depth, Tried, programs_of
 from irguard.frontends.session import current
 from irguard.isolation import blame
-from irguard.model import Call, Finding, Fingerprint, Kind, LaunchError, target_for
+from irguard.model import Call, Finding, Kind, LaunchError, target_for
 from irguard.settings.waivers import Waiver
 
 _MOST_STEPS = 2
 _MANY_LAUNCHES = 100
 """A wrapper that is stopped after this many may be in a loop of its own."""
-
-
-class Depth(Enum):
-    """How much a trial has shown, from the most to the least. The words are those of the report."""
-
-    COMPARED = "compared"
-    WHOLE = "run whole, with no numbers compared"
-    SAMPLED = "sampled"
-    SHORTENED = "sampled, without the middle rounds of long loops"
-    PARTLY = "sampled, and stopped early"
-    EMPTY = "launched nothing"
-    REFUSED = "refused"
-    INVALID = "not tried, as the suite itself fails"
-    SKIPPED = "not tried"
-
-
-@dataclass(frozen=True)
-class Tried:
-    depth: Depth
-    findings: tuple[Finding, ...] = ()
-    cause: str = ""
-    """Why it was refused or not tried, or why nothing was compared."""
-    programs: Mapping[Fingerprint, str] = field(default_factory=dict)
-    """Those that it called, each with its name."""
-    needs_sampling: bool = False
-    """It was to run whole, and cost too much."""
-    open_ended: Finding | None = None
-    """It was stopped, and nothing shows that it would have ended."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +74,7 @@ class Trial:
             skips_loops=skips_loops,
             start_order=variation.start_order if variation else None,
             budget=allowance,
+            notes_coverage=True,
             before_call=self.calls.append,
             on_open_ended=self._open_ended.append,
         )
@@ -130,10 +103,9 @@ class Trial:
             if excused := self._excuse(error):
                 return replace(excused, findings=(*findings, *excused.findings))
             findings = [*findings, self.case.placed(blame.from_exception(error))]
-        programs = {call.program for call in self.calls}
-        named = {Fingerprint.of([program]): program.specialization or program.name for program in programs}
         needs_sampling = depth in (Depth.PARTLY, Depth.SKIPPED) and not self.case.sampled
-        return Tried(depth or self._depth(), tuple(findings), self._cause, named, needs_sampling, open_ended)
+        tried = Tried(depth or self._depth(), tuple(findings), self._cause, programs_of(self.calls), needs_sampling)
+        return replace(tried, open_ended=open_ended, seconds=self.device.log.seconds, coverage=self.device.log.coverage)
 
     def trace(self) -> None:
         """Fill in `loaded` and `tape`, and run no kernel."""
@@ -181,7 +153,9 @@ class Trial:
             return Depth.EMPTY
         if self.device.options.skips_loops:
             return Depth.SHORTENED
-        return Depth.SAMPLED if self.case.sampled else Depth.COMPARED if self._counts.has_numbers else Depth.WHOLE
+        if self.case.sampled or not self._counts.has_numbers:
+            return Depth.SAMPLED if self.case.sampled else Depth.WHOLE
+        return Depth.FINITE if self._variation and not self._variation.is_exact else Depth.COMPARED
 
     @contextlib.contextmanager
     def _around_call(self, loaded: LoadedCase, round: Round) -> Iterator[None]:

@@ -45,6 +45,8 @@ class Session:
     """Where a compiler keeps its disk cache, if not in its usual place."""
     unwatched: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
+    largest_tile: int | None = None
+    """In elements. A compiler that would take minutes over a larger one refuses it."""
     tuning: Tuning = field(default_factory=Tuning)
     trace_lock: contextlib.AbstractContextManager[Any] = field(default_factory=threading.RLock)
     """Held around each call of a launcher, so that IR never depends on how threads happened to interleave."""

@@ -133,6 +133,7 @@ class Tuning:
         """The front ends whose kernels take their turns in the main rounds."""
         self.is_further = False
         self._round = 0
+        self._only_round: int | None = None
         self._rounds = {False: 1, True: 1}
         self._taken: dict[str, None] = {}
         self.met: dict[str, Autotuner] = {}
@@ -152,6 +153,17 @@ class Tuning:
     def is_first_round(self) -> bool:
         return self._round == 0
 
+    @property
+    def most_configs(self) -> int:
+        """Of any kernel that has launched since the rounds began."""
+        return max(self._rounds.values())
+
+    def stay_in(self, round: int) -> None:
+        """For a trial: from now on there is only this round, for every front end."""
+        self._only_round, self._rounds = round, {False: 1, True: 1}
+        self._taken.clear()
+        self.kept_choices.forget()
+
     def note(self, tuner: Autotuner) -> None:
         self.met[repr(tuner.hashed)] = tuner
 
@@ -167,6 +179,9 @@ class Tuning:
 
     def rounds(self, further: bool = True) -> Iterator[int]:
         """Repeat a piece of work until every config of every kernel that it launches has had its turn."""
+        if self._only_round is not None:
+            yield 0
+            return
         self._rounds, self._waiting, count = {False: 1, True: 1}, {}, 0
         try:
             for self.is_further in (False, True) if further else (False,):
@@ -190,6 +205,7 @@ class Tuning:
         is_further = frontend not in self.in_main_rounds
         self._rounds[is_further] = max(self._rounds[is_further], configs)
         first = self._round if is_further == self.is_further else 0
+        first = first if self._only_round is None else self._only_round
         return [(first + offset) % configs for offset in range(configs)]
 
     def launch(

@@ -7,6 +7,7 @@ from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import Skip
 from irguard.model.seen import Seen
+from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import Waiver
 from irguard.subjects.results import Discovery, Explored, Ran
 
@@ -57,12 +58,10 @@ class Observe(Job[Seen]):
 
 
 @dataclass(frozen=True)
-class Explore(Job[Explored]):
+class Explore(Job[Explored | Skip]):
     suite: str
-    config: str
-    seconds: float
-    seed: int
-    waivers: tuple[Waiver, ...] = ()
+    configs: tuple[str, ...]
+    settings: SearchSettings
 
-    def run(self) -> Explored:
-        return subjects.current.explore(self.suite, self.config, self.seconds, self.seed, self.waivers)
+    def run(self) -> Explored | Skip:
+        return subjects.current.explore(self.suite, self.configs, self.settings)

@@ -93,3 +93,12 @@ class Outcome:
 
 class CannotStart(Exception):
     """Nothing was checked, and the exit status is 2. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Searched:
+    """What the search from one test function tried."""
+
+    headline: str
+    lines: tuple[str, ...] = ()
+    has_started: bool = True

@@ -9,6 +9,7 @@ import pytest
 
 from irguard.model import CannotStart
 from irguard.settings import asks_for_a_gate, existing_tests
+from irguard.settings.search import DEFAULT_SECONDS
 from irguard.subjects import PINNED
 
 if TYPE_CHECKING:
@@ -32,6 +33,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
     group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
+    group.addoption("--irguard-explore", action="store_true", help="also search from each test function for a bug")
+    group.addoption(
+        "--irguard-explore-seconds",
+        type=existing_tests.seconds,
+        metavar="SECONDS",
+        help=f"for each test function (default: {DEFAULT_SECONDS})",
+    )
+    group.addoption("--irguard-seed", type=int, metavar="S", help="of the search (default: 0)")
+    group.addoption("--irguard-trial", metavar="NAME", help="run again the one trial that a finding names")
     group.addoption(
         "--irguard-waive",
         action="store_true",
@@ -40,7 +50,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    is_asked = early_config.known_args_namespace.irguard_emulate is not None
+    given = early_config.known_args_namespace
+    is_asked = given.irguard_emulate is not None
+    if not is_asked and (given.irguard_explore or given.irguard_trial is not None):
+        raise pytest.UsageError("irguard: the search runs on an emulated card; add --irguard-emulate gfx950")
+    steers_search = given.irguard_explore_seconds is not None or given.irguard_seed is not None
+    if steers_search and not (given.irguard_explore or given.irguard_trial is not None):
+        raise pytest.UsageError("irguard: --irguard-explore-seconds and --irguard-seed need --irguard-explore")
     if is_asked and not early_config.pluginmanager.has_plugin(PINNED):
         from irguard.pytest_plugin.emulating import start
 

@@ -1,6 +1,7 @@
 """`pytest --irguard-emulate ARCH`: any tests, on an emulated card."""
 
 import contextlib
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -10,8 +11,11 @@ from irguard import settings
 from irguard.model import CannotStart
 from irguard.pytest_plugin.collected import Collected
 from irguard.pytest_plugin.crash_recovery import fork_until_done
+from irguard.pytest_plugin.exploring import Exploring
 from irguard.pytest_plugin.progress import show_progress
 from irguard.pytest_plugin.summary import Summary
+from irguard.settings.schema import LARGEST_NUMBER
+from irguard.settings.search import DEFAULT_SECONDS, SearchSettings
 from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import emulated_card, options_for
 from irguard.subjects.tests.autotuning import EachConfig
@@ -45,4 +49,8 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(collected := Collected(project.root), "irguard-collected")
     has_raised_budget = project.tests.budget_or_default > written.tests.budget_or_default
     config.pluginmanager.register(Summary(project, device, collected.ids, lcov, has_raised_budget), "irguard-summary")
+    if given.irguard_explore or given.irguard_trial is not None:
+        seconds = math.inf if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
+        search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
+        config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")
     config.pluginmanager.register(_XdistController(), "irguard-xdist")

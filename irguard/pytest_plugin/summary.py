@@ -119,6 +119,7 @@ class Summary:
         for line in (
             *emulated_runs.of_reach(logs, root, is_verbose=config.option.verbose > 0),
             *(coverage.lines(covered, root) if self._lcov else ()),
+            *emulated_runs.of_searches(self._logs, root, is_verbose=config.option.verbose > 0),
             *emulated_runs.of_tests(tests, accepting, root),
         ):
             yield line, False

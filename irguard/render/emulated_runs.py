@@ -11,7 +11,7 @@ from irguard.model.grouping import group_by_key
 from irguard.model.reach import narrowest
 from irguard.render import findings, reach
 from irguard.render.text import and_more, printable
-from irguard.settings import waivers
+from irguard.settings import sites, waivers
 from irguard.settings.waivers import Waiver
 
 MADE_UP = "times and memory figures on the emulated card are made up"
@@ -25,16 +25,16 @@ def describe(finding: Finding, root: Path) -> str:
 
 def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], accepting: Iterable[Waiver], root: Path) -> Iterator[str]:
     """`accepting` are the waivers of the tests that were not checked."""
-    sites: dict[object, tuple[Finding, list[str]]] = {}
+    defects: dict[object, tuple[Finding, list[str]]] = {}
     causes: dict[str, list[str]] = {}
     for test, (log, ending) in sorted(tests.items()):
         for finding in log.findings:
-            sites.setdefault(site(finding), (finding, []))[1].append(test)
+            defects.setdefault(site(finding), (finding, []))[1].append(test)
         if ending is Ending.NEEDS_HIP:
             causes.setdefault(f"needs HIP: {log.needs_hip}", []).append(test)
         elif ending is Ending.UNSUPPORTED and not log.findings:
             causes.setdefault(f"unsupported: {log.unanswered}", []).append(test)
-    for finding, met_by in sites.values():
+    for finding, met_by in defects.values():
         yield f"{describe(finding, root)}\n{_met_by(met_by)}\n"
     for cause, met_by in causes.items():
         yield f"{printable(cause)}\n{_met_by(met_by)}\n"
@@ -66,6 +66,16 @@ def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[s
         yield from map(printable, (f"  {kernel}", *(f"    {line}" for line in reach.lines(shown, root))))
     if not is_verbose and len(limited) > _SHOWN_KERNELS:
         yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
+
+
+def of_searches(logs: Mapping[str, RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
+    searches = {sites.without_parameters(test): log.searched for test, log in sorted(logs.items()) if log.searched}
+    if searches:
+        yield "searched:" if is_verbose else "searched (-v lists each trial):"
+    for function, searched in searches.items():
+        yield printable(f"  {function}: {'' if searched.has_started else 'no search started: '}{searched.headline}")
+        if is_verbose:
+            yield from (printable(f"    {findings.relative(line, root)}") for line in searched.lines)
 
 
 def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:

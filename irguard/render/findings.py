@@ -37,6 +37,7 @@ def as_data(finding: Finding, root: Path) -> dict[str, Any]:
         "other_stack": frames(finding.other_stack),
         "site": waiver and waiver.at,
         "access": finding.access,
+        "trial": finding.trial,
     }
     return {
         "kind": finding.kind.value,

@@ -1,5 +1,6 @@
 """`[tool.irguard]` as checked values, with their defaults."""
 
+import math
 import os
 import re
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ LARGEST_NUMBER = 1_000_000
 """Of seconds or megabytes. A much longer wait overflows the system's timers."""
 _MODULE = r"[^\W\d]\w*(\.\w+)*"
 _PIN = re.compile(rf"\s*({'|'.join(frontends.KINDS)})\s*==\s*(\d[\w.+!]*)\s*", re.I)
+_OF_EMULATION = {"waivers", "setup", "tests", "cards", "explore"}
 _DEFAULTS = {"goldens": "goldens", "require": "run", "timeout": 120, "run-timeout": 600, "cache-limit-mb": 2048}
 
 
@@ -40,9 +42,11 @@ class Settings:
     tests: ExistingTests
     cards: Mapping[str, AssumedCard]
     """By architecture, the cards that device queries answer for in place of the usual ones."""
+    largest_tensor_bytes: float
+    """That a search makes. It must also fit the card."""
 
     def waivers_for(self, run: str, arch: str) -> tuple[Waiver, ...]:
-        """`run` is `suites` or `tests`."""
+        """`run` is `suites`, `tests` or `explore`."""
         return tuple(waiver for waiver in self.waivers if waiver.applies(run, arch))
 
     def overridden(self, *, budget: float | None, autotune: str | None, setup: str | None) -> "Settings":
@@ -86,7 +90,7 @@ def asks_for_a_gate(pyproject: Path) -> bool:
     if not pyproject.is_file() or b"irguard" not in pyproject.read_bytes():
         return False
     section = read_section(pyproject)
-    if not isinstance(section, dict) or not section or not section.keys() <= {"waivers", "setup", "tests", "cards"}:
+    if not isinstance(section, dict) or not section or not section.keys() <= _OF_EMULATION:
         return section is not None
     return not isinstance(tests := section.get("tests", {}), dict) or "paths" in tests
 
@@ -99,7 +103,7 @@ def _read(root: Path, needs_entries: bool) -> Settings:
 
 
 def _resolve(root: Path, section: Any, needs_entries: bool) -> Settings:
-    known = ("suites", "flavors", "cards", "setup", "tests", "waivers", *_DEFAULTS)
+    known = ("suites", "flavors", "cards", "setup", "tests", "explore", "waivers", *_DEFAULTS)
     if not isinstance(section, dict):
         raise ValueError(f"it is {section!r}, and must be a table")
     if unknown := sorted(section.keys() - set(known)):
@@ -140,7 +144,18 @@ def _resolve(root: Path, section: Any, needs_entries: bool) -> Settings:
         cache_limit_bytes=int(positive("cache-limit-mb") * 2**20),
         waivers=waivers.parse(values.get("waivers", []), root),
         cards=_cards(values.get("cards", {})),
+        largest_tensor_bytes=_largest_tensor_bytes(values.get("explore", {})),
     )
+
+
+def _largest_tensor_bytes(table: Any) -> float:
+    if not isinstance(table, dict):
+        raise ValueError(f"explore is {table!r:.80}; write it as a [tool.irguard.explore] table")
+    if unknown := sorted(table.keys() - {"largest-tensor-gib"}):
+        raise ValueError(f"explore has the unknown key {unknown[0]!r}; its only key is largest-tensor-gib")
+    if type(gib := table.get("largest-tensor-gib", math.inf)) not in (int, float) or not gib > 0:
+        raise ValueError(f"explore.largest-tensor-gib is {gib!r:.80}; it is a number above 0")
+    return float(gib * 2**30)
 
 
 def _cards(table: Any) -> dict[str, AssumedCard]:

@@ -30,9 +30,15 @@ WAIVABLE_IN_A_CASE = (
 )
 BETWEEN_ENTRIES = (Kind.NAME_COLLISION, Kind.CACHE_KEY)
 WAIVABLE = (*WAIVABLE_IN_A_CASE, *BETWEEN_ENTRIES, Kind.UNCHECKED)
+WAIVABLE_IN_A_TRIAL = (
+    *(Kind.WRONG_OUTPUT, Kind.WRONG_STATE, Kind.UNWRITTEN_OUTPUT, Kind.STRAY_WRITE, Kind.WRONG_LAYOUT),
+    *(Kind.WRONG_GRADIENT, Kind.ILLEGAL_LAUNCH, Kind.DEADLOCK, Kind.ENDLESS_LOOP, Kind.ERROR, Kind.UNVALIDATED),
+)
+"""The input of a trial may be one that the project never meant to take."""
+SEARCH = "explore"
 ACCESSES = get_args(LoadOrStore)
 UNJUDGED = "there when irguard was adopted; not yet judged"
-_RUNS = ("suites", "tests")
+_RUNS = ("suites", "tests", SEARCH)
 _PLACEHOLDER = "..."
 
 
@@ -43,7 +49,7 @@ class Waiver:
     reason: str
     root: Path = field(compare=False)
     only: tuple[str, ...] = ()
-    """Limits it to `suites` or to `tests`, or to some architectures."""
+    """Limits it to `suites`, `tests` or `explore`, or to some architectures."""
     access: LoadOrStore | None = None
 
     def __str__(self) -> str:
@@ -62,9 +68,13 @@ class Waiver:
         return sites.is_gone(self.at, self.root)
 
     def applies(self, run: str, arch: str) -> bool:
-        """`run` is `suites` or `tests`. Scripts and `irguard.emulate` count as tests."""
+        """`run` is `suites`, `tests` or `explore`. Scripts and `irguard.emulate` count as tests."""
         runs, archs = {*self.only} & {*_RUNS}, {*self.only} - {*_RUNS}
         return (not runs or run in runs) and (not archs or arch in archs)
+
+    @property
+    def is_for_trials(self) -> bool:
+        return {*self.only} & {*_RUNS} == {SEARCH}
 
     def covers(self, finding: Finding) -> bool:
         return bool(sift([finding], [self])[1])
@@ -91,9 +101,9 @@ class Waiver:
         return Finding(Kind.STALE_WAIVER, f"the waiver of {self} waives nothing\n{advice}", str(file), line)
 
     @property
-    def table(self) -> dict[str, str]:
-        access: dict[str, str] = {"access": self.access} if self.access else {}
-        return {"kind": self.kind.value, "at": self.at, **access, "reason": self.reason}
+    def table(self) -> dict[str, str | list[str]]:
+        table = {"kind": self.kind.value, "at": self.at, "access": self.access, "only": [*self.only]}
+        return {**{key: value for key, value in table.items() if value}, "reason": self.reason}
 
     def toml(self) -> str:
         """For a report, which must print on a GPU node that has only irguard's checkout, and perhaps no tomlkit."""
@@ -118,7 +128,8 @@ def sift(findings: Iterable[Finding], waivers: Collection[Waiver]) -> tuple[list
     kept, used = [], set()
     for finding in findings:
         there = (waiver for site in _sites_of(finding, root) for waiver in by_site.get((finding.kind, site), ()))
-        covering = {waiver for waiver in there if not finding.fatal and covers_access(waiver.access, finding)}
+        usable = (waiver for waiver in there if (finding.trial if waiver.is_for_trials else not finding.fatal))
+        covering = {waiver for waiver in usable if covers_access(waiver.access, finding)}
         used |= covering
         if not covering:
             kept.append(finding)
@@ -132,10 +143,11 @@ def _sites_of(finding: Finding, root: Path) -> set[str]:
 
 
 def waiver_for(finding: Finding, root: Path, reason: str = _PLACEHOLDER) -> Waiver | None:
-    if finding.kind not in WAIVABLE or finding.fatal:
+    only = (SEARCH,) if finding.trial else ()
+    if finding.kind not in (*WAIVABLE, *(WAIVABLE_IN_A_TRIAL if only else ())) or (finding.fatal and not only):
         return None
     site = finding.test if finding.kind is Kind.UNCHECKED else sites.site_of(finding, root)
-    return None if site is None else Waiver(finding.kind, site, reason, root, access=finding.access)
+    return None if site is None else Waiver(finding.kind, site, reason, root, only, finding.access)
 
 
 def parse(tables: Any, root: Path) -> tuple[Waiver, ...]:
@@ -148,8 +160,11 @@ def _waiver(name: str, table: dict[str, Any], root: Path) -> Waiver:
     if unknown := sorted(table.keys() - {"kind", "at", "access", "reason", "only"}):
         raise ValueError(f"{name} has the unknown key {unknown[0]!r}; the keys are kind, at, access, reason and only")
     kind, at, reason, only = table.get("kind"), table.get("at"), table.get("reason"), table.get("only", [])
-    if kind not in (kinds := [each.value for each in WAIVABLE]):
-        raise ValueError(f"{name} has the kind {kind!r}; only these can be waived: {', '.join(kinds)}")
+    kinds, of_trials = ([each.value for each in group] for group in (WAIVABLE, WAIVABLE_IN_A_TRIAL))
+    is_for_trials = isinstance(only, list) and [word for word in _RUNS if word in only] == [SEARCH]
+    if kind not in kinds and not (is_for_trials and kind in of_trials):
+        rule = f'only these can be waived: {", ".join(kinds)}; and with only = ["{SEARCH}"]: {", ".join(of_trials)}'
+        raise ValueError(f"{name} has the kind {kind!r}; {rule}")
     if kind == Kind.UNCHECKED.value:
         if not isinstance(at, str) or not re.fullmatch(r"(?s)[^:\0]+(::.+)?", at):
             raise ValueError(f'{name} is at {at!r}; name a test as pytest does, such as "tests/test_a.py::test_b"')
@@ -158,7 +173,7 @@ def _waiver(name: str, table: dict[str, Any], root: Path) -> Waiver:
     if not isinstance(reason, str) or reason.strip() in ("", _PLACEHOLDER):
         raise ValueError(f"{name}, of {kind} at {at}, has no reason; write down why the finding is harmless")
     if not isinstance(only, list) or not all(word in (*_RUNS, *TARGETS) for word in only):
-        raise ValueError(f'{name} has only = {only!r}; it lists "suites" or "tests", or architectures')
+        raise ValueError(f'{name} has only = {only!r}; it lists "suites", "tests" or "explore", or architectures')
     if (access := table.get("access")) is not None and (access not in ACCESSES or Kind(kind) not in OF_AN_ACCESS):
         having = ", ".join(each.value for each in OF_AN_ACCESS)
         raise ValueError(f'{name} has access = {access!r}; it is "load" or "store", and only for {having}')

@@ -10,6 +10,7 @@ from irguard.model import Finding, Program, Skip
 from irguard.model.launch_hashes import OldDigest
 from irguard.model.reach import Reach
 from irguard.model.seen import Seen
+from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import Waiver
 from irguard.subjects import SubjectSource
 from irguard.subjects.results import Discovery, Explored, Ran
@@ -55,6 +56,6 @@ class Subject(ABC):
     def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
         """Run on the emulator, and keep what was written, so that old and new code can be compared."""
 
-    def explore(self, suite: str, config: str, seconds: float, seed: int, waivers: Waivers) -> Explored:
-        """Asked only if its kind `can_explore`."""
-        raise NotImplementedError
+    @abstractmethod
+    def explore(self, suite: str, configs: Sequence[str], settings: SearchSettings) -> Explored | Skip:
+        """One search, from the configs that its kind explores together."""

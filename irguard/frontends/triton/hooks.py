@@ -31,6 +31,7 @@ def install() -> None:
     hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_lowering)
     for name in {"do_bench_cudagraph", "do_bench_cudagraph_proton"} & vars(internal("testing")).keys():
         hook(internal("testing"), name, _after_all_work)
+    hook(internal("language.core"), "validate_block_shape", _refuse_large_tile)
     disk_cache.install()
     failures.watch()  # last, so that it sees only what the hooks above let through
 
@@ -51,6 +52,13 @@ def _after_all_work(session: Session, original: Any, /, *args: Any, **kwargs: An
     """Triton warms up on a new stream that waits for nothing. That race is not the user's, and changes only a time."""
     internal("runtime.driver", "driver").active.get_device_interface().synchronize()
     return original(*args, **kwargs)
+
+
+def _refuse_large_tile(session: Session, original: Any, /, shape: Any) -> Any:
+    elements = original(shape)
+    if session.largest_tile is not None and elements > session.largest_tile:
+        raise ValueError(f"a tile of {elements:,} elements would take too long to compile")
+    return elements
 
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -11,14 +11,16 @@ from irguard.cases.reach import reaches
 from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
 from irguard.explore.sized_entry import SizedEntry
-from irguard.explore.trials import Depth, Trial, Tried
+from irguard.explore.suite_search import SuiteSearch
+from irguard.explore.trials import Trial
+from irguard.explore.tried import Depth, Tried
 from irguard.frontends.session import current, with_tuning
 from irguard.isolation import server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Finding, Fingerprint, Kind, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.render import findings as rendered
-from irguard.settings.waivers import Waiver
+from irguard.settings.search import SearchSettings
 from irguard.subjects.results import Explored
 from irguard.subjects.suites.cases import begin, require_programs_since
 
@@ -26,18 +28,18 @@ _SHARE_OF_DEFAULTS = 3
 """A trial may cost this many times as much as the costliest default case."""
 
 
-def explore(root: Path, name: str, config: str, seconds: float, seed: int, waivers: tuple[Waiver, ...]) -> Explored:
+def explore(root: Path, name: str, config: str, settings: SearchSettings) -> Explored:
     session = current()
     *_, suite = (it for it in suites.declared if it.name == name and (config, session.arch) in it.builds)
     session.programs.clear()
-    entry = SizedEntry(suite, config, target_for(session.arch), waivers)
+    entry = SizedEntry(suite, config, target_for(session.arch), settings)
     findings: list[Finding] = []
     reach: list[tuple[str, Reach]] = []
     passed, skipped, validated = [], [], False
     for case in entry.defaults:
         for round in session.tuning.rounds():
             begin(case)
-            tried = _first_step(trial := Trial(case, waivers))
+            tried = _first_step(trial := Trial(case, settings.waivers))
             findings += map(with_tuning, tried.findings)
             validated |= tried.depth is Depth.COMPARED
             if tried.depth is Depth.SKIPPED:
@@ -50,23 +52,23 @@ def explore(root: Path, name: str, config: str, seconds: float, seed: int, waive
                 passed.append(trial)
     if findings:
         for finding in findings:
-            _show(root, finding)
+            show_at_once(root, finding)
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
-    search = Search(
-        entry, passed, seconds, seed, lambda title: server.report_milestone(Milestone(title)), partial(_show, root)
-    )
+    search = Search(settings, partial(show_at_once, root))
     with watcher.paused():
-        search.run()
+        SuiteSearch(search, entry, passed, lambda title: server.report_milestone(Milestone(title))).run()
     explored = Explored(tuple(search.findings), validated, reach=narrowest(reach))
     others = {key: named for key, named in search.log.programs.items() if key not in own}
-    return replace(explored, tried=(*skipped, *search.log.lines(bool(entry.sizes))), other_programs=others)
+    if not entry.sizes:
+        skipped.append("sizes: the suite declares none")
+    return replace(explored, tried=(*skipped, *search.log.lines("--seconds")), other_programs=others)
 
 
-def _show(root: Path, finding: Finding) -> None:
+def show_at_once(root: Path, finding: Finding) -> None:
     """At once, since the report waits for every entry."""
     server.report_milestone(Milestone("", news="\n".join([finding.kind.value, *rendered.lines(finding, root)])))
 

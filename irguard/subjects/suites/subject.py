@@ -1,9 +1,11 @@
 """Suites behind the `Subject` protocol. What runs kernels is imported late, since lowering needs none of it."""
 
 import importlib
+from collections.abc import Sequence
 
 from irguard.devices import DeviceKind
 from irguard.model.seen import Seen
+from irguard.settings.search import SearchSettings
 from irguard.subjects import SubjectSource
 from irguard.subjects.protocol import Subject, Waivers
 from irguard.subjects.results import Explored, Ran
@@ -31,7 +33,7 @@ class Suites(Subject):
 
         return observe(suite, config, waivers)
 
-    def explore(self, suite: str, config: str, seconds: float, seed: int, waivers: Waivers) -> Explored:
+    def explore(self, suite: str, configs: Sequence[str], settings: SearchSettings) -> Explored:
         from irguard.subjects.suites.exploring import explore
 
-        return explore(self._root, suite, config, seconds, seed, waivers)
+        return explore(self._root, suite, configs[0], settings)

@@ -30,18 +30,19 @@ from irguard.devices.silicon import Silicon
 from irguard.devices.stops import is_assertion
 from irguard.frontends.session import current, with_tuning
 from irguard.goldens.launch_hashes import CaseLaunches
-from irguard.isolation import blame, folders, server
+from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, LaunchError, Program, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
+from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import WAIVABLE_IN_A_CASE, sift
 from irguard.subjects import TESTS, SubjectSource
 from irguard.subjects.children import parent as children
 from irguard.subjects.compiled import as_ran, toolchain_in_use
 from irguard.subjects.in_process import options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
-from irguard.subjects.results import Discovery, Ran
+from irguard.subjects.results import Discovery, Explored, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.side_launches import as_a_real_runtime
 from irguard.subjects.tests import sessions
@@ -151,6 +152,25 @@ class PinnedTests(Subject):
             findings = test.log.findings if test.skip else _findings_of(test)
             seen[f"{config} ({name})" if name else config] = CaseSeen(source, results, tuple(findings))
         return seen
+
+    def explore(self, suite: str, configs: Sequence[str], settings: SearchSettings) -> Explored | Skip:
+        """Each parameter set is run as it is, and then they share one search."""
+        from irguard.subjects.tests.search.pinned import SearchingPinned
+
+        runs = [self.run(suite, config, self._device.kind, settings.waivers) for config in configs]
+        ran = [each for each in runs if isinstance(each, Ran)]
+        if findings := tuple(finding for each in ran for finding in each.findings):
+            return Explored(findings, tried=("nothing but the tests themselves, since those fail",))
+        assert isinstance(self._device, Emulator)
+        searching = SearchingPinned(configs, self._device, self._root, settings)
+        with as_a_real_runtime(self._device), watcher.paused():
+            self._pytest([f"{self._file}::{sessions.function_of(configs[0])}"], plugin=searching)
+        skip = next((each for each in runs if isinstance(each, Skip)), None)
+        if skip is not None and not ran and not searching.has_started:
+            return skip
+        unchecked = (each for each in runs if isinstance(each, Skip) and each.kind is Kind.UNCHECKED)
+        left = sift((Finding(it.kind, it.message, test=it.test) for it in unchecked), settings.waivers)[0]
+        return searching.explored(left, validated=any(each.validated for each in ran))
 
     def _rounds(
         self,

@@ -4,7 +4,6 @@ import contextlib
 import dis
 import functools
 import os
-import re
 import sys
 import threading
 import weakref
@@ -35,8 +34,8 @@ from irguard.subjects.tests.call_trace import (
     TracedEvent,
 )
 from irguard.subjects.tests.leaves import arguments_of, leaves
+from irguard.subjects.tests.own_code import is_test_code
 
-_TEST_PATH = re.compile(r"(^|/)(\w+_)?tests?/|(^|/)(conftest|test_[^/]*|[^/]*_test)\.py$")
 _STARTING_THREADS = {it.__code__.co_filename: it.__code__ for it in (threading.Thread.start, ThreadPoolExecutor.submit)}
 
 
@@ -65,9 +64,10 @@ class _Thread(threading.local):
 class Tracer:
     def __init__(self, activity: Activity, root: Path, test_file: str | None) -> None:
         self._activity = activity
-        self._root, self._test_file = root, test_file and os.path.abspath(root / test_file)
         self._thread = _Thread()
-        self._is_test_code = functools.cache(self._classify)
+        self._is_test_code = functools.cache(
+            functools.partial(is_test_code, root=root, test_file=test_file and os.path.abspath(root / test_file))
+        )
         self._start(lambda step: None)
         activity.has_origin, activity.given_arrays = self._is_outside_test_code, self._given_arrays
 
@@ -97,14 +97,6 @@ class Tracer:
         self._autograd_calls: list[Invocation] = []
         self._thread_starters: list[Invocation] = []
         self._has_read = False
-
-    def _classify(self, file: str) -> bool | None:
-        """None for a library."""
-        if blame.is_library(file, blame.libraries):
-            return None
-        path = os.path.abspath(file)
-        is_ours = Path(path).is_relative_to(self._root) and "/site-packages/" not in path
-        return path == self._test_file or (is_ours and _TEST_PATH.search(os.path.relpath(path, self._root)) is not None)
 
     def _is_outside_test_code(self) -> bool:
         frame: FrameType | None = sys._getframe()

@@ -1,0 +1,217 @@
+"""Each way in which a call is repeated, and how its outcome is judged."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+
+import torch
+
+from irguard.card.recording import unobserved
+from irguard.card.tape import TensorRef
+from irguard.devices.emulator import Emulator
+from irguard.devices.options import TooLarge
+from irguard.explore import large
+from irguard.explore.calls import gradients, layouts
+from irguard.explore.calls.layouts import Layout
+from irguard.explore.calls.pending import PendingCall, SeenCall
+from irguard.explore.calls.repeater import Repeater, Way, at_random
+from irguard.explore.refusals import is_beyond_a_limit, is_irguards_own, is_refusal
+from irguard.explore.rounding import Mismatch
+from irguard.explore.tried import Depth, Tried
+from irguard.isolation import blame
+from irguard.model import Finding, Kind, LaunchError
+
+INCOMING = "the incoming gradient"
+_LAYOUT_FIX = "pass the strides to the kernel, call .contiguous(), or assert the layout that the kernel needs"
+_STATELESS = (bool, int, float, str, type(None), torch.dtype, torch.Tensor)
+
+
+@dataclass(frozen=True)
+class Probe:
+    family: str
+    name: str
+    title: str
+    """In words that follow `with`."""
+    repeat: Callable[[Repeater], Tried]
+    advice: str = ""
+    parts: tuple["Probe", ...] = ()
+    """The same for one tensor at a time. They are tried if it fails or is refused."""
+
+    def run(self, call: PendingCall, seen: SeenCall, device: Emulator) -> Tried:
+        repeater = Repeater(call, seen, device)
+        device.log.take_findings()
+        try:
+            tried = self.repeat(repeater)
+        except (TooLarge, large.TooMuchData) as stop:
+            tried = Tried(Depth.SKIPPED, cause=str(stop))
+        except Exception as error:
+            tried = after_exception(error)
+        findings = [it for it in (*tried.findings, *device.log.take_findings()) if it.kind is not Kind.UNSUPPORTED]
+        return replace(tried, findings=tuple(findings), seconds=repeater.seconds + device.log.seconds)
+
+
+def after_exception(error: Exception) -> Tried:
+    """For a call that the test has made without one. A launch's own fault is in the device's log."""
+    finding = blame.from_exception(error)
+    if isinstance(error, LaunchError) or is_irguards_own(error):
+        return Tried(Depth.SKIPPED, cause=finding.headline)
+    if is_refusal(error) or is_beyond_a_limit(error) or isinstance(error, NotImplementedError):
+        return Tried(Depth.REFUSED, cause=finding.headline)
+    return Tried(Depth.WHOLE, (finding,))
+
+
+def probes_of(seen: SeenCall, fits: Callable[[list[int]], bool]) -> Iterator[Probe]:
+    """`fits` says whether the card may have tensors of so many bytes."""
+    if seen.has_backward:
+        advice = "to keep it in the test, call backward with torch.randn_like of each result"
+        yield Probe("gradients", "gradient", "a random incoming gradient", _backward, advice)
+        for layout in (*layouts.NEAR[:2], layouts.EXPANDED):
+            repeat = functools.partial(_incoming_in, layout)
+            advice = f"to keep it in the test, call backward with a gradient that is {layout.title}"
+            yield Probe("gradients", f"incoming-{layout.name}", f"{INCOMING} {layout.title}", repeat, advice)
+    yield Probe("state", "twice", "a second call", _twice, "to keep it in the test, make the call twice")
+    if seen.is_raw:
+        return
+    advice = "to keep it in the test, make the call under torch.cuda.stream(torch.cuda.Stream())"
+    yield Probe("state", "stream", "the call on a side stream", _on_a_side_stream, advice)
+    for layout in (*layouts.NEAR, layouts.FAR):
+        parts = {}
+        for position, (name, operand) in enumerate(seen.signature.tensors.items()):
+            strides = layout.strides_for(operand, position)
+            if strides is not None and fits([layouts.span(operand.shape, strides) * operand.dtype.itemsize]):
+                advice = f"to keep it in the test, add before the call: {layout.code(name, operand, position)}"
+                parts[name] = _layout_probe(layout, [name], f"{layout.name}-{name}", f"`{name}`", advice)
+        if len(parts) > 1:
+            advice = "\n".join(part.advice for part in parts.values())
+            yield replace(_layout_probe(layout, parts, layout.name, "every tensor", advice), parts=(*parts.values(),))
+        else:
+            yield from parts.values()
+
+
+def _layout_probe(layout: Layout, names: Collection[str], name: str, subject: str, advice: str) -> Probe:
+    return Probe("layouts", name, f"{subject} {layout.title}", functools.partial(_arguments_in, layout, names), advice)
+
+
+def _usual_way(repeater: Repeater) -> Way:
+    return Way(incoming=at_random if repeater.has_gradients and repeater.seen.incoming else None)
+
+
+def _backward(repeater: Repeater) -> Tried:
+    if not repeater.seen.incoming and (unusable := _without_forward(repeater)):
+        return unusable
+    return gradients.check(repeater)
+
+
+def _without_forward(repeater: Repeater) -> Tried | None:
+    """A wrapper need not take a gradient for every float."""
+    try:
+        repeater.make(Way(differentiates_all=True))
+    except Exception as error:
+        return Tried(Depth.REFUSED, cause=blame.from_exception(error).headline)
+    return None
+
+
+def _arguments_in(layout: Layout, names: Collection[str], repeater: Repeater) -> Tried:
+    positions = {name: position for position, name in enumerate(repeater.call.tensors)}
+    with unobserved():
+        spans = {name: TensorRef.of(tensor).span for name, tensor in repeater.tensors.items()}
+
+    def is_shared(name: str) -> bool:
+        """A kernel may count on where two views of one tensor lie."""
+        start, size = spans[name]
+        return any(other != name and at < start + size and start < at + count for other, (at, count) in spans.items())
+
+    def moved(name: str, tensor: torch.Tensor) -> torch.Tensor:
+        return layout.copy_of(tensor, positions[name]) if name in names and not is_shared(name) else tensor
+
+    if all(map(is_shared, names)):
+        return Tried(Depth.SKIPPED, cause="it shares its memory with another argument")
+    usual = _usual_way(repeater)
+    return _in_another_layout(repeater, usual, replace(usual, argument=moved), "a tensor")
+
+
+def _incoming_in(layout: Layout, repeater: Repeater) -> Tried:
+    def values(name: str, result: torch.Tensor) -> torch.Tensor:
+        return (
+            torch.full(result.shape, 0.75, dtype=result.dtype)
+            if layout is layouts.EXPANDED
+            else at_random(name, result)
+        )
+
+    usual = Way(incoming=values, differentiates_all=not repeater.seen.incoming)
+    moved = replace(usual, incoming=lambda name, result: layout.copy_of(values(name, result), 0))
+    return _in_another_layout(repeater, usual, moved, INCOMING)
+
+
+def _in_another_layout(repeater: Repeater, usual: Way, moved: Way, subject: str) -> Tried:
+    """Each symptom of a stride that is not heeded has the same cause, so they make one finding."""
+    log = repeater.device.log
+    try:
+        want = repeater.make(usual)
+    except Exception as error:
+        return Tried(Depth.SKIPPED, cause=f"the usual layout fails too: {blame.from_exception(error).headline}")
+    finally:
+        known = list(log.findings)
+    symptom = None
+    try:
+        got = repeater.make(moved)
+    except Exception as error:
+        tried = after_exception(error)
+        if tried.depth is Depth.REFUSED or (len(log.findings) == len(known) and not tried.findings):
+            log.take_findings()
+            return tried
+        symptom = _symptom(tried.findings[0], "it raises") if tried.findings else None
+    else:
+        if len(log.findings) == len(known):
+            symptom = repeater.difference(usual, got, want, may_depend_on_seed=True)
+    found = log.take_findings()[len(known) :]
+    if wraps := [finding for finding in found if finding.kind is Kind.OFFSET_OVERFLOW]:
+        return Tried(Depth.COMPARED, tuple(wraps))
+    if found and found[0].kind is Kind.UNSUPPORTED:
+        return Tried(Depth.SKIPPED, cause=found[0].headline)
+    if (symptom := _symptom(found[0], f"{found[0].kind.value}:") if found else symptom) is None:
+        return Tried(Depth.COMPARED)
+    headline = f"`{repeater.seen.name}` accepts {subject} in another layout, and goes wrong"
+    return Tried(Depth.COMPARED, (repeater.finding(Kind.WRONG_LAYOUT, headline, symptom, _LAYOUT_FIX),))
+
+
+def _symptom(finding: Finding, how: str) -> str:
+    return f"{how} {finding.headline}" + (f", at {finding.file}:{finding.line}" if finding.file else "")
+
+
+def _twice(repeater: Repeater) -> Tried:
+    if not all(isinstance(value, _STATELESS) for value in repeater.call.values.values()):
+        return Tried(Depth.SKIPPED, cause="an argument may hold state")
+    first, second = (repeater.make(_usual_way(repeater)).values for _ in range(2))
+    pairs = {name: Mismatch.of(second[name], value) for name, value in first.items() if name in second}
+    wrong = {name: pair for name, pair in pairs.items() if not pair.is_small(repeater.epsilon)}
+    if not wrong or repeater.call.may_hold_state:
+        return Tried(Depth.WHOLE if wrong else Depth.COMPARED)
+    name, pair = next(iter(wrong.items()))
+    finding = repeater.finding(
+        Kind.WRONG_STATE,
+        f"`{repeater.seen.name}` gives another result when it is called again with the same values",
+        f"in {name}, {pair.described(repeater.epsilon)}",
+        "reset each counter, workspace or cache that outlives a call",
+    )
+    return Tried(Depth.COMPARED, (finding,))
+
+
+def _on_a_side_stream(repeater: Repeater) -> Tried:
+    if not all(isinstance(value, _STATELESS) for value in repeater.call.values.values()):
+        return Tried(Depth.SKIPPED, cause="an argument may be a stream")
+
+    @contextlib.contextmanager
+    def after_the_inputs() -> Iterator[None]:
+        side = torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            for tensor in repeater.tensors.values():
+                if 0 not in tensor.stride() and tensor.dtype.itemsize > 1:
+                    values = tensor.clone()
+                    tensor.zero_().copy_(values)  # a store of the same bytes would race with nothing
+            yield
+
+    repeater.make(replace(_usual_way(repeater), around=after_the_inputs))
+    return Tried(Depth.WHOLE)

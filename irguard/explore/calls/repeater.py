@@ -1,0 +1,153 @@
+"""Makes one call of a wrapper again and again, each time from the same memory."""
+
+import contextlib
+import random
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from irguard.card import placement
+from irguard.card.autograd import new_functions
+from irguard.card.recording import unobserved
+from irguard.card.tape import TensorRef
+from irguard.devices.emulator import Emulator
+from irguard.explore.calls.pending import PendingCall, SeenCall, results_of
+from irguard.explore.rounding import Mismatch, epsilon_of, nudge
+from irguard.model import Finding, Kind
+
+Tensors = Mapping[str, torch.Tensor]
+Change = Callable[[str, torch.Tensor], torch.Tensor]
+"""From a tensor and its name, what is to stand in its place."""
+GRADIENT = "the gradient of "
+
+
+def kept(name: str, tensor: torch.Tensor) -> torch.Tensor:
+    return tensor
+
+
+def at_random(name: str, like: torch.Tensor) -> torch.Tensor:
+    """Neither near 0 nor near 1, even if it has one element."""
+    values = np.random.default_rng(zlib.crc32(name.encode())).standard_normal(tuple(like.shape))
+    return torch.as_tensor(values if like.numel() > 1 else np.full(tuple(like.shape), -1.75)).to(like.dtype)
+
+
+@dataclass(frozen=True)
+class Way:
+    """How one call differs from the test's."""
+
+    argument: Change = kept
+    incoming: Change | None = None
+    """From each result, its gradient. With None there is no backward pass."""
+    differentiates_all: bool = False
+    """Also the floats for which the test asks no gradient."""
+    prepare: Callable[[Tensors], object] = lambda tensors: None
+    """It may write the arguments and weights."""
+    around: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    seed: int = 0
+
+
+@dataclass
+class Made:
+    values: dict[str, torch.Tensor] = field(default_factory=dict)
+    """Copies of the results, of the arguments after the call, and of the gradients."""
+    results: Tensors = field(default_factory=dict)
+    """The results themselves."""
+    incoming: Tensors = field(default_factory=dict)
+
+
+class Repeater:
+    def __init__(self, call: PendingCall, seen: SeenCall, device: Emulator) -> None:
+        self.call, self.seen, self.device = call, seen, device
+        self.seconds = 0.0
+        device.synchronize()
+        with unobserved():
+            self.tensors = {name: TensorRef.of(it).tensor() for name, it in {**call.tensors, **call.weights}.items()}
+            self.epsilon = epsilon_of(tensor.dtype for tensor in self.tensors.values())
+            memory = (TensorRef.over(tensor.untyped_storage()).tensor() for tensor in self.tensors.values())
+            self._saved = [(each, each.clone()) for each in memory]
+            self.has_gradients = any(it.requires_grad for it in (*call.tensors.values(), *call.weights.values()))
+        self.has_gradients &= torch.is_grad_enabled()
+
+    def make(self, way: Way) -> Made:
+        """Each call has the device's whole budget."""
+        self.seconds, self.device.log.seconds = self.seconds + self.device.log.seconds, 0
+        for seed in (torch.manual_seed, random.seed, np.random.seed):
+            seed(way.seed)
+        with torch.set_grad_enabled(way.differentiates_all or torch.is_grad_enabled()):
+            with unobserved():
+                self.restore()
+                way.prepare(self.tensors)
+                given, leaves = self._arguments(way)
+            with way.around():
+                made = Made(results=results_of(self.call.made_with(given)))
+                self.device.synchronize()
+                with unobserved():
+                    # A wrapper may use an argument that autograd follows as scratch.
+                    kept_as_state = {f"`{name}` after the call": it for name, it in given.items() if name not in leaves}
+                    named = {f"`{name}`": result for name, result in made.results.items()}
+                    made.values = {name: it.detach().clone() for name, it in (named | kept_as_state).items()}
+                if way.incoming is not None and leaves and new_functions(made.results.values(), set()):
+                    self._go_backward(made, way.incoming, leaves)
+        return made
+
+    def restore(self) -> None:
+        with unobserved():
+            for memory, held in self._saved:
+                memory.copy_(held)
+
+    def difference(self, usual: Way, got: Made, want: Made, *, may_depend_on_seed: bool = False) -> str | None:
+        """How `got` differs from what `usual` made, if neither rounding nor the wrapper's own state explains it."""
+        if got.values.keys() != want.values.keys():
+            return f"only one of the calls has {', '.join(sorted(got.values.keys() ^ want.values.keys()))}"
+        pairs = {name: Mismatch.of(got.values[name], value) for name, value in want.values.items()}
+        epsilon = max(self.epsilon, epsilon_of(value.dtype for value in want.values.values()))
+        if not (wrong := {name: pair for name, pair in pairs.items() if not pair.is_small(epsilon)}):
+            return None
+
+        def prepare(tensors: Tensors) -> None:
+            usual.prepare(tensors)
+            nudge(tensors.values())
+
+        other = Way(usual.argument, usual.incoming, usual.differentiates_all, prepare, seed=int(may_depend_on_seed))
+        nudged = self.make(other).values
+        for name, pair in wrong.items():
+            if name in nudged and not pair.is_unstable(Mismatch.of(got.values[name], nudged[name])):
+                return f"in {name}, {pair.described(epsilon)}"
+        return None
+
+    def finding(self, kind: Kind, *lines: str) -> Finding:
+        return Finding(kind, "\n".join(filter(None, lines)), *self.seen.place)
+
+    def _arguments(self, way: Way) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+        """And the tensors whose gradients are wanted."""
+        given, leaves = {}, {name: weight for name, weight in self.call.weights.items() if weight.requires_grad}
+        for name, original in self.call.tensors.items():
+            given[name] = tensor = way.argument(name, original.detach())
+            vars(tensor).update(vars(original))
+            if original.requires_grad or (way.differentiates_all and epsilon_of([tensor.dtype])):
+                if 0 in tensor.stride() or (original.is_leaf and original.requires_grad):
+                    leaves[name] = tensor.requires_grad_()
+                else:  # autograd lets a wrapper write only a tensor that is no leaf
+                    leaves[name] = on_card(tensor.clone()).requires_grad_()
+                    tensor.copy_(leaves[name])
+        return given, leaves
+
+    def _go_backward(self, made: Made, incoming: Change, leaves: Tensors) -> None:
+        with unobserved():
+            results = {name: result for name, result in made.results.items() if result.requires_grad}
+            made.incoming = {name: on_card(incoming(name, result.detach())) for name, result in results.items()}
+            given = list(made.incoming.values())
+            made.incoming = {name: gradient.clone() for name, gradient in made.incoming.items()}  # it may be written
+        gradients = torch.autograd.grad(list(results.values()), list(leaves.values()), given, allow_unused=True)
+        self.device.synchronize()
+        with unobserved():
+            found = zip(leaves, gradients, strict=True)
+            made.values |= {f"{GRADIENT}`{name}`": it.to_dense().clone() for name, it in found if it is not None}
+
+
+def on_card(tensor: torch.Tensor) -> torch.Tensor:
+    placement.place(tensor)
+    return tensor

@@ -1,0 +1,144 @@
+"""A run of the test that passes and is cheap, from which trials start."""
+
+import collections
+import functools
+import shlex
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pytest
+
+from irguard import forks
+from irguard.explore.calls.pending import PendingCall, SeenCall
+from irguard.explore.search import Search
+from irguard.explore.sizes import Point
+from irguard.explore.tried import Depth, Tried
+from irguard.model import Finding, Fingerprint, Kind
+from irguard.subjects.tests.search import parameters
+from irguard.subjects.tests.search.plans import Culprit, Observation, Plan
+from irguard.subjects.tests.search.runner import Runner
+from irguard.subjects.tests.search.verdicts import Verdict
+from irguard.subjects.tests.search.wrapper_calls import CallKey
+
+_LEAST_ALLOWANCE = 3.0
+"""In the emulator's estimated seconds."""
+_SHARE_OF_THE_BASE = 4
+_MOST_CALLS = 4
+_SECONDS_FOR_A_BASE = 600
+"""On the clock. It compiles all the test's kernels, and is outside the search's time."""
+
+
+@dataclass
+class Base:
+    plan: Plan
+    seen: Observation
+    passing: dict[str, set[int]] = field(default_factory=lambda: collections.defaultdict(set))
+    """For each size, the other values at which the test has passed."""
+
+    @property
+    def allowance(self) -> float:
+        return max(_LEAST_ALLOWANCE, _SHARE_OF_THE_BASE * self.seen.tried.seconds)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        flags = parameters.flags_of(self.plan.item)
+        return {name: value for name, value in self.seen.sizes.items() if name not in flags}
+
+    def at(self, point: Point) -> Plan:
+        return replace(self.plan, sizes={**self.plan.sizes, **point})
+
+    def calls(self) -> Iterator[tuple[int, CallKey, SeenCall]]:
+        """The first few that differ, each with its number."""
+        seen: list[object] = []
+        for number, (key, call) in enumerate(self.seen.calls.items(), 1):
+            if (identity := (call.place, call.signature)) not in seen and len(seen) < _MOST_CALLS:
+                seen.append(identity)
+                yield number, key, call
+
+
+class Forks:
+    """Runs each plan in a fork. This process runs only what has passed in one, so that later forks start warm."""
+
+    def __init__(self, search: Search, runner: Runner, budget: float, on_trial: Callable[[], object]) -> None:
+        """`budget` is what one of the project's tests may cost."""
+        self.search, self.device = search, runner.device
+        self.obstacle = "it launches no kernel"
+        """Why the last parameter set gave no base."""
+        self.varied: set[str] = set()
+        """The sizes and flags that have several values among the parameter sets."""
+        self._runner, self._budget, self._on_trial = runner, budget, on_trial
+        self._warm: set[Fingerprint] = set()
+        self._loads: collections.Counter[Fingerprint] = collections.Counter()
+
+    def run(self, plan: Plan, known: Observation | None, allowance: float) -> Observation:
+        self._on_trial()
+        timeout = min(max(self.search.seconds_left, 0) + self.search.trial_seconds / 2, self.search.trial_seconds)
+        try:
+            is_first = self.search.seconds_left == float("inf")
+            seen = forks.run(
+                lambda: self._runner.run(plan, known, allowance), _SECONDS_FOR_A_BASE if is_first else timeout
+            )
+        except (forks.TimedOut, forks.Crashed) as error:
+            tried = Tried(Depth.SKIPPED, seconds=timeout)
+            return Observation(
+                tried, Culprit.IRGUARD, Finding(Kind.ERROR, str(error) or "it took too long on the clock")
+            )
+        cold = seen.tried.programs.keys() - self._warm
+        self._loads.update(cold)
+        if seen.culprit is None and plan.stop is None and any(self._loads[program] > 2 for program in cold):
+            self.warm_up(plan, seen, allowance)
+        return seen
+
+    def warm_up(self, plan: Plan, seen: Observation, allowance: float) -> None:
+        if self.search.seconds_left > 0 and not any(finding.fatal for finding in seen.tried.findings):
+            self._warm.update(seen.tried.programs)
+            self._runner.run(plan, None, allowance)
+
+    def judge(self, base: Base, plan: Plan) -> tuple[Tried, Observation]:
+        run = functools.partial(self.run, known=base.seen, allowance=base.allowance)
+        verdict = Verdict(plan, base.seen, run, lambda finding: self.search.new_among([finding]))
+        return verdict.tried(), verdict.seen
+
+    def at_call(self, base: Base, plan: Plan, key: CallKey, work: Callable[[PendingCall], Any]) -> Observation:
+        return self.run(replace(plan, stop=(key, work)), base.seen, base.allowance)
+
+    def answer_of(self, seen: Observation) -> Tried:
+        """Of a trial that was to stop at a call."""
+        tried = seen.answer or Tried(Depth.SKIPPED, cause=seen.error.headline if seen.error else "the call is not made")
+        seconds = max(tried.seconds, seen.tried.seconds)
+        return replace(tried, programs=seen.tried.programs, coverage=seen.tried.coverage, seconds=seconds)
+
+    def base_for(self, item: pytest.Item, sizes: Point | None = None) -> Base | None:
+        """At `sizes` if those pass. Otherwise at the test's own, or at smaller ones if those cost too much."""
+        if sizes is not None and (base := self._passing(Plan(item, sizes), self._budget)[0]):
+            return base
+        own, tried = parameters.sizes_of(item), list[Point]()
+        ladder = parameters.reductions(own)
+        rung = sum(parameters.volume(each) <= 2 * parameters.USUAL_VOLUME for each in ladder[1:])
+        while 0 <= rung < len(ladder) and ladder[rung] not in tried:
+            tried.append(ladder[rung])
+            changed = {name: value for name, value in ladder[rung].items() if value != own[name]}
+            base, seen = self._passing(Plan(item, changed), _LEAST_ALLOWANCE)
+            if base is not None:
+                return base
+            if seen.culprit is Culprit.SIZE and seen.sizes.keys() - own.keys():  # it has sizes in its body
+                own = {**seen.sizes, **own}
+                ladder = parameters.reductions(own)
+                rung = sum(parameters.volume(each) < parameters.volume(seen.sizes) for each in ladder)
+                tried.append(seen.sizes)
+            rung += -1 if seen.culprit is Culprit.SIZE else 1
+        is_first = self.search.seconds_left == float("inf")
+        return self._passing(Plan(item), self._budget)[0] if is_first and (rung < 0 or tried[1:]) else None
+
+    def rerun_line(self, trial: str) -> str:
+        seed = f" --irguard-seed {self.search.settings.seed}" if self.search.settings.seed else ""
+        return f"rerun: pytest --irguard-emulate {self.device.target.arch}{seed} --irguard-trial={shlex.quote(trial)}"
+
+    def _passing(self, plan: Plan, allowance: float) -> tuple[Base | None, Observation]:
+        seen = self.run(plan, None, allowance)
+        self.obstacle = seen.error.headline if seen.error else "it launches no kernel"
+        if seen.culprit is not None or seen.tried.depth is Depth.EMPTY:
+            self.search.charge(replace(seen.tried, coverage=Tried(Depth.EMPTY).coverage))
+            return None, seen
+        return Base(plan, seen), seen

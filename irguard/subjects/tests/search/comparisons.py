@@ -1,0 +1,82 @@
+"""The pairs of tensors that a test compares, so that a failed assertion can be told from rounding."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from irguard.card.recording import unobserved
+from irguard.card.tape import is_plain
+from irguard.explore.rounding import Mismatch, epsilon_of
+from irguard.model import Frame
+
+Lines = tuple[Frame, ...]
+"""Of test code, from the test function inwards."""
+
+_JUDGING = {torch.allclose, torch.isclose, torch.equal, torch.Tensor.allclose, torch.Tensor.isclose, torch.Tensor.equal}
+_SUBTRACTING = {
+    *(torch.sub, torch.Tensor.sub, torch.Tensor.__sub__, torch.eq, torch.Tensor.eq, torch.Tensor.__eq__),
+    *(torch.Tensor.ne, torch.Tensor.__ne__, torch.cosine_similarity),
+}
+COMPARING = _JUDGING | _SUBTRACTING
+_NAMED_AS_A_COMPARISON = re.compile(r"assert|close|equal|compare|verify|diff|(^|_)(err|error|check)(_|$)", re.I)
+_MOST_PAIRS = 64
+
+
+@dataclass(frozen=True)
+class Usual:
+    """How well one comparison agrees in a run that passes."""
+
+    error: float
+    scale: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    lines: Lines
+    tensors: tuple[torch.Tensor, torch.Tensor]
+    is_judgement: bool
+    """If not, it may as well be a step of the reference."""
+
+    @property
+    def mismatch(self) -> Mismatch:
+        return Mismatch.of(*self.tensors)
+
+    @property
+    def epsilon(self) -> float:
+        with unobserved():
+            return epsilon_of(tensor.dtype for tensor in self.tensors)
+
+
+def is_named_as_a_comparison(function: Any) -> bool:
+    return _NAMED_AS_A_COMPARISON.search(str(getattr(function, "__name__", ""))) is not None
+
+
+def pair_in(function: Any, values: Sequence[Any], lines: Lines) -> Pair | None:
+    """Its first two tensors or arrays. Only a judgement can be of two shapes."""
+    is_judgement = function not in _SUBTRACTING
+    with unobserved():
+        arrays = (torch.tensor(it) if type(it) is np.ndarray and it.dtype.kind in "fiub" else it for it in values)
+        tensors = [each for each in arrays if is_plain(each) and not each.is_meta][:2]
+        is_pair = len(tensors) == 2 and (is_judgement or tensors[0].shape == tensors[1].shape)
+    return Pair(lines, (tensors[0], tensors[1]), is_judgement) if is_pair else None
+
+
+def usual_agreement(pairs: Sequence[Pair]) -> dict[Lines, Usual]:
+    found: dict[Lines, Usual] = {}
+    for pair in (*(it for it in pairs if it.is_judgement), *pairs[-_MOST_PAIRS:])[-2 * _MOST_PAIRS :]:
+        mismatch, known = pair.mismatch, found.get(pair.lines, Usual(0, 0))
+        if mismatch.error < np.inf:
+            found[pair.lines] = Usual(max(known.error, mismatch.error), max(known.scale, mismatch.scale))
+    return found
+
+
+def behind(failure: Lines, pairs: Sequence[Pair]) -> list[Pair]:
+    """Those of the last comparison, if the failure is there or follows it in the same function."""
+    last = pairs[-1].lines if pairs else ()
+    if not last or not failure or last[: len(failure) - 1] != failure[:-1]:
+        return []
+    return [pair for pair in pairs[-_MOST_PAIRS:] if pair.lines[: len(failure)] == last[: len(failure)]]

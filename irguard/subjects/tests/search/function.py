@@ -1,0 +1,231 @@
+"""The search from one test function, whose parameter sets share its time."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import _pytest
+import pluggy
+import pytest
+import torch
+
+from irguard import forks, frontends
+from irguard.authoring.sizes import spelled
+from irguard.devices.emulator import Emulator
+from irguard.explore import large
+from irguard.explore.calls.probes import Probe, probes_of
+from irguard.explore.calls.stages import add_probes
+from irguard.explore.search import Search, Stage
+from irguard.explore.sizes import Point
+from irguard.explore.tried import Tried
+from irguard.isolation import blame
+from irguard.model import Finding, Frame, Kind
+from irguard.model.grouping import group_by_key
+from irguard.model.results import Searched
+from irguard.settings.search import SearchSettings
+from irguard.settings.waivers import Waiver, sift
+from irguard.subjects.tests.own_code import is_test_code
+from irguard.subjects.tests.search import parameters
+from irguard.subjects.tests.search.bases import Base, Forks
+from irguard.subjects.tests.search.instrumenting import instrument
+from irguard.subjects.tests.search.plans import SEPARATOR, Observation, Plan
+from irguard.subjects.tests.search.runner import Runner
+from irguard.subjects.tests.search.scale_stages import ScaleStage
+from irguard.subjects.tests.search.size_stages import SizeStages, to_keep
+from irguard.subjects.tests.search.variations import Variations
+
+_MOST_FIRST_SETS = 8
+"""That are tried for the first base."""
+_MOST_BASES = 12
+_DELAY_WITHOUT_NEW_LINES = 2.0
+
+
+@dataclass(frozen=True)
+class TrialName:
+    test: str
+    sizes: Point
+    variation: str
+
+    @classmethod
+    def parse(cls, text: str) -> "TrialName":
+        test, sizes, variation = text.rsplit(SEPARATOR, 2)
+        pairs = (each.rpartition("=") for each in sizes.split(",") if each)
+        return cls(test, {name: int(value) for name, _, value in pairs}, variation)
+
+
+@dataclass(frozen=True)
+class Found:
+    searched: Searched
+    place: Frame
+    """Of the test function."""
+    findings: tuple[Finding, ...] = ()
+    waived: frozenset[Waiver] = frozenset()
+
+    def with_failure_to_start(self, settings: SearchSettings) -> list[Finding]:
+        """The findings, for a test that passes and launches a kernel."""
+        if self.searched.has_started:
+            return list(self.findings)
+        message = f"no search could start from this test: {self.searched.headline}"
+        return sift([Finding(Kind.UNVALIDATED, message, *self.place, trial="none")], settings.waivers)[0]
+
+
+@dataclass(frozen=True)
+class FunctionSearch:
+    items: Sequence[pytest.Item]
+    device: Emulator
+    root: Path
+    settings: SearchSettings
+    option_for_time: str
+    on_trial: Callable[[], object] = lambda: None
+    only: TrialName | None = None
+
+    def run(self) -> Found:
+        """In a fork, so that it leaves no trace in pytest or in the project's state."""
+        try:
+            return forks.run(self._in_fork)
+        except forks.Crashed as error:
+            return Found(Searched(str(error), has_started=False), self._place)
+
+    @property
+    def _place(self) -> Frame:
+        return Frame(str(self.items[0].path), (self.items[0].location[1] or 0) + 1)
+
+    def _in_fork(self) -> Found:
+        with _apart_from_pytest(self.items[0]):
+            torch.set_num_threads(1)  # its threads do not survive a fork
+            folders = (_pytest.__path__[0], pluggy.__path__[0], *(each.folder() for each in frontends.in_use()))
+            blame.libraries += tuple(os.path.join(folder, "") for folder in folders)
+            classify = functools.cache(
+                functools.partial(is_test_code, root=self.root, test_file=str(self.items[0].path))
+            )
+            instrument(self.items[0].function, classify)  # type: ignore[attr-defined]
+            large.prepare()
+            search, budget = Search(self.settings), self.device.options.budget
+            assert budget is not None
+            trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial)
+            if not _Stages(trials, self.items).start(self.only):
+                return Found(Searched(trials.obstacle, has_started=False), self._place)
+            search.run()
+        lines = [*search.coverage.lines.values()]
+        headline = f"{search.log.counts()}; {sum(lines)} of {len(lines)} kernel lines reached"
+        if search.log.unfinished:
+            headline += "; the time ran out"
+        searched = Searched(headline, tuple(search.log.lines(self.option_for_time)))
+        return Found(searched, self._place, tuple(search.findings), frozenset(search.waived))
+
+
+class _Stages:
+    def __init__(self, trials: Forks, items: Sequence[pytest.Item]) -> None:
+        self._forks, self._search = trials, trials.search
+        self._sets = parameters.in_order_of_news(items)
+        self._items = items
+        self._bases: list[Base] = []
+        values = (pair for item in items for pair in {**parameters.sizes_of(item), **parameters.flags_of(item)}.items())
+        trials.varied = {name for name, each in group_by_key(values).items() if len({*each}) > 1}
+
+    def start(self, only: TrialName | None) -> bool:
+        """False if no parameter set passes."""
+        if only is not None:
+            return self._start_one(only)
+        for _, (item, _) in zip(range(_MOST_FIRST_SETS), self._sets, strict=False):
+            if (base := self._forks.base_for(item)) is not None:
+                self._add(self._widened(base))
+                self._search.add("parameter sets", self._other_sets())
+                return True
+        return False
+
+    def _start_one(self, only: TrialName) -> bool:
+        if (base := self._forks.base_for(self._items[0], only.sizes if only.variation else None)) is None:
+            return False
+        self._search.settle(base.seen.tried.findings if not base.plan.sizes else ())
+        if not only.variation:
+            base = Base(Plan(base.plan.item), base.seen)
+            sizes = SizeStages(self._forks, base, lambda *_: None)
+            self._search.add("sizes", sizes.examine_once(only.sizes))
+            return True
+        Variations(self._forks, base, only.variation).add(0)
+        for number, key, _ in base.calls():
+            if only.variation.startswith(prefix := f"call{number}:scale:"):
+                name, _, size = only.variation.removeprefix(prefix).rpartition("=")
+                self._search.add("scale", ScaleStage(self._forks, base, number, key, name).run(int(size)))
+        self._add_probes(base, 0, only.variation)
+        return True
+
+    def _widened(self, base: Base) -> Base:
+        """A size of 1 hides every mistake in its stride."""
+        self._note(base)
+        ones = {name: 2 for name, value in base.sizes.items() if value == 1 and not parameters.is_a_length(name)}
+        seen = self._forks.run(base.at(ones), base.seen, base.allowance) if ones else None
+        if seen is None or seen.culprit is not None or seen.tried.findings or seen.has_the_inputs_of(base.seen):
+            return base
+        return Base(base.at(ones), seen)
+
+    def _note(self, base: Base) -> None:
+        """What a run at the test's own sizes finds, the test has found without a search."""
+        plan, findings = base.plan, base.seen.tried.findings
+        if plan.sizes:
+            advice = f"{to_keep(plan)}\n{self._forks.rerun_line(plan.name())}"
+            self._search.report(findings, plan.name(), f"found at {spelled(plan.sizes)}", advice)
+        self._search.settle(findings)
+
+    def _other_sets(self) -> Stage:
+        for item, is_new in self._sets:
+            if not is_new or len(self._bases) >= _MOST_BASES:
+                return
+            if (base := self._forks.base_for(item)) is not None:
+                self._search.log.add_variation("parameter sets", item.name, base.seen.tried)
+                self._add(self._widened(base))
+            yield None
+
+    def _from_new_path(self, plan: Plan, seen: Observation) -> None:
+        if len(self._bases) < _MOST_BASES:
+            self._add(Base(plan, seen), has_new_lines=True)
+
+    def _add(self, base: Base, has_new_lines: bool = False) -> None:
+        delay = 0 if self._search.charge(base.seen.tried) or has_new_lines else _DELAY_WITHOUT_NEW_LINES
+        self._bases.append(base)
+        self._forks.warm_up(base.plan, base.seen, base.allowance)
+        SizeStages(self._forks, base, self._from_new_path).add(delay)
+        self._add_probes(base, delay)
+        for number, key, _ in base.calls():
+            for place, name in enumerate(sorted(base.sizes, key=lambda each: ": " in each)):
+                self._search.add("scale", ScaleStage(self._forks, base, number, key, name).run(), 4 * delay + place)
+        Variations(self._forks, base).add(delay)
+
+    def _add_probes(self, base: Base, delay: float, only: str | None = None) -> None:
+        device, settings = self._forks.device, self._search.settings
+        for number, key, seen in base.calls():
+
+            def run(probe: Probe, key: object = key, seen: object = seen) -> Tried:
+                work = functools.partial(probe.run, seen=seen, device=device)  # type: ignore[arg-type]
+                return self._forks.answer_of(self._forks.at_call(base, base.plan, key, work))  # type: ignore[arg-type]
+
+            def name_of(probe: Probe, number: int = number) -> tuple[str, str]:
+                trial = base.plan.name(f"call{number}:{probe.name}")
+                return trial, "\n".join(filter(None, (to_keep(base.plan), self._forks.rerun_line(trial))))
+
+            probes = [*probes_of(seen, lambda sizes: settings.holds(sizes, device.target))]
+            if only is not None:
+                probes = [it for whole in probes for it in (whole, *whole.parts) if only == f"call{number}:{it.name}"]
+            add_probes(self._search, probes, run, name_of, delay)
+
+
+@contextlib.contextmanager
+def _apart_from_pytest(item: pytest.Item) -> Iterator[None]:
+    """In a fork: its output goes nowhere, and it tears down only the fixtures that it sets up itself."""
+    if capture := item.config.pluginmanager.get_plugin("capturemanager"):
+        capture.stop_global_capturing()
+        capture._method = "no"
+        capture.start_global_capturing()
+    with open(os.devnull, "w", encoding="utf-8") as nowhere:
+        for descriptor in (1, 2):
+            os.dup2(nowhere.fileno(), descriptor)
+    state = item.session._setupstate
+    for finalizers, _ in state.stack.values():
+        finalizers.clear()
+    yield None
+    with contextlib.suppress(Exception):
+        state.teardown_exact(None)

@@ -1,0 +1,169 @@
+"""Rewrites test code in memory, so that a trial sees each call that it makes and each size that it writes down."""
+
+import ast
+import inspect
+import linecache
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Protocol, cast
+
+import torch
+
+_HOOKS = "__irguard__"
+_READS_ITS_CALLER = {"super", "locals", "globals", "vars", "eval", "exec", "dir", "_getframe", "currentframe"}
+_COMPILED = re.compile(r"jit|kernel|compile|script|constexpr")
+"""In a decorator. A compiler reads or traces such a function."""
+_FACTORIES = re.compile(r"(new_)?(rand|randn|randint|randperm|empty|zeros|ones|full|arange|make_tensor)")
+_ADDRESSING = ("stride", "data_ptr", "storage_offset")
+
+
+class CallSite(str):
+    """Such as `test_add.py:12:4`."""
+
+    __slots__ = ()
+
+    @property
+    def gives_addresses(self) -> bool:
+        """Its arguments take a tensor's strides or address, so the test answers for the layout."""
+        return self.endswith("!")
+
+
+class Listener(Protocol):
+    def call(self, site: CallSite, function: Any) -> Any: ...
+
+    def literal(self, name: str, value: Any) -> Any: ...
+
+
+class _Hooks:
+    listener: Listener | None = None
+
+    def call(self, site: str, function: Any) -> Any:
+        if torch.compiler.is_compiling() or self.listener is None:
+            return function
+        return self.listener.call(CallSite(site), function)
+
+    def literal(self, name: str, value: Any) -> Any:
+        return value if torch.compiler.is_compiling() or self.listener is None else self.listener.literal(name, value)
+
+
+hooks = _Hooks()
+
+
+def instrument(function: Callable[..., Any], is_test_code: Callable[[str], object]) -> None:
+    """The function's module, and the test code that it imports. For the rest of this process."""
+    waiting = [sys.modules[function.__module__]]
+    for module in waiting:
+        if _HOOKS not in vars(module):
+            vars(module)[_HOOKS] = hooks
+            _rewrite(module, [function])
+            waiting += (each for each in _modules_used_by(module) if is_test_code(vars(each).get("__file__") or "<>"))
+
+
+def _modules_used_by(module: ModuleType) -> Iterator[ModuleType]:
+    for value in list(vars(module).values()):
+        if type(value) is ModuleType:
+            yield value
+        elif type(value) in (FunctionType, type) and (home := sys.modules.get(value.__module__)) is not None:
+            yield home
+
+
+def _rewrite(module: ModuleType, more: list[Any]) -> None:
+    file = str(module.__file__)
+    tree = ast.parse("".join(linecache.getlines(file)), file)
+    helpers = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+    tree = ast.fix_missing_locations(_Rewriter(os.path.basename(file), helpers).visit(tree))
+    codes = {_identity(code): code for code in _codes_in(compile(tree, file, "exec", dont_inherit=True, optimize=0))}
+    waiting, seen = [*vars(module).values(), *more], set()
+    for value in waiting:
+        if id(value) not in seen:
+            seen.add(id(value))
+            if issubclass(type(value), type) and vars(value).get("__module__") == module.__name__:
+                waiting += vars(value).values()
+            elif type(value) in (staticmethod, classmethod) or inspect.ismethod(value):
+                waiting.append(value.__func__)
+            elif type(value) is FunctionType or type(value).__module__.startswith("_pytest"):
+                waiting.append(getattr(value, "__wrapped__", None))
+            if type(value) is FunctionType and value.__globals__ is vars(module):
+                value.__code__ = codes.get(_identity(value.__code__), value.__code__)
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            if inner.co_name != "<lambda>":  # two can share a line
+                yield inner
+            yield from _codes_in(inner)
+
+
+def _identity(code: CodeType) -> object:
+    return code.co_name, code.co_firstlineno, code.co_freevars
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, file: str, helpers: set[str]) -> None:
+        self._file, self._helpers = file, helpers
+        self._function = ""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
+        if not any(_COMPILED.search(text) and "mark." not in text for text in map(ast.unparse, decorators)):
+            outer, self._function = self._function, node.name
+            node.body = [self.visit(statement) for statement in node.body]
+            self._function = outer
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        self.generic_visit(node)
+        target, value = node.targets[0], node.value
+        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
+            value.elts = [self._named(*pair) for pair in zip(target.elts, value.elts, strict=True)]
+        else:
+            node.value = self._named(target, value)
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = self._sized(f"line {node.lineno}", node.iter)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        gives_addresses = any(getattr(each, "attr", None) in _ADDRESSING for each in ast.walk(node))
+        self.generic_visit(node)
+        if not self._function or name in _READS_ITS_CALLER:
+            return node
+        if _FACTORIES.fullmatch(name):
+            shapes = [each for each in node.args if isinstance(each, ast.Tuple | ast.List)][:1]
+            for shape in shapes:
+                shape.elts = [self._dimension(each) for each in shape.elts]
+            if not shapes and not name.endswith(("randint", "full", "arange")):
+                node.args = [self._dimension(each) for each in node.args]
+        elif name in self._helpers or name == "tensor":
+            node.args = [self._sized(f"line {node.lineno} #{n}", it) for n, it in enumerate(node.args, 1)]
+            for keyword in node.keywords:
+                keyword.value = self._sized(f"line {node.lineno} {keyword.arg}", keyword.value)
+        site = f"{self._file}:{node.lineno}:{node.end_col_offset}{'!' if gives_addresses else ''}"
+        node.func = _hook("call", site, node.func)
+        return node
+
+    def _named(self, target: ast.expr, value: ast.expr) -> ast.expr:
+        return self._sized(target.id, value) if isinstance(target, ast.Name) else value
+
+    def _dimension(self, value: ast.expr) -> ast.expr:
+        """Equal numbers in one function's shapes are taken to be one size."""
+        return self._sized(f"each {value.value!r}", value) if isinstance(value, ast.Constant) else value
+
+    def _sized(self, name: str, value: ast.expr) -> ast.expr:
+        parts = [node for node in ast.walk(value) if not isinstance(node, ast.Tuple | ast.List | ast.Load)]
+        are_integers = all(isinstance(part, ast.Constant) and type(part.value) is int for part in parts)
+        return (
+            _hook("literal", f"{self._function}: {name}", value) if self._function and parts and are_integers else value
+        )
+
+
+def _hook(method: str, name: str, value: ast.expr) -> ast.expr:
+    call = ast.Call(ast.Attribute(ast.Name(_HOOKS, ast.Load()), method, ast.Load()), [ast.Constant(name), value], [])
+    return cast(ast.expr, ast.copy_location(call, value))
