@@ -17,8 +17,8 @@ from irguard.model import Target
 DEVICE = torch.device("cuda", 0)
 ROCM = "7.0.0"
 _handles = itertools.count(0x100, 0x100)
-_side_streams: "weakref.WeakSet[Stream]" = weakref.WeakSet()
-
+_side_streams: "dict[int, weakref.ref[Stream]]" = {}
+"""By handle. One that has been dropped stays until the card is idle, since its work goes on."""
 
 _OF_A_REAL_ONE = {*dir(torch.cuda.Stream), *dir(torch.cuda.Event), *dir(torch.Stream), "cuda_event"}
 
@@ -60,7 +60,7 @@ class Stream(_Unanswering):
 
     def __init__(self, device: Any = None, priority: int = 0) -> None:
         self.cuda_stream, self.priority = new_handle(), priority
-        _side_streams.add(self)
+        _side_streams[self.cuda_stream] = weakref.ref(self)
 
     @property
     def stream_id(self) -> int:
@@ -112,6 +112,13 @@ def new_handle() -> int:
 
 def has_side_streams() -> bool:
     return bool(_side_streams)
+
+
+def forget_dropped_streams() -> None:
+    """Call it when all work is over."""
+    for handle, stream in list(_side_streams.items()):
+        if stream() is None:
+            _side_streams.pop(handle, None)
 
 
 def _external_stream(handle: int, device: Any = None) -> Stream:

@@ -1,8 +1,11 @@
 """Races between streams, beyond what tests/conformance can show on a real GPU."""
 
+import gc
 import itertools
 import random
 
+import flydsl.compiler as flyc
+import flydsl.expr as fx
 import numpy as np
 import pytest
 import torch
@@ -90,6 +93,40 @@ def test_a_kernels_reads_count_by_the_byte(card):
         x[50:].zero_()
         assert not card.log.findings
         x[49].zero_()
+    assert len(card.log.findings) == 1
+
+
+def test_they_still_do_after_the_side_stream_has_been_dropped(card):
+    x, out = torch.ones(100, device="cuda"), torch.ones(50, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.Stream():
+        x[50:].zero_()
+    gc.collect()
+    axpy(x, x, out, n=50)
+    assert not card.log.findings
+    axpy(x, x, n=51)
+    assert len(card.log.findings) == 1
+
+
+@flyc.kernel
+def count_kernel(out: fx.Tensor):
+    out[fx.thread_idx.x] = fx.thread_idx.x
+
+
+@flyc.jit
+def count_to_64(out: fx.Tensor, stream: fx.Stream):
+    count_kernel(out).launch(grid=(1, 1, 1), block=(64, 1, 1), stream=stream)
+
+
+def test_a_lookup_reads_by_the_indices_that_a_queued_launch_writes(card):
+    x, index = torch.zeros(128, device="cuda"), torch.full((64,), 100, dtype=torch.int32, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.Stream() as side:
+        count_to_64(index, side)
+        x.index_select(0, index)
+    x[64:].fill_(1)
+    assert not card.log.findings
+    x[5].fill_(1)
     assert len(card.log.findings) == 1
 
 

@@ -127,11 +127,12 @@ class ExtendedRecorder(Recorder):
         self._device.flush(0)
 
     def _replay(self, step: TorchOp, stream: int) -> None:
-        races = self._device.streams
+        races, run = self._device.streams, functools.partial(generators.drawn, on_device=True)
 
         def compute(*args: Any, **kwargs: Any) -> Any:
-            run = functools.partial(generators.drawn, step.op, args, kwargs, on_device=True)
-            return run() if races is None else operations.watched(races, step.op, args, kwargs, stream, run)
+            if races is None:
+                return run(step.op, args, kwargs)
+            return operations.watched(races, step.op, args, kwargs, stream, self._device.flush, run)
 
         with self._lock, unobserved():
             self._device.flush(stream)

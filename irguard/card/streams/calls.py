@@ -123,7 +123,7 @@ class StreamCalls(ABC):
         if races is None or traits_of(op).is_view or self._is_deferred(op, stream):
             result = self._record(op, args, kwargs)
         else:
-            result = operations.watched(races, op, args, kwargs, stream, lambda: self._record(op, args, kwargs))
+            result = operations.watched(races, op, args, kwargs, stream, self._device.flush, self._record)
         if wait:
             self._after_wait(stream)
         return result

@@ -18,9 +18,15 @@ T = TypeVar("T")
 
 
 def watched(
-    races: StreamRaces, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], stream: int, run: Callable[[], T]
+    races: StreamRaces,
+    op: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    stream: int,
+    flush: Callable[[int], None],
+    run: Callable[[Any, tuple[Any, ...], dict[str, Any]], T],
 ) -> T:
-    """Call `run`, which does the operation, and note what it touched and what it allocated."""
+    """Have `run` do the operation, and note what it touched and allocated. `flush` runs a stream's queued launches."""
     operands = tensors_in((args, kwargs) if kwargs else args)
     placed, to_device = list(filter(placement.is_on_device, operands)), placement.makes_device_tensors()
     on_device = to_device or bool(placed)
@@ -28,11 +34,13 @@ def watched(
     if len(placed) < len(operands) and (not on_device or op.overloadpacket in COPIES):
         shared = [*placed, *filter(placement.is_pinned, operands)]
     if not shared and not on_device:
-        return run()
+        return run(op, args, kwargs)
+    if any(map(placement.is_placed, placed)):
+        flush(stream)  # they may write the indices, and the old bytes, that are copied below
     work = races.order.issue(stream if on_device else HOST, traits_of(op).title, callers())
     touched = accesses.to_operands(op, args, kwargs, list(filter(is_plain, shared)))
     old = races.old_bytes(work, [access.storage for access in touched if access.writes])
-    result = run()
+    result = run(op, args, kwargs)
     if to_device or kwargs.get("non_blocking"):
         for tensor in _new_in(result, operands):
             storage = tensor.untyped_storage()

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
+from irguard.card import virtual_cuda
 from irguard.card.streams.accesses import Elements, Extent, PickedElements, StreamAccess, runs_of
 from irguard.card.streams.order import HOST, StreamOrder, Work
 from irguard.card.tape import TensorRef, holders
@@ -60,10 +61,12 @@ class StreamRaces:
         self._lent: dict[_History, weakref.ref[torch.UntypedStorage]] = {}
         """The storages with foreign uses that may not be over."""
         self._backward: Work | None = None
+        self.synchronize()
 
     def synchronize(self) -> None:
         self.order.synchronize()
         self._lent.clear()
+        virtual_cuda.forget_dropped_streams()
 
     @contextlib.contextmanager
     def in_backward(self, stream: int) -> Iterator[None]:
