@@ -22,7 +22,7 @@ from irguard.card.poison import poison
 from irguard.card.sink import Sink
 from irguard.card.streams import operations
 from irguard.card.streams.calls import StreamCalls
-from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, holders, is_plain, tensors_in
+from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, contains, holders, is_plain, tensors_in, words
 from irguard.frontends import session, swallowed
 from irguard.model import Call
 
@@ -45,6 +45,8 @@ class Recorder(StreamCalls):
         self._keep_tape = keep_tape
         self._steps: list[Step] = []
         self._storages: dict[int, torch.UntypedStorage] = {}
+        self._lifted: list[TorchOp] = []
+        """The steps that upload Python's data where torch calls no operator for it, as in `new_tensor`."""
         self._threads = {threading.get_ident()}
         self._fault: Exception | None = None
         self._busy: set[int] = set()
@@ -58,6 +60,7 @@ class Recorder(StreamCalls):
             raise self._fault  # the wrapper caught it, and may have fallen back on something else
         with unobserved():
             self._drop_workspace_fills(returned)
+            self._drop_unneeded_uploads()
         return Tape(self._steps, list(self._storages.values()), len(self._threads) > 1), returned
 
     @contextlib.contextmanager
@@ -123,6 +126,9 @@ class Recorder(StreamCalls):
             self._device.flush(stream)
         first_step = len(self._steps)
         result = self._run(op, args, kwargs)
+        if op is aten.lift_fresh.default and self._keep_tape and placement.makes_device_tensors() and is_plain(result):
+            self._lifted.append(upload := _upload(result, stream))
+            self._steps.append(upload)
         is_library_op = library_ops.is_written_in_python(op)
         has_launched = is_library_op and any(isinstance(step, Call) for step in self._steps[first_step:])
         if is_library_op and not self._keep_tape:
@@ -155,14 +161,14 @@ class Recorder(StreamCalls):
             if not self._keep_tape:
                 return result
             if op.overloadpacket in COPIES and not all(map(_on_device, operands)):
-                # A graph cannot read pageable host memory, so the tape keeps its own copy on the device.
-                uploaded = TensorRef.of(result)
-                op, args, kwargs, created, mutated = aten.copy_.default, (result, result.clone()), {}, {}, (uploaded,)
-            args, kwargs = tuple(map(_by_reference, args)), {name: _by_reference(v) for name, v in kwargs.items()}
-            if kwargs.get("device") is not None:
-                kwargs["device"] = torch.device(self._device.torch_device)
+                step = _upload(result, stream)
+            else:
+                args, kwargs = tuple(map(_by_reference, args)), {name: _by_reference(v) for name, v in kwargs.items()}
+                if kwargs.get("device") is not None:
+                    kwargs["device"] = torch.device(self._device.torch_device)
+                step = TorchOp(op, args, kwargs, created, mutated, stream, has_launched)
             with self._lock:
-                self._add(TorchOp(op, args, kwargs, created, mutated, stream, has_launched))
+                self._add(step)
         return result
 
     def _run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -198,6 +204,24 @@ class Recorder(StreamCalls):
             gc.collect()
             self._steps = [step for step in self._steps if not makes_workspace(step)]
 
+    def _drop_unneeded_uploads(self) -> None:
+        """One is needed if only launches use its tensor. If torch does, or the wrapper keeps it, goldens have none."""
+        if not self._lifted:
+            return
+        calls = (step for step in self._steps if isinstance(step, Call))
+        addresses = {word for call in calls for arg in call.args for word in words(arg)}
+        targets = {id(step): step.mutated[0].storage for step in self._lifted}
+        needed = {
+            key: storage
+            for key, storage in targets.items()
+            if storage._cdata not in self._storages and any(contains(storage, word) for word in addresses)
+        }
+        if any(holders(storage) > 1 for storage in needed.values()):
+            gc.collect()
+            needed = {key: storage for key, storage in needed.items() if holders(storage) <= 1}
+        self._storages.update({storage._cdata: storage for storage in needed.values()})
+        self._steps = [step for step in self._steps if id(step) in needed or id(step) not in targets]
+
 
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
@@ -209,6 +233,12 @@ def unobserved() -> Iterator[None]:
 def unrecorded() -> contextlib.AbstractContextManager[Any]:
     """For the user's code, when what it does is on the virtual GPU but belongs on no tape."""
     return _disable_current_modes()
+
+
+def _upload(tensor: torch.Tensor, stream: int) -> TorchOp:
+    """A graph cannot read pageable host memory, so the tape keeps its own copy of what the tensor now holds."""
+    target = TensorRef.of(tensor)
+    return TorchOp(aten.copy_.default, (target, TensorRef.of(tensor.clone())), {}, {}, (target,), stream)
 
 
 def _by_reference(argument: Any) -> Any:

@@ -45,6 +45,11 @@ def uploaded():
 
 
 @suite
+def new_tensor():
+    return Case("c", args(), lambda x, out: build()(x.new_tensor([3.0 if NEW else 2.0] * 2), out, 2))
+
+
+@suite
 def workspace():
     return Case("c", args(), lambda x, out: build()(x, torch.empty(200 if NEW else 100, device="cuda")[:100], 100))
 
@@ -67,6 +72,7 @@ CHANGES = {
     "dispatch": ("the choice of kernel", "launcher #2("),
     "keyword": ("a torch operation or stream", "alpha=7.0"),
     "uploaded": ("a torch operation or stream", "[3.0]"),
+    "new_tensor": ("a torch operation or stream", "[3.0, 3.0]"),
     "workspace": ("the tensors passed", "temporary 1 (800 bytes)"),
 }
 
@@ -108,4 +114,4 @@ def test_the_reports_say_which(reports, name):
 
 def test_list_can_say_what_the_goldens_hold_without_lowering(edited):
     listed = edited.irguard("list", "--recorded")
-    assert "7 ok" in listed.out and "the code may have drifted" in listed.out
+    assert "8 ok" in listed.out and "the code may have drifted" in listed.out
