@@ -24,7 +24,6 @@ _FAKE = torch._C._TorchDispatchModeKey.FAKE
 _TRACED = (FakeTensor, FunctionalTensor)
 _PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 _ASK_DEVICE = torch.ops.prim.device.default
-_PLACED = "irguard_is_placed"
 _Tensor: Any = torch.Tensor
 
 
@@ -37,10 +36,15 @@ def handles_operations(tensor_type: type[torch.Tensor]) -> bool:
     return tensor_type.__torch_dispatch__ is not _PLAIN_DISPATCH
 
 
+def is_traced(tensor: torch.Tensor) -> bool:
+    """Torch itself works out where such a tensor is."""
+    return isinstance(tensor, _TRACED)
+
+
 def has_no_memory(tensor: torch.Tensor) -> bool:
     """It is fake, or a subclass that wraps other tensors."""
-    if isinstance(tensor, _TRACED) or not handles_operations(type(tensor)):
-        return isinstance(tensor, _TRACED)
+    if is_traced(tensor) or not handles_operations(type(tensor)):
+        return is_traced(tensor)
     try:
         with torch._C.DisableTorchFunction():
             return not tensor.untyped_storage().data_ptr()
@@ -48,16 +52,10 @@ def has_no_memory(tensor: torch.Tensor) -> bool:
         return True
 
 
-def place(tensor: torch.Tensor) -> None:
-    """For one with no memory. Torch itself works out where a fake one is."""
-    if not isinstance(tensor, _TRACED):
-        vars(tensor)[_PLACED] = True
-
-
 def is_on_card(tensor: torch.Tensor) -> bool:
-    """For one with no memory."""
+    """Whether torch has one with no memory there."""
     with torch._C.DisableTorchFunction():
-        return _PLACED in vars(tensor) or _Tensor.device.__get__(tensor) == STAND_IN
+        return bool(_Tensor.device.__get__(tensor) == STAND_IN)
 
 
 @contextlib.contextmanager

@@ -20,6 +20,7 @@ from irguard.card.tape import tensors_in
 aten = torch.ops.aten
 UNINITIALIZED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
 COPIES = (aten._to_copy, aten.copy_)
+HALVES = (torch.float16, torch.bfloat16)
 _WRITTEN_BY_COLLECTIVES = ("tensors", "output", "outputs", "output_tensor", "output_tensors", "output_lists")
 """Their schemas do not say what they write."""
 _PROXY = torch._C._TorchDispatchModeKey.PROXY

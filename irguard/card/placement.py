@@ -19,7 +19,7 @@ _Tensor: Any = torch.Tensor
 
 _MAP_NORESERVE = 0x4000
 _PLACED = "irguard_is_placed"
-"""Of a sparse tensor, which has no storage of its own."""
+"""Of a tensor that has no storage of its own: a sparse one, or a subclass that wraps others."""
 _RESIZING = {_Tensor.resize_, _Tensor.resize_as_}
 
 _placed = memory.live
@@ -56,11 +56,10 @@ def lazy_bytes(size: int) -> torch.Tensor:
 
 def place(tensor: torch.Tensor) -> None:
     if functorch.is_functorch_wrapped_tensor(tensor):
-        tensor = _with_memory(tensor)
-    if type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor):
-        fake_tensors.place(tensor)
-    elif tensor.layout is not torch.strided:
-        vars(tensor)[_PLACED] = True
+        tensor = unwrapped(tensor)
+    if (type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor)) or tensor.layout is not torch.strided:
+        if not fake_tensors.is_traced(tensor):
+            vars(tensor)[_PLACED] = True
     elif not tensor.is_meta:
         place_storage(tensor.untyped_storage())
 
@@ -87,9 +86,9 @@ def holds(storage: torch.UntypedStorage) -> bool:
 
 def is_placed(tensor: torch.Tensor) -> bool:
     if functorch.is_functorch_wrapped_tensor(tensor):
-        tensor = _with_memory(tensor)
+        tensor = unwrapped(tensor)
     if type(tensor) is not _Tensor and fake_tensors.has_no_memory(tensor):
-        return fake_tensors.is_on_card(tensor)
+        return _PLACED in vars(tensor) or fake_tensors.is_on_card(tensor)
     if type(tensor) is not _Tensor and torch.nn.parameter.is_lazy(tensor):
         tensor = tensor.data  # it refuses nearly every other question
     return tensor.untyped_storage()._cdata in _placed if tensor.layout is torch.strided else _PLACED in vars(tensor)
@@ -119,7 +118,7 @@ def is_present() -> bool:
     return gpu is not None
 
 
-def _with_memory(tensor: torch.Tensor) -> torch.Tensor:
+def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     """`torch.vmap` and its kin hand out wrappers that have no storage."""
     while functorch.is_functorch_wrapped_tensor(tensor):
         tensor = functorch.get_unwrapped(tensor)

@@ -144,7 +144,9 @@ def is_plain(tensor: Any) -> bool:
         and type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
         and not torch.nn.parameter.is_lazy(tensor)
     )
-    return is_ordinary and tensor.layout is torch.strided and not tensor.is_nested and torch._C._has_storage(tensor)
+    if not is_ordinary or tensor.layout is not torch.strided:
+        return False
+    return torch._C._has_storage(tensor) and not (tensor.is_nested or tensor.is_meta or tensor._is_zerotensor())
 
 
 def holders(storage: torch.UntypedStorage) -> int:

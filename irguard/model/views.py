@@ -1,5 +1,6 @@
 """A tensor argument that is only part of its storage."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,17 +40,25 @@ class View:
     def layout(self) -> tuple[tuple[tuple[int, int], ...], int]:
         """Its bytes as runs: the count and the stride in bytes of each level, outermost first, and a run's length."""
         levels: list[tuple[int, int]] = []
-        run = span = self.itemsize
-        for stride, count in sorted(zip(self.strides, self.shape, strict=True)):
-            if count == 1 or stride == 0:
-                continue
-            stride *= self.itemsize
-            end = span + (count - 1) * stride
+        run = self.itemsize
+        for count, stride, span in self._from_the_inside():
             if stride < span or (stride == span and not levels):
-                levels, run = [], end  # where dimensions interleave, the gaps between them count as inside
+                levels, run = [], span + (count - 1) * stride
             elif levels and stride == levels[0][0] * levels[0][1]:
                 levels[0] = levels[0][0] * count, levels[0][1]
             else:
                 levels.insert(0, (count, stride))
-            span = end
         return tuple(levels), run
+
+    @property
+    def interleaves(self) -> bool:
+        """Whether its dimensions do, as after `unfold`. Its `layout` then takes in the gaps between them."""
+        return any(stride < span for _, stride, span in self._from_the_inside())
+
+    def _from_the_inside(self) -> Iterator[tuple[int, int, int]]:
+        """Each dimension that moves: its size, its stride in bytes, and the bytes that those before it span."""
+        span = self.itemsize
+        for stride, count in sorted(zip(self.strides, self.shape, strict=True)):
+            if count != 1 and stride != 0:
+                yield count, stride * self.itemsize, span
+                span += (count - 1) * stride * self.itemsize

@@ -18,7 +18,7 @@ from irguard.card import placement
 from irguard.card.operators import COPIES, UNINITIALIZED, mutated_by, traits_of
 from irguard.card.patching import in_every_thread
 from irguard.card.recording import unobserved
-from irguard.card.tape import Join, TensorRef, tensors_in, words
+from irguard.card.tape import Join, TensorRef, is_plain, tensors_in, words
 from irguard.model import Call
 
 _DIRECT_READS = (torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.__array__)
@@ -215,7 +215,7 @@ class Activity:
         return operation
 
     def _view(self, tensor: torch.Tensor, is_result: bool = False) -> TensorView | None:
-        if not has_plain_memory(tensor):
+        if not is_plain(tensor):
             return None
         storage = tensor.untyped_storage()
         memory = vars(storage).get("irguard_memory")
@@ -268,15 +268,6 @@ class _DirectReads(TorchFunctionMode):
         if func in _DIRECT_READS:
             self._activity.read_directly(args[0], is_shared=func is not torch.Tensor.tolist)
         return func(*args, **(kwargs or {}))
-
-
-def has_plain_memory(tensor: torch.Tensor) -> bool:
-    """A subclass that handles its own operations, such as a fake tensor, has a storage with nothing in it."""
-    if torch.nn.parameter.is_lazy(tensor):
-        return False
-    is_subclass = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
-    is_special = is_subclass or tensor.is_meta or tensor.is_nested or tensor._is_zerotensor()
-    return tensor.layout is torch.strided and not is_special and torch._C._has_storage(tensor)
 
 
 def autograd_function_of(frame: FrameType, outer: FrameType | None) -> type | None:

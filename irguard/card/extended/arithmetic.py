@@ -9,12 +9,11 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_u
 
 from irguard.card import mixed_devices, placement
 from irguard.card.extended import attention, scaled_products
-from irguard.card.operators import traits_of, without_computing
+from irguard.card.operators import HALVES, traits_of, without_computing
 from irguard.card.tape import tensors_in
 from irguard.model import Unsupported
 
 aten = torch.ops.aten
-_HALVES = (torch.float16, torch.bfloat16)
 _Kernel = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 _PRODUCTS = "mm bmm addmm baddbmm addbmm mv addmv dot convolution convolution_backward"
 _REDUCTIONS = """
@@ -84,7 +83,7 @@ def _product(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         dtype = args[len(tensors)]
         if dtype not in (last.dtype, torch.float32) or tensors[-2].dtype != last.dtype:
             raise RuntimeError("out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs")
-    elif (dtype := last.dtype) not in _HALVES or any(it.dtype != dtype for it in tensors_in((args, kwargs))):
+    elif (dtype := last.dtype) not in HALVES or any(it.dtype != dtype for it in tensors_in((args, kwargs))):
         return as_on_the_cpu(op, args, kwargs)  # which refuses mixed types, as a GPU does
     if any(tensor.layout is not torch.strided for tensor in tensors):
         return as_on_the_cpu(op, args, kwargs)
@@ -95,7 +94,7 @@ def _product(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 
 def _reduction(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    is_narrow = args[0].dtype in _HALVES and not traits_of(op).written
+    is_narrow = args[0].dtype in HALVES and not traits_of(op).written
     return _in_f32(op, args, kwargs) if is_narrow and _is_on_the_card(args) else as_on_the_cpu(op, args, kwargs)
 
 
@@ -107,7 +106,7 @@ def _softmax(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 def _layer_norm(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A GPU keeps the mean and the deviation in f32, and takes no weights of another type."""
     x = args[0]
-    if x.dtype not in _HALVES or kwargs or not _is_on_the_card(args):
+    if x.dtype not in HALVES or kwargs or not _is_on_the_card(args):
         return as_on_the_cpu(op, args, kwargs)
     if other := next((each.dtype for each in tensors_in(args) if each.dtype != x.dtype and _is_refusable(x)), None):
         raise RuntimeError(f"expected scalar type {x.dtype} but found {other}")
@@ -127,7 +126,7 @@ def _scaled_product(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
 
 def _widened(value: Any) -> Any:
     if isinstance(value, torch.dtype):
-        return torch.float32 if value in _HALVES else value
+        return torch.float32 if value in HALVES else value
     return tree_map_only(torch.Tensor, lambda tensor: tensor.to(_widened(tensor.dtype)), value)
 
 

@@ -4,14 +4,13 @@ from typing import Any
 
 import torch
 
-from irguard.card.operators import without_computing
+from irguard.card.operators import HALVES, without_computing
 from irguard.model import Unsupported
 
 aten = torch.ops.aten
 _FNUZ, _OCP = (torch.float8_e4m3fnuz, torch.float8_e5m2fnuz), (torch.float8_e4m3fn, torch.float8_e5m2)
 _FORMATS = {"gfx942": _FNUZ, "gfx950": _OCP, "gfx12": _OCP}
 """By the start of an architecture's name."""
-_HALVES = (torch.float16, torch.bfloat16)
 
 
 def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> torch.Tensor:
@@ -45,5 +44,5 @@ def _check(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None) -> None:
         if matrix.dtype not in formats:
             has = f"it has {' and '.join(map(str, formats))}" if formats else "it has no fp8"
             raise RuntimeError(f"torch._scaled_mm does not support {matrix.dtype} on {arch}; {has}")
-    if bias is not None and (bias.numel() != b.shape[1] or bias.dtype not in _HALVES):
+    if bias is not None and (bias.numel() != b.shape[1] or bias.dtype not in HALVES):
         raise RuntimeError(f"Bias must be BFloat16 or Half, and of size {b.shape[1]}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from irguard.card.operators import HALVES
 from irguard.card.overrides import registry
 
 aten = torch.ops.aten
@@ -51,7 +52,7 @@ def _attention(
     """As on ROCm: flash attention if it can, and then the memory-efficient one."""
     if any(each.dim() != 4 or not each.numel() or each.stride(-1) != 1 or each.size(-1) % 8 for each in (q, k, v)):
         return None
-    is_half, has_like_heads = q.dtype in (torch.float16, torch.bfloat16), q.size(1) == k.size(1)
+    is_half, has_like_heads = q.dtype in HALVES, q.size(1) == k.size(1)
     fits_flash = q.size(3) == v.size(3) <= _LARGEST_FLASH_HEAD and (q.size(2) == k.size(2) or not is_causal)
     flash = is_half and mask is None and fits_flash and (has_like_heads or enable_gqa)
     if flash and torch.backends.cuda.flash_sdp_enabled():

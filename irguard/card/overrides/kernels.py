@@ -11,10 +11,10 @@ import torch
 from torch._C import DispatchKey
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import mixed_devices, placement, virtual, virtual_cuda
+from irguard.card import fake_tensors, mixed_devices, placement, virtual, virtual_cuda
 from irguard.card.operators import Intercepting, mutated_by, traits_of
 from irguard.card.overrides import gpu_paths, registry
-from irguard.card.tape import tensors_in
+from irguard.card.tape import is_plain, tensors_in
 from irguard.model import Call
 
 Mode = Callable[[], contextlib.AbstractContextManager[Any]]
@@ -67,19 +67,14 @@ def _take_next_call() -> tuple[Any, Any, Any]:
 def is_for_the_card(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """Whether the dispatcher would choose the kernel for dense tensors on the GPU."""
     operands = tensors_in((args, kwargs))
-    if not all(map(_is_dense, operands)) or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+    are_dense = all(is_plain(each) and not each.is_quantized for each in map(placement.unwrapped, operands))
+    if not are_dense or fake_tensors.are_in_use(()):
         return False
     if kwargs.get("device") is not None and (kind := torch.device(kwargs["device"]).type) != "cpu":
         return kind == "cuda"
     if any(operand.is_cuda or placement.is_on_device(operand) for operand in operands):
         return True
     return placement.makes_device_tensors() and "device" in traits_of(op).defaults
-
-
-def _is_dense(tensor: torch.Tensor) -> bool:
-    is_special = tensor.is_meta or tensor.is_nested or tensor.is_quantized
-    is_subclass = torch._C._dispatch_keys(tensor).has(DispatchKey.Python)
-    return tensor.layout is torch.strided and not is_special and not is_subclass
 
 
 @contextlib.contextmanager

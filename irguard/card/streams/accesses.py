@@ -44,23 +44,12 @@ class Elements(NamedTuple):
     def runs(self) -> ByteRuns:
         size = self.dtype.itemsize
         view = View(self.offset * size, "", size, self.shape, self.strides, frozenset())
-        runs = ByteRuns.of_view(view)
-        if not runs or not _overlaps(self.shape, self.strides):
-            return runs
+        if 0 in self.shape or not view.interleaves:
+            return ByteRuns.of_view(view)
         starts = np.array([self.offset])
         for count, stride in zip(self.shape, self.strides, strict=True):
             starts = np.unique(np.add.outer(starts, np.arange(count) * stride))
         return ByteRuns.of_items(starts * size, size)
-
-
-def _overlaps(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
-    """Whether its dimensions interleave, as after `unfold`. A view's layout then takes in the gaps too."""
-    span = 1
-    for stride, count in sorted(zip(strides, shape, strict=True)):
-        if count > 1 and 0 < stride < span:
-            return True
-        span += (count - 1) * stride
-    return False
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,13 +7,12 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from irguard.frontends import session as sessions
 from irguard.frontends.protocol import FALSE_ASSUMPTIONS
 from irguard.frontends.triton.arguments import KernelParameter
-from irguard.frontends.triton.extraction import CompiledCode
+from irguard.frontends.triton.extraction import CompiledCode, by_stage
 from irguard.frontends.triton.internals import internal
 from irguard.frontends.triton.variants import Variants, compile_variant
 from irguard.model import Launch, Program, Unsupported, sha256
@@ -35,7 +34,7 @@ _variants = Variants()
 def register(
     program: Program, source: Any, metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter]
 ) -> None:
-    stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
+    stages = by_stage(files)
     if "llvm.intr.assume" in (text := stages["source" if "source" in stages else source.ext].read_text()):
         _variants.register(program, partial(_compile, text, source, metadata, parameters))
 

@@ -43,7 +43,7 @@ class CompiledCode:
 def extract(
     metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter], target: Target, lines: bool
 ) -> Program:
-    stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
+    stages = by_stage(files)
     code = CompiledCode(
         threads=metadata.num_warps * target.wave_size,
         shared=metadata.shared,
@@ -70,6 +70,11 @@ def extract(
         computes_in_masked_lanes=True,
         payload=code,
     )
+
+
+def by_stage(files: Mapping[str, str]) -> dict[str, Path]:
+    """The files of a compiled kernel, by their suffix."""
+    return {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
 
 
 def text_to_run(ir: str, kernel: str, parameters: Sequence[KernelParameter], lines: bool) -> str:

@@ -28,7 +28,7 @@ def install() -> None:
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
-    hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_lowering)
+    hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_skipped)
     for name in {"do_bench_cudagraph", "do_bench_cudagraph_proton"} & vars(internal("testing")).keys():
         hook(internal("testing"), name, _after_all_work)
     disk_cache.install()

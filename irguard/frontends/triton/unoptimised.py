@@ -6,26 +6,30 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from irguard.frontends import session as sessions
 from irguard.frontends.triton.arguments import KernelParameter
 from irguard.frontends.triton.debug_info import plain_ir
-from irguard.frontends.triton.extraction import text_to_run
+from irguard.frontends.triton.extraction import by_stage, text_to_run
 from irguard.frontends.triton.internals import internal
 from irguard.frontends.triton.variants import Variants, options_of
 from irguard.model import Program, Unsupported
 
 _LIBRARY_SETTING = re.compile(r"^(@__oclc_\w+) = .* constant (i\d+) (\d+)", re.M)
-_variants = Variants()
-_lowering = threading.local()
+
+
+class _Thread(threading.local):
+    skips_optimiser = False
+
+
+_variants, _thread = Variants(), _Thread()
 
 
 def register(
     program: Program, source: Any, metadata: Any, files: Mapping[str, str], parameters: Sequence[KernelParameter]
 ) -> None:
-    stages = {Path(name).suffix[1:]: Path(path) for name, path in files.items()}
+    stages = by_stage(files)
     if "ttgir" in stages and not _may_be_overridden(metadata):
         _variants.register(program, partial(_lower, program, stages["ttgir"].read_text(), source, metadata, parameters))
 
@@ -36,9 +40,9 @@ def before_optimiser(program: Program) -> Program:
     return variant
 
 
-def optimise_unless_lowering(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> None:
+def optimise_unless_skipped(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> None:
     """The hook on Triton's call of LLVM's optimiser."""
-    if not hasattr(_lowering, "is_unoptimised"):
+    if not _thread.skips_optimiser:
         original(*args, **kwargs)
 
 
@@ -52,7 +56,7 @@ def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters:
     session, ir = sessions.current(), internal("_C.libtriton", "ir")
     backend, context = internal("compiler", "make_backend")(metadata.target), ir.context()
     stages: dict[str, Any] = {}
-    _lowering.is_unoptimised = True
+    _thread.skips_optimiser = True
     try:
         with session.unwatched(), tempfile.NamedTemporaryFile("w", suffix=".ttgir") as file:
             file.write(ttgir)
@@ -66,7 +70,7 @@ def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters:
     except RuntimeError as error:
         raise Unsupported(f"Triton did not lower `{program.name}` a second time", reason=str(error)) from error
     finally:
-        del _lowering.is_unoptimised
+        _thread.skips_optimiser = False
     text = _with_constant_settings(text)
     annotated_ir = text_to_run(text, metadata.name, parameters, session.lines)
     return replace(program, device_ir=plain_ir(text), annotated_ir=annotated_ir)

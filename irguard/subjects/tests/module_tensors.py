@@ -4,15 +4,15 @@ import gc
 
 import torch
 
-from irguard.card.extended.activity import has_plain_memory
 from irguard.card.recording import unobserved
+from irguard.card.tape import is_plain
 
 
 class ModuleTensors:
     def __init__(self) -> None:
         with unobserved():
             tensors = (each for each in gc.get_objects() if type(each) in (torch.Tensor, torch.nn.Parameter))
-            plain = [tensor for tensor in tensors if has_plain_memory(tensor)]
+            plain = [tensor for tensor in tensors if is_plain(tensor)]
             self._contents = {storage: storage.clone() for storage in {tensor.untyped_storage() for tensor in plain}}
             self._gradients = [(tensor, tensor.grad) for tensor in plain if tensor.is_leaf and tensor.requires_grad]
 
