@@ -29,7 +29,10 @@ _Tensor: Any = torch.Tensor
 
 def are_in_use(types: tuple[type, ...]) -> bool:
     """By a call whose arguments have these types. It then computes nothing."""
-    return torch._C._get_dispatch_mode(_FAKE) is not None or any(issubclass(each, _TRACED) for each in types)
+    for each in types:
+        if each is not _Tensor and issubclass(each, _TRACED):
+            return True
+    return torch._C._get_dispatch_mode(_FAKE) is not None
 
 
 def handles_operations(tensor_type: type[torch.Tensor]) -> bool:

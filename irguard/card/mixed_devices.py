@@ -41,7 +41,9 @@ _FROM_NUMBERS = {
 FROM_HOST_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
 
 
-class DeviceSide(enum.Enum):
+class DeviceSide(enum.IntEnum):
+    """Every operation makes a set of these, and an integer's hash is the quickest."""
+
     HOST = enum.auto()
     DEVICE = enum.auto()
 
@@ -80,7 +82,7 @@ def settle(result: Any, side: DeviceSide, operands: Sequence[Any] = ()) -> None:
     for tensor in tensors_in(result):
         if (storage := _storage(tensor)) is None or _KEY in vars(storage):
             continue
-        if not any(storage is _storage(operand) for operand in operands):
+        if storage not in map(_storage, operands):
             vars(storage)[_KEY] = side
 
 

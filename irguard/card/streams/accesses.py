@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_map_only
 
-from irguard.card.operators import mutated_by, traits_of
+from irguard.card.operators import UNINITIALIZED, mutated_by, traits_of
 from irguard.card.tape import tensors_in
 from irguard.model.byte_runs import ByteRuns
 from irguard.model.views import View
@@ -87,39 +87,63 @@ def runs_of(extent: Extent) -> ByteRuns:
     return extent if isinstance(extent, ByteRuns) else extent.runs()
 
 
+class OperatorUse(NamedTuple):
+    """How an operator uses memory. Every operation asks, so it is worked out once."""
+
+    title: str
+    touches_operands: bool
+    is_mutating: bool
+    is_atomic: bool
+    reads_what_it_writes: bool
+    writes_results: bool
+    lookup: tuple[Any, int] | None
+
+
+@functools.cache
+def use_of(op: Any) -> OperatorUse:
+    packet, traits = op.overloadpacket, traits_of(op)
+    uses_only_shapes = packet.__name__.endswith("_like") or packet.__name__.startswith(("new_", "sym_"))
+    return OperatorUse(
+        title=traits.title,
+        touches_operands=op.namespace != "aten" or not (uses_only_shapes or packet in _READ_NO_ELEMENT),
+        is_mutating=bool(traits.written),
+        is_atomic=packet in _ATOMIC,
+        reads_what_it_writes=traits.is_pointwise and packet not in _ONLY_STORE,
+        writes_results=packet not in UNINITIALIZED,
+        lookup=_LOOKUPS.get(packet),
+    )
+
+
 def to_operands(
-    op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], operands: list[torch.Tensor]
+    use: OperatorUse,
+    op: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    operands: list[tuple[torch.Tensor, torch.UntypedStorage]],
 ) -> list[StreamAccess]:
     """An operation's accesses to these of its operands."""
-    is_mutating, reads, updates, lookup = _facts(op)
-    is_atomic = op.overloadpacket in _ATOMIC
-    if not reads:
+    if not use.touches_operands:
         return []
-    mutated = set(map(id, mutated_by(op, args, kwargs))) if is_mutating else ()
+    mutated = set(map(id, mutated_by(op, args, kwargs))) if use.is_mutating else ()
     found = []
-    for tensor in operands:
-        extent: Extent = Elements.of(tensor)
-        if lookup and tensor is args[0] and tensor.dim():
-            indices = tree_map_only(torch.Tensor, _copy, args[1 : 1 + lookup[1]])
-            is_own_index = any(index is tensor for index in tensors_in(args[1:]))
-            extent = extent if is_own_index else PickedElements(Elements.of(tensor), lookup[0], indices)
+    for tensor, storage in operands:
+        extent = _picked(use.lookup, args) if use.lookup and tensor is args[0] else Elements.of(tensor)
         is_written = id(tensor) in mutated
-        found.append(StreamAccess(tensor.untyped_storage(), extent, is_written, is_written and is_atomic))
-        if is_written and updates and tensor is args[0]:
-            found.append(StreamAccess(tensor.untyped_storage(), extent, writes=False))
+        found.append(StreamAccess(storage, extent, is_written, is_written and use.is_atomic))
+        if is_written and use.reads_what_it_writes and tensor is args[0]:
+            found.append(StreamAccess(storage, extent, False))
     return found
+
+
+def _picked(lookup: tuple[Any, int], args: tuple[Any, ...]) -> Extent:
+    """The elements of its first argument that a lookup touches."""
+    (picking, count), among = lookup, Elements.of(args[0])
+    if not among.shape or any(other is args[0] for other in tensors_in(args[1:])):
+        return among
+    return PickedElements(among, picking, tree_map_only(torch.Tensor, _copy, args[1 : 1 + count]))
 
 
 def _copy(index: torch.Tensor) -> torch.Tensor:
     """An index is often expanded, and stays so."""
     distinct = [size if stride else min(size, 1) for size, stride in zip(index.shape, index.stride(), strict=True)]
     return index.as_strided(distinct, index.stride()).clone().expand(index.shape)
-
-
-@functools.cache
-def _facts(op: Any) -> tuple[bool, bool, bool, tuple[Any, int] | None]:
-    packet = op.overloadpacket
-    uses_only_shapes = packet.__name__.endswith("_like") or packet.__name__.startswith(("new_", "sym_"))
-    reads = op.namespace != "aten" or not (uses_only_shapes or packet in _READ_NO_ELEMENT)
-    updates = traits_of(op).is_pointwise and packet not in _ONLY_STORE
-    return bool(traits_of(op).written), reads, updates, _LOOKUPS.get(packet)

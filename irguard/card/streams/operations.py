@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import torch
 
 from irguard.card import placement
-from irguard.card.operators import COPIES, UNINITIALIZED, traits_of
+from irguard.card.operators import COPIES
 from irguard.card.streams import accesses
 from irguard.card.streams.accesses import Elements, StreamAccess
 from irguard.card.streams.callers import callers
@@ -28,26 +28,29 @@ def watched(
 ) -> T:
     """Have `run` do the operation, and note what it touched and allocated. `flush` runs a stream's queued launches."""
     operands = tensors_in((args, kwargs) if kwargs else args)
-    placed, to_device = list(filter(placement.is_on_device, operands)), placement.makes_device_tensors()
-    on_device = to_device or bool(placed)
-    shared = placed
-    if len(placed) < len(operands) and (not on_device or op.overloadpacket in COPIES):
-        shared = [*placed, *filter(placement.is_pinned, operands)]
+    plain = [(tensor, tensor.untyped_storage()) for tensor in operands if is_plain(tensor)]
+    if shared := [(tensor, storage) for tensor, storage in plain if placement.holds(storage)]:
+        flush(stream)  # its launches may write the indices, and the old bytes, that are copied below
+    to_device = placement.makes_device_tensors()
+    on_device = to_device or any(map(placement.is_on_device, operands))
+    if len(shared) < len(plain):
+        reaches_pinned = not on_device or op.overloadpacket in COPIES
+        shared = [(tensor, storage) for tensor, storage in plain if _is_shared(tensor, reaches_pinned)]
     if not shared and not on_device:
         return run(op, args, kwargs)
-    if any(map(placement.is_placed, placed)):
-        flush(stream)  # they may write the indices, and the old bytes, that are copied below
-    work = races.order.issue(stream if on_device else HOST, traits_of(op).title, callers())
-    touched = accesses.to_operands(op, args, kwargs, list(filter(is_plain, shared)))
-    old = races.old_bytes(work, [access.storage for access in touched if access.writes])
+    use = accesses.use_of(op)
+    work = races.order.issue(stream if on_device else HOST, use.title, callers())
+    touched = accesses.to_operands(use, op, args, kwargs, shared)
+    old = races.old_bytes(work, [it.storage for it in touched if it.writes]) if use.is_mutating else {}
     result = run(op, args, kwargs)
     if to_device or kwargs.get("non_blocking"):
-        for tensor in _new_in(result, operands):
-            storage = tensor.untyped_storage()
-            if to_device:
-                races.allocated(storage, stream)
-            if op.overloadpacket not in UNINITIALIZED:
-                touched.append(StreamAccess(storage, Elements.of(tensor), writes=True))
+        known = [storage for _, storage in plain]
+        for tensor in tensors_in(result):
+            if is_plain(tensor) and (storage := tensor.untyped_storage()) not in known:
+                if to_device:
+                    races.allocated(storage, stream)
+                if use.writes_results:
+                    touched.append(StreamAccess(storage, Elements.of(tensor), True))
     races.note([(work, touched)], old)
     return result
 
@@ -64,7 +67,6 @@ def note_replayed(races: StreamRaces, title: str, stream: int, written: list[Ten
     races.note([(work, [StreamAccess(ref.storage, Elements.of(ref.tensor()), writes=True) for ref in written])], {})
 
 
-def _new_in(result: Any, operands: list[torch.Tensor]) -> list[torch.Tensor]:
-    found = [each for each in tensors_in(result) if is_plain(each)]
-    known = {operand.untyped_storage()._cdata for operand in operands if is_plain(operand)} if found else ()
-    return [tensor for tensor in found if tensor.untyped_storage()._cdata not in known]
+def _is_shared(tensor: torch.Tensor, reaches_pinned: bool) -> bool:
+    """Whether the card's streams can meet in its memory."""
+    return placement.is_on_device(tensor) or (reaches_pinned and placement.is_pinned(tensor))

@@ -25,7 +25,7 @@ _KEY = "irguard_streams"
 _SMALL_BLOCK_BYTES = 1 << 20
 """Torch's allocator has one pool for blocks up to this size, and one for larger ones."""
 _MOST_COMPARED_BYTES = 1 << 28
-_MOST_LOOKUPS = 8
+_MOST_LOOKUPS = 9
 
 _Key = tuple[Extent, bool, bool, bool]
 """An access without its storage."""
@@ -49,9 +49,10 @@ class _History:
 
     def note_lookup(self, stream: int, key: _Key) -> None:
         """Each holds a copy of its indices, so only the latest few are kept."""
-        for old_stream, old_key in self.lookups[:-_MOST_LOOKUPS]:
+        self.lookups += ((stream, key),)
+        if len(self.lookups) > _MOST_LOOKUPS:
+            (old_stream, old_key), self.lookups = self.lookups[0], self.lookups[1:]
             self.accesses[old_stream].pop(old_key, None)
-        self.lookups = (*self.lookups[-_MOST_LOOKUPS:], (stream, key))
 
 
 class StreamRaces:
@@ -78,8 +79,8 @@ class StreamRaces:
             self._backward = outer
 
     def allocated(self, storage: torch.UntypedStorage, stream: int) -> None:
-        history = vars(storage)[_KEY] = _History(storage.nbytes() <= _SMALL_BLOCK_BYTES, stream)
-        if not storage.nbytes():
+        history = vars(storage)[_KEY] = _History((size := storage.nbytes()) <= _SMALL_BLOCK_BYTES, stream)
+        if not size or not self._lent:
             return
         for old, reference in list(self._lent.items()):
             if (old.home, old.is_small) != (stream, history.is_small):
@@ -106,7 +107,10 @@ class StreamRaces:
         """Call it before the work runs, with what it may write. A store of the bytes already there is no race."""
         old: OldBytes = {}
         for storage in written:
-            if runs := [each for key, _ in self._unordered(_history(storage), work) if (each := runs_of(key[0]))]:
+            history = _history(storage)
+            if history.accesses.keys() <= {work.stream}:
+                continue
+            if runs := [each for key, _ in self._unordered(history, work) if (each := runs_of(key[0]))]:
                 start, end = min(each.starts[0] for each in runs), max(each.ends[-1] for each in runs)
                 if end - start <= _MOST_COMPARED_BYTES:
                     old[storage._cdata] = int(start), _bytes_of(storage)[start:end].copy()
@@ -114,20 +118,24 @@ class StreamRaces:
 
     def note(self, together: Sequence[tuple[Work, Sequence[StreamAccess]]], old: OldBytes) -> None:
         """Check and remember the accesses of some work that has just run."""
+        may_race = False
         for work, accesses in together:
+            stream = work.stream
             for access in accesses:
                 history = _history(access.storage)
-                history.accesses.setdefault(work.stream, {})[access[1:]] = work
-                if isinstance(access.extent, PickedElements):
-                    history.note_lookup(work.stream, access[1:])
-                if history.home != work.stream:
+                history.accesses.setdefault(stream, {})[access[1:]] = work
+                if type(access.extent) is PickedElements:
+                    history.note_lookup(stream, access[1:])
+                if history.home != stream:
                     self.note_use(access.storage, work)
-        suspects = [(work, access) for work, accesses in together for access in accesses if _is_shared(access.storage)]
-        if suspects:
-            for work, access in suspects:
+                if history.freed_before or len(history.accesses) > 1:
+                    may_race = True
+        if may_race:
+            noted = [(work, access) for work, accesses in together for access in accesses]
+            for work, access in noted:
                 self._follow_flag(work, access)
             times = {work.time for work, _ in together}
-            self._report([race for work, access in suspects if (race := self._race(work, access, times, old))])
+            self._report([race for work, access in noted if (race := self._race(work, access, times, old))])
 
     def _unordered(self, history: _History, work: Work) -> Iterator[tuple[_Key, Work]]:
         for stream, accesses in list(history.accesses.items()):
@@ -174,11 +182,6 @@ def _history(storage: torch.UntypedStorage) -> _History:
     if history is None:
         history = vars(storage)[_KEY] = _History(is_small=True)
     return history
-
-
-def _is_shared(storage: torch.UntypedStorage) -> bool:
-    history = vars(storage)[_KEY]
-    return len(history.accesses) > 1 or bool(history.freed_before)
 
 
 def _bytes_of(storage: torch.UntypedStorage) -> np.ndarray:
