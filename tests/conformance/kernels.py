@@ -35,3 +35,8 @@ def add_one_at(x, start, step=1):
 def delay():
     """Holds up the current stream, so that on a real GPU whatever does not wait for it goes first."""
     torch.cuda._sleep(100_000_000)
+
+
+def holds(tensor, value):
+    torch.cuda.synchronize()
+    return bool((tensor == value).all())

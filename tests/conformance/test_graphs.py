@@ -3,20 +3,14 @@
 import pytest
 import torch
 
-from kernels import SIZE, delay, plus_one, zeros
+from kernels import SIZE, delay, holds, plus_one, zeros
 
 
 @pytest.fixture
-def xyz():
-    tensors = zeros(), zeros(), zeros()
+def xyz(xyz):
     plus_one(zeros())
     torch.cuda.synchronize()
-    return tensors
-
-
-def holds(tensor, value):
-    torch.cuda.synchronize()
-    return bool((tensor == value).all())
+    return xyz
 
 
 def test_a_capture_runs_nothing_and_a_replay_reads_the_same_addresses(xyz):

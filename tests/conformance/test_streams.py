@@ -8,37 +8,15 @@ import torch
 import triton
 import triton.language as tl
 
-from kernels import SIZE, add_one_at, delay, plus_one, zeros
+from kernels import SIZE, add_one_at, delay, holds, plus_one, zeros
 
+pytestmark = pytest.mark.usefixtures("loaded")
 race = pytest.mark.bug("race")
 WORK = {
     "kernel": plus_one,
     "torch": lambda source, target: torch.add(source, 1, out=target),
 }
 both_ways = pytest.mark.parametrize("first, second", [(a, b) for a in WORK.values() for b in WORK.values()])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def loaded():
-    """Loading a kernel, or making the first stream, may wait for the whole card."""
-    torch.cuda.Stream()
-    x = zeros()
-    for work in WORK.values():
-        work(x, zeros())
-    delay()
-    assert x.fill_(1).eq(1).all()
-
-
-@pytest.fixture
-def xyz():
-    tensors = zeros(), zeros(), zeros()
-    torch.cuda.synchronize()
-    return tensors
-
-
-def holds(tensor, value):
-    torch.cuda.synchronize()
-    return bool((tensor == value).all())
 
 
 def test_launches_on_one_stream_run_in_order():
@@ -276,122 +254,6 @@ def test_a_flag_orders_two_kernels(xyz, sender_is_default):
     assert holds(out[0], 7) and holds(later[0], 7)
 
 
-def read_on_a_side_stream(out, side, then=lambda x: None):
-    """Of a tensor that is freed on return."""
-    x = torch.ones(SIZE, device="cuda")
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        delay()
-        plus_one(x, out)
-    then(x)
-
-
-def take_the_freed_memory():
-    return [torch.full((SIZE,), 9.0, device="cuda") for _ in range(8)]
-
-
-@race
-def test_freed_memory_is_reused_while_another_stream_reads_it(xyz):
-    read_on_a_side_stream(xyz[0], torch.cuda.Stream())
-    take_the_freed_memory()
-    assert holds(xyz[0], 2)
-
-
-def test_record_stream_keeps_freed_memory(xyz):
-    side = torch.cuda.Stream()
-    read_on_a_side_stream(xyz[0], side, lambda x: x[:1].record_stream(side))
-    take_the_freed_memory()
-    assert holds(xyz[0], 2)
-
-
-def test_a_wait_before_the_reuse_does_as_well_as_record_stream(xyz):
-    side = torch.cuda.Stream()
-    read_on_a_side_stream(xyz[0], side)
-    torch.cuda.current_stream().wait_stream(side)
-    take_the_freed_memory()
-    assert holds(xyz[0], 2)
-
-
-def test_freed_memory_goes_only_to_the_stream_that_allocated_it(xyz):
-    read_on_a_side_stream(xyz[0], torch.cuda.Stream())
-    with torch.cuda.stream(torch.cuda.Stream()):
-        take_the_freed_memory()
-    assert holds(xyz[0], 2)
-
-
-def test_a_fork_and_join_needs_no_record_stream():
-    def both(x, side):
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            y = plus_one(plus_one(x))
-        z = plus_one(x)
-        torch.cuda.current_stream().wait_stream(side)
-        return y - z + x
-
-    x, side = zeros(), torch.cuda.Stream()
-    for _ in range(3):
-        x = both(x, side)
-    assert holds(x, 3)
-
-
-@race
-def test_the_host_reads_a_download_that_has_not_finished(xyz):
-    host = torch.zeros(SIZE, pin_memory=True)
-    delay()
-    host.copy_(plus_one(*xyz[:2]), non_blocking=True)
-    assert host[0] == 1
-
-
-@race
-def test_a_download_that_does_not_block_gives_a_tensor_that_is_not_ready(xyz):
-    xyz[0].to("cpu", non_blocking=True)  # the first allocation of pinned memory may wait
-    torch.cuda.synchronize()
-    delay()
-    assert xyz[0].fill_(77).to("cpu", non_blocking=True).tolist()[0] == 77
-
-
-@race
-def test_the_host_overwrites_an_upload_that_has_not_started(xyz):
-    host = torch.ones(SIZE, pin_memory=True)
-    delay()
-    xyz[0].copy_(host, non_blocking=True)
-    host.fill_(2)
-    assert holds(xyz[0], 1)
-
-
-def test_an_upload_takes_pageable_memory_at_once(xyz):
-    host = torch.ones(SIZE)
-    delay()
-    xyz[0].copy_(host, non_blocking=True)
-    host.fill_(2)
-    assert holds(xyz[0], 1)
-
-
-def test_pinned_memory_may_be_freed_during_an_upload(xyz):
-    delay()
-    xyz[0].copy_(torch.ones(SIZE, pin_memory=True), non_blocking=True)
-    torch.full((SIZE,), 2.0, pin_memory=True)
-    assert holds(xyz[0], 1)
-
-
-def test_a_download_is_ready_after_its_event(xyz):
-    delay()
-    host = plus_one(*xyz[:2]).to("cpu", non_blocking=True)
-    torch.cuda.current_stream().record_event().synchronize()
-    assert host.is_pinned() and host[0] == 1
-
-
-def test_backward_waits_for_the_streams_of_the_forward_pass():
-    x, side = torch.ones(SIZE, device="cuda", requires_grad=True), torch.cuda.Stream()
-    seed = torch.ones((), device="cuda")
-    torch.cuda.synchronize()
-    with torch.cuda.stream(side):
-        delay()
-        loss = (x * 3).square().sum()
-    loss.backward(seed)
-    assert bool((x.grad == 18).all())
-
-
 def test_streams_and_events_describe_themselves():
     side, event = torch.cuda.Stream(priority=-1), torch.cuda.Event()
     assert event.query() and side.priority == -1 and side.device == torch.device("cuda", 0)
@@ -434,49 +296,6 @@ def test_threads_have_streams_of_their_own():
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(work, range(2))) == [2 * SIZE] * 2
-
-
-class Saving(torch.autograd.Function):
-    @staticmethod
-    def forward(context, x):
-        context.saved = plus_one(x)
-        return x.clone()
-
-    @staticmethod
-    def backward(context, gradient):
-        return plus_one(context.saved) * gradient
-
-
-@pytest.mark.parametrize("forward_is_on_the_side", [True, False])
-def test_backward_waits_for_the_kernels_of_the_forward_pass(xyz, forward_is_on_the_side):
-    x, gradient, streams = xyz[0].requires_grad_(), xyz[1].fill_(1), [torch.cuda.current_stream(), torch.cuda.Stream()]
-    torch.cuda.synchronize()
-    with torch.cuda.stream(streams[forward_is_on_the_side]):
-        y = Saving.apply(x)
-    with torch.cuda.stream(streams[not forward_is_on_the_side]):
-        y.backward(gradient)
-    assert holds(x.grad, 2)
-
-
-@race
-def test_backward_does_not_wait_for_the_gradient_that_it_is_given(xyz):
-    x, gradient, _ = xyz
-    (x.requires_grad_() * 2).backward(gradient)
-    y = x * 2
-    torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):
-        delay()
-        gradient.fill_(3)
-    y.backward(gradient)
-    assert holds(x.grad, 6)
-
-
-def test_a_storage_may_be_emptied_behind_a_launch_on_its_stream():
-    with torch.cuda.stream(torch.cuda.Stream()):
-        x = zeros()
-        y = plus_one(x)
-        x.untyped_storage().resize_(0)
-    assert holds(y, 1)
 
 
 def test_streams_may_add_by_index(xyz):
