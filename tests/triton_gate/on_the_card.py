@@ -8,22 +8,11 @@ import triton
 import triton.language as tl
 
 from irguard.frontends.triton import assumptions
-from tests.existing.cards import eager_card, found
+from tests.existing.cards import found
 
+ARCH = "gfx942"
 STORE, LOAD = ("out-of-bounds", "store to"), ("out-of-bounds", "load from")
 FALSE = ("undefined-value", "the condition")
-
-
-@pytest.fixture(scope="module")
-def shared_card():
-    with eager_card("gfx942") as card:
-        yield card
-
-
-@pytest.fixture
-def card(shared_card):
-    shared_card.open_log()
-    return shared_card
 
 
 def some(*shape):

@@ -12,9 +12,9 @@ from triton.language.extra import libdevice
 
 from irguard import LaunchError, Unsupported
 from irguard.frontends.triton import unoptimised
-from tests.existing.cards import eager_card
 from tests.triton_gate.random_offsets import ELEMENTS, GROUPS, LANES, random_kernel
 
+ARCH = "gfx950"
 WRAP = "offset-overflow"
 BACKWARD_LOOPS = {
     "from the last": "for k in range(blocks):\n        at = (blocks - 1 - k) * 32 + lane",
@@ -38,18 +38,6 @@ def kernel(x, out, n):
     {}
         tl.store(out + at, tl.load(x + at, at < n), at < n)
 """
-
-
-@pytest.fixture(scope="module")
-def shared_card():
-    with eager_card("gfx950") as card:
-        yield card
-
-
-@pytest.fixture
-def card(shared_card):
-    shared_card.open_log()
-    return shared_card
 
 
 def kinds(card):

@@ -22,3 +22,9 @@ def as_if_installed(flavor="triton39"):
     release = tuple(TRITONS[flavor].split("=="))
     paths = provide(Flavor(flavor, (release,)), cache_folder(), Progress()).paths
     return {"PYTHONPATH": ":".join([*paths, str(REPOSITORY)]), "TRITON_CACHE_DIR": str(cache_folder() / "tests")}
+
+
+def pytest_with_triton(project, file, flavor):
+    """Runs a file of this folder in a Python that has that release."""
+    tests = Path(__file__).with_name(file)
+    return project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))

@@ -2,14 +2,12 @@
 
 import pytest
 
-from tests.support import REPOSITORY
-from tests.triton_gate.support import SUITES, as_if_installed
+from tests.triton_gate.support import SUITES, as_if_installed, pytest_with_triton
 
 
 @pytest.mark.parametrize("flavor", ["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
 def test_triton_under_emulate(project, flavor):
-    tests = REPOSITORY / "tests/triton_gate/in_emulate.py"
-    done = project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))
+    done = pytest_with_triton(project, "in_emulate.py", flavor)
     assert done.code == 0, done.out
     assert "nanobind" not in done.err
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.support import REPOSITORY
-from tests.triton_gate.support import as_if_installed, project_with_suites
+from tests.triton_gate.support import as_if_installed, project_with_suites, pytest_with_triton
 
 DOUBLING = """
     import irguard, torch, triton, triton.language as tl
@@ -43,8 +42,7 @@ TESTS = """
 
 @pytest.mark.parametrize("flavor", ["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
 def test_views_and_assumptions(project, flavor):
-    tests = REPOSITORY / "tests/triton_gate/on_the_card.py"
-    done = project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))
+    done = pytest_with_triton(project, "on_the_card.py", flavor)
     assert done.code == 0, done.out
 
 

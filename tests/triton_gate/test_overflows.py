@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.support import REPOSITORY
-from tests.triton_gate.support import as_if_installed, project_with_suites
+from tests.triton_gate.support import project_with_suites, pytest_with_triton
 
 SUITES = """
     import irguard, torch, triton, triton.language as tl
@@ -38,8 +37,7 @@ SUITES = """
 
 @pytest.mark.parametrize("flavor", ["triton39", pytest.param("triton36", marks=pytest.mark.slow)])
 def test_in_detail(project, flavor):
-    tests = REPOSITORY / "tests/triton_gate/overflows.py"
-    done = project.python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=as_if_installed(flavor))
+    done = pytest_with_triton(project, "overflows.py", flavor)
     assert done.code == 0, done.out
 
 
