@@ -86,5 +86,5 @@ def move(func: Any, tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
 
 
 def _move_back(back: Any, gradients: Any, _: Any) -> Any:
-    placement.go_on(on_device=back is _Tensor.cuda)
+    placement.set_makes_device_tensors(back is _Tensor.cuda)
     return tuple(gradient if gradient is None else back(gradient) for gradient in gradients)

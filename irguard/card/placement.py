@@ -144,8 +144,8 @@ def places_by_operands() -> bool:
     return _thread.is_by_operands
 
 
-def go_on(*, on_device: bool) -> None:
-    """A gradient has crossed to this side."""
+def set_makes_device_tensors(on_device: bool) -> None:
+    """For the rest of this call, as when a gradient has crossed to the other side."""
     _thread.on_device = on_device
 
 

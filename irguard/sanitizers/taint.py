@@ -28,7 +28,7 @@ from irguard.sanitizers.report import Report
 Cause = TypeVar("Cause")
 
 _MOST_STORES = 255
-"""That a byte can tell apart."""
+"""As many as one byte of `_writers` can number."""
 _CLEAN = np.zeros((1, 1, 1, 1), np.uint8)
 
 

@@ -22,7 +22,7 @@ CAN_TRACE = hasattr(TorchDispatchMode, "ignore_compile_internals")
 """Before torch 2.8, Dynamo compiles nothing while a dispatch mode is active."""
 
 
-def as_it_is() -> contextlib.AbstractContextManager[None]:
+def disabled() -> contextlib.AbstractContextManager[None]:
     """`torch.compile` returns its function. A pinned test's hashes, and the search for its wrappers, depend on that."""
     return patched(torch, compile=_unchanged)
 
@@ -52,7 +52,7 @@ def tracing(device: Sink) -> Iterator[None]:
         patched(Intercepting, is_below_tracers=True),
         patched(torch.cuda, device=_CurrentDevice),
         answered(torch.cuda, _exchange_device=lambda index: 0, _maybe_exchange_device=lambda index: 0),
-        changing("torch._dynamo", _knowing_the_card) if CAN_TRACE else as_it_is(),
+        changing("torch._dynamo", _knowing_the_card) if CAN_TRACE else disabled(),
         changing("torch._inductor.compile_fx", lambda module: patched(module, compile_fx=without_inductor)),
     ):
         yield

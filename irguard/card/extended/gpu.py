@@ -73,7 +73,7 @@ def extended_card(
         enter(patched(torch.cuda.streams, Event=timing.TimedEvent, Stream=virtual_cuda.Stream))
         enter(patched(torch.serialization, default_restore_location=_restored, location_tag=_location))
         enter(fake_tensors.answering(placement.is_placed, virtual.answering, owns_every_tensor))
-        enter(compiling.as_it_is() if is_pinned_test else compiling.tracing(device))
+        enter(compiling.disabled() if is_pinned_test else compiling.tracing(device))
         enter(helion.without_timing())
         enter(recorder.recording())
         if activity is not None:
@@ -93,7 +93,7 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))
         stack.enter_context(generators.answering(shares_sequence=True))
         stack.enter_context(generators.drawing_on_the_host())
-        stack.enter_context(compiling.as_it_is())
+        stack.enter_context(compiling.disabled())
         yield
 
 

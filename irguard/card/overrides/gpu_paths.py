@@ -10,7 +10,7 @@ from irguard.card.operators import HALVES
 from irguard.card.overrides import registry
 
 aten = torch.ops.aten
-Path = Callable[[], Any] | None
+GpuPath = Callable[[], Any] | None
 
 _DROPOUT, _ATTENTION = "aten::dropout", "aten::scaled_dot_product_attention"
 _FLASH = (
@@ -25,14 +25,14 @@ CALLERS = {"aten::native_dropout": _DROPOUT, **dict.fromkeys((*_FLASH, *_EFFICIE
 _LARGEST_FLASH_HEAD = 256
 
 
-def path(name: str, args: Any, kwargs: dict[str, Any]) -> Path:
+def path(name: str, args: Any, kwargs: dict[str, Any]) -> GpuPath:
     """What to call in this operator's place, if anything."""
     if name == _DROPOUT:
         return _dropout(*args)
     return _attention(*args, **kwargs) if name == _ATTENTION else None
 
 
-def _dropout(tensor: torch.Tensor, p: float, train: bool) -> Path:
+def _dropout(tensor: torch.Tensor, p: float, train: bool) -> GpuPath:
     if train and 0 < p < 1 and tensor.numel() and registry.kernel_of("aten::native_dropout"):
         return lambda: aten.native_dropout(tensor, p, train)[0]
     return None
@@ -48,7 +48,7 @@ def _attention(
     *,
     scale: float | None = None,
     enable_gqa: bool = False,
-) -> Path:
+) -> GpuPath:
     """As on ROCm: flash attention if it can, and then the memory-efficient one."""
     if any(each.dim() != 4 or not each.numel() or each.stride(-1) != 1 or each.size(-1) % 8 for each in (q, k, v)):
         return None

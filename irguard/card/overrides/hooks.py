@@ -31,7 +31,7 @@ _redispatch = OpOverload.redispatch
 
 @contextlib.contextmanager
 def answering(is_virtual: bool = True) -> Iterator[None]:
-    """A real GPU needs only to have them noted."""
+    """On a real GPU, overrides are only noted, since torch's dispatcher finds them there."""
     with contextlib.ExitStack() as stack:
         if vars(Library)["impl"] is not _register:
             stack.enter_context(patched(Library, impl=_register))
@@ -61,7 +61,7 @@ def _register(library: Library, op_name: Any, fn: Any, dispatch_key: str = "", *
 
 @contextlib.contextmanager
 def _noting_earlier_ones() -> Iterator[None]:
-    """Those from before the card, as when a block is entered. Only torch has their kernels."""
+    """The overrides from before the card, as when a block is entered. Their kernels are reached through torch."""
     library = Library("aten", "IMPL")
     for entry in list(torch.library._impls):
         namespace, stem, key = entry.split("/")
@@ -99,6 +99,7 @@ def _is_observed() -> bool:
 
 
 def _above_modes(kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs a kernel whose dispatch key comes before any dispatch mode, so that torch itself calls it."""
     is_answered = _is_observed() and not registry.is_ignoring()
     with kernels.as_the_projects_code() if is_answered else contextlib.nullcontext():
         return kernel(*args, **kwargs)
@@ -119,6 +120,7 @@ def _is_implicit(name: str) -> bool:
 
 
 def _autograd(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """The kernel for `AutogradCPU`. For a call on the card, it goes where `AutogradCUDA` would."""
     op = _operator(name)
     with torch._C.DisableTorchFunction():
         is_skipped = kernels.next_call.skips_override is op

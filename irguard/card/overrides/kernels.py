@@ -27,11 +27,14 @@ _AUTOGRAD = (DispatchKey.AutogradFunctionality, DispatchKey.AutogradOther, Dispa
 
 
 class _NextCall(threading.local):
-    """What is known of an operator that is on its way to the dispatch mode."""
+    """What is known of an operator that is on its way to the dispatch mode. Each field is that operator, or None."""
 
     skips_override: Any = None
+    """An override is falling back on torch's kernel."""
     runs_composite: Any = None
+    """It asked for the kernel that serves any device, even if the GPU has one of its own."""
     keeps_autograd: Any = None
+    """Torch has no gradient for it, so autograd must follow what its override does."""
 
 
 class _RunningOverride(threading.local):
@@ -99,6 +102,7 @@ def _run_override(
 
 
 def noting_copies(call: Call) -> Call:
+    """A launch by an override of a copy may store what was never written, as torch's own copy may."""
     return replace(call, only_copies=True) if _running.op in _COPIES else call
 
 
@@ -156,12 +160,13 @@ def _meets_an_override(op: Any, key: DispatchKey, args: Any, kwargs: dict[str, A
         args, kwargs = tree_map_only(torch.Tensor, lambda tensor: spare.get(id(tensor), tensor), (args, kwargs))
     try:
         _run_composite(op, key, args, kwargs, lambda: Intercepting(_try))
-    except Exception:  # also for want of what was left out. To run its parts one by one is never wrong
+    except Exception:  # also an error that a missing write caused: running the parts one by one is never wrong
         return True
     return False
 
 
 def _try(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """One part of a composite that is only being tried. It must change no tensor and no generator."""
     traits = traits_of(op)
     if registry.kernel_of(traits.name) is not None:
         raise _MayMeetOverride

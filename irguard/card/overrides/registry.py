@@ -33,7 +33,7 @@ def kernel_of(name: str) -> Callable[..., Any] | None:
 
 
 def is_empty() -> bool:
-    """Every operation asks, so those of destroyed libraries are dropped as they are met."""
+    """Every operation asks, so the overrides of destroyed libraries are dropped as they are met."""
     while _overrides:
         if kernel_of(name := next(reversed(_overrides))) is not None:
             return False
@@ -53,6 +53,7 @@ def ignoring() -> Iterator[set[str]]:
 
 
 def is_ignoring() -> bool:
+    """Ask only for a call on the card, since asking notes that an override might have run."""
     if _ignored is not None and not is_empty():
         _ignored.add(_SUBJECT)
     return _ignored is not None

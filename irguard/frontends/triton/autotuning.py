@@ -104,7 +104,7 @@ class TunedCall:
         return self.is_stock and type(self.tuner.cache) is dict
 
     def _choice(self, listed: object) -> tuple[_Choice, bool]:
-        """With whether this call has made it."""
+        """The choice for this call's key, and whether this call is the first for it."""
         tuning, key = self.session.tuning, self._key()
         ours = (id(self.tuner), *map(_without_memory, key), repr(listed) if tuning.is_hashed else None)
         choice = tuning.keys.get(ours)

@@ -46,7 +46,7 @@ _WIDE_COPIES: dict[str, Archs] = {"buffer_load_dwordx2": (), "buffer_load_dwordx
 
 
 def requirements(statement: Statement) -> Iterator[tuple[Archs, str]]:
-    """Each part of it that not every architecture has, after those that do."""
+    """For each part of it that not every architecture has: the architectures that have it, and its name."""
     name = statement.mnemonic
     for globs, archs in _MNEMONICS:
         if any(fnmatchcase(name, glob) for glob in globs.split()):
