@@ -19,11 +19,11 @@ from irguard.model import Program, Unsupported
 _LIBRARY_SETTING = re.compile(r"^(@__oclc_\w+) = .* constant (i\d+) (\d+)", re.M)
 
 
-class _Thread(threading.local):
+class _SecondLowering(threading.local):
     skips_optimiser = False
 
 
-_variants, _thread = Variants(), _Thread()
+_variants, _lowering = Variants(), _SecondLowering()
 
 
 def register(
@@ -42,7 +42,7 @@ def before_optimiser(program: Program) -> Program:
 
 def optimise_unless_skipped(session: sessions.Session, original: Any, /, *args: Any, **kwargs: Any) -> None:
     """The hook on Triton's call of LLVM's optimiser."""
-    if not _thread.skips_optimiser:
+    if not _lowering.skips_optimiser:
         original(*args, **kwargs)
 
 
@@ -56,7 +56,7 @@ def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters:
     session, ir = sessions.current(), internal("_C.libtriton", "ir")
     backend, context = internal("compiler", "make_backend")(metadata.target), ir.context()
     stages: dict[str, Any] = {}
-    _thread.skips_optimiser = True
+    _lowering.skips_optimiser = True
     try:
         with session.unwatched(), tempfile.NamedTemporaryFile("w", suffix=".ttgir") as file:
             file.write(ttgir)
@@ -70,7 +70,7 @@ def _lower(program: Program, ttgir: str, source: Any, metadata: Any, parameters:
     except RuntimeError as error:
         raise Unsupported(f"Triton did not lower `{program.name}` a second time", reason=str(error)) from error
     finally:
-        _thread.skips_optimiser = False
+        _lowering.skips_optimiser = False
     text = _with_constant_settings(text)
     annotated_ir = text_to_run(text, metadata.name, parameters, session.lines)
     return replace(program, device_ir=plain_ir(text), annotated_ir=annotated_ir)
