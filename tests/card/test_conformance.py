@@ -9,7 +9,7 @@ from tests.support import REPOSITORY, Project
 from tests.triton_gate.support import as_if_installed
 
 FOLDER = REPOSITORY / "tests" / "conformance"
-FILES = sorted(path.name for path in FOLDER.glob("test_*.py"))
+FILES = sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("test_*.py"))
 REPORTER = """
     import json
 

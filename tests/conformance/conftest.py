@@ -6,18 +6,7 @@ A test that is marked `bug` must go wrong on a real GPU, unless it says `shows=F
 import pytest
 import torch
 
-from kernels import delay, plus_one, zeros
-
-
-@pytest.fixture(scope="module")
-def loaded():
-    """Loading a kernel, or making the first stream, may wait for the whole card."""
-    torch.cuda.Stream()
-    x = zeros()
-    plus_one(x, zeros())
-    torch.add(x, 1, out=zeros())
-    delay()
-    assert x.fill_(1).eq(1).all()
+from kernels import zeros
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ import triton.language as tl
 
 from kernels import SIZE, add_one_at, delay, holds, plus_one, zeros
 
-pytestmark = pytest.mark.usefixtures("loaded")
 race = pytest.mark.bug("race")
 WORK = {
     "kernel": plus_one,

@@ -5,7 +5,6 @@ import torch
 
 from kernels import SIZE, delay, holds, plus_one, zeros
 
-pytestmark = pytest.mark.usefixtures("loaded")
 race = pytest.mark.bug("race")
 
 
