@@ -6,6 +6,15 @@ A test that is marked `bug` must go wrong on a real GPU, unless it says `shows=F
 import pytest
 import torch
 
+from kernels import zeros
+
+
+@pytest.fixture
+def xyz():
+    tensors = zeros(), zeros(), zeros()
+    torch.cuda.synchronize()
+    return tensors
+
 
 def architecture():
     properties = torch.cuda.get_device_properties(0)

@@ -6,10 +6,11 @@ from typing import Any
 
 import torch
 
+from irguard.card.operators import HALVES
 from irguard.card.overrides import registry
 
 aten = torch.ops.aten
-Path = Callable[[], Any] | None
+GpuPath = Callable[[], Any] | None
 
 _DROPOUT, _ATTENTION = "aten::dropout", "aten::scaled_dot_product_attention"
 _FLASH = (
@@ -24,14 +25,14 @@ CALLERS = {"aten::native_dropout": _DROPOUT, **dict.fromkeys((*_FLASH, *_EFFICIE
 _LARGEST_FLASH_HEAD = 256
 
 
-def path(name: str, args: Any, kwargs: dict[str, Any]) -> Path:
+def path(name: str, args: Any, kwargs: dict[str, Any]) -> GpuPath:
     """What to call in this operator's place, if anything."""
     if name == _DROPOUT:
         return _dropout(*args)
     return _attention(*args, **kwargs) if name == _ATTENTION else None
 
 
-def _dropout(tensor: torch.Tensor, p: float, train: bool) -> Path:
+def _dropout(tensor: torch.Tensor, p: float, train: bool) -> GpuPath:
     if train and 0 < p < 1 and tensor.numel() and registry.kernel_of("aten::native_dropout"):
         return lambda: aten.native_dropout(tensor, p, train)[0]
     return None
@@ -47,11 +48,11 @@ def _attention(
     *,
     scale: float | None = None,
     enable_gqa: bool = False,
-) -> Path:
+) -> GpuPath:
     """As on ROCm: flash attention if it can, and then the memory-efficient one."""
     if any(each.dim() != 4 or not each.numel() or each.stride(-1) != 1 or each.size(-1) % 8 for each in (q, k, v)):
         return None
-    is_half, has_like_heads = q.dtype in (torch.float16, torch.bfloat16), q.size(1) == k.size(1)
+    is_half, has_like_heads = q.dtype in HALVES, q.size(1) == k.size(1)
     fits_flash = q.size(3) == v.size(3) <= _LARGEST_FLASH_HEAD and (q.size(2) == k.size(2) or not is_causal)
     flash = is_half and mask is None and fits_flash and (has_like_heads or enable_gqa)
     if flash and torch.backends.cuda.flash_sdp_enabled():

@@ -11,10 +11,10 @@ import torch
 from torch._C import DispatchKey
 from torch.utils._pytree import tree_map_only
 
-from irguard.card import mixed_devices, placement, virtual, virtual_cuda
+from irguard.card import fake_tensors, mixed_devices, placement, virtual, virtual_cuda
 from irguard.card.operators import Intercepting, mutated_by, traits_of
 from irguard.card.overrides import gpu_paths, registry
-from irguard.card.tape import tensors_in
+from irguard.card.tape import is_plain, tensors_in
 from irguard.model import Call
 
 Mode = Callable[[], contextlib.AbstractContextManager[Any]]
@@ -27,11 +27,14 @@ _AUTOGRAD = (DispatchKey.AutogradFunctionality, DispatchKey.AutogradOther, Dispa
 
 
 class _NextCall(threading.local):
-    """What is known of an operator that is on its way to the dispatch mode."""
+    """What is known of an operator that is on its way to the dispatch mode. Each field is that operator, or None."""
 
     skips_override: Any = None
+    """An override is falling back on torch's kernel."""
     runs_composite: Any = None
+    """It asked for the kernel that serves any device, even if the GPU has one of its own."""
     keeps_autograd: Any = None
+    """Torch has no gradient for it, so autograd must follow what its override does."""
 
 
 class _RunningOverride(threading.local):
@@ -67,19 +70,14 @@ def _take_next_call() -> tuple[Any, Any, Any]:
 def is_for_the_card(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """Whether the dispatcher would choose the kernel for dense tensors on the GPU."""
     operands = tensors_in((args, kwargs))
-    if not all(map(_is_dense, operands)) or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+    are_dense = all(is_plain(each) and not each.is_quantized for each in map(placement.unwrapped, operands))
+    if not are_dense or fake_tensors.are_in_use(()):
         return False
     if kwargs.get("device") is not None and (kind := torch.device(kwargs["device"]).type) != "cpu":
         return kind == "cuda"
     if any(operand.is_cuda or placement.is_on_device(operand) for operand in operands):
         return True
     return placement.makes_device_tensors() and "device" in traits_of(op).defaults
-
-
-def _is_dense(tensor: torch.Tensor) -> bool:
-    is_special = tensor.is_meta or tensor.is_nested or tensor.is_quantized
-    is_subclass = torch._C._dispatch_keys(tensor).has(DispatchKey.Python)
-    return tensor.layout is torch.strided and not is_special and not is_subclass
 
 
 @contextlib.contextmanager
@@ -104,6 +102,7 @@ def _run_override(
 
 
 def noting_copies(call: Call) -> Call:
+    """A launch by an override of a copy may store what was never written, as torch's own copy may."""
     return replace(call, only_copies=True) if _running.op in _COPIES else call
 
 
@@ -161,12 +160,13 @@ def _meets_an_override(op: Any, key: DispatchKey, args: Any, kwargs: dict[str, A
         args, kwargs = tree_map_only(torch.Tensor, lambda tensor: spare.get(id(tensor), tensor), (args, kwargs))
     try:
         _run_composite(op, key, args, kwargs, lambda: Intercepting(_try))
-    except Exception:  # also for want of what was left out. To run its parts one by one is never wrong
+    except Exception:  # also an error that a missing write caused: running the parts one by one is never wrong
         return True
     return False
 
 
 def _try(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """One part of a composite that is only being tried. It must change no tensor and no generator."""
     traits = traits_of(op)
     if registry.kernel_of(traits.name) is not None:
         raise _MayMeetOverride

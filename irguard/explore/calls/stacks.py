@@ -21,7 +21,7 @@ class RunningFunction(NamedTuple):
 
 def wrapper_frames(frame: FrameType | None, outer: FrameType | None = None) -> list[RunningFunction]:
     """From just inside `outer` to `frame`. Decorators come last."""
-    found = []
+    found: list[RunningFunction] = []
     while frame is not None and frame is not outer:
         if not blame.is_library((code := frame.f_code).co_filename, blame.libraries):
             is_decorator = code.co_flags & _FORWARDS_ANYTHING == _FORWARDS_ANYTHING and code.co_argcount < 2
