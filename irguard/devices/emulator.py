@@ -71,6 +71,7 @@ class Emulator(Device):
         """A trial of a test runs on the test's card, with options of its own. `sanitize` cannot change."""
         self.options, self.computes_results = options, not options.sampled
         self._machine.skips_loops, self._machine.start_order = options.skips_loops, options.start_order
+        self._machine.take_coverage()
         if options.start_order is not None:
             self._machine.launch_cache.forget()
         self._budget = Budget(options.budget or math.inf, options.counts_memory)

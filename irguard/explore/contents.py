@@ -15,7 +15,7 @@ from irguard.explore.trials import Variation
 
 Tensors = Mapping[str, torch.Tensor]
 
-LARGE_SCALE = 128
+_LARGE_SCALE = 128
 """The exponential of such numbers overflows in f32, and their squares in f16."""
 _MOST_BANDS = 16
 _PROBES = (math.nan, 1e4, -1e4, 0.0)
@@ -70,9 +70,9 @@ def extreme_data(loaded: LoadedCase) -> Iterator[Variation]:
         yield Variation(f"`{place} = 0`", functools.partial(_set_row, name, row, 0.0), is_exact=False)
         if tensor.dtype.itemsize > 1:
             yield Variation(f"`{place} = -inf`", functools.partial(_set_row, name, row, -math.inf), is_exact=False)
-            yield Variation(f"`{name} *= {LARGE_SCALE}`", functools.partial(_scale, name), is_exact=False)
+            yield Variation(f"`{name} *= {_LARGE_SCALE}`", functools.partial(_scale, name), is_exact=False)
             if tensor.dim():
-                title = f"the first half of each row of `{name}` times {LARGE_SCALE}"
+                title = f"the first half of each row of `{name}` times {_LARGE_SCALE}"
                 yield Variation(title, functools.partial(_scale_early, name), is_exact=False)
 
 
@@ -91,11 +91,11 @@ def _set_row(name: str, row: tuple[int, ...], value: float, tensors: Tensors) ->
 
 
 def _scale(name: str, tensors: Tensors) -> None:
-    tensors[name].mul_(LARGE_SCALE)
+    tensors[name].mul_(_LARGE_SCALE)
 
 
 def _scale_early(name: str, tensors: Tensors) -> None:
-    tensors[name][..., : tensors[name].shape[-1] // 2].mul_(LARGE_SCALE)
+    tensors[name][..., : tensors[name].shape[-1] // 2].mul_(_LARGE_SCALE)
 
 
 def _poison(name: str, where: torch.Tensor, tensors: Tensors) -> None:

@@ -35,7 +35,7 @@ def is_refusal(error: BaseException) -> bool:
 
 
 def is_beyond_a_limit(error: BaseException) -> bool:
-    """Whether a compiler or the card says that it cannot take a tile of this shape."""
+    """Whether a compiler or the card says that it cannot take a tile or a grid of this shape."""
     limits = "|".join(kind.tile_limits for kind in frontends.KINDS.values())
     return any(
         hasattr(link, "irguard_kind") or (_has_met_a_compiler(link) and re.search(limits, str(link)) is not None)

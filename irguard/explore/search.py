@@ -46,6 +46,7 @@ class Search:
         self._settled: set[object] = set()
         self._families: dict[str, list[_Waiting]] = {}
         self._spent: dict[str, float] = collections.defaultdict(float)
+        self._afterwards: list[Callable[[], object]] = []
         self._cost = 0.0
         self._compiled: set[Fingerprint] = set()
         self._deadline = float("inf")
@@ -71,6 +72,16 @@ class Search:
 
     def run(self) -> None:
         self._deadline = time.monotonic() + self.settings.seconds
+        self._take_turns()
+        self._deadline = max(self._deadline, time.monotonic())
+        for work in self._afterwards:
+            work()
+
+    def afterwards(self, work: Callable[[], object]) -> None:
+        """For shrinking that takes many trials. It must still report if it finds no time left."""
+        self._afterwards.append(work)
+
+    def _take_turns(self) -> None:
         while families := [family for family, stages in self._families.items() if stages]:
             if self.seconds_left < 0:
                 self.log.unfinished = families

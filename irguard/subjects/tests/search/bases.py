@@ -109,6 +109,9 @@ class Forks:
         seconds = max(tried.seconds, seen.tried.seconds)
         return replace(tried, programs=seen.tried.programs, coverage=seen.tried.coverage, seconds=seconds)
 
+    def base_at(self, plan: Plan) -> Base | None:
+        return self._passing(plan, _SHARE_OF_THE_BASE * _LEAST_ALLOWANCE)[0]
+
     def base_for(self, item: pytest.Item, sizes: Point | None = None) -> Base | None:
         """At `sizes` if those pass. Otherwise at the test's own, or at smaller ones if those cost too much."""
         if sizes is not None and (base := self._passing(Plan(item, sizes), self._budget)[0]):

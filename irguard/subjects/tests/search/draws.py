@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import torch
 
-from irguard.explore.contents import LARGE_SCALE
 from irguard.model import Frame
 
+_PEAK, _SHIFT = 80, 50
+"""An f32 holds the exponential of each value, so a plain softmax passes. It does not hold that of their difference."""
 _NORMAL = {torch.randn, torch.randn_like, torch.Tensor.normal_}
 DRAWING = {*_NORMAL, torch.rand, torch.rand_like, torch.Tensor.uniform_, torch.randint, torch.randperm}
 
@@ -53,19 +54,24 @@ def filling(position: int, where: torch.Tensor, value: float) -> Redraw:
 def _patterns(position: int, draw: Draw) -> Iterator[Redraw]:
     row = tuple(size // 2 for size in draw.shape[:-1])
     longest = max(range(len(draw.shape)), key=lambda axis: (draw.shape[axis], axis))
-    early = (*[slice(None)] * longest, slice(draw.shape[longest] // 2))
+    early, late = (
+        (*[slice(None)] * longest, it)
+        for it in (slice(draw.shape[longest] // 2), slice(draw.shape[longest] // 2, None))
+    )
     start: tuple[int | slice, ...] = (*row, slice(draw.shape[-1] * 3 // 4))
-    # The square of a larger f16 is near its limit.
-    scale = LARGE_SCALE // 4 if draw.dtype is torch.float16 else LARGE_SCALE
     if draw.is_unbounded:
-        yield Redraw(position, "large", f"x *= {scale}", lambda x: x.mul_(scale))
+        code = f"x{_index(early)} += {_SHIFT}; x{_index(late)} -= {_SHIFT}"
+        yield Redraw(position, "falling", code, lambda x: (x[early].add_(_SHIFT), x[late].sub_(_SHIFT)))
         yield Redraw(position, "inf", f"x{_index(start)} = -inf", lambda x: x[start].fill_(-math.inf))
     yield Redraw(position, "zeros", f"x{_index(row)} = 0", lambda x: x[row].zero_())
     if draw.is_unbounded:
-        yield Redraw(position, "early", f"x{_index(early)} *= {scale}", lambda x: x[early].mul_(scale))
-        yield Redraw(position, "low", f"x -= {LARGE_SCALE}", lambda x: x.sub_(LARGE_SCALE))
+        yield Redraw(position, "large", f"x *= {_PEAK} / x.abs().max()", lambda x: x.mul_(_PEAK / x.abs().max()))
+        yield Redraw(position, "low", f"x -= {_SHIFT}", lambda x: x.sub_(_SHIFT))
 
 
 def _index(parts: Sequence[int | slice]) -> str:
-    texts = (f":{'' if part.stop is None else part.stop}" if isinstance(part, slice) else str(part) for part in parts)
+    texts = (
+        f"{part.start or ''}:{'' if part.stop is None else part.stop}" if isinstance(part, slice) else str(part)
+        for part in parts
+    )
     return f"[{', '.join(texts) or ':'}]"

@@ -31,7 +31,7 @@ from irguard.subjects.tests.own_code import is_test_code
 from irguard.subjects.tests.search import parameters
 from irguard.subjects.tests.search.bases import Base, Forks
 from irguard.subjects.tests.search.instrumenting import instrument
-from irguard.subjects.tests.search.plans import SEPARATOR, Observation, Plan
+from irguard.subjects.tests.search.plans import SEPARATOR, Plan
 from irguard.subjects.tests.search.runner import Runner
 from irguard.subjects.tests.search.scale_stages import ScaleStage
 from irguard.subjects.tests.search.size_stages import SizeStages, to_keep
@@ -39,7 +39,7 @@ from irguard.subjects.tests.search.variations import Variations
 
 _MOST_FIRST_SETS = 8
 """That are tried for the first base."""
-_MOST_BASES = 12
+_MOST_BASES, _MOST_BASES_WITHOUT_NEWS = 12, 3
 _DELAY_WITHOUT_NEW_LINES = 2.0
 
 
@@ -158,10 +158,8 @@ class _Stages:
         """A size of 1 hides every mistake in its stride."""
         self._note(base)
         ones = {name: 2 for name, value in base.sizes.items() if value == 1 and not parameters.is_a_length(name)}
-        seen = self._forks.run(base.at(ones), base.seen, base.allowance) if ones else None
-        if seen is None or seen.culprit is not None or seen.tried.findings or seen.has_the_inputs_of(base.seen):
-            return base
-        return Base(base.at(ones), seen)
+        wider = self._forks.base_at(base.at(ones)) if ones else None
+        return base if wider is None or wider.seen.tried.findings or wider.seen.has_the_inputs_of(base.seen) else wider
 
     def _note(self, base: Base) -> None:
         """What a run at the test's own sizes finds, the test has found without a search."""
@@ -173,16 +171,16 @@ class _Stages:
 
     def _other_sets(self) -> Stage:
         for item, is_new in self._sets:
-            if not is_new or len(self._bases) >= _MOST_BASES:
+            if len(self._bases) >= (_MOST_BASES if is_new else _MOST_BASES_WITHOUT_NEWS):
                 return
             if (base := self._forks.base_for(item)) is not None:
                 self._search.log.add_variation("parameter sets", item.name, base.seen.tried)
                 self._add(self._widened(base))
             yield None
 
-    def _from_new_path(self, plan: Plan, seen: Observation) -> None:
-        if len(self._bases) < _MOST_BASES:
-            self._add(Base(plan, seen), has_new_lines=True)
+    def _from_new_path(self, plan: Plan) -> None:
+        if len(self._bases) < _MOST_BASES and (base := self._forks.base_at(plan)):
+            self._add(base, has_new_lines=True)
 
     def _add(self, base: Base, has_new_lines: bool = False) -> None:
         delay = 0 if self._search.charge(base.seen.tried) or has_new_lines else _DELAY_WITHOUT_NEW_LINES

@@ -1,5 +1,6 @@
 """Grows each size of a test until a wrapper's tensors fill the card. Only the wrapper runs then, and only sampled."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +11,18 @@ from irguard.explore.calls.growth import DoesNotGrow, Growth
 from irguard.explore.calls.pending import PendingCall, Signature
 from irguard.explore.calls.probes import after_exception
 from irguard.explore.refusals import is_compiler_crash
-from irguard.explore.search import OF_SCALE, Stage, defect_of, recurring
+from irguard.explore.search import OF_SCALE, Stage, recurring
 from irguard.explore.shrinking import shrink
 from irguard.explore.sizes import Point, largest
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Kind
+from irguard.model.grouping import group_by_key
 from irguard.settings import sites
 from irguard.subjects.tests.search.bases import Base, Forks
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
-_GRID_LIMITS = (1 << 16) - 1, (1 << 31) - 1
+_BITS_OF_A_GRID = (16, 22, 23, 24, 25, 26, 31)
+"""Along y and z; along x, which counts threads in 32 bits; and as an argument."""
 
 
 class ScaleStage:
@@ -28,8 +31,10 @@ class ScaleStage:
         self._number, self._key, self._name = number, key, name
         self._tried: dict[int, Tried] = {}
         self._growth: Growth
+        self._is_rerun = False
 
     def run(self, only: int | None = None) -> Stage:
+        self._is_rerun = only is not None
         try:
             self._growth = growth = Growth(self._samples())
         except DoesNotGrow as error:
@@ -43,8 +48,12 @@ class ScaleStage:
         for size in dict.fromkeys((min(2 * crossing, top), top) if only is None else (only,)):
             yield None
             if self._examine(size).depth in (Depth.REFUSED, Depth.SKIPPED):
-                if size > crossing and only is None:
-                    self._examine(crossing)
+                break
+        else:
+            return
+        for size in (crossing, crossing // 32) if only is None and len(self._tried) == 1 else ():
+            yield None
+            if size not in growth.range or self._examine(size).depth is not Depth.REFUSED:
                 return
 
     def _samples(self) -> dict[int, Signature]:
@@ -61,31 +70,39 @@ class ScaleStage:
         return samples
 
     def _examine(self, size: int) -> Tried:
-        search, point = self._search, {self._name: size}
-        search.log.add_variation("scale", spelled(point), tried := self._at(point))
-        limits = ((limit, in_bytes) for limit in (1 << 31, 1 << 32) for in_bytes in (False, True))
-        lasts = {*_GRID_LIMITS, *(last for each in limits for last in self._growth.crossings(*each))}
-        likely = lasts | {last + self._growth.range.multiple_of for last in lasts}
-        while new := search.new_among(tried.findings):
-            first = new[0]
-
-            def at(point: Point, first: Finding = first) -> Tried:
-                its = self._at(point)
-                return replace(its, findings=tuple(it for it in its.findings if _code_of(it) == _code_of(first)))
-
-            smallest, trigger = shrink(search, point, {self._name: self._growth.range}, at, first.kind, likely)
-            trial = self._base.plan.name(f"call{self._number}:scale:{self._name}={smallest[self._name]}")
-            fix = "split the grid" if first.kind is Kind.ILLEGAL_LAUNCH else "compute it in 64 bits"
-            advice = f"{fix}, refuse this size with an assert, or set largest-tensor-gib in [tool.irguard.explore]"
-            found = recurring(at(smallest), self._run(smallest[self._name]) if search.can_shrink else tried)
-            alike = at(point).findings
-            if found and (
-                lines := sorted({it.line or 0 for it in alike if it.file == found[0].file} - {found[0].line})
-            ):
-                advice = f"at {spelled(point)}, so does line {', '.join(map(str, lines))}\n{advice}"
-            search.report(found[:1], trial, trigger, f"{advice}\n{self._forks.rerun_line(trial)}")
-            search.settle(alike)
+        self._search.log.add_variation("scale", spelled({self._name: size}), tried := self._at({self._name: size}))
+        self._search.afterwards(functools.partial(self._report, size, tried))
         return tried
+
+    def _report(self, size: int, tried: Tried) -> None:
+        search, point = self._search, {self._name: size}
+        for (kind, _), alike in group_by_key((_code_of(finding), finding) for finding in tried.findings).items():
+            if len(search.new_among(alike)) < len(alike):
+                continue
+
+            def at(point: Point, code: object = _code_of(alike[0])) -> Tried:
+                its = self._at(point)
+                return replace(its, findings=tuple(it for it in its.findings if _code_of(it) == code))
+
+            smallest: Point = point
+            trigger = f"found at {spelled(point)}"
+            if not self._is_rerun:
+                smallest, trigger = shrink(search, point, {self._name: self._growth.range}, at, kind, self._likely())
+            found = recurring(at(smallest), self._run(size) if smallest == point else tried)[:1]
+            trial = self._base.plan.name(f"call{self._number}:scale:{self._name}={smallest[self._name]}")
+            fix = "split the grid" if kind is Kind.ILLEGAL_LAUNCH else "compute it in 64 bits"
+            advice = [f"{fix}, refuse this size with an assert, or set largest-tensor-gib in [tool.irguard.explore]"]
+            if lines := sorted({it.line or 0 for it in alike} - {it.line for it in found}):
+                advice.insert(0, f"at {spelled(point)} it also shows at line {', '.join(map(str, lines))}")
+            search.report(found, trial, trigger, "\n".join([*advice, self._forks.rerun_line(trial)]))
+            search.settle(alike)
+
+    def _likely(self) -> set[int]:
+        """Each side of the sizes at which a tensor or a grid outgrows some number of bits."""
+        limits = ((limit, in_bytes) for limit in (1 << 31, 1 << 32) for in_bytes in (False, True))
+        lasts = {last for each in limits for last in self._growth.crossings(*each)}
+        lasts |= {(1 << bits) - self._growth.range.multiple_of for bits in _BITS_OF_A_GRID}
+        return lasts | {last + self._growth.range.multiple_of for last in lasts}
 
     def _at(self, point: Point) -> Tried:
         if (size := point[self._name]) not in self._tried:
@@ -115,6 +132,6 @@ class ScaleStage:
         return self._forks.answer_of(seen)
 
 
-def _code_of(finding: Finding) -> object:
+def _code_of(finding: Finding) -> tuple[Kind, object]:
     """One kernel's offsets mostly wrap for one reason."""
-    return (finding.kind, sites.site_of(finding, Path("/"))) if finding.stack else defect_of(finding)
+    return finding.kind, sites.site_of(finding, Path("/"))

@@ -24,7 +24,7 @@ _CONSTANT = Tried(Depth.INVALID, cause="the test passes at no other value, so th
 
 
 class SizeStages:
-    def __init__(self, forks: Forks, base: Base, on_new_lines: Callable[[Plan, Observation], object]) -> None:
+    def __init__(self, forks: Forks, base: Base, on_new_lines: Callable[[Plan], object]) -> None:
         self._forks, self._search, self._base = forks, forks.search, base
         self._on_new_lines = on_new_lines
         self._tried: dict[frozenset[tuple[str, int]], tuple[Tried, Observation]] = {}
@@ -82,7 +82,7 @@ class SizeStages:
             self._search.charge(tried)
             is_new_path = sum(self._search.coverage.lines.values()) - lines >= _LINES_OF_A_PATH
             if is_new_path and seen.culprit is None and not seen.has_empty_input:
-                self._on_new_lines(base.at(point), seen)
+                self._on_new_lines(base.at(point))
         return self._tried[key]
 
     def _can_vary(self, name: str) -> bool:
@@ -100,6 +100,9 @@ class SizeStages:
                 return
             if tried.depth not in (Depth.REFUSED, Depth.INVALID):
                 break
+        else:
+            yield from (self.examine({name: each}) for each in {1, value // 2} - {0, value})
+            return
         too_large, others = _HIGHEST, dict[str, int]()
         for each in dict.fromkeys(self._values(name, value, step)):
             if each == value or each >= too_large or frozenset({name: each}.items()) in self._tried:

@@ -38,7 +38,7 @@ class Variations:
         self._forks, self._search, self._base, self._only = forks, forks.search, base, only
 
     def add(self, delay: float) -> None:
-        self._search.add("data", self._unread(), delay)
+        self._search.add("unread data", self._unread(), delay)
         self._search.add("defaults", self._defaults(), delay)
         for family, each in (("data", self._data()), ("autotune configs", self._configs()), ("orders", self._orders())):
             wanted = (varied for varied in each if self._only in (None, varied.name))

@@ -53,7 +53,7 @@ class Watcher:
         self.in_reference: list[BaseException] = []
         """Exceptions, by the call that they came out of."""
         self._plan, self._known, self._is_test_code = plan, known, is_test_code
-        self._wrapper_sites = {site for site, _ in known.calls} if known else set()
+        self._wrappers = {site: call for (site, _), call in known.calls.items()} if known else {}
         self._counts: collections.Counter[CallSite] = collections.Counter()
         self._followed: dict[int, torch.Tensor] = {}
         self._is_passive = self.has_failed = self.has_called = False
@@ -108,7 +108,7 @@ class Watcher:
         return tensor
 
     def _call(self, site: CallSite, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        key, is_wrapper = (site, self._counts[site]), site in self._wrapper_sites
+        key, is_wrapper = (site, self._counts[site]), site in self._wrappers
         self._counts[site] += 1
         goes_backward = self._known is not None and site in self._known.backward_sites
         if self.has_failed and (is_wrapper or goes_backward or _has_no_result((args, kwargs))):
@@ -124,7 +124,7 @@ class Watcher:
         is_comparison = not is_wrapper and comparisons.is_named_as_a_comparison(function)
         if is_comparison:
             self.note_pair(function, (*args, *kwargs.values()))
-        self.calls.enter(opened := OpenCall(key, call, frame))
+        self.calls.enter(opened := OpenCall(key, call, frame, self._wrappers.get(site)))
         returned = None
         try:
             with self._as_a_wrapper(call) if is_wrapper else contextlib.nullcontext():

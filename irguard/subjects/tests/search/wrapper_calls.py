@@ -41,6 +41,8 @@ class OpenCall:
     key: CallKey
     call: PendingCall
     frame: FrameType
+    known: SeenCall | None
+    """What its site was in a run that passed, if that was a wrapper."""
     inside: list[RunningFunction] | None = None
     """At its first launch."""
     launched: Call | None = None
@@ -104,7 +106,11 @@ class WrapperCalls:
             node.register_hook(lambda gradients, incoming: self.on_gradients(gradients) and None)
         functions, found = {*nodes.values()}, opened.found
         files = [*(each.place.file for each in opened.inside or () if opened.launched), *map(_file_of, functions)]
-        if is_projects := not all(map(self._is_test_code, files)):
+        is_projects = opened.known is not None or not all(map(self._is_test_code, files))
+        if opened.known is not None:
+            seen = replace(opened.known, signature=opened.call.signature, incoming=self._incoming(results))
+            found = [_Found(opened.key, seen, functions, True, True)]
+        elif is_projects:
             found = [_Found(opened.key, self._seen(opened, results, functions), functions, bool(opened.launched), True)]
         elif opened.launched or functions:
             frames = load_module(opened.launched.program.annotated_ir).source_frames() if opened.launched else ()
@@ -119,7 +125,8 @@ class WrapperCalls:
         (self.open[-1].found if self.open else self._found).extend(found)
         return is_projects
 
-    def _seen(self, opened: OpenCall, results: dict[str, torch.Tensor], functions: set[type]) -> SeenCall:
+    def _incoming(self, results: dict[str, torch.Tensor]) -> dict[str, bool]:
+        """It is filled when the backward pass runs."""
         incoming: dict[str, bool] = {}
 
         def note(name: str, gradient: torch.Tensor | None) -> None:
@@ -129,8 +136,11 @@ class WrapperCalls:
                     incoming[name] = incoming.get(name, False) or bool((values != values[:1]).any())
 
         for name, result in results.items():
-            if functions and result.requires_grad:
+            if result.requires_grad:
                 result.register_hook(lambda gradient, name=name: note(name, gradient))
+        return incoming
+
+    def _seen(self, opened: OpenCall, results: dict[str, torch.Tensor], functions: set[type]) -> SeenCall:
         call, caller = opened.call, opened.frame.f_back
         assert caller is not None
         first = opened.inside[0] if opened.inside else None
@@ -141,7 +151,7 @@ class WrapperCalls:
         elif not first and opened.launched:
             name = opened.launched.program.name
         has_backward, is_raw = bool(functions) or opened.applies_function, opened.key[0].gives_addresses
-        return SeenCall(name, place, call.signature, is_raw, has_backward, incoming, call.defaults)
+        return SeenCall(name, place, call.signature, is_raw, has_backward, self._incoming(results), call.defaults)
 
 
 def _file_of(function: type) -> str:
