@@ -23,6 +23,10 @@ class TrialLog:
         self._sizes: list[tuple[Point, Tried]] = []
         self._variations: list[tuple[str, str, Tried]] = []
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._sizes or self._variations)
+
     def has(self, point: Point) -> bool:
         return any(point == known for known, _ in self._sizes)
 

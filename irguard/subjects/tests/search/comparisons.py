@@ -79,4 +79,5 @@ def behind(failure: Lines, pairs: Sequence[Pair]) -> list[Pair]:
     last = pairs[-1].lines if pairs else ()
     if not last or not failure or last[: len(failure) - 1] != failure[:-1]:
         return []
-    return [pair for pair in pairs[-_MOST_PAIRS:] if pair.lines[: len(failure)] == last[: len(failure)]]
+    line = last[: len(failure)]
+    return [pair for pair in pairs[-_MOST_PAIRS:] if pair.lines[: len(line)] == line[: len(pair.lines)]]

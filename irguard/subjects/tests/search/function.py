@@ -109,6 +109,8 @@ class FunctionSearch:
             if not _Stages(trials, self.items).start(self.only):
                 return Found(Searched(trials.obstacle, has_started=False), self._place)
             search.run()
+        if self.only is not None and search.log.is_empty:
+            return Found(Searched("the test has no such trial", has_started=False), self._place)
         lines = [*search.coverage.lines.values()]
         headline = f"{search.log.counts()}; {sum(lines)} of {len(lines)} kernel lines reached"
         if search.log.unfinished:

@@ -10,7 +10,7 @@ import torch
 
 from irguard.explore import orders
 from irguard.explore.search import Stage
-from irguard.explore.tried import Tried
+from irguard.explore.tried import Depth, Tried
 from irguard.subjects.tests.search import draws
 from irguard.subjects.tests.search.bases import Base, Forks
 from irguard.subjects.tests.search.draws import Redraw
@@ -86,7 +86,11 @@ class Variations:
             return
         seen = self._forks.run(replace(base.plan, finds_unread=True), base.seen, base.allowance)
         self._search.charge(seen.tried)
-        for position, unread in seen.unread.items() if seen.culprit is None else ():
+        if seen.error is not None:
+            unknown = Tried(Depth.SKIPPED, cause=f"autograd cannot follow the reference: {seen.error.headline}")
+            self._search.log.add_variation("data", "NaN where the reference does not look", unknown)
+            return
+        for position, unread in seen.unread.items():
             if not unread.any():
                 continue
             yield None

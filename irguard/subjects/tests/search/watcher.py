@@ -83,10 +83,10 @@ class Watcher:
         places = (Frame(frame.f_code.co_filename, line) for frame, line in frames)
         return tuple(place for place in places if self._is_test_code(place.file))
 
-    def note_pair(self, function: Any, values: Iterable[Any]) -> None:
+    def note_pair(self, function: Any, values: Iterable[Any], position: int | None = None) -> None:
         if (pair := comparisons.pair_in(function, [*values], self.lines(_stack()[::-1]))) is None:
             return
-        self.pairs.append(pair)
+        self.pairs.insert(len(self.pairs) if position is None else position, pair)
         if pair.is_judgement:
             self.calls.note_own_work()
             self._note_what_is_read(pair)
@@ -122,8 +122,6 @@ class Watcher:
             self.answer = self._plan.stop[1](call)
             raise Stopped
         is_comparison = not is_wrapper and comparisons.is_named_as_a_comparison(function)
-        if is_comparison:
-            self.note_pair(function, (*args, *kwargs.values()))
         self.calls.enter(opened := OpenCall(key, call, frame, self._wrappers.get(site)))
         returned = None
         try:
@@ -146,6 +144,8 @@ class Watcher:
         finally:
             if self.calls.leave(returned):
                 del self.pairs[pairs:]
+            elif is_comparison and opened.inside is None and not opened.found:
+                self.note_pair(function, (*args, *kwargs.values()), pairs)
         if isinstance(returned, tuple | list) and (opened.inside is not None or opened.found or is_wrapper):
             self.returned[site] = len(returned)
         if is_wrapper:

@@ -1,0 +1,104 @@
+"""The options, waivers and settings of a search from tests."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.triton_gate.support import TRITONS
+
+SHOWN_BY = ("test_ragged", "test_layout", "test_scale", "test_default", "test_masked_data")
+
+
+def rerun_commands(report):
+    return [shlex.split(line)[1:] for line in dict.fromkeys(re.findall(r"rerun: (.*)", report.out))]
+
+
+def test_a_finding_is_rerun_by_its_option_and_waived_by_its_site(new_repository):
+    repository = new_repository
+    found = repository.explore("-k", "test_layout", "--irguard-waive", FAULTY="1")
+    (rerun,) = rerun_commands(found)
+    settings = (repository.root / "pyproject.toml").read_text()
+    assert found.code == 1 and 'kind = "wrong-layout"\nat = "ops.py::trusting"\nonly = ["explore"]' in settings, found
+    waived = repository.pytest(*rerun, FAULTY="1")
+    assert waived.code == 0 and "waived: wrong-layout at ops.py::trusting" in waived.out, waived
+    (repository.root / "pyproject.toml").unlink()
+    again = repository.pytest(*rerun, FAULTY="1")
+    assert again.code == 1 and "1 trial (layouts 1)" in again.out and "found with `x` in padded rows" in again.out
+
+
+@pytest.mark.slow
+def test_each_kind_of_trial_fails_alone_until_the_bug_is_fixed(repository):
+    commands = rerun_commands(repository.explore(*(f"test_ops.py::{name}" for name in SHOWN_BY), FAULTY="1"))
+    assert len(commands) == len(SHOWN_BY)
+    for command in commands:
+        before, after = (repository.pytest(*command, FAULTY=faulty, ALL_STAGES="1") for faulty in "10")
+        assert (before.code, after.code) == (1, 0) and "1 failed with a finding" in before.out, (before, after)
+
+
+@pytest.mark.slow
+def test_no_tensor_is_larger_than_the_project_supports(new_repository):
+    new_repository.write("pyproject.toml", "[tool.irguard.explore]\nlargest-tensor-gib = 8\n")
+    report = new_repository.explore("-v", "-k", "scale or far_rows", FAULTY="1")
+    assert report.code == 0 and "rows = 2,097,152\n" in report.out and "2 GiB" not in report.out, report
+
+
+@pytest.mark.slow
+def test_every_stage_together_finds_nothing_in_right_code_under_xdist(new_repository):
+    new_repository.write("pyproject.toml", "[tool.irguard.explore]\nlargest-tensor-gib = 1\n")
+    report = new_repository.explore("-n2", "-k", "test_ragged or test_loss", ALL_STAGES="1")
+    assert report.code == 0 and "3 passed" in report.out, report
+    assert re.search(r"test_loss: \d+ trials \((?=.*sizes)(?=.*gradients)(?=.*layouts)(?=.*data)(?=.*scale)", report.out)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--irguard-explore"], "add --irguard-emulate gfx950"),
+        (["--irguard-emulate=gfx950", "--irguard-seed=1"], "need --irguard-explore"),
+        (["--irguard-emulate=gfx950", "--irguard-explore", "--irguard-explore-seconds=0"], "invalid seconds value"),
+        (["--irguard-emulate=gfx950", "--irguard-trial=n=3"], "'n=3' is no trial"),
+        (["--irguard-emulate=gfx950", "--irguard-trial=test_ops.py::test_gone@@"], "not among these tests"),
+    ],
+)
+def test_a_wrong_option_is_refused(repository, options, cause):
+    report = repository.pytest(*options)
+    assert report.code == pytest.ExitCode.USAGE_ERROR and cause in report.err, report
+
+
+@pytest.mark.slow
+def test_a_search_that_cannot_start_is_no_pass(new_repository):
+    new_repository.write(
+        "test_once.py",
+        """
+        import os, pytest, torch, ops
+
+        PROCESS = os.getpid()
+
+        @pytest.mark.stages("sizes")
+        def test_once():
+            assert os.getpid() == PROCESS, "not in a fork"
+            ops.times(torch.ones(4, device="cuda"), 2)
+        """,
+    )
+    report = new_repository.explore("test_once.py")
+    assert report.code == 1 and "no search could start from this test: AssertionError: not in a fork" in report.out
+    gone = new_repository.pytest("--irguard-emulate=gfx950", "--irguard-trial=test_ops.py::test_layout@@call9:twice")
+    assert gone.code == 1 and "the test has no such trial" in gone.out, gone
+
+
+@pytest.mark.slow
+def test_irguard_explore_takes_pinned_tests(new_repository):
+    settings = f"""
+        [tool.irguard]
+        flavors = {{ only = "{TRITONS["triton39"]}" }}
+        tests = {{ paths = ["test_ops.py::test_ragged", "test_ops.py::test_in_place"], archs = ["gfx950"] }}
+        """
+    new_repository.write("pyproject.toml", settings)
+    clean = new_repository.irguard("explore", "--json", "--seconds", 800)
+    assert clean.code == 0 and "n, compared: 1 " in clean.entry("test_ops/test_ragged[64]")["notes"][0], clean
+    new_repository.edit("ops.py", 'os.environ.get("FAULTY") == "1"', "True")
+    report = new_repository.irguard("explore", "--json", "--seconds", 800)
+    assert report.code == 1 and report.kinds("test_ops/test_ragged[64]") == {"out-of-bounds"}, report
+    assert report.kinds("test_ops/test_in_place") == {"wrong-layout"}
+    assert "it shares the search of" in report.entry("test_ops/test_ragged[128]")["notes"][0]
