@@ -1,6 +1,7 @@
 """What every search shares, from a suite or from a test: whose turn it is, the clock, and the findings."""
 
 import collections
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from irguard.explore.trial_log import TrialLog
 from irguard.explore.tried import Tried
 from irguard.model import Finding, Fingerprint, Kind
 from irguard.model.coverage import Coverage
+from irguard.model.grouping import group_by_key
 from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import Waiver, sift
 
@@ -54,7 +56,7 @@ class Search:
     @property
     def findings(self) -> list[Finding]:
         """Those that take a huge tensor come last."""
-        found = (_with_others(finding, triggers[1:]) for finding, triggers in self._found.values())
+        found = (_with_others(finding, triggers) for finding, triggers in self._found.values())
         return sorted(found, key=lambda finding: finding.kind in OF_SCALE)
 
     @property
@@ -118,7 +120,7 @@ class Search:
         """Each defect once. `trigger` is such as `first fails at n = 129`, and `advice` follows it."""
         for finding in findings:
             defect = defect_of(finding)
-            if defect in self._found and trigger not in self._found[defect][1]:
+            if defect in self._found:
                 self._found[defect][1].append(trigger)
             elif self.new_among([finding]):
                 message = "\n".join(filter(None, (finding.message, trigger, advice)))
@@ -143,7 +145,11 @@ def recurring(first: Tried, second: Tried) -> list[Finding]:
 
 
 def _with_others(finding: Finding, triggers: list[str]) -> Finding:
-    shown = [each.split(" at " if each.startswith(("first", "found at")) else " with ", 1)[-1] for each in triggers]
+    """Each other size is named once."""
+    causes = (
+        re.sub(r"^(first \w+ at|found at|found with) ", "", trigger).partition("; the ")[0] for trigger in triggers
+    )
+    shown = [first for first, *_ in group_by_key((re.sub(r" = [\d,]+", "", it), it) for it in causes).values()][1:]
     more = [f"{len(shown) - _MOST_OTHER_TRIGGERS} more"] if shown[_MOST_OTHER_TRIGGERS:] else []
     others = "; ".join([*shown[:_MOST_OTHER_TRIGGERS], *more])
     return replace(finding, message=f"{finding.message}\n{_ALSO}{others}") if others else finding

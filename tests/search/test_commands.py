@@ -48,7 +48,9 @@ def test_every_stage_together_finds_nothing_in_right_code_under_xdist(new_reposi
     new_repository.write("pyproject.toml", "[tool.irguard.explore]\nlargest-tensor-gib = 1\n")
     report = new_repository.explore("-n2", "-k", "test_ragged or test_loss", ALL_STAGES="1")
     assert report.code == 0 and "3 passed" in report.out, report
-    assert re.search(r"test_loss: \d+ trials \((?=.*sizes)(?=.*gradients)(?=.*layouts)(?=.*data)(?=.*scale)", report.out)
+    assert re.search(
+        r"test_loss: \d+ trials \((?=.*sizes)(?=.*gradients)(?=.*layouts)(?=.*data)(?=.*scale)", report.out
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
+from irguard.card.overrides import registry
 from irguard.card.recording import unobserved
 from irguard.card.tape import TensorRef
 from irguard.devices.emulator import Emulator
@@ -207,8 +208,8 @@ def _on_a_side_stream(repeater: Repeater) -> Tried:
         side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
-            for tensor in repeater.tensors.values():
-                if 0 not in tensor.stride() and tensor.dtype.itemsize > 1:
+            with registry.ignoring():
+                for tensor in (each for each in repeater.tensors.values() if 0 not in each.stride()):
                     values = tensor.clone()
                     tensor.zero_().copy_(values)  # a store of the same bytes would race with nothing
             yield

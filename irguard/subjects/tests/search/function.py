@@ -191,7 +191,7 @@ class _Stages:
         SizeStages(self._forks, base, self._from_new_path).add(delay)
         self._add_probes(base, delay)
         for number, key, _ in base.calls():
-            for place, name in enumerate(sorted(base.sizes, key=lambda each: ": " in each)):
+            for place, name in enumerate(base.sizes):
                 self._search.add("scale", ScaleStage(self._forks, base, number, key, name).run(), 4 * delay + place)
         Variations(self._forks, base).add(delay)
 

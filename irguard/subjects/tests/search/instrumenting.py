@@ -126,7 +126,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For) -> ast.AST:
         self.generic_visit(node)
-        node.iter = self._sized(f"line {node.lineno}", node.iter)
+        node.iter = self._sized(f"the values at line {node.lineno}", node.iter)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -142,26 +142,28 @@ class _Rewriter(ast.NodeTransformer):
             if not shapes and not name.endswith(("randint", "full", "arange")):
                 node.args = [self._dimension(each) for each in node.args]
         elif name in self._helpers or name == "tensor":
-            node.args = [self._sized(f"line {node.lineno} #{n}", it) for n, it in enumerate(node.args, 1)]
+            node.args = [self._sized(f"argument {n} at line {node.lineno}", it) for n, it in enumerate(node.args, 1)]
             for keyword in node.keywords:
-                keyword.value = self._sized(f"line {node.lineno} {keyword.arg}", keyword.value)
+                keyword.value = self._sized(f"{keyword.arg} at line {node.lineno}", keyword.value)
         site = f"{self._file}:{node.lineno}:{node.end_col_offset}{'!' if gives_addresses else ''}"
         node.func = _hook("call", site, node.func)
         return node
 
     def _named(self, target: ast.expr, value: ast.expr) -> ast.expr:
-        return self._sized(target.id, value) if isinstance(target, ast.Name) else value
+        return self._sized(f"{target.id} in {self._function}", value) if isinstance(target, ast.Name) else value
 
     def _dimension(self, value: ast.expr) -> ast.expr:
         """Equal numbers in one function's shapes are taken to be one size."""
-        return self._sized(f"each {value.value!r}", value) if isinstance(value, ast.Constant) else value
+        return (
+            self._sized(f"dimension {value.value!r} in {self._function}", value)
+            if isinstance(value, ast.Constant)
+            else value
+        )
 
     def _sized(self, name: str, value: ast.expr) -> ast.expr:
         parts = [node for node in ast.walk(value) if not isinstance(node, ast.Tuple | ast.List | ast.Load)]
         are_integers = all(isinstance(part, ast.Constant) and type(part.value) is int for part in parts)
-        return (
-            _hook("literal", f"{self._function}: {name}", value) if self._function and parts and are_integers else value
-        )
+        return _hook("literal", name, value) if self._function and parts and are_integers else value
 
 
 def _hook(method: str, name: str, value: ast.expr) -> ast.expr:

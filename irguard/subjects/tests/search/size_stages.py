@@ -32,7 +32,7 @@ class SizeStages:
 
     def add(self, delay: float) -> None:
         base, compiled = self._base, " ".join(f"{name}," for name in self._base.seen.tried.programs.values())
-        for name, value in [*sorted(base.sizes.items(), key=lambda pair: ": " in pair[0])][:_MOST_SIZES]:
+        for name, value in [*base.sizes.items()][:_MOST_SIZES]:
             # A size that is a constant of the kernels has them all compiled again for each value.
             self._search.add("sizes", self._of_one(name, value), delay + (value > 1) * compiled.count(f"={value},"))
         self._search.add("sizes", self._flags(), delay + 1)
@@ -155,6 +155,6 @@ def to_keep(plan: Plan) -> str:
         f"{name}={value!r}" for name, value in values.items() if value is not own[name] and value != own[name]
     )
     edits = [f"add a parameter set like {plan.item.name}, with {given}"] if given else []
-    in_body = (name for name in plan.sizes if ": " in name)
-    edits += (f"in {name.partition(': ')[0]}, make {name.partition(': ')[2]} {plan.sizes[name]}" for name in in_body)
+    known = {**parameters.sizes_of(plan.item), **parameters.flags_of(plan.item)}
+    edits += (f"set {name} to {value}" for name, value in plan.sizes.items() if name not in known)
     return f"to keep it in the test, {'; '.join(edits)}" if edits else ""

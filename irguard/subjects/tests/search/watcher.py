@@ -72,6 +72,8 @@ class Watcher:
     def literal(self, name: str, value: Any) -> Any:
         if not self.is_active:
             return value
+        short = name.removesuffix(f" in {getattr(self._plan.item, 'originalname', '')}")
+        name = name if short in parameters.parameters_of(self._plan.item) else short
         value = parameters.resized(value, name, self._plan.sizes)
         self.sizes |= parameters.sizes_in(value, name)
         return value

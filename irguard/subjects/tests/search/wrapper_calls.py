@@ -47,7 +47,8 @@ class OpenCall:
     """At its first launch."""
     launched: Call | None = None
     """The first that came with no other call of test code between."""
-    applies_function: bool = False
+    applied: type | None = None
+    """The `autograd.Function` whose forward pass launched."""
     calls_test_code: bool = False
     is_the_tests_own: bool = False
     """Something in it drew inputs or compared results."""
@@ -95,7 +96,7 @@ class WrapperCalls:
             return
         self.open[-1].launched = self.open[-1].launched or call
         for each in self.open:
-            each.applies_function |= function is not None
+            each.applied = each.applied or function
             each.inside = wrapper_frames(frame, each.frame) if each.inside is None else each.inside
 
     def leave(self, returned: Any) -> bool:
@@ -146,11 +147,11 @@ class WrapperCalls:
         first = opened.inside[0] if opened.inside else None
         place = first.place if first else Frame(caller.f_code.co_filename, caller.f_lineno)
         name = first.name if first else getattr(call.function, "__name__", type(call.function).__name__)
-        if name in ("forward", "apply") and functions:
-            name = min(function.__name__ for function in functions)
+        if name in ("forward", "apply") and (functions or opened.applied):
+            name = min(function.__name__ for function in (*functions, opened.applied) if function)
         elif not first and opened.launched:
             name = opened.launched.program.name
-        has_backward, is_raw = bool(functions) or opened.applies_function, opened.key[0].gives_addresses
+        has_backward, is_raw = bool(functions or opened.applied), opened.key[0].gives_addresses
         return SeenCall(name, place, call.signature, is_raw, has_backward, self._incoming(results), call.defaults)
 
 
