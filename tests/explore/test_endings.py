@@ -132,9 +132,9 @@ def test_a_crash_or_a_hang_is_a_finding(explored, project, config, kind, text, l
     [
         ("static-assert", "n, refused: 1 3 "),
         ("check", "n, refused: 1 (RuntimeError: too short)"),
-        ("set-up", "n, not tried, as the suite itself fails: 1 (IndexError"),
-        ("data", "n, not tried, as the suite itself fails: 1 (RuntimeError"),
-        ("no-answer", "n, not tried, as the suite itself fails: 1 (in the reference, IndexError"),
+        ("set-up", "n, not tried, as the set-up or the reference fails: 1 (IndexError"),
+        ("data", "n, not tried, as the set-up or the reference fails: 1 (RuntimeError"),
+        ("no-answer", "n, not tried, as the set-up or the reference fails: 1 (in the reference, IndexError"),
         ("long", "n, sampled, and stopped early: 1"),
     ],
 )

@@ -55,9 +55,7 @@ def check(repeater: Repeater) -> Tried:
     # A test that passes with a gradient which is not the derivative has it so on purpose.
     intended = wrong_for(as_in_the_test)[1] if wrong and known else {}
     if not (names := [name for name in wrong if name not in intended]):
-        return Tried(
-            Depth.WHOLE if wrong else Depth.COMPARED, cause="it is no derivative in the test either" * bool(wrong)
-        )
+        return Tried(Depth.WHOLE, cause="it is no derivative in the test either") if wrong else Tried(Depth.COMPARED)
     slopes, given = wrong[names[0]], ", ".join(f"`{name}`" for name in made.incoming if not known.get(name))
     finding = repeater.finding(
         Kind.WRONG_GRADIENT,

@@ -106,6 +106,9 @@ class _Rewriter(ast.NodeTransformer):
     def __init__(self, file: str, helpers: set[str]) -> None:
         self._file, self._helpers = file, helpers
         self._function = ""
+        self._target: str | None = None
+        """Of the assignment that is being visited."""
+        self._dimensions: dict[tuple[str, object], str] = {}
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
@@ -116,8 +119,9 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        self._target = getattr(node.targets[0], "id", None)
         self.generic_visit(node)
-        target, value = node.targets[0], node.value
+        target, value, self._target = node.targets[0], node.value, None
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple) and len(target.elts) == len(value.elts):
             value.elts = [self._named(*pair) for pair in zip(target.elts, value.elts, strict=True)]
         else:
@@ -138,9 +142,9 @@ class _Rewriter(ast.NodeTransformer):
         if _FACTORIES.fullmatch(name):
             shapes = [each for each in node.args if isinstance(each, ast.Tuple | ast.List)][:1]
             for shape in shapes:
-                shape.elts = [self._dimension(each) for each in shape.elts]
+                shape.elts = [self._dimension(*each) for each in enumerate(shape.elts)]
             if not shapes and not name.endswith(("randint", "full", "arange")):
-                node.args = [self._dimension(each) for each in node.args]
+                node.args = [self._dimension(*each) for each in enumerate(node.args)]
         elif name in self._helpers or name == "tensor":
             node.args = [self._sized(f"argument {n} at line {node.lineno}", it) for n, it in enumerate(node.args, 1)]
             for keyword in node.keywords:
@@ -152,13 +156,18 @@ class _Rewriter(ast.NodeTransformer):
     def _named(self, target: ast.expr, value: ast.expr) -> ast.expr:
         return self._sized(f"{target.id} in {self._function}", value) if isinstance(target, ast.Name) else value
 
-    def _dimension(self, value: ast.expr) -> ast.expr:
-        """Equal numbers in one function's shapes are taken to be one size."""
-        return (
-            self._sized(f"dimension {value.value!r} in {self._function}", value)
-            if isinstance(value, ast.Constant)
-            else value
+    def _dimension(self, axis: int, value: ast.expr) -> ast.expr:
+        """Equal numbers in one function's shapes are taken to be one size, which is named after the first."""
+        if not isinstance(value, ast.Constant):
+            return value
+        name = (
+            f"{self._target}.shape[{axis}] in {self._function}"
+            if self._target
+            else f"shape[{axis}] at line {value.lineno}"
         )
+        if name in self._dimensions.values():
+            name += f" at line {value.lineno}"
+        return self._sized(self._dimensions.setdefault((self._function, value.value), name), value)
 
     def _sized(self, name: str, value: ast.expr) -> ast.expr:
         parts = [node for node in ast.walk(value) if not isinstance(node, ast.Tuple | ast.List | ast.Load)]
