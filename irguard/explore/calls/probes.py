@@ -10,6 +10,7 @@ import torch
 from irguard.card.overrides import registry
 from irguard.card.recording import unobserved
 from irguard.card.tape import TensorRef
+from irguard.card.virtual_cuda import Stream
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.explore import large
@@ -25,7 +26,7 @@ from irguard.model import Finding, Kind, LaunchError
 
 INCOMING = "the incoming gradient"
 _LAYOUT_FIX = "pass the strides to the kernel, call .contiguous(), or assert the layout that the kernel needs"
-_STATELESS = (bool, int, float, str, type(None), torch.dtype, torch.Tensor)
+_STATELESS = (bool, int, float, str, type(None), torch.dtype, torch.device, torch.Tensor)
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def _symptom(finding: Finding, how: str) -> str:
 
 
 def _twice(repeater: Repeater) -> Tried:
-    if not all(isinstance(value, _STATELESS) for value in repeater.call.values.values()):
+    if not all(isinstance(value, (*_STATELESS, Stream)) for value in repeater.call.values.values()):
         return Tried(Depth.SKIPPED, cause="an argument may hold state")
     first, second = (repeater.make(_usual_way(repeater)).values for _ in range(2))
     pairs = {name: Mismatch.of(second[name], value) for name, value in first.items() if name in second}

@@ -23,6 +23,8 @@ from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 _LEAST_ALLOWANCE = 3.0
 """In the emulator's estimated seconds."""
+_CHEAP = 0.75
+"""Of a base that costs more, smaller sizes are tried once."""
 _SHARE_OF_THE_BASE = 4
 _MOST_CALLS = 4
 _SECONDS_FOR_A_BASE = 600
@@ -116,15 +118,18 @@ class Forks:
         """At `sizes` if those pass. Otherwise at the test's own, or at smaller ones if those cost too much."""
         if sizes is not None and (base := self._passing(Plan(item, sizes), self._budget)[0]):
             return base
-        own, tried = parameters.sizes_of(item), list[Point]()
+        own, tried, best = parameters.sizes_of(item), list[Point](), None
         ladder = parameters.reductions(own)
         rung = sum(parameters.volume(each) <= 2 * parameters.USUAL_VOLUME for each in ladder[1:])
         while 0 <= rung < len(ladder) and ladder[rung] not in tried:
             tried.append(ladder[rung])
             changed = {name: value for name, value in ladder[rung].items() if value != own[name]}
             base, seen = self._passing(Plan(item, changed), _LEAST_ALLOWANCE)
-            if base is not None:
+            if base is not None and (best or not rung or base.seen.tried.seconds < _CHEAP):
                 return base
+            if base is not None:
+                best, rung = base, rung - 1
+                continue
             if seen.culprit is Culprit.SIZE and seen.sizes.keys() - own.keys():  # it has sizes in its body
                 own = {**seen.sizes, **own}
                 ladder = parameters.reductions(own)
@@ -132,7 +137,7 @@ class Forks:
                 tried.append(seen.sizes)
             rung += -1 if seen.culprit is Culprit.SIZE else 1
         is_first = self.search.seconds_left == float("inf")
-        return self._passing(Plan(item), self._budget)[0] if is_first and (rung < 0 or tried[1:]) else None
+        return self._passing(Plan(item), self._budget)[0] if is_first and not best and (rung < 0 or tried[1:]) else best
 
     def rerun_line(self, trial: str) -> str:
         seed = f" --irguard-seed {self.search.settings.seed}" if self.search.settings.seed else ""

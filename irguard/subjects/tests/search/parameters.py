@@ -14,8 +14,9 @@ from irguard.explore.sizes import Point
 from irguard.model.grouping import group_by_key
 
 _LENGTH = ".length"
-_REDUCTIONS = ((1 << 11, 16), (1 << 14, 64), (1 << 17, 64), (1 << 21, 128), (1 << 25, 512))
-"""The most elements, and the size below which only the last resort halves."""
+_REDUCTIONS = ((1 << 11, 16), (1 << 14, 48), (1 << 15, 96), (1 << 17, 96), (1 << 21, 128), (1 << 25, 512))
+"""The most elements, and the least that halving a long dimension may leave. Then small counts are halved, down to 2."""
+_LARGEST_COUNT = 16
 USUAL_VOLUME = 1 << 17
 
 
@@ -91,7 +92,9 @@ def reductions(sizes: Point) -> list[Point]:
         while volume(smaller) > most and max(smaller.values()) >= 2 * floor:
             top = max(smaller.values())
             smaller = {name: value // 2 if value == top else value for name, value in smaller.items()}
-        while volume(smaller) > most and (counts := [name for name, it in smaller.items() if 4 <= it < floor / 2]):
+        while volume(smaller) > most and (
+            counts := [name for name, it in smaller.items() if 4 <= it <= _LARGEST_COUNT]
+        ):
             smaller |= {name: smaller[name] // 2 for name in counts}
         found.append(smaller)
     return list({tuple(each.items()): each for each in (*found, dict(sizes))}.values())

@@ -68,7 +68,8 @@ class Runner:
             return seen
         if culprit is not None:
             cause = LaunchError(log.unchecked(None)) if log.too_large or error is None else error
-            seen = replace(seen, error=session.with_tuning(blame.from_exception(cause)))
+            finding = blame.from_exception(cause)
+            seen = replace(seen, error=session.with_tuning(finding) if plan.round else finding)
         launches = [launch for call in calls for launch in call.launches]
         lines = watcher.lines(traceback.walk_tb(error.__traceback__)) if error else ()
         behind = comparisons.behind(lines, watcher.pairs) if culprit is Culprit.JUDGEMENT else []

@@ -12,7 +12,7 @@ from irguard.subjects.tests.search import parameters
 from irguard.subjects.tests.search.bases import Base, Forks
 from irguard.subjects.tests.search.plans import Culprit, Observation, Plan
 
-_STEPS = (2, 4, 8, 16, 32, 64, 128, 256)
+_STEPS = (4, 16, 32, 128)
 """A wrapper that refuses the next size may want a multiple of one of these."""
 _LARGE = (512, 2048, 8192, 32768)
 _LARGEST_THRESHOLD = 1 << 17
@@ -93,12 +93,15 @@ class SizeStages:
         return bool(self._base.passing[name] - {0}) or any(self._at({name: each})[0].has_passed for each in others)
 
     def _of_one(self, name: str, value: int) -> Stage:
-        for step in (1, *(each for each in _STEPS if each <= value and value % each == 0), value):
+        for step in dict.fromkeys((1, *(each for each in _STEPS if value % each == 0), value)):
             self._steps[name] = step
             yield (tried := self.examine({name: value + step}))
-            if tried.depth is Depth.EMPTY or tried is _CONSTANT:
+            # A size may be divided, as by that of a head, before it comes to a wrapper.
+            if tried is _CONSTANT or (
+                tried.depth is Depth.EMPTY and self._at({name: 2 * value})[0].depth is Depth.EMPTY
+            ):
                 return
-            if tried.depth not in (Depth.REFUSED, Depth.INVALID):
+            if tried.depth not in (Depth.REFUSED, Depth.INVALID, Depth.EMPTY):
                 break
         else:
             yield from (self.examine({name: each}) for each in {1, value // 2} - {0, value})

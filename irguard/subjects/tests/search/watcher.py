@@ -61,7 +61,13 @@ class Watcher:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        with patched(hooks, listener=self), _SeeingTorch(self):
+        # With copies, autograd can follow a reference that updates its state in place.
+        copying = torch.autograd.graph.saved_tensors_hooks(lambda it: it.detach().clone(), lambda it: it)
+        with (
+            patched(hooks, listener=self),
+            _SeeingTorch(self),
+            copying if self._plan.finds_unread else contextlib.nullcontext(),
+        ):
             yield
 
     @property
