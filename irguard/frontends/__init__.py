@@ -37,6 +37,7 @@ KINDS = {
         "irguard.frontends.flydsl.frontend:FRONTEND",
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
+        tile_limits="vector types must have positive constant sizes",
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
         always_hooked=True,
     ),

@@ -11,7 +11,7 @@ import pytest
 
 from irguard import forks
 from irguard.explore.calls.pending import PendingCall, SeenCall
-from irguard.explore.search import Search
+from irguard.explore.search import Search, defect_of
 from irguard.explore.sizes import Point
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Fingerprint, Kind
@@ -46,6 +46,10 @@ class Base:
     def sizes(self) -> dict[str, int]:
         flags = parameters.flags_of(self.plan.item)
         return {name: value for name, value in self.seen.sizes.items() if name not in flags}
+
+    def news_of(self, tried: Tried) -> Tried:
+        known = set(map(defect_of, self.seen.tried.findings))
+        return replace(tried, findings=tuple(it for it in tried.findings if defect_of(it) not in known))
 
     def at(self, point: Point) -> Plan:
         return replace(self.plan, sizes={**self.plan.sizes, **point})
@@ -100,7 +104,7 @@ class Forks:
     def judge(self, base: Base, plan: Plan) -> tuple[Tried, Observation]:
         run = functools.partial(self.run, known=base.seen, allowance=base.allowance)
         verdict = Verdict(plan, base.seen, run, lambda finding: self.search.new_among([finding]))
-        return verdict.tried(), verdict.seen
+        return base.news_of(verdict.tried()), verdict.seen
 
     def at_call(self, base: Base, plan: Plan, key: CallKey, work: Callable[[PendingCall], Any]) -> Observation:
         return self.run(replace(plan, stop=(key, work)), base.seen, base.allowance)

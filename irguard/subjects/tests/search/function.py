@@ -16,6 +16,7 @@ from irguard import forks, frontends
 from irguard.authoring.sizes import spelled
 from irguard.devices.emulator import Emulator
 from irguard.explore import large
+from irguard.explore.calls.pending import SeenCall
 from irguard.explore.calls.probes import Probe, probes_of
 from irguard.explore.calls.stages import add_probes
 from irguard.explore.search import Search, Stage
@@ -36,6 +37,7 @@ from irguard.subjects.tests.search.runner import Runner
 from irguard.subjects.tests.search.scale_stages import ScaleStage
 from irguard.subjects.tests.search.size_stages import SizeStages, to_keep
 from irguard.subjects.tests.search.variations import Variations
+from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 _MOST_FIRST_SETS = 8
 """That are tried for the first base."""
@@ -199,9 +201,9 @@ class _Stages:
         device, settings = self._forks.device, self._search.settings
         for number, key, seen in base.calls():
 
-            def run(probe: Probe, key: object = key, seen: object = seen) -> Tried:
-                work = functools.partial(probe.run, seen=seen, device=device)  # type: ignore[arg-type]
-                return self._forks.answer_of(self._forks.at_call(base, base.plan, key, work))  # type: ignore[arg-type]
+            def run(probe: Probe, key: CallKey = key, seen: SeenCall = seen) -> Tried:
+                work = functools.partial(probe.run, seen=seen, device=device)
+                return base.news_of(self._forks.answer_of(self._forks.at_call(base, base.plan, key, work)))
 
             def name_of(probe: Probe, number: int = number) -> tuple[str, str]:
                 trial = base.plan.name(f"call{number}:{probe.name}")

@@ -46,9 +46,9 @@ class SizeStages:
         if new := self._search.new_among(tried.findings):
             ranges = {name: Size(min(1, point[name]), _HIGHEST, self._steps.get(name, 1)) for name in point}
             likely = [value for name in point for value in (point[name] - 1, self._base.seen.sizes.get(name, 0))]
-            point, trigger = shrink(self._search, point, ranges, lambda it: self._at(it)[0], new[0].kind, likely)
-            tried = self._at(point)[0]
-        self._report(point, tried, trigger)
+            smallest, shrunk = shrink(self._search, point, ranges, lambda it: self._at(it)[0], new[0].kind, likely)
+            self._report(smallest, self._at(smallest)[0], shrunk)
+        self._report(point, tried, trigger)  # it may show more than the smallest does
         return tried
 
     def examine_once(self, point: Point) -> Stage:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from irguard.explore.search import recurring
+from irguard.explore.search import defect_of, recurring
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Kind
 from irguard.subjects.tests.search.plans import Culprit, Failed, Observation, Plan
@@ -78,7 +78,8 @@ class Verdict:
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="the reference is not finite")
         if seen.has_empty_input and seen.has_computed_nan:
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="an empty input has no answer here")
-        if (compared and not wrong) or seen.tried.findings:  # a sanitizer's finding is the better cause
+        is_explained = {*map(defect_of, seen.tried.findings)} - {*map(defect_of, known.tried.findings)}
+        if (compared and not wrong) or is_explained:  # a sanitizer's finding is the better cause
             return self._confirmed(replace(seen.tried, depth=Depth.COMPARED if wrong else Depth.ROUNDED))
         nudged = self._run(replace(self._plan, nudges=True))
         if nudged.culprit is Culprit.JUDGEMENT and is_only_not_finite and nudged.has_non_finite:
