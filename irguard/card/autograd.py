@@ -9,6 +9,7 @@ import torch
 from irguard.card import placement, virtual
 from irguard.card.patching import patched
 from irguard.card.tape import tensors_in
+from irguard.frontends.session import changed_environment
 
 
 def on_the_card(
@@ -27,6 +28,16 @@ def on_the_card(
             return run_backward(outputs, gradients, *args, **kwargs)
 
     return patched(torch.autograd, _engine_run_backward=run) if placement.is_present() else contextlib.nullcontext()
+
+
+def keep_forkable() -> None:
+    """Autograd's first backward pass starts a thread for each real GPU, after which it refuses to run in a fork.
+
+    After this, torch finds no real GPU in this process.
+    """
+    hidden = changed_environment((), CUDA_VISIBLE_DEVICES="-1", HIP_VISIBLE_DEVICES="-1")
+    with hidden, torch._C.DisableTorchFunction(), torch.enable_grad():
+        torch.ones((), requires_grad=True).backward()
 
 
 def is_in_backward() -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from irguard import settings
+from irguard.card.autograd import keep_forkable
 from irguard.model import CannotStart
 from irguard.pytest_plugin.collected import Collected
 from irguard.pytest_plugin.crash_recovery import fork_until_done
@@ -33,6 +34,8 @@ def start(config: pytest.Config) -> None:
     given, stack = config.known_args_namespace, contextlib.ExitStack()
     config.add_cleanup(stack.close)
     arch, lcov = given.irguard_emulate, given.irguard_coverage and config.invocation_params.dir / given.irguard_coverage
+    if searches := given.irguard_explore or given.irguard_trial is not None:
+        keep_forkable()
     try:
         written = settings.load_or_default(config.rootpath)
         project = written.overridden(
@@ -49,7 +52,7 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(collected := Collected(project.root), "irguard-collected")
     has_raised_budget = project.tests.budget_or_default > written.tests.budget_or_default
     config.pluginmanager.register(Summary(project, device, collected.ids, lcov, has_raised_budget), "irguard-summary")
-    if given.irguard_explore or given.irguard_trial is not None:
+    if searches:
         seconds = math.inf if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
         search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
         config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")

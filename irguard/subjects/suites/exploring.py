@@ -7,6 +7,7 @@ from pathlib import Path
 
 from irguard import forks
 from irguard.authoring import suites
+from irguard.card.autograd import keep_forkable
 from irguard.cases.reach import reaches
 from irguard.explore.large import TooMuchData
 from irguard.explore.search import Search
@@ -30,6 +31,7 @@ _SHARE_OF_DEFAULTS = 3
 
 def explore(root: Path, name: str, config: str, settings: SearchSettings) -> Explored:
     session = current()
+    keep_forkable()
     *_, suite = (it for it in suites.declared if it.name == name and (config, session.arch) in it.builds)
     session.programs.clear()
     entry = SizedEntry(suite, config, target_for(session.arch), settings)

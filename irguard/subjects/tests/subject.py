@@ -19,6 +19,7 @@ import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
+from irguard.card.autograd import keep_forkable
 from irguard.card.extended.activity import Activity
 from irguard.card.extended.gpu import extended_card, like_the_emulated_card
 from irguard.card.tape import Tape
@@ -157,6 +158,7 @@ class PinnedTests(Subject):
         """Each parameter set is run as it is, and then they share one search."""
         from irguard.subjects.tests.search.pinned import SearchingPinned
 
+        keep_forkable()
         runs = [self.run(suite, config, self._device.kind, settings.waivers) for config in configs]
         ran = [each for each in runs if isinstance(each, Ran)]
         if findings := tuple(finding for each in ran for finding in each.findings):
