@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from types import TracebackType
 
 from irguard import frontends
+from irguard.files import PACKAGE
 from irguard.findings import LaunchError, chain_of
 from irguard.isolation import blame
 
@@ -45,9 +46,9 @@ def is_beyond_a_limit(error: BaseException) -> bool:
 
 def is_irguards_own(error: BaseException) -> bool:
     """Whether it is a fault of irguard's, and not one that its card or a front end raises as a real one would."""
-    modules = [_module(step) for step in _steps(error) if _module(step).partition(".")[0] != "numpy"]
-    is_ours = bool(modules) and modules[-1].startswith("irguard.") and not isinstance(error, LaunchError)
-    return is_ours and not modules[-1].startswith(("irguard.card.", "irguard.frontends.", "irguard.subjects."))
+    files = [step.tb_frame.f_code.co_filename for step in _steps(error) if not _module(step).startswith("numpy")]
+    package = files[-1].removeprefix(PACKAGE).partition("/")[0] if files and files[-1].startswith(PACKAGE) else None
+    return package not in (None, "card", "frontends", "subjects") and not isinstance(error, LaunchError)
 
 
 def is_compiler_crash(error: BaseException) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from irguard.devices.emulator import Emulator
 from irguard.settings.search import SearchSettings
-from irguard.subjects.tests.search.function import Found, FunctionSearch, TrialName
+from irguard.subjects.tests.search.function import FunctionSearch, SearchResult, TrialName
 from irguard.subjects.tests.search.parameters import by_function
 
 
@@ -17,7 +17,7 @@ class Exploring:
     def __init__(self, device: Emulator, root: Path, settings: SearchSettings, trial: str | None) -> None:
         self._device, self._root, self._settings = device, root, settings
         self._functions: dict[pytest.Item, list[pytest.Item]] = {}
-        self._found: Found | None = None
+        self._found: SearchResult | None = None
         try:
             self._only = None if trial is None else TrialName.parse(trial)
         except ValueError:

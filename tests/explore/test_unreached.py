@@ -7,12 +7,12 @@ from tests.triton_gate.support import project_with_suites
 SUITES = """
 import irguard, torch, triton, triton.language as tl
 from irguard import Case, Input, Size
-from irguard.explore import large, search, sized_entry
+from irguard.explore import large, sized_entry, suite_search
 
 # Only one short trial: of 16 GiB.
 ROWS = 1 << 26
 sized_entry._ALLOWANCE = 0.01
-search.Search.run = lambda self: self._try({"n": ROWS})
+suite_search.SuiteSearch.run = lambda self: self._try({"n": ROWS})
 large.prepare()
 
 @triton.jit(do_not_specialize=["n"])

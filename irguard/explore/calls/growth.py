@@ -15,7 +15,7 @@ from irguard.card.tape import TensorRef
 from irguard.devices.emulator import Emulator
 from irguard.explore import large
 from irguard.explore.calls import layouts
-from irguard.explore.calls.pending import Operand, PendingCall, Signature, results_of
+from irguard.explore.calls.pending import PendingCall, Signature, TensorFacts, results_of
 from irguard.explore.calls.repeater import on_card
 from irguard.explore.sizes import largest
 from irguard.frontends import session
@@ -109,12 +109,12 @@ class Growth:
             results = results_of(call.made_with(given | {name: it.at(size) for name, it in self._integers.items()}))
             with unobserved():
                 outputs = [result for result in results.values() if result.requires_grad]
-                incoming = [_zeros(Operand.of(output)) for output in outputs]
+                incoming = [_zeros(TensorFacts.of(output)) for output in outputs]
             if leaves and new_functions(outputs, set()):
                 torch.autograd.grad(outputs, leaves, incoming, allow_unused=True)
             device.synchronize()
 
-    def _operands(self, size: int) -> dict[str, Operand]:
+    def _operands(self, size: int) -> dict[str, TensorFacts]:
         grown = {name: tuple(line.at(size) for line in lines) for name, lines in self._shapes.items()}
         return {name: replace(it, shape=grown.get(name, it.shape)) for name, it in self._base.tensors.items()}
 
@@ -129,7 +129,7 @@ def _lines(samples: Mapping[int, tuple[int, ...]]) -> list[_Line]:
     return [_Line.through(dict(zip(samples, column, strict=True))) for column in columns]
 
 
-def _zeros(operand: Operand) -> torch.Tensor:
+def _zeros(operand: TensorFacts) -> torch.Tensor:
     """Dense, with its dimensions in the operand's order."""
     storage = placement.lazy_bytes(max(math.prod(operand.shape), 1) * operand.dtype.itemsize).untyped_storage()
     strides = layouts.packed(operand.shape, layouts.order_of(operand))

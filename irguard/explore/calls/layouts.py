@@ -9,7 +9,7 @@ import torch
 from irguard.card import placement
 from irguard.card.poison import poison
 from irguard.card.tape import TensorRef
-from irguard.explore.calls.pending import Operand
+from irguard.explore.calls.pending import TensorFacts
 
 Strides = tuple[int, ...]
 
@@ -25,17 +25,17 @@ class Layout:
     name: str
     title: str
     """In words that follow the tensor's name."""
-    strides: Callable[[Operand, int], Strides | None]
+    strides: Callable[[TensorFacts, int], Strides | None]
     """From the tensor and its position. None if this layout is nothing new for it."""
     offset: int = 0
 
-    def strides_for(self, operand: Operand, position: int) -> Strides | None:
+    def strides_for(self, operand: TensorFacts, position: int) -> Strides | None:
         is_expanded = any(size > 1 and not step for size, step in zip(operand.shape, operand.strides, strict=True))
         return None if math.prod(operand.shape) < 2 or is_expanded else self.strides(operand, position)
 
     def copy_of(self, tensor: torch.Tensor, position: int) -> torch.Tensor:
         """What lies between its elements is poison."""
-        if (strides := self.strides_for(Operand.of(tensor), position)) is None:
+        if (strides := self.strides_for(TensorFacts.of(tensor), position)) is None:
             return tensor
         # With room for a kernel that takes it to be contiguous.
         count = self.offset + max(span(tensor.shape, strides), tensor.numel()) + _PADDING * _PADDING
@@ -47,7 +47,7 @@ class Layout:
         copy[overlaid] = tensor[overlaid]
         return copy
 
-    def code(self, name: str, operand: Operand, position: int) -> str:
+    def code(self, name: str, operand: TensorFacts, position: int) -> str:
         """What does the same in a test."""
         if self.offset:
             return f"{name} = torch.cat([{name}.new_zeros(1), {name}.flatten()])[1:].view({name}.shape)"
@@ -60,7 +60,7 @@ def span(shape: tuple[int, ...], strides: Strides) -> int:
     return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
 
 
-def order_of(operand: Operand) -> list[int]:
+def order_of(operand: TensorFacts) -> list[int]:
     """Its dimensions, innermost first."""
     return sorted(range(len(operand.shape)), key=lambda axis: (operand.strides[axis], -axis))
 
@@ -74,28 +74,28 @@ def packed(shape: tuple[int, ...], order: list[int], gaps: dict[int, int] | None
     return tuple(strides)
 
 
-def _long_axes(operand: Operand) -> list[int]:
+def _long_axes(operand: TensorFacts) -> list[int]:
     return [axis for axis in order_of(operand) if operand.shape[axis] > 1]
 
 
-def _padded(operand: Operand, position: int) -> Strides | None:
+def _padded(operand: TensorFacts, position: int) -> Strides | None:
     """By another amount for each argument, so that none can borrow another's strides."""
     axes = _long_axes(operand)[:-1]
     return packed(operand.shape, order_of(operand), dict.fromkeys(axes, _PADDING * (position + 1))) if axes else None
 
 
-def _swapped(operand: Operand, first: int) -> Strides | None:
+def _swapped(operand: TensorFacts, first: int) -> Strides | None:
     if len(axes := _long_axes(operand)[first : first + 2]) < 2:
         return None
     swap = {axes[0]: axes[1], axes[1]: axes[0]}
     return packed(operand.shape, [swap.get(axis, axis) for axis in order_of(operand)])
 
 
-def _transposed(operand: Operand, position: int) -> Strides | None:
+def _transposed(operand: TensorFacts, position: int) -> Strides | None:
     return _swapped(operand, 0) or tuple(2 * stride for stride in packed(operand.shape, order_of(operand)))
 
 
-def _far(operand: Operand, position: int) -> Strides | None:
+def _far(operand: TensorFacts, position: int) -> Strides | None:
     if len(axes := _long_axes(operand)) < 2:
         return None
     strides = list(packed(operand.shape, order_of(operand)))

@@ -21,7 +21,7 @@ _LONGEST_LIST = 32
 
 
 @dataclass(frozen=True)
-class Operand:
+class TensorFacts:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     dtype: torch.dtype
@@ -29,7 +29,7 @@ class Operand:
     """Of a short list of integers."""
 
     @classmethod
-    def of(cls, tensor: torch.Tensor) -> "Operand":
+    def of(cls, tensor: torch.Tensor) -> "TensorFacts":
         with unobserved():
             is_list = tensor.dtype in (torch.int32, torch.int64) and tensor.numel() <= _LONGEST_LIST
             values = tuple(tensor.flatten().tolist()) if is_list else None
@@ -40,9 +40,9 @@ class Operand:
 class Signature:
     """A call's arguments without their data, each by a name such as `x` or `lengths[0]`."""
 
-    tensors: Mapping[str, Operand]
+    tensors: Mapping[str, TensorFacts]
     integers: Mapping[str, int]
-    weights: Mapping[str, Operand]
+    weights: Mapping[str, TensorFacts]
     """Those of a module that is called."""
 
 
@@ -88,7 +88,7 @@ class PendingCall:
     @property
     def signature(self) -> Signature:
         tensors, weights = (
-            {name: Operand.of(it) for name, it in each.items()} for each in (self.tensors, self.weights)
+            {name: TensorFacts.of(it) for name, it in each.items()} for each in (self.tensors, self.weights)
         )
         return Signature(tensors, {name: it for name, it in self.values.items() if type(it) is int}, weights)
 

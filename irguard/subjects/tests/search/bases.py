@@ -18,7 +18,7 @@ from irguard.model import Finding, Fingerprint, Kind
 from irguard.subjects.tests.search import parameters
 from irguard.subjects.tests.search.plans import Culprit, Observation, Plan
 from irguard.subjects.tests.search.runner import Runner
-from irguard.subjects.tests.search.verdicts import Verdict
+from irguard.subjects.tests.search.verdicts import TrialVerdict
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 _LEAST_ALLOWANCE = 3.0
@@ -103,7 +103,7 @@ class Forks:
 
     def judge(self, base: Base, plan: Plan) -> tuple[Tried, Observation]:
         run = functools.partial(self.run, known=base.seen, allowance=base.allowance)
-        verdict = Verdict(plan, base.seen, run, lambda finding: self.search.new_among([finding]))
+        verdict = TrialVerdict(plan, base.seen, run, lambda finding: self.search.new_among([finding]))
         return base.news_of(verdict.tried()), verdict.seen
 
     def at_call(self, base: Base, plan: Plan, key: CallKey, work: Callable[[PendingCall], Any]) -> Observation:

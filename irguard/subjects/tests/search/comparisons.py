@@ -35,7 +35,7 @@ class Usual:
 
 
 @dataclass(frozen=True)
-class Pair:
+class ComparedPair:
     lines: Lines
     tensors: tuple[torch.Tensor, torch.Tensor]
     is_judgement: bool
@@ -55,17 +55,17 @@ def is_named_as_a_comparison(function: Any) -> bool:
     return _NAMED_AS_A_COMPARISON.search(str(getattr(function, "__name__", ""))) is not None
 
 
-def pair_in(function: Any, values: Sequence[Any], lines: Lines) -> Pair | None:
+def pair_in(function: Any, values: Sequence[Any], lines: Lines) -> ComparedPair | None:
     """Its first two tensors or arrays. Only a judgement can be of two shapes."""
     is_judgement = function not in _SUBTRACTING
     with unobserved():
         arrays = (torch.tensor(it) if type(it) is np.ndarray and it.dtype.kind in "fiub" else it for it in values)
         tensors = [each for each in arrays if is_plain(each) and not each.is_meta][:2]
         is_pair = len(tensors) == 2 and (is_judgement or tensors[0].shape == tensors[1].shape)
-    return Pair(lines, (tensors[0], tensors[1]), is_judgement) if is_pair else None
+    return ComparedPair(lines, (tensors[0], tensors[1]), is_judgement) if is_pair else None
 
 
-def usual_agreement(pairs: Sequence[Pair]) -> dict[Lines, Usual]:
+def usual_agreement(pairs: Sequence[ComparedPair]) -> dict[Lines, Usual]:
     found: dict[Lines, Usual] = {}
     for pair in (*(it for it in pairs if it.is_judgement), *pairs[-_MOST_PAIRS:])[-2 * _MOST_PAIRS :]:
         mismatch, known = pair.mismatch, found.get(pair.lines, Usual(0, 0))
@@ -74,7 +74,7 @@ def usual_agreement(pairs: Sequence[Pair]) -> dict[Lines, Usual]:
     return found
 
 
-def behind(failure: Lines, pairs: Sequence[Pair]) -> list[Pair]:
+def behind(failure: Lines, pairs: Sequence[ComparedPair]) -> list[ComparedPair]:
     """Those of the last comparison, if the failure is there or follows it in the same function."""
     last = pairs[-1].lines if pairs else ()
     if not last or not failure or last[: len(failure) - 1] != failure[:-1]:

@@ -59,7 +59,7 @@ class TrialName:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     searched: Searched
     place: Frame
     """Of the test function."""
@@ -84,18 +84,18 @@ class FunctionSearch:
     on_trial: Callable[[], object] = lambda: None
     only: TrialName | None = None
 
-    def run(self) -> Found:
+    def run(self) -> SearchResult:
         """In a fork, so that it leaves no trace in pytest or in the project's state."""
         try:
             return forks.run(self._in_fork)
         except forks.Crashed as error:
-            return Found(Searched(str(error), has_started=False), self._place)
+            return SearchResult(Searched(str(error), has_started=False), self._place)
 
     @property
     def _place(self) -> Frame:
         return Frame(str(self.items[0].path), (self.items[0].location[1] or 0) + 1)
 
-    def _in_fork(self) -> Found:
+    def _in_fork(self) -> SearchResult:
         with _apart_from_pytest(self.items[0]):
             torch.set_num_threads(1)  # its threads do not survive a fork
             folders = (_pytest.__path__[0], pluggy.__path__[0], *(each.folder() for each in frontends.in_use()))
@@ -109,16 +109,16 @@ class FunctionSearch:
             assert budget is not None
             trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial)
             if not _Stages(trials, self.items).start(self.only):
-                return Found(Searched(trials.obstacle, has_started=False), self._place)
+                return SearchResult(Searched(trials.obstacle, has_started=False), self._place)
             search.run()
         if self.only is not None and search.log.is_empty:
-            return Found(Searched("the test has no such trial", has_started=False), self._place)
+            return SearchResult(Searched("the test has no such trial", has_started=False), self._place)
         lines = [*search.coverage.lines.values()]
         headline = f"{search.log.counts()}; {sum(lines)} of {len(lines)} kernel lines reached"
         if search.log.unfinished:
             headline += "; the time ran out"
         searched = Searched(headline, tuple(search.log.lines(self.option_for_time)))
-        return Found(searched, self._place, tuple(search.findings), frozenset(search.waived))
+        return SearchResult(searched, self._place, tuple(search.findings), frozenset(search.waived))
 
 
 class _Stages:

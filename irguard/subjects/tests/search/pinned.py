@@ -11,7 +11,7 @@ from irguard.isolation.messages import Milestone
 from irguard.model import Finding
 from irguard.settings.search import SearchSettings
 from irguard.subjects.results import Explored
-from irguard.subjects.tests.search.function import Found, FunctionSearch
+from irguard.subjects.tests.search.function import FunctionSearch, SearchResult
 from irguard.subjects.tests.search.parameters import by_function
 from irguard.subjects.tests.sessions import Listening, config_of
 
@@ -20,7 +20,7 @@ class SearchingPinned(Listening):
     def __init__(self, configs: Collection[str], device: Emulator, root: Path, settings: SearchSettings) -> None:
         super().__init__()
         self._configs, self._device, self._root, self._settings = configs, device, root, settings
-        self._found: list[Found] = []
+        self._found: list[SearchResult] = []
 
     @property
     def has_started(self) -> bool:

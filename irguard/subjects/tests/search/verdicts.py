@@ -24,7 +24,7 @@ _WITHOUT_FINDINGS = {
 }
 
 
-class Verdict:
+class TrialVerdict:
     def __init__(
         self,
         plan: Plan,

@@ -23,7 +23,7 @@ from irguard.explore.calls.repeater import at_random
 from irguard.explore.rounding import epsilon_of, nudge
 from irguard.model import Frame
 from irguard.subjects.tests.search import comparisons, parameters
-from irguard.subjects.tests.search.comparisons import COMPARING, Lines, Pair
+from irguard.subjects.tests.search.comparisons import COMPARING, ComparedPair, Lines
 from irguard.subjects.tests.search.draws import DRAWING, Draw
 from irguard.subjects.tests.search.instrumenting import CallSite, hooks
 from irguard.subjects.tests.search.no_result import NoResult
@@ -42,7 +42,7 @@ class Watcher:
         self.calls.on_gradients = self._note_values
         self.sizes: dict[str, int] = {}
         self.returned: dict[CallSite, int] = {}
-        self.pairs: list[Pair] = []
+        self.pairs: list[ComparedPair] = []
         self.draws: list[Draw] = []
         self.read: dict[int, torch.Tensor] = {}
         """For each draw, the elements on which the reference depends."""
@@ -182,7 +182,7 @@ class Watcher:
                     self.has_left_poison |= bool(_is_poison(tensor).any())
                     self.has_computed_nan |= bool((tensor.isnan() & ~_is_poison(tensor)).any())
 
-    def _note_what_is_read(self, pair: Pair) -> None:
+    def _note_what_is_read(self, pair: ComparedPair) -> None:
         for side in (each for each in pair.tensors if self._followed and each.requires_grad):
             with patched(self, _is_passive=True):
                 weights = at_random("", side).to(side.device)

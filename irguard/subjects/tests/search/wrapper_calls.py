@@ -26,7 +26,7 @@ CallKey = tuple[CallSite, int]
 
 
 @dataclass
-class _Found:
+class _Candidate:
     key: CallKey
     seen: SeenCall
     functions: set[type]
@@ -52,7 +52,7 @@ class OpenCall:
     calls_test_code: bool = False
     is_the_tests_own: bool = False
     """Something in it drew inputs or compared results."""
-    found: list[_Found] = field(default_factory=list)
+    found: list[_Candidate] = field(default_factory=list)
 
 
 class WrapperCalls:
@@ -62,7 +62,7 @@ class WrapperCalls:
         self.constants: set[int] = set()
         self.on_gradients: Callable[[Any], object] = lambda gradients: None
         self._is_test_code = is_test_code
-        self._found: list[_Found] = []
+        self._found: list[_Candidate] = []
         self._nodes: set[Any] = set()
         self._in_backward: dict[type | None, list[RunningFunction]] = {}
 
@@ -110,19 +110,21 @@ class WrapperCalls:
         is_projects = opened.known is not None or not all(map(self._is_test_code, files))
         if opened.known is not None:
             seen = replace(opened.known, signature=opened.call.signature, incoming=self._incoming(results))
-            found = [_Found(opened.key, seen, functions, True, True)]
+            found = [_Candidate(opened.key, seen, functions, True, True)]
         elif is_projects:
-            found = [_Found(opened.key, self._seen(opened, results, functions), functions, bool(opened.launched), True)]
+            found = [
+                _Candidate(opened.key, self._seen(opened, results, functions), functions, bool(opened.launched), True)
+            ]
         elif opened.launched or functions:
             frames = load_module(opened.launched.program.annotated_ir).source_frames() if opened.launched else ()
             is_final = opened.launched is not None and not any(self._is_test_code(each.file) for each in frames)
             seen = replace(self._seen(opened, results, functions), is_raw=not functions)
-            found = [*found, _Found(opened.key, seen, functions, bool(opened.launched), is_final)]
+            found = [*found, _Candidate(opened.key, seen, functions, bool(opened.launched), is_final)]
         can_be_wrapper = opened.calls_test_code and not opened.is_the_tests_own
         if found and can_be_wrapper and not any(each.is_final for each in found) and opened.call.tensors:
             functions = {function for each in found for function in each.functions}
             has_launched = any(each.has_launched for each in found)
-            found = [_Found(opened.key, self._seen(opened, results, functions), functions, has_launched, False)]
+            found = [_Candidate(opened.key, self._seen(opened, results, functions), functions, has_launched, False)]
         (self.open[-1].found if self.open else self._found).extend(found)
         return is_projects
 
