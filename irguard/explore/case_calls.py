@@ -49,7 +49,8 @@ class CaseCall:
                 has_backward = False
             return replace(seen, is_raw=not own, has_backward=has_backward)
 
-        return self._at_the_call(watch, lambda call: stacks.append(wrapper_frames(inspect.currentframe())))
+        outer = inspect.currentframe()
+        return self._at_the_call(watch, lambda call: stacks.append(wrapper_frames(inspect.currentframe(), outer)))
 
     def run(self, probe: Probe, seen: SeenCall) -> Tried:
         tried = self._at_the_call(lambda call, device: probe.run(call, seen, device))
