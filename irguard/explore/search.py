@@ -1,6 +1,7 @@
 """What every search shares, from a suite or from a test: whose turn it is, the clock, and the findings."""
 
 import collections
+import math
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -51,7 +52,7 @@ class Search:
         self._afterwards: list[Callable[[], object]] = []
         self._cost = 0.0
         self._compiled: set[Fingerprint] = set()
-        self._deadline = float("inf")
+        self._deadline = math.inf
 
     @property
     def findings(self) -> list[Finding]:
@@ -62,6 +63,10 @@ class Search:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
+
+    @property
+    def has_begun(self) -> bool:
+        return self._deadline < math.inf
 
     @property
     def can_shrink(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from irguard.devices.emulator import Emulator
+from irguard.explore.search import defect_of
 from irguard.settings.search import SearchSettings
 from irguard.subjects.tests.search.function import FunctionSearch, SearchResult, TrialName
 from irguard.subjects.tests.search.parameters import by_function
@@ -55,6 +56,8 @@ class Exploring:
             return
         found, self._found, log = self._found, None, self._device.log
         has_passed = call.excinfo is None and log.launches and not log.too_large
-        log.findings += found.with_failure_to_start(self._settings) if has_passed or self._only else found.findings
+        findings = found.with_failure_to_start(self._settings) if has_passed or self._only else found.findings
+        own = set(map(defect_of, log.findings))
+        log.findings += [finding for finding in findings if defect_of(finding) not in own]
         log.waived |= found.waived
         log.searched = found.searched

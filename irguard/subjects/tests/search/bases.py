@@ -3,6 +3,7 @@
 import collections
 import functools
 import shlex
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -74,22 +75,18 @@ class Forks:
         self.varied: set[str] = set()
         """The sizes and flags that have several values among the parameter sets."""
         self._runner, self._budget, self._on_trial = runner, budget, on_trial
+        self._timeout = search.trial_seconds
         self._warm: set[Fingerprint] = set()
         self._loads: collections.Counter[Fingerprint] = collections.Counter()
 
     def run(self, plan: Plan, known: Observation | None, allowance: float) -> Observation:
         self._on_trial()
-        timeout = min(max(self.search.seconds_left, 0) + self.search.trial_seconds / 2, self.search.trial_seconds)
+        timeout = self._timeout if self.search.has_begun else _SECONDS_FOR_A_BASE
         try:
-            is_first = self.search.seconds_left == float("inf")
-            seen = forks.run(
-                lambda: self._runner.run(plan, known, allowance), _SECONDS_FOR_A_BASE if is_first else timeout
-            )
+            seen = forks.run(lambda: self._runner.run(plan, known, allowance), timeout)
         except (forks.TimedOut, forks.Crashed) as error:
-            tried = Tried(Depth.SKIPPED, seconds=timeout)
-            return Observation(
-                tried, Culprit.IRGUARD, Finding(Kind.ERROR, str(error) or "it took too long on the clock")
-            )
+            cause = Finding(Kind.ERROR, str(error) or "it took too long on the clock")
+            return Observation(Tried(Depth.SKIPPED, seconds=self.search.trial_seconds), Culprit.IRGUARD, cause)
         cold = seen.tried.programs.keys() - self._warm
         self._loads.update(cold)
         if seen.culprit is None and plan.stop is None and any(self._loads[program] > 2 for program in cold):
@@ -99,7 +96,9 @@ class Forks:
     def warm_up(self, plan: Plan, seen: Observation, allowance: float) -> None:
         if self.search.seconds_left > 0 and not any(finding.fatal for finding in seen.tried.findings):
             self._warm.update(seen.tried.programs)
+            start = time.monotonic()
             self._runner.run(plan, None, allowance)
+            self._timeout = max(self._timeout, _SHARE_OF_THE_BASE * (time.monotonic() - start))
 
     def judge(self, base: Base, plan: Plan) -> tuple[Tried, Observation]:
         run = functools.partial(self.run, known=base.seen, allowance=base.allowance)
@@ -140,8 +139,9 @@ class Forks:
                 rung = sum(parameters.volume(each) < parameters.volume(seen.sizes) for each in ladder)
                 tried.append(seen.sizes)
             rung += -1 if seen.culprit is Culprit.SIZE else 1
-        is_first = self.search.seconds_left == float("inf")
-        return self._passing(Plan(item), self._budget)[0] if is_first and not best and (rung < 0 or tried[1:]) else best
+        if best is None and not self.search.has_begun and (rung < 0 or tried[1:]):
+            return self._passing(Plan(item), self._budget)[0]  # as the test itself runs, whatever that costs
+        return best
 
     def rerun_line(self, trial: str) -> str:
         seed = f" --irguard-seed {self.search.settings.seed}" if self.search.settings.seed else ""
