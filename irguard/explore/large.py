@@ -28,14 +28,14 @@ def prepare() -> None:
     importlib.import_module("torch.fx.experimental.symbolic_shapes")
 
 
-def skipping_arithmetic() -> contextlib.AbstractContextManager[Any]:
+def skipping_arithmetic(*, even_integers: bool = False) -> contextlib.AbstractContextManager[Any]:
     """A sampled run judges no numbers, so large floats may as well be zeros. Integers may be indices, and may not."""
-    return Intercepting(functools.partial(_unless_large, skips=True))
+    return Intercepting(functools.partial(_unless_large, skips=True, even_integers=even_integers))
 
 
 def refusing() -> contextlib.AbstractContextManager[Any]:
     """For a run that is meant to be whole: a wrapper can make far more of its arguments than they hold."""
-    return Intercepting(functools.partial(_unless_large, skips=False))
+    return Intercepting(functools.partial(_unless_large, skips=False, even_integers=False))
 
 
 def without_large_data(case: Case, *, even_integers: bool = False) -> Case:
@@ -49,7 +49,7 @@ def without_large_data(case: Case, *, even_integers: bool = False) -> Case:
     return case.but(args={**case.args, **{name: emptied(name, spec) for name, spec in case.tensors.items()}})
 
 
-def _unless_large(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], skips: bool) -> Any:
+def _unless_large(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], skips: bool, even_integers: bool) -> Any:
     operands = [tensor for tensor in tensors_in((args, kwargs)) if not tensor.is_meta]
     if _elements(op, args, operands) <= MOST_ELEMENTS or str(kwargs.get("device")) == "meta":
         return op(*args, **kwargs)
@@ -57,7 +57,11 @@ def _unless_large(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], skips:
         with contextlib.suppress(Exception):  # some operators cannot run on meta tensors
             result = without_computing(op, args, kwargs, _zeros_like)
             written = (*tensors_in(result), *mutated_by(op, args, kwargs))
-            if op.overloadpacket in _ZEROS or all(tensor.dtype.is_floating_point for tensor in written):
+            if (
+                even_integers
+                or op.overloadpacket in _ZEROS
+                or all(tensor.dtype.is_floating_point for tensor in written)
+            ):
                 return result
     raise TooMuchData(f"{traits_of(op).title} would take too long on a CPU")
 

@@ -105,7 +105,7 @@ class Growth:
                 vars(tensor.requires_grad_(call.tensors[name].requires_grad)).update(vars(call.tensors[name]))
             every = {**call.tensors, **call.weights, **given}.values()
             leaves = [tensor for tensor in every if tensor.requires_grad]
-        with below_the_recorder(large.skipping_arithmetic()):
+        with below_the_recorder(large.skipping_arithmetic(even_integers=True)):
             results = results_of(call.made_with(given | {name: it.at(size) for name, it in self._integers.items()}))
             with unobserved():
                 outputs = [result for result in results.values() if result.requires_grad]

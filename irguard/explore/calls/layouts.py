@@ -28,6 +28,7 @@ class Layout:
     strides: Callable[[TensorFacts, int], Strides | None]
     """From the tensor and its position. None if this layout is nothing new for it."""
     offset: int = 0
+    conjugates: bool = False
 
     def strides_for(self, operand: TensorFacts, position: int) -> Strides | None:
         is_expanded = any(size > 1 and not step for size, step in zip(operand.shape, operand.strides, strict=True))
@@ -44,13 +45,15 @@ class Layout:
             poison(memory, 0)
         copy = TensorRef(memory.untyped_storage(), tensor.dtype, self.offset, tuple(tensor.shape), strides).tensor()
         overlaid = tuple(slice(None) if stride else slice(1) for stride in strides)
-        copy[overlaid] = tensor[overlaid]
-        return copy
+        copy[overlaid] = tensor[overlaid].conj() if self.conjugates else tensor[overlaid]
+        return copy.conj() if self.conjugates else copy
 
     def code(self, name: str, operand: TensorFacts, position: int) -> str:
         """What does the same in a test."""
         if self.offset:
             return f"{name} = torch.cat([{name}.new_zeros(1), {name}.flatten()])[1:].view({name}.shape)"
+        if self.conjugates:
+            return f"{name} = {name}.conj_physical().conj()"
         if self is EXPANDED:
             return f"{name} = {name}.new_ones(()).expand({name}.shape)"
         return f"{name} = {name}.new_empty_strided({operand.shape}, {self.strides(operand, position)}).copy_({name})"
@@ -105,6 +108,12 @@ def _far(operand: TensorFacts, position: int) -> Strides | None:
 
 FAR = Layout("far", "stretched past 2 GiB", _far)
 EXPANDED = Layout("expanded", "expanded from one element", lambda operand, _: (0,) * len(operand.shape))
+CONJUGATED = Layout(
+    "conjugated",
+    "stored as its conjugate",
+    lambda operand, _: packed(operand.shape, order_of(operand)) if operand.dtype.is_complex else None,
+    conjugates=True,
+)
 NEAR = (
     Layout("padded", "in padded rows", _padded),
     Layout("transposed", "transposed, or in every second element", _transposed),

@@ -27,13 +27,14 @@ class TensorFacts:
     dtype: torch.dtype
     values: tuple[int, ...] | None = field(default=None, compare=False)
     """Of a short list of integers."""
+    requires_grad: bool = False
 
     @classmethod
     def of(cls, tensor: torch.Tensor) -> "TensorFacts":
         with unobserved():
             is_list = tensor.dtype in (torch.int32, torch.int64) and tensor.numel() <= _LONGEST_LIST
             values = tuple(tensor.flatten().tolist()) if is_list else None
-            return cls(tuple(tensor.shape), tensor.stride(), tensor.dtype, values)
+            return cls(tuple(tensor.shape), tensor.stride(), tensor.dtype, values, tensor.requires_grad)
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,8 @@ class SeenCall:
     """The results that were given a gradient. True if its elements were not all the same."""
     defaults: Mapping[str, int] = field(default_factory=dict)
     """The integer parameters that were left at their defaults."""
+    takes_autocast: bool = False
+    """It says so, by `torch.amp.custom_fwd`."""
 
 
 @dataclass(frozen=True)

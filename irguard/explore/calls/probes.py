@@ -15,14 +15,14 @@ from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.explore import large
 from irguard.explore.calls import gradients, layouts
+from irguard.explore.calls.departures import after_exception, against
 from irguard.explore.calls.layouts import Layout
 from irguard.explore.calls.pending import PendingCall, SeenCall
 from irguard.explore.calls.repeater import Repeater, Way, at_random
-from irguard.explore.refusals import is_beyond_a_limit, is_irguards_own, is_refusal
 from irguard.explore.rounding import Mismatch
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
-from irguard.model import Finding, Kind, LaunchError
+from irguard.model import Kind
 
 INCOMING = "the incoming gradient"
 _LAYOUT_FIX = "pass the strides to the kernel, call .contiguous(), or assert the layout that the kernel needs"
@@ -53,16 +53,6 @@ class Probe:
         return replace(tried, findings=tuple(findings), seconds=repeater.seconds + device.log.seconds)
 
 
-def after_exception(error: Exception) -> Tried:
-    """For a call that the test has made without one. A launch's own fault is in the device's log."""
-    finding = blame.from_exception(error)
-    if isinstance(error, LaunchError) or is_irguards_own(error):
-        return Tried(Depth.SKIPPED, cause=finding.headline)
-    if is_refusal(error) or is_beyond_a_limit(error) or isinstance(error, NotImplementedError):
-        return Tried(Depth.REFUSED, cause=finding.headline)
-    return Tried(Depth.WHOLE, (finding,))
-
-
 def probes_of(seen: SeenCall, fits: Callable[[list[int]], bool]) -> Iterator[Probe]:
     """`fits` says whether the card may have tensors of so many bytes."""
     if seen.has_backward:
@@ -72,12 +62,22 @@ def probes_of(seen: SeenCall, fits: Callable[[list[int]], bool]) -> Iterator[Pro
             repeat = functools.partial(_incoming_in, layout)
             advice = f"to keep it in the test, call backward with a gradient that is {layout.title}"
             yield Probe("gradients", f"incoming-{layout.name}", f"{INCOMING} {layout.title}", repeat, advice)
+    if seen.has_backward and seen.incoming:
+        tensors = {**seen.signature.tensors, **seen.signature.weights}
+        names = [name for name, facts in tensors.items() if facts.requires_grad]
+        for name, group in {**{name: [name] for name in names}, "anything": names}.items() if names[1:] else ():
+            advice = f"to keep it in the test, make the call with requires_grad=False for {', '.join(group)}"
+            title = f"no gradient wanted for {f'`{name}`' if name in names else name}"
+            yield Probe("gradients", f"frozen-{name}", title, functools.partial(_with_frozen, group), advice)
+    if seen.takes_autocast:
+        advice = 'to keep it in the test, make the call under torch.autocast("cuda", torch.bfloat16)'
+        yield Probe("state", "autocast", "autocast to bf16", _under_autocast, advice)
     yield Probe("state", "twice", "a second call", _twice, "to keep it in the test, make the call twice")
     if seen.is_raw:
         return
     advice = "to keep it in the test, make the call under torch.cuda.stream(torch.cuda.Stream())"
     yield Probe("state", "stream", "the call on a side stream", _on_a_side_stream, advice)
-    for layout in (*layouts.NEAR, layouts.FAR):
+    for layout in (*layouts.NEAR, layouts.FAR, layouts.CONJUGATED):
         parts = {}
         for position, (name, operand) in enumerate(seen.signature.tensors.items()):
             strides = layout.strides_for(operand, position)
@@ -147,39 +147,24 @@ def _incoming_in(layout: Layout, repeater: Repeater) -> Tried:
 
 
 def _in_another_layout(repeater: Repeater, usual: Way, moved: Way, subject: str) -> Tried:
-    """Each symptom of a stride that is not heeded has the same cause, so they make one finding."""
-    log = repeater.device.log
-    try:
-        want = repeater.make(usual)
-    except Exception as error:
-        return Tried(Depth.SKIPPED, cause=f"the usual layout fails too: {blame.from_exception(error).headline}")
-    finally:
-        known = list(log.findings)
-    symptom = None
-    try:
-        got = repeater.make(moved)
-    except Exception as error:
-        tried = after_exception(error)
-        if tried.depth is Depth.REFUSED or (len(log.findings) == len(known) and not tried.findings):
-            log.take_findings()
-            return tried
-        symptom = _symptom(tried.findings[0], "it raises") if tried.findings else None
-    else:
-        if len(log.findings) == len(known):
-            symptom = repeater.difference(usual, got, want, may_depend_on_seed=True)
-    found = log.take_findings()[len(known) :]
-    if wraps := [finding for finding in found if finding.kind is Kind.OFFSET_OVERFLOW]:
-        return Tried(Depth.COMPARED, tuple(wraps))
-    if found and found[0].kind is Kind.UNSUPPORTED:
-        return Tried(Depth.SKIPPED, cause=found[0].headline)
-    if (symptom := _symptom(found[0], f"{found[0].kind.value}:") if found else symptom) is None:
-        return Tried(Depth.COMPARED)
     headline = f"`{repeater.seen.name}` accepts {subject} in another layout, and goes wrong"
-    return Tried(Depth.COMPARED, (repeater.finding(Kind.WRONG_LAYOUT, headline, symptom, _LAYOUT_FIX),))
+    return against(repeater, usual, moved, lambda how: repeater.finding(Kind.WRONG_LAYOUT, headline, how, _LAYOUT_FIX))
 
 
-def _symptom(finding: Finding, how: str) -> str:
-    return f"{how} {finding.headline}" + (f", at {finding.file}:{finding.line}" if finding.file else "")
+def _with_frozen(names: Collection[str], repeater: Repeater) -> Tried:
+    usual = _usual_way(repeater)
+    headline = f"`{repeater.seen.name}` goes wrong if a tensor needs no gradient"
+    fix = "decide on each gradient by itself, from ctx.needs_input_grad"
+    frozen = replace(usual, frozen=frozenset(names))
+    return against(repeater, usual, frozen, lambda how: repeater.finding(Kind.WRONG_GRADIENT, headline, how, fix))
+
+
+def _under_autocast(repeater: Repeater) -> Tried:
+    usual = _usual_way(repeater)
+    cast = replace(usual, around_forward=lambda: torch.autocast("cuda", torch.bfloat16))
+    headline = f"`{repeater.seen.name}` uses torch.amp.custom_fwd, and goes wrong under autocast"
+    fix = "convert each operand to the type that its operation needs"
+    return against(repeater, usual, cast, lambda how: repeater.finding(Kind.ERROR, headline, how, fix), compares=False)
 
 
 def _twice(repeater: Repeater) -> Tried:

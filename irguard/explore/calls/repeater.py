@@ -15,7 +15,7 @@ from irguard.card.recording import unobserved
 from irguard.card.tape import TensorRef
 from irguard.devices.emulator import Emulator
 from irguard.explore.calls.pending import PendingCall, SeenCall, results_of
-from irguard.explore.rounding import Mismatch, epsilon_of, nudge
+from irguard.explore.rounding import epsilon_of
 from irguard.model import Finding, Kind
 
 Tensors = Mapping[str, torch.Tensor]
@@ -46,7 +46,10 @@ class Way:
     prepare: Callable[[Tensors], object] = lambda tensors: None
     """It may write the arguments and weights."""
     around: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    around_forward: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
     seed: int = 0
+    frozen: frozenset[str] = frozenset()
+    """The arguments and weights that are to need no gradient."""
 
 
 @dataclass
@@ -68,6 +71,7 @@ class Repeater:
             self.epsilon = epsilon_of(tensor.dtype for tensor in self.tensors.values())
             memory = (TensorRef.over(tensor.untyped_storage()).tensor() for tensor in self.tensors.values())
             self._saved = [(each, each.clone()) for each in memory]
+            self._trained = {name: it for name, it in call.weights.items() if it.requires_grad and it.is_leaf}
             self.has_gradients = any(it.requires_grad for it in (*call.tensors.values(), *call.weights.values()))
         self.has_gradients &= torch.is_grad_enabled()
 
@@ -82,7 +86,8 @@ class Repeater:
                 way.prepare(self.tensors)
                 given, leaves = self._arguments(way)
             with way.around():
-                made = Made(results=results_of(self.call.made_with(given)))
+                with way.around_forward():
+                    made = Made(results=results_of(self.call.made_with(given)))
                 self.device.synchronize()
                 with unobserved():
                     # A wrapper may use an argument that autograd follows as scratch.
@@ -98,35 +103,18 @@ class Repeater:
             for memory, held in self._saved:
                 memory.copy_(held)
 
-    def difference(self, usual: Way, got: Made, want: Made, *, may_depend_on_seed: bool = False) -> str | None:
-        """How `got` differs from what `usual` made, if neither rounding nor the wrapper's own state explains it."""
-        if got.values.keys() != want.values.keys():
-            return f"only one of the calls has {', '.join(sorted(got.values.keys() ^ want.values.keys()))}"
-        pairs = {name: Mismatch.of(got.values[name], value) for name, value in want.values.items()}
-        epsilon = max(self.epsilon, epsilon_of(value.dtype for value in want.values.values()))
-        if not (wrong := {name: pair for name, pair in pairs.items() if not pair.is_small(epsilon)}):
-            return None
-
-        def prepare(tensors: Tensors) -> None:
-            usual.prepare(tensors)
-            nudge(tensors.values())
-
-        other = Way(usual.argument, usual.incoming, usual.differentiates_all, prepare, seed=int(may_depend_on_seed))
-        nudged = self.make(other).values
-        for name, pair in wrong.items():
-            if name in nudged and not pair.is_unstable(Mismatch.of(got.values[name], nudged[name])):
-                return f"in {name}, {pair.described(epsilon)}"
-        return None
-
     def finding(self, kind: Kind, *lines: str) -> Finding:
         return Finding(kind, "\n".join(filter(None, lines)), *self.seen.place)
 
     def _arguments(self, way: Way) -> tuple[dict[str, torch.Tensor], dict[str, torch.Tensor]]:
         """And the tensors whose gradients are wanted."""
-        given, leaves = {}, {name: weight for name, weight in self.call.weights.items() if weight.requires_grad}
+        trained = {name: weight.requires_grad_(name not in way.frozen) for name, weight in self._trained.items()}
+        given, leaves = {}, {name: weight for name, weight in trained.items() if weight.requires_grad}
         for name, original in self.call.tensors.items():
             given[name] = tensor = way.argument(name, original.detach())
             vars(tensor).update(vars(original))
+            if name in way.frozen:
+                continue
             if original.requires_grad or (way.differentiates_all and epsilon_of([tensor.dtype])):
                 if 0 in tensor.stride() or (original.is_leaf and original.requires_grad):
                     leaves[name] = tensor.requires_grad_()

@@ -1,6 +1,7 @@
 """The project's own functions that are running."""
 
 import inspect
+import traceback
 from types import FrameType
 from typing import NamedTuple
 
@@ -31,3 +32,7 @@ def wrapper_frames(frame: FrameType | None, outer: FrameType | None = None) -> l
             found.insert(0, RunningFunction(name, Frame(code.co_filename, frame.f_lineno), is_decorator, constants))
         frame = frame.f_back
     return sorted(found, key=lambda function: function.is_decorator)
+
+
+def is_inside_custom_fwd(frame: FrameType | None) -> bool:
+    return any(each.f_code.co_name == "decorate_fwd" for each, _ in traceback.walk_stack(frame))

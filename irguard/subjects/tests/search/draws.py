@@ -58,7 +58,7 @@ def _patterns(position: int, draw: Draw) -> Iterator[Redraw]:
         (*[slice(None)] * longest, it)
         for it in (slice(draw.shape[longest] // 2), slice(draw.shape[longest] // 2, None))
     )
-    start: tuple[int | slice, ...] = (*row, slice(draw.shape[-1] * 3 // 4))
+    start: tuple[int | slice, ...] = (*row, slice(draw.shape[-1] - 1))
     if draw.is_unbounded:
         code = f"x{_index(early)} += {_SHIFT}; x{_index(late)} -= {_SHIFT}"
         yield Redraw(position, "falling", code, lambda x: (x[early].add_(_SHIFT), x[late].sub_(_SHIFT)))

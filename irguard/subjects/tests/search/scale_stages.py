@@ -7,9 +7,9 @@ from pathlib import Path
 from irguard.authoring.sizes import spelled
 from irguard.devices.options import TooLarge
 from irguard.explore import large
+from irguard.explore.calls.departures import after_exception
 from irguard.explore.calls.growth import DoesNotGrow, Growth
 from irguard.explore.calls.pending import PendingCall, Signature
-from irguard.explore.calls.probes import after_exception
 from irguard.explore.refusals import is_compiler_crash
 from irguard.explore.search import OF_SCALE, Stage, recurring
 from irguard.explore.shrinking import shrink

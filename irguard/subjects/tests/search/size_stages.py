@@ -124,13 +124,16 @@ class SizeStages:
     def _values(self, name: str, value: int, step: int) -> Iterator[int]:
         """The likeliest to fail first."""
         size, seen = Size(1, _HIGHEST, step), self._base.seen
-        yield from (1, size.around(2 * value)[-1], 0, 2, step, 2 * value)
+        yield from (1, size.around(2 * value)[-1], 0, 2)
+        # The wrapper may take another path beyond one of its constants.
+        thresholds = sorted(each for each in seen.constants if value <= each <= _LARGEST_THRESHOLD and each > 16)
+        yield from (size.around(limit)[-1] for limit in thresholds[:_MOST_THRESHOLDS])
+        yield from (step, 2 * value)
         # Shorter than a state or a window.
         yield from (size.around(other)[0] for other in self._base.sizes.values() if step < other < value)
         for tile in seen.tiles[:_MOST_TILES]:
             yield from size.around(tile)[::-1]
         yield from (3, *size.around(value)[:1], *size.around(value + value // 2)[1:2])
-        thresholds = sorted(each for each in seen.constants if 2 * value < each <= _LARGEST_THRESHOLD)
         for limit in sorted({*thresholds[-_MOST_THRESHOLDS:], *(each for each in _LARGE if each > 2 * value)}):
             yield size.around(limit)[-1]
 

@@ -16,7 +16,7 @@ from irguard.card.autograd import is_in_backward, new_functions
 from irguard.card.extended.activity import autograd_function_of
 from irguard.card.recording import unobserved
 from irguard.explore.calls.pending import PendingCall, SeenCall, results_of
-from irguard.explore.calls.stacks import RunningFunction, wrapper_frames
+from irguard.explore.calls.stacks import RunningFunction, is_inside_custom_fwd, wrapper_frames
 from irguard.kernel.decoded import load_module
 from irguard.model import Call, Frame
 from irguard.subjects.tests.search.instrumenting import CallSite
@@ -49,6 +49,7 @@ class OpenCall:
     """The first that came with no other call of test code between."""
     applied: type | None = None
     """The `autograd.Function` whose forward pass launched."""
+    takes_autocast: bool = False
     calls_test_code: bool = False
     is_the_tests_own: bool = False
     """Something in it drew inputs or compared results."""
@@ -95,7 +96,9 @@ class WrapperCalls:
             self.backward_sites.add(self.open[-1].key[0])
             return
         self.open[-1].launched = self.open[-1].launched or call
+        takes_autocast = function is not None and is_inside_custom_fwd(frame)
         for each in self.open:
+            each.takes_autocast |= takes_autocast
             each.applied = each.applied or function
             each.inside = wrapper_frames(frame, each.frame) if each.inside is None else each.inside
 
@@ -154,7 +157,16 @@ class WrapperCalls:
         elif not first and opened.launched:
             name = opened.launched.program.name
         has_backward, is_raw = bool(functions or opened.applied), opened.key[0].gives_addresses
-        return SeenCall(name, place, call.signature, is_raw, has_backward, self._incoming(results), call.defaults)
+        return SeenCall(
+            name,
+            place,
+            call.signature,
+            is_raw,
+            has_backward,
+            self._incoming(results),
+            call.defaults,
+            opened.takes_autocast,
+        )
 
 
 def _file_of(function: type) -> str:
