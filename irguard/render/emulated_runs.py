@@ -73,9 +73,12 @@ def of_searches(logs: Mapping[str, RunLog], root: Path, is_verbose: bool) -> Ite
     if searches:
         yield "searched:" if is_verbose else "searched (-v lists each trial):"
     for function, searched in searches.items():
-        yield printable(f"  {function}: {'' if searched.has_started else 'no search started: '}{searched.headline}")
-        if is_verbose:
-            yield from (printable(f"    {findings.relative(line, root)}") for line in searched.lines)
+        if searched.has_started:
+            yield printable(f"  {function}: {searched.headline}")
+            yield from (printable(f"    {findings.relative(line, root)}") for line in searched.lines if is_verbose)
+    idle = group_by_key((it.headline.rpartition("\n")[2], name) for name, it in searches.items() if not it.has_started)
+    for cause, functions in idle.items():
+        yield f"  no search started ({printable(findings.relative(cause, root))}):\n{_listed(functions, '    ')}"
 
 
 def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:

@@ -104,3 +104,42 @@ def test_irguard_explore_takes_pinned_tests(new_repository):
     assert report.code == 1 and report.kinds("test_ops/test_ragged[64]") == {"out-of-bounds"}, report
     assert report.kinds("test_ops/test_in_place") == {"wrong-layout"}
     assert "it shares the search of" in report.entry("test_ops/test_ragged[128]")["notes"][0]
+
+
+@pytest.mark.slow
+def test_tests_of_any_style_are_searched_and_no_fixture_is_torn_down_twice(new_repository):
+    new_repository.write(
+        "test_styles.py",
+        """
+        import os, unittest, numpy, pytest, torch, ops
+
+        pytestmark = pytest.mark.stages("sizes")
+
+        class TestUnit(unittest.TestCase):
+            def setUp(self):
+                super().setUp()
+                self.x = torch.randn(128, device="cuda")
+
+            def test_it(self):
+                self.assertTrue(torch.allclose(ops.whole_tiles(self.x), 2 * self.x))
+
+        @pytest.fixture(scope="module", params=[64, 192])
+        def length(request):
+            owner = os.getpid()
+            yield request.param
+            if os.getpid() != owner:
+                os.mkdir("torn down by another process")
+
+        def test_wide_fixture(length, tmp_path):
+            print("only", "once")
+            x = torch.randn(length, device="cuda")
+            numpy.testing.assert_allclose(ops.whole_tiles(x).cpu().numpy(), 2 * x.cpu().numpy())
+
+        def test_without_a_kernel():
+            assert torch.ones(2).sum() == 2
+        """,
+    )
+    report = new_repository.explore("-s", "test_styles.py", FAULTY="1")
+    assert "3 failed with a finding, 1 passed but launched no kernel" in report.out, report
+    assert "no search started (it launches no kernel):\n    test_styles.py::test_without_a_kernel" in report.out
+    assert report.out.count("only once") == 2 and not (new_repository.root / "torn down by another process").exists()

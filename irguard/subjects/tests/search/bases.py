@@ -17,11 +17,13 @@ from irguard.explore.sizes import Point
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Fingerprint, Kind
 from irguard.subjects.tests.search import parameters
+from irguard.subjects.tests.search.forking import run_apart
 from irguard.subjects.tests.search.plans import Culprit, Observation, Plan
 from irguard.subjects.tests.search.runner import Runner
 from irguard.subjects.tests.search.verdicts import TrialVerdict
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
+NO_KERNEL = "it launches no kernel"
 _LEAST_ALLOWANCE = 3.0
 """In the emulator's estimated seconds."""
 _CHEAP = 0.75
@@ -70,7 +72,7 @@ class Forks:
     def __init__(self, search: Search, runner: Runner, budget: float, on_trial: Callable[[], object]) -> None:
         """`budget` is what one of the project's tests may cost."""
         self.search, self.device = search, runner.device
-        self.obstacle = "it launches no kernel"
+        self.obstacle = NO_KERNEL
         """Why the last parameter set gave no base."""
         self.varied: set[str] = set()
         """The sizes and flags that have several values among the parameter sets."""
@@ -83,9 +85,9 @@ class Forks:
         self._on_trial()
         timeout = self._timeout if self.search.has_begun else _SECONDS_FOR_A_BASE
         try:
-            seen = forks.run(lambda: self._runner.run(plan, known, allowance), timeout)
-        except (forks.TimedOut, forks.Crashed) as error:
-            cause = Finding(Kind.ERROR, str(error) or "it took too long on the clock")
+            seen = run_apart(plan.item, lambda: self._runner.run(plan, known, allowance), timeout)
+        except forks.ForkError as error:
+            cause = Finding(Kind.ERROR, str(error).rstrip().rpartition("\n")[2] or "it took too long on the clock")
             return Observation(Tried(Depth.SKIPPED, seconds=self.search.trial_seconds), Culprit.IRGUARD, cause)
         cold = seen.tried.programs.keys() - self._warm
         self._loads.update(cold)
@@ -121,27 +123,30 @@ class Forks:
         """At `sizes` if those pass. Otherwise at the test's own, or at smaller ones if those cost too much."""
         if sizes is not None and (base := self._passing(Plan(item, sizes), self._budget)[0]):
             return base
-        own, tried, best = parameters.sizes_of(item), list[Point](), None
+        own = parameters.sizes_of(item)
         ladder = parameters.reductions(own)
-        rung = sum(parameters.volume(each) <= 2 * parameters.USUAL_VOLUME for each in ladder[1:])
+        rung = sum(parameters.volume(each) <= parameters.USUAL_VOLUME for each in ladder[1:])
+        tried: list[Point] = []
+        costly, is_too_large = None, False
         while 0 <= rung < len(ladder) and ladder[rung] not in tried:
             tried.append(ladder[rung])
             changed = {name: value for name, value in ladder[rung].items() if value != own[name]}
             base, seen = self._passing(Plan(item, changed), _LEAST_ALLOWANCE)
-            if base is not None and (best or not rung or base.seen.tried.seconds < _CHEAP):
+            if base is not None and (costly or base.seen.tried.seconds < _CHEAP):
                 return base
-            if base is not None:
-                best, rung = base, rung - 1
+            if base is None and seen.culprit is not Culprit.SIZE:
+                # Smaller sizes may be invalid, or launch nothing.
+                rung = rung + 1 if seen.culprit else max(rung + 1, len(ladder) - 1)
                 continue
-            if seen.culprit is Culprit.SIZE and seen.sizes.keys() - own.keys():  # it has sizes in its body
+            costly, is_too_large = base or costly, True
+            if seen.sizes.keys() - own.keys():  # it has sizes in its body
                 own = {**seen.sizes, **own}
                 ladder = parameters.reductions(own)
                 rung = sum(parameters.volume(each) < parameters.volume(seen.sizes) for each in ladder)
-                tried.append(seen.sizes)
-            rung += -1 if seen.culprit is Culprit.SIZE else 1
-        if best is None and not self.search.has_begun and (rung < 0 or tried[1:]):
+            rung -= 1
+        if costly is None and is_too_large and not self.search.has_begun:
             return self._passing(Plan(item), self._budget)[0]  # as the test itself runs, whatever that costs
-        return best
+        return costly
 
     def rerun_line(self, trial: str) -> str:
         seed = f" --irguard-seed {self.search.settings.seed}" if self.search.settings.seed else ""
@@ -149,7 +154,7 @@ class Forks:
 
     def _passing(self, plan: Plan, allowance: float) -> tuple[Base | None, Observation]:
         seen = self.run(plan, None, allowance)
-        self.obstacle = seen.error.headline if seen.error else "it launches no kernel"
+        self.obstacle = seen.error.headline if seen.error else NO_KERNEL
         if seen.culprit is not None or seen.tried.depth is Depth.EMPTY:
             self.search.charge(replace(seen.tried, coverage=Tried(Depth.EMPTY).coverage))
             return None, seen

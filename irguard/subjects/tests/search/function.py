@@ -1,10 +1,11 @@
 """The search from one test function, whose parameter sets share its time."""
 
-import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import _pytest
@@ -21,7 +22,7 @@ from irguard.explore.calls.probes import Probe, probes_of
 from irguard.explore.calls.stages import add_probes
 from irguard.explore.search import Search, Stage
 from irguard.explore.sizes import Point
-from irguard.explore.tried import Tried
+from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
 from irguard.model import Finding, Frame, Kind
 from irguard.model.grouping import group_by_key
@@ -30,7 +31,8 @@ from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import Waiver, sift
 from irguard.subjects.tests.own_code import is_test_code
 from irguard.subjects.tests.search import parameters
-from irguard.subjects.tests.search.bases import Base, Forks
+from irguard.subjects.tests.search.bases import NO_KERNEL, Base, Forks
+from irguard.subjects.tests.search.forking import run_apart
 from irguard.subjects.tests.search.instrumenting import instrument
 from irguard.subjects.tests.search.plans import SEPARATOR, Plan
 from irguard.subjects.tests.search.runner import Runner
@@ -86,31 +88,28 @@ class FunctionSearch:
 
     def run(self) -> SearchResult:
         """In a fork, so that it leaves no trace in pytest or in the project's state."""
+        large.prepare()
         try:
-            return forks.run(self._in_fork)
-        except forks.Crashed as error:
-            return SearchResult(Searched(str(error), has_started=False), self._place)
+            return run_apart(self.items[0], self._in_fork)
+        except forks.ForkError as error:
+            return SearchResult(Searched(str(error).rstrip(), has_started=False), self._place)
 
     @property
     def _place(self) -> Frame:
         return Frame(str(self.items[0].path), (self.items[0].location[1] or 0) + 1)
 
     def _in_fork(self) -> SearchResult:
-        with _apart_from_pytest(self.items[0]):
-            torch.set_num_threads(1)  # its threads do not survive a fork
-            folders = (_pytest.__path__[0], pluggy.__path__[0], *(each.folder() for each in frontends.in_use()))
-            blame.libraries += tuple(os.path.join(folder, "") for folder in folders)
-            classify = functools.cache(
-                functools.partial(is_test_code, root=self.root, test_file=str(self.items[0].path))
-            )
-            instrument(self.items[0].function, classify)  # type: ignore[attr-defined]
-            large.prepare()
-            search, budget = Search(self.settings), self.device.options.budget
-            assert budget is not None
-            trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial)
-            if not _Stages(trials, self.items).start(self.only):
-                return SearchResult(Searched(trials.obstacle, has_started=False), self._place)
-            search.run()
+        torch.set_num_threads(1)  # its threads do not survive a fork
+        folders = (_pytest.__path__[0], pluggy.__path__[0], *(each.folder() for each in frontends.in_use()))
+        blame.libraries += tuple(os.path.join(folder, "") for folder in folders)
+        classify = functools.cache(functools.partial(is_test_code, root=self.root, test_file=str(self.items[0].path)))
+        instrument(self.items[0].function, classify)  # type: ignore[attr-defined]
+        search, budget = Search(self.settings), self.device.options.budget
+        assert budget is not None
+        trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial)
+        if not _Stages(trials, self.items).start(self.only):
+            return SearchResult(Searched(trials.obstacle, has_started=False), self._place)
+        search.run()
         if self.only is not None and search.log.is_empty:
             return SearchResult(Searched("the test has no such trial", has_started=False), self._place)
         lines = [*search.coverage.lines.values()]
@@ -134,21 +133,26 @@ class _Stages:
         """False if no parameter set passes."""
         if only is not None:
             return self._start_one(only)
-        for _, (item, _) in zip(range(_MOST_FIRST_SETS), self._sets, strict=False):
+        deadline, without_kernels = time.monotonic() + self._search.settings.seconds, 0
+        for item, is_new in itertools.islice(self._sets, _MOST_FIRST_SETS):
+            if without_kernels and not is_new:
+                break
             if (base := self._forks.base_for(item)) is not None:
                 self._add(self._widened(base))
                 self._search.add("parameter sets", self._other_sets())
                 return True
+            without_kernels += self._forks.obstacle == NO_KERNEL
+            if time.monotonic() > deadline:
+                break
         return False
 
     def _start_one(self, only: TrialName) -> bool:
         if (base := self._forks.base_for(self._items[0], only.sizes if only.variation else None)) is None:
             return False
-        self._search.settle(base.seen.tried.findings if not base.plan.sizes else ())
         if not only.variation:
-            base = Base(Plan(base.plan.item), base.seen)
-            sizes = SizeStages(self._forks, base, lambda *_: None)
-            self._search.add("sizes", sizes.examine_once(only.sizes))
+            # The trial may be the very run that serves as the base.
+            base = Base(Plan(base.plan.item), replace(base.seen, tried=replace(base.seen.tried, findings=())))
+            self._search.add("sizes", SizeStages(self._forks, base, lambda plan: None).examine_once(only.sizes))
             return True
         Variations(self._forks, base, only.variation).add(0)
         for number, key, _ in base.calls():
@@ -180,6 +184,10 @@ class _Stages:
             if (base := self._forks.base_for(item)) is not None:
                 self._search.log.add_variation("parameter sets", item.name, base.seen.tried)
                 self._add(self._widened(base))
+            else:
+                self._search.log.add_variation(
+                    "parameter sets", item.name, Tried(Depth.SKIPPED, cause=self._forks.obstacle)
+                )
             yield None
 
     def _from_new_path(self, plan: Plan) -> None:
@@ -213,21 +221,3 @@ class _Stages:
             if only is not None:
                 probes = [it for whole in probes for it in (whole, *whole.parts) if only == f"call{number}:{it.name}"]
             add_probes(self._search, probes, run, name_of, delay)
-
-
-@contextlib.contextmanager
-def _apart_from_pytest(item: pytest.Item) -> Iterator[None]:
-    """In a fork: its output goes nowhere, and it tears down only the fixtures that it sets up itself."""
-    if capture := item.config.pluginmanager.get_plugin("capturemanager"):
-        capture.stop_global_capturing()
-        capture._method = "no"
-        capture.start_global_capturing()
-    with open(os.devnull, "w", encoding="utf-8") as nowhere:
-        for descriptor in (1, 2):
-            os.dup2(nowhere.fileno(), descriptor)
-    state = item.session._setupstate
-    for finalizers, _ in state.stack.values():
-        finalizers.clear()
-    yield None
-    with contextlib.suppress(Exception):
-        state.teardown_exact(None)

@@ -17,7 +17,7 @@ _LENGTH = ".length"
 _REDUCTIONS = ((1 << 11, 16), (1 << 14, 48), (1 << 15, 96), (1 << 17, 96), (1 << 21, 128), (1 << 25, 512))
 """The most elements, and the least that halving a long dimension may leave. Then small counts are halved, down to 2."""
 _LARGEST_COUNT = 16
-USUAL_VOLUME = 1 << 17
+USUAL_VOLUME = 1 << 18
 
 
 def parameters_of(item: pytest.Item) -> dict[str, Any]:

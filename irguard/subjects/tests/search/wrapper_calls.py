@@ -149,7 +149,7 @@ class WrapperCalls:
     def _seen(self, opened: OpenCall, results: dict[str, torch.Tensor], functions: set[type]) -> SeenCall:
         call, caller = opened.call, opened.frame.f_back
         assert caller is not None
-        first = opened.inside[0] if opened.inside else None
+        first = min(opened.inside or (), key=lambda each: bool(self._is_test_code(each.place.file)), default=None)
         place = first.place if first else Frame(caller.f_code.co_filename, caller.f_lineno)
         name = first.name if first else getattr(call.function, "__name__", type(call.function).__name__)
         if name in ("forward", "apply") and (functions or opened.applied):
