@@ -14,7 +14,7 @@ from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
 from irguard.explore.calls.pending import PendingCall, SeenCall
 from irguard.explore.calls.probes import Probe
-from irguard.explore.calls.repeater import Repeater, Way
+from irguard.explore.calls.repeater import CallOptions, Repeater
 from irguard.explore.calls.stacks import RunningFunction, wrapper_frames
 from irguard.explore.sized_entry import SizedEntry
 from irguard.explore.trials import Trial
@@ -37,14 +37,16 @@ class CaseCall:
         def watch(call: PendingCall, device: Emulator) -> SeenCall | None:
             seen = SeenCall("launch", Frame(self._entry.file, 1), call.signature)
             repeater = Repeater(call, seen, device)
-            repeater.make(Way())
+            repeater.make(CallOptions())
             if not stacks:
                 return None
             own = [frame for frame in stacks[0] if frame.place.file != self._entry.file]
             wrapper = next(iter(own or stacks[0]), None)
             seen = replace(seen, name=wrapper.name, place=wrapper.place) if wrapper else seen
             try:
-                has_backward = bool(new_functions(repeater.make(Way(differentiates_all=True)).results.values(), set()))
+                has_backward = bool(
+                    new_functions(repeater.make(CallOptions(differentiates_all=True)).results.values(), set())
+                )
             except Exception:  # a wrapper need not take tensors that autograd follows
                 has_backward = False
             return replace(seen, is_raw=not own, has_backward=has_backward)

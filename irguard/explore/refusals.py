@@ -35,7 +35,12 @@ def is_refusal(error: BaseException) -> bool:
     return is_projects and not (cause is not None and is_compiler_crash(cause))
 
 
-def is_beyond_a_limit(error: BaseException) -> bool:
+def is_meant(error: BaseException) -> bool:
+    """For an input that nobody has declared: also a limit of the compiler's or the card's is a refusal."""
+    return is_refusal(error) or isinstance(error, NotImplementedError) or _is_beyond_a_limit(error)
+
+
+def _is_beyond_a_limit(error: BaseException) -> bool:
     """Whether a compiler or the card says that it cannot take a tile or a grid of this shape."""
     limits = "|".join(kind.tile_limits for kind in frontends.KINDS.values())
     return any(

@@ -80,15 +80,26 @@ def epsilon_of(dtypes: Iterable[torch.dtype]) -> float:
     return max((torch.finfo(dtype).eps for dtype in floats), default=0)
 
 
-def nudge(tensors: Iterable[torch.Tensor]) -> None:
-    """Change the last digit of each float, unseen by autograd. A whole number may be a mask or a count, and stays."""
+def is_exact(dtype: torch.dtype) -> bool:
+    """As an index or a count is. A byte may be a quantised value."""
+    return not (dtype.is_floating_point or dtype.is_complex) and dtype.itemsize > 1
+
+
+def nudge(tensors: Iterable[torch.Tensor], *, breaks_ties: bool) -> None:
+    """Change the last digit of each float, unseen by autograd. With `breaks_ties`, zeros and infinities move too."""
     generator = np.random.default_rng(0)
     with unobserved():
         for tensor in tensors:
-            if (epsilon := epsilon_of([tensor.dtype])) and not tensor.is_complex() and 0 not in tensor.stride():
-                raw = TensorRef.of(tensor).tensor()
-                signs = torch.as_tensor(generator.choice((-1.0, 1.0), tuple(raw.shape)))
-                raw.copy_(torch.where(raw == raw.round(), raw.double(), raw.double() * (1 + epsilon * signs)))
+            if not (epsilon := epsilon_of([tensor.dtype])) or tensor.is_complex() or 0 in tensor.stride():
+                continue
+            raw = TensorRef.of(tensor).tensor()
+            values, noise = raw.double(), torch.as_tensor(generator.uniform(-1, 1, tuple(raw.shape)))
+            if bool((values == values.round()).all()) and (values.any() or not breaks_ties):
+                continue  # a mask, or counts
+            if breaks_ties:
+                huge = torch.finfo(raw.dtype).max ** 0.5 * (2 + noise)
+                values = torch.where(values.isinf(), values.sign() * huge, values + (values == 0) * epsilon * noise)
+            raw.copy_(values * (1 + epsilon * noise.sign()))
 
 
 def right_but_for_rounding(loaded: LoadedCase) -> set[str]:

@@ -111,11 +111,14 @@ class Search:
         self._cost += cost * (_SHARE_CHARGED_FOR_NEW_LINES if is_new else 1)
         return is_new
 
-    def new_among(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Those that are neither reported nor waived."""
+    def unwaived(self, findings: Iterable[Finding]) -> list[Finding]:
         kept, used = sift((replace(finding, trial="any") for finding in findings), self.settings.waivers)
         self.waived |= used
-        return [finding for finding in kept if defect_of(finding) not in self._settled]
+        return kept
+
+    def new_among(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Those that are neither reported nor waived."""
+        return [finding for finding in self.unwaived(findings) if defect_of(finding) not in self._settled]
 
     def settle(self, findings: Iterable[Finding]) -> None:
         """From now on these are not reported."""
@@ -135,8 +138,16 @@ class Search:
 
 
 def defect_of(finding: Finding) -> object:
-    """A wrong result has no line of its own, so the first word of its message tells it from another."""
-    return finding.kind, finding.file, finding.line, "" if finding.stack else finding.message.partition(" ")[0]
+    """Unlike a log's `site`, it is the same for every trial and call stack.
+
+    A wrong result has no line of its own, so the first word of its message tells it from another.
+    """
+    return (
+        finding.kind,
+        finding.file,
+        finding.line,
+        finding.access if finding.stack else finding.message.partition(" ")[0],
+    )
 
 
 def is_like(finding: Finding, kind: Kind) -> bool:

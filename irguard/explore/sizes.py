@@ -12,6 +12,8 @@ from irguard.model import Launch, Target
 Point = Mapping[str, int]
 """Values for some of the sizes. The others keep their defaults."""
 
+HIGHEST = 1 << 48
+"""For a size whose range nobody has declared."""
 _MOST_TILES = 8
 _LARGEST_TILE = 1 << 16
 _COUNTS = (1 << 15, 1 << 16, 1 << 24, 1 << 31)

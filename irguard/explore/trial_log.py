@@ -10,6 +10,7 @@ from irguard.model import Fingerprint
 from irguard.model.grouping import group_by_key
 
 _SHOWN_COLUMNS = 160
+_UNJUDGED = (Depth.UNCHANGED, Depth.INVALID, Depth.SKIPPED)
 
 
 class TrialLog:
@@ -24,8 +25,12 @@ class TrialLog:
         self._variations: list[tuple[str, str, Tried]] = []
 
     @property
-    def is_empty(self) -> bool:
-        return not (self._sizes or self._variations)
+    def lack_of_verdicts(self) -> str | None:
+        """Why no trial has shown anything, if none has."""
+        trials = [*(tried for _, tried in self._sizes), *(tried for _, _, tried in self._variations)]
+        if any(tried.findings or tried.depth not in _UNJUDGED for tried in trials):
+            return None
+        return _outcome(trials[0]) if trials else "it has no such trial"
 
     def has(self, point: Point) -> bool:
         return any(point == known for known, _ in self._sizes)
@@ -45,7 +50,7 @@ class TrialLog:
     def counts(self) -> str:
         """Such as `30 trials ran (sizes 21, layouts 9), 4 were refused`."""
         trials = [*(("sizes", tried) for _, tried in self._sizes), *((it, tried) for it, _, tried in self._variations)]
-        idle = {Depth.REFUSED: "refused", **dict.fromkeys((Depth.EMPTY, Depth.INVALID, Depth.SKIPPED), "not judged")}
+        idle = {Depth.REFUSED: "refused", **dict.fromkeys((Depth.EMPTY, *_UNJUDGED), "not judged")}
         ran = collections.Counter(family for family, tried in trials if tried.findings or tried.depth not in idle)
         others = collections.Counter(idle[it.depth] for _, it in trials if it.depth in idle and not it.findings)
         families = f" ({', '.join(f'{family} {count}' for family, count in ran.items())})" if ran else ""

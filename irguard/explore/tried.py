@@ -19,6 +19,7 @@ class Depth(Enum):
     SHORTENED = "sampled, without the middle rounds of long loops"
     PARTLY = "sampled, and stopped early"
     EMPTY = "launched nothing"
+    UNCHANGED = "changes no argument of a wrapper"
     REFUSED = "refused"
     INVALID = "not tried, as the set-up or the reference fails"
     SKIPPED = "not tried"

@@ -23,7 +23,7 @@ class FrontendKind:
     errors: tuple[str, ...]
     """Names of its exceptions that give a source line only if the program is traced again with line tables."""
     tile_limits: str = "(?!)"
-    """A pattern for its errors which say that it cannot take a tile or a grid of some shape."""
+    """A pattern for its errors which say that it cannot take a tile, a grid or a descriptor of some shape."""
     thread_bug: str = ""
     """What breaks in the compiler itself when threads trace at once."""
     always_hooked: bool = False
@@ -48,7 +48,8 @@ KINDS = {
         "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
         errors=(),
         tile_limits="must be a power of 2|arange's end argument|maximum tensor numel|Input shapes should have"
-        "|would take too long to compile|arange must fit|launcher takes 32-bit sizes",
+        "|would take too long to compile|arange must fit|launcher takes 32-bit sizes"
+        "|must be 16-byte aligned|Last dimension must be contiguous",
         native_module="triton._C.libtriton",
     ),
 }

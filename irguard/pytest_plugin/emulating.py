@@ -1,7 +1,6 @@
 """`pytest --irguard-emulate ARCH`: any tests, on an emulated card."""
 
 import contextlib
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -21,6 +20,8 @@ from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import emulated_card, options_for
 from irguard.subjects.tests.autotuning import EachConfig
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
+
+_SECONDS_FOR_A_RERUN = 600
 
 
 class _XdistController:
@@ -53,7 +54,7 @@ def start(config: pytest.Config) -> None:
     has_raised_budget = project.tests.budget_or_default > written.tests.budget_or_default
     config.pluginmanager.register(Summary(project, device, collected.ids, lcov, has_raised_budget), "irguard-summary")
     if searches:
-        seconds = math.inf if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
+        seconds = _SECONDS_FOR_A_RERUN if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
         search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
         config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")
     config.pluginmanager.register(_XdistController(), "irguard-xdist")

@@ -19,6 +19,8 @@ class Exploring:
         self._device, self._root, self._settings = device, root, settings
         self._functions: dict[pytest.Item, list[pytest.Item]] = {}
         self._found: SearchResult | None = None
+        self._unsearched: dict[pytest.Item, SearchResult] = {}
+        """The tests of a function whose search failed. The first that passes with a launch fails for that."""
         try:
             self._only = None if trial is None else TrialName.parse(trial)
         except ValueError:
@@ -43,21 +45,29 @@ class Exploring:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         """Before the test's fixtures, as each trial makes its own. Outermost, so that no timeout counts it."""
-        if item in self._functions:
-            option = "--irguard-explore-seconds"
-            search = FunctionSearch(self._functions[item], self._device, self._root, self._settings, option)
-            self._found = replace(search, only=self._only).run()
+        if items := self._functions.get(item):
+            given = {name: item.config.getoption(name) for name in ("--irguard-setup", "--irguard-budget")}
+            options = [f"{name}={value}" for name, value in given.items() if value is not None]
+            search = FunctionSearch(
+                items, self._device, self._root, self._settings, "--irguard-explore-seconds", options
+            )
+            self._found = found = replace(search, only=self._only).run()
+            self._unsearched |= dict.fromkeys(() if found.searched.has_started else items, found)
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         """`Outcomes` then reads the log."""
-        if self._found is None or (call.when == "setup" and call.excinfo is None):
+        if call.when == "teardown" or (call.when == "setup" and call.excinfo is None):
             return
         found, self._found, log = self._found, None, self._device.log
+        if found is not None:
+            own = set(map(defect_of, log.findings))
+            log.findings += [finding for finding in found.findings if defect_of(finding) not in own]
+            log.waived |= found.waived
+            log.searched = found.searched
         has_passed = call.excinfo is None and log.launches and not log.too_large
-        findings = found.with_failure_to_start(self._settings) if has_passed or self._only else found.findings
-        own = set(map(defect_of, log.findings))
-        log.findings += [finding for finding in findings if defect_of(finding) not in own]
-        log.waived |= found.waived
-        log.searched = found.searched
+        if item in self._unsearched and (has_passed or self._only):
+            failed = self._unsearched[item]
+            log.findings += failed.with_failure_to_start(self._settings)
+            self._unsearched = {other: its for other, its in self._unsearched.items() if its is not failed}

@@ -69,16 +69,16 @@ def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[s
 
 
 def of_searches(logs: Mapping[str, RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
-    searches = {sites.without_parameters(test): log.searched for test, log in sorted(logs.items()) if log.searched}
+    searches = [(sites.without_parameters(test), log.searched) for test, log in sorted(logs.items()) if log.searched]
     if searches:
         yield "searched:" if is_verbose else "searched (-v lists each trial):"
-    for function, searched in searches.items():
+    for function, searched in searches:
         if searched.has_started:
             yield printable(f"  {function}: {searched.headline}")
             yield from (printable(f"    {findings.relative(line, root)}") for line in searched.lines if is_verbose)
-    idle = group_by_key((it.headline.rpartition("\n")[2], name) for name, it in searches.items() if not it.has_started)
+    idle = group_by_key((it.headline.rpartition("\n")[2], name) for name, it in searches if not it.has_started)
     for cause, functions in idle.items():
-        yield f"  no search started ({printable(findings.relative(cause, root))}):\n{_listed(functions, '    ')}"
+        yield f"  not searched ({printable(findings.relative(cause, root))}):\n{_listed(functions, '    ')}"
 
 
 def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:

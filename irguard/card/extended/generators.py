@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import hashlib
+import random
 import re
 import secrets
 import struct
@@ -11,6 +12,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils._pytree import tree_map_only
 
@@ -264,3 +266,9 @@ def _on_the_host(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     result = drawn(op, host_args, host_kwargs, device.type == "cuda")
     mutated = {id(copies[id(tensor)]): tensor.copy_(copies[id(tensor)]) for tensor in mutated_by(op, args, kwargs)}
     return tree_map_only(torch.Tensor, lambda it: mutated[id(it)] if id(it) in mutated else it.to(device), result)
+
+
+def seed_all(seed: int) -> None:
+    """Torch's generators, Python's and NumPy's."""
+    for seeded in (torch.manual_seed, random.seed, np.random.seed):
+        seeded(seed % 2**32)

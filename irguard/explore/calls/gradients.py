@@ -8,7 +8,15 @@ import numpy as np
 import torch
 
 from irguard.card.recording import unobserved
-from irguard.explore.calls.repeater import GRADIENT, Change, Made, Repeater, Tensors, Way, at_random
+from irguard.explore.calls.repeater import (
+    GRADIENT,
+    CallOptions,
+    CallResults,
+    Change,
+    Repeater,
+    Tensors,
+    random_gradient,
+)
 from irguard.explore.rounding import Mismatch, epsilon_of
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Kind
@@ -39,15 +47,15 @@ def check(repeater: Repeater) -> Tried:
     differentiates_all = not known
 
     def new(name: str, result: torch.Tensor) -> torch.Tensor:
-        return torch.zeros_like(result) if known.get(name) else at_random(name, result)
+        return torch.zeros_like(result) if known.get(name) else random_gradient(name, result)
 
     def as_in_the_test(name: str, result: torch.Tensor) -> torch.Tensor:
-        return at_random(name, result) if known.get(name) else torch.full_like(result, name in known)
+        return random_gradient(name, result) if known.get(name) else torch.full_like(result, name in known)
 
-    def wrong_for(incoming: Change) -> tuple[Made, dict[str, _Slopes]]:
-        made = repeater.make(Way(incoming=incoming, differentiates_all=differentiates_all))
-        has_news = incoming is as_in_the_test or not all(map(known.get, made.incoming))
-        return made, dict(_wrong_gradients(repeater, made, differentiates_all) if has_news else ())
+    def wrong_for(incoming: Change) -> tuple[CallResults, dict[str, _Slopes]]:
+        made = repeater.make(CallOptions(incoming=incoming, differentiates_all=differentiates_all))
+        is_new = incoming is as_in_the_test or not all(map(known.get, made.incoming))
+        return made, dict(_wrong_gradients(repeater, made, differentiates_all) if is_new else ())
 
     made, wrong = wrong_for(new)
     if not made.incoming:
@@ -67,12 +75,16 @@ def check(repeater: Repeater) -> Tried:
     return Tried(Depth.COMPARED, (finding,))
 
 
-def _wrong_gradients(repeater: Repeater, made: Made, differentiates_all: bool) -> Iterator[tuple[str, _Slopes]]:
+def _wrong_gradients(repeater: Repeater, made: CallResults, differentiates_all: bool) -> Iterator[tuple[str, _Slopes]]:
     epsilon = max(repeater.epsilon, epsilon_of(gradient.dtype for gradient in made.incoming.values()))
-    step, usual = max(epsilon ** (1 / 3), _LEAST_STEP), Way(differentiates_all=differentiates_all)
+    step, usual = max(epsilon ** (1 / 3), _LEAST_STEP), CallOptions(differentiates_all=differentiates_all)
     for name, tensor in repeater.tensors.items():
         if f"{GRADIENT}`{name}`" not in made.values or tensor.is_complex() or 0 in tensor.stride():
             continue
+        gradient = made.values[f"{GRADIENT}`{name}`"]
+        with unobserved():
+            if any(it.shape == gradient.shape and bool((it == gradient).all()) for it in made.incoming.values()):
+                continue  # it is passed straight through, which nobody writes by mistake
 
         def along(direction: int, length: float, name: str = name) -> _Slopes | None:
             return _slopes(repeater, made, usual, name, direction, length, epsilon)
@@ -89,12 +101,12 @@ def _wrong_gradients(repeater: Repeater, made: Made, differentiates_all: bool) -
 
 
 def _slopes(
-    repeater: Repeater, made: Made, usual: Way, name: str, direction: int, step: float, epsilon: float
+    repeater: Repeater, made: CallResults, usual: CallOptions, name: str, direction: int, step: float, epsilon: float
 ) -> _Slopes | None:
     """None if the forward pass is flat there, or not finite."""
     points: list[torch.Tensor] = []
 
-    def moved(sign: int) -> Made:
+    def moved(sign: int) -> CallResults:
         def move(tensors: Tensors) -> None:
             values = tensors[name].double()
             signs = torch.as_tensor(np.random.default_rng(direction).choice((-1.0, 1.0), tuple(values.shape)))
@@ -102,7 +114,7 @@ def _slopes(
             tensors[name].copy_(values + sign * step * signs * (values.nan_to_num(0, 0, 0) if values.any() else 1))
             points.append(tensors[name].to(torch.float64, copy=True))
 
-        return repeater.make(Way(differentiates_all=usual.differentiates_all, prepare=move))
+        return repeater.make(CallOptions(differentiates_all=usual.differentiates_all, prepare=move))
 
     above, below = moved(1), moved(-1)
     by_forward = noise = 0.0

@@ -8,25 +8,29 @@ from fractions import Fraction
 import torch
 
 from irguard.authoring.sizes import Size
-from irguard.card import placement
+from irguard.card import placement, storage_index
 from irguard.card.autograd import new_functions
 from irguard.card.recording import below_the_recorder, unobserved
-from irguard.card.tape import TensorRef
+from irguard.card.tape import TensorRef, words
 from irguard.devices.emulator import Emulator
 from irguard.explore import large
 from irguard.explore.calls import layouts
 from irguard.explore.calls.pending import PendingCall, Signature, TensorFacts, results_of
-from irguard.explore.calls.repeater import on_card
-from irguard.explore.sizes import largest
+from irguard.explore.calls.repeater import placed
+from irguard.explore.sizes import HIGHEST, largest
 from irguard.frontends import session
+from irguard.model import Call
 
-_LARGEST_TILE = 1 << 16
+_MOST_ELEMENTS_IN_A_TILE = 1 << 16
 _SAMPLE_SECONDS, _MOST_SAMPLES = 0.25, 16
-_HIGHEST = 1 << 48
 
 
 class DoesNotGrow(Exception):
     """The arguments at another size cannot be worked out."""
+
+
+class DoesNotFit(BaseException):
+    """The wrapper has made a tensor that is too large. Its argument is the share of it that would fit."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ class Growth:
     @property
     def range(self) -> Size:
         step = math.lcm(*(line.slope.denominator for lines in self._shapes.values() for line in lines))
-        return Size(self._first, _HIGHEST, step)
+        return Size(self._first, HIGHEST, step)
 
     def tensor_bytes(self, size: int) -> list[int]:
         return [math.prod(each.shape) * each.dtype.itemsize for each in self._operands(size).values()]
@@ -89,18 +93,24 @@ class Growth:
             most = limit // self._base.tensors[name].dtype.itemsize if in_bytes else limit
             yield largest(self.range, lambda size: math.prod(line.at(size) for line in lines) <= most)  # noqa: B023
 
-    def run(self, call: PendingCall, size: int, device: Emulator) -> None:
+    def run(self, call: PendingCall, size: int, device: Emulator, largest_bytes: float) -> None:
         """Forward and backward, with only the edges of each grid, and with no arithmetic on large tensors."""
+
+        def check_sizes(launched: Call) -> None:
+            storages = (storage_index.reachable(word) for arg in launched.args for word in words(arg))
+            if (most := max((each.nbytes() for each in storages if each is not None), default=0)) > largest_bytes:
+                raise DoesNotFit(largest_bytes / most)
+
         budget = _MOST_SAMPLES * _SAMPLE_SECONDS
         sampling = replace(device.options, sampled=True, skips_loops=True, sample_budget=_SAMPLE_SECONDS, budget=budget)
         device.synchronize()
-        device.configure(sampling)
-        device.log.seconds, session.current().largest_tile = 0, _LARGEST_TILE
+        device.configure(replace(sampling, before_call=check_sizes))
+        device.log.seconds, session.current().largest_tile = 0, _MOST_ELEMENTS_IN_A_TILE
         with unobserved():
             given = {name: _zeros(self._operands(size)[name]) for name in self._shapes}
             for name, lines in self._lists.items():
                 like = call.tensors[name]
-                given[name] = on_card(torch.tensor([line.at(size) for line in lines]).to(like).view(like.shape))
+                given[name] = placed(torch.tensor([line.at(size) for line in lines]).to(like).view(like.shape))
             for name, tensor in given.items():
                 vars(tensor.requires_grad_(call.tensors[name].requires_grad)).update(vars(call.tensors[name]))
             every = {**call.tensors, **call.weights, **given}.values()

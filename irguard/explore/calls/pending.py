@@ -28,13 +28,16 @@ class TensorFacts:
     values: tuple[int, ...] | None = field(default=None, compare=False)
     """Of a short list of integers."""
     requires_grad: bool = False
+    total: int = field(default=0, compare=False)
+    """The sum of its integers, which shows a size that is passed only as their values."""
 
     @classmethod
     def of(cls, tensor: torch.Tensor) -> "TensorFacts":
         with unobserved():
-            is_list = tensor.dtype in (torch.int32, torch.int64) and tensor.numel() <= _LONGEST_LIST
-            values = tuple(tensor.flatten().tolist()) if is_list else None
-            return cls(tuple(tensor.shape), tensor.stride(), tensor.dtype, values, tensor.requires_grad)
+            are_integers = tensor.dtype in (torch.int32, torch.int64)
+            values = tuple(tensor.flatten().tolist()) if are_integers and tensor.numel() <= _LONGEST_LIST else None
+            total = int(tensor.sum()) if are_integers else 0
+            return cls(tuple(tensor.shape), tensor.stride(), tensor.dtype, values, tensor.requires_grad, total)
 
 
 @dataclass(frozen=True)
@@ -79,14 +82,14 @@ class PendingCall:
     def tensors(self) -> dict[str, torch.Tensor]:
         """Those on the card. One that is passed twice has its first name."""
         first = {id(value): name for name, value in reversed(self.values.items())}
-        return {name: it for name, it in on_the_card(self.values).items() if first[id(it)] == name}
+        return {name: it for name, it in device_tensors(self.values).items() if first[id(it)] == name}
 
     @functools.cached_property
     def weights(self) -> dict[str, torch.Tensor]:
         owner = getattr(self.function, "__self__", self.function)
         if not isinstance(owner, torch.nn.Module):
             return {}
-        return on_the_card({f"self.{name}": it for name, it in (*owner.named_parameters(), *owner.named_buffers())})
+        return device_tensors({f"self.{name}": it for name, it in (*owner.named_parameters(), *owner.named_buffers())})
 
     @property
     def signature(self) -> Signature:
@@ -137,10 +140,10 @@ class PendingCall:
         return [*zip(names, self.args, strict=False), *self.kwargs.items()]
 
 
-def on_the_card(values: Mapping[str, Any]) -> dict[str, torch.Tensor]:
+def device_tensors(values: Mapping[str, Any]) -> dict[str, torch.Tensor]:
     with unobserved():
         return {name: it for name, it in values.items() if is_plain(it) and placement.is_placed(it)}
 
 
 def results_of(returned: Any) -> dict[str, torch.Tensor]:
-    return on_the_card(nested.inside(returned, "result"))
+    return device_tensors(nested.inside(returned, "result"))

@@ -15,10 +15,10 @@ from irguard.devices.emulator import Emulator
 from irguard.devices.options import TooLarge
 from irguard.explore import large
 from irguard.explore.calls import gradients, layouts
-from irguard.explore.calls.departures import after_exception, against
+from irguard.explore.calls.comparing import after_exception, compare_calls
 from irguard.explore.calls.layouts import Layout
 from irguard.explore.calls.pending import PendingCall, SeenCall
-from irguard.explore.calls.repeater import Repeater, Way, at_random
+from irguard.explore.calls.repeater import CallOptions, Repeater, random_gradient
 from irguard.explore.rounding import Mismatch
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
@@ -26,6 +26,7 @@ from irguard.model import Kind
 
 INCOMING = "the incoming gradient"
 _LAYOUT_FIX = "pass the strides to the kernel, call .contiguous(), or assert the layout that the kernel needs"
+TOO_LARGE = Tried(Depth.REFUSED, cause="a tensor would exceed the card, or largest-tensor-gib")
 _STATELESS = (bool, int, float, str, type(None), torch.dtype, torch.device, torch.Tensor)
 
 
@@ -81,7 +82,9 @@ def probes_of(seen: SeenCall, fits: Callable[[list[int]], bool]) -> Iterator[Pro
         parts = {}
         for position, (name, operand) in enumerate(seen.signature.tensors.items()):
             strides = layout.strides_for(operand, position)
-            if strides is not None and fits([layouts.span(operand.shape, strides) * operand.dtype.itemsize]):
+            if strides is not None and not fits([layouts.span(operand.shape, strides) * operand.dtype.itemsize]):
+                yield Probe("layouts", f"{layout.name}-{name}", f"`{name}` {layout.title}", lambda _: TOO_LARGE)
+            elif strides is not None:
                 advice = f"to keep it in the test, add before the call: {layout.code(name, operand, position)}"
                 parts[name] = _layout_probe(layout, [name], f"{layout.name}-{name}", f"`{name}`", advice)
         if len(parts) > 1:
@@ -95,8 +98,8 @@ def _layout_probe(layout: Layout, names: Collection[str], name: str, subject: st
     return Probe("layouts", name, f"{subject} {layout.title}", functools.partial(_arguments_in, layout, names), advice)
 
 
-def _usual_way(repeater: Repeater) -> Way:
-    return Way(incoming=at_random if repeater.has_gradients and repeater.seen.incoming else None)
+def _as_in_the_test(repeater: Repeater) -> CallOptions:
+    return CallOptions(incoming=random_gradient if repeater.has_gradients and repeater.seen.incoming else None)
 
 
 def _backward(repeater: Repeater) -> Tried:
@@ -108,7 +111,7 @@ def _backward(repeater: Repeater) -> Tried:
 def _without_forward(repeater: Repeater) -> Tried | None:
     """A wrapper need not take a gradient for every float."""
     try:
-        repeater.make(Way(differentiates_all=True))
+        repeater.make(CallOptions(differentiates_all=True))
     except Exception as error:
         return Tried(Depth.REFUSED, cause=blame.from_exception(error).headline)
     return None
@@ -129,7 +132,7 @@ def _arguments_in(layout: Layout, names: Collection[str], repeater: Repeater) ->
 
     if all(map(is_shared, names)):
         return Tried(Depth.SKIPPED, cause="it shares its memory with another argument")
-    usual = _usual_way(repeater)
+    usual = _as_in_the_test(repeater)
     return _in_another_layout(repeater, usual, replace(usual, argument=moved), "a tensor")
 
 
@@ -138,42 +141,47 @@ def _incoming_in(layout: Layout, repeater: Repeater) -> Tried:
         return (
             torch.full(result.shape, 0.75, dtype=result.dtype)
             if layout is layouts.EXPANDED
-            else at_random(name, result)
+            else random_gradient(name, result)
         )
 
-    usual = Way(incoming=values, differentiates_all=not repeater.seen.incoming)
+    usual = CallOptions(incoming=values, differentiates_all=not repeater.seen.incoming)
     moved = replace(usual, incoming=lambda name, result: layout.copy_of(values(name, result), 0))
     return _in_another_layout(repeater, usual, moved, INCOMING)
 
 
-def _in_another_layout(repeater: Repeater, usual: Way, moved: Way, subject: str) -> Tried:
+def _in_another_layout(repeater: Repeater, usual: CallOptions, moved: CallOptions, subject: str) -> Tried:
     headline = f"`{repeater.seen.name}` accepts {subject} in another layout, and goes wrong"
-    return against(repeater, usual, moved, lambda how: repeater.finding(Kind.WRONG_LAYOUT, headline, how, _LAYOUT_FIX))
+    return compare_calls(
+        repeater, usual, moved, lambda how: repeater.finding(Kind.WRONG_LAYOUT, headline, how, _LAYOUT_FIX)
+    )
 
 
 def _with_frozen(names: Collection[str], repeater: Repeater) -> Tried:
-    usual = _usual_way(repeater)
+    usual = _as_in_the_test(repeater)
     headline = f"`{repeater.seen.name}` goes wrong if a tensor needs no gradient"
     fix = "decide on each gradient by itself, from ctx.needs_input_grad"
     frozen = replace(usual, frozen=frozenset(names))
-    return against(repeater, usual, frozen, lambda how: repeater.finding(Kind.WRONG_GRADIENT, headline, how, fix))
+    return compare_calls(repeater, usual, frozen, lambda how: repeater.finding(Kind.WRONG_GRADIENT, headline, how, fix))
 
 
 def _under_autocast(repeater: Repeater) -> Tried:
-    usual = _usual_way(repeater)
+    usual = _as_in_the_test(repeater)
     cast = replace(usual, around_forward=lambda: torch.autocast("cuda", torch.bfloat16))
     headline = f"`{repeater.seen.name}` uses torch.amp.custom_fwd, and goes wrong under autocast"
     fix = "convert each operand to the type that its operation needs"
-    return against(repeater, usual, cast, lambda how: repeater.finding(Kind.ERROR, headline, how, fix), compares=False)
+    return compare_calls(
+        repeater, usual, cast, lambda how: repeater.finding(Kind.ERROR, headline, how, fix), compares=False
+    )
 
 
 def _twice(repeater: Repeater) -> Tried:
     if not all(isinstance(value, (*_STATELESS, Stream)) for value in repeater.call.values.values()):
         return Tried(Depth.SKIPPED, cause="an argument may hold state")
-    first, second = (repeater.make(_usual_way(repeater)).values for _ in range(2))
-    pairs = {name: Mismatch.of(second[name], value) for name, value in first.items() if name in second}
+    first, second = (repeater.make(_as_in_the_test(repeater)) for _ in range(2))
+    pairs = {name: Mismatch.of(second.values[name], it) for name, it in first.values.items() if name in second.values}
     wrong = {name: pair for name, pair in pairs.items() if not pair.is_small(repeater.epsilon)}
-    if not wrong or repeater.call.may_hold_state:
+    # A wrapper that passes its kernel another number, such as the next seed, means the calls to differ.
+    if not wrong or repeater.call.may_hold_state or first.scalars != second.scalars:
         return Tried(Depth.WHOLE if wrong else Depth.COMPARED)
     name, pair = next(iter(wrong.items()))
     finding = repeater.finding(
@@ -200,5 +208,5 @@ def _on_a_side_stream(repeater: Repeater) -> Tried:
                     tensor.zero_().copy_(values)  # a store of the same bytes would race with nothing
             yield
 
-    repeater.make(replace(_usual_way(repeater), around=after_the_inputs))
+    repeater.make(replace(_as_in_the_test(repeater), around=after_the_inputs))
     return Tried(Depth.WHOLE)

@@ -54,13 +54,13 @@ def explore(root: Path, name: str, config: str, settings: SearchSettings) -> Exp
                 passed.append(trial)
     if findings:
         for finding in findings:
-            show_at_once(root, finding)
+            _show(root, finding)
         return Explored(tuple(findings), False, ("nothing but its own cases, since those fail",), narrowest(reach))
     require_programs_since(0)
     own = {Fingerprint.of([program]) for program in session.programs}
     costs = (_SHARE_OF_DEFAULTS * trial.device.log.seconds for trial in passed if not trial.case.sampled)
     entry.allowance = max([entry.allowance, *costs])
-    search = Search(settings, partial(show_at_once, root))
+    search = Search(settings, partial(_show, root))
     with watcher.paused():
         SuiteSearch(search, entry, passed, lambda title: server.report_milestone(Milestone(title))).run()
     explored = Explored(tuple(search.findings), validated, reach=narrowest(reach))
@@ -70,7 +70,7 @@ def explore(root: Path, name: str, config: str, settings: SearchSettings) -> Exp
     return replace(explored, tried=(*skipped, *search.log.lines("--seconds")), other_programs=others)
 
 
-def show_at_once(root: Path, finding: Finding) -> None:
+def _show(root: Path, finding: Finding) -> None:
     """At once, since the report waits for every entry."""
     server.report_milestone(Milestone("", news="\n".join([finding.kind.value, *rendered.lines(finding, root)])))
 

@@ -21,7 +21,7 @@ from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import complete_log
 
 Report = pytest.TestReport | pytest.CollectReport
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
 class SkippedAsTooLarge(TooLarge, pytest.skip.Exception):  # type: ignore[misc,name-defined]
@@ -114,7 +114,7 @@ class Outcomes:
         """Whether it only says that the test is too large or needs HIP. Fails a report that hides a failure."""
         log, unanswered = self._device.log, self._device.log.unanswered
         is_stopped = log.note_exception(error)
-        is_own_skip = isinstance(error, _SKIPS) and not isinstance(error, TooLarge)
+        is_own_skip = isinstance(error, SKIPS) and not isinstance(error, TooLarge)
         if is_own_skip and error.__context__ is not None:
             is_stopped |= log.note_exception(error.__context__)
         hidden = stops.hidden_failure(error) if isinstance(error, TooLarge) else None

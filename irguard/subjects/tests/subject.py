@@ -5,22 +5,20 @@ import functools
 import importlib.util
 import os
 import pkgutil
-import random
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import _pytest
-import numpy as np
 import pluggy
 import pytest
-import torch
 
 from irguard import frontends
 from irguard.analysis.reach import reach_by_parameter
 from irguard.card.autograd import keep_forkable
 from irguard.card.extended.activity import Activity
+from irguard.card.extended.generators import seed_all
 from irguard.card.extended.gpu import extended_card, like_the_emulated_card
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
@@ -194,8 +192,7 @@ class PinnedTests(Subject):
             if session.tuning.is_further:
                 self._module_tensors.restore()
             if round == 0 or session.tuning.is_further:
-                for seed in (torch.manual_seed, random.seed, np.random.seed):
-                    seed(0)
+                seed_all(0)
 
         def restart_timeout(call: Call) -> None:
             if test.milestone is not None:

@@ -17,7 +17,7 @@ from irguard.explore.sizes import Point
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Fingerprint, Kind
 from irguard.subjects.tests.search import parameters
-from irguard.subjects.tests.search.forking import run_apart
+from irguard.subjects.tests.search.forking import run_in_fork
 from irguard.subjects.tests.search.plans import Culprit, Observation, Plan
 from irguard.subjects.tests.search.runner import Runner
 from irguard.subjects.tests.search.verdicts import TrialVerdict
@@ -30,7 +30,7 @@ _CHEAP = 0.75
 """Of a base that costs more, smaller sizes are tried once."""
 _SHARE_OF_THE_BASE = 4
 _MOST_CALLS = 4
-_SECONDS_FOR_A_BASE = 600
+_SECONDS_FOR_A_BASE = 300
 """On the clock. It compiles all the test's kernels, and is outside the search's time."""
 
 
@@ -48,14 +48,15 @@ class Base:
     @property
     def sizes(self) -> dict[str, int]:
         flags = parameters.flags_of(self.plan.item)
-        return {name: value for name, value in self.seen.sizes.items() if name not in flags}
+        fixed = {*flags, *parameters.totals_in(self.seen.sizes)}
+        return {name: value for name, value in self.seen.sizes.items() if name not in fixed}
 
-    def news_of(self, tried: Tried) -> Tried:
+    def without_known(self, tried: Tried) -> Tried:
         known = set(map(defect_of, self.seen.tried.findings))
         return replace(tried, findings=tuple(it for it in tried.findings if defect_of(it) not in known))
 
     def at(self, point: Point) -> Plan:
-        return replace(self.plan, sizes={**self.plan.sizes, **point})
+        return replace(self.plan, sizes=parameters.with_totals({**self.plan.sizes, **point}, self.seen.sizes))
 
     def calls(self) -> Iterator[tuple[int, CallKey, SeenCall]]:
         """The first few that differ, each with its number."""
@@ -69,15 +70,17 @@ class Base:
 class Forks:
     """Runs each plan in a fork. This process runs only what has passed in one, so that later forks start warm."""
 
-    def __init__(self, search: Search, runner: Runner, budget: float, on_trial: Callable[[], object]) -> None:
-        """`budget` is what one of the project's tests may cost."""
+    def __init__(
+        self, search: Search, runner: Runner, budget: float, on_trial: Callable[[], object], command: str
+    ) -> None:
+        """`budget` is what one of the project's tests may cost, and `command` runs them."""
         self.search, self.device = search, runner.device
-        self.obstacle = NO_KERNEL
+        self.last_failure = NO_KERNEL
         """Why the last parameter set gave no base."""
         self.varied: set[str] = set()
         """The sizes and flags that have several values among the parameter sets."""
         self._runner, self._budget, self._on_trial = runner, budget, on_trial
-        self._timeout = search.trial_seconds
+        self._timeout, self._command = search.trial_seconds, command
         self._warm: set[Fingerprint] = set()
         self._loads: collections.Counter[Fingerprint] = collections.Counter()
 
@@ -85,7 +88,7 @@ class Forks:
         self._on_trial()
         timeout = self._timeout if self.search.has_begun else _SECONDS_FOR_A_BASE
         try:
-            seen = run_apart(plan.item, lambda: self._runner.run(plan, known, allowance), timeout)
+            seen = run_in_fork(plan.item, lambda: self._runner.run(plan, known, allowance), timeout)
         except forks.ForkError as error:
             cause = Finding(Kind.ERROR, str(error).rstrip().rpartition("\n")[2] or "it took too long on the clock")
             return Observation(Tried(Depth.SKIPPED, seconds=self.search.trial_seconds), Culprit.IRGUARD, cause)
@@ -104,8 +107,8 @@ class Forks:
 
     def judge(self, base: Base, plan: Plan) -> tuple[Tried, Observation]:
         run = functools.partial(self.run, known=base.seen, allowance=base.allowance)
-        verdict = TrialVerdict(plan, base.seen, run, lambda finding: self.search.new_among([finding]))
-        return base.news_of(verdict.tried()), verdict.seen
+        verdict = TrialVerdict(plan, base.seen, run, self.search)
+        return base.without_known(verdict.tried()), verdict.seen
 
     def at_call(self, base: Base, plan: Plan, key: CallKey, work: Callable[[PendingCall], Any]) -> Observation:
         return self.run(replace(plan, stop=(key, work)), base.seen, base.allowance)
@@ -131,7 +134,9 @@ class Forks:
         while 0 <= rung < len(ladder) and ladder[rung] not in tried:
             tried.append(ladder[rung])
             changed = {name: value for name, value in ladder[rung].items() if value != own[name]}
-            base, seen = self._passing(Plan(item, changed), _LEAST_ALLOWANCE)
+            base, seen = self._passing(Plan(item, parameters.with_totals(changed, own)), _LEAST_ALLOWANCE)
+            if seen.culprit is Culprit.IRGUARD:  # it would be as slow, or as unsupported, at other sizes
+                return costly
             if base is not None and (costly or base.seen.tried.seconds < _CHEAP):
                 return base
             if base is None and seen.culprit is not Culprit.SIZE:
@@ -139,8 +144,8 @@ class Forks:
                 rung = rung + 1 if seen.culprit else max(rung + 1, len(ladder) - 1)
                 continue
             costly, is_too_large = base or costly, True
-            if seen.sizes.keys() - own.keys():  # it has sizes in its body
-                own = {**seen.sizes, **own}
+            if in_body := seen.sizes.keys() - own.keys() - parameters.flags_of(item).keys():
+                own |= {name: value for name, value in seen.sizes.items() if name in in_body}
                 ladder = parameters.reductions(own)
                 rung = sum(parameters.volume(each) < parameters.volume(seen.sizes) for each in ladder)
             rung -= 1
@@ -149,12 +154,11 @@ class Forks:
         return costly
 
     def rerun_line(self, trial: str) -> str:
-        seed = f" --irguard-seed {self.search.settings.seed}" if self.search.settings.seed else ""
-        return f"rerun: pytest --irguard-emulate {self.device.target.arch}{seed} --irguard-trial={shlex.quote(trial)}"
+        return f"rerun: {self._command} --irguard-trial={shlex.quote(trial)}"
 
     def _passing(self, plan: Plan, allowance: float) -> tuple[Base | None, Observation]:
         seen = self.run(plan, None, allowance)
-        self.obstacle = seen.error.headline if seen.error else NO_KERNEL
+        self.last_failure = seen.error.headline if seen.error else NO_KERNEL
         if seen.culprit is not None or seen.tried.depth is Depth.EMPTY:
             self.search.charge(replace(seen.tried, coverage=Tried(Depth.EMPTY).coverage))
             return None, seen

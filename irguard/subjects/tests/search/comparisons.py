@@ -1,5 +1,6 @@
 """The pairs of tensors that a test compares, so that a failed assertion can be told from rounding."""
 
+import linecache
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import torch
 
 from irguard.card.recording import unobserved
 from irguard.card.tape import is_plain
-from irguard.explore.rounding import Mismatch, epsilon_of
+from irguard.explore.rounding import Mismatch, epsilon_of, is_exact
 from irguard.model import Frame
 
 Lines = tuple[Frame, ...]
@@ -47,8 +48,11 @@ class ComparedPair:
 
     @property
     def epsilon(self) -> float:
-        with unobserved():
-            return epsilon_of(tensor.dtype for tensor in self.tensors)
+        return epsilon_of(tensor.dtype for tensor in self.tensors)
+
+    @property
+    def is_exact(self) -> bool:
+        return all(is_exact(tensor.dtype) for tensor in self.tensors)
 
 
 def is_named_as_a_comparison(function: Any) -> bool:
@@ -74,10 +78,12 @@ def usual_agreement(pairs: Sequence[ComparedPair]) -> dict[Lines, Usual]:
     return found
 
 
-def behind(failure: Lines, pairs: Sequence[ComparedPair]) -> list[ComparedPair]:
-    """Those of the last comparison, if the failure is there or follows it in the same function."""
-    last = pairs[-1].lines if pairs else ()
-    if not last or not failure or last[: len(failure) - 1] != failure[:-1]:
+def of_failure(failure: Lines, pairs: Sequence[ComparedPair]) -> list[ComparedPair]:
+    """Those of the line that failed. If it has none, those that its function has made on lines that assert nothing."""
+    depth, pairs = len(failure), pairs[-_MOST_PAIRS:]
+    if not failure:
         return []
-    line = last[: len(failure)]
-    return [pair for pair in pairs[-_MOST_PAIRS:] if pair.lines[: len(line)] == line[: len(pair.lines)]]
+    if any(pair.lines[:depth] == failure for pair in pairs):
+        return [pair for pair in pairs if pair.lines[:depth] == failure[: len(pair.lines)]]
+    earlier = (pair for pair in pairs if pair.lines[depth - 1 :] and pair.lines[: depth - 1] == failure[:-1])
+    return [pair for pair in earlier if "assert" not in linecache.getline(*pair.lines[depth - 1])]

@@ -12,7 +12,7 @@ from irguard import forks
 T = TypeVar("T")
 
 
-def run_apart(item: pytest.Item, work: Callable[[], T], timeout: float | None = None) -> T:
+def run_in_fork(item: pytest.Item, work: Callable[[], T], timeout: float | None = None) -> T:
     """The fork prints nothing, and tears down just the fixtures that it sets up itself."""
 
     def in_fork() -> T:

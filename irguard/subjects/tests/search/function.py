@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from irguard.explore import large
 from irguard.explore.calls.pending import SeenCall
 from irguard.explore.calls.probes import Probe, probes_of
 from irguard.explore.calls.stages import add_probes
-from irguard.explore.search import Search, Stage
+from irguard.explore.search import Search, Stage, recurring
 from irguard.explore.sizes import Point
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
@@ -32,7 +33,7 @@ from irguard.settings.waivers import Waiver, sift
 from irguard.subjects.tests.own_code import is_test_code
 from irguard.subjects.tests.search import parameters
 from irguard.subjects.tests.search.bases import NO_KERNEL, Base, Forks
-from irguard.subjects.tests.search.forking import run_apart
+from irguard.subjects.tests.search.forking import run_in_fork
 from irguard.subjects.tests.search.instrumenting import instrument
 from irguard.subjects.tests.search.plans import SEPARATOR, Plan
 from irguard.subjects.tests.search.runner import Runner
@@ -43,7 +44,7 @@ from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 _MOST_FIRST_SETS = 8
 """That are tried for the first base."""
-_MOST_BASES, _MOST_BASES_WITHOUT_NEWS = 12, 3
+_MOST_BASES, _MOST_BASES_WITHOUT_NEW_OPTIONS = 12, 3
 _DELAY_WITHOUT_NEW_LINES = 2.0
 
 
@@ -72,7 +73,7 @@ class SearchResult:
         """The findings, for a test that passes and launches a kernel."""
         if self.searched.has_started:
             return list(self.findings)
-        message = f"no search could start from this test: {self.searched.headline}"
+        message = f"this test could not be searched: {self.searched.headline}"
         return sift([Finding(Kind.UNVALIDATED, message, *self.place, trial="none")], settings.waivers)[0]
 
 
@@ -83,6 +84,8 @@ class FunctionSearch:
     root: Path
     settings: SearchSettings
     option_for_time: str
+    options: Sequence[str] = ()
+    """Those that a rerun needs, beside the architecture and the seed."""
     on_trial: Callable[[], object] = lambda: None
     only: TrialName | None = None
 
@@ -90,7 +93,7 @@ class FunctionSearch:
         """In a fork, so that it leaves no trace in pytest or in the project's state."""
         large.prepare()
         try:
-            return run_apart(self.items[0], self._in_fork)
+            return run_in_fork(self.items[0], self._in_fork)
         except forks.ForkError as error:
             return SearchResult(Searched(str(error).rstrip(), has_started=False), self._place)
 
@@ -106,12 +109,14 @@ class FunctionSearch:
         instrument(self.items[0].function, classify)  # type: ignore[attr-defined]
         search, budget = Search(self.settings), self.device.options.budget
         assert budget is not None
-        trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial)
+        seed = [f"--irguard-seed={self.settings.seed}"] if self.settings.seed else []
+        command = shlex.join(["pytest", "--irguard-emulate", self.device.target.arch, *self.options, *seed])
+        trials = Forks(search, Runner(self.device, self.settings.seed, classify), budget, self.on_trial, command)
         if not _Stages(trials, self.items).start(self.only):
-            return SearchResult(Searched(trials.obstacle, has_started=False), self._place)
+            return SearchResult(Searched(trials.last_failure, has_started=False), self._place)
         search.run()
-        if self.only is not None and search.log.is_empty:
-            return SearchResult(Searched("the test has no such trial", has_started=False), self._place)
+        if (cause := search.log.lack_of_verdicts) and not search.findings:
+            return SearchResult(Searched(f"no trial could be judged: {cause}", has_started=False), self._place)
         lines = [*search.coverage.lines.values()]
         headline = f"{search.log.counts()}; {sum(lines)} of {len(lines)} kernel lines reached"
         if search.log.unfinished:
@@ -123,7 +128,7 @@ class FunctionSearch:
 class _Stages:
     def __init__(self, trials: Forks, items: Sequence[pytest.Item]) -> None:
         self._forks, self._search = trials, trials.search
-        self._sets = parameters.in_order_of_news(items)
+        self._sets = parameters.by_new_options(items)
         self._items = items
         self._bases: list[Base] = []
         values = (pair for item in items for pair in {**parameters.sizes_of(item), **parameters.flags_of(item)}.items())
@@ -141,7 +146,7 @@ class _Stages:
                 self._add(self._widened(base))
                 self._search.add("parameter sets", self._other_sets())
                 return True
-            without_kernels += self._forks.obstacle == NO_KERNEL
+            without_kernels += self._forks.last_failure == NO_KERNEL
             if time.monotonic() > deadline:
                 break
         return False
@@ -149,6 +154,10 @@ class _Stages:
     def _start_one(self, only: TrialName) -> bool:
         if (base := self._forks.base_for(self._items[0], only.sizes if only.variation else None)) is None:
             return False
+        if unknown := only.sizes.keys() - base.seen.sizes.keys():
+            self._forks.last_failure = f"the test has no size `{min(unknown)}`"
+            return False
+        self._forks.warm_up(base.plan, base.seen, base.allowance)  # a wrapper may keep what its first call made
         if not only.variation:
             # The trial may be the very run that serves as the base.
             base = Base(Plan(base.plan.item), replace(base.seen, tried=replace(base.seen.tried, findings=())))
@@ -172,21 +181,22 @@ class _Stages:
     def _note(self, base: Base) -> None:
         """What a run at the test's own sizes finds, the test has found without a search."""
         plan, findings = base.plan, base.seen.tried.findings
-        if plan.sizes:
+        if plan.sizes and self._search.new_among(findings):
+            findings = tuple(recurring(base.seen.tried, self._forks.run(plan, None, base.allowance).tried))
             advice = f"{to_keep(plan)}\n{self._forks.rerun_line(plan.name())}"
             self._search.report(findings, plan.name(), f"found at {spelled(plan.sizes)}", advice)
         self._search.settle(findings)
 
     def _other_sets(self) -> Stage:
         for item, is_new in self._sets:
-            if len(self._bases) >= (_MOST_BASES if is_new else _MOST_BASES_WITHOUT_NEWS):
+            if len(self._bases) >= (_MOST_BASES if is_new else _MOST_BASES_WITHOUT_NEW_OPTIONS):
                 return
             if (base := self._forks.base_for(item)) is not None:
                 self._search.log.add_variation("parameter sets", item.name, base.seen.tried)
                 self._add(self._widened(base))
             else:
                 self._search.log.add_variation(
-                    "parameter sets", item.name, Tried(Depth.SKIPPED, cause=self._forks.obstacle)
+                    "parameter sets", item.name, Tried(Depth.SKIPPED, cause=self._forks.last_failure)
                 )
             yield None
 
@@ -211,7 +221,7 @@ class _Stages:
 
             def run(probe: Probe, key: CallKey = key, seen: SeenCall = seen) -> Tried:
                 work = functools.partial(probe.run, seen=seen, device=device)
-                return base.news_of(self._forks.answer_of(self._forks.at_call(base, base.plan, key, work)))
+                return base.without_known(self._forks.answer_of(self._forks.at_call(base, base.plan, key, work)))
 
             def name_of(probe: Probe, number: int = number) -> tuple[str, str]:
                 trial = base.plan.name(f"call{number}:{probe.name}")

@@ -14,25 +14,13 @@ import torch
 
 _HOOKS = "__irguard__"
 _READS_ITS_CALLER = {"super", "locals", "globals", "vars", "eval", "exec", "dir", "_getframe", "currentframe"}
-_COMPILED = re.compile(r"jit|kernel|compile|script|constexpr")
-"""In a decorator. A compiler reads or traces such a function."""
+_COMPILED = re.compile(r"(^|[._])(jit|kernel|compile|script|constexpr_function)$")
+"""The end of a decorator. A compiler reads or traces such a function."""
 _FACTORIES = re.compile(r"(new_)?(rand|randn|randint|randperm|empty|zeros|ones|full|arange|make_tensor)")
-_ADDRESSING = ("stride", "data_ptr", "storage_offset")
-
-
-class CallSite(str):
-    """Such as `test_add.py:12:4`."""
-
-    __slots__ = ()
-
-    @property
-    def gives_addresses(self) -> bool:
-        """Its arguments take a tensor's strides or address, so the test answers for the layout."""
-        return self.endswith("!")
 
 
 class Listener(Protocol):
-    def call(self, site: CallSite, function: Any) -> Any: ...
+    def call(self, site: str, function: Any) -> Any: ...
 
     def literal(self, name: str, value: Any) -> Any: ...
 
@@ -43,7 +31,7 @@ class _Hooks:
     def call(self, site: str, function: Any) -> Any:
         if torch.compiler.is_compiling() or self.listener is None:
             return function
-        return self.listener.call(CallSite(site), function)
+        return self.listener.call(site, function)
 
     def literal(self, name: str, value: Any) -> Any:
         return value if torch.compiler.is_compiling() or self.listener is None else self.listener.literal(name, value)
@@ -112,7 +100,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         decorators = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-        if not any(_COMPILED.search(text) and "mark." not in text for text in map(ast.unparse, decorators)):
+        if node.name.startswith("test") or not any(map(_COMPILED.search, map(ast.unparse, decorators))):
             outer, self._function = self._function, node.name
             node.body = [self.visit(statement) for statement in node.body]
             self._function = outer
@@ -135,7 +123,6 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-        gives_addresses = any(getattr(each, "attr", None) in _ADDRESSING for each in ast.walk(node))
         self.generic_visit(node)
         if not self._function or name in _READS_ITS_CALLER:
             return node
@@ -149,7 +136,7 @@ class _Rewriter(ast.NodeTransformer):
             node.args = [self._sized(f"argument {n} at line {node.lineno}", it) for n, it in enumerate(node.args, 1)]
             for keyword in node.keywords:
                 keyword.value = self._sized(f"{keyword.arg} at line {node.lineno}", keyword.value)
-        site = f"{self._file}:{node.lineno}:{node.end_col_offset}{'!' if gives_addresses else ''}"
+        site = f"{self._file}:{node.lineno}:{node.end_col_offset}"
         node.func = _hook("call", site, node.func)
         return node
 

@@ -100,7 +100,7 @@ def reductions(sizes: Point) -> list[Point]:
     return list({tuple(each.items()): each for each in (*found, dict(sizes))}.values())
 
 
-def in_order_of_news(items: Sequence[pytest.Item]) -> Iterator[tuple[pytest.Item, bool]]:
+def by_new_options(items: Sequence[pytest.Item]) -> Iterator[tuple[pytest.Item, bool]]:
     """The cheapest first, then each that has the most options which none before it has. False once none is new."""
     options = {item: _options(parameters_of(item)) for item in sorted(items, key=lambda it: volume(sizes_of(it)))}
     seen: set[object] = set()
@@ -126,3 +126,17 @@ def _options(parameters: Mapping[str, Any]) -> set[object]:
         for pair in nested.inside(value, name).items()
     )
     return {(path, option(value)) for path, value in values}
+
+
+def totals_in(sizes: Point) -> dict[str, list[str]]:
+    """Each size that is the sum of a list's, as a count of tokens is of the lengths, with the names of those."""
+    lists = group_by_key((name.rpartition("[")[0], name) for name in sizes if name.endswith("]"))
+    sums = {sum(map(sizes.__getitem__, parts)): parts for parts in lists.values() if parts[1:] or is_a_length(parts[0])}
+    return {name: sums[value] for name, value in sizes.items() if value in sums and name not in sums[value]}
+
+
+def with_totals(changed: Point, before: Point) -> Point:
+    """A total follows its parts."""
+    now = {**before, **changed}
+    totals = {name: sum(map(now.__getitem__, parts)) for name, parts in totals_in(before).items()}
+    return {**changed, **{name: total for name, total in totals.items() if total != now[name]}}

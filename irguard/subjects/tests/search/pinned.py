@@ -29,7 +29,7 @@ class SearchingPinned(Listening):
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         for items in by_function(item for item in session.items if config_of(item) in self._configs):
-            search = FunctionSearch(items, self._device, self._root, self._settings, "--seconds", _show_life)
+            search = FunctionSearch(items, self._device, self._root, self._settings, "--seconds", on_trial=_show_life)
             self._found.append(search.run())
         return True
 

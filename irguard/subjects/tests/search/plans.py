@@ -15,7 +15,6 @@ from irguard.explore.tried import Tried
 from irguard.model import Finding
 from irguard.subjects.tests.search.comparisons import Lines, Usual
 from irguard.subjects.tests.search.draws import Draw, Redraw
-from irguard.subjects.tests.search.instrumenting import CallSite
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 SEPARATOR = "@"
@@ -30,12 +29,13 @@ class Plan:
     """Of the autotune configs."""
     start_order: int | None = None
     redraw: Redraw | None = None
-    keyword: tuple[CallSite, str, int] | None = None
+    keyword: tuple[str, str, int] | None = None
     """An argument to add to the calls at this site."""
     stop: tuple[CallKey, Callable[[PendingCall], Any]] | None = None
     """The trial does this in place of that call, and ends."""
     nudges: bool = False
     """The wrappers' float inputs get other last digits."""
+    breaks_ties: bool = False
     skips_failed_wrapper: bool = False
     """The test goes on after a wrapper's exception, to show whether its reference takes these inputs."""
     finds_unread: bool = False
@@ -65,6 +65,7 @@ class Failed:
     mismatch: Mismatch
     epsilon: float
     is_judgement: bool
+    is_exact: bool
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,15 @@ class Observation:
     """With the sanitizers' findings."""
     culprit: Culprit | None = None
     error: Finding | None = None
+    has_skipped_wrapper: bool = False
     answer: Any = None
     """What the plan's `stop` gave."""
     sizes: Point = field(default_factory=dict)
-    """All of them, as they were in this run."""
+    """All that it met, with its flags, as they were in this run."""
     calls: Mapping[CallKey, SeenCall] = field(default_factory=dict)
-    returned: Mapping[CallSite, int] = field(default_factory=dict)
+    returned: Mapping[str, int] = field(default_factory=dict)
     """The length of each tuple or list that a call gave."""
-    backward_sites: frozenset[CallSite] = frozenset()
+    backward_sites: frozenset[str] = frozenset()
     launches: frozenset[object] = frozenset()
     """Their grids and scalars."""
     usual: Mapping[Lines, Usual] = field(default_factory=dict)
@@ -100,8 +102,13 @@ class Observation:
     may_depend_on_order: bool = False
 
     def has_the_inputs_of(self, other: "Observation") -> bool:
+        """But for the values in their tensors."""
         same = (key in other.calls and it.signature == other.calls[key].signature for key, it in self.calls.items())
         return bool(self.launches) and self.launches <= other.launches and all(same)
+
+    @property
+    def totals(self) -> list[int]:
+        return [tensor.total for call in self.calls.values() for tensor in call.signature.tensors.values()]
 
     @property
     def has_empty_input(self) -> bool:

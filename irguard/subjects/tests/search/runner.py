@@ -1,45 +1,39 @@
 """Runs a test once, as a plan says, and gathers what the run has shown."""
 
 import contextlib
-import random
 import traceback
-import unittest
 from collections.abc import Callable
 from dataclasses import replace
 from unittest import mock
 
 import numpy as np
-import pytest
-import torch
 
 from irguard.card import hip
+from irguard.card.extended.generators import seed_all
 from irguard.card.patching import patched
 from irguard.devices import stops
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
 from irguard.explore import orders
-from irguard.explore.refusals import is_beyond_a_limit, is_irguards_own, is_refusal
+from irguard.explore.refusals import is_irguards_own, is_meant
 from irguard.explore.sizes import tiles_of
 from irguard.explore.tried import Depth, Tried, programs_of
 from irguard.findings import chain_of
 from irguard.frontends import session, swallowed
 from irguard.isolation import blame
 from irguard.model import Call, Kind, LaunchError, Unsupported
+from irguard.subjects.tests.outcomes import SKIPS
 from irguard.subjects.tests.search import comparisons, parameters
 from irguard.subjects.tests.search.plans import Culprit, Failed, Observation, Plan
 from irguard.subjects.tests.search.watcher import Stopped, Watcher
-
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
 class Runner:
     def __init__(self, device: Emulator, seed: int, is_test_code: Callable[[str], bool | None]) -> None:
         self.device = device
         self._seed, self._is_test_code = seed, is_test_code
-        self._options = DeviceOptions(
-            device.options.waivers, is_eager=True, estimates=True, notes_coverage=True, counts_memory=False
-        )
+        self._options = DeviceOptions(device.options.waivers, is_eager=True, estimates=True, notes_coverage=True)
 
     def run(self, plan: Plan, known: Observation | None, allowance: float) -> Observation:
         """`allowance` is in the emulator's estimated seconds."""
@@ -49,7 +43,8 @@ class Runner:
             calls.append(call)
             watcher.calls.note_launch(call)
 
-        device.configure(replace(self._options, budget=allowance, start_order=plan.start_order, before_call=note))
+        options = replace(self._options, budget=allowance, start_order=plan.start_order, before_call=note)
+        device.configure(replace(options, counts_memory=plan.stop is None))
         device.log, device.fault = RunLog(), None  # `open_log` would forget the launches that can be reused
         tuning = session.current().tuning
         tuning.stay_in(plan.round)
@@ -63,7 +58,7 @@ class Runner:
         tried = Tried(
             depth, tuple(log.findings), programs=programs_of(calls), seconds=log.seconds, coverage=log.coverage
         )
-        seen = Observation(tried, culprit, answer=watcher.answer)
+        seen = Observation(tried, culprit, has_skipped_wrapper=watcher.has_failed, answer=watcher.answer)
         if isinstance(error, Stopped):
             return seen
         if culprit is not None:
@@ -72,17 +67,18 @@ class Runner:
             seen = replace(seen, error=session.with_tuning(finding) if plan.round else finding)
         launches = [launch for call in calls for launch in call.launches]
         lines = watcher.lines(traceback.walk_tb(error.__traceback__)) if error else ()
-        behind = comparisons.behind(lines, watcher.pairs) if culprit is Culprit.JUDGEMENT else []
+        compared = comparisons.of_failure(lines, watcher.pairs) if culprit is Culprit.JUDGEMENT else []
+        met = {**parameters.sizes_of(plan.item), **parameters.flags_of(plan.item), **watcher.sizes}
         judged = (pair.mismatch for pair in watcher.pairs if plan.redraw and pair.is_judgement)
         return replace(
             seen,
-            sizes={**parameters.sizes_of(plan.item), **watcher.sizes, **plan.sizes},
+            sizes={name: plan.sizes.get(name, value) for name, value in met.items()},
             calls=watcher.calls.seen(),
             returned=watcher.returned,
             backward_sites=frozenset(watcher.calls.backward_sites),
             launches=frozenset((it.kernel, it.grid, *(arg for arg in it.args if len(arg) < 8)) for it in launches),
             usual=comparisons.usual_agreement(watcher.pairs) if culprit is None else {},
-            failed=tuple(Failed(it.lines, it.mismatch, it.epsilon, it.is_judgement) for it in behind),
+            failed=tuple(Failed(it.lines, it.mismatch, it.epsilon, it.is_judgement, it.is_exact) for it in compared),
             epsilon=watcher.epsilon,
             has_computed_nan=watcher.has_computed_nan,
             has_left_poison=watcher.has_left_poison,
@@ -99,8 +95,7 @@ class Runner:
     def _run_item(self, plan: Plan) -> BaseException | None:
         """With new fixtures. No report is made, so no plugin counts it."""
         item, own = plan.item, parameters.parameters_of(plan.item)
-        for seed in (torch.manual_seed, random.seed, np.random.seed):
-            seed(self._seed % 2**32)
+        seed_all(self._seed)
         vars(item).pop("_excinfo", None)
         with mock.patch.dict(own, {name: parameters.resized(value, name, plan.sizes) for name, value in own.items()}):
             try:
@@ -114,7 +109,7 @@ class Runner:
                 return error
             finally:
                 self.device.settle()
-                with contextlib.suppress(Exception, TooLarge, *_SKIPS):
+                with contextlib.suppress(Exception, TooLarge, *SKIPS):
                     item.session._setupstate.teardown_exact(item.parent)  # type: ignore[arg-type]
         return next((each.value for each in vars(item).get("_excinfo") or ()), None)  # unittest's failures
 
@@ -129,13 +124,10 @@ class Runner:
             return Culprit.IRGUARD
         if error is None:
             return None
-        if isinstance(error, _SKIPS):
+        if isinstance(error, SKIPS):
             return Culprit.REFUSAL
-        if watcher.has_failed and isinstance(error, AttributeError | TypeError):
-            return None  # for want of the wrapper's result
         if any(error is each for each in watcher.in_wrapper) or isinstance(error, LaunchError):
-            is_meant = is_refusal(error) or is_beyond_a_limit(error) or isinstance(error, NotImplementedError)
-            return Culprit.REFUSAL if is_meant else Culprit.WRAPPER
+            return Culprit.REFUSAL if is_meant(error) else Culprit.WRAPPER
         if stops.is_assertion(error) and not any(error is each for each in watcher.in_reference):
             return Culprit.JUDGEMENT if log.launches or watcher.has_failed or watcher.has_called else Culprit.TEST
         return Culprit.TEST

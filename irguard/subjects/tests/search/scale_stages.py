@@ -7,20 +7,23 @@ from pathlib import Path
 from irguard.authoring.sizes import spelled
 from irguard.devices.options import TooLarge
 from irguard.explore import large
-from irguard.explore.calls.departures import after_exception
-from irguard.explore.calls.growth import DoesNotGrow, Growth
+from irguard.explore.calls.comparing import after_exception
+from irguard.explore.calls.growth import DoesNotFit, DoesNotGrow, Growth
 from irguard.explore.calls.pending import PendingCall, Signature
+from irguard.explore.calls.probes import TOO_LARGE
 from irguard.explore.refusals import is_compiler_crash
 from irguard.explore.search import OF_SCALE, Stage, recurring
 from irguard.explore.shrinking import shrink
-from irguard.explore.sizes import Point, largest
+from irguard.explore.sizes import Point, largest, nearest
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Kind
 from irguard.model.grouping import group_by_key
 from irguard.settings import sites
 from irguard.subjects.tests.search.bases import Base, Forks
+from irguard.subjects.tests.search.size_stages import to_keep
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
+_MOST_LOWERINGS = 3
 _BITS_OF_A_GRID = (16, 22, 23, 24, 25, 26, 31)
 """Along y and z; along x, which counts threads in 32 bits; and as an argument."""
 
@@ -31,6 +34,7 @@ class ScaleStage:
         self._number, self._key, self._name = number, key, name
         self._tried: dict[int, Tried] = {}
         self._growth: Growth
+        self._top = 0
         self._is_rerun = False
 
     def run(self, only: int | None = None) -> Stage:
@@ -45,16 +49,31 @@ class ScaleStage:
             growth.range, lambda it: settings.holds(growth.tensor_bytes(it), target) and growth.is_representable(it)
         )
         crossing = min(growth.crossings(1 << 31, in_bytes=False))
-        for size in dict.fromkeys((min(2 * crossing, top), top) if only is None else (only,)):
+        self._top = top
+        if only is not None:
+            self._examine(only)
+            return
+        for size in (2 * crossing, top):
             yield None
-            if self._examine(size).depth in (Depth.REFUSED, Depth.SKIPPED):
+            tried = self._within_limits(size)
+            if tried is not None and tried.depth is Depth.REFUSED and not tried.findings:
                 break
         else:
             return
-        for size in (crossing, crossing // 32) if only is None and len(self._tried) == 1 else ():
+        for size in (crossing, crossing // 32):
             yield None
-            if size not in growth.range or self._examine(size).depth is not Depth.REFUSED:
+            if (tried := self._within_limits(size)) is None or tried.depth is not Depth.REFUSED:
                 return
+
+    def _within_limits(self, size: int) -> Tried | None:
+        """None if that is no new size. The wrapper's own tensors may outgrow its arguments, and lower the top."""
+        for _ in range(_MOST_LOWERINGS):
+            size = nearest(self._growth.range, min(size, self._top))
+            if size in self._tried:
+                break
+            if self._at({self._name: size}) is not TOO_LARGE:
+                return self._examine(size)
+        return None
 
     def _samples(self) -> dict[int, Signature]:
         base, value = self._base, self._base.sizes[self._name]
@@ -90,11 +109,12 @@ class ScaleStage:
                 smallest, trigger = shrink(search, point, {self._name: self._growth.range}, at, kind, self._likely())
             found = recurring(at(smallest), self._run(size) if smallest == point else tried)[:1]
             trial = self._base.plan.name(f"call{self._number}:scale:{self._name}={smallest[self._name]}")
+            paste = to_keep(self._base.at(smallest)).replace("in the test", "in a test for a GPU")
             fix = "split the grid" if kind is Kind.ILLEGAL_LAUNCH else "compute it in 64 bits"
             advice = [f"{fix}, refuse this size with an assert, or set largest-tensor-gib in [tool.irguard.explore]"]
             if lines := sorted({it.line or 0 for it in alike} - {it.line for it in found}):
                 advice.insert(0, f"at {spelled(point)} it also shows at line {', '.join(map(str, lines))}")
-            search.report(found, trial, trigger, "\n".join([*advice, self._forks.rerun_line(trial)]))
+            search.report(found, trial, trigger, "\n".join([*advice, paste, self._forks.rerun_line(trial)]))
             search.settle(alike)
 
     def _likely(self) -> set[int]:
@@ -106,18 +126,21 @@ class ScaleStage:
 
     def _at(self, point: Point) -> Tried:
         if (size := point[self._name]) not in self._tried:
-            self._tried[size] = self._run(size)
+            self._tried[size] = self._run(size) if size <= self._top else TOO_LARGE
             self._search.charge(self._tried[size])
         return self._tried[size]
 
     def _run(self, size: int) -> Tried:
         device = self._forks.device
+        largest_bytes = min(self._search.settings.largest_tensor_bytes, device.target.memory_gib << 30)
 
-        def grow(call: PendingCall) -> Tried:
+        def grow(call: PendingCall) -> Tried | float:
             device.log.take_findings()
             try:
-                self._growth.run(call, size, device)
+                self._growth.run(call, size, device, largest_bytes)
                 tried = Tried(Depth.PARTLY if device.log.cut_short else Depth.SHORTENED)
+            except DoesNotFit as stop:
+                return float(stop.args[0])
             except (TooLarge, large.TooMuchData) as stop:
                 tried = Tried(Depth.PARTLY if device.log.launches else Depth.SKIPPED, cause=str(stop))
             except Exception as error:
@@ -129,6 +152,9 @@ class ScaleStage:
             return replace(tried, findings=(*found, *tried.findings))
 
         seen = self._forks.at_call(self._base, self._base.plan, self._key, grow)
+        if isinstance(seen.answer, float):
+            self._top = min(self._top, int(size * seen.answer))
+            return TOO_LARGE
         return self._forks.answer_of(seen)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from irguard.authoring.sizes import Size, spelled
 from irguard.explore.search import Stage
 from irguard.explore.shrinking import shrink
-from irguard.explore.sizes import Point
+from irguard.explore.sizes import HIGHEST, Point
 from irguard.explore.tried import Depth, Tried
 from irguard.subjects.tests.search import parameters
 from irguard.subjects.tests.search.bases import Base, Forks
@@ -17,7 +17,6 @@ _STEPS = (4, 16, 32, 128)
 _LARGE = (512, 2048, 8192, 32768)
 _LARGEST_THRESHOLD = 1 << 17
 _MOST_TILES, _MOST_THRESHOLDS, _MOST_SIZES, _RANDOM_POINTS = 4, 4, 12, 16
-_HIGHEST = 1 << 48
 _LINES_OF_A_PATH = 6
 """A trial that is the first to reach so many has taken another path, from which the search also starts."""
 _CONSTANT = Tried(Depth.INVALID, cause="the test passes at no other value, so the wrapper is taken to be made for one")
@@ -44,7 +43,7 @@ class SizeStages:
             tried = _CONSTANT
         self._search.log.add_sizes(point, tried)
         if new := self._search.new_among(tried.findings):
-            ranges = {name: Size(min(1, point[name]), _HIGHEST, self._steps.get(name, 1)) for name in point}
+            ranges = {name: Size(min(1, point[name]), HIGHEST, self._steps.get(name, 1)) for name in point}
             likely = [value for name in point for value in (point[name] - 1, self._base.seen.sizes.get(name, 0))]
             smallest, shrunk = shrink(self._search, point, ranges, lambda it: self._at(it)[0], new[0].kind, likely)
             self._report(smallest, self._at(smallest)[0], shrunk)
@@ -67,12 +66,11 @@ class SizeStages:
             base, flags = self._base, parameters.flags_of(self._base.plan.item)
             tried, seen = self._forks.judge(base, base.at(point))
             zeros = [name for name, it in point.items() if not (it or name in flags or parameters.is_a_length(name))]
-            if (
-                seen.has_the_inputs_of(base.seen)
-                and seen.culprit in (None, Culprit.JUDGEMENT)
-                and not point.keys() & flags
-            ):
-                tried = Tried(Depth.EMPTY, cause="it changes no argument of a wrapper", seconds=tried.seconds)
+            is_alike = seen.has_the_inputs_of(base.seen) and not point.keys() & flags
+            if is_alike and seen.totals == base.seen.totals and seen.culprit in (None, Culprit.JUDGEMENT):
+                tried = Tried(Depth.UNCHANGED, seconds=tried.seconds)
+            elif is_alike and tried.findings and any(it > base.seen.sizes[name] for name, it in point.items()):
+                tried = Tried(Depth.SKIPPED, cause="a length or an index may now be too large for its tensor")
             elif zeros and tried.findings and not seen.has_empty_input:
                 tried = Tried(Depth.INVALID, cause="0 makes no tensor empty, and may mean something else")
             self._tried[key] = tried, seen
@@ -84,6 +82,9 @@ class SizeStages:
             if is_new_path and seen.culprit is None and not seen.has_empty_input:
                 self._on_new_lines(base.at(point))
         return self._tried[key]
+
+    def _changes_nothing(self, point: Point) -> bool:
+        return self._at(point)[0].depth is Depth.UNCHANGED
 
     def _can_vary(self, name: str) -> bool:
         """A test that passes at only one value shows a constant of the wrapper's, such as the size of a group."""
@@ -97,16 +98,14 @@ class SizeStages:
             self._steps[name] = step
             yield (tried := self.examine({name: value + step}))
             # A size may be divided, as by that of a head, before it comes to a wrapper.
-            if tried is _CONSTANT or (
-                tried.depth is Depth.EMPTY and self._at({name: 2 * value})[0].depth is Depth.EMPTY
-            ):
+            if tried is _CONSTANT or all(self._changes_nothing({name: each}) for each in (value + step, 2 * value)):
                 return
-            if tried.depth not in (Depth.REFUSED, Depth.INVALID, Depth.EMPTY):
+            if tried.depth not in (Depth.REFUSED, Depth.INVALID, Depth.UNCHANGED):
                 break
         else:
             yield from (self.examine({name: each}) for each in {1, value // 2} - {0, value})
             return
-        too_large, others = _HIGHEST, dict[str, int]()
+        too_large, others = HIGHEST, dict[str, int]()
         for each in dict.fromkeys(self._values(name, value, step)):
             if each == value or each >= too_large or frozenset({name: each}.items()) in self._tried:
                 continue
@@ -123,7 +122,7 @@ class SizeStages:
 
     def _values(self, name: str, value: int, step: int) -> Iterator[int]:
         """The likeliest to fail first."""
-        size, seen = Size(1, _HIGHEST, step), self._base.seen
+        size, seen = Size(1, HIGHEST, step), self._base.seen
         yield from (1, size.around(2 * value)[-1], 0, 2)
         # The wrapper may take another path beyond one of its constants.
         thresholds = sorted(each for each in seen.constants if value <= each <= _LARGEST_THRESHOLD and each > 16)

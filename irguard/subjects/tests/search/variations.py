@@ -50,6 +50,8 @@ class Variations:
         return tried
 
     def _report(self, varied: _Varied, tried: Tried) -> Tried:
+        if self._only not in (None, varied.name):
+            return tried
         self._search.log.add_variation(varied.family, varied.title, tried)
         trial = varied.plan.name(varied.name)
         advice = "\n".join(filter(None, (varied.advice, to_keep(varied.plan), self._forks.rerun_line(trial))))
@@ -77,7 +79,13 @@ class Variations:
         place = f"{os.path.basename(draw.place.file)}:{draw.place.line}"
         title = f"`{redraw.code}`, where x is the {' x '.join(map(str, draw.shape))} tensor drawn at {place}"
         plan = replace(self._base.plan, redraw=redraw)
-        return _Varied("data", f"draw{redraw.position + 1}-{redraw.name}", title, plan, "")
+        return _Varied(
+            "data",
+            f"draw{redraw.position + 1}-{redraw.name}",
+            title,
+            plan,
+            "to keep it in the test, do that to the tensor just after it is drawn",
+        )
 
     def _unread(self) -> Stage:
         """A zero gradient says where to look. A maximum has one too, so large values there must change nothing."""
@@ -100,12 +108,15 @@ class Variations:
             others = (replace(base.plan, redraw=draws.filling(position, where, it)) for it in _FINITE_PROBES)
             runs = (self._forks.run(plan, base.seen, base.allowance) for plan in others)
             if not tried.findings or all(each.culprit is None and each.usual == base.seen.usual for each in runs):
-                self._report(replace(varied, advice="mask the load: a weight of 0 does not cancel a NaN"), tried)
+                self._report(
+                    replace(varied, advice=f"a weight of 0 does not cancel a NaN: mask the load\n{varied.advice}"),
+                    tried,
+                )
 
     def _defaults(self) -> Stage:
         for number, (site, _), call in self._base.calls():
             for name, usual in call.defaults.items():
-                if usual < _LEAST_TILE or _NO_TILE.search(name) or f":{name}=" not in (self._only or f":{name}="):
+                if usual < _LEAST_TILE or _NO_TILE.search(name):
                     continue
 
                 def varied(value: int, name: str = name, number: int = number) -> _Varied:
@@ -120,12 +131,14 @@ class Variations:
         """A failure counts only between two values that pass. Otherwise the number may be part of the meaning."""
         passing, failing = {usual}, {}
         for value, varied in trials.items():
+            if self._only not in (None, varied.name):
+                continue
             if (tried := self._attempt(varied)).findings:
                 failing[value] = tried
             else:
                 self._report(varied, tried)
                 passing.update([value] if tried.has_passed else [])
-            for between in sorted(each for each in failing if min(passing) < each < max(passing)):
+            for between in sorted(each for each in failing if self._only or min(passing) < each < max(passing)):
                 self._report(trials[between], failing.pop(between))
             yield None
         if failing:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from irguard.explore.search import defect_of, recurring
+from irguard.explore.search import Search, defect_of, recurring
 from irguard.explore.tried import Depth, Tried
 from irguard.model import Finding, Kind
 from irguard.subjects.tests.search.plans import Culprit, Failed, Observation, Plan
 
 _USUAL_ERRORS = 4
-"""How many times the error of the test's own run is still no news."""
+"""How many times the error of the test's own run is still rounding."""
 _AGREEMENT = 0.25
 """Two tensors that differ by more than this share in a run that passes are not being compared."""
 _LARGEST_HALF = 2.0**15
@@ -25,15 +25,9 @@ _WITHOUT_FINDINGS = {
 
 
 class TrialVerdict:
-    def __init__(
-        self,
-        plan: Plan,
-        known: Observation,
-        run: Callable[[Plan], Observation],
-        is_new: Callable[[Finding], object],
-    ) -> None:
-        """`known` is a run that passed. Only a finding that `is_new` costs a second run."""
-        self._plan, self._known, self._run, self._is_new = plan, known, run, is_new
+    def __init__(self, plan: Plan, known: Observation, run: Callable[[Plan], Observation], search: Search) -> None:
+        """`known` is a run that passed."""
+        self._plan, self._known, self._run, self._search = plan, known, run, search
         self.seen = run(plan)
 
     def tried(self) -> Tried:
@@ -49,7 +43,7 @@ class TrialVerdict:
         return self._confirmed(seen.tried)
 
     def _confirmed(self, tried: Tried) -> Tried:
-        if not any(map(self._is_new, tried.findings)):
+        if not self._search.new_among(tried.findings):
             return tried
         return replace(tried, findings=tuple(recurring(tried, self._run(self._plan).tried)))
 
@@ -61,7 +55,7 @@ class TrialVerdict:
         if again.culprit not in (None, Culprit.JUDGEMENT):
             return self._nothing(_WITHOUT_FINDINGS.get(again.culprit, Depth.SKIPPED), again)
         findings, error = recurring(self.seen.tried, again.tried), self.seen.error
-        if error is not None and not any(finding.fatal for finding in findings):
+        if error is not None and again.has_skipped_wrapper and not any(finding.fatal for finding in findings):
             cause = "the wrapper did not mean to raise this, and the test's reference takes the same input"
             fix = "handle this input, or refuse it with an assert"
             findings.append(replace(error, message=f"{error.message}\n{cause}\n{fix}"))
@@ -72,23 +66,30 @@ class TrialVerdict:
         compared = [each for each in seen.failed if self._is_comparison(each)]
         is_only_not_finite = not compared and seen.has_non_finite and not known.has_non_finite and not self._plan.redraw
         if not compared and not is_only_not_finite:
-            return self._nothing(Depth.INVALID, seen)
+            cause = f"it compares no two tensors where it fails: {seen.error and seen.error.headline}"
+            return replace(seen.tried, depth=Depth.SKIPPED, findings=(), cause=cause)
         wrong = [each for each in compared if not self._is_rounding(each)]
         if any(each.mismatch.error == math.inf and not self._is_the_wrappers(each) for each in wrong):
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="the reference is not finite")
         if seen.has_empty_input and seen.has_computed_nan:
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="an empty input has no answer here")
-        is_explained = {*map(defect_of, seen.tried.findings)} - {*map(defect_of, known.tried.findings)}
+        is_explained = {*map(defect_of, self._search.unwaived(seen.tried.findings))} - {
+            *map(defect_of, known.tried.findings)
+        }
         if (compared and not wrong) or is_explained:  # a sanitizer's finding is the better cause
             return self._confirmed(replace(seen.tried, depth=Depth.COMPARED if wrong else Depth.ROUNDED))
-        nudged = self._run(replace(self._plan, nudges=True))
+        # A NaN may come from the very zeros or infinities that make a tie.
+        are_finite = all(each.mismatch.error < math.inf for each in wrong)
+        nudged = self._run(replace(self._plan, nudges=True, breaks_ties=bool(wrong) and are_finite))
+        if nudged.culprit not in (None, Culprit.JUDGEMENT):
+            return self._nothing(Depth.SKIPPED, nudged)
         if nudged.culprit is Culprit.JUDGEMENT and is_only_not_finite and nudged.has_non_finite:
             return replace(seen.tried, depth=Depth.COMPARED, findings=(self._finding("its result is not finite"),))
         for first, second in zip(seen.failed, nudged.failed, strict=False):
             is_same = first.lines == second.lines and any(first is each for each in wrong)
             if is_same and not first.mismatch.is_unstable(second.mismatch):
                 finding = self._finding(first.mismatch.described(max(first.epsilon, seen.epsilon)))
-                return replace(seen.tried, depth=Depth.COMPARED, findings=(finding,))
+                return replace(seen.tried, depth=Depth.COMPARED, findings=(*seen.tried.findings, finding))
         return replace(seen.tried, depth=Depth.ROUNDED)
 
     def _is_comparison(self, failed: Failed) -> bool:
@@ -96,6 +97,8 @@ class TrialVerdict:
         return failed.is_judgement if usual is None else usual.error <= _AGREEMENT * usual.scale
 
     def _is_rounding(self, failed: Failed) -> bool:
+        if failed.is_exact:
+            return not failed.mismatch.error
         mismatch, usual = failed.mismatch, self._known.usual.get(failed.lines)
         # A result that should be zero is what is left of terms as large as the usual ones.
         least_scale = min(usual.scale, 1) if usual else 0

@@ -19,16 +19,18 @@ from irguard.card.recording import unobserved
 from irguard.card.tape import TensorRef, is_plain, tensors_in
 from irguard.explore.calls import nested
 from irguard.explore.calls.pending import PendingCall, results_of
-from irguard.explore.calls.repeater import at_random
+from irguard.explore.calls.repeater import random_gradient
 from irguard.explore.rounding import epsilon_of, nudge
 from irguard.model import Frame
 from irguard.subjects.tests.search import comparisons, parameters
 from irguard.subjects.tests.search.comparisons import COMPARING, ComparedPair, Lines
 from irguard.subjects.tests.search.draws import DRAWING, Draw
-from irguard.subjects.tests.search.instrumenting import CallSite, hooks
+from irguard.subjects.tests.search.instrumenting import hooks
 from irguard.subjects.tests.search.no_result import NoResult
 from irguard.subjects.tests.search.plans import Observation, Plan
 from irguard.subjects.tests.search.wrapper_calls import OpenCall, WrapperCalls
+
+_ADDRESSING = ("stride", "data_ptr", "storage_offset")
 
 
 class Stopped(BaseException):
@@ -41,7 +43,7 @@ class Watcher:
         self.calls = WrapperCalls(lambda file: is_test_code(file) is not False)
         self.calls.on_gradients = self._note_values
         self.sizes: dict[str, int] = {}
-        self.returned: dict[CallSite, int] = {}
+        self.returned: dict[str, int] = {}
         self.pairs: list[ComparedPair] = []
         self.draws: list[Draw] = []
         self.read: dict[int, torch.Tensor] = {}
@@ -54,7 +56,7 @@ class Watcher:
         """Exceptions, by the call that they came out of."""
         self._plan, self._known, self._is_test_code = plan, known, is_test_code
         self._wrappers = {site: call for (site, _), call in known.calls.items()} if known else {}
-        self._counts: collections.Counter[CallSite] = collections.Counter()
+        self._counts: collections.Counter[str] = collections.Counter()
         self._followed: dict[int, torch.Tensor] = {}
         self._is_passive = self.has_failed = self.has_called = False
         self._thread = threading.get_ident()
@@ -80,11 +82,10 @@ class Watcher:
             return value
         short = name.removesuffix(f" in {getattr(self._plan.item, 'originalname', '')}")
         name = name if short in parameters.parameters_of(self._plan.item) else short
-        value = parameters.resized(value, name, self._plan.sizes)
         self.sizes |= parameters.sizes_in(value, name)
-        return value
+        return parameters.resized(value, name, self._plan.sizes)
 
-    def call(self, site: CallSite, function: Any) -> Any:
+    def call(self, site: str, function: Any) -> Any:
         return functools.partial(self._call, site, function) if callable(function) and self.is_active else function
 
     def lines(self, frames: Iterable[tuple[FrameType, int]]) -> Lines:
@@ -115,12 +116,12 @@ class Watcher:
             return tensor.clone()
         return tensor
 
-    def _call(self, site: CallSite, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, site: str, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         key, is_wrapper = (site, self._counts[site]), site in self._wrappers
         self._counts[site] += 1
         goes_backward = self._known is not None and site in self._known.backward_sites
         if self.has_failed and (is_wrapper or goes_backward or _has_no_result((args, kwargs))):
-            return self._no_result(site)
+            return self._no_result(site, (args, kwargs))
         if self._plan.keyword is not None and self._plan.keyword[0] == site:
             kwargs[self._plan.keyword[1]] = self._plan.keyword[2]
         call, frame, pairs = PendingCall(function, args, kwargs), inspect.currentframe(), len(self.pairs)
@@ -136,16 +137,12 @@ class Watcher:
             with self._as_a_wrapper(call) if is_wrapper else contextlib.nullcontext():
                 returned = function(*args, **kwargs)
         except Exception as error:
-            if (
-                is_wrapper
-                or opened.launched
-                or site in self.calls.backward_sites
-                or (goes_backward and self._is_projects(error))
-            ):
+            has_launched = opened.launched is not None or site in self.calls.backward_sites
+            if is_wrapper or has_launched or (goes_backward and self._is_projects(error)):
                 self.in_wrapper.append(error)
                 if self._plan.skips_failed_wrapper:
                     self.has_failed = True
-                    return self._no_result(site)
+                    return self._no_result(site, (args, kwargs))
             elif not (is_comparison or opened.calls_test_code):
                 self.in_reference.append(error)
             raise
@@ -156,6 +153,8 @@ class Watcher:
                 self.note_pair(function, (*args, *kwargs.values()), pairs)
         if isinstance(returned, tuple | list) and (opened.inside is not None or opened.found or is_wrapper):
             self.returned[site] = len(returned)
+        if getattr(function, "__name__", None) in _ADDRESSING:
+            self.calls.addressing.update(each for each in nested.inside(returned, "").values() if type(each) is int)
         if is_wrapper:
             self._note_values(list(results_of(returned).values()))
         return returned
@@ -165,7 +164,7 @@ class Watcher:
         tensors = [*call.tensors.values(), *call.weights.values()]
         self.has_called = True
         if self._plan.nudges:
-            nudge(tensors)
+            nudge(tensors, breaks_ties=self._plan.breaks_ties)
         with unobserved():
             self.epsilon = max(self.epsilon, epsilon_of(tensor.dtype for tensor in tensors))
             clean = [it for it in tensors if is_spare(it.dtype) and bool((it.isfinite() | _is_poison(it)).all())]
@@ -185,7 +184,7 @@ class Watcher:
     def _note_what_is_read(self, pair: ComparedPair) -> None:
         for side in (each for each in pair.tensors if self._followed and each.requires_grad):
             with patched(self, _is_passive=True):
-                weights = at_random("", side).to(side.device)
+                weights = random_gradient("", side).to(side.device)
                 found = torch.autograd.grad(side, [*self._followed.values()], weights, True, allow_unused=True)
             with unobserved():
                 for position, gradient in zip(self._followed, found, strict=True):
@@ -199,7 +198,11 @@ class Watcher:
             step = step.tb_next
         return step is not None
 
-    def _no_result(self, site: CallSite) -> Any:
+    def _no_result(self, site: str, arguments: Any) -> Any:
+        if site in self._wrappers and (followed := [it for it in tensors_in(arguments) if it.requires_grad]):
+            # The test may read their gradients before it comes to its reference.
+            with patched(self, _is_passive=True), contextlib.suppress(RuntimeError):
+                torch.autograd.backward(followed, list(map(torch.zeros_like, followed)), retain_graph=True)
         length = self._known.returned.get(site) if self._known else None
         return NoResult() if length is None else (NoResult(),) * length
 

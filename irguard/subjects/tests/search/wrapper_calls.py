@@ -19,9 +19,8 @@ from irguard.explore.calls.pending import PendingCall, SeenCall, results_of
 from irguard.explore.calls.stacks import RunningFunction, is_inside_custom_fwd, wrapper_frames
 from irguard.kernel.decoded import load_module
 from irguard.model import Call, Frame
-from irguard.subjects.tests.search.instrumenting import CallSite
 
-CallKey = tuple[CallSite, int]
+CallKey = tuple[str, int]
 """The site, and how many calls it has made before."""
 
 
@@ -59,8 +58,10 @@ class OpenCall:
 class WrapperCalls:
     def __init__(self, is_test_code: Callable[[str], object]) -> None:
         self.open: list[OpenCall] = []
-        self.backward_sites: set[CallSite] = set()
+        self.backward_sites: set[str] = set()
         self.constants: set[int] = set()
+        self.addressing: set[int] = set()
+        """The strides and addresses that the test has asked for. If it passes one on, it answers for the layout."""
         self.on_gradients: Callable[[Any], object] = lambda gradients: None
         self._is_test_code = is_test_code
         self._found: list[_Candidate] = []
@@ -156,7 +157,8 @@ class WrapperCalls:
             name = min(function.__name__ for function in (*functions, opened.applied) if function)
         elif not first and opened.launched:
             name = opened.launched.program.name
-        has_backward, is_raw = bool(functions or opened.applied), opened.key[0].gives_addresses
+        has_backward = bool(functions or opened.applied)
+        is_raw = not self.addressing.isdisjoint(call.signature.integers.values())
         return SeenCall(
             name,
             place,

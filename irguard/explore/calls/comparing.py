@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from irguard.explore.calls.repeater import Made, Repeater, Way
-from irguard.explore.refusals import is_beyond_a_limit, is_irguards_own, is_refusal
-from irguard.explore.rounding import Mismatch, epsilon_of, nudge
+from irguard.explore.calls.repeater import CallOptions, CallResults, Repeater
+from irguard.explore.refusals import is_irguards_own, is_meant
+from irguard.explore.rounding import Mismatch, epsilon_of, is_exact, nudge
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
 from irguard.model import Finding, Kind, LaunchError
@@ -16,13 +16,13 @@ def after_exception(error: Exception) -> Tried:
     finding = blame.from_exception(error)
     if isinstance(error, LaunchError) or is_irguards_own(error):
         return Tried(Depth.SKIPPED, cause=finding.headline)
-    if is_refusal(error) or is_beyond_a_limit(error) or isinstance(error, NotImplementedError):
+    if is_meant(error):
         return Tried(Depth.REFUSED, cause=finding.headline)
     return Tried(Depth.WHOLE, (finding,))
 
 
-def against(
-    repeater: Repeater, usual: Way, other: Way, blamed: Callable[[str], Finding], compares: bool = True
+def compare_calls(
+    repeater: Repeater, usual: CallOptions, other: CallOptions, blamed: Callable[[str], Finding], compares: bool = True
 ) -> Tried:
     """Every symptom has the same cause, so they make one finding. `blamed` makes it from the first."""
     log = repeater.device.log
@@ -56,16 +56,21 @@ def _symptom(finding: Finding, how: str) -> str:
     return f"{how} {finding.headline}" + (f", at {finding.file}:{finding.line}" if finding.file else "")
 
 
-def _difference(repeater: Repeater, usual: Way, got: Made, want: Made, other: Way) -> str | None:
+def _difference(
+    repeater: Repeater, usual: CallOptions, got: CallResults, want: CallResults, other: CallOptions
+) -> str | None:
     """None if rounding, torch's seed or the wrapper's own state explains it."""
     wanted = {name: it for name, it in want.values.items() if not any(f"`{each}`" in name for each in other.frozen)}
     if missing := [name for name, value in wanted.items() if name not in got.values and value.any()]:
         return f"{missing[0]} is missing"
     pairs = {name: Mismatch.of(got.values[name], value) for name, value in wanted.items() if name in got.values}
     epsilon = max(repeater.epsilon, epsilon_of(value.dtype for value in wanted.values()))
-    if not (wrong := {name: pair for name, pair in pairs.items() if not pair.is_small(epsilon)}):
+    epsilons = {name: 0 if is_exact(wanted[name].dtype) else epsilon for name in pairs}
+    if not (wrong := {name: pair for name, pair in pairs.items() if not pair.is_small(epsilons[name])}):
         return None
-    nudged = repeater.make(replace(usual, prepare=lambda tensors: nudge(tensors.values()), seed=1)).values
+    nudged = repeater.make(
+        replace(usual, prepare=lambda tensors: nudge(tensors.values(), breaks_ties=True), seed=1)
+    ).values
     for name, pair in wrong.items():
         if name in nudged and not pair.is_unstable(Mismatch.of(got.values[name], nudged[name])):
             return f"in {name}, {pair.described(epsilon)}"
