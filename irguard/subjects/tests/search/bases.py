@@ -77,12 +77,15 @@ class Forks:
         self.search, self.device = search, runner.device
         self.last_failure = NO_KERNEL
         """Why the last parameter set gave no base."""
-        self.varied: set[str] = set()
-        """The sizes and flags that have several values among the parameter sets."""
+        self.known: dict[str, set[int]] = {}
+        """The values that each size and flag has among the parameter sets."""
         self._runner, self._budget, self._on_trial = runner, budget, on_trial
         self._timeout, self._command = search.trial_seconds, command
         self._warm: set[Fingerprint] = set()
         self._loads: collections.Counter[Fingerprint] = collections.Counter()
+
+    def is_varied(self, name: str) -> bool:
+        return len(self.known.get(name, ())) > 1
 
     def run(self, plan: Plan, known: Observation | None, allowance: float) -> Observation:
         self._on_trial()

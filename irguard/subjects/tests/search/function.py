@@ -37,7 +37,7 @@ from irguard.subjects.tests.search.forking import run_in_fork
 from irguard.subjects.tests.search.instrumenting import instrument
 from irguard.subjects.tests.search.plans import SEPARATOR, Plan
 from irguard.subjects.tests.search.runner import Runner
-from irguard.subjects.tests.search.scale_stages import ScaleStage
+from irguard.subjects.tests.search.scale_stages import ScaleStage, with_wide_others
 from irguard.subjects.tests.search.size_stages import SizeStages, to_keep
 from irguard.subjects.tests.search.variations import Variations
 from irguard.subjects.tests.search.wrapper_calls import CallKey
@@ -132,7 +132,7 @@ class _Stages:
         self._items = items
         self._bases: list[Base] = []
         values = (pair for item in items for pair in {**parameters.sizes_of(item), **parameters.flags_of(item)}.items())
-        trials.varied = {name for name, each in group_by_key(values).items() if len({*each}) > 1}
+        trials.known = {name: set(each) for name, each in group_by_key(values).items()}
 
     def start(self, only: TrialName | None) -> bool:
         """False if no parameter set passes."""
@@ -212,7 +212,9 @@ class _Stages:
         self._add_probes(base, delay)
         for number, key, _ in base.calls():
             for place, name in enumerate(base.sizes):
-                self._search.add("scale", ScaleStage(self._forks, base, number, key, name).run(), 4 * delay + place)
+                for each in filter(None, (base, with_wide_others(base, name, self._forks.known))):
+                    stage = ScaleStage(self._forks, each, number, key, name)
+                    self._search.add("scale", stage.run(), 4 * delay + place / 2)
         Variations(self._forks, base).add(delay)
 
     def _add_probes(self, base: Base, delay: float, only: str | None = None) -> None:

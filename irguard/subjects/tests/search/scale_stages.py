@@ -1,6 +1,7 @@
 """Grows each size of a test until a wrapper's tensors fill the card. Only the wrapper runs then, and only sampled."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,9 +24,22 @@ from irguard.subjects.tests.search.bases import Base, Forks
 from irguard.subjects.tests.search.size_stages import to_keep
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
+_WIDE, _SHORT = range(256, 1024), 32
 _MOST_LOWERINGS = 3
 _BITS_OF_A_GRID = (16, 22, 23, 24, 25, 26, 31)
 """Along y and z; along x, which counts threads in 32 bits; and as an argument."""
+
+
+def with_wide_others(base: Base, name: str, known: Mapping[str, set[int]]) -> Base | None:
+    """With the other sizes as long as the parameter sets have them.
+
+    That may choose another kernel, and lets an offset wrap before the grid gets too tall.
+    """
+    longest = {other: max(known.get(other, {0})) for other in base.sizes if other != name}
+    wide = {other: min(it, _WIDE.stop) for other, it in longest.items() if it >= _WIDE.start}
+    if all(it <= base.sizes[other] for other, it in wide.items()):
+        return None
+    return Base(base.at({**wide, name: min(base.sizes[name], _SHORT)}), base.seen)
 
 
 class ScaleStage:
@@ -76,14 +90,14 @@ class ScaleStage:
         return None
 
     def _samples(self) -> dict[int, Signature]:
-        base, value = self._base, self._base.sizes[self._name]
-        samples = {value: base.seen.calls[self._key].signature}
-        for size in (2 * value, 4 * value):
+        base, samples = self._base, dict[int, Signature]()
+        value = base.plan.sizes.get(self._name, base.sizes[self._name])
+        for size in (value, 2 * value, 4 * value):
             seen = self._forks.at_call(base, base.at({self._name: size}), self._key, lambda call: call.signature)
             self._search.charge(seen.tried)
             if seen.answer is None:
                 raise DoesNotGrow(f"the test does not come to the call at {spelled({self._name: size})}")
-            if seen.answer == samples[value]:
+            if seen.answer == samples.get(value):
                 raise DoesNotGrow("no tensor grows with it")
             samples[size] = seen.answer
         return samples

@@ -88,7 +88,7 @@ class SizeStages:
 
     def _can_vary(self, name: str) -> bool:
         """A test that passes at only one value shows a constant of the wrapper's, such as the size of a group."""
-        if (value := self._base.sizes.get(name)) is None or name in self._forks.varied:
+        if (value := self._base.sizes.get(name)) is None or self._forks.is_varied(name):
             return True
         others = (each for each in (2 * value, value // 2, 1) if each not in (0, value))
         return bool(self._base.passing[name] - {0}) or any(self._at({name: each})[0].has_passed for each in others)
@@ -138,7 +138,7 @@ class SizeStages:
 
     def _flags(self) -> Stage:
         for name, value in parameters.flags_of(self._base.plan.item).items():
-            if name in self._forks.varied:  # or the test may never have been written for the other value
+            if self._forks.is_varied(name):  # or the test may never have been written for the other value
                 yield self.examine({name: int(not self._base.plan.sizes.get(name, value))})
 
     def _together(self) -> Stage:
