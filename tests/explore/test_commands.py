@@ -127,3 +127,27 @@ def test_existing_tests_report_coverage_and_reach(project):
     assert report.code == 0 and f"suites.py: no lane reached {line};" in report.out, report
     assert "`out`, `x`, `y`: 8 GiB, 32-bit multiply at suites.py:" in report.out
     assert f"DA:{line},0" in (project.root / "tests.lcov").read_text()
+
+
+@pytest.mark.slow
+def test_a_suite_gets_other_layouts_and_gradients_too(tmp_path):
+    project = Project(tmp_path, flavors={"only": "triton==3.9.0"})
+    project.write("ops.py", (Path(__file__).parents[1] / "search" / "ops.txt").read_text())
+    project.write(
+        "suites.py",
+        """
+        import irguard, torch, ops
+
+        WRAPPERS = {"layout": (ops.trusting, 2), "gradient": (ops.Tripled.apply, 3)}
+
+        @irguard.suite(archs=["gfx950"], configs={name: {"name": name} for name in WRAPPERS})
+        def s(name):
+            wrapper, factor = WRAPPERS[name]
+            args = {"x": irguard.Input((4, 24), torch.float32)}
+            return irguard.Case("c", args, lambda x: wrapper(x), lambda x: factor * x)
+        """,
+    )
+    assert project.irguard("explore", "--seconds", 600).code == 0
+    project.edit("ops.py", 'os.environ.get("FAULTY") == "1"', "True")
+    report = project.irguard("explore", "--json", "--seconds", 600)
+    assert (report.kinds("s/layout"), report.kinds("s/gradient")) == ({"wrong-layout"}, {"wrong-gradient"}), report

@@ -37,9 +37,31 @@ def test_each_kind_of_trial_fails_alone_until_the_bug_is_fixed(repository):
 
 
 @pytest.mark.slow
+def test_a_waived_finding_hides_no_wrong_result(new_repository):
+    waiver = 'kind = "out-of-bounds"\nat = "ops.py"\nonly = ["explore"]\nreason = "the allocator pads"\n'
+    new_repository.write("pyproject.toml", f"[[tool.irguard.waivers]]\n{waiver}")
+    report = new_repository.explore("-k", "two_bugs", FAULTY="1")
+    assert report.code == 1 and "\nwrong-output\n" in report.out and "\nout-of-bounds\n" not in report.out, report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("trial", "cause"),
+    [
+        ("test_layout@@call9:twice", "it has no such trial"),
+        ("test_ragged[64]@m=3@", "the test has no size `m`"),
+        ("test_ragged[64]@n=400000000@", "not tried (too large"),
+    ],
+)
+def test_a_trial_that_does_not_run_is_no_pass(repository, trial, cause):
+    report = repository.pytest("--irguard-emulate=gfx950", f"--irguard-trial=test_ops.py::{trial}")
+    assert report.code == 1 and "this test could not be searched" in report.out and cause in report.out, report
+
+
+@pytest.mark.slow
 def test_no_tensor_is_larger_than_the_project_supports(new_repository):
     new_repository.write("pyproject.toml", "[tool.irguard.explore]\nlargest-tensor-gib = 8\n")
-    report = new_repository.explore("-v", "-k", "scale or far_rows", FAULTY="1")
+    report = new_repository.explore("-v", "-k", "scale or far_rows or large_output", FAULTY="1")
     assert report.code == 0 and "rows = 2,097,152\n" in report.out, report
 
 
@@ -78,15 +100,16 @@ def test_a_search_that_cannot_start_is_no_pass(new_repository):
         PROCESS = os.getpid()
 
         @pytest.mark.stages("sizes")
-        def test_once():
+        @pytest.mark.parametrize("skips", [True, False])
+        def test_once(skips):
+            if skips:
+                pytest.skip()
             assert os.getpid() == PROCESS, "not in a fork"
             ops.times(torch.ones(4, device="cuda"), 2)
         """,
     )
     report = new_repository.explore("test_once.py")
     assert report.code == 1 and "this test could not be searched: AssertionError: not in a fork" in report.out
-    gone = new_repository.pytest("--irguard-emulate=gfx950", "--irguard-trial=test_ops.py::test_layout@@call9:twice")
-    assert gone.code == 1 and "it has no such trial" in gone.out, gone
 
 
 @pytest.mark.slow
