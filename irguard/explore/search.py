@@ -20,7 +20,7 @@ Stage = Iterator[object]
 
 OF_SCALE = (Kind.OFFSET_OVERFLOW, Kind.ILLEGAL_LAUNCH)
 _LEAST_SECONDS_FOR_A_TRIAL = 20
-_SHARES = {"sizes": 4.0, "the ends of the ranges": 3.0, "parameter sets": 1.5, "layouts": 1.5, "scale": 1.5}
+_SHARES = {"sizes": 4.0, "the ends of the ranges": 3.0, "parameter sets": 1.5, "layouts": 1.5, "scale": 2.5}
 """Of the time. Any other family of stages has 1."""
 _SECONDS_TO_START, _SECONDS_TO_COMPILE = 0.15, 1.0
 _SHARE_CHARGED_FOR_NEW_LINES = 0.25

@@ -44,7 +44,8 @@ def compare_calls(
         if compares and not log.findings[known:]:
             symptom = _difference(repeater, usual, got, want, other)
     found = log.take_findings()[known:]
-    if wraps := [finding for finding in found if finding.kind is Kind.OFFSET_OVERFLOW]:
+    # With small tensors, a wrap only follows from an index that was read in the wrong place.
+    if other.spans_far and (wraps := [finding for finding in found if finding.kind is Kind.OFFSET_OVERFLOW]):
         return Tried(Depth.COMPARED, tuple(wraps))
     if found and found[0].kind is Kind.UNSUPPORTED:
         return Tried(Depth.SKIPPED, cause=found[0].headline)

@@ -133,7 +133,9 @@ def _arguments_in(layout: Layout, names: Collection[str], repeater: Repeater) ->
     if all(map(is_shared, names)):
         return Tried(Depth.SKIPPED, cause="it shares its memory with another argument")
     usual = _as_in_the_test(repeater)
-    return _in_another_layout(repeater, usual, replace(usual, argument=moved), "a tensor")
+    return _in_another_layout(
+        repeater, usual, replace(usual, argument=moved, spans_far=layout is layouts.FAR), "a tensor"
+    )
 
 
 def _incoming_in(layout: Layout, repeater: Repeater) -> Tried:

@@ -48,6 +48,8 @@ class CallOptions:
     around: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
     around_forward: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
     seed: int = 0
+    spans_far: bool = False
+    """An argument is stretched past 2 GiB."""
     frozen: frozenset[str] = frozenset()
     """The arguments and weights that are to need no gradient."""
 

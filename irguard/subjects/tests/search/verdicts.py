@@ -15,6 +15,8 @@ _USUAL_ERRORS = 4
 """How many times the error of the test's own run is still rounding."""
 _AGREEMENT = 0.25
 """Two tensors that differ by more than this share in a run that passes are not being compared."""
+_SHARE_WITH_OTHER_DATA = 0.3
+"""Of the largest value. The exponential of a large number magnifies its rounding, and no tolerance was set for that."""
 _LARGEST_HALF = 2.0**15
 _WITHOUT_FINDINGS = {
     Culprit.REFUSAL: Depth.REFUSED,
@@ -103,6 +105,7 @@ class TrialVerdict:
         # A result that should be zero is what is left of terms as large as the usual ones.
         least_scale = min(usual.scale, 1) if usual else 0
         share = _USUAL_ERRORS * usual.error / usual.scale if usual and usual.scale else 0
+        share = max(share, _SHARE_WITH_OTHER_DATA if self._plan.redraw else 0)
         is_usual = mismatch.error <= share * max(mismatch.scale, least_scale)
         return is_usual or mismatch.is_small(max(failed.epsilon, self.seen.epsilon), least_scale)
 

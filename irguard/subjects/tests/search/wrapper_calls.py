@@ -57,6 +57,7 @@ class OpenCall:
 
 class WrapperCalls:
     def __init__(self, is_test_code: Callable[[str], object]) -> None:
+        """`is_test_code` is also true of a library's files."""
         self.open: list[OpenCall] = []
         self.backward_sites: set[str] = set()
         self.constants: set[int] = set()
@@ -121,7 +122,7 @@ class WrapperCalls:
             ]
         elif opened.launched or functions:
             frames = load_module(opened.launched.program.annotated_ir).source_frames() if opened.launched else ()
-            is_final = opened.launched is not None and not any(self._is_test_code(each.file) for each in frames)
+            is_final = not all(self._is_test_code(each.file) for each in frames)
             seen = replace(self._seen(opened, results, functions), is_raw=not functions)
             found = [*found, _Candidate(opened.key, seen, functions, bool(opened.launched), is_final)]
         can_be_wrapper = opened.calls_test_code and not opened.is_the_tests_own
