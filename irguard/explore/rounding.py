@@ -31,7 +31,7 @@ class Mismatch:
     def of(cls, got: torch.Tensor, want: torch.Tensor) -> "Mismatch":
         with unobserved():
             parts = (torch.view_as_real(it.resolve_conj()) if it.is_complex() else it for it in (got, want))
-            return cls(*(part.detach().to(torch.float64, copy=True).numpy() for part in parts))
+            return cls(*(as_numbers(part.detach()).to(torch.float64, copy=True).numpy() for part in parts))
 
     @property
     def errors(self) -> Array:
@@ -72,6 +72,11 @@ class Mismatch:
         count = int((errors > min(epsilon**0.5 * self.scale, self.error / 2)).sum())
         values = f"{self.got[worst]:.6g} against {self.want[worst]:.6g}"
         return f"{count:,} of {errors.size:,} elements differ; the worst, {[*map(int, worst)]}, is {values}"
+
+
+def as_numbers(tensor: torch.Tensor) -> torch.Tensor:
+    """Torch cannot even copy a type that packs two values into a byte, so those count as bytes."""
+    return tensor.view(torch.uint8) if str(tensor.dtype).endswith("_x2") else tensor
 
 
 def epsilon_of(dtypes: Iterable[torch.dtype]) -> float:

@@ -52,6 +52,12 @@ def test_a_layout_keeps_the_values_and_moves_them(layout):
         assert torch.equal(names["x"], tensor) and names["x"].stride() == copy.stride()
 
 
+def test_packed_fp4_is_moved_and_compared_as_bytes():
+    tensor = torch.arange(12, dtype=torch.uint8).view(3, 4).view(torch.float4_e2m1fn_x2)
+    copy = layouts.NEAR[0].copy_of(tensor, 0)
+    assert copy.dtype == tensor.dtype and not copy.is_contiguous() and Mismatch.of(copy, tensor).error == 0
+
+
 def signature(rows, scales):
     shapes = {"x": (rows, 8), "scales": (scales,), "bias": (8,)}
     return Signature({name: TensorFacts.of(torch.empty(shape)) for name, shape in shapes.items()}, {"n": rows}, {})

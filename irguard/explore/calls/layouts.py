@@ -10,6 +10,7 @@ from irguard.card import placement
 from irguard.card.poison import poison
 from irguard.card.tape import TensorRef
 from irguard.explore.calls.pending import TensorFacts
+from irguard.explore.rounding import as_numbers
 
 Strides = tuple[int, ...]
 
@@ -45,7 +46,7 @@ class Layout:
             poison(memory, 0)
         copy = TensorRef(memory.untyped_storage(), tensor.dtype, self.offset, tuple(tensor.shape), strides).tensor()
         overlaid = tuple(slice(None) if stride else slice(1) for stride in strides)
-        copy[overlaid] = tensor[overlaid].conj() if self.conjugates else tensor[overlaid]
+        as_numbers(copy)[overlaid] = as_numbers(tensor.conj() if self.conjugates else tensor)[overlaid]
         return copy.conj() if self.conjugates else copy
 
     def code(self, name: str, operand: TensorFacts, position: int) -> str:

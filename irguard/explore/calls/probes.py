@@ -19,7 +19,7 @@ from irguard.explore.calls.comparing import after_exception, compare_calls
 from irguard.explore.calls.layouts import Layout
 from irguard.explore.calls.pending import PendingCall, SeenCall
 from irguard.explore.calls.repeater import CallOptions, Repeater, random_gradient
-from irguard.explore.rounding import Mismatch
+from irguard.explore.rounding import Mismatch, as_numbers
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
 from irguard.model import Kind
@@ -205,7 +205,7 @@ def _on_a_side_stream(repeater: Repeater) -> Tried:
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):
             with registry.ignoring():
-                for tensor in (each for each in repeater.tensors.values() if 0 not in each.stride()):
+                for tensor in (as_numbers(each) for each in repeater.tensors.values() if 0 not in each.stride()):
                     values = tensor.clone()
                     tensor.zero_().copy_(values)  # a store of the same bytes would race with nothing
             yield

@@ -15,7 +15,7 @@ from irguard.card.recording import unobserved
 from irguard.card.tape import TensorRef, words
 from irguard.devices.emulator import Emulator
 from irguard.explore.calls.pending import PendingCall, SeenCall, results_of
-from irguard.explore.rounding import epsilon_of
+from irguard.explore.rounding import as_numbers, epsilon_of
 from irguard.model import Call, Finding, Kind
 
 Tensors = Mapping[str, torch.Tensor]
@@ -99,7 +99,9 @@ class Repeater:
                     # A wrapper may use an argument that autograd follows as scratch.
                     kept_as_state = {f"`{name}` after the call": it for name, it in given.items() if name not in leaves}
                     named = {f"`{name}`": result for name, result in made.results.items()}
-                    made.values = {name: it.detach().clone() for name, it in (named | kept_as_state).items()}
+                    made.values = {
+                        name: as_numbers(it.detach()).clone() for name, it in (named | kept_as_state).items()
+                    }
                 if options.incoming is not None and leaves and new_functions(made.results.values(), set()):
                     self._go_backward(made, options.incoming, leaves)
         return made
