@@ -41,8 +41,8 @@ def is_meant(error: BaseException) -> bool:
 
 
 def _is_beyond_a_limit(error: BaseException) -> bool:
-    """Whether a compiler or the card says that it cannot take a tile or a grid of this shape."""
-    limits = "|".join(kind.tile_limits for kind in frontends.KINDS.values())
+    """Whether a compiler or the card says that it cannot take a tile, a grid or a tensor of this shape."""
+    limits = "|".join(kind.limits for kind in frontends.KINDS.values())
     return any(
         hasattr(link, "irguard_kind") or (_has_met_a_compiler(link) and re.search(limits, str(link)) is not None)
         for link in chain_of(error)

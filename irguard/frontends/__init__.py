@@ -22,8 +22,8 @@ class FrontendKind:
     """A pattern for the environment variables that it reads. Workers never see them, so they cannot move a hash."""
     errors: tuple[str, ...]
     """Names of its exceptions that give a source line only if the program is traced again with line tables."""
-    tile_limits: str = "(?!)"
-    """A pattern for its errors which say that it cannot take a tile, a grid or a descriptor of some shape."""
+    limits: str = "(?!)"
+    """A pattern for its errors which say that it cannot take a tile, a grid or a tensor of some shape."""
     thread_bug: str = ""
     """What breaks in the compiler itself when threads trace at once."""
     always_hooked: bool = False
@@ -37,7 +37,7 @@ KINDS = {
         "irguard.frontends.flydsl.frontend:FRONTEND",
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
-        tile_limits="vector types must have positive constant sizes",
+        limits="vector types must have positive constant sizes|'i' format requires|dimension must have stride 1",
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
         always_hooked=True,
     ),
@@ -47,7 +47,7 @@ KINDS = {
         variables="TRITON_(?!LIB(CUDA|HIP)_PATH).*|AMDGCN_.*|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V[35])|PTXAS_OPTIONS"
         "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
         errors=(),
-        tile_limits="must be a power of 2|arange's end argument|maximum tensor numel|Input shapes should have"
+        limits="must be a power of 2|arange's end argument|maximum tensor numel|Input shapes should have"
         "|would take too long to compile|arange must fit|launcher takes 32-bit sizes"
         "|must be 16-byte aligned|Last dimension must be contiguous",
         native_module="triton._C.libtriton",

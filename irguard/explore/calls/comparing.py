@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from irguard.devices.options import TooLarge
 from irguard.explore.calls.repeater import CallOptions, CallResults, Repeater
 from irguard.explore.refusals import is_irguards_own, is_meant
 from irguard.explore.rounding import Mismatch, epsilon_of, is_exact, nudge
@@ -34,6 +35,9 @@ def compare_calls(
     known, symptom = len(log.findings), None
     try:
         got = repeater.make(other)
+    except TooLarge:  # as with a loop whose bound was read in the wrong place
+        if not log.findings[known:]:
+            raise
     except Exception as error:
         tried = after_exception(error)
         if tried.depth is Depth.REFUSED or not (tried.findings or log.findings[known:]):

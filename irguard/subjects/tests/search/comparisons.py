@@ -25,6 +25,7 @@ _SUBTRACTING = {
 COMPARING = _JUDGING | _SUBTRACTING
 _NAMED_AS_A_COMPARISON = re.compile(r"assert|close|equal|compare|verify|diff|(^|_)(err|error|check)(_|$)", re.I)
 _MOST_PAIRS = 64
+_AGREEMENT = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Usual:
 
     error: float
     scale: float
+
+    @property
+    def agrees(self) -> bool:
+        """If not, the two tensors are not being compared."""
+        return self.error <= _AGREEMENT * self.scale
 
 
 @dataclass(frozen=True)

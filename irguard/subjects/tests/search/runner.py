@@ -69,7 +69,8 @@ class Runner:
         lines = watcher.lines(traceback.walk_tb(error.__traceback__)) if error else ()
         compared = comparisons.of_failure(lines, watcher.pairs) if culprit is Culprit.JUDGEMENT else []
         met = {**parameters.sizes_of(plan.item), **parameters.flags_of(plan.item), **watcher.sizes}
-        judged = (pair.mismatch for pair in watcher.pairs if plan.redraw and pair.is_judgement)
+        agreeing = {lines for lines, usual in known.usual.items() if usual.agrees} if known else set()
+        judged = (it.mismatch for it in watcher.pairs if plan.redraw and (it.is_judgement or it.lines in agreeing))
         return replace(
             seen,
             sizes={name: plan.sizes.get(name, value) for name, value in met.items()},

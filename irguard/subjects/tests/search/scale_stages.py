@@ -126,7 +126,7 @@ class ScaleStage:
             paste = to_keep(self._base.at(smallest)).replace("in the test", "in a test for a GPU")
             fix = "split the grid" if kind is Kind.ILLEGAL_LAUNCH else "compute it in 64 bits"
             advice = [f"{fix}, refuse this size with an assert, or set largest-tensor-gib in [tool.irguard.explore]"]
-            if lines := sorted({it.line or 0 for it in alike} - {it.line for it in found}):
+            if lines := sorted({it.line for it in alike if it.line} - {it.line for it in found}):
                 advice.insert(0, f"at {spelled(point)} it also shows at line {', '.join(map(str, lines))}")
             search.report(found, trial, trigger, "\n".join([*advice, paste, self._forks.rerun_line(trial)]))
             search.settle(alike)

@@ -13,8 +13,6 @@ from irguard.subjects.tests.search.plans import Culprit, Failed, Observation, Pl
 
 _USUAL_ERRORS = 4
 """How many times the error of the test's own run is still rounding."""
-_AGREEMENT = 0.25
-"""Two tensors that differ by more than this share in a run that passes are not being compared."""
 _SHARE_WITH_OTHER_DATA = 0.3
 """Of the largest value. The exponential of a large number magnifies its rounding, and no tolerance was set for that."""
 _LARGEST_HALF = 2.0**15
@@ -73,7 +71,7 @@ class TrialVerdict:
         wrong = [each for each in compared if not self._is_rounding(each)]
         if any(each.mismatch.error == math.inf and not self._is_the_wrappers(each) for each in wrong):
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="the reference is not finite")
-        if seen.has_empty_input and seen.has_computed_nan:
+        if seen.has_empty_input and (seen.has_computed_nan or not compared):
             return replace(seen.tried, depth=Depth.INVALID, findings=(), cause="an empty input has no answer here")
         is_explained = {*map(defect_of, self._search.unwaived(seen.tried.findings))} - {
             *map(defect_of, known.tried.findings)
@@ -96,7 +94,7 @@ class TrialVerdict:
 
     def _is_comparison(self, failed: Failed) -> bool:
         usual = self._known.usual.get(failed.lines)
-        return failed.is_judgement if usual is None else usual.error <= _AGREEMENT * usual.scale
+        return failed.is_judgement if usual is None else usual.agrees
 
     def _is_rounding(self, failed: Failed) -> bool:
         if failed.is_exact:
