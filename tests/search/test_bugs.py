@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 BUGS = {
     "ragged": ("out-of-bounds", "first fails at n = 1\n"),
     "size_in_the_body": ("unwritten-output", "to keep it in the test, set length to 1\n"),
+    "at_the_largest_size": ("out-of-bounds", "first fails at n = "),
     "empty": ("error", "first fails at shape[0] = 0\n"),
     "lengths": ("wrong-output", "with offsets=[0, 0, 7]\n"),
     "flags": ("wrong-output", "with doubles=True\n"),

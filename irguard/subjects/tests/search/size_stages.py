@@ -100,6 +100,8 @@ class SizeStages:
             # A size may be divided, as by that of a head, before it comes to a wrapper.
             if tried is _CONSTANT or all(self._changes_nothing({name: each}) for each in (value + step, 2 * value)):
                 return
+            if tried.depth in (Depth.REFUSED, Depth.INVALID) and value > step:  # the test may have the largest size
+                yield (tried := self.examine({name: value - step}))
             if tried.depth not in (Depth.REFUSED, Depth.INVALID, Depth.UNCHANGED):
                 break
         else:
