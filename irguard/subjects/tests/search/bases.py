@@ -94,7 +94,8 @@ class Forks:
             seen = run_in_fork(plan.item, lambda: self._runner.run(plan, known, allowance), timeout)
         except forks.ForkError as error:
             cause = Finding(Kind.ERROR, str(error).rstrip().rpartition("\n")[2] or "it took too long on the clock")
-            return Observation(Tried(Depth.SKIPPED, seconds=self.search.trial_seconds), Culprit.IRGUARD, cause)
+            seconds = self.search.trial_seconds if isinstance(error, forks.TimedOut) else _CHEAP
+            return Observation(Tried(Depth.SKIPPED, seconds=seconds), Culprit.IRGUARD, cause)
         cold = seen.tried.programs.keys() - self._warm
         self._loads.update(cold)
         if seen.culprit is None and plan.stop is None and any(self._loads[program] > 2 for program in cold):

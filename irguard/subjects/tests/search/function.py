@@ -37,7 +37,7 @@ from irguard.subjects.tests.search.forking import run_in_fork
 from irguard.subjects.tests.search.instrumenting import instrument
 from irguard.subjects.tests.search.plans import SEPARATOR, Plan
 from irguard.subjects.tests.search.runner import Runner
-from irguard.subjects.tests.search.scale_stages import ScaleStage, with_wide_others
+from irguard.subjects.tests.search.scale_stages import ScaleStage, depth_of, with_wide_others
 from irguard.subjects.tests.search.size_stages import SizeStages, to_keep
 from irguard.subjects.tests.search.variations import Variations
 from irguard.subjects.tests.search.wrapper_calls import CallKey
@@ -210,11 +210,11 @@ class _Stages:
         self._forks.warm_up(base.plan, base.seen, base.allowance)
         SizeStages(self._forks, base, self._from_new_path).add(delay)
         self._add_probes(base, delay)
-        for number, key, _ in base.calls():
-            for place, name in enumerate(base.sizes):
+        for number, key, call in base.calls():
+            for name, value in base.sizes.items():
                 for each in filter(None, (base, with_wide_others(base, name, self._forks.known))):
                     stage = ScaleStage(self._forks, each, number, key, name)
-                    self._search.add("scale", stage.run(), 4 * delay + place / 2)
+                    self._search.add("scale", stage.run(), 4 * delay + depth_of(value, call))
         Variations(self._forks, base).add(delay)
 
     def _add_probes(self, base: Base, delay: float, only: str | None = None) -> None:

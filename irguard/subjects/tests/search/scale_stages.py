@@ -10,7 +10,7 @@ from irguard.devices.options import TooLarge
 from irguard.explore import large
 from irguard.explore.calls.comparing import after_exception
 from irguard.explore.calls.growth import DoesNotFit, DoesNotGrow, Growth
-from irguard.explore.calls.pending import PendingCall, Signature
+from irguard.explore.calls.pending import PendingCall, SeenCall, Signature
 from irguard.explore.calls.probes import TOO_LARGE
 from irguard.explore.refusals import is_compiler_crash
 from irguard.explore.search import OF_SCALE, Stage, recurring
@@ -25,9 +25,17 @@ from irguard.subjects.tests.search.size_stages import to_keep
 from irguard.subjects.tests.search.wrapper_calls import CallKey
 
 _WIDE, _SHORT = range(256, 1024), 32
+_DEEPEST = 6
 _MOST_LOWERINGS = 3
 _BITS_OF_A_GRID = (16, 22, 23, 24, 25, 26, 31)
 """Along y and z; along x, which counts threads in 32 bits; and as an argument."""
+
+
+def depth_of(size: int, call: SeenCall) -> float:
+    """The outermost axis that it seems to be, or to be a factor of. Counts of tokens and rows grow the most."""
+    axes = [pair for tensor in call.signature.tensors.values() for pair in enumerate(tensor.shape)]
+    depths = (axis + (0 if length == size else 2) for axis, length in axes if size and length % size == 0)
+    return min(depths, default=_DEEPEST)
 
 
 def with_wide_others(base: Base, name: str, known: Mapping[str, set[int]]) -> Base | None:
