@@ -15,6 +15,8 @@ _USUAL_ERRORS = 4
 """How many times the error of the test's own run is still rounding."""
 _SHARE_WITH_OTHER_DATA = 0.3
 """Of the largest value. The exponential of a large number magnifies its rounding, and no tolerance was set for that."""
+_MOST_GROWTH = 1e6
+"""If both sides grow by more, as the inverse of a nearly singular matrix does, the reference is no better."""
 _LARGEST_HALF = 2.0**15
 _WITHOUT_FINDINGS = {
     Culprit.REFUSAL: Depth.REFUSED,
@@ -100,6 +102,8 @@ class TrialVerdict:
         if failed.is_exact:
             return not failed.mismatch.error
         mismatch, usual = failed.mismatch, self._known.usual.get(failed.lines)
+        if usual and mismatch.error < math.inf and mismatch.scale > _MOST_GROWTH * usual.scale > 0:
+            return True
         # A result that should be zero is what is left of terms as large as the usual ones.
         least_scale = min(usual.scale, 1) if usual else 0
         share = _USUAL_ERRORS * usual.error / usual.scale if usual and usual.scale else 0

@@ -159,7 +159,7 @@ class WrapperCalls:
         elif not first and opened.launched:
             name = opened.launched.program.name
         has_backward = bool(functions or opened.applied)
-        is_raw = not self.addressing.isdisjoint(call.signature.integers.values())
+        is_raw = "as_strided" in name or not self.addressing.isdisjoint(call.signature.integers.values())
         return SeenCall(
             name,
             place,
