@@ -72,6 +72,8 @@ class Emulator(Device):
         self.options, self.computes_results = options, not options.sampled
         self._machine.skips_loops, self._machine.start_order = options.skips_loops, options.start_order
         self._machine.take_coverage()
+        if options.sample_budget is not None:
+            self.streams = None  # a launch that is cut short does not say what it touched
         if options.start_order is not None:
             self._machine.launch_cache.forget()
         self._budget = Budget(options.budget or math.inf, options.counts_memory)

@@ -19,6 +19,7 @@ BUGS = {
     "two_bugs": ("out-of-bounds", "first fails at n = 1\n"),
     "large_output": ("offset-overflow", "first wraps at rows = 2,097,153\n"),
     "scale": ("offset-overflow", "first wraps at rows = 2,097,153\n"),
+    "after_a_long_loop": ("offset-overflow", "first wraps at rows = 2,097,153\n"),
     "far_rows": ("offset-overflow", "found with `x` stretched past 2 GiB\n"),
     "layout": ("wrong-layout", "add before the call: x = x.new_empty_strided((4, 24), (40, 1)).copy_(x)\n"),
     "in_place": ("wrong-layout", "in `state` after the call, "),

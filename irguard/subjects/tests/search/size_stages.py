@@ -52,6 +52,7 @@ class SizeStages:
 
     def examine_once(self, point: Point) -> Stage:
         self._search.log.add_sizes(point, tried := self._forks.judge(self._base, self._base.at(point))[0])
+        self._search.charge(tried)
         self._report(point, tried, f"found at {spelled(point)}")
         yield tried
 
