@@ -1,6 +1,7 @@
 """The terms that are added up to make an address, for the arguments of one launch. All are in bytes, with no sign."""
 
 import operator
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from irguard.kernel.operations import Compute, MemoryOperation, Moves, Parameter
 from irguard.model import Launch
 
 _SUMS = ("add", "sub", "or", "xor", "step")
+_GROUP_ID = re.compile("workgroup|ctaid")
 _CASTS = ("sext", "zext", "trunc")
 _FOLDED = {"mul": operator.mul, "shl": lambda x, y: x << y % 64, "add": operator.add, "sub": operator.sub}
 _LARGEST_FACTOR = 1 << 48
@@ -103,7 +105,7 @@ def _parts(value: Value, scale: int, launch: Launch, terms: Terms) -> Iterator[t
 
 
 def _factors_for(index: Value, terms: Terms) -> set[int]:
-    is_lane = all(isinstance(op, Compute) and "workgroup" not in op.site.name for op in graph.sources([index]))
+    is_lane = all(isinstance(op, Compute) and not _GROUP_ID.search(op.site.name) for op in graph.sources([index]))
     return terms.lane_factors if is_lane else terms.factors
 
 

@@ -21,7 +21,19 @@ from irguard.kernel import graph
 from irguard.kernel.builder import Builder
 from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.kernel.graph import Block, Loop
-from irguard.kernel.operations import DIVISIONS, Atomic, Compute, Effect, Load, MemoryOperation, Operation, Site, Value
+from irguard.kernel.operations import (
+    DIVISIONS,
+    PLAIN,
+    Atomic,
+    Compute,
+    Effect,
+    Load,
+    MemoryOperation,
+    Operation,
+    Signal,
+    Site,
+    Value,
+)
 from irguard.model import Target
 
 _LAST_ROUNDS = 3
@@ -73,7 +85,9 @@ def _lds_is_independent(loop: Loop, steers_lds: set[Operation], steers_others: s
 
 def _synchronizes(operation: Operation) -> bool:
     is_marked = "atomic" in operation.site.name or not {"atomic", "volatile"}.isdisjoint(operation.site.flags)
-    return isinstance(operation, Atomic) or is_marked
+    return (
+        isinstance(operation, Atomic | Signal) or is_marked or (isinstance(operation, Load) and operation.sync != PLAIN)
+    )
 
 
 def _steering(values: Sequence[Value], roots: dict[MemoryOperation, Roots]) -> set[Operation]:
@@ -102,9 +116,9 @@ def _lds_addresses(operation: Operation) -> tuple[Value, ...]:
 
 
 def _other_steering_inputs(operation: Operation) -> tuple[Value, ...]:
-    """Addresses outside LDS, and divisors."""
+    """Addresses outside LDS, their masks, and divisors."""
     if isinstance(operation, MemoryOperation) and not operation.is_in_lds:
-        return operation.address
+        return (*operation.address, operation.inputs[-1]) if operation.is_predicated else operation.address
     if isinstance(operation, Compute) and operation.meaning in DIVISIONS:
         return operation.inputs[1:]
     return ()

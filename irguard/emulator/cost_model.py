@@ -11,7 +11,7 @@ from irguard.emulator.execution.batch import Batch
 from irguard.ir import types
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Block
-from irguard.kernel.instructions.amdgcn.matrix.product import Unpacking
+from irguard.kernel.matrix_product import Unpacking
 from irguard.kernel.operations import Atomic, Compute, Copy, Load, MemoryOperation
 from irguard.model import Finding, Kind, LaunchError
 

@@ -1,7 +1,4 @@
-"""`illegal-launch`: sizes that an AMD card, or the kernel's own bounds, refuse. Every device asks before it launches.
-
-The card's limits are those of HIP's `hipDeviceProp_t` and of the dispatch packet, which counts threads in 32 bits.
-"""
+"""`illegal-launch`: sizes that the card, or the kernel's own bounds, refuse. Every device asks before it launches."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,11 +8,11 @@ from irguard.findings import Finding, Frame, Kind, LaunchError
 from irguard.ir import ParseError
 from irguard.ir.bounds import LaunchBounds, launch_bounds
 from irguard.kernel.decoded import load_module
-from irguard.model import Launch, Target, targets
+from irguard.kernel.vendors import vendor_of
+from irguard.model import Launch, Target
 
 _MOST_THREADS = 1024
 _MOST_WORKGROUPS = (2**31 - 1, 65535, 65535)
-_LARGEST_CLUSTER = 16
 
 
 def admitted(launch: Launch, target: Target) -> Launch:
@@ -35,18 +32,19 @@ def refusal(launch: Launch, subject: str, rule: str) -> LaunchError:
 
 
 def _card_refuses(launch: Launch, target: Target) -> Iterator[tuple[str, str]]:
+    limits = vendor_of(target).launch_limits(target)
     if min(launch.block) < 1 or prod(launch.block) > _MOST_THREADS:
         yield "block", f"a block needs from 1 to {_MOST_THREADS} threads"
     for axis, count, most, size in zip("xyz", launch.grid, _MOST_WORKGROUPS, launch.block, strict=True):
         if not 1 <= count <= most:
-            yield "grid", f"HIP takes from 1 to {most:,} workgroups along {axis}"
-        if count * size >= 2**32:
-            yield "grid", f"that is {count * size:,} threads along {axis}, and HIP takes fewer than 2^32"
+            yield "grid", f"{limits.runtime} takes from 1 to {most:,} workgroups along {axis}"
+        if count * size >= 2**32 and limits.counts_threads_in_32_bits:
+            yield "grid", f"that is {count * size:,} threads along {axis}, and {limits.runtime} takes fewer than 2^32"
     cluster = launch.cluster_size
-    if prod(cluster) > 1 and target.arch not in targets.GFX1250:
+    if prod(cluster) > 1 and limits.largest_cluster == 1:
         yield "cluster", f"{target.arch} has no clusters"
-    if min(cluster) < 1 or prod(cluster) > _LARGEST_CLUSTER:
-        yield "cluster", f"a cluster needs from 1 to {_LARGEST_CLUSTER} workgroups"
+    if min(cluster) < 1 or prod(cluster) > limits.largest_cluster:
+        yield "cluster", f"a cluster needs from 1 to {limits.largest_cluster} workgroups"
     elif any(count % size for count, size in zip(launch.grid, cluster, strict=True)):
         yield "grid", f"it is not a whole number of clusters of {cluster}"
 

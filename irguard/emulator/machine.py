@@ -287,6 +287,16 @@ def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
     ]
     if lane_group.block.barrier and lane_group.block.barrier.is_for_cluster:
         lines[:] = [f"`{dispatch.launch.kernel}` waits at a cluster barrier that some workgroup never signals"]
+    at_phases = [each for each in batch.waiting if each.block.barrier and each.block.barrier.is_for_phase]
+    if at_phases and not lane_group.parked:
+        context.operation, (group, wave, _) = (
+            at_phases[0].block.barrier or context.operation,
+            context.first(at_phases[0].mask),
+        )
+        lines[:] = [
+            f"`{dispatch.launch.kernel}` waits for a barrier's phase that never ends",
+            f"{context.describe(group, wave)}: {batch.phases.describe_wait(group, wave)}",
+        ]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")
     context.fail(Kind.DEADLOCK, "\n".join(lines))

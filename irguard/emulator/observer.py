@@ -30,6 +30,13 @@ class Observer:
 
     def fence(self, sync: Sync, waves: Array) -> None: ...
 
+    def proxy_fence(self, waves: Array) -> None: ...
+
+    def converge(self, waves: Array, *, orders_stores: bool) -> None:
+        """The lanes of each of these waves meet."""
+
+    def mark(self, counter: Counter, waves: Array) -> None: ...
+
     def wait(self, counter: Counter, allowed: int, waves: Array) -> None: ...
 
     def landed(self, access: Access) -> None:
@@ -45,6 +52,14 @@ class Observer:
         """These waves signal the barrier of their cluster, each for its workgroup."""
 
     def leave_cluster_barrier(self, waves: Array) -> None: ...
+
+    def signal(self, barrier: int, waves: Array) -> None:
+        """These waves arrive at a barrier with phases, or issue copies that end with its phase."""
+
+    def complete_phase(self, barrier: int, groups: Array) -> None: ...
+
+    def pass_phase(self, barrier: int, waves: Array, copiers: Array | None) -> None:
+        """These waves have waited for a phase. That has just landed copies of the `copiers`."""
 
     def branch(self, branch: Branch) -> None:
         """A conditional branch is about to be taken. Not called while no value has a shadow."""
@@ -69,6 +84,9 @@ class Tracker(Observer):
 
     def enter(self, block: Block) -> None:
         """The block's phis have their values and shadows, and nothing else of it has run."""
+
+    def predicate(self, operation: Operation) -> None:
+        """An operation whose predicate has a shadow has run, in any number of lanes."""
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         """The result's shadow."""

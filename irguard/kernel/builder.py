@@ -31,6 +31,8 @@ class Builder:
     is_outline: bool = False
     """Nothing in an outline is computed, not even constants, so the emulator's limits on types do not apply."""
     denormals: DenormalMode = DenormalMode()  # noqa: RUF009 (it is frozen)
+    predicate: Value | None = None
+    """If it is set, only the lanes in which it is true take part in the accesses and effects that are emitted."""
 
     @property
     def name(self) -> str:
@@ -58,6 +60,13 @@ class Builder:
         subject = self.instruction.asm.text.strip() if self.instruction.asm else self.site.name
         message = f"{self.target.arch}, with waves of {self.target.wave_size}, cannot run `{subject}`\n{reason}"
         raise LaunchError(self.site.finding(Kind.ERROR, message))
+
+    def when(self, condition: Value) -> "Builder":
+        """A builder for the lanes in which the condition is true too."""
+        if condition.constant is not None and condition.constant.all():
+            return self
+        both = self.emit("and", types.I1, self.predicate, condition) if self.predicate else condition
+        return replace(self, predicate=both)
 
     def unsupported(self, reason: str = "") -> NoReturn:
         raise self.site.unsupported(reason)
@@ -130,7 +139,7 @@ class Builder:
     def store(self, address: Address, data: Value, *, align: int = 1, sync: Sync = PLAIN) -> None:
         data = self.bitcast(data, _stored(data.type))
         inputs, buffered = self._address(address)
-        self.emitted.append(ops.Store(self.site, (*inputs, data), buffered, data.type, align, sync))
+        self.add(ops.Store(self.site, (*inputs, data), buffered, data.type, align, sync))
 
     def atomic(self, address: Address, function: Callable[..., Array], *data: Value, sync: Sync = ops.RELAXED) -> Value:
         """Replace each lane's `old` with `function(old, *data)`, one lane after another, and give `old`."""
@@ -145,27 +154,33 @@ class Builder:
     ) -> None:
         """Read `size` bytes a lane now, and write them at each lane's `destination` when the wave waits for them."""
         data = self.load(source, types.Vector(types.I8, size), counter=counter)
-        self.emitted.append(ops.Copy(self.site, (destination, data), False, data.type, 1, PLAIN, counter, tracked))
+        self.add(ops.Copy(self.site, (destination, data), False, data.type, 1, PLAIN, counter, tracked))
 
     def wait(self, counter: Counter, allowed: int) -> None:
         """Finish all but the `allowed` latest of what the counter counts."""
-        self.emitted.append(ops.Wait(self.site, (), counter, allowed))
+        self.add(ops.Wait(self.site, (), counter, allowed))
 
     def fence(self, sync: Sync) -> None:
-        self.emitted.append(ops.Fence(self.site, (), sync))
+        self.add(ops.Fence(self.site, (), sync))
 
     def barrier(self, when: Value | None = None) -> None:
         """The waves for which `when` is false neither arrive nor wait."""
-        self.emitted += [ops.Arrive(self.site, (when,) if when else ()), ops.Depart(self.site, ())]
+        self.add(ops.Arrive(self.site, (when,) if when else ()))
+        self.emitted.append(ops.Depart(self.site, ()))
 
     def effect(self, function: Callable[..., None], *inputs: Value) -> None:
         """Call `function(context, *inputs)` in program order."""
-        self.emitted.append(ops.Effect(self.site, inputs, function))
+        self.add(ops.Effect(self.site, inputs, function))
+
+    def add(self, operation: ops.Operation) -> None:
+        if self.predicate and not isinstance(operation, ops.Compute):
+            operation.inputs, operation.is_predicated = (*operation.inputs, self.predicate), True
+        self.emitted.append(operation)
 
     def define(self, operation: ops.Operation) -> Value:
         assert operation.result is not None
         operation.result.definition = operation
-        self.emitted.append(operation)
+        self.add(operation)
         return operation.result
 
     def _address(self, address: Address) -> tuple[tuple[Value, ...], bool]:

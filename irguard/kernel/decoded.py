@@ -19,6 +19,8 @@ from irguard.kernel.passes import (
     registers,
     shared_operands,
 )
+from irguard.kernel.vendors import vendor_of
+from irguard.kernel.vendors.protocol import MemoryModel
 from irguard.model import Target, Unsupported
 
 Some = TypeVar("Some", bound=ops.Operation)
@@ -36,7 +38,7 @@ def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, re
             blocks = Decoder(module, target).kernel(name)
             if rewrite:
                 rewrite(blocks, target)
-            return Kernel(module, name, blocks, shortcuts)
+            return Kernel(module, name, blocks, shortcuts, vendor_of(target).memory_model(target))
     except ir.ParseError as error:
         raise Unsupported("LLVM IR syntax", reason=str(error)) from error
     except ir.types.UnsizedType as error:  # of a parameter or a phi
@@ -44,7 +46,8 @@ def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, re
 
 
 class Kernel:
-    def __init__(self, module: ir.Module, name: str, blocks: list[Block], shortcuts: bool) -> None:
+    def __init__(self, module: ir.Module, name: str, blocks: list[Block], shortcuts: bool, model: MemoryModel) -> None:
+        self.memory_model = model
         self.module = module
         self.name = name
         blocks = list(barriers.split(blocks))
@@ -79,3 +82,11 @@ class Kernel:
     @cached_property
     def has_copies(self) -> bool:
         return any(self.operations(ops.Copy))
+
+    @cached_property
+    def has_phases(self) -> bool:
+        return any(self.operations(ops.Signal))
+
+    @cached_property
+    def has_async_reads(self) -> bool:
+        return any(load.is_async_read for load in self.operations(ops.Load))

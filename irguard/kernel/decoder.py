@@ -18,6 +18,7 @@ from irguard.kernel.denormals import DenormalMode
 from irguard.kernel.graph import Block, Edge, reverse_postorder
 from irguard.kernel.operations import AddressOf, Branch, Operation, Parameter, Site, Value, new_phi
 from irguard.kernel.registry import INLINE_ASM
+from irguard.kernel.vendors import vendor_of
 from irguard.model import Target, Unsupported
 
 for _family in pkgutil.walk_packages(instructions.__path__, f"{instructions.__name__}."):
@@ -43,6 +44,7 @@ class Decoder:
     def __init__(self, module: Module, target: Target) -> None:
         self._module = module
         self._target = target
+        self._own_instructions = vendor_of(target).instructions
         self._denormals = DenormalMode()
         self._entry = Block()
         self._block = self._entry
@@ -113,7 +115,7 @@ class Decoder:
 
     def _emit(self, frame: InlinedCall, instruction: ir.Instruction, site: Site, into: list[Operation]) -> Value | None:
         builder = Builder(self._target, site, instruction, (), into, denormals=self._denormals)
-        handler = INSTRUCTIONS.lookup(site.name) or builder.unsupported()
+        handler = self._own_instructions.lookup(site.name) or INSTRUCTIONS.lookup(site.name) or builder.unsupported()
         try:
             for type in (instruction.type, *(operand.type for operand in instruction.operands)):
                 if isinstance(type, types.Opaque) and type.name not in _HOLD_NO_DATA:

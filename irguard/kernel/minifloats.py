@@ -57,6 +57,13 @@ def fields(packed: Array, bits: int) -> Array:
     return np.stack(parts, axis=-1).reshape(*packed.shape[:-1], -1)
 
 
+def packed_integers(x: Array, bits: int, is_signed: bool) -> Array:
+    """The integers of 4, 8 or 16 bits that are packed along the last axis."""
+    sign = 1 << bits - 1 if is_signed else 0
+    codes = reinterpret(x, np.uint16) if bits == 16 else fields(x, bits)
+    return (codes ^ sign).astype(np.int32) - sign
+
+
 E8M0 = Minifloat(ml_dtypes.float8_e8m0fnu, 8)
 _OCP = {
     "fp8": Minifloat(ml_dtypes.float8_e4m3fn, 8),

@@ -148,7 +148,17 @@ class Counter(Enum):
     TENSOR = auto()
     """`tensorcnt`: copies of whole tiles, in either direction."""
     MARK = auto()
-    """Groups of copies, each closed by `asyncmark`."""
+    """Groups of copies, each closed by `asyncmark` or `cp.async.commit_group`."""
+    BULK_LOAD = auto()
+    """Not a counter: TMA's copies to LDS, each of which ends with a phase of a barrier."""
+    BULK_STORE = auto()
+    """Groups of TMA's copies from LDS."""
+    MATRIX = auto()
+    """Groups of `wgmma`."""
+
+
+ASYNC_READERS = {Counter.BULK_STORE: 1, Counter.MATRIX: 4}
+"""The counters of what reads LDS until it is waited for, with how many waves issue one such read together."""
 
 
 @dataclass(frozen=True)
@@ -168,6 +178,8 @@ class Operation:
     site: Site
     inputs: tuple[Value, ...]
     result: Value | None = field(default=None, kw_only=True)
+    is_predicated: bool = field(default=False, kw_only=True)
+    """If so, it has one more input at the end, and only the lanes in which that is true take part."""
 
 
 @dataclass(eq=False, slots=True)
@@ -227,7 +239,11 @@ class MemoryOperation(Operation):
 
     @property
     def data(self) -> tuple[Value, ...]:
-        return self.inputs[3 if self.buffered else 1 :]
+        return self.inputs[3 if self.buffered else 1 : -1 if self.is_predicated else None]
+
+    @property
+    def is_async_read(self) -> bool:
+        return isinstance(self, Load) and self.counter in ASYNC_READERS
 
 
 @dataclass(eq=False, slots=True)
@@ -292,6 +308,45 @@ class Depart(Operation):
     """The second half of a barrier: blocks until every live wave of the workgroup has arrived."""
 
     is_for_cluster: bool = False
+    is_for_phase: bool = False
+    """It blocks instead until the phase that the wave's last `AwaitPhase` named is complete."""
+
+
+@dataclass(eq=False, slots=True)
+class PhaseOperation(Operation):
+    """On a barrier that counts arrivals in phases. Its first input names that: an address in LDS, or `~number`."""
+
+
+@dataclass(eq=False, slots=True)
+class InitializeBarrier(PhaseOperation):
+    """Its second input is how many arrivals complete a phase. With 0 the barrier is no longer one."""
+
+
+@dataclass(eq=False, slots=True)
+class Signal(PhaseOperation):
+    """Its other inputs are each lane's arrivals, and the bytes that it adds to those that the phase expects."""
+
+    copies: Counter | None = None
+    """The wave's copies in flight on this counter end with the phase."""
+    expected: int | None = None
+    """For a numbered barrier, which has no other inputs and counts each wave once: how many complete a phase."""
+
+
+@dataclass(eq=False, slots=True)
+class AwaitPhase(PhaseOperation):
+    """Names the phase whose parity is its second input, or without one the current phase."""
+
+
+@dataclass(eq=False, slots=True)
+class Converge(Operation):
+    """The lanes of each wave meet, which orders their earlier loads before their later accesses."""
+
+    orders_stores: bool
+
+
+@dataclass(eq=False, slots=True)
+class ProxyFence(Operation):
+    """Lets asynchronous reads of LDS see the stores that are ordered before it."""
 
 
 @dataclass(eq=False, slots=True)

@@ -16,6 +16,7 @@ RDNA4 = ("gfx1200", "gfx1201")
 GFX1250 = ("gfx1250",)
 GFX12 = (*RDNA4, *GFX1250)
 GFX11_AND_UP = (*RDNA3, *GFX12)
+HOPPER = ("sm_90",)
 
 
 @dataclass(frozen=True)

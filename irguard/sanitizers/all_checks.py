@@ -21,7 +21,10 @@ from irguard.sanitizers.division import DivisionByZero, doubtful_divisions
 from irguard.sanitizers.overflow.confirmation import OverflowChecks
 from irguard.sanitizers.races.cluster_order import ClusterOrder
 from irguard.sanitizers.races.detector import FirstPass
+from irguard.sanitizers.races.lanes import LaneRaces
 from irguard.sanitizers.races.ordering import WaveClocks
+from irguard.sanitizers.races.phase_order import PhaseOrder
+from irguard.sanitizers.races.proxy import ProxyFences
 from irguard.sanitizers.races.second_pass import SecondPass
 from irguard.sanitizers.races.state import RaceState
 from irguard.sanitizers.report import Report
@@ -29,6 +32,7 @@ from irguard.sanitizers.sentinels import FAR, Sentinels
 from irguard.sanitizers.undefined import UndefinedValues, poison_sources
 from irguard.sanitizers.uninitialized import Uninitialized
 from irguard.sanitizers.views import ViewBounds
+from irguard.sanitizers.waits.async_reads import AsyncReads
 from irguard.sanitizers.waits.detector import MissingWaits
 from irguard.sanitizers.waits.global_side import GlobalSideWaits, global_sides
 
@@ -86,7 +90,7 @@ class Sanitizers:
             deferred = batch.attach(DeferredFindings(batch, self._report, Kind.RACE))
             # These observers affect execution, so they run again, but their findings are discarded.
             self._watch_bounds(batch, Report())
-            batch.attach(SecondPass(batch, self._watch_order(batch, Report()), self._races, deferred))
+            batch.attach(SecondPass(batch, self._watch_order(batch, Report(), deferred), self._races, deferred))
             return
         report = self._report
         if batch.context.launch.program.computes_in_masked_lanes and doubtful_divisions(batch.kernel):
@@ -113,10 +117,18 @@ class Sanitizers:
         if self._may_be_far:
             batch.attach(Sentinels(batch, deferred))
 
-    def _watch_order(self, batch: Batch, report: Report) -> WaveClocks:
+    def _watch_order(self, batch: Batch, report: Report, racing: DeferredFindings | None = None) -> WaveClocks:
+        """`racing` takes the racing reads of the second pass."""
         clocks = batch.attach(WaveClocks(batch, self._races.timeline))
         if prod(batch.context.launch.cluster_size) > 1:
             batch.attach(ClusterOrder(clocks))
+        if batch.kernel.has_phases:
+            batch.attach(PhaseOrder(clocks))
+        if not batch.kernel.memory_model.has_lockstep:
+            batch.attach(LaneRaces(batch, report, clocks, self._races, racing))
+        if batch.kernel.has_async_reads:
+            batch.attach(AsyncReads(batch, report, clocks))
+            batch.attach(ProxyFences(batch, clocks, batch.attach(DeferredFindings(batch, report, Kind.RACE))))
         if batch.kernel.has_copies:
             deferred = batch.attach(DeferredFindings(batch, report, Kind.MISSING_WAIT))
             batch.attach(MissingWaits(batch, clocks, deferred))

@@ -11,6 +11,10 @@ from irguard.sanitizers.base import Sanitizer
 
 
 class BarrierDivergence(Sanitizer):
+    def signal(self, barrier: int, waves: Array) -> None:
+        if barrier < 0:  # any lane may arrive at an `mbarrier` by itself
+            self.arrive(waves)
+
     def arrive(self, waves: Array) -> None:
         context = self.context
         absent = waves & self.batch.live & ~context.active

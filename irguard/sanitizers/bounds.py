@@ -1,6 +1,6 @@
 """`out-of-bounds`: an access outside the tensor or LDS array that its pointer came from.
 
-LDS cannot fault, and nor can an access that a descriptor clips, so such a read is reported only if its value is used.
+A read that cannot fault, as one of AMD's LDS or one that a descriptor clips, is reported only if its value is used.
 """
 
 from collections.abc import Sequence
@@ -99,7 +99,8 @@ class Bounds(Sanitizer):
         """Whether the launch goes on, with zeros read and nothing written. If no tensor is known, it faults later."""
         if stray.in_lds:
             array = self._arrays_of(operation)[0]
-            self._defer(_Overrun(operation, array, stray.mask, stray.address - array.start, stray.size))
+            overrun = _Overrun(operation, array, stray.mask, stray.address - array.start, stray.size)
+            (self._add if self.batch.kernel.memory_model.faults_past_lds else self._defer)(overrun)
             return True
         if not (tensors := self._tensors_of(operation)):
             return False

@@ -126,6 +126,13 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
         mapping = self.batch.memory.find(int(start.min()))
         return mapping is not None and int((start + room).max()) <= mapping.region.end
 
+    def predicate(self, operation: Operation) -> None:
+        condition = operation.inputs[-1]
+        if isinstance(operation, Load):
+            self.taint_result(operation, self.shadows[condition.slot] != 0)
+        else:
+            self._use(condition, self.context.active, "a mask")
+
     def branch(self, branch: Branch) -> None:
         condition = branch.inputs[0]
         if (taint := self.shadows.get(condition.slot)) is None:

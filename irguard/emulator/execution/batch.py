@@ -1,12 +1,14 @@
 """Some workgroups of one launch, which run together."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from irguard.emulator.execution.clusters import ClusterBarrier
 from irguard.emulator.execution.lane_groups import LaneGroup, LaneScheduler
+from irguard.emulator.execution.phases import PhaseBarriers
 from irguard.emulator.memory.operations import MemoryUnit
 from irguard.emulator.memory.patterns import Patterns
 from irguard.emulator.memory.storage import GlobalMemory, Lds, LdsLayout
@@ -79,6 +81,7 @@ class Batch:
         self.memory_unit = MemoryUnit(kernel, context, memory, self.lds, patterns)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
         self._cluster_barrier = ClusterBarrier(context)
+        self.phases = PhaseBarriers(context, self.memory_unit, self._observers)
         self._scheduler = LaneScheduler()
         self.waiting = self._scheduler.waiting
         self._scheduler.add(LaneGroup(kernel.blocks[0], self.live, list(kernel.registers), []))
@@ -141,6 +144,9 @@ class Batch:
             self._cluster_barrier.depart(waves_of(lane_group.mask))
             for observer in self._observers:
                 observer.leave_cluster_barrier(waves_of(lane_group.mask))
+        elif block.barrier and block.barrier.is_for_phase:
+            context.operation = block.barrier
+            self.phases.depart(waves_of(lane_group.mask))
         elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
@@ -182,6 +188,22 @@ class Batch:
 
     def _perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
         self.context.operation = operation
+        return self._perform_where(operation, args) if operation.is_predicated else self._handle(operation, args)
+
+    def _perform_where(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
+        context, outer = self.context, self.context.active
+        if (lanes := restrict(outer, args[-1])) is None:
+            result = _zeros(operation.result.type) if operation.result else NOTHING
+        else:
+            context.active = lanes
+            result = self._handle(operation, args[:-1])
+            context.active = outer
+        for tracker in self._trackers:
+            if operation.inputs[-1].slot in tracker.shadows:
+                tracker.predicate(operation)
+        return result
+
+    def _handle(self, operation: ops.Operation, args: Sequence[Array]) -> Array:
         own = _HANDLERS.get(type(operation))
         result = own(self, operation, args) if own else self.memory_unit.perform(operation, args)
         return NOTHING if result is None else result
@@ -219,6 +241,8 @@ class Batch:
         """The waves whose last barrier every live wave of their workgroup has reached."""
         if barrier.is_for_cluster:
             return self._cluster_barrier.released(self.live)
+        if barrier.is_for_phase:
+            return self.phases.released
         arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
         released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
         return released
@@ -270,7 +294,15 @@ _HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
     ops.Parameter: Batch._parameter,
     ops.AddressOf: Batch._address_of,
     ops.Arrive: Batch._arrive,
+    ops.InitializeBarrier: lambda batch, operation, args: batch.phases.initialize(operation, args),
+    ops.Signal: lambda batch, operation, args: batch.phases.signal(operation, args),
+    ops.AwaitPhase: lambda batch, operation, args: batch.phases.begin_wait(operation, args),
 }
+
+
+@cache
+def _zeros(type: types.Type) -> Array:
+    return arrays.from_bits(type, [0] * types.count_of(type))
 
 
 def _choices(block: Block, selector: Array, lanes: Array) -> list[tuple[Edge, Array]]:

@@ -95,6 +95,7 @@ class Access:
 
     def update(self, function: Callable[..., Array], shape: tuple[int, int, int]) -> tuple[Array, bool]:
         """Do an atomic for one lane after another. Give the old values, and whether memory changed."""
+        shape = (*shape[:2], shape[2] if self.offset.shape[2] == 1 else self.offset.shape[2])  # a tile has more lanes
         mask = np.broadcast_to(self.mask[..., 0], shape)
         position = np.broadcast_to(self.position[..., 0], shape)[mask]
         data = [np.broadcast_to(x, (*shape, x.shape[3]))[mask] for x in self.data]

@@ -5,7 +5,7 @@ As in AMD's ISA guides ("Out-of-Range Behavior"), LDS past the allocation reads 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -35,16 +35,17 @@ class MemoryUnit:
         self._context = context
         self._memory = memory
         self._has_copies = kernel.has_copies
-        self._copies = Copies()
+        self.copies = Copies()
         self._addressing = Addressing(context, memory, lds, patterns)
         self._in_loops = kernel.in_loops if patterns else frozenset()
         self._direct: dict[ops.Operation, DirectLoad] = {}
         self.observe([])
-        self.store_counter = Counter.VM if context.shape[2] == 64 else Counter.STORE
+        self.store_counter = kernel.memory_model.store_counter
 
     def observe(self, observers: Sequence[Observer]) -> None:
         self._observers = observers
         self._on_issue, self._on_request = listening(observers, "issue"), listening(observers, "request")
+        self._on_converge = listening(observers, "converge")
 
     def perform(self, operation: ops.Operation, args: Sequence[Array]) -> Array | None:
         return _HANDLERS[type(operation)](self, operation, args)
@@ -54,7 +55,13 @@ class MemoryUnit:
         self._direct.pop(operation, None)
 
     def retire(self, waves: Array) -> None:
-        self._land(self._copies.drain(waves))
+        self._land(self.copies.drain(waves))
+
+    def land_phase(self, barrier: int, phase: Array, groups: Array) -> Array | None:
+        """Land the copies that end with a complete phase of the barrier, and give the waves that issued them."""
+        landing = list(self.copies.finish(barrier, phase, groups))
+        self._land(landing)
+        return reduce(np.logical_or, [waves_of(access.mask) for access in landing]) if landing else None
 
     def _request(self, operation: ops.MemoryOperation, args: Sequence[Array], counter: Counter | None) -> Request:
         request = self._addressing.resolve(operation, args)
@@ -62,7 +69,7 @@ class MemoryUnit:
             for access in request.accesses:
                 if isinstance(access.storage, Lds):
                     awaits = partial(waits_for, operation, layout=access.storage.layout)
-                    self._land(self._copies.compiler_wait(waves_of(access.mask), awaits))
+                    self._land(self.copies.compiler_wait(waves_of(access.mask), awaits))
         self._issue(operation, counter)
         for hook in self._on_request:
             hook(request)
@@ -75,7 +82,7 @@ class MemoryUnit:
         for hook in self._on_issue:
             hook(operation)
         if self._has_copies and counter and not operation.is_in_lds:
-            self._copies.count(counter, waves_of(self._context.active), -(-operation.size // WIDEST_INSTRUCTION))
+            self.copies.count(counter, waves_of(self._context.active), -(-operation.size // WIDEST_INSTRUCTION))
 
     def _fault(self, operation: ops.MemoryOperation, stray: Stray) -> None:
         lane = self._context.first(stray.mask)
@@ -120,16 +127,27 @@ class MemoryUnit:
 
     def _copy(self, operation: ops.Copy, args: Sequence[Array]) -> None:
         for access in self._request(operation, args, None).accesses:
-            self._copies.issue(operation, access)
+            self.copies.issue(operation, access)
 
     def _wait(self, operation: ops.Wait, _: Sequence[Array]) -> None:
         waves = waves_of(self._context.active)
-        self._land(self._copies.wait(operation.counter, operation.allowed, waves))
+        self._land(self.copies.wait(operation.counter, operation.allowed, waves))
         for observer in self._observers:
             observer.wait(operation.counter, operation.allowed, waves)
 
     def _mark(self, operation: ops.Mark, _: Sequence[Array]) -> None:
-        self._copies.count(operation.counter, waves_of(self._context.active))
+        waves = waves_of(self._context.active)
+        self.copies.count(operation.counter, waves)
+        for observer in self._observers:
+            observer.mark(operation.counter, waves)
+
+    def _converge(self, operation: ops.Converge, _: Sequence[Array]) -> None:
+        for hook in self._on_converge:
+            hook(waves_of(self._context.active), orders_stores=operation.orders_stores)
+
+    def _proxy_fence(self, operation: ops.ProxyFence, _: Sequence[Array]) -> None:
+        for observer in self._observers:
+            observer.proxy_fence(waves_of(self._context.active))
 
     def _fence(self, operation: ops.Fence, _: Sequence[Array]) -> None:
         waves = waves_of(self._context.active)
@@ -151,6 +169,8 @@ _HANDLERS: dict[type, Callable[[MemoryUnit, Any, Sequence[Array]], Array | None]
     ops.Wait: MemoryUnit._wait,
     ops.Mark: MemoryUnit._mark,
     ops.Fence: MemoryUnit._fence,
+    ops.Converge: MemoryUnit._converge,
+    ops.ProxyFence: MemoryUnit._proxy_fence,
 }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from irguard.kernel.graph import Block
-from irguard.kernel.instructions.amdgcn.matrix.product import Unpacking
+from irguard.kernel.matrix_product import Unpacking
 from irguard.kernel.operations import Compute, Value
 
 

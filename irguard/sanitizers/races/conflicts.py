@@ -138,7 +138,7 @@ class ConflictFinder(Sanitizer):
         )
         if len(places) and access.writes and self._flags.were_read(access):
             # Whoever has read a flag has seen the writes to it, whether or not their waves waited for them.
-            places = self._clocks.unordered(earlier, timed.waves, 0, in_lds=False, were_reads=True)
+            places = self._clocks.unordered(earlier, timed.waves, 0, in_lds=False, were_reads=True, is_flag=True)
         if len(places):
             self.batch.charge(_SECONDS_FOR_A_CONFLICT)
         return places

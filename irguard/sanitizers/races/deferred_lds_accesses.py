@@ -30,6 +30,8 @@ class DeferredLdsAccesses:
             return False
         if own is self._writes and (pattern.is_shared or _may_race(timed, pattern, self._reads)):
             return False
+        if access.operation.is_async_read:
+            return True
         own.pop(key := (pattern, id(access.mask)), None)
         own[key] = timed
         return True

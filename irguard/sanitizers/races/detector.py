@@ -1,7 +1,7 @@
 """`race`: two waves touch the same bytes, at least one of them writes, and neither happens before the other.
 
-Lanes of one wave are in lockstep, and a store of the bytes already there changes nothing, so neither is a race. Nor is
-a read whose value is dropped: second_pass.py finds out which racing reads are used.
+A store of the bytes already there changes nothing, so it is no race. Nor is a read whose value is dropped:
+second_pass.py finds out which racing reads are used. The lanes of one wave are for lanes.py to judge.
 """
 
 import numpy as np
@@ -49,7 +49,8 @@ class FirstPass(ConflictFinder):
 
     def _read(self, timed: TimedAccess, history: History) -> None:
         super()._read(timed, history)
-        history.add_read(timed, self._clocks.floor)
+        if not timed.access.operation.is_async_read:  # a later write is for `missing-wait` to judge
+            history.add_read(timed, self._clocks.floor)
 
     def _read_races(self, timed: TimedAccess, cells: Array, name: str, places: Array) -> None:
         self._state.has_racing_reads = True

@@ -127,11 +127,11 @@ class Flags(Sanitizer):
             subject, byte = names.locate(self.batch, access, position)
             write = f"the write at {timeline.site(writer).location} by {timeline.describe(writer)}"
             where = timeline.describe(stamp(0, wave, AccessMode.PLAIN))
-            rule = f"a flag between workgroups needs agent scope, and {narrow} has a narrower one"
+            rule = f"a flag between workgroups needs {self.batch.kernel.memory_model.device_scope} scope, and {narrow} has a narrower one"
             return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
 
         earlier, waves = np.array([[writer]]), np.array([[wave]])
-        if len(clocks.unordered(earlier, waves, clocks.floor(access), in_lds=False, were_reads=True)):
+        if len(clocks.unordered(earlier, waves, clocks.floor(access), in_lds=False, were_reads=True, is_flag=True)):
             self.report.add(Kind.RACE, access.operation.site, 1, describe)
 
     def _write(self, access: Access) -> None:

@@ -1,10 +1,10 @@
-"""Happens-before between waves, after the memory model of LLVM's AMDGPUUsage.rst.
+"""Happens-before between waves, by the kernel's `MemoryModel`.
 
 An access is ordered before a later one by program order in a wave, by a barrier in a workgroup, by order in a stream,
-or by a flag. A barrier orders a store only if its wave has waited for it, except for CDNA's global stores.
+or by a flag. A barrier orders a store only if its wave has waited for it, unless the model says that it need not.
 
-Across workgroups a flag orders a plain write only with a release and an acquire. It orders a write-through store or an
-atomic with neither, provided that the writer waited for it before the flag was set.
+Across workgroups a flag orders a plain write only with a release and an acquire. If the model allows, it orders a
+write-through store or an atomic with neither, provided that the writer waited for it before the flag was set.
 """
 
 from collections.abc import Callable, Iterator
@@ -25,8 +25,11 @@ from irguard.sanitizers.races.stamps import TIME_SHIFT, AccessMode, mode_of, tim
 from irguard.sanitizers.races.timeline import Timeline
 from irguard.sanitizers.races.vector_clocks import CompletionTimes, FinishedLaunches, Inbox, Message, received
 
-_RELEASED, _WAITED, _EXECUTED, _STORED_TO_LDS = range(4)
-"""The fields of a `CompletionTimes`, and the time before which a wave has waited for its stores to LDS."""
+_RELEASED, _WAITED, _EXECUTED, _STORED_TO_LDS, LANDED, _FENCED = range(6)
+"""The fields of a `CompletionTimes`, and the time before which a wave has waited for its stores to LDS.
+
+Only kernels that need them have the times before which its copies ended with a phase, and its stores met a proxy fence.
+"""
 _NEVER = np.iinfo(np.int64).max >> TIME_SHIFT
 
 
@@ -37,7 +40,8 @@ class WaveClocks(Observer):
         self.timeline = timeline
         context = self._context = batch.context
         groups, self._width, _ = context.shape
-        self._store_counter = batch.memory_unit.store_counter
+        model = self._model = batch.kernel.memory_model
+        self._store_counter = model.store_counter
         self.first_wave = timeline.add_batch(context)
         self._used = batch.kernel.used
         self._chance_reads, self._dependents = chance_reads(batch.kernel)
@@ -51,15 +55,16 @@ class WaveClocks(Observer):
         self._lds_floors = np.zeros(groups, np.int64)
         self._floors_by_mask: dict[int, tuple[Array, int]] = {}
         # [g, w, v, field]: the times that wave w of workgroup g knows of wave v. NumPy is quickest with g innermost.
-        self._known = np.zeros((4, self._width, self._width, groups), np.int64).transpose(3, 1, 2, 0)
+        fields = _FENCED + 1 if batch.kernel.has_phases or batch.kernel.has_async_reads else LANDED
+        self._known = np.zeros((fields, self._width, self._width, groups), np.int64).transpose(3, 1, 2, 0)
         self._own = np.einsum("gwwf->gwf", self._known)
         # What the waves at a barrier know together. A wave is at most one barrier ahead of another, so two are enough.
         self._at_barrier = [np.zeros_like(self._known[:, :1]) for _ in range(2)]
         self._writing_back: Array | None = None
         """The times that a release fence covers. They count as released once the wave has waited for it."""
         self._last_lds_store = np.full((groups, self._width), -1)
-        # CDNA's waves share one queue to one cache, so their global stores need no wait to cross a barrier.
-        self._global_store_field = _EXECUTED if self._store_counter is Counter.VM else _WAITED
+        self._global_store_field = _EXECUTED if model.barrier_completes_global_stores else _WAITED
+        self._lds_store_field = _EXECUTED if model.barrier_completes_lds_stores else _STORED_TO_LDS
         counted = {wait.counter for wait in batch.kernel.operations(Wait) if wait.allowed}
         self._counters = {counter: CounterQueue() for counter in counted & {Counter.LDS, self._store_counter}}
         self._phases = np.zeros((groups, self._width), np.int64)
@@ -75,9 +80,9 @@ class WaveClocks(Observer):
 
     def floor(self, access: Access) -> int:
         """Stamps up to this are ordered before all that the workgroups of an access do to its storage from now on."""
-        if not isinstance(access.storage, Lds):
-            return self._global_floor
-        mask = access.mask
+        return self.lds_floor(access.mask) if isinstance(access.storage, Lds) else self._global_floor
+
+    def lds_floor(self, mask: Array) -> int:
         if id(mask) not in self._floors_by_mask:
             floors = self._lds_floors if len(mask) == 1 else self._lds_floors[mask.any(axis=(1, 2, 3))]
             self._floors_by_mask[id(mask)] = mask, floors.item(floors.argmin()) << TIME_SHIFT
@@ -94,7 +99,8 @@ class WaveClocks(Observer):
 
     def request(self, request: Request) -> None:
         # The compiler waits for an atomic's result before it is used.
-        if isinstance(request.operation, Load | Copy) or request.operation.result in self._used:
+        is_waited = isinstance(request.operation, Load | Copy) or request.operation.result in self._used
+        if is_waited or self._model.barrier_completes_lds_stores:
             return
         for access in request.accesses:
             if isinstance(access.storage, Lds):
@@ -127,6 +133,32 @@ class WaveClocks(Observer):
                     inbox = received(self._acquired.get(number, self._inherited), near)
                 self._acquired[number] = inbox
                 self._have_messages.add(number)
+
+    def proxy_fence(self, waves: Array) -> None:
+        if self._known.shape[3] > _FENCED:
+            np.copyto(self._own[..., _EXECUTED], self.timeline.tick(), where=waves[:, :, 0, 0])
+            np.copyto(self._known[..., _FENCED], self._known[..., _EXECUTED], where=waves[..., 0])
+
+    def times_of(self, waves: Array) -> Array:
+        """For each workgroup, what these waves know together, with all that they have done so far."""
+        np.copyto(self._own[..., _EXECUTED], self.timeline.tick(), where=waves[:, :, 0, 0])
+        return np.asarray((self._known * waves).max(axis=1, keepdims=True))
+
+    def learn(self, waves: Array, times: Array) -> None:
+        np.maximum(self._known, times, out=self._known, where=waves)
+
+    def inboxes_of(self, waves: Array) -> list[tuple[int, tuple[Inbox, Inbox]]]:
+        """For those of the waves that have messages: all of them, and the ones that it has acquired."""
+        numbers = [number for number in self.numbers(waves) if number in self._observed] if self._observed else []
+        return [(number, (self.inbox(number), self._acquired.get(number, self._inherited))) for number in numbers]
+
+    def receive(self, wave: int, inboxes: tuple[Inbox, Inbox]) -> None:
+        self._add_messages(wave, inboxes)
+        self._have_messages.add(wave)
+
+    def _add_messages(self, wave: int, inboxes: tuple[Inbox, Inbox]) -> None:
+        self._observed[wave] = received(self.inbox(wave), inboxes[0].values())
+        self._acquired[wave] = received(self._acquired.get(wave, self._inherited), inboxes[1].values())
 
     def group_of(self, wave: int) -> int:
         """The number of its workgroup's first wave."""
@@ -180,7 +212,7 @@ class WaveClocks(Observer):
     def depart(self, waves: Array) -> None:
         for shared, chosen in self._by_phase(waves[:, :, 0, 0]):
             np.maximum(self._known, shared if chosen is EVERYWHERE else shared * chosen, out=self._known)
-        least = self._known[..., _EXECUTED:].min(axis=(2, 3))
+        least = self._known[..., _EXECUTED : self._lds_store_field + 1].min(axis=(2, 3))
         self._lds_floors, self._floors_by_mask = np.where(self._running, least, _NEVER).min(axis=1), {}
         if self._inboxes_at_barrier:
             self._share_messages(*self._indices(waves))
@@ -199,8 +231,7 @@ class WaveClocks(Observer):
             first = self.group_of(number)
             receivers = wave[(group == (number - self.first_wave) // self._width) & (parity == phase)]
             for other in (first + receivers).tolist():
-                self._observed[other] = received(self.inbox(other), inboxes[0].values())
-                self._acquired[other] = received(self._acquired.get(other, self._inherited), inboxes[1].values())
+                self._add_messages(other, inboxes)
             if len(receivers) < self._width:
                 self._inboxes_at_barrier[number, phase] = inboxes
 
@@ -215,26 +246,41 @@ class WaveClocks(Observer):
             self.timeline.inherited[self._launch] = received(self.timeline.inherited[self._launch], messages)
 
     def unordered(
-        self, earlier: Array, waves: Array, floor: int, *, in_lds: bool, were_reads: bool, needs_acquire: bool = False
+        self,
+        earlier: Array,
+        waves: Array,
+        floor: int,
+        *,
+        in_lds: bool,
+        were_reads: bool,
+        needs_acquire: bool = False,
+        is_flag: bool = False,
     ) -> Array:
-        """The flat indices of the stamps that do not happen before what the wave of their row does now."""
+        """The flat indices of the stamps that do not happen before what the wave of their row does now.
+
+        `is_flag` says that they are accesses to a flag itself, which are in one order without any fence.
+        """
         places = np.flatnonzero((earlier > floor) & (wave_of(earlier) != waves))
         if not len(places):
             return np.empty(0, np.intp)
         stamps, mine = earlier.ravel()[places], waves.ravel()[places // earlier.shape[1]] - self.first_wave
         theirs = wave_of(stamps) - self.first_wave
-        stored = _STORED_TO_LDS if in_lds else self._global_store_field
+        stored = self._lds_store_field if in_lds else self._global_store_field
         # A copy's stamp is from when it landed, and a global atomic is done by the cache that all waves share.
         modes = mode_of(stamps)
         needs_no_wait = (modes == (AccessMode.COPY if in_lds else AccessMode.ATOMIC)) | (
             modes == AccessMode.TENSOR_STORE
         )
         fields = _EXECUTED if were_reads else np.where(needs_no_wait, _EXECUTED, stored)
-        known = self._known[mine // self._width, mine % self._width, theirs % self._width, fields]
+        pairs = mine // self._width, mine % self._width, theirs % self._width
+        known = self._known[(*pairs, fields)]
+        if self._known.shape[3] > LANDED:
+            known = np.maximum(known, self._known[(*pairs, LANDED)] * (modes == AccessMode.COPY))
         is_unordered = (theirs // self._width != mine // self._width) | (time_of(stamps) >= known)
         places, stamps, mine = places[is_unordered], stamps[is_unordered], mine[is_unordered] + self.first_wave
         if len(places) and (self._observed or self.timeline.is_concurrent):
-            places = places[~self._are_ordered(stamps, mine, were_reads, needs_acquire)]
+            needs_fences = self._model.flags_need_fences and not is_flag
+            places = places[~self._are_ordered(stamps, mine, were_reads, needs_acquire, needs_fences)]
         return np.asarray(places)
 
     def has_barrier_since(self, wave: int, stamp: int) -> bool:
@@ -246,14 +292,18 @@ class WaveClocks(Observer):
         """[wave of the batch, wave of its workgroup]: when the second last reached a barrier that the first passed."""
         return self._known[..., _EXECUTED].copy().reshape(-1, self._width)
 
-    def _are_ordered(self, stamps: Array, mine: Array, were_reads: bool, needs_acquire: bool) -> Array:
+    def fenced_times(self) -> Array:
+        """Like `barrier_times`: the time before which the second's stores have met a proxy fence, for the first."""
+        return self._known[..., _FENCED].reshape(-1, self._width)
+
+    def _are_ordered(self, stamps: Array, mine: Array, *how: bool) -> Array:
         """`_is_ordered`, asked once for each distinct pair."""
         starts = np.flatnonzero(np.append(True, (stamps[1:] != stamps[:-1]) | (mine[1:] != mine[:-1])))
         pairs = list(zip(stamps[starts].tolist(), mine[starts].tolist(), strict=True))
-        answers = {pair: self._is_ordered(*pair, were_reads, needs_acquire) for pair in set(pairs)}
+        answers = {pair: self._is_ordered(*pair, *how) for pair in set(pairs)}
         return np.array([answers[pair] for pair in pairs]).repeat(np.diff(starts, append=len(stamps)))
 
-    def _is_ordered(self, stamp: int, wave: int, was_read: bool, needs_acquire: bool) -> bool:
+    def _is_ordered(self, stamp: int, wave: int, was_read: bool, needs_acquire: bool, needs_fences: bool) -> bool:
         """Whether stream order or a flag puts the access before what the wave does now."""
         time, other = time_of(stamp), wave_of(stamp)
         stream = self.timeline.find(other)[0].launch.stream
@@ -265,7 +315,10 @@ class WaveClocks(Observer):
             return any(message.orders((other, FinishedLaunches(stream)), test) for message in self._certain(inbox))
 
         inbox = self.inbox(wave)
-        if was_read or self.group_of(other) == self.group_of(wave):
+        is_near = self.group_of(other) == self.group_of(wave)
+        if needs_fences and not is_near:
+            return ordered_by(self._acquired.get(wave, self._inherited), lambda times: time < times.released)
+        if was_read or is_near:
             return ordered_by(inbox, lambda times: time < times.executed)
         if mode_of(stamp) not in (AccessMode.PLAIN, AccessMode.TENSOR_STORE):
             return ordered_by(inbox, lambda times: time < max(times.waited, times.released))

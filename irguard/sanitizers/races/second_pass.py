@@ -53,6 +53,8 @@ class SecondPass(ConflictFinder):
 
     def _read(self, timed: TimedAccess, history: History) -> None:
         super()._read(timed, history)
+        if timed.access.operation.is_async_read:
+            return
         writes = self._state.writes_after_reads.get(self._key(timed.access), [])
         stream, position = self.context.launch.stream, timed.access.position
         start, end = (int(position.min()), int(position.max()) + timed.access.size) if writes else (0, 0)

@@ -86,11 +86,12 @@ class CellTables:
             self._tables[name] = lazy_zeros(self._size // self.cell, np.int64)
         return self._tables[name]
 
-    def cells(self, access: Access, waves: Array) -> Array:
-        """A row of cells for each row of `to_rows`. It is valid until the next call."""
+    def cells(self, access: Access, waves: Array, *, lanes: int | None = None) -> Array:
+        """A row of cells for each row of `to_rows`, or for each active one of so many `lanes`. It is valid until the next call."""
         if (cell := min(access.alignment, access.size & -access.size)) < self.cell:
             self._split(cell)
-        first = to_rows(access, waves, access.position >> (self.cell.bit_length() - 1))
+        first = access.position >> (self.cell.bit_length() - 1)
+        first = rows(first, access.mask, (*waves.shape[:2], lanes)) if lanes else to_rows(access, waves, first)
         return first if access.size == self.cell else first + np.arange(access.size // self.cell)
 
     def _split(self, cell: int) -> None:

@@ -1,5 +1,6 @@
 """What the race detector keeps from one batch to the next, and from its first pass for its second."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,13 @@ from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.pointees import MappingSet
 from irguard.emulator.memory.storage import Mapping
 from irguard.kernel.arrays import Array
-from irguard.kernel.operations import MemoryOperation
+from irguard.kernel.operations import MemoryOperation, Site
 from irguard.sanitizers.races.flags import Flag
 from irguard.sanitizers.races.history import History
 from irguard.sanitizers.races.per_storage import PerStorage
 from irguard.sanitizers.races.stamps import CellTables, wave_of
 from irguard.sanitizers.races.timeline import Timeline
+from irguard.sanitizers.report import Description
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,16 @@ class WriteAfterRead:
         return np.where(races, stamps, 0)
 
 
+@dataclass(frozen=True)
+class RacingLanes:
+    """Those lanes of a load that race with another lane of their wave."""
+
+    lanes: Array
+    site: Site
+    """Of the later access."""
+    describe: Callable[[], Description]
+
+
 class RaceState:
     def __init__(self, writable: MappingSet, with_flags: MappingSet, *, is_concurrent: bool) -> None:
         self.timeline = self.first_timeline = Timeline(is_concurrent)
@@ -63,6 +75,10 @@ class RaceState:
         """By position, for each tensor in which some kernel of the run reads flags."""
         self.copies: PerStorage[dict[bool, CellTables]] = PerStorage(writable, lambda storage: {})
         """For `missing-wait`, which uses the same clock."""
+        self.lanes = PerStorage(writable, lambda storage: CellTables(len(storage.bytes)))
+        """Where lanes are not in lockstep: the last lane to write each cell, and to read it."""
+        self.racing_lanes: dict[int, list[RacingLanes]] = {}
+        """By the time of the load."""
         self.has_racing_reads = False
         self.writes_after_reads: dict[Mapping | int, list[WriteAfterRead]] = {}
         """In order of time, by tensor, or for LDS by the number of its batch's first wave."""

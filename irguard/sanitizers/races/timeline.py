@@ -26,6 +26,10 @@ class Timeline:
         self.sites.append(site)
         return len(self.sites) - 1
 
+    @property
+    def now(self) -> int:
+        return len(self.sites) - 1
+
     def add_batch(self, context: Context) -> int:
         """Number the batch's waves, and return the number of the first."""
         self.contexts.append(context)

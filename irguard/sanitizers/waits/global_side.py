@@ -1,4 +1,4 @@
-"""`missing-wait` in global memory, for gfx1250's async and tensor copies, which no fence or barrier waits for.
+"""`missing-wait` in global memory, for gfx1250's async and tensor copies and TMA's loads, which no fence or barrier waits for.
 
 Until the copying wave has waited, a load's source may still be being read, and a store's destination may be unwritten.
 Another wave must then be ordered after that wait. A wave's own copies are in order with each other.
@@ -29,7 +29,7 @@ from irguard.sanitizers.waits.copy_tables import IN_FLIGHT, LATEST, note
 def global_sides(kernel: Kernel) -> dict[Operation, MemoryOperation]:
     """For the LDS half of each such copy, the access to global memory that comes just before it."""
     accesses = pairwise(kernel.operations(MemoryOperation))
-    counters = (Counter.ASYNC, Counter.TENSOR)
+    counters = (Counter.ASYNC, Counter.TENSOR, Counter.BULK_LOAD)
     return {copy: before for before, copy in accesses if isinstance(copy, Copy) and copy.counter in counters}
 
 

@@ -43,7 +43,9 @@ def _floats(a, b, c, out, N: tl.constexpr):
 def floats(dtype):
     out = zeros(dtype, 11, N)
     _floats[(1,)](*operands(dtype, N), out, N)
-    for name, row in zip("add sub mul fma neg abs lt ne min max max_nan".split(), out, strict=True):
+    for name, row in zip(
+        ["add", "sub", "mul", "fma", "neg", "abs", "lt", "ne", "min", "max", "max_nan"], out, strict=True
+    ):
         yield name, row, VALUES
 
 
@@ -93,7 +95,22 @@ def _math(a, b, out, N: tl.constexpr):
 def math(dtype):
     out = zeros(dtype, 14, 128)
     _math[(1,)](*operands(dtype, 128)[:2], out, 128)
-    names = "floor ceil div sqrt rsqrt exp2 exp log log2 sin cos erf sigmoid remainder".split()
+    names = [
+        "floor",
+        "ceil",
+        "div",
+        "sqrt",
+        "rsqrt",
+        "exp2",
+        "exp",
+        "log",
+        "log2",
+        "sin",
+        "cos",
+        "erf",
+        "sigmoid",
+        "remainder",
+    ]
     for name, row in zip(names, out, strict=True):
         yield name, row, VALUES if name in ("floor", "ceil") else Within(4)
 

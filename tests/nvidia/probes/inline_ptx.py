@@ -8,8 +8,13 @@ from .inputs import operands, random, zeros
 from .registry import BITS, VALUES, Within, add, probe
 
 TYPES = {
-    **{"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64},
-    **{"i16": torch.int16, "i32": torch.int32, "i64": torch.int64},
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "i16": torch.int16,
+    "i32": torch.int32,
+    "i64": torch.int64,
 }
 CONSTRAINTS = {"f16": "h", "bf16": "h", "f32": "f", "f64": "d", "i16": "h", "i32": "r", "i64": "l"}
 
@@ -178,13 +183,13 @@ group(
     [f"shfl.sync.{mode}.b32 $0, $1, {rest}, -1;" for mode, rest in (("up", "3, 0"), ("up", "2, 0x1800"))],
     [f"shfl.sync.{mode}.b32 $0, $1, $2, {clamp}, -1;" for mode in ("down", "bfly", "idx") for clamp in (31, 0x181F)],
     ["{ .reg .pred p; shfl.sync.down.b32 $0|p, $1, 5, 31, 0xffffffff; @!p mov.b32 $0, 0; }"],
-    [f"redux.sync.{name} $0, $1, -1;" for name in "add.s32 min.s32 max.u32 and.b32 or.b32 xor.b32".split()],
+    [f"redux.sync.{name} $0, $1, -1;" for name in ["add.s32", "min.s32", "max.u32", "and.b32", "or.b32", "xor.b32"]],
     ["{ .reg .pred p; setp.lt.s32 p, $1, $2; vote.sync.ballot.b32 $0, p, -1; }", "activemask.b32 $0;"],
     [
         f"{{ .reg .pred p; setp.ne.s32 p, $1, $2; vote.sync.{mode}.pred p, p, -1; selp.b32 $0, 1, 0, p; }}"
         for mode in ("all", "any", "uni")
     ],
-    [f"mov.u32 $0, %{name};" for name in "tid.x tid.y ntid.x laneid ctaid.z nctaid.y lanemask_lt".split()],
+    [f"mov.u32 $0, %{name};" for name in ["tid.x", "tid.y", "ntid.x", "laneid", "ctaid.z", "nctaid.y", "lanemask_lt"]],
     ["bar.warp.sync -1; nanosleep.u32 20; membar.cta; membar.gl; fence.sc.sys; bar.sync 0; mov.b32 $0, $1;"],
 )
 group(

@@ -47,10 +47,17 @@ def source_of(seed):
     for _ in range(8):
         names = {"x": choose("xyz"), "y": choose("xyz"), "k": choose(range(1, 999)), "s": choose(range(1, 31))}
         step = f"{choose('xyz')} += {choose(_STEPS).format(**names, axis=choose((0, 1)))}"
-        lines.append(choose(["", "", "", "if tl.program_id(0) == 1: ", "for _ in range(tl.program_id(0) + 1): "]) + step)
+        lines.append(
+            choose(["", "", "", "if tl.program_id(0) == 1: ", "for _ in range(tl.program_id(0) + 1): "]) + step
+        )
     lines.append("tl.store(out + tl.program_id(0) * M * N + at, x ^ y * 3 ^ z * 5)")
     header = "def kernel(a, out, n, M: tl.constexpr, N: tl.constexpr):\n"
-    return header + "".join(f"    {line}\n" for line in lines), choose((16, 32, 64)), choose((16, 32)), choose((1, 4, 8))
+    return (
+        header + "".join(f"    {line}\n" for line in lines),
+        choose((16, 32, 64)),
+        choose((16, 32)),
+        choose((1, 4, 8)),
+    )
 
 
 def run(seed):

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from irguard.kernel.arrays import BFLOAT16, Array, reinterpret
+from irguard.kernel.arrays import BFLOAT16, Array
 from irguard.kernel.builder import Builder, instruction
-from irguard.kernel.minifloats import fields
+from irguard.kernel.minifloats import packed_integers
 from irguard.kernel.operations import Spread, Value
 from irguard.model import targets
-
-
-def packed_integers(x: Array, bits: int, is_signed: bool) -> Array:
-    """The integers of 4, 8 or 16 bits that are packed along the last axis."""
-    sign = 1 << bits - 1 if is_signed else 0
-    codes = reinterpret(x, np.uint16) if bits == 16 else fields(x, bits)
-    return (codes ^ sign).astype(np.int32) - sign
 
 
 def _refuse_clamp(b: Builder) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.lanes import fetch, lane_ids
+from irguard.kernel.lanes import fetch, lane_ids
 from irguard.kernel.operations import Moves, Value
 from irguard.model import Target, targets
 

@@ -9,53 +9,9 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, compact, dtype_of
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
+from irguard.kernel.lanes import fetch, fetch_active, first_active, gather, lane_ids
 from irguard.kernel.operations import Moves, Spread, Value
 from irguard.model import targets
-
-
-def lane_ids(count: int) -> Array:
-    return np.arange(count, dtype=np.uint32).reshape(1, 1, count, 1)
-
-
-def gather(x: Array, source: Array) -> Array:
-    """For each lane, `x` in the lane that `source` names."""
-    if x.shape[2] == 1:
-        return x
-    if source.shape[:2] == (1, 1):
-        return x.take(source.ravel(), axis=2)
-    return np.take_along_axis(x, source, axis=2)
-
-
-def fetch(context: Context, x: Array, source: Array, otherwise: Array | None = None) -> Array:
-    """Like `gather`, but a source lane that is inactive gives `otherwise`, or zero."""
-    if context.active.shape[2] == 1:
-        return gather(x, source)
-    fill = np.zeros((), x.dtype) if otherwise is None else otherwise
-    return np.where(gather(context.active, source), gather(x, source), fill)
-
-
-def fetch_active(context: Context, x: Array, source: Array) -> Array:
-    """Like `gather`, for instructions that would read whatever an inactive lane's register happens to hold."""
-    if context.active.shape[2] > 1 and (context.active & ~gather(context.active, source)).any():
-        context.unsupported("it reads an inactive lane, whose register the IR does not define")
-    return gather(x, source)
-
-
-def require_whole_waves(context: Context) -> None:
-    active = context.active
-    if active.shape[2] > 1 and (active != active[:, :, :1]).any():
-        context.unsupported("only some lanes of a wave are active, and it reads the registers of all")
-
-
-def first_active(context: Context, x: Array) -> Array:
-    if x.shape[2] == 1:
-        return x
-    return gather(x, context.active.argmax(axis=2, keepdims=True))
-
-
-def lane_id(b: Builder) -> Value:
-    ids = lane_ids(b.target.wave_size)
-    return b.compute(lambda _: ids, type=types.I32, contextual=True)
 
 
 @instruction("llvm.amdgcn.readfirstlane")

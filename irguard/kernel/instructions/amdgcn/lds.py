@@ -9,7 +9,7 @@ from irguard.kernel.addresses import NOWHERE, is_masked
 from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.lanes import lane_id, require_whole_waves
+from irguard.kernel.lanes import lane_id, require_whole_waves
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
 from irguard.model import targets
 

@@ -9,8 +9,8 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, dtype_of, reinterpret, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.lanes import fetch_active, lane_ids
 from irguard.kernel.instructions.amdgcn.mode import clamps_overflow
+from irguard.kernel.lanes import fetch_active, lane_ids
 from irguard.kernel.minifloats import E8M0, Minifloat, minifloat
 from irguard.kernel.operations import Moves, Value
 from irguard.model import targets

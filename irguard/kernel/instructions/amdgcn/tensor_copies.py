@@ -11,10 +11,10 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel import tensor_descriptors
 from irguard.kernel.addresses import MASKED_LDS, NOWHERE
-from irguard.kernel.arrays import Array, as_mask, compact, from_bits, signed, waves_of
+from irguard.kernel.arrays import Array, compact, from_bits, signed
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.lanes import first_active
+from irguard.kernel.lanes import as_whole_waves, first_active
 from irguard.kernel.operations import PLAIN, Copy, Counter, Mark, Moves, Spread, Value
 from irguard.model import targets
 
@@ -35,17 +35,16 @@ def copy_tile(b: Builder) -> None:
     def cut(context: Context, *groups: Array) -> Array:
         return tensor_descriptors.pieces(context, groups, loads=loads)
 
-    b.effect(_activate_whole_waves)
-    b.emitted.append(Mark(b.site, (), Counter.TENSOR))
-    pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
-    for size in tensor_descriptors.PIECE_SIZES:
-        in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
-        data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
-        if not loads:
-            b.store(in_tensor, data)
-        # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
-        b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
-    b.effect(_restore_mask)
+    with as_whole_waves(b):
+        b.emitted.append(Mark(b.site, (), Counter.TENSOR))
+        pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
+        for size in tensor_descriptors.PIECE_SIZES:
+            in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
+            data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
+            if not loads:
+                b.store(in_tensor, data)
+            # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
+            b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
 
 
 def _scalar(b: Builder, value: Value) -> Value:
@@ -70,14 +69,3 @@ def _addresses(b: Builder, base: Value, pieces: Value, size: int) -> Value:
         return np.where(signed(offset) < 0, nowhere, base + offset.astype(base.dtype))
 
     return b.compute(addresses, base, pieces, type=base.type, flow=Spread.LANE)
-
-
-def _activate_whole_waves(context: Context) -> None:
-    context.issuing, waves = context.active, as_mask(waves_of(context.active))
-    assert waves is not None
-    context.active = waves
-
-
-def _restore_mask(context: Context) -> None:
-    assert context.issuing is not None
-    context.active, context.issuing = context.issuing, None

@@ -39,7 +39,7 @@ def sign_extend(b: Builder) -> Value:
     return b.compute(lambda x: wrap(extend(x)), *b.args, flow=Moves(), meaning="sext")
 
 
-def _rounded(x: Array, dtype: np.dtype) -> Array:
+def to_nearest(x: Array, dtype: np.dtype) -> Array:
     """To nearest even. ml_dtypes makes a bf16 by way of f32, so that step must round to odd."""
     if dtype == arrays.BFLOAT16 and x.dtype != np.float32:
         exact = x.astype(np.float64)
@@ -55,13 +55,13 @@ def to_float(b: Builder) -> Value:
     dtype = dtype_of(b.type)
     # To and from bf16, the back end mostly moves bits.
     emit = b.compute if types.BF16 in map(types.element_of, (b.type, b.args[0].type)) else b.arithmetic
-    return emit(lambda x: _rounded(x, dtype), *b.args)
+    return emit(lambda x: to_nearest(x, dtype), *b.args)
 
 
 @instruction("sitofp")
 def signed_to_float(b: Builder) -> Value:
     extend, dtype = sign_extension(width(b, b.args[0].type)), dtype_of(b.type)
-    return b.compute(lambda x: _rounded(extend(x), dtype), *b.args)
+    return b.compute(lambda x: to_nearest(extend(x), dtype), *b.args)
 
 
 def hardware_conversion(opcode: str, source: types.Scalar, bits: int) -> tuple[str, int]:

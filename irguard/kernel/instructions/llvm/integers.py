@@ -99,8 +99,13 @@ def shift(b: Builder) -> Value:
     value, amount = b.args
     if bits in _NATIVE_WIDTHS and not b.is_outline:
         amount = b.emit("and", b.type, amount, b.constant(b.type, bits - 1))
-    function = _at_width(np.left_shift if b.name == "shl" else np.right_shift, bits, is_signed=b.name == "ashr")
-    return b.compute(function, value, amount, flow=Moves(), meaning=b.name)
+    return shifted(b, b.name, value, amount)
+
+
+def shifted(b: Builder, opcode: str, value: Value, amount: Value) -> Value:
+    shift = np.left_shift if opcode == "shl" else np.right_shift
+    function = _at_width(shift, width(b, value.type), is_signed=opcode == "ashr")
+    return b.compute(function, value, amount, type=value.type, flow=Moves(), meaning=opcode)
 
 
 def _quotient(x: Array, y: Array) -> Array:

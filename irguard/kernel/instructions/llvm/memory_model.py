@@ -1,93 +1,18 @@
-"""What LLVM compiles scopes, orderings and `volatile` to, after AMDGPUUsage.rst and SIMemoryLegalizer.cpp.
+"""Scopes, orderings and `volatile`, which each vendor's back end compiles in its own way."""
 
-tests/sanitizers/test_machine_code.py holds these rules to the code that each flavor emits.
-"""
-
-from irguard.ir import types
 from irguard.kernel.builder import Builder, instruction
-from irguard.kernel.operations import COHERENT, PLAIN, Counter, Ordering, Sync, Value
-from irguard.model import targets
-
-_ORDERINGS = {
-    "unordered": Ordering.RELAXED,
-    "monotonic": Ordering.RELAXED,
-    "acquire": Ordering.ACQUIRE,
-    "release": Ordering.RELEASE,
-    "acq_rel": Ordering.BOTH,
-    "seq_cst": Ordering.BOTH,
-}
-_WITHIN_WAVE = ("singlethread", "wavefront")
-_WITHIN_WORKGROUP = (*_WITHIN_WAVE, "workgroup")
+from irguard.kernel.operations import Sync, Value
+from irguard.kernel.vendors import vendor_of
 
 
 @instruction("fence")
 def fence(b: Builder) -> None:
-    _release_and_wait(b)
-    _acquire(b)
+    vendor_of(b.target).fence(b)
 
 
 def before_access(b: Builder) -> Sync:
-    """Emit what an ordering puts before a load, store or atomic, and give what the access itself promises."""
-    ordering = _ordering(b)
-    if ordering is Ordering.NONE:
-        return COHERENT if "volatile" in b.instruction.flags else PLAIN
-    if ordering.releases:
-        _release_and_wait(b)
-    return Sync(
-        ordering, device_wide=_is_device_wide(b) or _compiles_as_agent_scope(b), ends_at_cluster=_ends_at_cluster(b)
-    )
+    return vendor_of(b.target).before_access(b)
 
 
 def after_access(b: Builder, pointer: Value) -> None:
-    _acquire(b)
-    if _ordering(b) is Ordering.NONE and "volatile" in b.instruction.flags and pointer.type != types.Pointer(types.LDS):
-        b.wait(Counter.VM if b.name == "load" else _store_counter(b), 0)
-
-
-def _ordering(b: Builder) -> Ordering:
-    return next((_ORDERINGS[flag] for flag in b.instruction.flags if flag in _ORDERINGS), Ordering.NONE)
-
-
-def _is_device_wide(b: Builder) -> bool:
-    return not b.instruction.scope.startswith(_WITHIN_WORKGROUP)
-
-
-def _ends_at_cluster(b: Builder) -> bool:
-    """Where there are no clusters, that scope is compiled as the agent's."""
-    return b.instruction.scope.startswith("cluster") and b.target.arch in targets.GFX1250
-
-
-def _compiles_as_agent_scope(b: Builder) -> bool:
-    """Older architectures have fewer cache policies than there are scopes."""
-    if b.name == "load":
-        return b.target.arch in targets.RDNA3 and not b.instruction.scope.startswith(_WITHIN_WAVE)
-    return b.target.arch in (targets.CDNA2 if b.name == "store" else targets.CDNA) + targets.RDNA3
-
-
-def _store_counter(b: Builder) -> Counter:
-    return Counter.VM if b.target.arch in targets.CDNA else Counter.STORE
-
-
-def _covers(b: Builder, space: str) -> bool:
-    """A fence may be annotated with the address spaces that it is for."""
-    named = {'!"local"', '!"global"'}.intersection(b.site.attached("mmra", nested=True))
-    return not b.instruction.scope.startswith(_WITHIN_WAVE) and (not named or f'!"{space}"' in named)
-
-
-def _release_and_wait(b: Builder) -> None:
-    """An acquiring fence has the waits too."""
-    releases = _ordering(b).releases
-    if _covers(b, "global") and releases and _is_device_wide(b) and not _ends_at_cluster(b):
-        b.fence(Sync(Ordering.RELEASE, device_wide=True))
-    # The waves of a CDNA workgroup share one queue to one cache, so none need wait for the others' sake.
-    if _covers(b, "global") and (_is_device_wide(b) or b.target.arch not in targets.CDNA):
-        b.wait(_store_counter(b), 0)
-    if _covers(b, "local") and releases:
-        b.wait(Counter.KNOWN_COPIES, 0)
-    if _covers(b, "local") and not b.instruction.scope.endswith("one-as"):
-        b.wait(Counter.LDS, 0)
-
-
-def _acquire(b: Builder) -> None:
-    if _ordering(b).acquires and _is_device_wide(b) and _covers(b, "global"):
-        b.fence(Sync(Ordering.ACQUIRE, device_wide=True, ends_at_cluster=_ends_at_cluster(b)))
+    vendor_of(b.target).after_access(b, pointer)

@@ -1,12 +1,13 @@
 """Vectors, aggregates and `select`, after LLVM's LangRef."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 
-from irguard.ir import types
+from irguard.ir import Instruction, types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import choose, concatenate, words_of
 from irguard.kernel.builder import Builder, instruction
@@ -61,6 +62,13 @@ def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
     if result is not runs[0][0]:
         result.origins = tuple(origins)
     return result
+
+
+def vector_of(b: Builder, elements: Sequence[Value]) -> Value:
+    """They have one type. If they are the elements of some vector, it is that vector."""
+    type = types.Vector(types.element_of(elements[0].type), sum(types.count_of(each.type) for each in elements))
+    origins = [origin for element in elements for origin in _origins(element)]
+    return _assemble(replace(b, instruction=Instruction(b.name, type)), origins)
 
 
 @instruction("extractelement")

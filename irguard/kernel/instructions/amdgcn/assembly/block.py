@@ -8,11 +8,12 @@ from typing import NoReturn
 
 from irguard.ir import types
 from irguard.ir.types import Type
-from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.builder import Builder
 from irguard.kernel.instructions.amdgcn.assembly.availability import requirements
 from irguard.kernel.instructions.amdgcn.assembly.syntax import Statement, parse
 from irguard.kernel.operations import Value
 from irguard.kernel.registry import INLINE_ASM, Registry
+from irguard.kernel.vendors.amd import AMD
 from irguard.model import targets
 
 _PLACEHOLDER = re.compile(r"\$(\d+)|\$\{(\d+)\}")
@@ -169,7 +170,7 @@ def _run_together(block: AsmBlock, first: Statement, second: Statement) -> None:
     block.operands = [theirs if mine is old else mine for old, mine, theirs in versions]
 
 
-@instruction(INLINE_ASM)
+@AMD.instruction(INLINE_ASM)
 def inline_assembly(b: Builder) -> Value | None:
     assert b.instruction.asm is not None
     block = _bind(b, b.instruction.asm.constraints)

@@ -12,7 +12,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, reinterpret
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.denormals import flushed
-from irguard.kernel.instructions.amdgcn.matrix.product import (
+from irguard.kernel.matrix_product import (
     Factor,
     Scale,
     float_decoder,

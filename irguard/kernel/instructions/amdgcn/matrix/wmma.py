@@ -16,7 +16,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.matrix.product import (
+from irguard.kernel.matrix_product import (
     NARROW_FORMATS,
     ElementDecoder,
     Factor,

@@ -11,9 +11,8 @@ from irguard.ir import types
 from irguard.kernel.arrays import BFLOAT16, Array, reinterpret
 from irguard.kernel.builder import Builder
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.dot_products import packed_integers
-from irguard.kernel.instructions.amdgcn.lanes import require_whole_waves
-from irguard.kernel.minifloats import E8M0, minifloat
+from irguard.kernel.lanes import require_whole_waves
+from irguard.kernel.minifloats import E8M0, minifloat, packed_integers
 from irguard.kernel.operations import Value
 
 ElementDecoder = Callable[[Array], Array]
@@ -135,7 +134,7 @@ class Unpacking:
         return unpacked.reshape(*unpacked.shape[:2], *self.shape, -1)
 
 
-def _unpack(b: Builder, factor: Factor) -> tuple[Unpacking, Value]:
+def unpack(b: Builder, factor: Factor) -> tuple[Unpacking, Value]:
     rows, scale = _Rows.of(b, slice(factor.size), factor.runs, factor.runs_per_lane), factor.scale
     scale_rows = _Rows.of(b, scale.used, scale.lanes, 1) if scale else None
     unpacking = Unpacking(rows, factor.runs.shape[:2], factor.decode, scale_rows)
@@ -166,7 +165,7 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
     sets the layout of C and D, and no result is ever shuffled.
     """
     lanes = b.target.wave_size
-    (rows, a), (columns, b_transposed) = _unpack(b, left), _unpack(b, right)
+    (rows, a), (columns, b_transposed) = unpack(b, left), unpack(b, right)
 
     def to_registers(product: Array) -> Array:
         ordered = product.swapaxes(2, 3) if blocks_inside else product

@@ -1,0 +1,109 @@
+"""Arithmetic on floats. Where the hardware only estimates, the result is the correctly rounded one."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.arrays import Array, dtype_of, unsigned
+from irguard.kernel.denormals import flushed
+from irguard.kernel.instructions.llvm.floats import EXTREMES
+from irguard.kernel.instructions.nvvm import rounding
+from irguard.kernel.instructions.nvvm.block import FLOATS, Ptx, statement
+
+Function = Callable[..., Array]
+_ROUNDED: dict[str, tuple[int, Function]] = {
+    "add": (2, rounding.add),
+    "sub": (2, lambda mode, x, y: rounding.add(mode, x, -y)),
+    "mul": (2, rounding.multiply),
+    "fma": (3, rounding.multiply_add),
+    "mad": (3, rounding.multiply_add),
+    "div": (2, rounding.divide),
+    "rcp": (1, lambda mode, x: rounding.divide(mode, np.ones_like(x), x)),
+    "sqrt": (1, rounding.square_root),
+}
+_ESTIMATES: dict[str, Function] = {
+    "ex2": np.exp2,
+    "lg2": np.log2,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tanh": np.tanh,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+}
+
+
+def limited(p: Ptx, function: Function, type: types.Type) -> Function:
+    """With the statement's `.ftz`, `.sat` and `.relu`. `type` is that of its result."""
+    flushes, low = p.take("ftz"), p.take("sat", "relu")
+
+    def flush(x: Array) -> Array:
+        return flushed(x) if flushes and x.dtype.kind != "u" else x
+
+    def run(*args: Array) -> Array:
+        result = flush(function(*map(flush, args)).astype(dtype_of(type), copy=False))
+        if low:
+            result = np.where((result > 0) | ((result != result) & (low == "relu")), result, result.dtype.type(0))
+        return np.minimum(result, result.dtype.type(1)) if low == "sat" else result
+
+    return run
+
+
+def _apply(p: Ptx, type: types.Type, count: int, function: Function) -> None:
+    p.apply(limited(p, function, type), type, *[type] * count)
+
+
+@statement("fma", "rcp", "sqrt")
+def rounded(p: Ptx, type: types.Type | None = None) -> None:
+    type = type or FLOATS[p.need(*FLOATS)]
+    (count, function), mode = _ROUNDED[p.name], p.take(*rounding.MODES, "approx", "full")
+    if (p.name, mode) == ("div", "approx"):
+        _apply(p, type, 2, lambda x, y: np.where(np.abs(y) > 2.0**126, x * (1 / y * 0), x / y))
+    elif mode == "approx" and type == types.F64:
+        _apply(p, type, 1, partial(_from_high_word, np.reciprocal))
+    else:
+        _apply(p, type, count, partial(function, mode if mode in rounding.MODES else "rn"))
+
+
+def _from_high_word(function: Function, x: Array) -> Array:
+    """An estimate of a double reads only its high 32 bits, and gives only those."""
+    high = np.uint64(0xFFFFFFFF << 32)
+    return np.asarray(unsigned(function((unsigned(x) & high).view(x.dtype))) & high).view(x.dtype)
+
+
+@statement(*_ESTIMATES)
+def estimate(p: Ptx) -> None:
+    p.need("approx")
+    type, function = FLOATS[p.need(*FLOATS)], _ESTIMATES[p.name]
+    if type == types.F64 and "ftz" in p.statement.words:
+        _apply(p, type, 1, partial(_from_high_word, function))
+    else:
+        _apply(p, type, 1, lambda x: function(x if x.itemsize > 2 else x.astype(np.float32)))
+
+
+def extreme(p: Ptx, type: types.Type) -> None:
+    choose = EXTREMES[p.name + ("imum" if p.take("NaN") else "num")]
+
+    def of_magnitudes(x: Array, y: Array) -> Array:
+        return np.copysign(choose(np.abs(x), np.abs(y)), np.where(np.signbit(x) ^ np.signbit(y), -1, 1))
+
+    _apply(p, type, 2, of_magnitudes if p.take("xorsign") and p.need("abs") else choose)
+
+
+def sign(p: Ptx, type: types.Type) -> None:
+    _apply(p, type, 1, np.negative if p.name == "neg" else np.abs)
+
+
+@statement("copysign")
+def copy_sign(p: Ptx) -> None:
+    _apply(p, FLOATS[p.need("f32", "f64")], 2, lambda sign, magnitude: np.copysign(magnitude, sign))
+
+
+SHARED_WITH_INTEGERS: dict[str, Callable[[Ptx, types.Type], None]] = {
+    **dict.fromkeys(("add", "sub", "mul", "mad", "div"), rounded),
+    "min": extreme,
+    "max": extreme,
+    "neg": sign,
+    "abs": sign,
+}
+"""The statements whose type says whether they are for this module."""
