@@ -22,8 +22,8 @@ from flydsl.compiler import jit_function
 
 from irguard.frontends import session
 from irguard.isolation.folders import Folders
-from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
+from irguard.store import DiskStore
 from irguard.subjects import SubjectSource
 
 ARCH = "gfx950"

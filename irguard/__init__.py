@@ -1,4 +1,4 @@
-"""Golden LLVM IR, numeric gates and sanitizers for FlyDSL and Triton kernels."""
+"""Golden LLVM IR, numeric gates and sanitizers for GPU kernels in Triton, FlyDSL, HIP C++ and LLVM IR."""
 
 # This runs before the command line can answer Ctrl-C, so it imports nothing.
 TYPE_CHECKING = False
@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from irguard.authoring.spaces import space
     from irguard.authoring.suites import suite
     from irguard.authoring.tables import table
-    from irguard.card.hip import NeedsHip
-    from irguard.findings import LaunchError, Unsupported
+    from irguard.findings import CompileError, LaunchError, NeedsHip, Unsupported
+    from irguard.frontends.modules.api import hip_module, ir_module
     from irguard.model import ExpectedError
 
 __all__ = [
     "Case",
+    "CompileError",
     "ExpectedError",
     "Indices",
     "Input",
@@ -28,6 +29,8 @@ __all__ = [
     "State",
     "Unsupported",
     "emulate",
+    "hip_module",
+    "ir_module",
     "provide_rocm",
     "space",
     "suite",
@@ -36,9 +39,9 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("Case", "Indices", "Input", "Output", "Scratch", "State"), "authoring.case"),
-    **dict.fromkeys(("LaunchError", "Unsupported"), "findings"),
+    **dict.fromkeys(("CompileError", "LaunchError", "NeedsHip", "Unsupported"), "findings"),
+    **dict.fromkeys(("hip_module", "ir_module"), "frontends.modules.api"),
     "ExpectedError": "model",
-    "NeedsHip": "card.hip",
     "Size": "authoring.sizes",
     "space": "authoring.spaces",
     "suite": "authoring.suites",

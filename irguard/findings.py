@@ -130,3 +130,19 @@ class Unsupported(LaunchError):
         super().__init__(Finding(Kind.UNSUPPORTED, f"{instruction}\n{reason}".rstrip(), file, line))
         self.args = (instruction, file, line, reason)
         self.instruction = instruction
+
+
+class NeedsHip(Exception):
+    """Raise this in place of building or loading a HIP library, with the library's name. The test is then unchecked."""
+
+
+class CompileError(ValueError):
+    """LLVM IR or HIP C++ that its compiler refuses."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message, file, line)
+        self.irguard_finding = Finding(Kind.ERROR, message, file, line)
+
+    def __str__(self) -> str:
+        finding = self.irguard_finding
+        return f"{finding.file}:{finding.line}: {finding.message}" if finding.file else finding.message

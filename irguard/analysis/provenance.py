@@ -35,7 +35,7 @@ def roots_in(blocks: Sequence[graph.Block]) -> dict[MemoryOperation, Roots]:
 
 
 def _roots_of(operation: Operation, result: Value, found: dict[Value, Roots]) -> Roots:
-    if not isinstance(operation, Compute):
+    if not isinstance(operation, Compute) or operation.meaning == "read":
         element = types.element_of(result.type)
         is_address = isinstance(element, types.Pointer) or element == types.I64
         return frozenset([operation]) if is_address else _NONE
@@ -45,5 +45,5 @@ def _roots_of(operation: Operation, result: Value, found: dict[Value, Roots]) ->
         return _NONE
     if operation.meaning == "step" and inputs[1] in found:
         # A 64-bit index that was read from memory is no pointer.
-        parts[-1] = frozenset(root for root in parts[-1] if not isinstance(root, MemoryOperation))
+        parts[-1] = frozenset(root for root in parts[-1] if not isinstance(root, MemoryOperation | Compute))
     return parts[0].union(*parts[1:]) if len(parts) > 1 else parts[0]

@@ -1,19 +1,29 @@
-"""Tells code that needs a HIP library, which no emulator of IR can run, from code that fails."""
+"""Tells code that needs more of HIP than irguard stands in for from code that fails.
 
-import ctypes.util
+No exception can pass through C code or out of a compiler's process. So what stops a stand-in is kept here until it can
+be raised.
+"""
+
 import importlib.util
 import re
 import shutil
 import sys
+from pathlib import Path
 
-_LIBRARY = r"\blib(amdhip64|hip\w*|roc(?!ks)\w+|rccl|hsa-runtime64|amd_smi|MIOpen|c10_hip|torch_hip)\.so[.\d]*"
+from irguard.findings import NeedsHip
+from irguard.frontends import session
+from irguard.frontends.modules.clang import rocm_root
+
+_LIBRARY = (
+    r"\blib(amdhip64|irguard_hip|hip\w*|roc(?!ks)\w+|rccl|hsa-runtime64|amd_smi|MIOpen|c10_hip|torch_hip)\.so[.\d]*"
+)
 _COMPILER = r"\bhipcc\b|(CUDA|ROCM)_HOME environment variable is not set"
 _PACKAGES = ("hip", "amdsmi", "rocm_sdk")
 _IMPORT_OR_SKIP = rf"could not import '[\w.]+': No module named '({'|'.join(_PACKAGES)})'"
 
-
-class NeedsHip(Exception):
-    """Raise this in place of building or loading a HIP library, with the library's name. The test is then unchecked."""
+notes: Path | None = None
+"""The file to which the stand-in for hipcc writes."""
+_kept: list[BaseException] = []
 
 
 def missing(error: BaseException) -> str | None:
@@ -37,4 +47,26 @@ def missing(error: BaseException) -> str | None:
 def is_installed() -> bool:
     """Whether this machine has any of it, so that code may run here which elsewhere needs HIP."""
     has_package = any(name in sys.modules or importlib.util.find_spec(name) for name in _PACKAGES)
-    return bool(has_package or shutil.which("hipcc") or ctypes.util.find_library("amdhip64"))
+    return bool(has_package or shutil.which("hipcc") or rocm_root())
+
+
+def keep(error: BaseException) -> None:
+    _kept[:] = _kept or [error]
+
+
+def has_kept() -> bool:
+    return bool(_kept)
+
+
+def raise_kept() -> None:
+    if _kept:
+        raise _kept.pop()
+
+
+def take_kept() -> BaseException | None:
+    """Also what hipcc has lacked since the last call."""
+    with session.unwatched():
+        if notes is not None and notes.is_file():
+            keep(NeedsHip(notes.read_text().partition("\n")[0]))
+            notes.unlink()
+    return _kept.pop() if _kept else None

@@ -14,13 +14,13 @@ from torch.utils._python_dispatch import _disable_current_modes, _get_current_di
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from irguard import frontends
-from irguard.card import library_ops, placement, virtual, virtual_cuda
+from irguard.card import hip, library_ops, placement, virtual, virtual_cuda
 from irguard.card.operators import COPIES, UNINITIALIZED, Intercepting, mutated_by
 from irguard.card.overrides.kernels import noting_copies, overriding
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
 from irguard.card.sink import Sink
-from irguard.card.streams import operations
+from irguard.card.streams import blocking, operations
 from irguard.card.streams.calls import StreamCalls
 from irguard.card.tape import Join, Step, Tape, TensorRef, TorchOp, contains, holders, is_plain, tensors_in, words
 from irguard.frontends import session, swallowed
@@ -56,6 +56,7 @@ class Recorder(StreamCalls):
         """The tape, and what the wrapper returned."""
         with self.recording():
             returned = wrapper()
+        hip.raise_kept()
         if self._fault is not None:
             raise self._fault  # the wrapper caught it, and may have fallen back on something else
         with unobserved():
@@ -69,13 +70,30 @@ class Recorder(StreamCalls):
         outer, _recorder = _recorder, self
         try:
             with (
-                patched(session.current(), on_call=lambda call: self._launch(noting_copies(call))),
+                patched(session.current(), on_call=self._take, allocate=self._variable),
                 self._seeing_streams(),
                 in_every_thread(_observed),
             ):
                 yield
         finally:
             _recorder = outer
+
+    @property
+    def device(self) -> Sink:
+        return self._device
+
+    def note_direct_read(self, tensor: torch.Tensor) -> None:
+        """C code or NumPy is about to read this host tensor."""
+
+    def _take(self, call: Call) -> None:
+        for stream in call.streams:
+            blocking.before_work(stream)
+        self._launch(noting_copies(call))
+
+    def _variable(self, name: str, data: bytes) -> torch.Tensor:
+        """It comes with its module, and not from the wrapper, so it is on no tape."""
+        with unobserved():
+            return self._device.variable(name, data)
 
     def _launch(self, call: Call) -> None:
         try:
@@ -109,7 +127,8 @@ class Recorder(StreamCalls):
     def _read(self, tensor: torch.Tensor, title: str = "Python") -> None:
         if self._device.streams is not None and is_plain(tensor):
             with self._lock, unobserved():
-                self._device.flush(stream := virtual_cuda.current_stream().cuda_stream)
+                blocking.before_work(stream := virtual_cuda.current_stream().cuda_stream)
+                self._device.flush(stream)
                 operations.note_read(self._device.streams, tensor, stream, title)
 
     def _is_on_host(self, tensor: torch.Tensor) -> bool:
@@ -223,6 +242,10 @@ class Recorder(StreamCalls):
         self._steps = [step for step in self._steps if id(step) in needed or id(step) not in targets]
 
 
+def current() -> Recorder | None:
+    return _recorder
+
+
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
     """For irguard's own use of torch, which is neither on the tape nor on the virtual GPU."""
@@ -267,6 +290,7 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 
 
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    hip.raise_kept()
     if placement.places_by_operands():
         return placement.call_by_operands(functools.partial(_operate, op), args, kwargs)
     if (override := overriding(op, args, kwargs, _observed)) is not None:

@@ -1,7 +1,9 @@
 """What the card asks of a device."""
 
+import torch
+
 from irguard.card.streams.races import StreamRaces
-from irguard.model import Call
+from irguard.model import Call, LaunchError
 
 
 class Sink:
@@ -26,6 +28,19 @@ class Sink:
 
     def mark(self, address: int, size: int, *, initialized: bool) -> None:
         """The host wrote data to these bytes, or poison."""
+
+    def variable(self, name: str, data: bytes) -> torch.Tensor:
+        """Memory for a kernel's global variable."""
+        raise NotImplementedError
+
+    def report_fault(self, error: LaunchError) -> None:
+        """Something could not go on."""
+
+    def has_logged(self, error: Exception) -> bool:
+        return False
+
+    def note_lack(self, what: str) -> None:
+        """The code needs this of HIP, and irguard has no stand-in for it."""
 
     def note_compiled_graph(self) -> None:
         """Torch's eager operations will run a graph for which Inductor would have made kernels."""

@@ -22,6 +22,7 @@ from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, worker_environment
 from irguard.render.text import printable_lines
+from irguard.store import cache_folder
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
     if shutil.which("git") is None:
         yield Diagnosis("missing", "git", "diff and bench get the old code from it")
     try:
-        (cache := settings.cache_folder()).mkdir(parents=True, exist_ok=True)
+        (cache := cache_folder()).mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=cache).close()
     except (OSError, ModuleNotFoundError) as error:
         yield Diagnosis("missing", "cache", f"{error}\nset IRGUARD_CACHE_DIR to a folder that can be written")

@@ -9,7 +9,7 @@ import torch
 from irguard.card.sink import Sink
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
-from irguard.devices.options import DeviceOptions
+from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
 from irguard.frontends.session import with_tuning
 from irguard.model import Finding, LaunchError, Region, Target, Unsupported
@@ -44,6 +44,21 @@ class Device(Sink, ABC):
         if error is not self.fault:
             self.fault = error
             self.report([*error.earlier, replace(error.finding, fatal=True)])
+
+    def has_logged(self, error: Exception) -> bool:
+        is_a_finding = isinstance(error, LaunchError) and any(error.finding is it for it in self.log.findings)
+        return error is self.fault or is_a_finding or isinstance(error, TooLarge)
+
+    def note_lack(self, what: str) -> None:
+        self.log.needs_hip = self.log.needs_hip or what
+
+    def variable(self, name: str, data: bytes) -> torch.Tensor:
+        tensor = self.allocate(len(data := data or bytes(1))).copy_(
+            torch.frombuffer(bytearray(data), dtype=torch.uint8)
+        )
+        start = tensor.data_ptr()
+        self.describe(Region(name, f"{len(data)} bytes", start, len(data), start, start + len(data)))
+        return tensor
 
     @abstractmethod
     def allocate(self, size: int) -> torch.Tensor:

@@ -27,7 +27,6 @@ from irguard.emulator import Machine, budgeted
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.footprint import Footprint
 from irguard.emulator.progress import LaunchProgress
-from irguard.frontends.protocol import CodegenError
 from irguard.kernel.decoded import load_module
 from irguard.model import (
     TARGETS,
@@ -36,8 +35,6 @@ from irguard.model import (
     Kind,
     Launch,
     LaunchError,
-    MachineCode,
-    Program,
     Region,
     Resources,
     Target,
@@ -296,12 +293,4 @@ def _first_frame(ir: str) -> Frame | None:
 
 
 def _resources_of(launch: Launch) -> Resources:
-    return _machine_code(launch.program).kernels[launch.kernel]
-
-
-@functools.lru_cache(maxsize=16)
-def _machine_code(program: Program) -> MachineCode:
-    try:
-        return frontends.named(program.frontend).back_end.machine_code(program)
-    except CodegenError as error:
-        raise LaunchError(error.finding) from error
+    return frontends.machine_code(launch.program).kernels[launch.kernel]

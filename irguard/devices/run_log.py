@@ -108,6 +108,8 @@ class RunLog:
 
     def note_exception(self, error: BaseException) -> bool:
         """Note if the code ended with this exception through no fault of its own. True if it is left unchecked."""
+        if (kept := hip.take_kept()) is not None:
+            vars(error)[stops.FOLLOWS] = kept  # on the error, since pytest raises a fixture's again for each test
         is_stop = False
         for cause in stops.causes(error):
             if isinstance(cause, Unsupported):

@@ -9,6 +9,9 @@ from irguard.card import hip
 from irguard.devices.options import TooLarge
 from irguard.findings import chain_of
 
+FOLLOWS = "irguard_follows"
+"""An exception's attribute: an earlier one that could not be raised, as it came from under C code or from hipcc."""
+
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
     """The exception, and those that it only passes on. One raised while another was handled is a new failure."""
@@ -16,6 +19,8 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         if link is not error:
             continue
         yield link
+        if FOLLOWS in vars(link):
+            yield vars(link)[FOLLOWS]
         if is_assertion(link):
             return
         error = link.__cause__ or (link.__context__ if isinstance(link, ImportError) else None)

@@ -169,7 +169,7 @@ _ISA_BOOKKEEPING = re.compile(
 
 
 def launcher_listing(frontend: str, launcher: str) -> Listing:
-    return Listing(frontends.named(frontend).capture.launcher_lines(launcher))
+    return Listing(frontends.named(frontend).programs.launcher_lines(launcher))
 
 
 def option_values(options: str) -> Iterator[tuple[str, object]]:

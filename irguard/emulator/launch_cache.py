@@ -29,7 +29,9 @@ SECONDS_PER_BYTE = 1e-9
 """To hash a tensor."""
 _SECONDS_PER_COPIED_BYTE = 2e-10
 """Or compared."""
-_DIFFERS_EACH_TIME = re.compile(r"dispatch\.(id|ptr)|cyclecounter|steadycounter|mem(real)?time|sendmsg\.rtn|getreg")
+_DIFFERS_EACH_TIME = re.compile(
+    r"dispatch\.(id|ptr)|cyclecounter|steady(counter|ctr)|mem(real)?time|sendmsg\.rtn|getreg|@__ockl_printf_begin"
+)
 _KEPT_FOR_A_SIGNATURE = 8
 _KEPT_BYTES = 1 << 30
 
@@ -47,7 +49,7 @@ class Arguments:
         self.tensors: list[Mapping] = []
         words = [arg[start : start + 8] for arg in launch.args for start in range(0, len(arg), 8)]
         relocatable = tuple(self._relocatable(word, memory) for word in words)
-        shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster
+        shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster, launch.variables
         # Programs are equal if their code is, but findings are at source lines.
         code = launch.program, launch.program.annotated_ir, launch.kernel
         self.signature = code, shape, relocatable, marks_every_read

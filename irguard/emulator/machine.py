@@ -9,6 +9,7 @@ from typing import NoReturn, Protocol
 import numpy as np
 
 from irguard.analysis.loop_skipping import load_with_skipped_loops
+from irguard.emulator import printing
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.coverage import Paths
 from irguard.emulator.endless.watch import watch_loops
@@ -19,11 +20,12 @@ from irguard.emulator.legality import admitted
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.footprint import Footprint, footprint_in
 from irguard.emulator.memory.journal import Journal
-from irguard.emulator.memory.storage import GlobalMemory, initial_bytes
+from irguard.emulator.memory.storage import GlobalMemory
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.emulator.parallel import ParallelRun
 from irguard.emulator.progress import LaunchProgress
 from irguard.ir import Variable, types
+from irguard.ir.model import initial_bytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel, load_kernel
 from irguard.model import Finding, Kind, Launch, LaunchError, Program, Region, Resources, Target, Unsupported
@@ -136,6 +138,9 @@ class Machine:
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
         watchers = [each.watch for each in (self._paths, checks, meter) if each]
         watchers.append(partial(self.progress.watch, "sampling at" if sampled else "at", meter))
+        if not sampled and any(printing.prints(launch.program) for launch in launches):
+            watchers.append(printing.watch)
+            cores = 1  # the work of a fork may be done again
         journals = {dispatch: self._journal(dispatch, journal) for dispatch in dispatches}
         error = None
         try:
@@ -240,7 +245,7 @@ class Machine:
 
     def _dispatch(self, launch: Launch, identifier: int, sampled: bool) -> Dispatch:
         kernel = self.kernel_of(launch)
-        symbols = self._symbols(launch.program, kernel)
+        symbols = self._symbols(launch, kernel)
         return Dispatch(
             launch,
             kernel,
@@ -254,12 +259,13 @@ class Machine:
             start_order=self.start_order,
         )
 
-    def _symbols(self, program: Program, kernel: Kernel) -> dict[str, int]:
-        outside_lds = [variable for variable in kernel.variables if variable.space != types.LDS]
+    def _symbols(self, launch: Launch, kernel: Kernel) -> dict[str, int]:
+        program, given = launch.program, dict(launch.variables)
+        outside_lds = [it for it in kernel.variables if it.space != types.LDS and it.name not in given]
         for variable in outside_lds:
             if (program, variable.name) not in self._variables:
                 self._variables[program, variable.name] = self._allocate(variable)
-        return {variable.name: self._variables[program, variable.name].ctypes.data for variable in outside_lds}
+        return given | {it.name: self._variables[program, it.name].ctypes.data for it in outside_lds}
 
     def _allocate(self, variable: Variable) -> Array:
         if variable.initializer is None:

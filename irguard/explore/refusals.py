@@ -65,7 +65,7 @@ def is_compiler_crash(error: BaseException) -> bool:
 
 
 def _has_met_a_compiler(error: BaseException) -> bool:
-    return type(error).__module__.partition(".")[0] in frontends.KINDS or any(map(_is_compilers, _steps(error)))
+    return type(error).__module__.partition(".")[0] in frontends.PACKAGES or any(map(_is_compilers, _steps(error)))
 
 
 def _steps(error: BaseException) -> Iterator[TracebackType]:
@@ -84,7 +84,7 @@ def _module(step: TracebackType) -> str:
 
 
 def _is_compilers(step: TracebackType) -> bool:
-    return _module(step).partition(".")[0] in frontends.KINDS
+    return _module(step).partition(".")[0] in frontends.PACKAGES
 
 
 def _is_torch_assertion(step: TracebackType) -> bool:

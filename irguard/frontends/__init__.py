@@ -5,12 +5,10 @@ import importlib.util
 import pkgutil
 import sys
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from irguard.model import Call, Launch, Program
-
-if TYPE_CHECKING:
-    from irguard.frontends.protocol import Capture, Frontend
+from irguard.frontends.protocol import Capture, CodegenError, Frontend
+from irguard.model import Call, Launch, LaunchError, MachineCode, Program
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class FrontendKind:
     implementation: str
     variables: str
     """A pattern for the environment variables that it reads. Workers never see them, so they cannot move a hash."""
-    errors: tuple[str, ...]
+    errors: tuple[str, ...] = ()
     """Names of its exceptions that give a source line only if the program is traced again with line tables."""
     limits: str = "(?!)"
     """A pattern for its errors which say that it cannot take a tile, a grid or a tensor of some shape."""
@@ -32,7 +30,7 @@ class FrontendKind:
     """A module that the real compiler loads. A project's stub under the compiler's name lacks it, and is not hooked."""
 
 
-KINDS = {
+PACKAGES = {
     "flydsl": FrontendKind(
         "irguard.frontends.flydsl.frontend:FRONTEND",
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
@@ -46,19 +44,23 @@ KINDS = {
         "irguard.frontends.triton.frontend:FRONTEND",
         variables="TRITON_(?!LIB(CUDA|HIP)_PATH).*|AMDGCN_.*|DISABLE_(LLVM_OPT|PTXAS_OPT|MMA_V[35])|PTXAS_OPTIONS"
         "|USE_IR_LOC|LLVM_(EXTRACT_DI_LOCAL_VARIABLES|PASS_PLUGIN_PATH)|ALLOW_LHS_TMEM_LAYOUT_CONVERSION",
-        errors=(),
         limits="must be a power of 2|arange's end argument|maximum tensor numel|Input shapes should have"
         "|would take too long to compile|arange must fit|launcher takes 32-bit sizes"
         "|must be 16-byte aligned|Last dimension must be contiguous",
         native_module="triton._C.libtriton",
     ),
 }
-"""By the name of the compiler's package."""
+"""The front ends that hook a Python package, by its name."""
+KINDS = {
+    **PACKAGES,
+    "ir": FrontendKind("irguard.frontends.modules.frontend:PLAIN_IR", variables="IRGUARD_CLANG"),
+    "hip": FrontendKind("irguard.frontends.modules.frontend:HIP", variables="IRGUARD_CLANG"),
+}
 
 
 @functools.cache
-def named(name: str) -> "Frontend":
-    return cast("Frontend", pkgutil.resolve_name(KINDS[name].implementation))
+def named(name: str) -> Frontend:
+    return cast(Frontend, pkgutil.resolve_name(KINDS[name].implementation))
 
 
 def is_in_use(name: str) -> bool:
@@ -67,16 +69,29 @@ def is_in_use(name: str) -> bool:
     return KINDS[name].always_hooked and importlib.util.find_spec(name) is not None
 
 
-def in_use() -> list["Capture"]:
-    return [named(name).capture for name in KINDS if is_in_use(name)]
+def capture_of(package: str) -> Capture:
+    return cast(Capture, named(package).programs)
+
+
+def in_use() -> list[Capture]:
+    return [capture_of(name) for name in PACKAGES if is_in_use(name)]
 
 
 def with_launches(call: Call) -> Call:
     """The call with its launches worked out, which for FlyDSL means running its host function."""
-    launches = named(call.program.frontend).capture.launches(call)
+    launches = named(call.program.frontend).programs.launches(call)
     if call.only_copies:
         launches = tuple(replace(launch, only_copies=True) for launch in launches)
     return replace(call, launches=launches)
+
+
+@functools.lru_cache(maxsize=16)
+def machine_code(program: Program) -> MachineCode:
+    """For a launch, which a back end's refusal ends with `LaunchError`."""
+    try:
+        return named(program.frontend).back_end.machine_code(program)
+    except CodegenError as error:
+        raise LaunchError(error.finding) from error
 
 
 def with_large_tensors(launch: Launch) -> Launch:

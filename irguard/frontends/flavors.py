@@ -11,6 +11,8 @@ from pathlib import Path
 from irguard import frontends
 from irguard.model import Progress
 
+CLANG_VARIABLE = "IRGUARD_CLANG"
+
 
 @dataclass(frozen=True)
 class Flavor:
@@ -20,6 +22,8 @@ class Flavor:
     releases: tuple[tuple[str, str], ...] = ()
     """Package and version."""
     python: str | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+    """Set in its workers' environment. The flavor's clang is one of them."""
 
     @property
     def packages(self) -> tuple[str, ...]:
@@ -31,7 +35,7 @@ class Flavor:
         FlyDSL projects import Triton for other purposes, so Triton is hidden only if another flavor pins it.
         """
         pinned = {package for flavor in flavors for package in flavor.packages}
-        wanted = [name for name, kind in frontends.KINDS.items() if kind.always_hooked or name in pinned]
+        wanted = [name for name, kind in frontends.PACKAGES.items() if kind.always_hooked or name in pinned]
         return tuple(name for name in wanted if self.releases and name not in self.packages)
 
 
@@ -47,6 +51,8 @@ class FlavorUnavailable(Exception):
 
 
 def provide(flavor: Flavor, cache: Path, progress: Progress) -> Installation:
+    if (clang := dict(flavor.variables).get(CLANG_VARIABLE)) and shutil.which(clang) is None:
+        raise FlavorUnavailable(f"flavor {flavor.name}: {clang} is not installed")
     if flavor.python is not None:
         if shutil.which(flavor.python) is None:
             raise FlavorUnavailable(f"flavor {flavor.name}: {flavor.python} is not a program")

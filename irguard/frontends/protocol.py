@@ -20,7 +20,18 @@ class CodegenError(Exception):
         self.finding = finding
 
 
-class Capture(Protocol):
+class Programs(Protocol):
+    """What reads a front end's programs and calls."""
+
+    def identify(self) -> Compiler: ...
+
+    def launches(self, call: Call) -> tuple[Launch, ...]: ...
+
+    def launcher_lines(self, launcher: str) -> list[str]:
+        """A program's `launcher`, laid out for a diff."""
+
+
+class Capture(Programs, Protocol):
     """Hooks a compiler, so that what it compiles and launches comes to irguard.
 
     Importing a front end must not import its compiler, since the parent process calls `launcher_lines`.
@@ -32,8 +43,6 @@ class Capture(Protocol):
     def folder(self) -> str:
         """Where the compiler's package is. No finding is blamed on a line in there."""
 
-    def identify(self) -> Compiler: ...
-
     def capturing(self, arch: str, stream_type: type | None) -> contextlib.AbstractContextManager[None]:
         """Inside this block, compile for `arch`, and report each program and each call to the current `Session`."""
 
@@ -42,11 +51,6 @@ class Capture(Protocol):
 
     def interleave_threads(self, patched: bool) -> None:
         """Make tracing threads take turns. `patched` also fixes the compiler's own `thread_bug`."""
-
-    def launches(self, call: Call) -> tuple[Launch, ...]: ...
-
-    def launcher_lines(self, launcher: str) -> list[str]:
-        """A program's `launcher`, laid out for a diff."""
 
 
 class BackEnd(NamedTuple):
@@ -70,7 +74,8 @@ class NativeLaunch(NamedTuple):
 
 
 class Frontend(NamedTuple):
-    capture: Capture
+    programs: Programs
+    """For one of `frontends.PACKAGES`, it is a `Capture`."""
     back_end: BackEnd
     native: NativeLaunch
 

@@ -39,6 +39,8 @@ class Session:
     """By default a call is only hashed: one made on import has no device to run on."""
     can_reach: Callable[[int], bool] = lambda address: True
     """Whether the card has memory at an address. Triton's launcher asks that of each tensor."""
+    allocate: Callable[[str, bytes], Any] = lambda name, data: None
+    """A tensor on the device for a global variable, from its name and its first contents."""
     on_attach: Callable[[Capture], None] = lambda frontend: None
     """Called once a compiler is hooked: at the start, or when the project's code imports it."""
     folder: Path | None = None
@@ -68,12 +70,12 @@ def capturing(session: Session, stream_type: type | None = None) -> Iterator[Ses
 
     def attach(name: str) -> None:
         if frontends.is_in_use(name):
-            stack.enter_context(frontends.named(name).capture.capturing(session.arch, stream_type))
-            session.on_attach(frontends.named(name).capture)
+            stack.enter_context(frontends.capture_of(name).capturing(session.arch, stream_type))
+            session.on_attach(frontends.capture_of(name))
 
     try:
         with stack:
-            for name in frontends.KINDS:
+            for name in frontends.PACKAGES:
                 attach(name)
                 if not frontends.is_in_use(name):
                     stack.enter_context(when_imported(name, functools.partial(attach, name)))
@@ -86,6 +88,11 @@ def current() -> Session:
     if active is None:
         raise RuntimeError("this launcher was compiled under irguard.emulate(), so it runs only there")
     return active
+
+
+def unwatched() -> contextlib.AbstractContextManager[Any]:
+    """As the session's, if there is one."""
+    return active.unwatched() if active else contextlib.nullcontext()
 
 
 def hook(owner: Any, name: str, substitute: Callable[..., Any]) -> None:

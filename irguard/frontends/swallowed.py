@@ -41,7 +41,7 @@ class _Failure:
 
     @property
     def may_be_passed_over(self) -> bool:
-        return self.is_refusal or _package_of(self.catcher) in frontends.KINDS
+        return self.is_refusal or _package_of(self.catcher) in frontends.PACKAGES
 
     def is_replaced_by(self, kernel: str) -> bool:
         """By a launch that is being made now: if the call that caught the error is still running, it is a retry."""
@@ -184,7 +184,7 @@ def _package_of(frame: FrameType | None) -> str:
 
 def calling_line() -> Frame | None:
     for frame, line in traceback.walk_stack(sys._getframe()):
-        if _package_of(frame) not in ("irguard", *frontends.KINDS):
+        if _package_of(frame) not in ("irguard", *frontends.PACKAGES):
             return Frame(frame.f_code.co_filename, line)
     return None
 

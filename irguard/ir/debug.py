@@ -84,23 +84,27 @@ class DebugWriter:
     def location(self, stack: Sequence[Frame], scope: str) -> str:
         """The text of a location within `scope`. Nodes are added for its callers."""
         (path, line), *callers = stack
-        file = self._add(f'!DIFile(filename: {_quoted(path)}, directory: "")')
-        block = self._add(f"!DILexicalBlockFile(scope: {scope}, file: {file}, discriminator: 0)")
-        caller = f", inlinedAt: {self._add(self.location(callers, scope))}" if callers else ""
+        file = self.add(f'!DIFile(filename: {quoted(path)}, directory: "")')
+        block = self.add(f"!DILexicalBlockFile(scope: {scope}, file: {file}, discriminator: 0)")
+        caller = f", inlinedAt: {self.add(self.location(callers, scope))}" if callers else ""
         return f"!DILocation(line: {line}, scope: {block}{caller})"
 
     def name_parameters(self, function: str, names: Mapping[int, str]) -> None:
         if scope := self._subprograms.get(function):
             for index, name in names.items():
-                self._add(f"!DILocalVariable(name: {_quoted(name)}, arg: {index + 1}, scope: {scope})")
+                self.add(f"!DILocalVariable(name: {quoted(name)}, arg: {index + 1}, scope: {scope})")
 
     def name_variable(self, symbol: str, name: str) -> None:
-        self._add(f"distinct !DIGlobalVariable(name: {_quoted(name)}, linkageName: {_quoted(symbol)})")
+        self.add(f"distinct !DIGlobalVariable(name: {quoted(name)}, linkageName: {quoted(symbol)})")
+
+    def subprogram(self, line: int) -> str:
+        return self.add(f"distinct !DISubprogram(line: {line}, scopeLine: {len(self._nodes)})")
 
     def empty(self) -> str:
-        return self._add("!{}")
+        return self.add("!{}")
 
-    def _add(self, text: str) -> str:
+    def add(self, text: str) -> str:
+        """Gives the node's name."""
         return self._nodes.setdefault(text, f"!{self._first + len(self._nodes)}")
 
 
@@ -109,6 +113,6 @@ def _subprograms(text: str) -> dict[str, str]:
 
 
 @lru_cache(maxsize=256)
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     escaped = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in os.fsencode(text))
     return f'"{"".join(escaped)}"'

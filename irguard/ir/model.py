@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from irguard.ir import types
 from irguard.ir.types import VOID, Type
 
 FROM_LIBRARY = "irguard.library"
@@ -10,6 +11,10 @@ FROM_LIBRARY = "irguard.library"
 
 class ParseError(ValueError):
     """Text that is not LLVM IR as this package knows it."""
+
+    def __init__(self, message: str, location: "Location | None" = None) -> None:
+        super().__init__(message)
+        self.location = location or Location()
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,5 +121,22 @@ class Function:
     parameters: tuple[Local, ...]
     parameters_text: str
     """As they are printed, with their attributes."""
+    by_reference: dict[int, Type] = field(default_factory=dict)
+    """By position, the type of each `byref` parameter: the launch passes that, and the kernel gets its address."""
     blocks: dict[str, list[Instruction]] = field(default_factory=dict)
     """By label, the entry first."""
+
+
+def initial_bytes(constant: Operand | None, type: Type) -> bytes:
+    """What a global variable starts as."""
+    data = bytearray(types.allocation_size(type))
+    if constant is not None and not isinstance(constant, Constant):
+        raise ValueError("its initializer is an address")
+    if constant and isinstance(constant.value, int):
+        return constant.value.to_bytes(len(data), "little")
+    if constant and isinstance(constant.value, tuple):
+        for index, member in enumerate(constant.value):
+            part = initial_bytes(member, member.type)
+            start = types.field_offsets(type)[index] if isinstance(type, types.Struct) else index * len(part)
+            data[start : start + len(part)] = part
+    return bytes(data)

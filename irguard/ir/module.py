@@ -77,6 +77,9 @@ class Module:
         parameters = tuple(map(self._parameter, split(printed)))
         result = self._syntax.typed(skip_attributes(_LINKAGE.sub("", header[1], count=1)))[0]
         function = Function(name, result, parameters, printed)
+        for index, parameter in enumerate(split(printed)):
+            if " byref(" in parameter:
+                function.by_reference[index] = self._syntax.typed(parameter.partition(" byref(")[2])[0]
         # An entry block with no label takes the number after the last unnamed parameter's.
         label = str(sum(parameter.name.isdigit() for parameter in parameters))
         for position, line in enumerate(self._body(end)):
@@ -90,7 +93,7 @@ class Module:
         return function
 
     def _parameter(self, text: str) -> Local:
-        if " byref(" in text or " byval(" in text:
+        if " byval(" in text:
             raise ParseError(f"cannot read the parameter `{text}`")
         return Local(self._syntax.typed(text)[0], unquote(text.rpartition("%")[2]))
 
@@ -114,11 +117,13 @@ class Module:
         try:
             instruction = self._syntax.instruction(rest)
         except (ValueError, LookupError, TypeError) as error:
-            raise ParseError(f"cannot read `{line}`: {error}") from error
+            node = dict(_ATTACHMENT.findall(line)).get("dbg")
+            raise ParseError(f"cannot read `{text}`: {error}", self.location(node)) from error
         instruction.result = unquote(result[1:]) if result else None
         instruction.position, instruction.text = position, text
-        if attached and attached[1] == "dbg":
+        if attached and attached[1] == "dbg" and attached.end() == len(line):
             instruction.debug = attached[2]
-        if attached and (attached[1] != "dbg" or attached.end() < len(line)):
+        elif attached:
             instruction.attachments = tuple(_ATTACHMENT.findall(line, attached.start()))
+            instruction.debug = dict(instruction.attachments).get("dbg")
         return instruction

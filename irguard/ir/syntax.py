@@ -25,12 +25,12 @@ _FLAGS = re.compile(
 )
 _ATTRIBUTES = re.compile(
     r"(?:(?:noundef|nonnull|inreg|signext|zeroext|noalias|nocapture|readonly|writeonly|readnone|immarg|returned"
-    r"|nofree|writable|dead_on_\w+|fastcc|ccc|amdgpu_gfx|align \d+"
-    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes)\((?:[^()]|\([^()]*\))*\))(?: |$))*"
+    r"|nofree|writable|noext|dead_on_\w+(?:\(\d+\))?|fastcc|coldcc|ccc|amdgpu_gfx|align \d+|align\(\d+\)"
+    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes|byref|sret)\((?:[^()]|\([^()]*\))*\))(?: |$))*"
 )
 _ORDERINGS = re.compile(r'(?: ?syncscope\("([^"]*)"\))?((?: ?\b(?:unordered|monotonic|acq\w+|release|seq_cst))+)$')
 _CALLEE = re.compile(rf'(?:\([^@]*\) )?(?:([@%]{NAME})|asm (?:\w+ )*"([^"]*)", "([^"]*)")\(')
-_INCOMING = re.compile(rf"\[ (.*), %({NAME}) \]")
+_INCOMING = re.compile(rf"\[\s*(.*?)\s*,\s*%({NAME})\s*\]")
 _LABEL = re.compile(rf"label %({NAME})")
 _COMMENT = re.compile(r'("[^"]*")|/\*.*?\*/ ?')
 _ESCAPE = re.compile(rb"\\(?:(\\)|([0-9A-Fa-f]{2}))")
@@ -191,6 +191,8 @@ class Syntax:
             return Expression(type, self.instruction(f"{head} {body}"))
         if isinstance(type, Float):
             return Constant(type, float_bits(type, text))
+        if text.startswith(("u0x", "s0x")):
+            text = str(int(text[1:], 16))
         return Constant(type, int(text) % (1 << types.bits_of(type)))
 
     def instruction(self, text: str) -> Instruction:
@@ -277,7 +279,10 @@ class Syntax:
 
     def _phi(self, opcode: str, text: str) -> Instruction:
         type, rest = self.typed(text)
-        pairs = [pair for piece in split(rest) for pair in _INCOMING.findall(piece)]
+        matches = [_INCOMING.fullmatch(piece) for piece in split(rest)]
+        if not all(matches):
+            raise ParseError("each of a phi's operands is written `[ value, %block ]`")
+        pairs = [(match[1], match[2]) for match in matches if match]
         operands = tuple(self.value(type, value) for value, _ in pairs)
         return Instruction(opcode, type, operands, labels=tuple(unquote(label) for _, label in pairs))
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from irguard.files import PACKAGE
 from irguard.isolation.dependencies import Dependency, FileVersion, Observations, Source, listing, look_at
-from irguard.isolation.store import DiskStore, T
 from irguard.model import sha256
+from irguard.store import DiskStore, T
 
 # Two edits within one tick of a file system's clock leave the same timestamps, so a recent file is always read.
 _SETTLED_AFTER_NS = 3 * 10**9

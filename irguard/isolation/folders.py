@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irguard.isolation.messages import Job
-from irguard.isolation.store import DiskStore
+from irguard.store import DiskStore
 
 
 @dataclass(frozen=True)

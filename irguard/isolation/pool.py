@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Generic
 from irguard.isolation.cache import ResultCache
 from irguard.isolation.folders import Folders
 from irguard.isolation.messages import Done, Failure, Job, T, Timeout
-from irguard.isolation.store import DiskStore
 from irguard.model import Finding, Kind, Progress, sha256
+from irguard.store import DiskStore
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -5,6 +5,7 @@ import functools
 import importlib.machinery
 import os
 import pathlib
+import re
 import shutil
 import site
 import sys
@@ -150,10 +151,10 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 
 
 def _starts_our_tool(event: str, args: tuple[Any, ...]) -> bool:
-    """Such as the emulated card's `rocminfo`, which always says the same."""
+    """Such as the emulated card's `rocminfo`, which always says the same. What its hipcc reads is not seen."""
     with paused():
         program = event in ("subprocess.Popen", "os.posix_spawn") and shutil.which(os.fsdecode(args[0]))
-    return bool(program and program.startswith(_ignored_folders) and "/irguard-rocm-" in program)
+    return bool(program and program.startswith(_ignored_folders) and re.search(r"/irguard-rocm-(?!.*/hipcc$)", program))
 
 
 def _note_unrepeatable(action: str) -> None:

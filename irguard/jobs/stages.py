@@ -22,6 +22,7 @@ class LoadCompilers(Job[None]):
     pinned: tuple[str, ...]
     hidden: tuple[str, ...]
     """Compilers' packages, as `pinned` are."""
+    variables: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

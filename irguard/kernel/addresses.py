@@ -4,6 +4,13 @@ from irguard.kernel.arrays import Array
 
 LDS_APERTURE = 1 << 48
 """Where LDS appears among flat addresses; no host address is so high."""
+IMPLICIT_ARGUMENTS = 2 << 48
+"""Where the arguments that the runtime adds appear to be."""
+OWN_ARGUMENTS = 4 << 48
+ARGUMENT_SPACING = 1 << 20
+"""A kernel's `byref` arguments appear from `OWN_ARGUMENTS` on, this far apart."""
+PRIVATE_APERTURE = 5 << 48
+"""Where a lane's private arrays appear among flat addresses."""
 NOWHERE = -(1 << 62)
 """The global address of a lane that takes no part in a copy."""
 MASKED_LDS = range(2**31 - 1, 2**31 + 2**20)

@@ -1,5 +1,6 @@
 """What a running operation can read besides its inputs: the launch, the execution mask and hardware registers."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import NoReturn
@@ -28,6 +29,8 @@ class Context:
     """Hardware registers that inline assembly names, such as `m0`."""
     issuing: Array | None = None
     """During a tensor copy, the execution mask. `active` then has whole waves, and a lane is a piece of the tile."""
+    on_print: Callable[[str, Sequence[Array]], None] = lambda step, operands: None
+    """Takes each step of a `printf`: `begin`, `string` or `numbers`, with the operands of the library's call."""
 
     def all_lanes(self, x: Array) -> Array:
         """`x` with its lane axis at full length."""

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from irguard import ir
-from irguard.kernel import graph
+from irguard.kernel import graph, routines
 from irguard.kernel import operations as ops
 from irguard.kernel.decoder import Decoder, without_collection
 from irguard.kernel.graph import Block
@@ -13,6 +13,7 @@ from irguard.kernel.passes import (
     barriers,
     half_overflow,
     implicit_arguments,
+    own_arguments,
     polling,
     private_memory,
     pruning,
@@ -32,13 +33,13 @@ def load_kernel(text: str, name: str, target: Target, shortcuts: bool = True, re
     """`rewrite` is a pass of the caller's. It gets the graph as the decoder left it, before the usual passes."""
     try:
         with without_collection():
-            module = load_module(text)
+            module = load_module(routines.linked(text))
             blocks = Decoder(module, target).kernel(name)
             if rewrite:
                 rewrite(blocks, target)
             return Kernel(module, name, blocks, shortcuts)
     except ir.ParseError as error:
-        raise Unsupported("LLVM IR syntax", reason=str(error)) from error
+        raise Unsupported("LLVM IR syntax", error.location.file, error.location.line, str(error)) from error
     except ir.types.UnsizedType as error:  # of a parameter or a phi
         raise Unsupported("a type", reason=str(error)) from error
 
@@ -49,6 +50,7 @@ class Kernel:
         self.name = name
         blocks = list(barriers.split(blocks))
         implicit_arguments.resolve(blocks)
+        own_arguments.resolve(blocks)
         private_memory.promote(blocks)
         half_overflow.clamp(blocks)
         if shortcuts:

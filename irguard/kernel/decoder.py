@@ -12,11 +12,12 @@ import numpy as np
 from irguard.ir import Module, types
 from irguard.ir import model as ir
 from irguard.ir.types import Type
-from irguard.kernel import arrays, instructions
+from irguard.kernel import arrays, instructions, routines
+from irguard.kernel.addresses import ARGUMENT_SPACING, OWN_ARGUMENTS
 from irguard.kernel.builder import INSTRUCTIONS, Builder
 from irguard.kernel.denormals import DenormalMode
 from irguard.kernel.graph import Block, Edge, reverse_postorder
-from irguard.kernel.operations import AddressOf, Branch, Operation, Parameter, Site, Value, new_phi
+from irguard.kernel.operations import AddressOf, Branch, Compute, Operation, Parameter, Site, Value, new_phi
 from irguard.kernel.registry import INLINE_ASM
 from irguard.model import Target, Unsupported
 
@@ -31,6 +32,8 @@ class InlinedCall:
     values: dict[str, Value]
     blocks: dict[str, Block]
     callers: tuple[str, ...]
+    called_at: str | None
+    """The `!dbg` node of the call, for instructions that have no line of their own."""
     continuation: Block | None
     result: Value | None
     edges: dict[tuple[str, str], list[Edge]] = field(default_factory=dict)
@@ -44,6 +47,7 @@ class Decoder:
         self._module = module
         self._target = target
         self._denormals = DenormalMode()
+        self._by_reference: dict[int, Type] = {}
         self._entry = Block()
         self._block = self._entry
         self._constants: dict[int, tuple[ir.Operand, Value]] = {}
@@ -54,7 +58,13 @@ class Decoder:
         function = self._module.function(name)
         self._denormals = DenormalMode.of(self._module.attributes(name))
         site = Site(name, self._module, None)
-        args = [self._parameter(site, parameter.type, index, 0) for index, parameter in enumerate(function.parameters)]
+        self._by_reference = function.by_reference
+        args = [
+            Value(parameter.type, arrays.from_bits(parameter.type, [OWN_ARGUMENTS + index * ARGUMENT_SPACING]))
+            if index in function.by_reference
+            else self._parameter(site, parameter.type, index, 0)
+            for index, parameter in enumerate(function.parameters)
+        ]
         self._inline(function, args, site, None, ())
         return reverse_postorder(self._entry, lambda block: block.successors)
 
@@ -62,7 +72,27 @@ class Decoder:
         if isinstance(type, types.Struct | types.Array):
             fields = zip(type.fields, types.field_offsets(type), strict=True)
             return Value(type, members=tuple(self._parameter(site, t, index, offset + at) for t, at in fields))
+        if isinstance(type, types.Vector) and type.element.bits == 64:  # each may point into another tensor
+            elements = [self._parameter(site, type.element, index, offset + 8 * at) for at in range(type.count)]
+            return self._vector(type, elements)
         return self._at_entry(Parameter(site, (), index, offset), type)
+
+    def _field(self, frame: InlinedCall, load: ir.Instruction, site: Site) -> Value | None:
+        """A load from a fixed place in a `byref` argument is a parameter like any other."""
+        pointer, address = self._value(frame, load.operands[0]), 0
+        while isinstance(step := pointer.definition, Compute) and step.meaning == "step":
+            if step.inputs[1].constant is None:
+                return None
+            pointer, address = (
+                step.inputs[0],
+                address + int(arrays.signed(step.inputs[1].constant).item()) * step.stride,
+            )
+        if pointer.constant is None:
+            return None
+        index, offset = divmod(int(pointer.constant.item(0)) + address - OWN_ARGUMENTS, ARGUMENT_SPACING)
+        whole = self._by_reference.get(index)
+        is_inside = whole is not None and offset + types.store_size(load.type) <= types.store_size(whole)
+        return self._parameter(site, load.type, index, offset) if is_inside else None
 
     def _at_entry(self, operation: Operation, type: Type) -> Value:
         operation.result = Value(type, definition=operation)
@@ -77,6 +107,7 @@ class Decoder:
             {parameter.name: arg for parameter, arg in zip(function.parameters, args, strict=True)},
             {label: Block() for label in labels},
             (*callers, function.name),
+            site.debug,
             continuation,
             None if function.result == types.VOID else new_phi(site, function.result),
         )
@@ -95,16 +126,17 @@ class Decoder:
 
     def _instruction(self, frame: InlinedCall, label: str, instruction: ir.Instruction) -> None:
         name = INLINE_ASM if instruction.asm else instruction.callee or instruction.opcode
-        site = Site(name, self._module, instruction.debug, instruction)
+        has_line = frame.called_at is None or self._module.debug.stack(instruction.debug)
+        site = Site(name, self._module, instruction.debug if has_line else frame.called_at, instruction)
         result: Value | None = None
         if name == "phi":
             result = new_phi(site, instruction.type)
             frame.phis.append((label, instruction, result))
         elif name in ("br", "switch", "ret"):
             self._terminate(frame, label, instruction, site)
-        elif instruction.callee and self._module.defines(name):
+        elif instruction.callee and self._module.defines(routines.callee_of(instruction)):
             result = self._call(frame, instruction, site)
-        else:
+        elif not (name == "load" and self._by_reference and (result := self._field(frame, instruction, site))):
             result = self._emit(frame, instruction, site, self._block.operations)
             if name == "unreachable":
                 self._block.branch = Branch(site, ())
@@ -128,7 +160,9 @@ class Decoder:
             raise Unsupported("call", site.location.file, site.location.line, f"{site.name} is recursive")
         args = [self._value(frame, operand) for operand in instruction.operands]
         continuation = Block()
-        result = self._inline(self._module.function(site.name), args, site, continuation, frame.callers)
+        result = self._inline(
+            self._module.function(routines.callee_of(instruction)), args, site, continuation, frame.callers
+        )
         self._block = continuation
         return result
 
@@ -185,16 +219,16 @@ class Decoder:
         if isinstance(operand.value, tuple):
             elements = [self._value(frame, element).constant for element in operand.value]
             if any(element is None for element in elements):
-                return self._vector_with_addresses(frame, type, operand.value)
+                return self._vector(type, [self._value(frame, element) for element in operand.value])
             return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
         return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
 
-    def _vector_with_addresses(self, frame: InlinedCall, type: Type, elements: tuple[ir.Operand, ...]) -> Value:
+    def _vector(self, type: Type, elements: list[Value]) -> Value:
         site = Site("insertelement", self._module, None)
         b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
         vector = b.constant(type, 0)
         for place, element in enumerate(elements):
-            vector = b.emit("insertelement", type, vector, self._value(frame, element), b.constant(types.I32, place))
+            vector = b.emit("insertelement", type, vector, element, b.constant(types.I32, place))
         return vector
 
 

@@ -6,8 +6,9 @@ from functools import reduce
 from operator import and_
 from typing import TypeVar
 
+from irguard.ir import types
 from irguard.kernel.arrays import Array
-from irguard.kernel.operations import Branch, Depart, MemoryOperation, Operation, Value
+from irguard.kernel.operations import Branch, Compute, Depart, MemoryOperation, Operation, Phi, Value
 
 Node = TypeVar("Node", bound=Hashable)
 Fetch = Callable[[list[Array]], Sequence[Array]]
@@ -162,6 +163,26 @@ def blocks_before(
         return [each for each in successors(block) if each is not join]
 
     return {block for start in starts if start is not join for block in reverse_postorder(start, onward)}
+
+
+def pointer_origins(pointer: Value) -> list[Value]:
+    """The pointers that it is computed or chosen from, where they first appear in its address space."""
+    queue, origins = [pointer], []
+    seen = {pointer}
+    for value in queue:
+        operation = value.definition
+        is_derived = isinstance(operation, Phi) or (isinstance(operation, Compute) and operation.meaning != "read")
+        earlier = [it for it in operation.inputs if _is_wide_pointer(it)] if operation and is_derived else []
+        if not earlier:
+            origins.append(value)
+        queue += [it for it in dict.fromkeys(earlier) if it not in seen]
+        seen.update(earlier)
+    return origins
+
+
+def _is_wide_pointer(value: Value) -> bool:
+    element = value.type.element if isinstance(value.type, types.Vector) else value.type
+    return isinstance(element, types.Pointer) and element.bits == 64
 
 
 def within_registers(operation: Operation) -> Sequence[Value]:

@@ -108,6 +108,8 @@ class Launch:
     """As its call says."""
     in_large_storages: tuple[Extent, ...] = field(default=(), compare=False)
     """The arguments whose storage is larger than the smallest reach. A suite gives none of these either."""
+    variables: tuple[tuple[str, int], ...] = ()
+    """The name and address of each global variable that the kernel shares with the host and with other kernels."""
 
     @property
     def cluster_size(self) -> Dim3:

@@ -27,7 +27,7 @@ class Unusable:
 def try_each(project: Project, flavors: Sequence[str]) -> Iterator[tuple[str, Compiler | Unusable]]:
     """Each compiler that a flavor does not hide. A project's own stub under a compiler's name is left out."""
     every = project.settings.flavors
-    pairs = [(f, name) for f in flavors for name in frontends.KINDS if name not in every[f].hidden(every.values())]
+    pairs = [(f, name) for f in flavors for name in frontends.PACKAGES if name not in every[f].hidden(every.values())]
     answers = project.workers.map([WorkRequest(TryCompiler(name), f) for f, name in pairs], "trying each compiler")
     failed = {pair: answer.finding for pair, answer in zip(pairs, answers, strict=True) if isinstance(answer, Failure)}
     for (flavor, package), answer in zip(pairs, answers, strict=True):

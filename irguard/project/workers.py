@@ -12,10 +12,10 @@ from irguard.devices import EMULATOR, DeviceKind
 from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_hand, provide
 from irguard.isolation.messages import Failure, Job, T, Timeout
 from irguard.isolation.pool import Order, Pool, Recipe, Stage
-from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import Entry, EntryId, Finding, Kind, Progress, SubjectKind
-from irguard.settings import Settings, cache_folder
+from irguard.settings import Settings
+from irguard.store import DiskStore, cache_folder
 from irguard.subjects import SUITES, SubjectSource
 
 _SECONDS_TO_LOAD = 600
@@ -80,7 +80,7 @@ def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
 
 class Workers:
     def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
-        self.store = DiskStore(cache_folder() / "store")
+        self.store = DiskStore.shared()
         self.jobs = jobs or len(os.sched_getaffinity(0))
         self._settings = settings
         self._progress = progress
@@ -140,7 +140,9 @@ class Workers:
         """It may depend on nothing of the request but its `_NEEDS`."""
         settings, usual = self._settings, self._usual
         flavor = settings.flavors[asked.flavor]
-        compilers = LoadCompilers(installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()))
+        compilers = LoadCompilers(
+            installation.paths, flavor.packages, flavor.hidden(settings.flavors.values()), flavor.variables
+        )
         preload: tuple[str, ...] = ()
         if device := _device_of(asked):
             subject_package = asked.kind.implementation.rpartition(".")[0]

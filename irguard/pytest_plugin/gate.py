@@ -12,13 +12,13 @@ from irguard import settings
 from irguard.commands.check import check
 from irguard.commands.run import run
 from irguard.files import locked
-from irguard.isolation.store import DiskStore
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.project import matrix
 from irguard.project.project import Project
 from irguard.project.running import choose_device
 from irguard.project.selection import Selection
 from irguard.render.results import describe
+from irguard.store import DiskStore
 
 Batch = Outcome | str
 """The results of one stage, or why it could not start."""

@@ -1,18 +1,16 @@
 """`[tool.irguard]` as checked values, with their defaults."""
 
 import math
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from irguard import frontends
 from irguard.frontends.flavors import Flavor
 from irguard.model import CannotStart, Level
 from irguard.model.targets import AssumedCard, target_for
-from irguard.settings import existing_tests, waivers
+from irguard.settings import existing_tests, flavors, waivers
 from irguard.settings.existing_tests import ExistingTests
 from irguard.settings.pyproject import find_root, read_section
 from irguard.settings.waivers import Waiver
@@ -20,7 +18,6 @@ from irguard.settings.waivers import Waiver
 LARGEST_NUMBER = 1_000_000
 """Of seconds or megabytes. A much longer wait overflows the system's timers."""
 _MODULE = r"[^\W\d]\w*(\.\w+)*"
-_PIN = re.compile(rf"\s*({'|'.join(frontends.KINDS)})\s*==\s*(\d[\w.+!]*)\s*", re.I)
 _OF_EMULATION = {"waivers", "setup", "tests", "cards", "explore"}
 _DEFAULTS = {"goldens": "goldens", "require": "run", "timeout": 120, "run-timeout": 600, "cache-limit-mb": 2048}
 
@@ -57,15 +54,7 @@ class Settings:
     @property
     def names_flavors(self) -> bool:
         """If not, every suite is for the one flavor, which is what is installed."""
-        return any(flavor.releases or flavor.python for flavor in self.flavors.values())
-
-
-def cache_folder() -> Path:
-    if folder := os.environ.get("IRGUARD_CACHE_DIR"):
-        return Path(folder).absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("irguard")
+        return any(flavor.releases or flavor.python or flavor.variables for flavor in self.flavors.values())
 
 
 def load(start: Path) -> Settings:
@@ -137,7 +126,7 @@ def _resolve(root: Path, section: Any, needs_entries: bool) -> Settings:
         tests=tests,
         goldens=root / expect("goldens", is_folder, "it names a folder that holds nothing but goldens"),
         require=Level(expect("require", values["require"] in levels, f"it is one of {', '.join(levels)}")),
-        flavors=_flavors(root, values.get("flavors")),
+        flavors=flavors.parse(values.get("flavors"), root),
         setup=expect("setup", setup is None or _matches(rf"{_MODULE}(:\w+)?", setup), 'it is "module:function"'),
         timeout=positive("timeout"),
         run_timeout=positive("run-timeout"),
@@ -171,35 +160,6 @@ def _cards(table: Any) -> dict[str, AssumedCard]:
             raise ValueError(f"the card of {arch} is {card!r}; a card is written as {example}")
         cards[arch] = AssumedCard(*values)
     return cards
-
-
-def _flavors(root: Path, table: Any) -> dict[str, Flavor]:
-    if table is None:
-        return {"installed": Flavor("installed")}
-    if not isinstance(table, dict) or not table:
-        raise ValueError(f"flavors is {table!r}; it is a table of at least one flavor, or is left out")
-    flavors = {}
-    for name, value in table.items():
-        if not _matches(r"\w[\w.+-]*", name):
-            raise ValueError(f"a flavor is named {name!r}; a name has only letters, digits and `_.+-`")
-        if releases := _releases(value):
-            flavors[name] = Flavor(name, releases)
-        elif isinstance(value, dict) and value.keys() == {"python"} and isinstance(value["python"], str):
-            flavors[name] = Flavor(name, python=str(root / os.path.expanduser(value["python"])))
-        else:
-            raise ValueError(
-                f'flavor {name} is {value!r}; a flavor is one release, such as "flydsl==0.5.0", '
-                'a list with one release of each compiler, such as ["flydsl==0.5.0", "triton==3.9.0"], '
-                'or an environment, such as { python = "/opt/flydsl/bin/python" }'
-            )
-    return flavors
-
-
-def _releases(value: Any) -> tuple[tuple[str, str], ...]:
-    """Empty unless every item is a pin, each of another package."""
-    items = value if isinstance(value, list) else [value]
-    pins = {pin[1].lower(): pin[2] for item in items if isinstance(item, str) and (pin := _PIN.fullmatch(item))}
-    return tuple(sorted(pins.items())) if len(pins) == len(items) else ()
 
 
 def _matches(pattern: str, value: Any) -> bool:

@@ -13,7 +13,7 @@ from irguard.subjects.results import Ran
 
 def toolchain_of(programs: Iterable[Program]) -> Toolchain:
     used = sorted({program.frontend for program in programs})
-    return Toolchain(tuple(frontends.named(name).capture.identify() for name in used))
+    return Toolchain(tuple(frontends.named(name).programs.identify() for name in used))
 
 
 def toolchain_in_use() -> Toolchain:

@@ -5,6 +5,7 @@ import os
 import traceback
 from collections.abc import Collection, Iterator
 
+from irguard.card import hip
 from irguard.card.extended.gpu import extended_card
 from irguard.card.virtual_cuda import Stream
 from irguard.devices.base import Device
@@ -82,6 +83,8 @@ def complete_log(
     Unless the `shown` errors are expected, add the findings that explain them.
     """
     device.settle()
+    if (kept := hip.take_kept()) is not None:
+        device.log.note_exception(kept)
     device.report([*children.take_findings(device), *swallowed.take(shown, skipped_for)])
     if not is_expected:
         device.report([finding for error in shown if (finding := getattr(error, "irguard_finding", None))])

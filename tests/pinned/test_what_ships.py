@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from irguard.settings import cache_folder
+from irguard.store import cache_folder
 from tests.pinned.conftest import commit, pinning
 from tests.triton_gate.support import TRITONS
 

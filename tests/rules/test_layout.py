@@ -40,7 +40,7 @@ def test_all_code_that_is_named_in_a_string_exists():
     ]
     kinds = [kind.implementation for kind in (*devices.KINDS.values(), subjects.SUITES, subjects.TESTS)]
     assert handlers and all(callable(pkgutil.resolve_name(name)) for name in handlers + kinds)
-    assert all(frontends.named(name).capture for name in frontends.KINDS)
+    assert all(frontends.capture_of(name) for name in frontends.KINDS)
 
 
 def test_no_folder_holds_more_than_20_modules():

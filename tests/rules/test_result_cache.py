@@ -4,7 +4,7 @@ import random
 
 from irguard.isolation.cache import ResultCache
 from irguard.isolation.dependencies import Dependency, Observations, Source
-from irguard.isolation.store import DiskStore
+from irguard.store import DiskStore
 
 KEYS = ["a", "b", "c", "d"]
 
@@ -37,5 +37,5 @@ def test_a_value_whose_class_has_moved_reads_as_absent(tmp_path, monkeypatch):
     store = DiskStore(tmp_path)
     store.put("key", DiskStore(tmp_path))
     assert store.get("key") == store
-    monkeypatch.delattr("irguard.isolation.store.DiskStore")
+    monkeypatch.delattr("irguard.store.DiskStore")
     assert store.get("key") is None

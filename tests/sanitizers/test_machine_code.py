@@ -12,6 +12,7 @@ import pytest
 from irguard import settings
 from irguard.frontends.flavors import provide
 from irguard.model import Progress
+from irguard.store import cache_folder
 from tests.emulator.harness import run
 from tests.emulator.sources import kernel, kinds
 from tests.support import REPOSITORY, Project
@@ -147,7 +148,7 @@ JOBS = [
 def assembly(flavor, tmp_path_factory):
     """By architecture and IR: the instructions, a line each."""
     project, jobs = Project(tmp_path_factory.mktemp("assembly")), list(dict.fromkeys(JOBS))
-    paths = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).paths
+    paths = provide(settings.load(REPOSITORY).flavors[flavor], cache_folder(), Progress()).paths
     file = project.write("jobs.json", json.dumps([(arch, compilable(text)) for arch, text in jobs]))
     done = project.python(Path(__file__).with_name("assemble.py"), file, env={"PYTHONPATH": ":".join(paths)})
     assert done.code == 0, done.err

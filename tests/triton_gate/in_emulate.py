@@ -12,8 +12,8 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 import irguard
 from irguard.frontends import session
+from irguard.frontends.debug_info import plain_ir
 from irguard.frontends.triton import native
-from irguard.frontends.triton.debug_info import plain_ir
 from kernels.add_rmsnorm import Spec, Tile, add_rmsnorm
 from kernels.add_rmsnorm.dispatch import bands
 from kernels.add_rmsnorm.reference import add_rmsnorm_reference

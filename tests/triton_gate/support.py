@@ -4,7 +4,7 @@ from pathlib import Path
 
 from irguard.frontends.flavors import Flavor, provide
 from irguard.model import Progress
-from irguard.settings import cache_folder
+from irguard.store import cache_folder
 from tests.support import REPOSITORY, Project
 
 TRITONS = {"triton36": "triton==3.6.0", "triton39": "triton==3.9.0"}

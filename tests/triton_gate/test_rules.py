@@ -8,9 +8,9 @@ from unittest.mock import Mock
 import pytest
 
 from irguard import devices, frontends, settings
+from irguard.frontends.debug_info import plain_ir, plain_isa
 from irguard.frontends.flavors import Flavor
 from irguard.frontends.imports import when_imported
-from irguard.frontends.triton.debug_info import plain_ir, plain_isa
 from irguard.frontends.tuning import Tuning
 from irguard.goldens import evidence
 from irguard.model import CannotStart, Compiler, Level, Toolchain

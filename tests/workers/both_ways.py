@@ -15,9 +15,9 @@ from flydsl.compiler import jit_function
 from irguard.frontends import session
 from irguard.frontends.flydsl import frontend, locations, speedups
 from irguard.isolation.folders import Folders
-from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers
 from irguard.jobs.worker import stages  # noqa: F401
+from irguard.store import DiskStore
 from irguard.subjects import SubjectSource
 
 ARCH = "gfx950"

@@ -8,6 +8,7 @@ from irguard import settings
 from irguard.frontends.flavors import provide
 from irguard.goldens import folder
 from irguard.model import EntryId, Progress
+from irguard.store import cache_folder
 from tests.support import REPOSITORY
 
 PLAIN_COMPILE = """
@@ -38,7 +39,7 @@ build(Spec("gfx950", Tile(2, 8, 2)))(*pointers, 1, 16, 32, fx.Stream(None))
 
 
 def import_path_for(flavor):
-    paths = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).paths
+    paths = provide(settings.load(REPOSITORY).flavors[flavor], cache_folder(), Progress()).paths
     return ":".join((*paths, str(REPOSITORY)))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch.distributed as dist
 
-from irguard.card.hip import NeedsHip
 from irguard.card.patching import answered, patched
+from irguard.findings import NeedsHip
 
 
 @contextlib.contextmanager

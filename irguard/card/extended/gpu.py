@@ -52,7 +52,8 @@ def extended_card(
     is_pinned_test = activity is not None
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
-        enter(rocm.installed_in(Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX))), target))
+        folder = Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX)))
+        enter(rocm.installed_in(folder, target, is_for_life=not owns_every_tensor))
         enter(
             virtual.virtual_gpu(
                 target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
@@ -86,8 +87,10 @@ def like_the_emulated_card(target: Target, is_native: bool) -> Iterator[None]:
     """For a test on a real GPU, which must choose the code that it chose on the emulator, from the same inputs."""
     torch.cuda.init()  # before torch seems to be another vendor's build
     with contextlib.ExitStack() as stack:
+        if not (is_native and target.is_nvidia):
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=rocm.PREFIX))
+            stack.enter_context(rocm.installed_in(Path(folder), target))
         if not is_native:
-            stack.enter_context(rocm.installed_in(Path(stack.enter_context(tempfile.TemporaryDirectory())), target))
             stack.enter_context(patched(torch.version, hip=virtual_cuda.ROCM, cuda=None))
             stack.enter_context(_describing(target))
         stack.enter_context(answered(torch.cuda, device_count=lambda: 1))

@@ -35,6 +35,10 @@ class ExtendedRecorder(Recorder):
         super().__init__(device, keep_tape=False)
         self._activity = activity
 
+    def note_direct_read(self, tensor: torch.Tensor) -> None:
+        if self._activity is not None:
+            self._activity.read_directly(tensor, is_shared=False)
+
     def _record(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             return self._with_activity(op, args, kwargs)

@@ -1,4 +1,4 @@
-"""As much of a ROCm installation as code reads to learn which card and which release it has."""
+"""As much of a ROCm installation as code reads to learn which card it has, with the stand-ins for HIP."""
 
 import contextlib
 import os
@@ -7,7 +7,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from irguard.card.stand_ins import installation
 from irguard.card.virtual_cuda import ROCM
+from irguard.frontends.modules.clang import rocm_root
 from irguard.model import Target
 
 PREFIX = "irguard-rocm-"
@@ -46,7 +48,7 @@ GPU[0]\t\t: GFX Version: \t\t{target.arch}
 
 
 @contextlib.contextmanager
-def installed_in(folder: Path, target: Target) -> Iterator[None]:
+def installed_in(folder: Path, target: Target, is_for_life: bool = False) -> Iterator[None]:
     """The tools that describe the card come first on the PATH. A real ROCm keeps its other tools and its version."""
     outputs = {
         "rocminfo": _AGENTS.format(target=target),
@@ -54,16 +56,21 @@ def installed_in(folder: Path, target: Target) -> Iterator[None]:
         **dict.fromkeys(("rocm_agent_enumerator", "amdgpu-arch", "offload-arch"), target.arch),
     }
     variables = {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
-    if not (os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or shutil.which("hipconfig")):
+    real = rocm_root()
+    is_named = os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or shutil.which("hipconfig")
+    if not is_named:
         outputs["hipconfig"] = ROCM
+    if real or not is_named:
         variables |= dict.fromkeys(("ROCM_PATH", "ROCM_HOME"), str(folder))
-    _write(folder / ".info" / "version", ROCM)
+    if not (real and is_named):
+        _write(folder / ".info" / "version", ROCM)
     for tool, output in outputs.items():
         _write(folder / "bin" / tool, f"#!/bin/sh\nprintf '%s\\n' {shlex.quote(output)}").chmod(0o755)
     before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
     try:
-        yield
+        with installation.installed_in(folder, target.arch, real, is_for_life):
+            os.environ.update(variables)
+            yield
     finally:
         for name, value in before.items():
             os.environ.pop(name, None)

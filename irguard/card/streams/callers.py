@@ -8,7 +8,7 @@ from irguard import frontends
 from irguard.model import Frame
 
 _MOST = 3
-_PASSED_OVER = frozenset(("irguard", "torch", "numpy", *frontends.KINDS, *sys.stdlib_module_names))
+_PASSED_OVER = frozenset(("irguard", "torch", "numpy", *frontends.PACKAGES, *sys.stdlib_module_names))
 _RUNNERS = ("_pytest", "runpy", "irguard")
 _CALLED_BY_USERS = ("irguard.card", "irguard.frontends")
 

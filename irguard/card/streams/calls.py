@@ -11,7 +11,7 @@ from irguard.card import autograd, library_ops, placement, virtual, virtual_cuda
 from irguard.card.operators import traits_of
 from irguard.card.patching import patched
 from irguard.card.sink import Sink
-from irguard.card.streams import operations, waits
+from irguard.card.streams import blocking, operations, waits
 from irguard.card.streams.order import HOST
 
 _SYNCHRONIZES = "waits for the GPU, as `synchronize` and `tolist` do"
@@ -117,6 +117,8 @@ class StreamCalls(ABC):
         """Run one ATen operation as work of the current stream."""
         wait = self._wait_in(op, args, kwargs) if waits.may_wait(op) and placement.is_present() else None
         stream, races = virtual_cuda.current_stream().cuda_stream, self._device.streams
+        if blocking.is_needed() and not traits_of(op).is_view:
+            blocking.before_work(torch.cuda.current_stream().cuda_stream)
         if wait:
             self._before_wait(wait, stream)
             self._device.flush(stream)

@@ -20,6 +20,7 @@ from irguard.emulator.memory.storage import GlobalMemory, Lds, Mapping
 from irguard.emulator.observer import Observer, listening
 from irguard.kernel import arrays
 from irguard.kernel import operations as ops
+from irguard.kernel.addresses import OWN_ARGUMENTS, PRIVATE_APERTURE
 from irguard.kernel.arrays import Array, waves_of
 from irguard.kernel.context import Context
 from irguard.kernel.decoded import Kernel
@@ -80,6 +81,10 @@ class MemoryUnit:
     def _fault(self, operation: ops.MemoryOperation, stray: Stray) -> None:
         lane = self._context.first(stray.mask)
         address = int(arrays.at(stray.address, lane)) % 2**64
+        if address >> 48 in (OWN_ARGUMENTS >> 48, PRIVATE_APERTURE >> 48):
+            self._context.unsupported(
+                "this use of a flat pointer to a private array or to one of the kernel's arguments"
+            )
         where = f"{self._context.describe(*lane)}: {stray.size} bytes at {address:#x}"
         self._context.fail(Kind.OUT_OF_BOUNDS, f"{verb(operation)} memory that belongs to no tensor\n{where}")
 

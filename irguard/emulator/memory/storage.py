@@ -148,18 +148,3 @@ class Lds(Storage):
         # All ones is a NaN in every float type, so what was never written shows in the results.
         super().__init__(np.full(groups * self.pitch, 0xFF, np.uint8))
         self.bases = np.arange(groups, dtype=np.int64).reshape(-1, 1, 1, 1) * self.pitch
-
-
-def initial_bytes(constant: ir.Operand | None, type: types.Type) -> bytes:
-    """What a global variable starts as."""
-    data = bytearray(types.allocation_size(type))
-    if constant is not None and not isinstance(constant, ir.Constant):
-        raise ValueError("its initializer is an address")
-    if constant and isinstance(constant.value, int):
-        return constant.value.to_bytes(len(data), "little")
-    if constant and isinstance(constant.value, tuple):
-        for index, member in enumerate(constant.value):
-            part = initial_bytes(member, member.type)
-            start = types.field_offsets(type)[index] if isinstance(type, types.Struct) else index * len(part)
-            data[start : start + len(part)] = part
-    return bytes(data)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irguard.frontends import KINDS, session
-from irguard.frontends.flydsl import capture, codegen, hip, internals, locations, nvptx, speedups, threads
+from irguard.frontends.flydsl import capture, codegen, hip, internals, llvm_text, locations, speedups, threads
 from irguard.frontends.flydsl.ast_cache import cache_ast_rewrites
 from irguard.frontends.flydsl.internals import internal
 from irguard.frontends.flydsl.launcher import launches_of
@@ -79,5 +79,5 @@ def _launch_natively(call: Call, streams: Mapping[int, int] | None) -> None:
 
 
 FRONTEND = Frontend(
-    FlyDslCapture(), BackEnd(codegen.machine_code, nvptx.compile_to_ptx), NativeLaunch(_launch_natively, hip.lacks)
+    FlyDslCapture(), BackEnd(codegen.machine_code, llvm_text.compile_to_ptx), NativeLaunch(_launch_natively, hip.lacks)
 )

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from irguard.frontends.debug_info import plain_ir, plain_isa, with_denormal_mode
 from irguard.frontends.triton import device_library
 from irguard.frontends.triton.arguments import KernelParameter
-from irguard.frontends.triton.debug_info import plain_ir, plain_isa
 from irguard.frontends.triton.internals import TRITON
 from irguard.ir.debug import DebugWriter
 from irguard.model import Program, Target
@@ -79,7 +79,7 @@ def by_stage(files: Mapping[str, str]) -> dict[str, Path]:
 
 def text_to_run(ir: str, kernel: str, parameters: Sequence[KernelParameter], lines: bool) -> str:
     """A program's `annotated_ir`."""
-    return _with_denormal_mode(_annotated(ir, kernel, parameters) if lines else plain_ir(ir))
+    return with_denormal_mode(_annotated(ir, kernel, parameters) if lines else plain_ir(ir))
 
 
 def _digest_of_loaded_sections(elf: bytes) -> str:
@@ -103,19 +103,6 @@ def _annotated(ir: str, kernel: str, parameters: Sequence[KernelParameter]) -> s
     names = DebugWriter(ir)
     names.name_parameters(kernel, {place: parameter.name for place, parameter in enumerate(passed[:known])})
     return f"{ir}{names}"
-
-
-def _with_denormal_mode(ir: str) -> str:
-    """Triton's back end obeys the older attributes, so they are given in the spelling that the emulator reads."""
-
-    def translated(group: re.Match[str]) -> str:
-        found = re.findall(r'"denormal-fp-math(-f32)?"="([^"]*)"', group[0])
-        modes = [("float: " if f32 else "") + mode.replace("-", "").replace(",", "|") for f32, mode in found]
-        return f"{group[1]}denormal_fpenv({', '.join(modes)}) {group[2]}"
-
-    return re.sub(
-        r'^(attributes #\d+ = \{ )(.*"denormal-fp-math[^"]*"="[^"]*preserve-sign.*)', translated, ir, flags=re.M
-    )
 
 
 def _refusals(metadata: Any) -> Iterator[str]:

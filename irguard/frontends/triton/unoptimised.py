@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from irguard.frontends import session as sessions
+from irguard.frontends.debug_info import plain_ir
 from irguard.frontends.triton.arguments import KernelParameter
-from irguard.frontends.triton.debug_info import plain_ir
 from irguard.frontends.triton.extraction import by_stage, text_to_run
 from irguard.frontends.triton.internals import internal
 from irguard.frontends.triton.variants import Variants, options_of

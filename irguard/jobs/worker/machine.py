@@ -53,7 +53,7 @@ def try_compiler(job: TryCompiler) -> Compiler | None:
     importlib.import_module(job.package)
     if not frontends.is_in_use(job.package):
         return None
-    capture = frontends.named(job.package).capture
+    capture = frontends.capture_of(job.package)
     capture.load()
     return capture.identify()
 

@@ -15,9 +15,9 @@ from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
-from irguard.isolation.store import DiskStore
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
+from irguard.store import DiskStore
 
 IMPORTED_WITH_TORCH = ("irguard.jobs.worker.lowering", "irguard.subjects.suites.subject")
 """Each fork would otherwise pay for these."""
@@ -30,10 +30,11 @@ def load_torch(job: LoadTorch) -> None:
     for module in IMPORTED_WITH_TORCH:
         importlib.import_module(module)
     torch.backends.cpu.get_cpu_capability()  # asking the processor is slow in a virtual machine, and forks inherit it
-    watcher.note_interpreter(["torch", "numpy", *frontends.KINDS])
+    watcher.note_interpreter(["torch", "numpy", *frontends.PACKAGES])
 
 
 def load_compilers(job: LoadCompilers) -> None:
+    os.environ.update(job.variables)
     sys.path[:0] = job.paths
     sys.modules.update(dict.fromkeys(job.hidden))  # type: ignore[arg-type]
     blame.hidden = job.hidden

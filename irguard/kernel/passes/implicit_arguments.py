@@ -12,10 +12,10 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel import arrays, graph
 from irguard.kernel import operations as ops
+from irguard.kernel.addresses import IMPLICIT_ARGUMENTS
 from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
-from irguard.kernel.instructions.llvm.pointers import IMPLICIT_ARGUMENTS
 from irguard.kernel.operations import Compute, Operation, Spread
 
 _HOSTCALL_BUFFER = IMPLICIT_ARGUMENTS + 80

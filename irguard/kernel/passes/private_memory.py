@@ -3,20 +3,25 @@
 So private memory is an ordinary value, and whatever follows values through registers follows them through it too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from irguard.ir import types
 from irguard.kernel import arrays, graph
 from irguard.kernel import operations as ops
+from irguard.kernel.addresses import NOWHERE, PRIVATE_APERTURE
 from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
-from irguard.kernel.operations import Compute, Moves, Operation, Value, verb
+from irguard.kernel.operations import Compute, Flow, Moves, Operation, Spread, Value, verb
 from irguard.model import Kind
 
 POINTER = types.Pointer(types.PRIVATE)
+_FLAT = types.Pointer(types.FLAT)
+_NOT_PRIVATE = 2**32 - 1
+"""The address of a lane whose flat pointer leads elsewhere."""
 MAX_BYTES = 4096
 """Of one lane's arrays together, since a store copies them all."""
 _SPACING = 1 << 20
@@ -26,12 +31,15 @@ _SPACING = 1 << 20
 def promote(blocks: Sequence[Block]) -> None:
     operations = graph.operations(blocks)
     allocations = [op for op in operations if isinstance(op, Compute) and op.meaning == "alloca"]
+    if allocations:
+        _split_flat_accesses(blocks)
+        operations = graph.operations(blocks)
     accesses = {op for op in operations if isinstance(op, ops.MemoryOperation) and op.inputs[0].type == POINTER}
     if not accesses:
         return
-    private = _PrivateArrays(allocations)
-    if private.type.count > MAX_BYTES:
-        raise allocations[0].site.unsupported(f"{private.type.count} private bytes a lane; the limit is {MAX_BYTES}")
+    private = _PrivateArrays(allocations, max(access.size for access in accesses))
+    if private.size > MAX_BYTES:
+        raise allocations[0].site.unsupported(f"{private.size} private bytes a lane; the limit is {MAX_BYTES}")
     entering = {block: ops.new_phi(block.branch.site, private.type) for block in blocks[1:]}
     # All ones is a NaN in every float type, so what was never written shows in the results.
     entering[blocks[0]] = Value(private.type, np.full((1, 1, 1, private.type.count), 0xFF, np.uint8))
@@ -51,8 +59,63 @@ def promote(blocks: Sequence[Block]) -> None:
     graph.replace(blocks, replacements)
 
 
+def _split_flat_accesses(blocks: Sequence[Block]) -> None:
+    """One that may lead to a private array becomes a private access, and if it may lead elsewhere, a flat one too."""
+    operations = graph.operations(blocks)
+    casts = {op.result for op in operations if op.site.name == "addrspacecast" and op.inputs[0].type == POINTER}
+    if not casts:
+        return
+    stored = (it for op in operations if isinstance(op, ops.Store) for it in op.data if it.type == _FLAT)
+    is_in_memory = any(not casts.isdisjoint(graph.pointer_origins(pointer)) for pointer in stored)
+    for block in blocks:
+        split: list[Operation] = []
+        for operation in block.operations:
+            is_flat = isinstance(operation, ops.Load | ops.Store) and operation.inputs[0].type == _FLAT
+            origins = graph.pointer_origins(operation.inputs[0]) if is_flat else []
+            is_loaded = is_in_memory and any(isinstance(it.definition, ops.Load) for it in origins)
+            if isinstance(operation, ops.Load | ops.Store) and (is_loaded or not casts.isdisjoint(origins)):
+                split += _private_and_flat(operation, is_only_private=casts.issuperset(origins))
+            else:
+                split.append(operation)
+        block.operations = split
+
+
+def _private_and_flat(access: ops.Load | ops.Store, is_only_private: bool) -> list[Operation]:
+    made: list[Operation] = []
+
+    def define(operation: Operation) -> Value | None:
+        made.append(operation)
+        if operation.result:
+            operation.result.definition = operation
+        return operation.result
+
+    def computed(
+        function: Callable[..., Array], type: types.Type, *inputs: Value, flow: Flow = Spread.ELEMENT
+    ) -> Value:
+        define(Compute(access.site, inputs, function, flow, False, "", result=(value := Value(type))))
+        return value
+
+    def through(pointer: Value, result: Value | None) -> Value | None:
+        return define(replace(access, inputs=(pointer, *access.data), result=result))
+
+    def is_private(flat: Array) -> Array:
+        return np.asarray(flat >> 32 == PRIVATE_APERTURE >> 32)
+
+    flat = access.inputs[0]
+    if is_only_private:
+        through(computed(lambda x: x.astype(np.uint32), POINTER, flat), access.result)
+        return made
+    private = computed(lambda x: np.where(is_private(x), x, _NOT_PRIVATE).astype(np.uint32), POINTER, flat)
+    other = computed(lambda x: np.where(is_private(x), np.uint64(NOWHERE % 2**64), x), _FLAT, flat)
+    first, second = (through(pointer, access.result and Value(access.type)) for pointer in (private, other))
+    if access.result and first and second:
+        inputs = (computed(is_private, types.I1, flat), first, second)
+        define(Compute(access.site, inputs, arrays.choose, Moves((1, 2)), False, "select", result=access.result))
+    return made
+
+
 class _PrivateArrays:
-    def __init__(self, allocations: Sequence[Compute]) -> None:
+    def __init__(self, allocations: Sequence[Compute], widest: int) -> None:
         """Replaces each allocation's input, its size, by its address. Array 0 is empty, and stands for no array."""
         sizes = [0]
         for number, allocation in enumerate(allocations, 1):
@@ -61,14 +124,16 @@ class _PrivateArrays:
             allocation.inputs = (Value(POINTER, arrays.from_bits(POINTER, [number * _SPACING])),)
         self._sizes = np.array(sizes)
         self._starts = np.cumsum(sizes) - sizes
-        self.type = types.Vector(types.I8, max(sum(sizes), 1))
+        self.size = sum(sizes)
+        self.type = types.Vector(types.I8, self.size + widest)
+        """The spare bytes take the accesses of lanes that have none of their own."""
 
     def load(self, load: ops.Load, held: Value) -> Compute:
         def read(context: Context, held: Array, pointer: Array) -> Array:
             octets = np.take_along_axis(held, self._places(context, load, pointer), axis=3)
             return arrays.reinterpret(octets, load.dtype)
 
-        return Compute(load.site, (held, *load.inputs), read, Moves(), True, "", result=load.result)
+        return Compute(load.site, (held, *load.inputs), read, Moves(), True, "read", result=load.result)
 
     def store(self, store: ops.Store, before: Value, after: Value) -> Compute:
         def write(context: Context, held: Array, pointer: Array, data: Array) -> Array:
@@ -86,9 +151,9 @@ class _PrivateArrays:
         number = np.minimum((address + _SPACING // 2) // _SPACING, len(self._sizes) - 1)
         offset, extent = address - number * _SPACING, self._sizes[number]
         outside = (offset < 0) | (offset + size > extent)
-        if (lanes := outside & context.active).any():
+        if (lanes := outside & context.active & (address != _NOT_PRIVATE)).any():
             lane, action = context.first(lanes), "reads" if isinstance(access, ops.Load) else "writes"
             start, length = arrays.at(offset, lane), arrays.at(extent, lane)
             fact = f"{action} {size} bytes at offset {start}; the array has {length} bytes"
             context.fail(Kind.OUT_OF_BOUNDS, f"{verb(access)} a private array\n{context.describe(*lane)}: {fact}")
-        return np.where(outside, 0, self._starts[number] + offset + np.arange(size))
+        return np.where(outside, self.size, self._starts[number] + offset) + np.arange(size)

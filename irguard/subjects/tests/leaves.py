@@ -68,7 +68,7 @@ def _members(value: Any, with_numbers: bool) -> Iterable[tuple[str, Any]]:
             if not with_numbers and len(first) == 8 and all(type(member) in _NUMBERS for member in first):
                 return ()
             return ((f"[{place}]", member) for place, member in enumerate(sequence.__iter__(value)))
-    if issubclass(kind, type | ModuleType | str) or str(kind.__module__).partition(".")[0] in frontends.KINDS:
+    if issubclass(kind, type | ModuleType | str) or str(kind.__module__).partition(".")[0] in frontends.PACKAGES:
         return ()
     attributes = dict(_attributes(value))
     if issubclass(kind, FunctionCtx):  # only its own function reads it, so the names are no interface

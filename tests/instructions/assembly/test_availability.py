@@ -13,6 +13,7 @@ from irguard.kernel.instructions.amdgcn.assembly.availability import requirement
 from irguard.kernel.instructions.amdgcn.assembly.block import MNEMONICS
 from irguard.kernel.instructions.amdgcn.assembly.syntax import parse
 from irguard.model import TARGETS, Progress
+from irguard.store import cache_folder
 from tests.emulator.harness import run
 from tests.emulator.sources import kernel
 from tests.support import REPOSITORY, Project
@@ -30,7 +31,7 @@ FORMS = [
 def test_every_mnemonic_is_held_to_the_architectures_that_assemble_it(flavor, tmp_path):
     """A mnemonic is given no operands, so the assembler asks for them if it knows it."""
     statements, project = [*MNEMONICS.handlers, *FORMS], Project(tmp_path)
-    paths = provide(settings.load(REPOSITORY).flavors[flavor], settings.cache_folder(), Progress()).paths
+    paths = provide(settings.load(REPOSITORY).flavors[flavor], cache_folder(), Progress()).paths
     file = project.write("jobs.json", json.dumps(dict.fromkeys(TARGETS, statements)))
     done = project.python(Path(__file__).with_name("assembler.py"), file, env={"PYTHONPATH": ":".join(paths)})
     printed = re.split(r"^== (\w+)$", done.err, flags=re.M)

@@ -6,11 +6,25 @@ From the pseudocode in AMD's CDNA4, RDNA3 and RDNA4 instruction set guides, and 
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.arrays import Array, compact, dtype_of
+from irguard.kernel.arrays import Array, compact, dtype_of, signed
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Moves, Spread, Value
 from irguard.model import targets
+
+_REDUCTIONS: dict[str, np.ufunc] = {
+    **dict.fromkeys(("add", "sub", "fadd", "fsub"), np.add),
+    **{
+        f"{sign}{name}": function for name, function in (("min", np.minimum), ("max", np.maximum)) for sign in ("", "u")
+    },
+    **{name: getattr(np, f"bitwise_{name}") for name in ("and", "or", "xor")},
+    "fmin": np.fmin,
+    "fmax": np.fmax,
+}
+_PREDICATES = {
+    "icmp": "eq ne ugt uge ult ule sgt sge slt sle",
+    "fcmp": "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true",
+}
 
 
 def lane_ids(count: int) -> Array:
@@ -161,6 +175,38 @@ def ballot(b: Builder) -> Value:
         return compact(((x & context.active) * weights).sum(axis=2, keepdims=True, dtype=dtype))
 
     return b.compute(vote, b.args[0], flow=Spread.WAVE, contextual=True)
+
+
+@instruction(*(f"llvm.amdgcn.wave.reduce.{name}" for name in _REDUCTIONS))
+def reduce_active(b: Builder) -> Value:
+    """Floats are summed in the order of the lanes. The strategy that the second operand asks for changes only that."""
+    name = b.stem.rpartition(".")[2]
+
+    def reduce(context: Context, x: Array) -> Array:
+        x, active = np.broadcast_arrays(context.all_lanes(signed(x) if name in ("min", "max") else x), context.active)
+        # A lane that takes no part repeats another's value, or adds nothing.
+        neutral = np.zeros((), x.dtype) if _REDUCTIONS[name] in (np.add, np.bitwise_xor) else first_active(context, x)
+        result = _REDUCTIONS[name].reduce(np.where(active, x, neutral), axis=2, keepdims=True, dtype=x.dtype)
+        return compact((-result if name.endswith("sub") else result).view(dtype_of(b.type)))
+
+    return b.compute(reduce, b.args[0], flow=Spread.WAVE, contextual=True)
+
+
+@instruction("llvm.amdgcn.icmp", "llvm.amdgcn.fcmp")
+def compare_all(b: Builder) -> Value:
+    """The predicate is given by its number in LLVM's `CmpInst`."""
+    opcode = b.stem.rpartition(".")[2]
+    predicate = dict(enumerate(_PREDICATES[opcode].split(), 32 if opcode == "icmp" else 0)).get(b.immediate(2))
+    return b.emit(
+        "llvm.amdgcn.ballot", b.type, b.emit(opcode, types.I1, *b.args[:2], flags=(predicate or b.unsupported(),))
+    )
+
+
+@instruction("llvm.amdgcn.permlane64")
+def swap_halves(b: Builder) -> Value:
+    """In a wave of 32 it does nothing."""
+    b.require(targets.GFX11_AND_UP)
+    return b.args[0]
 
 
 @instruction("llvm.amdgcn.inverse.ballot")

@@ -1,6 +1,7 @@
 """Loads, stores and atomics, after LLVM's LangRef."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from irguard.kernel.arrays import Array, signed, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.floats import EXTREMES
 from irguard.kernel.instructions.llvm.memory_model import after_access, before_access
-from irguard.kernel.operations import Value
+from irguard.kernel.operations import Moves, Value
+
+_WIDEST_PIECE = 16
 
 
 def exchange(old: Array, new: Array) -> Array:
@@ -79,6 +82,31 @@ def store(b: Builder) -> None:
     sync = before_access(b)
     write(b.args[1], b.args[0], b.instruction.align)
     after_access(b, b.args[1])
+
+
+def _pieces(b: Builder) -> list[tuple[Value, Type]]:
+    """The offset and type of each access that a short `memcpy` or `memset` makes. A long one is in `routines.py`."""
+    size, start = b.immediate(2), 0
+    pieces: list[tuple[Value, Type]] = []
+    while start < size:
+        count = min(1 << (size - start).bit_length() - 1, _WIDEST_PIECE)
+        pieces.append((b.constant(types.I32, start), types.Vector(types.I8, count) if count > 1 else types.I8))
+        start += count
+    return pieces
+
+
+@instruction("llvm.memcpy", "llvm.memcpy.inline", "llvm.memmove")
+def copy(b: Builder) -> None:
+    read = [(offset, b.load(b.offset(b.args[1], offset), type)) for offset, type in _pieces(b)]
+    for offset, value in read:
+        b.store(b.offset(b.args[0], offset), value)
+
+
+@instruction("llvm.memset", "llvm.memset.inline")
+def fill(b: Builder) -> None:
+    for offset, type in _pieces(b):
+        repeated = partial(np.repeat, repeats=types.count_of(type), axis=3)
+        b.store(b.offset(b.args[0], offset), b.compute(repeated, b.args[1], type=type, flow=Moves()))
 
 
 @instruction("atomicrmw")

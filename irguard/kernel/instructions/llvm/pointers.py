@@ -3,15 +3,14 @@
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.addresses import LDS_APERTURE
+from irguard.kernel.addresses import IMPLICIT_ARGUMENTS, LDS_APERTURE, PRIVATE_APERTURE
 from irguard.kernel.arrays import Array, binary, dtype_of
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width
 from irguard.kernel.operations import Value
 
-IMPLICIT_ARGUMENTS = 2 << 48
-"""Where they appear to be; no host address is so high."""
 _SAME_ADDRESSES = {types.FLAT, types.GLOBAL, types.CONSTANT}
+_APERTURES = {types.LDS: LDS_APERTURE, types.PRIVATE: PRIVATE_APERTURE}
 
 
 @instruction("getelementptr")
@@ -64,16 +63,22 @@ def change_space(b: Builder) -> Value:
     assert isinstance(source, types.Pointer) and isinstance(target, types.Pointer)
     if {source.space, target.space} <= _SAME_ADDRESSES:
         return b.bitcast(b.args[0], b.type)
-    if (source.space, target.space) == (types.LDS, types.FLAT):
-        return b.compute(lambda x: x.astype(np.uint64) + LDS_APERTURE, *b.args)
-    if (source.space, target.space) != (types.FLAT, types.LDS):
+    if target.space == types.FLAT and (aperture := _APERTURES.get(source.space)):
+        return b.compute(lambda x: x.astype(np.uint64) + aperture, *b.args)
+    if source.space != types.FLAT or target.space not in _APERTURES:
         b.unsupported(f"from {source} to {target}")
     return b.compute(lambda x: x.astype(np.uint32), *b.args)
 
 
-@instruction("llvm.amdgcn.is.shared")
-def is_shared(b: Builder) -> Value:
-    return b.compute(lambda x: x >> 32 == LDS_APERTURE >> 32, *b.args)
+@instruction("llvm.amdgcn.is.shared", "llvm.amdgcn.is.private")
+def is_in_aperture(b: Builder) -> Value:
+    aperture = LDS_APERTURE if b.stem.endswith("shared") else PRIVATE_APERTURE
+    return b.compute(lambda x: x >> 32 == aperture >> 32, *b.args)
+
+
+@instruction("llvm.launder.invariant.group", "llvm.strip.invariant.group")
+def unchanged(b: Builder) -> Value:
+    return b.args[0]
 
 
 @instruction("llvm.ptrmask")

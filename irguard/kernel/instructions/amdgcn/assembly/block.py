@@ -101,6 +101,11 @@ class AsmBlock:
         self.operands[index] = held = self.b.bitcast(value, type)
         return held
 
+    def write_low(self, word: Value) -> None:
+        """The same for an output that may be narrower than its register."""
+        bits = types.bits_of(self.result_type())
+        self.write(self.b.emit("trunc", types.Int(bits), word) if bits < 32 else word)
+
     def _literal(self, number: int, type: Type) -> Value:
         if number and types.bits_of(type) > 32 and not isinstance(type, types.Int):
             self.refuse(f"the literal {number} as {type}")

@@ -24,7 +24,7 @@ _ARITHMETIC = {
 }
 
 
-@mnemonic("s_nop", "s_setprio", "s_sleep")
+@mnemonic("s_nop", "s_icache_inv", "s_setprio", "s_sleep")
 def hint(block: AsmBlock) -> None:
     block.expect(1)
 

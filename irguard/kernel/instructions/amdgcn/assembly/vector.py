@@ -22,6 +22,7 @@ _ARITHMETIC = {
     **{f"v_{name}_f32": f"f{name}" for name in ("add", "sub", "mul")},
     **{f"v_{name}{suffix}_f32": f"llvm.{name}num" for name in ("min", "max") for suffix in ("", "_num")},
 }
+_PACKED = {"add": "fadd", "mul": "fmul", "fma": "llvm.fma"}
 _FLOATS = {"f32": types.F32, "f16": types.F16, "bf16": types.BF16}
 _ACCUMULATORS: dict[str, types.Scalar] = {"f32": types.F32, "i32": types.I32, "f64": types.F64}
 
@@ -45,6 +46,49 @@ def math(block: AsmBlock) -> None:
 @mnemonic(*_ARITHMETIC)
 def arithmetic(block: AsmBlock) -> None:
     block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *_sources(block, 2, types.F32)))
+
+
+@mnemonic("v_fma_f32", "v_med3_f32", "v_max3_f32", "v_min3_f32")
+def of_three(block: AsmBlock) -> None:
+    b, name, (x, y, z) = block.b, block.statement.mnemonic[2:5], _sources(block, 3, types.F32)
+    if name in ("max", "min"):
+        block.write(b.emit(f"llvm.{name}num", types.F32, b.emit(f"llvm.{name}num", types.F32, x, y), z))
+    else:
+        block.write(b.emit("llvm.fma" if name == "fma" else "llvm.amdgcn.fmed3", types.F32, x, y, z))
+
+
+@mnemonic(*(f"v_pk_{name}_{type}" for name in _PACKED for type in ("f32", "f16")))
+def on_pairs(block: AsmBlock) -> None:
+    _, _, name, element = block.statement.mnemonic.split("_")
+    type = types.Vector(_FLOATS[element], 2)
+    block.write(block.b.emit(_PACKED[name], type, *_sources(block, 3 if name == "fma" else 2, type)))
+
+
+@mnemonic("v_dot2c_f32_f16", "v_dot2c_f32_bf16")
+def accumulate_pairs(block: AsmBlock) -> None:
+    b, element = block.b, block.statement.mnemonic.rpartition("_")[2]
+    operands = (
+        *_sources(block, 2, types.Vector(_FLOATS[element], 2)),
+        block.read(0, types.F32),
+        b.constant(types.I1, 0),
+    )
+    block.write(b.emit("llvm.amdgcn.fdot2" if element == "f16" else "llvm.amdgcn.fdot2.f32.bf16", types.F32, *operands))
+
+
+@mnemonic("v_cvt_pk_fp8_f32", "v_cvt_pk_bf8_f32")
+def pack_bytes(block: AsmBlock) -> None:
+    block.expect(3, "op_sel")
+    half = (
+        re.fullmatch(r"\[0, *0, *([01])(, *0)?\]", block.statement.modifiers.get("op_sel", "[0,0,0]")) or block.refuse()
+    )
+    b, name = block.b, block.statement.mnemonic.removeprefix("v_").replace("_", ".")
+    operands = (
+        block.read(1, types.F32),
+        block.read(2, types.F32),
+        block.previous(),
+        b.constant(types.I1, int(half[1])),
+    )
+    block.write_low(b.emit(f"llvm.amdgcn.{name}", types.I32, *operands))
 
 
 @mnemonic(*_COMPARISONS)

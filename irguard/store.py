@@ -16,9 +16,22 @@ T = TypeVar("T")
 _DIGEST_BYTES = 32
 
 
+def cache_folder() -> Path:
+    if folder := os.environ.get("IRGUARD_CACHE_DIR"):
+        return Path(folder).absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("irguard")
+
+
 @dataclass(frozen=True)
 class DiskStore:
     folder: Path
+
+    @classmethod
+    def shared(cls) -> "DiskStore":
+        """The one in the user's cache."""
+        return cls(cache_folder() / "store")
 
     def get(self, key: str) -> Any:
         """The value, or None."""
@@ -51,6 +64,13 @@ class DiskStore:
             value = make()
             self.put(key, value)
         return value
+
+    def file_with(self, text: str, name: str) -> Path:
+        """A file for the user to open. It is pruned like any value."""
+        path = self.folder / "texts" / f"{hashlib.sha256(text.encode()).hexdigest()[:12]}-{name}"
+        with contextlib.suppress(OSError):
+            write_all_atomically({path: text.encode()})
+        return path
 
     def prune(self, limit_bytes: int) -> None:
         files = []

@@ -1,4 +1,4 @@
-"""Takes out of Triton's output what depends on where the source lies: paths, lines and columns."""
+"""Takes out of a compiler's output what depends on where the source lies: paths, lines and columns."""
 
 import re
 
@@ -45,3 +45,16 @@ def plain_ir(ir: str) -> str:
 def plain_isa(amdgcn: str) -> str:
     lines = (re.sub(rf"({_STRING})|\s*;.*", r"\1", line) for line in _DEBUG_SECTION.sub("", amdgcn).splitlines())
     return "".join(f"{line}\n" for line in lines if not _ISA_LINE.match(line))
+
+
+def with_denormal_mode(ir: str) -> str:
+    """The back ends of Triton and clang obey the older attributes, so they are given in the spelling that the emulator reads."""
+
+    def translated(group: re.Match[str]) -> str:
+        found = re.findall(r'"denormal-fp-math(-f32)?"="([^"]*)"', group[0])
+        modes = [("float: " if f32 else "") + mode.replace("-", "").replace(",", "|") for f32, mode in found]
+        return f"{group[1]}denormal_fpenv({', '.join(modes)}) {group[2]}"
+
+    return re.sub(
+        r'^(attributes #\d+ = \{ )(.*"denormal-fp-math[^"]*"="[^"]*preserve-sign.*)', translated, ir, flags=re.M
+    )

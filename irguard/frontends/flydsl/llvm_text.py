@@ -1,0 +1,45 @@
+"""Gives LLVM IR as text to the LLVM inside FlyDSL. Only what the module lists in `@llvm.used` is compiled."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from irguard.frontends.flydsl import codegen, mlir
+from irguard.frontends.flydsl.internals import internal
+
+# The wheel has no reader for LLVM IR, but a GPU target links libraries, and a library may be IR as text.
+_LINKING = """module attributes {{gpu.container_module}} {{
+  gpu.module @kernels [#{vendor}.target<{settings}, link = ["{library}"]>] {{}}
+}}"""
+_NVPTX_LAYOUT = 'target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"\n'
+
+
+def compile_to_ptx(llvm_ir: str, chip: str) -> str:
+    with _linking(_NVPTX_LAYOUT + llvm_ir, "nvvm", f'O = 3, chip = "{chip}", features = "+ptx80"') as source:
+        return mlir.assembly_in(mlir.run_pass(mlir.parse(source), "gpu-module-to-binary{format=isa}"))
+
+
+def read(llvm_ir: str) -> str:
+    """For `codegen.in_fork`. It parses the text, and verifies it if a module flag gives the debug info's version."""
+    with _linking(llvm_ir, "rocdl", 'O = 0, chip = "gfx942"') as source:
+        codegen.run_back_end(source, "llvm")
+    return "read"
+
+
+def compile_to_isa(llvm_ir: str, arch: str, wave_size: int, level: int, options: Mapping[str, object]) -> str:
+    """For `codegen.in_fork`."""
+    settings = f'O = {level}, chip = "{arch}"' + (", flags = {no_wave64}" if wave_size == 32 else "")
+    with _linking(llvm_ir, "rocdl", settings) as source, internal("compiler.llvm_options", "llvm_options")(options):
+        isa = mlir.assembly_in(codegen.run_back_end(source, "isa"))
+        if " asm " in llvm_ir:
+            codegen.check_inline_asm(source)
+    return isa
+
+
+@contextlib.contextmanager
+def _linking(llvm_ir: str, vendor: str, settings: str) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder, mlir.new_context():
+        library = Path(folder, "kernel.ll")
+        library.write_text(llvm_ir, encoding="utf-8")
+        yield _LINKING.format(vendor=vendor, settings=settings, library="".join(f"\\{it:02X}" for it in bytes(library)))

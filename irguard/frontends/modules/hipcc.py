@@ -1,0 +1,127 @@
+"""Stands in for hipcc. Host code is compiled as usual, and carries the kernels' IR where their machine code would be."""
+
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from irguard.findings import CompileError, NeedsHip
+from irguard.frontends.modules import flags as command_line
+from irguard.frontends.modules import hip
+from irguard.frontends.modules.clang import Headers, find_clang
+from irguard.frontends.modules.flags import Flag
+from irguard.frontends.modules.images import Image
+from irguard.model import TARGETS, sha256
+
+NOTES = "lacks.txt"
+"""In the emulated card's ROCm. It gets a line for each thing that a build needs and irguard has not."""
+_SOURCE = re.compile(r"[^-].*\.(hip|cu|cpp|cxx|cc|C)")
+_ONLY_ASKS = re.compile(r"-E|-M|-MM|-###|-fsyntax-only|--help|--?print-.*|-dump.*")
+_DEVICE_ONLY = re.compile(r"--genco|--(offload|cuda)-device-only")
+_FOR_ONE_STEP = re.compile(
+    r"-[oxc]|-M\w*|-shared|-[lL].*|-Wl,.*|-Xlinker|[^-].*|--genco|--no-gpu-bundle-output|-xhip|-o.+"
+)
+"""Inputs, outputs, and what is only for the linker."""
+
+
+def main(words: Sequence[str], arch: str, rocm: str, headers_root: str, has_all_headers: bool) -> int:
+    try:
+        return _Build(command_line.grouped(words), arch, Path(rocm), Headers(Path(headers_root), has_all_headers)).run()
+    except CompileError as error:
+        print(error.irguard_finding.message, file=sys.stderr)
+    except NeedsHip as lack:
+        print(f"hipcc, as irguard stands in for it, needs {lack}", file=sys.stderr)
+        with Path(rocm, NOTES).open("a") as notes:
+            print(lack, file=notes)
+    return 1
+
+
+@dataclass
+class _Build:
+    flags: list[Flag]
+    arch: str
+    rocm: Path
+    headers: Headers
+
+    def run(self) -> int:
+        if self._has("--version|-v") and not self._sources:
+            print(f"HIP version: {self.headers.version}", flush=True)
+            return self._clang([("--version",)])
+        if self._has(_ONLY_ASKS):
+            return self._clang([*self._language, *self.flags], f"--offload-arch={self.arch}")
+        if self._has("-S|-emit-llvm|-save-temps.*"):
+            raise NeedsHip("the real compiler, for assembly or bitcode")
+        if self._has(_DEVICE_ONLY) and self._sources:
+            self._output(self._sources[0], ".co").write_bytes(bytes(self._image(self._sources[0])))
+            return 0
+        if self._has("-c"):
+            dependencies = [flag for flag in self.flags if flag[0].startswith("-M")]
+            compiled = (self._compile(it, self._output(it, ".o"), dependencies) for it in self._sources)
+            return next(filter(None, compiled), 0) if self._sources else self._clang(self.flags)
+        if not self._has("-shared|-r"):
+            raise NeedsHip("a real GPU, for a program that runs outside Python; build a shared library")
+        return self._link()
+
+    @property
+    def _sources(self) -> list[Path]:
+        """As hipcc does, it takes C++ for HIP unless `-x` says otherwise."""
+        sources, language = [], "none"
+        for flag in self.flags:
+            is_input = flag[0][:1] != "-" and not re.search(r"\.(o|a|so[.\d]*)$", flag[0])
+            if flag[0].startswith("-x"):
+                language = flag[-1].removeprefix("-x")
+            elif is_input and (language in ("hip", "cuda") or (language == "none" and _SOURCE.fullmatch(flag[0]))):
+                sources.append(Path(flag[0]))
+        return sources
+
+    @property
+    def _language(self) -> list[Flag]:
+        return [(word,) for word in hip.language_flags(self.headers)]
+
+    @property
+    def _common(self) -> list[Flag]:
+        return [it for it in self.flags if not (_FOR_ONE_STEP.fullmatch(it[0]) or _DEVICE_ONLY.fullmatch(it[0]))]
+
+    def _has(self, pattern: str | re.Pattern[str]) -> bool:
+        return any(re.fullmatch(pattern, flag[0]) for flag in self.flags)
+
+    def _output(self, source: Path, suffix: str) -> Path:
+        named = [flag[-1] if flag[1:] else flag[0][2:] for flag in self.flags if flag[0].startswith("-o")]
+        return Path(named[-1] if named else source.with_suffix(suffix).name)
+
+    def _image(self, source: Path) -> Image:
+        """With IR for each architecture that was asked for and that irguard emulates, since a build may be kept."""
+        asked = [self.arch if it == "native" else it for it in command_line.architectures(self.flags)] or [self.arch]
+        archs = [arch for arch in dict.fromkeys(asked) if arch in TARGETS]
+        return hip.compile_file(source, self._common, archs, headers=self.headers)
+
+    def _compile(self, source: Path, output: Path, more: Sequence[Flag] = ()) -> int:
+        with tempfile.NamedTemporaryFile() as image:
+            image.write(bytes(self._image(source)))
+            image.flush()
+            # Each file needs an id of its own, or their symbols clash when they are linked.
+            identity = f"-cuid={sha256(f'{source.absolute()} {output.absolute()}')[:16]}"
+            embedded = ("-Xclang", "-fcuda-include-gpubinary", "-Xclang", image.name)
+            host = (f"--offload-arch={self.arch}", "--offload-host-only", identity, *embedded, "-fPIC", "-c")
+            return self._clang(
+                [*self._language, *self._common, *more], *host, "-x", "hip", str(source), "-o", str(output)
+            )
+
+    def _link(self) -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            objects = {source: Path(folder, f"{place}.o") for place, source in enumerate(self._sources)}
+            for source, output in objects.items():
+                if status := self._compile(source, output):
+                    return status
+            flags = [flag for flag in self.flags if flag not in (("-x", "hip"), ("-xhip",), ("-x", "cuda"))]
+            inputs = [(str(objects.get(Path(flag[0]), flag[0])), *flag[1:]) for flag in flags]
+            # The stand-in comes first, since the user's own -L may lead to the real runtime.
+            runtime = [] if self._has("-r") else ["-Wl,--no-as-needed", "-lamdhip64"]
+            return self._clang([(f"-L{self.rocm / 'lib'}",), ("-Qunused-arguments",), *inputs], *runtime)
+
+    def _clang(self, flags: Sequence[Flag], *words: str) -> int:
+        command = [find_clang().path, "--driver-mode=g++", *command_line.for_clang(flags), *words]
+        return subprocess.run(command).returncode
