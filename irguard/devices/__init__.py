@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from irguard.model import Entry, Level
-from irguard.model.targets import NVIDIA_TARGETS
+from irguard.model.targets import EMULATED, NVIDIA_TARGETS
 
 
 @dataclass(frozen=True)
@@ -51,4 +51,4 @@ class Card:
         return self.can_run(entry.id.arch)
 
     def can_run(self, arch: str) -> bool:
-        return arch == self.arch if self.kind.on(arch).native else arch not in NVIDIA_TARGETS
+        return arch == self.arch if self.kind.on(arch).native else arch in EMULATED

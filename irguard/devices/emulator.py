@@ -29,7 +29,7 @@ from irguard.emulator.memory.footprint import Footprint
 from irguard.emulator.progress import LaunchProgress
 from irguard.kernel.decoded import load_module
 from irguard.model import (
-    TARGETS,
+    EMULATED,
     Call,
     Frame,
     Kind,
@@ -52,8 +52,8 @@ class Emulator(Device):
     torch_device = "cpu"
 
     def __init__(self, target: Target, options: DeviceOptions | None = None) -> None:
-        if target.is_nvidia:
-            raise ValueError(f"the emulator runs AMD's architectures ({', '.join(TARGETS)}), and not {target.arch}")
+        if target.arch not in EMULATED:
+            raise ValueError(f"the emulator runs {', '.join(EMULATED)}, and not {target.arch}")
         super().__init__(target, options)
         self._machine = Machine(target, Sanitizers if self.options.sanitize else None, resources=_resources_of)
         self._tensors = self._machine.memory.tensors = TensorMemory()

@@ -26,9 +26,8 @@ class Silicon(Device):
 
     def admit(self, call: Call) -> None:
         """A launch that is illegal may fail late, or seem to work, so the driver is never shown one."""
-        if not self.target.is_nvidia:
-            for launch in call.launches:
-                admitted(launch, self.target)
+        for launch in call.launches:
+            admitted(launch, self.target)
 
     def allocate(self, size: int) -> torch.Tensor:
         with self.reporting_faults():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from irguard import devices
 from irguard.model import OWN_ASSERTIONS, Entry, Finding, Kind, Level
-from irguard.model.targets import NVIDIA_TARGETS
+from irguard.model.targets import EMULATED
 
 _WHERE = {Level.RUN: "somewhere", Level.GPU: "on a GPU", Level.SILICON: "on its own architecture"}
 
@@ -20,8 +20,8 @@ def shortfall(require: Level, passed: Collection[str], has_reference: bool, entr
         fact = entry.suite.kind.lack_of_reference
     elif passed:
         fact = f"it has passed only on: {', '.join(passed)}"
-    elif arch in NVIDIA_TARGETS:
-        fact = f"only an {arch} card can run it: bless it on one, or leave it out with --arch 'gfx*'"
+    elif arch not in EMULATED:
+        fact = f"only an {arch} card can run it: bless it on one, or leave it out with --arch"
     else:
         fact = "this code has not passed these cases whole on any device"
     return Finding(Kind.UNVALIDATED, f'require = "{require.value}": it must pass {_WHERE[require]}\n{fact}')

@@ -12,7 +12,7 @@ from irguard.ir.syntax import NAME, Syntax, closing, headers, skip_attributes, s
 _NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
 _LINKAGE = re.compile(
-    r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+) )*"
+    r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+|ptx_\w+) )*"
 )
 _BLOCK = re.compile(rf"({NAME}):")
 _TUPLE = re.compile(r"^(!\d+) = (?:distinct )?!\{(.*)\}$", re.MULTILINE)
@@ -53,6 +53,11 @@ class Module:
         """Every source line that the line tables name."""
         return {frame for node in self.debug.of_kind("Location") for frame in self.debug.stack(node)[:1]}
 
+    def flag(self, name: str) -> int:
+        """A module flag that is a number, or 0 if there is none."""
+        found = re.search(rf'= !{{i32 \d+, !"{name}", i32 (\d+)}}', self._text)
+        return int(found[1]) if found else 0
+
     def members(self, node: str) -> list[str]:
         """Of a metadata tuple, as they are printed."""
         return split(self._tuples.get(node, ""))
@@ -74,6 +79,8 @@ class Module:
         header = self._definitions[name]
         end = closing(self._text, header.start(3))
         printed = self._text[header.start(3) + 1 : end]
+        if "ptx_kernel" in header[1]:  # there it means what `byref` does on AMD
+            printed = printed.replace(" byval(", " byref(")
         parameters = tuple(map(self._parameter, split(printed)))
         result = self._syntax.typed(skip_attributes(_LINKAGE.sub("", header[1], count=1)))[0]
         function = Function(name, result, parameters, printed)

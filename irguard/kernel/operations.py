@@ -46,7 +46,7 @@ class Site:
 
     @property
     def is_in_library(self) -> bool:
-        """Whether it was inlined from AMD's device library, which is right for every argument."""
+        """Whether it was inlined from the vendor's device library, which is right for every argument."""
         return self.instruction is not None and FROM_LIBRARY in dict(self.instruction.attachments)
 
     def attached(self, name: str, *, nested: bool = False) -> list[str]:

@@ -21,4 +21,4 @@ from irguard.model.program import (
 from irguard.model.progress import Progress
 from irguard.model.resources import FIGURES, MachineCode, Resources, by_kernel
 from irguard.model.results import OWN_ASSERTIONS, CannotStart, Level, Outcome, Result, Status
-from irguard.model.targets import TARGETS, Target, target_for
+from irguard.model.targets import EMULATED, TARGETS, Target, target_for

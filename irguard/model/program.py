@@ -128,6 +128,8 @@ class Call:
     """Left empty while hashing, which needs only the arguments."""
     only_copies: bool = False
     """It stands for torch's copy of a tensor, which may move memory that was never written."""
+    structures: tuple[tuple[int, bytes], ...] = ()
+    """Not hashed: by a kernel argument's position, the rest of a structure that the driver starts with that argument."""
 
     @property
     def streams(self) -> set[int]:

@@ -81,7 +81,7 @@ TARGETS = {
         Target("gfx1250", 32, 320 * KIB, "AMD gfx1250", 256, 432, ComputeUnit(16, 1024, 16, 320 * KIB)),
     )
 }
-"""The AMD architectures, which the emulator runs."""
+"""The AMD architectures."""
 NVIDIA_TARGETS = {
     target.arch: target
     for target in (
@@ -90,8 +90,10 @@ NVIDIA_TARGETS = {
         Target("sm_100", 32, 227 * KIB, "NVIDIA B200", 148, 180, ComputeUnit(16, 512, 8, 228 * KIB)),
     )
 }
-"""Triton's code for these is hashed anywhere, and runs only on such a card."""
+"""Only Triton compiles for these."""
 ALL_TARGETS = TARGETS | NVIDIA_TARGETS
+EMULATED = (*TARGETS, "sm_80", *HOPPER)
+"""Code for any other is hashed anywhere, and runs only on its own card."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irguard.model import TARGETS
+from irguard.model import EMULATED
 
 _DEFAULT_BUDGET = 60.0
 AUTOTUNE = ("first", "all")
@@ -48,8 +48,8 @@ def parse(table: Any, root: Path) -> ExistingTests:
             raise ValueError(f"tests.paths has {path!r}, which is no file or folder of the project")
     if bool(paths) != bool(archs):
         raise ValueError('to pin tests, give both tests.paths and tests.archs, such as ["tests"] and ["gfx950"]')
-    if unknown := [arch for arch in archs if arch not in TARGETS]:
-        raise ValueError(f"tests.archs has {unknown[0]!r}; tests run on the emulator, which has {', '.join(TARGETS)}")
+    if unknown := [arch for arch in archs if arch not in EMULATED]:
+        raise ValueError(f"tests.archs has {unknown[0]!r}; tests run on the emulator, which has {', '.join(EMULATED)}")
     if budget is not None and (type(budget) not in (int, float) or not budget > 0):
         raise ValueError(f"tests.budget is {budget!r}; it is a number of seconds above 0")
     if autotune not in (None, *AUTOTUNE):

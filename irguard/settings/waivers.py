@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from irguard.findings import OF_AN_ACCESS, LoadOrStore
-from irguard.model import TARGETS, CannotStart, Finding, Frame, Kind
+from irguard.model import EMULATED, CannotStart, Finding, Frame, Kind
 from irguard.model.grouping import group_by_key
 from irguard.settings import pyproject, sites
 
@@ -172,7 +172,7 @@ def _waiver(name: str, table: dict[str, Any], root: Path) -> Waiver:
         raise ValueError(f'{name} is at {at!r}; name a file, or "file.py::function". A line number would move')
     if not isinstance(reason, str) or reason.strip() in ("", _PLACEHOLDER):
         raise ValueError(f"{name}, of {kind} at {at}, has no reason; write down why the finding is harmless")
-    if not isinstance(only, list) or not all(word in (*_RUNS, *TARGETS) for word in only):
+    if not isinstance(only, list) or not all(word in (*_RUNS, *EMULATED) for word in only):
         raise ValueError(f'{name} has only = {only!r}; it lists "suites", "tests" or "explore", or architectures')
     if (access := table.get("access")) is not None and (access not in ACCESSES or Kind(kind) not in OF_AN_ACCESS):
         having = ", ".join(each.value for each in OF_AN_ACCESS)

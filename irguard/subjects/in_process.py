@@ -15,7 +15,7 @@ from irguard.devices.stops import is_assertion
 from irguard.frontends import swallowed
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
-from irguard.model import TARGETS, CannotStart, targets
+from irguard.model import EMULATED, CannotStart, targets
 from irguard.model.targets import AssumedCard
 from irguard.settings import Settings
 from irguard.settings.existing_tests import ExistingTests
@@ -38,8 +38,8 @@ def options_for(tests: ExistingTests, waivers: tuple[Waiver, ...]) -> DeviceOpti
 @contextlib.contextmanager
 def emulated_card(settings: Settings, arch: str, options: DeviceOptions, is_block: bool = False) -> Iterator[Emulator]:
     """In a block every tensor is on the card. Otherwise some changes to the compilers outlast the card."""
-    if arch not in TARGETS and not is_block:  # a block gets the device's ValueError
-        raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(TARGETS)}")
+    if arch not in EMULATED and not is_block:  # a block gets the device's ValueError
+        raise CannotStart(f"the emulator has no architecture {arch!r}; it has {', '.join(EMULATED)}")
     with (
         bare_card(arch, settings.cards.get(arch), options, is_block) as device,
         children.watching(device, tries_all=settings.tests.autotune == "all"),

@@ -33,7 +33,7 @@ from irguard.card.patching import answered, patched
 from irguard.card.sink import Sink
 from irguard.card.unanswered import unanswered
 from irguard.frontends import helion
-from irguard.model import Target
+from irguard.model import Target, targets
 
 
 @contextlib.contextmanager
@@ -52,8 +52,9 @@ def extended_card(
     is_pinned_test = activity is not None
     with contextlib.ExitStack() as stack:
         enter = stack.enter_context
-        folder = Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX)))
-        enter(rocm.installed_in(folder, target, is_for_life=not owns_every_tensor))
+        if not target.is_nvidia:
+            folder = Path(enter(tempfile.TemporaryDirectory(prefix=rocm.PREFIX)))
+            enter(rocm.installed_in(folder, target, is_for_life=not owns_every_tensor))
         enter(
             virtual.virtual_gpu(
                 target, owns_every_tensor=owns_every_tensor, refuses_mixing=not owns_every_tensor, on_address=on_address
@@ -117,6 +118,13 @@ def _describing(target: Target) -> contextlib.AbstractContextManager[None]:
         **dict.fromkeys(("pci_bus_id", "pci_device_id", "pci_domain_id"), 0),
         uuid="emulated",
     )
+    if target.is_nvidia:
+        vars(properties).update(
+            gcnArchName=target.card,
+            L2_cache_size=(50 if target.arch in targets.HOPPER else 40) << 20,
+            shared_memory_per_block=48 << 10,
+            shared_memory_per_multiprocessor=target.unit.lds_bytes,
+        )
     return patched(
         torch.cuda, get_device_properties=lambda device=None: properties, get_arch_list=lambda: [target.arch]
     )

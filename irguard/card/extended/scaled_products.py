@@ -5,11 +5,12 @@ from typing import Any
 import torch
 
 from irguard.card.operators import HALVES, without_computing
+from irguard.frontends import session
 from irguard.model import Unsupported
 
 aten = torch.ops.aten
 _FNUZ, _OCP = (torch.float8_e4m3fnuz, torch.float8_e5m2fnuz), (torch.float8_e4m3fn, torch.float8_e5m2)
-_FORMATS = {"gfx942": _FNUZ, "gfx950": _OCP, "gfx12": _OCP}
+_FORMATS = {"gfx942": _FNUZ, "gfx950": _OCP, "gfx12": _OCP, "sm_90": _OCP}
 """By the start of an architecture's name."""
 
 
@@ -38,7 +39,7 @@ def compute(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> torch.Ten
 
 def _check(a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None) -> None:
     """What torch's own rules for meta tensors leave out."""
-    arch = torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0]
+    arch = session.current().arch
     formats = next((formats for start, formats in _FORMATS.items() if arch.startswith(start)), ())
     for matrix in (a, b):
         if matrix.dtype not in formats:

@@ -8,7 +8,7 @@ from irguard.commands.diff.observing import observe
 from irguard.drift.model import Group, Results, Sameness
 from irguard.drift.results import compare
 from irguard.drift.verdicts import Pair, Side
-from irguard.model import Entry, EntryId, Finding, target_for
+from irguard.model import EMULATED, Entry, EntryId, Finding
 from irguard.model.grouping import group_by_key
 from irguard.project.project import Project
 
@@ -29,7 +29,7 @@ def compare_results(
     results = {
         entry: Results(Sameness.UNKNOWN, f"the emulator does not run {entry.arch}")
         for entry in sides
-        if target_for(entry.arch).is_nvidia
+        if entry.arch not in EMULATED
     }
     results |= {pair.id: Results(Sameness.UNKNOWN, pair.hidden_change) for pair in pairs if pair.hidden_change}
     ordered = in_run_order([entry for entry in sides if entry not in results], groups)

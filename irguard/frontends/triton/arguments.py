@@ -4,13 +4,16 @@ import ctypes
 import functools
 import operator
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from irguard.frontends import session, swallowed
 from irguard.frontends.triton.internals import is_3_6
 from irguard.frontends.tuning import as_text
+from irguard.ir import tensor_map
 from irguard.model import Finding, Kind
 
 _FLOATS: dict[str, Callable[[float], bytes]] = {
@@ -86,6 +89,32 @@ def pack(parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware
             value = functools.reduce(operator.getitem, parameter.path, args)
             members = _descriptor(value, in_hardware) if parameter.is_descriptor else [(parameter.type, value)]
             yield from (pointer(it, parameter.name) if type[0] == "*" else _scalar(type, it) for type, it in members)
+
+
+def tensor_maps(
+    parameters: Sequence[KernelParameter], args: Sequence[Any], layouts: Sequence[Mapping[str, Any]]
+) -> Iterator[tuple[int, bytes]]:
+    """The place of each descriptor in what `pack` gives, and its tensor map. `layouts` is Triton's `tensordesc_meta`."""
+    place, remaining = 0, iter(layouts)
+    for parameter in parameters:
+        if parameter.is_descriptor:
+            descriptor = functools.reduce(operator.getitem, parameter.path, args)
+            yield place, _tensor_map(descriptor, next(remaining))
+            place += len(_descriptor(descriptor, in_hardware=True))
+        elif not parameter.is_constant:
+            place += 1
+
+
+def _tensor_map(descriptor: Any, layout: Mapping[str, Any]) -> bytes:
+    """All of it but the tensor's address, which comes first."""
+    fields, rank = np.zeros((), tensor_map.LAYOUT), len(descriptor.shape)
+    fields["global_stride"][: rank - 1] = [stride * layout["elem_size"] for stride in descriptor.strides[-2::-1]]
+    fields["global_dim"][:rank] = descriptor.shape[::-1]
+    fields["box_dim"][: len(layout["block_size"])] = layout["block_size"][::-1]
+    fields["element_stride"], fields["rank"], fields["swizzle_mode"] = 1, rank - 1, layout["swizzle"]
+    fields["elemtype"] = tensor_map.TF32 if getattr(descriptor, "round_f32_to_tf32", False) else layout["elem_type"]
+    fields["fill_mode"] = descriptor.padding == "nan"
+    return fields.tobytes()[8:]
 
 
 def _descriptor(descriptor: Any, in_hardware: bool) -> list[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Marks the instructions that came from AMD's device library, which Triton links and inlines.
+"""Marks the instructions that came from AMD's device library or NVIDIA's libdevice, which Triton links and inlines.
 
 The library has no line tables, so its code takes the line and column of each call. Triton's own IR still has the calls.
 """
@@ -10,7 +10,7 @@ from irguard.ir.debug import DebugInfo, DebugWriter, Position
 from irguard.ir.model import FROM_LIBRARY
 from irguard.ir.syntax import unquote
 
-_CALL = re.compile(r'= (?:math\.|tt\.extern_elementwise .*symbol = "__(?:oc[km]l|triton_hip)_).* (loc\(.*\))$', re.M)
+_CALL = re.compile(r'= (?:math\.|tt\.extern_elementwise .*symbol = "__(?:oc[km]l|triton_hip|nv)_).* (loc\(.*\))$', re.M)
 _CONVERSION = re.compile(r"= arith\.fpto[su]i .* to (?:tensor<(?:\d+x)+)?i(?:32|64)\b.* (loc\(.*\))$", re.M)
 _ALIAS = re.compile(r"^(#loc\d*) = (.*)", re.M)
 _INNERMOST = re.compile(r'(#loc\d*)|("[^"]*"):(\d+):(\d+)')

@@ -145,18 +145,21 @@ class _KernelLauncher:
         if len(args) != len(self._source.signature) and internals.is_3_6():
             count = len(self._source.signature)
             raise TypeError(f"`{program.name}` takes exactly {count} arguments, constants included ({len(args)} given)")
-        in_hardware = bool(getattr(metadata, "tensordesc_meta", None))
+        layouts = getattr(metadata, "tensordesc_meta", None)
+        maps = (
+            tuple(arguments.tensor_maps(self._parameters, args, layouts)) if layouts and self._target.is_nvidia else ()
+        )
         scratch = self._global_scratch(grid, stream)
         packed_args = (
             *(struct.pack("<q", word) for word in (stream, *grid)),
-            *arguments.pack(self._parameters, args, in_hardware),
+            *arguments.pack(self._parameters, args, in_hardware=bool(layouts)),
             arguments.pointer(scratch, "the allocator's scratch"),
             arguments.pointer(None, "the profiler's scratch"),
         )
         if enter_hook is not None:
             enter_hook(launch_metadata)
         session.programs.append(program)
-        session.on_call(Call(program, packed_args, stream_args=(_STREAM,)))
+        session.on_call(Call(program, packed_args, stream_args=(_STREAM,), structures=maps))
         if exit_hook is not None:
             exit_hook(launch_metadata)
 
@@ -171,7 +174,8 @@ def launches_of(call: Call) -> tuple[Launch, ...]:
     stream, x, y, z = (struct.unpack("<q", arg)[0] for arg in (call.args[_STREAM], *call.args[_GRID]))
     if 0 in (x, y, z):
         return ()  # Triton's launchers skip it
-    grid, block, args = (x * code.clusters, y, z), (code.threads, 1, 1), call.args[_KERNEL_ARGS]
+    grid, block, structures = (x * code.clusters, y, z), (code.threads, 1, 1), dict(call.structures)
+    args = tuple(arg + structures.get(place, b"") for place, arg in enumerate(call.args[_KERNEL_ARGS]))
     cluster = (code.clusters, 1, 1) if code.clusters > 1 else None
     launch = Launch(call.program, call.program.name, grid, block, code.shared, args, stream, cluster)
     return (replace(launch, is_cooperative=code.is_cooperative),)

@@ -55,7 +55,7 @@ def extract(
     )
     ir = stages["llir"].read_text()
     device_ir = plain_ir(ir)
-    if lines and "ttgir" in stages and not target.is_nvidia:
+    if lines and "ttgir" in stages:
         ir = device_library.marked(ir, stages["ttgir"].read_text())
     return Program(
         frontend="triton",

@@ -62,7 +62,11 @@ def promote(blocks: Sequence[Block]) -> None:
 def _split_flat_accesses(blocks: Sequence[Block]) -> None:
     """One that may lead to a private array becomes a private access, and if it may lead elsewhere, a flat one too."""
     operations = graph.operations(blocks)
-    casts = {op.result for op in operations if op.site.name == "addrspacecast" and op.inputs[0].type == POINTER}
+    casts = {
+        op.result
+        for op in operations
+        if isinstance(op, Compute) and op.meaning == "flat" and op.inputs[0].type == POINTER
+    }
     if not casts:
         return
     stored = (it for op in operations if isinstance(op, ops.Store) for it in op.data if it.type == _FLAT)

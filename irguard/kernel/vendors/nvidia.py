@@ -3,7 +3,7 @@
 from irguard.kernel.builder import Builder
 from irguard.kernel.operations import COHERENT, PLAIN, Counter, Ordering, Sync, Value
 from irguard.kernel.vendors.protocol import LaunchLimits, MemoryModel, Vendor, ordering_of
-from irguard.model import Target, targets
+from irguard.model import Target
 
 _MODEL = MemoryModel(
     Counter.STORE,
@@ -23,7 +23,7 @@ class _Nvidia(Vendor):
         return _MODEL
 
     def launch_limits(self, target: Target) -> LaunchLimits:
-        return LaunchLimits("CUDA", False, largest_cluster=16 if target.arch in targets.HOPPER else 1)
+        return LaunchLimits("CUDA", False, largest_cluster=16 if target.capability >= (9, 0) else 1)
 
     def before_access(self, b: Builder) -> Sync:
         if ordering_of(b) is Ordering.NONE:

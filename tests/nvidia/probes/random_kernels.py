@@ -34,6 +34,7 @@ _STEPS = [
     "{x} + tl.dot(({x} & 7).to(tl.float16), tl.dot(tl.trans({y} & 1).to(tl.bfloat16), ({x} & 1).to(tl.bfloat16))"
     ".to(tl.float16)).to(tl.int32)",
 ]
+_AROUND = ["", "", "", "if tl.program_id(0) == 1: ", "for _ in range(tl.program_id(0) + 1): "]
 
 
 def source_of(seed):
@@ -47,9 +48,7 @@ def source_of(seed):
     for _ in range(8):
         names = {"x": choose("xyz"), "y": choose("xyz"), "k": choose(range(1, 999)), "s": choose(range(1, 31))}
         step = f"{choose('xyz')} += {choose(_STEPS).format(**names, axis=choose((0, 1)))}"
-        lines.append(
-            choose(["", "", "", "if tl.program_id(0) == 1: ", "for _ in range(tl.program_id(0) + 1): "]) + step
-        )
+        lines.append(choose(_AROUND) + step)
     lines.append("tl.store(out + tl.program_id(0) * M * N + at, x ^ y * 3 ^ z * 5)")
     header = "def kernel(a, out, n, M: tl.constexpr, N: tl.constexpr):\n"
     return (

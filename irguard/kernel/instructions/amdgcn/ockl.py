@@ -6,7 +6,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.instructions.amdgcn.lanes import lane_id
+from irguard.kernel.lanes import lane_id
 from irguard.kernel.operations import Value
 from irguard.model import Kind
 

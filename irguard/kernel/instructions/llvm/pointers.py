@@ -47,9 +47,9 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
 def allocate(b: Builder) -> Value:
     """`passes/private_memory.py` puts its address in place of its size, once all the arrays are known."""
     size = types.allocation_size(b.instruction.pointee) * (b.immediate(0) if b.args else 1)
-    if b.type != types.Pointer(types.PRIVATE):
-        b.unsupported(f"a result of type {b.type}")
-    return b.compute(lambda _, x: x, b.constant(types.I32, size), contextual=True, meaning="alloca")
+    private = types.Pointer(types.PRIVATE)
+    array = b.compute(lambda _, x: x, b.constant(types.I32, size), type=private, contextual=True, meaning="alloca")
+    return array if b.type == private else b.emit("addrspacecast", b.type, array)
 
 
 @instruction("llvm.amdgcn.implicitarg.ptr")
@@ -64,7 +64,7 @@ def change_space(b: Builder) -> Value:
     if {source.space, target.space} <= _SAME_ADDRESSES:
         return b.bitcast(b.args[0], b.type)
     if target.space == types.FLAT and (aperture := _APERTURES.get(source.space)):
-        return b.compute(lambda x: x.astype(np.uint64) + aperture, *b.args)
+        return b.compute(lambda x: x.astype(np.uint64) + aperture, *b.args, meaning="flat")
     if source.space != types.FLAT or target.space not in _APERTURES:
         b.unsupported(f"from {source} to {target}")
     return b.compute(lambda x: x.astype(np.uint32), *b.args)

@@ -51,7 +51,7 @@ def _to_integer(x: Array, bits: int, is_signed: bool) -> Array:
 def to_tf32(x: Array, mode: str) -> Array:
     bits = unsigned(x)
     increment = {"rna": 0x1000, "rn": 0xFFF + (bits >> 13 & 1), "rz": 0}[mode]
-    return np.where(x == x, bits + increment, np.uint32(0x7FFFFFFF)) & np.uint32(0xFFFFE000)
+    return np.where(x == x, bits + increment, bits if mode == "rna" else np.uint32(0x7FFFFFFF)) & np.uint32(0xFFFFE000)
 
 
 def _to_fp8(format: Minifloat, x: Array) -> Array:
@@ -134,9 +134,9 @@ def llvm_to_float(b: Builder) -> Value:
 
 @NVIDIA.instruction("fptosi", "fptoui")
 def llvm_to_integer(b: Builder) -> Value:
-    """There are no registers of 8 bits, so such a result is the low half of a signed one of 16."""
+    """There are no registers of 8 bits, so such a result is the low half of one of 16."""
     bits = types.element_of(b.type).bits
     if bits not in (8, 16, 32, 64):
         return to_integer(b)
-    wide, is_signed = max(bits, 16), b.name == "fptosi" or bits == 8
+    wide, is_signed = max(bits, 16), b.name == "fptosi"
     return b.compute(lambda x: _to_integer(x, wide, is_signed).astype(f"u{bits // 8}"), *b.args)

@@ -7,10 +7,14 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, unsigned
+from irguard.kernel.builder import Builder
 from irguard.kernel.denormals import flushed
 from irguard.kernel.instructions.llvm.floats import EXTREMES
+from irguard.kernel.instructions.llvm.fused import fused
 from irguard.kernel.instructions.nvvm import rounding
 from irguard.kernel.instructions.nvvm.block import FLOATS, Ptx, statement
+from irguard.kernel.operations import Value
+from irguard.kernel.vendors.nvidia import NVIDIA
 
 Function = Callable[..., Array]
 _ROUNDED: dict[str, tuple[int, Function]] = {
@@ -62,7 +66,18 @@ def rounded(p: Ptx, type: types.Type | None = None) -> None:
     elif mode == "approx" and type == types.F64:
         _apply(p, type, 1, partial(_from_high_word, np.reciprocal))
     else:
-        _apply(p, type, count, partial(function, mode if mode in rounding.MODES else "rn"))
+        function = partial(function, mode if mode in rounding.MODES else "rn")
+        scales = "ftz" in p.statement.words and p.name in ("mul", "div")
+        _apply(p, type, count, partial(_flushing_early, function) if scales else function)
+
+
+def _flushing_early(function: Function, x: Array, y: Array) -> Array:
+    """A result that only a denormal's coarser rounding makes normal is flushed too."""
+    result = function(x, y)
+    tiny = np.finfo(result.dtype).tiny
+    if (is_least := np.abs(result) == tiny).any():
+        return np.where(is_least & (np.abs(function(x + x, y)) < 2 * tiny), result * 0, result)
+    return result
 
 
 def _from_high_word(function: Function, x: Array) -> Array:
@@ -97,6 +112,22 @@ def sign(p: Ptx, type: types.Type) -> None:
 @statement("copysign")
 def copy_sign(p: Ptx) -> None:
     _apply(p, FLOATS[p.need("f32", "f64")], 2, lambda sign, magnitude: np.copysign(magnitude, sign))
+
+
+@NVIDIA.instruction("llvm.fma")
+def llvm_multiply_add(b: Builder) -> Value:
+    return b.compute(partial(rounding.multiply_add, "rn"), *b.args)
+
+
+@NVIDIA.instruction("frem")
+def llvm_remainder(b: Builder) -> Value:
+    """The back end divides, truncates and subtracts, which is not exact as C's `fmod` is."""
+
+    def run(*operands: Array) -> Array:
+        x, y = (each if each.itemsize > 2 else each.astype(np.float32) for each in operands)
+        return np.where(np.isinf(y), x, fused(-np.trunc(x / y), y, x)).astype(operands[0].dtype)
+
+    return b.compute(run, *b.args)
 
 
 SHARED_WITH_INTEGERS: dict[str, Callable[[Ptx, types.Type], None]] = {

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from irguard.kernel.arrays import Array, unsigned
+from irguard.kernel.arrays import BFLOAT16, Array, unsigned
+from irguard.kernel.instructions.llvm.conversions import to_nearest
 from irguard.kernel.instructions.llvm.fused import fused, product_and_error, sum_and_error
 
 MODES = ("rn", "rz", "rm", "rp")
@@ -32,6 +33,8 @@ def _excess(x: Array, y: Array, z: Array, estimate: Array) -> Array:
 def multiply_add(mode: str, x: Array, y: Array, z: Array) -> Array:
     if mode == "rm":  # an exact zero is then negative
         return -multiply_add("rp", -x, y, -z)
+    if x.dtype == BFLOAT16:  # it has no other rounding
+        return to_nearest(x.astype(np.float64) * y.astype(np.float64) + z.astype(np.float64), x.dtype)
     nearest = fused(x, y, z)
     return nearest if mode == "rn" else directed(nearest, _excess(x, y, z, nearest), mode)
 

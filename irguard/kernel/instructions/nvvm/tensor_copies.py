@@ -1,7 +1,7 @@
 """TMA's copies of a tile between a tensor and shared memory, and the tensor maps that a kernel makes for them.
 
-One thread issues a copy. It becomes ordinary accesses whose lanes are the tile's pieces. How large those can be is known
-only when it runs, so there are accesses for each size, of which a predicate chooses one.
+One thread issues a copy. It becomes ordinary accesses whose lanes are the tile's pieces. How large a load's
+can be is known only when it runs, so there are accesses for each size, of which a predicate chooses one.
 """
 
 from collections.abc import Callable
@@ -64,7 +64,7 @@ def _issuing_waves(context: Context, lanes: Array) -> Array:
 
 
 class _TileCopy:
-    def __init__(self, p: Ptx, in_tensor: str, in_lds: str) -> None:
+    def __init__(self, p: Ptx, in_tensor: str, in_lds: str, *, loads: bool) -> None:
         b = p.b
         b.require(targets.HOPPER)
         p.take("tile")
@@ -80,7 +80,11 @@ class _TileCopy:
         self._b = replace(b, predicate=waves)
         inputs = self.map, of_issuer(p.vector(coordinates, types.I32)), self._start, waves
         self._pieces = b.compute(
-            partial(tiles.pieces, rank), *inputs, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True
+            partial(tiles.pieces, rank, loads),
+            *inputs,
+            type=types.Vector(types.I64, 3),
+            flow=Spread.LANE,
+            contextual=True,
         )
 
     def of_size(self, size: int) -> tuple[Builder, Value, Value, Value]:
@@ -106,7 +110,7 @@ def copy_tile(p: Ptx) -> None:
     p.need("global")
     p.need("mbarrier::complete_tx::bytes")
     target, source, barrier = without_hints(p, 3)
-    copy = _TileCopy(p, source, target)
+    copy = _TileCopy(p, source, target, loads=True)
     with as_whole_waves(p.b):
         for size in tiles.PIECE_SIZES:
             (b, inside, in_tensor, in_lds), type = copy.of_size(size), types.Vector(types.I8, size)
@@ -133,16 +137,16 @@ def reduce_tile(p: Ptx) -> None:
 def _from_lds(p: Ptx, combine: Callable[..., Array] | None) -> None:
     p.need("shared::cta")
     p.need("bulk_group")
-    copy = _TileCopy(p, *without_hints(p, 2))
+    target, source = without_hints(p, 2)
+    copy = _TileCopy(p, target, source, loads=False)
     with as_whole_waves(p.b):
-        for size in tiles.PIECE_SIZES:
-            b, inside, in_tensor, in_lds = copy.of_size(size)
-            b = b.when(inside)
-            data = b.load(in_lds, types.Vector(types.I8, size), counter=Counter.BULK_STORE)
-            if combine:
-                b.atomic(in_tensor, combine, data, copy.map)
-            else:
-                b.store(in_tensor, data)
+        b, inside, in_tensor, in_lds = copy.of_size(16)
+        b = b.when(inside)
+        data = b.load(in_lds, types.Vector(types.I8, 16), counter=Counter.BULK_STORE)
+        if combine:
+            b.atomic(in_tensor, combine, data, copy.map)
+        else:
+            b.store(in_tensor, data)
 
 
 @statement("cp.async.bulk.commit_group", "cp.async.bulk.wait_group")

@@ -54,7 +54,7 @@ def _check(context: Context, rank: int, octets: Array, first: Array, start: Arra
     fail(Kind.MISALIGNED, "its address in LDS is no multiple of 128", start % 128 != 0)
 
 
-def pieces(rank: int, context: Context, octets: Array, corner: Array, start: Array, waves: Array) -> Array:
+def pieces(rank: int, loads: bool, context: Context, octets: Array, corner: Array, start: Array, waves: Array) -> Array:
     """Along the lane axis: each piece's offset in the tensor, or -1 if it is outside; its address in LDS; its size."""
     if not (waves & context.active).any():
         return np.zeros((1, 1, 1, 3), np.uint64)
@@ -62,12 +62,14 @@ def pieces(rank: int, context: Context, octets: Array, corner: Array, start: Arr
     _check(context, rank, octets, corner[..., :1], start)
     element, box = element_of(octets).itemsize, _field(octets, "box_dim")[..., :rank].ravel().tolist()
     extents, strides = _field(octets, "global_dim"), _field(octets, "global_stride")
-    edge = np.clip(extents[..., :1] - corner[..., :1], 0, box[0]) * element
+    # A card stores the last 16 bytes of a row whole, even if the tensor ends within them.
+    row_bytes = extents[..., :1] * element if loads else -(-extents[..., :1] * element // 16) * 16
+    edge = np.clip(row_bytes - corner[..., :1] * element, 0, box[0] * element)
     size = next(size for size in PIECE_SIZES if not (edge % size).any())
     place = np.arange(0, element * int(np.prod(box)), size).reshape(1, 1, -1, 1)
     row, offset = np.divmod(place, box[0] * element)
     offset = offset + corner[..., :1] * element
-    inside = (offset >= 0) & (offset < extents[..., :1] * element)
+    inside = (offset >= 0) & (offset < row_bytes)
     for axis in range(1, rank):
         row, index = np.divmod(row, box[axis])
         index = index + corner[..., axis, None]
