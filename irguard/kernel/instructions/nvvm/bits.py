@@ -1,16 +1,18 @@
 """Moves, logic, shifts and bit fields."""
 
+from functools import partial
+
 import numpy as np
 
 from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, reinterpret, signed, unsigned
 from irguard.kernel.builder import Builder
-from irguard.kernel.instructions.llvm.integers import shifted
+from irguard.kernel.instructions.llvm.integers import shifted, width
 from irguard.kernel.instructions.nvvm.block import INTEGERS, TYPES, Ptx, statement
-from irguard.kernel.operations import Moves, Value
+from irguard.kernel.operations import Moves, Spread, Value
 from irguard.kernel.vendors.nvidia import NVIDIA
 
-_WORD = types.I32
+_WORD, _WIDE = types.I32, types.Int(128)
 _LOGICAL = ("pred", "b16", "b32", "b64")
 
 
@@ -49,8 +51,8 @@ def any_logic(p: Ptx) -> None:
 
 def _shift(b: Builder, opcode: str, value: Value, amount: Value) -> Value:
     """An amount of the width or more shifts every bit out."""
-    width = b.constant(amount.type, types.element_of(value.type).bits)
-    return shifted(b, opcode, value, b.emit("trunc", value.type, b.emit("llvm.umin", amount.type, amount, width)))
+    limit = b.constant(amount.type, width(b, value.type))
+    return shifted(b, opcode, value, b.emit("trunc", value.type, b.emit("llvm.umin", amount.type, amount, limit)))
 
 
 @statement("shl", "shr")
@@ -62,7 +64,23 @@ def shift(p: Ptx) -> None:
 
 @NVIDIA.instruction("shl", "lshr", "ashr")
 def llvm_shift(b: Builder) -> Value:
+    if b.type == _WIDE and b.name == "lshr":
+        return b.compute(partial(_in_128_bits, np.right_shift), *b.args, flow=Moves())
     return _shift(b, b.name, *b.args)
+
+
+@NVIDIA.instruction("mul")
+def llvm_multiply(b: Builder) -> Value:
+    """Triton takes the high half of a 64-bit product from one of 128 bits."""
+    if b.type == _WIDE:
+        return b.compute(partial(_in_128_bits, np.multiply), *b.args, flow=Spread.LANE)
+    return b.emit("mul", b.type, *b.args)
+
+
+def _in_128_bits(function: np.ufunc, *operands: Array) -> Array:
+    places = np.arange(0, 128, 32).astype(object)
+    result = function(*((words.astype(object) << places).sum(axis=3, keepdims=True) for words in operands))
+    return np.asarray(result >> places & 0xFFFFFFFF).astype(np.uint32)
 
 
 @statement("shf")

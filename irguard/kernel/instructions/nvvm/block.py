@@ -37,6 +37,7 @@ STATEMENTS: Registry[Callable[["Ptx"], None]] = Registry()
 statement = STATEMENTS.register
 
 _CONSTRAINT = re.compile(r"(=&?)?[bchrlfd]|[in]|\d+")
+_OPERAND = re.compile(r"\$(\d+)|\$\{(\d+)\}")
 _FLOAT_BITS = re.compile(r"0[fFdD][0-9a-fA-F]{8}(?:[0-9a-fA-F]{8})?")
 _ADDRESS = re.compile(r"([^\s+-]+)\s*\+?\s*(.*)")
 _OPERATORS: dict[type, Callable[..., int]] = {
@@ -230,15 +231,14 @@ def result_of(b: Builder, outputs: Sequence[Value]) -> Value | None:
 
 @NVIDIA.instruction(INLINE_ASM)
 def inline_assembly(b: Builder) -> Value | None:
-    """An input whose constraint is a number starts off that output."""
+    """An input whose constraint is a number is in the register of that output."""
     assert b.instruction.asm is not None
     codes = [code.strip() for code in b.instruction.asm.constraints.split(",") if code and "~" not in code]
     outputs = outputs_of(b)
     for code in codes:
         if not _CONSTRAINT.fullmatch(code):
             b.unsupported(f"the constraint {code}")
-    ptx = Ptx(b, outputs, b.args)
-    for code, value in zip(codes[len(outputs) :], b.args, strict=True):
-        if code.isdigit():
-            ptx.registers[f"${code}"] = value
-    return result_of(b, ptx.run(b.instruction.asm.text))
+    ptx, tied = Ptx(b, outputs, b.args), {str(place): code for place, code in enumerate(codes) if code.isdigit()}
+    ptx.registers.update({f"${output}": ptx.registers[f"${place}"] for place, output in tied.items()})
+    text = _OPERAND.sub(lambda it: f"${tied.get(it[1] or it[2], it[1] or it[2])}", b.instruction.asm.text)
+    return result_of(b, ptx.run(text))

@@ -10,7 +10,6 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _SPIN = re.compile(r"([\w$]+):\s*mbarrier\.(?:try|test)_wait(\.\S+)\s+(\S+),([^;]*);\s*@!\3\s+bra(?:\.uni)?\s+\1\s*;")
 _STATEMENT = re.compile(r"[\s{}]*(?:@(\S+)\s+)?([^\s{\[]*)\s*(.*)", re.S)
 _ESCAPED_BRACE = re.compile(r"\$([()])")
-_NUMBERED = re.compile(r"\$\{(\d+)\}")
 _RANGE = re.compile(r"(\S+?)\s*<(\d+)>")
 
 
@@ -26,7 +25,7 @@ class PtxStatement:
 @lru_cache(maxsize=4096)
 def parse(text: str) -> tuple[PtxStatement, ...]:
     """A loop that only spins on a barrier becomes one statement, `mbarrier.wait`. Braces of scopes are dropped."""
-    text = _ESCAPED_BRACE.sub(lambda brace: "{" if brace[1] == "(" else "}", _NUMBERED.sub(r"$\1", text))
+    text = _ESCAPED_BRACE.sub(lambda brace: "{" if brace[1] == "(" else "}", text)
     statements = []
     for piece in _SPIN.sub(r"mbarrier.wait\2 \4;", _COMMENT.sub("", text)).split(";"):
         match = _STATEMENT.match(piece)

@@ -78,7 +78,7 @@ class _TileCopy:
         self._start = of_issuer(p.address(in_lds, SHARED))
         waves = b.compute(_issuing_waves, lanes, type=types.I1, contextual=True)
         self._b = replace(b, predicate=waves)
-        inputs = self.map, of_issuer(p.vector(coordinates, types.I32)), self._start, waves
+        inputs = self.map, of_issuer(p.vector(coordinates, types.I32)), waves
         self._pieces = b.compute(
             partial(tiles.pieces, rank, loads),
             *inputs,
@@ -99,7 +99,9 @@ class _TileCopy:
 
         chosen = b.when(column(2, types.I1, lambda sizes: sizes[:1, :1, :1] == size))
         inside, offset = column(0, types.I1, lambda x: signed(x) >= 0), column(0, types.I64, lambda x: x)
-        return chosen, inside, b.offset(self._base, offset), column(1, SHARED, lambda x: x.astype(np.uint32))
+        places = self.map, self._start, column(1, types.I32, lambda x: x.astype(np.uint32))
+        in_lds = b.compute(tiles.in_lds, *places, type=SHARED, flow=Spread.LANE, contextual=True)
+        return chosen, inside, b.offset(self._base, offset), in_lds
 
 
 @statement("cp.async.bulk.tensor")

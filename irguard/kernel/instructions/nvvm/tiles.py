@@ -1,6 +1,7 @@
 """The pieces into which a tensor map cuts a tile, after "Tensors" in the PTX ISA."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -34,11 +35,13 @@ def size_of(octets: Array) -> Array:
     return np.asarray(box.prod(axis=3, keepdims=True) * element).astype(np.uint32)
 
 
-def _check(context: Context, rank: int, octets: Array, first: Array, start: Array) -> None:
-    def fail(kind: Kind, fact: str, lanes: Array) -> None:
-        if (lanes := lanes.any(axis=3, keepdims=True)).any():
-            context.fail(kind, f"a tile that TMA cannot copy\n{context.describe(*context.first(lanes)[:2])}: {fact}")
+def _fail(context: Context, kind: Kind, fact: str, lanes: Array) -> None:
+    if (lanes := lanes.any(axis=3, keepdims=True)).any():
+        context.fail(kind, f"a tile that TMA cannot copy\n{context.describe(*context.first(lanes)[:2])}: {fact}")
 
+
+def _check(context: Context, rank: int, octets: Array, first: Array) -> None:
+    fail = partial(_fail, context)
     box, strides = _field(octets, "box_dim")[..., :rank], _field(octets, "global_stride")[..., : rank - 1]
     is_wrong = (_field(octets, "rank") != rank - 1) | (box < 1) | (box > 256)
     fail(Kind.ERROR, f"its descriptor is not a tensor map of {rank} dimensions", is_wrong)
@@ -51,15 +54,14 @@ def _check(context: Context, rank: int, octets: Array, first: Array, start: Arra
     fail(Kind.MISALIGNED, "the tensor's address is no multiple of 16", _field(octets, "global_address") % 16 != 0)
     fail(Kind.MISALIGNED, "a stride of the tensor is no multiple of 16 bytes", strides % 16 != 0)
     fail(Kind.MISALIGNED, "its rows start at no multiple of 16 bytes", first * element_of(octets).itemsize % 16 != 0)
-    fail(Kind.MISALIGNED, "its address in LDS is no multiple of 128", start % 128 != 0)
 
 
-def pieces(rank: int, loads: bool, context: Context, octets: Array, corner: Array, start: Array, waves: Array) -> Array:
-    """Along the lane axis: each piece's offset in the tensor, or -1 if it is outside; its address in LDS; its size."""
+def pieces(rank: int, loads: bool, context: Context, octets: Array, corner: Array, waves: Array) -> Array:
+    """Along the lane axis: each piece's offset in the tensor, or -1 if it is outside; its offset in the tile; its size."""
     if not (waves & context.active).any():
         return np.zeros((1, 1, 1, 3), np.uint64)
     corner = signed(corner).astype(np.int64)
-    _check(context, rank, octets, corner[..., :1], start)
+    _check(context, rank, octets, corner[..., :1])
     element, box = element_of(octets).itemsize, _field(octets, "box_dim")[..., :rank].ravel().tolist()
     extents, strides = _field(octets, "global_dim"), _field(octets, "global_stride")
     # A card stores the last 16 bytes of a row whole, even if the tensor ends within them.
@@ -75,8 +77,12 @@ def pieces(rank: int, loads: bool, context: Context, octets: Array, corner: Arra
         index = index + corner[..., axis, None]
         offset = offset + index * strides[..., axis - 1, None]
         inside = inside & (index >= 0) & (index < extents[..., axis, None])
-    in_lds = swizzled(start + place, 16 << _field(octets, "swizzle_mode"))
-    return concatenate(np.where(inside, offset, -1), in_lds, np.full((1, 1, 1, 1), size)).view(np.uint64)
+    return concatenate(np.where(inside, offset, -1), place, np.full((1, 1, 1, 1), size)).view(np.uint64)
+
+
+def in_lds(context: Context, octets: Array, start: Array, place: Array) -> Array:
+    _fail(context, Kind.MISALIGNED, "its address in LDS is no multiple of 128", context.active & (start % 128 != 0))
+    return swizzled(start + place, 16 << _field(octets, "swizzle_mode")).astype(np.uint32)
 
 
 def as_loaded(octets: Array, inside: Array, data: Array) -> Array:
