@@ -1,7 +1,7 @@
-"""Makes the files in `recorded/` on a Hopper card that has torch, Triton 3.6 and compute-sanitizer.
+"""Writes the files in `recorded/`, on a Hopper card that has torch and Triton.
 
-python -m tests.nvidia.record probes FOLDER    # each probe's results, for sm_90 and for sm_80's code
-python -m tests.nvidia.record faults FOLDER    # what compute-sanitizer says of each fault and twin
+python -m tests.nvidia.record probes    # each probe's results: with Triton 3.6, and then again with 3.9
+python -m tests.nvidia.record faults    # what compute-sanitizer says of each fault and twin
 """
 
 import json
@@ -10,15 +10,14 @@ import os
 import re
 import subprocess
 import sys
-from base64 import b64encode
 from multiprocessing.pool import ThreadPool
-from pathlib import Path
 
 import torch
 import triton
 
 from .faults import FAULTS
 from .probes import PROBES
+from .probes.registry import RECORDED, RELEASE, encoded
 
 TOOLS = ("memcheck", "initcheck", "racecheck", "synccheck")
 
@@ -26,18 +25,23 @@ TOOLS = ("memcheck", "initcheck", "racecheck", "synccheck")
 def results_of(arch, name):
     # Triton then makes sm_80's IR and PTX, and assembles that for the card that is there.
     os.environ["TRITON_OVERRIDE_ARCH"] = arch.replace("_", "")
-    return {output: b64encode(bound.kept(result).tobytes()).decode() for output, result, bound in PROBES[name].run()}
+    return {output: encoded(bound.kept(result)) for output, result, bound in PROBES[name].run()}
 
 
 def probes():
-    """sm_80's results are left out where they are the same as sm_90's."""
+    """A result is left out if it is that of sm_90 with Triton 3.6."""
     recorded = {}
+    known = {} if RELEASE == "3.6" else json.loads((RECORDED / "probes-3.6.json").read_text())["sm_90"]
     for arch in ("sm_90", "sm_80"):
         names = [name for name, probe in PROBES.items() if arch in probe.archs]
         with multiprocessing.get_context("fork").Pool() as pool:
             results = pool.starmap(results_of, [(arch, name) for name in names], chunksize=1)
-        known = recorded.get("sm_90", {})
-        recorded[arch] = {name: it for name, it in zip(names, results, strict=True) if it != known.get(name)}
+        new = {
+            name: {output: kept for output, kept in outputs.items() if kept != known.get(name, {}).get(output)}
+            for name, outputs in zip(names, results, strict=True)
+        }
+        recorded[arch] = {name: outputs for name, outputs in new.items() if outputs}
+        known = known or recorded[arch]
     return recorded
 
 
@@ -63,7 +67,7 @@ def faults():
 
 
 if __name__ == "__main__":
-    what, folder = sys.argv[1:]
-    results = {"probes": probes, "faults": faults}[what]()
+    file, record = {"probes": (f"probes-{RELEASE}.json", probes), "faults": ("faults.json", faults)}[sys.argv[1]]
+    results = record()  # first, since a process that has used the card cannot fork
     about = {"card": torch.cuda.get_device_name(), "torch": torch.__version__, "triton": triton.__version__}
-    Path(folder, f"{what}.json").write_text(json.dumps(about | results, indent=1) + "\n")
+    (RECORDED / file).write_text(json.dumps(about | results, indent=1) + "\n")

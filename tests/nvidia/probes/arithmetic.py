@@ -177,3 +177,30 @@ def assertion_and_print():
     out = zeros(torch.float32, 128)
     _checked[(1,)](random(torch.float32, 128), out, 128, debug=True)
     yield "all", out, BITS
+
+
+@triton.jit
+def _through_e4b15(a, out, N: tl.constexpr):
+    tl.store(out + tl.arange(0, N), tl.load(a + tl.arange(0, N)).to(tl.float8e4b15).to(tl.float16))
+
+
+def through_e4b15():
+    out = zeros(torch.float16, N)
+    _through_e4b15[(1,)](operands(torch.float16, N)[0], out, N)
+    yield "all", out, BITS
+
+
+add("convert_through_e4b15", through_e4b15, archs=("sm_80",))
+
+
+@triton.jit
+def _shift(a, b, out, N: tl.constexpr):
+    x, amount = tl.load(a + tl.arange(0, N)), tl.load(b + tl.arange(0, N))
+    _store_rows(out, (x << amount, x >> amount, x.to(tl.uint32) >> amount.to(tl.uint32)), N)
+
+
+@probe
+def shifts_past_the_width():
+    out = zeros(torch.int32, 3, N)
+    _shift[(1,)](*operands(torch.int32, N)[:2], out, N)
+    yield "all", out, BITS

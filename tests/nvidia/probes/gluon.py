@@ -59,14 +59,15 @@ def _copy_to_barrier(a, out, INCREMENTS: gl.constexpr):
     at = gl.arange(0, 512, gl.BlockedLayout([4], [32], [4], [0]))
     stage = gl.allocate_shared_memory(gl.int32, [512], ROW)
     ready = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
-    mbarrier.init(ready, count=1 if INCREMENTS else 128)
+    ampere.mbarrier.init(ready, count=1 if INCREMENTS else 128)
     barrier()
     copy_in(stage, a + at)
     async_copy.mbarrier_arrive(ready, increment_count=INCREMENTS)
     if INCREMENTS:
         barrier()
-        mbarrier.arrive(ready)
-    mbarrier.wait(ready, 0)
+        ampere.mbarrier.arrive(ready)
+    ampere.mbarrier.wait(ready, 0, pred=gl.program_id(0) == 0)
+    ampere.mbarrier.wait(ready, 1, pred=gl.program_id(0) > 0)  # it would wait for ever
     other: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
     gl.store(out + gl.arange(0, 512, other), stage.load(other))
     mbarrier.invalidate(ready)
@@ -78,8 +79,8 @@ def copy_to_barrier(increments):
     yield "all", out, BITS
 
 
-add("gluon_copy_that_arrives", copy_to_barrier, False, archs=("sm_90",))
-add("gluon_copy_that_delays_a_phase", copy_to_barrier, True, archs=("sm_90",))
+add("gluon_copy_that_arrives", copy_to_barrier, False)
+add("gluon_copy_that_delays_a_phase", copy_to_barrier, True)
 
 
 @gluon.jit
@@ -144,3 +145,22 @@ def gluon_specialized_matmul():
     a, b, out = whole(torch.float16, 192, 320), whole(torch.float16, 320, 64, seed=1), zeros(torch.float16, 192, 64)
     _specialized_matmul[(3,)](tensor_map(a), tensor_map(b), tensor_map(out), 5, maxnreg=128)
     yield "all", out, BITS
+
+
+@gluon.jit
+def _shared_atomics(a, out):
+    at = gl.arange(0, 128, gl.BlockedLayout([1], [32], [4], [0]))
+    x = gl.load(a + at)
+    bins = gl.allocate_shared_memory(gl.int32, [128], ROW, at)
+    bins.atomic_scatter_add(x, x & 15, 0)
+    bins.atomic_scatter_max(x, 16 + (x >> 4 & 15), 0, mask=at < 100)
+    gl.store(out + at, bins.gather(127 - at, 0))
+
+
+def shared_atomics():
+    out = zeros(torch.int32, 128)
+    _shared_atomics[(1,)](random(torch.int32, 128), out)
+    yield "all", out, BITS
+
+
+add("gluon_shared_atomics", shared_atomics, since="3.9")

@@ -170,6 +170,18 @@ group("to_tf32", "f32", "i32", BITS, forms(1, "cvt.rn.tf32.f32 cvt.rz.tf32.f32")
 group("to_fp8", "f32", "i16", BITS, forms(2, modes("cvt.rn.satfinite.*.f32", "e4m3x2 e5m2x2")), archs=("sm_90",))
 group("to_whole", "f32", "f32", BITS, forms(1, modes("cvt.*i.f32.f32") + " cvt.sat.f32.f32 cvt.ftz.f32.f32"))
 group("to_integers", "f32", "i32", BITS, forms(1, modes("cvt.*i.s32.f32 cvt.*i.u32.f32 cvt.*i.s8.f32 cvt.*i.u16.f32")))
+NAN_BITS = "{ .reg .b32 x; .reg .b16 h; shr.u32 x, $1, %d; or.b32 x, x, 0x7f800000; %s }"
+group(
+    "nan_payloads",
+    "i32",
+    "i32",
+    BITS,
+    [NAN_BITS % (by, f"cvt.{mode}.tf32.f32 $0, x;") for mode in ("rna", "rn", "rz") for by in (0, 20)],
+    [NAN_BITS % (0, f"cvt.rn.{half}.f32 h, x; mov.b32 $0, {{h, h}};") for half in ("f16", "bf16")],
+    [f"{{ .reg .b16 h; mov.b32 {{h, _}}, $1; or.b16 h, h, 0x7f80; cvt.f32.{half} $0, h; }}" for half in ("f16", "bf16")],
+    [NAN_BITS % (0, "{ .reg .f64 d; cvt.f64.f32 d, x; cvt.rn.f32.f64 $0, d; }")],
+    archs=("sm_90",),
+)
 group("between_halves", "f16", "bf16", BITS, forms(1, "cvt.rn.bf16.f16"), archs=("sm_90",))
 group("from_float16", "f16", "f32", BITS, forms(1, "cvt.f32.f16"))
 group("from_bfloat16", "bf16", "f32", BITS, forms(1, "cvt.f32.bf16"))
@@ -197,7 +209,7 @@ group(
     "i32",
     "i32",
     BITS,
-    ["{ .reg .pred p; elect.sync $0|p, -1; @p add.s32 $0, $0, 100; }"],
+    ["fence.proxy.async; mov.b32 $0, $1;", "{ .reg .pred p; elect.sync $0|p, -1; @p add.s32 $0, $0, 100; }"],
     ["griddepcontrol.wait; griddepcontrol.launch_dependents; mov.b32 $0, $1;"],
     archs=("sm_90",),
 )
@@ -222,6 +234,7 @@ def ptx_memory():
         "{ .reg .b64 p; cvta.to.global.u64 p, $1; st.release.sys.global.u8 [p+1], $2; mov.b32 $0, 0; }",
         "{ .reg .b64 c; createpolicy.fractional.L2::evict_last.b64 c, 1.0; ld.global.L2::cache_hint.b32 $0, [$1], c; }",
         "red.global.add.s32 [$1], $2; atom.global.inc.u32 $0, [$1+4], $2;",
+        "cp.async.wait_all; mov.b32 $0, 1;",
         "atom.relaxed.cta.global.dec.u32 $0, [$1], $2;",
     ]
     data, out = random(torch.int32, len(texts), 128, 4), zeros(torch.int32, len(texts), 128)

@@ -191,3 +191,42 @@ def locked_sum():
     out = zeros(torch.int32, 256)
     _locked_sum[(4,)](random(torch.int32, 4, 256), zeros(torch.int32, 1), out, 256)
     yield "all", out, BITS
+
+
+@triton.jit
+def _hand_over(a, between, flag, out, N: tl.constexpr):
+    at = tl.arange(0, N)
+    if tl.program_id(0) == 0:
+        tl.store(between + at, tl.load(a + at))
+        tl.debug_barrier()
+        tl.atomic_store(flag, 1, sem="release")
+    else:
+        tl.atomic_poll(flag, 1, sem="acquire")
+        tl.atomic_store(out + at, tl.load(between + N - 1 - at) + tl.atomic_load(a + at, at < 99, sem="relaxed"), at < 99)
+
+
+def hand_over():
+    out = zeros(torch.int32, 256)
+    _hand_over[(2,)](random(torch.int32, 256), zeros(torch.int32, 256), zeros(torch.int32, 1), out, 256)
+    yield "all", out, BITS
+
+
+add("hand_over", hand_over, since="3.9")
+
+
+@triton.jit(noinline=True)
+def _pair(a, place):
+    return tl.load(a + place), tl.atomic_add(a + 8 + place, 0, sem="acquire")
+
+
+@triton.jit
+def _call(a, out):
+    x, y = _pair(a, tl.program_id(0))
+    tl.store(out + tl.program_id(0), x - y)
+
+
+@probe
+def call_and_atomic_load():
+    out = zeros(torch.int32, 8)
+    _call[(8,)](random(torch.int32, 16), out)
+    yield "all", out, BITS

@@ -111,3 +111,22 @@ def special_values(dtype, size):
 for each in (torch.float16, torch.bfloat16, torch.float32):
     for size in (32, 64):
         add(f"dot_of_edges_{name_of(each)}_{size}", special_values, each, size)
+
+
+@triton.jit
+def _scaled(a, scales, b, out, FORMAT: tl.constexpr, BYTES: tl.constexpr):
+    rows = tl.arange(0, 64)[:, None]
+    x, s = tl.load(a + rows * BYTES + tl.arange(0, BYTES)), tl.load(scales + rows * 2 + tl.arange(0, 2))
+    y = tl.load(b + rows * 64 + tl.arange(0, 64))
+    tl.store(out + rows * 64 + tl.arange(0, 64), tl.dot_scaled(x, s, FORMAT, y, None, "bf16"))
+
+
+def scaled(format):
+    a = random(torch.uint8, 64, 32) if format == "e2m1" else whole(E5M2, 64, 64).view(torch.uint8)
+    out, scales = zeros(torch.float32, 64, 64), whole(torch.uint8, 64, 2, low=125, high=130)
+    _scaled[(1,)](a, scales, whole(torch.bfloat16, 64, 64), out, format, a.shape[1])
+    yield "all", out, BITS
+
+
+for each in ("e2m1", "e5m2"):
+    add(f"dot_scaled_{each}", scaled, each)

@@ -1,13 +1,20 @@
 """The list of probes, and how close to the card's each result must be."""
 
 import hashlib
+import json
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import torch
+import triton
 
+RELEASE = triton.__version__.rpartition(".")[0]
+RECORDED = Path(__file__).parent.parent / "recorded"
 _INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _KEPT_VALUES = 128
 
@@ -67,9 +74,10 @@ class Probe:
 PROBES = {}
 
 
-def add(name, run, *args, archs=("sm_80", "sm_90"), **kwargs):
+def add(name, run, *args, archs=("sm_80", "sm_90"), since="3.6", **kwargs):
     assert name not in PROBES, name
-    PROBES[name] = Probe(partial(run, *args, **kwargs), archs)
+    if RELEASE >= since:
+        PROBES[name] = Probe(partial(run, *args, **kwargs), archs)
 
 
 def probe(run):
@@ -82,3 +90,18 @@ def hopper_probe(run):
 
 def name_of(dtype):
     return str(dtype).removeprefix("torch.")
+
+
+def encoded(kept):
+    return b64encode(zlib.compress(kept.tobytes())).decode()
+
+
+@cache
+def _recorded(release):
+    return json.loads((RECORDED / f"probes-{release}.json").read_text())
+
+
+def on_the_card(arch, name, output, dtype):
+    """What `kept` gave there."""
+    results = _recorded("3.6")["sm_90"].get(name, {}) | _recorded(RELEASE)[arch].get(name, {})
+    return np.frombuffer(zlib.decompress(b64decode(results[output])), dtype)

@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from .inputs import random, whole, zeros
+from .inputs import operands, random, whole, zeros
 from .registry import BITS, add, hopper_probe, name_of
 
 HOPPER = {"archs": ("sm_90",)}
@@ -77,16 +77,31 @@ def _combine(a, target, NAMES: tl.constexpr):
         getattr(target, NAMES[row])([8 * row, 0], x)
 
 
-def combine(dtype, names):
+def combine(dtype, names, width=32):
     names = [f"atomic_{name}" for name in names.split()]
     make = whole if dtype.is_floating_point else random
     out = make(dtype, 8 * len(names) - 1, 32, seed=1)
-    _combine[(3,)](make(dtype, 3, 8, 32), TensorDescriptor.from_tensor(out, [8, 32]), tuple(map(tl.constexpr, names)))
+    _combine[(3,)](make(dtype, 3, 8, 32), TensorDescriptor(out, [len(out), width], [32, 1], [8, 32]), tuple(map(tl.constexpr, names)))
     yield "all", out, BITS
 
 
 for each, names in ((torch.int32, "add min max and or xor"), (torch.bfloat16, "add min max"), (torch.float32, "add")):
     add(f"tile_atomics_{name_of(each)}", combine, each, names, **HOPPER)
+add("tile_atomics_ragged", combine, torch.float32, "add", width=29, **HOPPER)
+
+
+@triton.jit
+def _copy_tile(source, out):
+    tl.store(out + tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32), source.load([0, 0]))
+
+
+def tile_as_tf32():
+    x, out = operands(torch.float32, 1024)[0].reshape(32, 32), zeros(torch.float32, 32, 32)
+    _copy_tile[(1,)](TensorDescriptor(x, [32, 32], [32, 1], [32, 32], round_f32_to_tf32=True), out)
+    yield "all", out, BITS
+
+
+add("tile_as_tf32", tile_as_tf32, since="3.9", **HOPPER)
 
 
 @triton.jit

@@ -7,7 +7,11 @@ from functools import lru_cache
 from irguard.ir.syntax import split
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
-_SPIN = re.compile(r"([\w$]+):\s*mbarrier\.(?:try|test)_wait(\.\S+)\s+(\S+),([^;]*);\s*@!\3\s+bra(?:\.uni)?\s+\1\s*;")
+_SPIN = re.compile(
+    r"(?P<loop>\w+):\s*mbarrier\.(?:try|test)_wait(?P<modifiers>\S+)\s+(?P<done>\w+)\s*,(?P<operands>[^;]*);"
+    r"\s*(?:@!(?P=done)\s+nanosleep[^;]*;\s*)?@!(?P=done)\s+bra(?:\.uni)?\s+(?P=loop)\s*;"
+)
+_SKIP = re.compile(r"@!(\S+)\s+bra(?:\.uni)?\s+(\w+)\s*;(\s*\.reg[^;]*;)?\s*(mbarrier\.wait[^;]*;)\s*\2:")
 _STATEMENT = re.compile(r"[\s{}]*(?:@(\S+)\s+)?([^\s{\[]*)\s*(.*)", re.S)
 _ESCAPED_BRACE = re.compile(r"\$([()])")
 _RANGE = re.compile(r"(\S+?)\s*<(\d+)>")
@@ -24,10 +28,14 @@ class PtxStatement:
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> tuple[PtxStatement, ...]:
-    """A loop that only spins on a barrier becomes one statement, `mbarrier.wait`. Braces of scopes are dropped."""
+    """A loop that only spins on a barrier becomes a statement `mbarrier.wait`, and a branch over that its predicate.
+
+    The braces of scopes are dropped.
+    """
     text = _ESCAPED_BRACE.sub(lambda brace: "{" if brace[1] == "(" else "}", text)
+    text = _SPIN.sub(r"mbarrier.wait\g<modifiers> \g<operands>;", _COMMENT.sub("", text))
     statements = []
-    for piece in _SPIN.sub(r"mbarrier.wait\2 \4;", _COMMENT.sub("", text)).split(";"):
+    for piece in _SKIP.sub(r"@\1 \4", text).split(";"):
         match = _STATEMENT.match(piece)
         assert match is not None
         if match[2]:
