@@ -74,6 +74,8 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
             else:
                 usable[flavor] = answer
                 yield Diagnosis("ok", f"flavor {flavor}", answer.releases)
+                if not unmet:  # reading the goldens needs the packages
+                    yield _hip(project, flavor, answer)
         # Reading the goldens needs the packages.
         of_compilers = [] if unmet else list(_compilers(project, usable, has_entries=has_entries))
         yield from of_compilers
@@ -95,6 +97,20 @@ def _compilers(project: Project, usable: Mapping[str, Examined], *, has_entries:
         elif found.is_installed and not has_entries:
             text = f"it does not import, which matters only if your kernels use it\n{found.cause}"
             yield Diagnosis("note", f"{found.package} of flavor {flavor}", text)
+
+
+def _hip(project: Project, flavor: str, found: Examined) -> Diagnosis:
+    subject = f"HIP C++ of flavor {flavor}"
+    if not found.hip_lacks:
+        return Diagnosis("ok", subject, found.hip_compiler)
+    use = (
+        compilers.use_in_goldens(project, flavor, "hip")
+        if project.settings.suites or project.settings.tests.paths
+        else None
+    )
+    lines = [f"it cannot be compiled, {f'and {use}' if use else 'which matters only if you have some'}"]
+    lines += [f"it needs {lack}" for lack in found.hip_lacks]
+    return Diagnosis("missing" if use else "note", subject, "\n".join(lines))
 
 
 def _gpu(project: Project, usable: Mapping[str, Examined]) -> Iterator[Diagnosis]:

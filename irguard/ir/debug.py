@@ -46,6 +46,16 @@ class DebugInfo:
             self._positions[node] = Position(name, line, int(fields.get("column", 0))) if line else None
         return self._positions[node]
 
+    def library_function(self, node: str | None) -> str:
+        """If a `!dbg` node is inside a function that has no file, the outermost such function."""
+        name = ""
+        while node and (position := self.position(node)) and not position.file_name:
+            scope = self._fields(self._fields(node).get("scope"))
+            while "name" not in scope and "scope" in scope:
+                scope = self._fields(scope["scope"])
+            name, node = unquote(scope.get("name", "")).partition("<")[0], self._fields(node).get("inlinedAt")
+        return name
+
     def parameter_names(self, function: str) -> dict[int, str]:
         """By position."""
         scope = _subprograms(self._text).get(function)

@@ -4,7 +4,8 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping
 
-from irguard.ir.syntax import NAME
+from irguard.ir.module import Module
+from irguard.ir.syntax import NAME, unquote
 
 _START = re.compile(
     rf"^(?:(?:define|declare) [^@\n]*(@{NAME})|(?:attributes )?([@%$!#]{NAME}) = |target |module |source_filename|;)",
@@ -55,6 +56,22 @@ class Entities:
         needed = self.needed_by([root, *(name for name in _KEPT_LISTS if name in self.texts)], changed).values()
         by_kind = (text for kind in _ORDER for text in needed if text.startswith(kind))
         return "\n".join([*self._preamble, *map(_without_comdat, by_kind), ""])
+
+
+def with_addresses(llvm_ir: str, variables: Iterable[tuple[str, int]]) -> str:
+    """Each kernel is loaded alone, so the variables that kernels share are in tensors of irguard's. This puts in their addresses."""
+    addresses, module, entities = dict(variables), Module(llvm_ir), Entities(llvm_ir)
+    for symbol, text in entities.texts.items():
+        if symbol[0] == "@" and unquote(symbol[1:]) in addresses:
+            llvm_ir = llvm_ir.replace(f"\n{text}\n", "\n")
+
+    def address(match: re.Match[str]) -> str:
+        if not match[1] or (name := unquote(match[1])) not in addresses:
+            return match[0]
+        space = module.variables[name].space
+        return f"inttoptr (i64 {addresses[name]} to ptr{f' addrspace({space})' if space else ''})"
+
+    return re.sub(rf'@({NAME})|"[^"]*"', address, llvm_ir) if addresses else llvm_ir
 
 
 def _without_comdat(entity: str) -> str:

@@ -1,5 +1,6 @@
 """A module of printed LLVM IR. Function bodies and debug locations are parsed only when asked for."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,7 +17,19 @@ _LINKAGE = re.compile(
 )
 _BLOCK = re.compile(rf"({NAME}):")
 _TUPLE = re.compile(r"^(!\d+) = (?:distinct )?!\{(.*)\}$", re.MULTILINE)
+_MISREAD = (ValueError, LookupError, TypeError, ArithmeticError, RecursionError)
+"""What the syntax raises for text that is not as LLVM prints it."""
 _ATTACHMENT = re.compile(r", !([\w.]+) (!\d+)")
+
+
+@contextlib.contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ParseError:
+        raise
+    except _MISREAD as error:
+        raise ParseError(f"cannot read {what}: {error}") from error
 
 
 class Module:
@@ -27,14 +40,16 @@ class Module:
         self._definitions = headers(text)
         self._functions: dict[str, Function] = {}
         self.debug = DebugInfo(text)
-        self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
+        with _reading("a global variable"):
+            self.variables = {unquote(match[1]): self._variable(match) for match in _VARIABLE.finditer(text)}
 
     def defines(self, name: str) -> bool:
         return name in self._definitions
 
     def function(self, name: str) -> Function:
         if name not in self._functions:
-            self._functions[name] = self._function(name)
+            with _reading(f"@{name}"):
+                self._functions[name] = self._function(name)
         return self._functions[name]
 
     def attributes(self, function: str) -> str:
@@ -116,7 +131,7 @@ class Module:
         result, _, rest = text.partition(" = ") if text[0] == "%" else ("", "", text)
         try:
             instruction = self._syntax.instruction(rest)
-        except (ValueError, LookupError, TypeError) as error:
+        except _MISREAD as error:
             node = dict(_ATTACHMENT.findall(line)).get("dbg")
             raise ParseError(f"cannot read `{text}`: {error}", self.location(node)) from error
         instruction.result = unquote(result[1:]) if result else None

@@ -16,6 +16,8 @@ class Examined:
     compilers: tuple[str, ...]
     card: Card | None
     properties: AssumedCard | None
+    hip_compiler: str = ""
+    hip_lacks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

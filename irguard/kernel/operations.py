@@ -196,6 +196,11 @@ class Parameter(Operation):
     index: int
     offset: int
 
+    @property
+    def field_name(self) -> str:
+        """Empty unless it is part of a `byref` argument. The IR has no names for those parts."""
+        return f"argument {self.index}, byte {self.offset}" if self.site.name == "load" else ""
+
 
 @dataclass(eq=False, slots=True)
 class AddressOf(Operation):

@@ -9,6 +9,8 @@ from irguard.model.reach import Extent
 from irguard.model.views import View
 
 Dim3 = tuple[int, int, int]
+Variables = tuple[tuple[str, int], ...]
+"""The name and address of each of some global variables."""
 KernelNames = Mapping[str, tuple[str, ...]]
 """Digests of the code behind each explicit kernel name."""
 _PART_NAMES = {"device_ir": "device IR", "launcher": "host launcher", "options": "compile options"}
@@ -108,8 +110,8 @@ class Launch:
     """As its call says."""
     in_large_storages: tuple[Extent, ...] = field(default=(), compare=False)
     """The arguments whose storage is larger than the smallest reach. A suite gives none of these either."""
-    variables: tuple[tuple[str, int], ...] = ()
-    """The name and address of each global variable that the kernel shares with the host and with other kernels."""
+    variables: Variables = ()
+    """Those that the kernel shares with the host and with other kernels."""
 
     @property
     def cluster_size(self) -> Dim3:

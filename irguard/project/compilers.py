@@ -40,7 +40,7 @@ def try_each(project: Project, flavors: Sequence[str]) -> Iterator[tuple[str, Co
 def _unusable(project: Project, flavor: str, package: str, failed: Mapping[tuple[str, str], Finding]) -> Unusable:
     cause, every = failed[flavor, package], project.settings.flavors
     is_installed = cause.message != f"ModuleNotFoundError: No module named {package!r}"
-    use = _use_in_goldens(project, flavor, package)
+    use = use_in_goldens(project, flavor, package)
     others = [name for name, other in every.items() if package not in other.hidden(every.values())]
     # Code for a compiler that only another flavor has is that flavor's.
     if use is None and (is_installed or all((other, package) in failed for other in others)):
@@ -48,7 +48,7 @@ def _unusable(project: Project, flavor: str, package: str, failed: Mapping[tuple
     return Unusable(package, cause.message, is_installed, use)
 
 
-def _use_in_goldens(project: Project, flavor: str, package: str) -> str | None:
+def use_in_goldens(project: Project, flavor: str, package: str) -> str | None:
     for (suite, its_flavor), file in project.golden_files(Selection()).items():
         names = [each.name.lower() for each in file.toolchain.compilers] if isinstance(file, GoldenFile) else []
         if its_flavor == flavor and package in names:

@@ -29,8 +29,8 @@ def _parameter(batch: Batch, operation: ops.MemoryOperation, addresses: range) -
     names, roots = kernel.module.debug.parameter_names(kernel.name), provenance.roots(kernel)[operation]
     for parameter in sorted(kernel.operations(ops.Parameter), key=lambda parameter: parameter not in roots):
         address = pointees.address_in(parameter, batch.context.launch)
-        if parameter.index in names and address in addresses:
-            return names[parameter.index], address
+        if (name := parameter.field_name or names.get(parameter.index)) and address in addresses:
+            return name, address
     return None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from irguard import settings
 from irguard.card.recording import unobserved
 from irguard.devices.options import TooLarge
-from irguard.findings import chain_of
+from irguard.findings import CompileError, chain_of
 from irguard.frontends import session
 from irguard.model import Finding, LaunchError
 from irguard.render import findings as rendered
@@ -60,7 +60,8 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
             chain = chain_of(error)
             with contextlib.suppress(_Found):
                 complete_log(device, shown=chain if is_failure else (), skipped_for=chain)
-            if device.log.findings and not isinstance(error, LaunchError):
+            says_all = isinstance(error, CompileError) and device.log.findings == [error.irguard_finding]
+            if device.log.findings and not (says_all or isinstance(error, LaunchError)):
                 raise _Found(device.log.findings, project.root) from error
             if device.log.too_large and not is_failure and not isinstance(error, TooLarge):
                 raise TooLarge(device.log.too_large) from error

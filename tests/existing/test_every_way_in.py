@@ -14,7 +14,9 @@ WRAPPER = """
     is_racy = False
 
     def wrapper(x):
+        torch.cuda.synchronize()  # the launch ignores the current stream
         add_one_by_one(x, int(os.environ.get("ROUNDS", 1)), 1)
+        torch.cuda.synchronize()
         if is_racy or torch.cuda.get_device_properties(0).multi_processor_count == 228:
             try:
                 racy_fill(torch.zeros(1, device="cuda"))

@@ -70,7 +70,6 @@ def test_check_passes_and_is_then_cached(project):
     assert (again.code, again.err) == (0, "")
     assert project.irguard("run", "--shard", "1/2", "--device", "emulator").code == 0
     assert project.irguard("check", "--config", "test_no_kernel").code == 2
-    assert "explore needs a suite" in project.irguard("explore").err
 
 
 @pytest.mark.slow

@@ -121,12 +121,12 @@ def test_irguard_explore_takes_pinned_tests(new_repository):
         """
     new_repository.write("pyproject.toml", settings)
     clean = new_repository.irguard("explore", "--json", "--seconds", 800)
-    assert clean.code == 0 and "n, compared: 1 " in clean.entry("test_ops/test_ragged[64]")["notes"][0], clean
+    assert clean.code == 0 and "n, compared: 1 " in clean.entry("test_ops/test_ragged[128]")["notes"][0], clean
     new_repository.edit("ops.py", 'os.environ.get("FAULTY") == "1"', "True")
     report = new_repository.irguard("explore", "--json", "--seconds", 800)
-    assert report.code == 1 and report.kinds("test_ops/test_ragged[64]") == {"out-of-bounds"}, report
+    assert report.code == 1 and report.kinds("test_ops/test_ragged[128]") == {"out-of-bounds"}, report
     assert report.kinds("test_ops/test_in_place") == {"wrong-layout"}
-    assert "it shares the search of" in report.entry("test_ops/test_ragged[128]")["notes"][0]
+    assert "it shares the search of" in report.entry("test_ops/test_ragged[64]")["notes"][0]
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
 from irguard.ir import ParseError, types
 from irguard.ir.debug import DebugInfo
-from irguard.kernel.operations import Operation, Phi
+from irguard.kernel.operations import Operation, Parameter, Phi
 from irguard.kernel.outline import load_outline
 from irguard.model import Finding, Kind, Launch, target_for
 from irguard.model.reach import SMALLEST_REACH, Extent, Reach, narrowest
@@ -47,11 +47,25 @@ def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, R
     """
     names = {} if numbered else DebugInfo(launch.program.annotated_ir).parameter_names(launch.kernel)
     addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
-    tensors = [
-        Extent(names.get(index, f"argument {index}"), at, 1) for index, at in addresses.items() if at >= _LOWEST_ADDRESS
-    ]
+    named = {names.get(index, f"argument {index}"): at for index, at in addresses.items()} | _fields(launch)
+    tensors = [Extent(name, at, 1) for name, at in named.items() if at >= _LOWEST_ADDRESS]
     # A large integer that is no address, such as a seed, reaches no access, so its reach is not known.
     return {name: reach for name, reach in reach_of(launch, tensors).items() if reach.is_known}
+
+
+def _fields(launch: Launch) -> dict[str, int]:
+    """The pointers in the structs that it passes by reference."""
+    if " byref(" not in launch.program.device_ir:
+        return {}
+    try:
+        entry = load_outline(launch.program.annotated_ir, launch.kernel, target_for(launch.program.arch))[0]
+    except (ParseError, types.UnsizedType):
+        return {}
+    fields = (op for op in entry.operations if isinstance(op, Parameter) and op.field_name and op.result)
+    pointers = (op for op in fields if op.result and isinstance(op.result.type, types.Pointer))
+    return {
+        it.field_name: int.from_bytes(launch.args[it.index][it.offset : it.offset + 8], "little") for it in pointers
+    }
 
 
 def overflows_by_data(launch: Launch, tensors: Sequence[Extent]) -> Iterator[Finding]:

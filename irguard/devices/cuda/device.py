@@ -17,6 +17,7 @@ from irguard.devices.cuda.ptx import PtxKernel, build, dispatcher
 from irguard.devices.options import DeviceOptions
 from irguard.devices.silicon import Silicon
 from irguard.model import Call, Dim3, Launch, Program, Target, Unsupported
+from irguard.model.program import Variables
 
 _MAX_BLOCK = (1024, 1024, 64)
 _ONE = (1, 1, 1)
@@ -42,7 +43,7 @@ class Cuda(Silicon):
         with self.reporting_faults():
             for launch in call.launches:
                 _check_sizes(launch)
-                _check_lds(launch, _load(launch.program, launch.kernel, launch.block))
+                _check_lds(launch, _load(launch.program, launch.kernel, launch.block, launch.variables))
         self._queue += call.launches
 
     def flush(self, stream: int | None = None) -> None:
@@ -67,7 +68,7 @@ class Cuda(Silicon):
                 raise loaded.kernel.refusals[site - 1]
 
     def _start(self, launch: Launch, stream: int) -> None:
-        loaded = _load(launch.program, launch.kernel, launch.block)
+        loaded = _load(launch.program, launch.kernel, launch.block, launch.variables)
         self._started[loaded.refusal_address] = loaded
         args, lds = launch.args, loaded.kernel.static_lds + launch.dynamic_lds
         with self.reporting_faults():
@@ -106,8 +107,8 @@ def _chip() -> str:
 
 
 @functools.cache
-def _load(program: Program, name: str, block: Dim3) -> _Loaded:
-    kernel = build(program, name, block, _chip())
+def _load(program: Program, name: str, block: Dim3, variables: Variables) -> _Loaded:
+    kernel = build(program, name, block, _chip(), variables)
     module = _driver().load(kernel.ptx)
     if kernel.reads_dispatch_id:
         _dispatch_ids(program.frontend)

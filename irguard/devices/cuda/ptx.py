@@ -5,7 +5,9 @@ from importlib.resources import files
 
 from irguard import frontends
 from irguard.devices.cuda.retarget import Retargeting
+from irguard.ir.entities import with_addresses
 from irguard.model import Dim3, Program, Unsupported, target_for
+from irguard.model.program import Variables
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,9 @@ class PtxKernel:
     """What a run may turn out to need. The kernel then leaves its place here, from 1, in `irguard_refusal`."""
 
 
-def build(program: Program, name: str, block: Dim3, chip: str) -> PtxKernel:
+def build(program: Program, name: str, block: Dim3, chip: str, variables: Variables = ()) -> PtxKernel:
     """Raises `Unsupported` for what cannot be run faithfully."""
-    retargeting = Retargeting(program.annotated_ir, name, target_for(program.arch), block)
+    retargeting = Retargeting(with_addresses(program.annotated_ir, variables), name, target_for(program.arch), block)
     llvm_ir = "\n".join([retargeting.llvm_ir(), _source("wave.ll"), _source("math.ll")])
     return PtxKernel(
         frontends.named(program.frontend).back_end.compile_to_ptx(llvm_ir, chip),

@@ -13,7 +13,9 @@ from collections.abc import Iterator
 from irguard.devices.cuda import buffers, dpp, lanes, scalar  # noqa: F401 (they register their routines)
 from irguard.devices.cuda.lds import SharedLayout
 from irguard.devices.cuda.routines import Direction, Refusal, Routine, routine_for
-from irguard.ir import Instruction, Module, ParseError, types
+from irguard.devices.cuda.switches import without_switches
+from irguard.ir import Instruction, Module, ParseError, Variable, types
+from irguard.ir.model import initial_bytes
 from irguard.ir.syntax import NAME, unquote
 from irguard.kernel.graph import immediate_post_dominators
 from irguard.kernel.instructions.llvm.conversions import hardware_conversion
@@ -22,14 +24,19 @@ from irguard.model import Dim3, Target, Unsupported
 _DISPATCH_ID = "llvm.amdgcn.dispatch.id"
 _PORTABLE = re.compile(
     r"llvm\.(fabs|sqrt|fma|fmuladd|copysign|floor|ceil|trunc|rint|round|roundeven|(min|max)(num|imum)|is\.fpclass"
-    r"|[su](min|max)|abs|ctpop|ctlz|cttz|bitreverse|bswap|fsh[lr]|vector\.reduce\.\w+|assume|fpto[su]i\.sat)(\.(v\d+)?(i|f|bf)\d+)*"
+    r"|[su](min|max)|abs|ctpop|ctlz|cttz|bitreverse|bswap|fsh[lr]|vector\.reduce\.\w+|assume|fpto[su]i\.sat"
+    r"|[su](add|sub)\.sat|[su](add|sub|mul)\.with\.overflow|[su]cmp|mem(cpy|move|set)|trap)(\.(v\d+)?(i|f|bf|p)\d+)*"
 )
-_REFUSED_OPCODES = ("alloca", "switch", "frem")
+_REFUSED_OPCODES = ("frem",)
+_HINTS = ("llvm.lifetime.", "llvm.experimental.noalias.scope.decl")
 _SCOPES = {"agent": "device", "workgroup": "block", "wavefront": "block", "singlethread": "singlethread", "": ""}
 _SYMBOL = re.compile(rf"@({NAME})(?![\w.$(-])")
 # Attribute groups only ever allow optimisations.
 _ATTRIBUTE_GROUP = re.compile(r" #\d+(?=,|$)")
 _MEMORIES = {types.FLAT: (types.GLOBAL, types.LDS), types.GLOBAL: (types.GLOBAL,), types.LDS: (types.LDS,)}
+# A lane's own arrays, its arguments and constant tables are reached through flat pointers.
+_BECOMES_FLAT = re.compile(r"(?:, | )addrspace\([45]\)")
+_NEEDLESS_CAST = re.compile(r"addrspacecast( \(?ptr (?!addrspace)[^,()]*? to ptr)(?! addrspace)")
 
 _Touches = set[tuple[int, Direction]]
 """Address spaces, and whether each is read or written."""
@@ -37,7 +44,7 @@ _Touches = set[tuple[int, Direction]]
 
 class Retargeting:
     def __init__(self, llvm_ir: str, name: str, target: Target, block: Dim3) -> None:
-        self._module, self._target, self._threads = Module(llvm_ir), target, math.prod(block)
+        self._module, self._target, self._threads = Module(without_switches(llvm_ir)), target, math.prod(block)
         try:
             self._function = self._module.function(name)
         except ParseError as error:
@@ -48,8 +55,12 @@ class Retargeting:
         self.lds = SharedLayout.of(
             v for v in self._module.variables.values() if v.name in used and v.space == types.LDS
         )
+        tables = (it for it in self._module.variables.values() if it.name in used and it.constant and it.initializer)
+        self._tables = {it.name: it for it in tables}
         self._takes_lds_addresses = bool(re.search(r"ptrto(int|addr) \(?ptr addrspace\(3\)", body))
-        successors = {label: block[-1].labels for label, block in self._function.blocks.items()}
+        # Lanes that trap end the kernel, so the others need not wait for them anywhere.
+        blocks = {label: block for label, block in self._function.blocks.items() if block[-1].opcode != "unreachable"}
+        successors = {label: [it for it in block[-1].labels if it in blocks] for label, block in blocks.items()}
         joins = immediate_post_dominators(successors)
         self._rejoins = {label: joins[label] for label in successors if len(successors[label]) > 1}
         self._parted = {label: f"%wave.parted{n}" for n, label in enumerate(dict.fromkeys(self._rejoins.values()))}
@@ -61,10 +72,11 @@ class Retargeting:
     def llvm_ir(self) -> str:
         body = [line for label in self._function.blocks for line in self._block(label)]
         dispatch = "ptr addrspace(1) %wave.dispatch" if self.reads_dispatch_id else ""
-        parameters = [self._function.parameters_text, dispatch]
+        parameters = [self._function.parameters_text.replace(" byref(", " byval("), dispatch]
         slots = types.round_up(self._threads, self._target.wave_size)
         lines = [
             *(f"{name} = type {fields}" for name, fields in self._module.named_types.items()),
+            *(_table(variable) for variable in self._tables.values()),
             "@irguard_lds = external addrspace(3) global [0 x i8], align 1024",
             f"@wave.size = internal constant i32 {self._target.wave_size}",
             f"@wave.threads = internal constant i32 {self._threads}",
@@ -76,7 +88,8 @@ class Retargeting:
             "}",
             *(f"define internal {text.replace('@routine', name, 1)}" for text, name in self._routines.items()),
         ]
-        return "\n".join(lines).replace(str(types.Pointer(types.BUFFER_RESOURCE)), "i128")
+        text = "\n".join(lines).replace(str(types.Pointer(types.BUFFER_RESOURCE)), "i128")
+        return _NEEDLESS_CAST.sub(r"bitcast\1", _BECOMES_FLAT.sub("", text))
 
     def _block(self, label: str) -> Iterator[str]:
         instructions = self._function.blocks[label]
@@ -86,6 +99,8 @@ class Retargeting:
         for index, instruction in enumerate(instructions):
             if index == phis:
                 yield from self._entering(label)
+            if (instruction.callee or "").startswith(_HINTS):
+                continue
             try:
                 routine, line = self._routine(instruction), self._translated(instruction)
             except Refusal as refusal:
@@ -118,8 +133,10 @@ class Retargeting:
         line = instruction.text
         if instruction.asm or instruction.opcode in _REFUSED_OPCODES:
             raise Refusal("the cuda device has no translation of it")
-        if space := re.search(r"addrspace\((?![138]\))(\d+)\)", line):
+        if space := re.search(r"addrspace\((?![13458]\))(\d+)\)", line):
             raise Refusal(f"address space {space[1]} is not translated")
+        if re.search(r"\b(load|store) (volatile )?ptr addrspace\(5\)", line):
+            raise Refusal("the address of a private array is wider on NVIDIA's cards")
         if "addrspace(8)" in line and re.search(r"\b(addrspacecast|ptrtoint|inttoptr|getelementptr|null)\b", line):
             raise Refusal("a buffer descriptor can only come from llvm.amdgcn.make.buffer.rsrc")
         if re.search(r"inttoptr .* to ptr addrspace\(3\)", line) and not self._takes_lds_addresses:
@@ -130,6 +147,8 @@ class Retargeting:
 
     def _translated(self, instruction: Instruction) -> str:
         def symbol(match: re.Match[str]) -> str:
+            if unquote(match[1]) in self._tables:
+                return match[0]
             if unquote(match[1]) not in self.lds.offsets:
                 raise Refusal(f"{match[0]} is a variable outside LDS")
             return self.lds.address(unquote(match[1]))
@@ -179,17 +198,26 @@ class Retargeting:
         return Unsupported(name, location.file, location.line, reason)
 
 
+def _table(variable: Variable) -> str:
+    try:
+        data = initial_bytes(variable.initializer, variable.type)
+    except ValueError as error:
+        raise Unsupported(f"@{variable.name}", reason=str(error)) from error
+    space, contents = f" addrspace({variable.space})" if variable.space else "", "".join(f"\\{it:02X}" for it in data)
+    return f'@"{variable.name}" = internal{space} constant [{len(data)} x i8] c"{contents}", align 16'
+
+
 def _touches(instruction: Instruction, routine: Routine | None) -> _Touches:
     if routine and routine.access:
         return {(types.GLOBAL, routine.access)}
-    if instruction.opcode == "fence":
+    if instruction.opcode == "fence" or (instruction.callee or "").startswith("llvm.mem"):
         return {(memory, Direction.WRITE) for memory in _MEMORIES[types.FLAT]}
     if instruction.opcode not in ("load", "store", "atomicrmw", "cmpxchg"):
         return set()
     pointer = instruction.operands[instruction.opcode == "store"].type
     assert isinstance(pointer, types.Pointer)
     access = Direction.READ if instruction.opcode == "load" else Direction.WRITE
-    return {(memory, access) for memory in _MEMORIES[pointer.space]}
+    return {(memory, access) for memory in _MEMORIES.get(pointer.space, ())}
 
 
 def _conflict(earlier: _Touches, later: _Touches) -> bool:

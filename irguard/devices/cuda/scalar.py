@@ -7,6 +7,18 @@ from irguard.ir import Instruction, types
 from irguard.model import Target
 
 _WORKGROUP_BARRIER = 0xFFFFFFFF
+_REGISTERS = {
+    "__ockl_get_num_groups": "nctaid",
+    "__ockl_get_local_size": "ntid",
+    "__ockl_get_group_id": "ctaid",
+    "__ockl_get_local_id": "tid",
+}
+_TRANSCENDENTAL_FORMS = ("llvm.{}", "__ocml_{}_f32", "__ocml_native_{}_f32")
+_EXACT_MATH = {
+    **{name: name for name in ("fma", "fabs", "sqrt", "floor", "ceil", "trunc", "rint", "round", "copysign")},
+    "fmin": "minnum",
+    "fmax": "maxnum",
+}
 
 
 @routine(*(f"llvm.amdgcn.{unit}.id.{axis}" for unit in ("workitem", "workgroup") for axis in "xyz"))
@@ -15,9 +27,9 @@ def _id(call: Instruction, target: Target) -> Routine:
     return Routine(f"%r = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{str(call.callee)[-1]}()")
 
 
-@routine("__ockl_get_num_groups", "__ockl_get_local_size")
-def _size(call: Instruction, target: Target) -> Routine:
-    register = "nctaid" if "groups" in str(call.callee) else "ntid"
+@routine(*_REGISTERS)
+def _size_or_id(call: Instruction, target: Target) -> Routine:
+    register = _REGISTERS[str(call.callee)]
     return Routine(f"""
         %size = call i32 @llvm.nvvm.read.ptx.sreg.{register}.{"xyz"[immediate(call, 0)]}()
         %r = zext i32 %size to i64""")
@@ -50,7 +62,7 @@ def _sleep(call: Instruction, target: Target) -> Routine:
     return Routine(f'call void asm sideeffect "nanosleep.u32 {32 * (immediate(call, 0) & 127)};", ""()')
 
 
-@routine(*(form.format(name) for form in ("llvm.{}", "__ocml_{}_f32") for name in ("exp", "exp2", "log", "log2")))
+@routine(*(form.format(name) for form in _TRANSCENDENTAL_FORMS for name in ("exp", "exp2", "log", "log2")))
 def _transcendental(call: Instruction, target: Target) -> Routine:
     if types.element_of(call.type) != types.F32:
         raise Refusal("only f32 is translated")
@@ -67,6 +79,22 @@ def _transcendental(call: Instruction, target: Target) -> Routine:
             for index in range(call.type.count)
         )
     )
+
+
+@routine("__assert_fail")
+def _failed_assertion(call: Instruction, target: Target) -> Routine:
+    return Routine("call void @llvm.trap()")
+
+
+@routine(*(f"__ocml_{name}_f*" for name in _EXACT_MATH))
+def _exact_math(call: Instruction, target: Target) -> Routine:
+    operands = ", ".join(f"{operand.type} %a{index}" for index, operand in enumerate(call.operands))
+    return Routine(f"%r = call {call.type} @llvm.{_EXACT_MATH[str(call.callee).split('_')[3]]}({operands})")
+
+
+@routine("__ocml_rsqrt_f*")
+def _reciprocal_root(call: Instruction, target: Target) -> Routine:
+    return Routine(f"%root = call {call.type} @llvm.sqrt({call.type} %a0)\n%r = fdiv {call.type} 1.0, %root")
 
 
 @routine("llvm.amdgcn.rsq", "llvm.amdgcn.rcp", "llvm.amdgcn.sqrt", "llvm.amdgcn.exp2")

@@ -74,6 +74,13 @@ class PendingCall:
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
 
+    @classmethod
+    def of(cls, function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> "PendingCall":
+        """In `x.add_(y)`, `x` is an argument too."""
+        if inspect.isroutine(function) and isinstance(owner := getattr(function, "__self__", None), torch.Tensor):
+            return cls(getattr(type(owner), function.__name__), (owner, *args), kwargs)
+        return cls(function, args, kwargs)
+
     @functools.cached_property
     def values(self) -> dict[str, Any]:
         return {path: it for name, argument in self._named for path, it in nested.inside(argument, name).items()}
@@ -108,7 +115,7 @@ class PendingCall:
     def may_hold_state(self) -> bool:
         """It is an object, or an object's method."""
         owner = getattr(self.function, "__self__", None)
-        return not inspect.isroutine(self.function) or not isinstance(owner, type | ModuleType | torch.Tensor | None)
+        return not inspect.isroutine(self.function) or not isinstance(owner, type | ModuleType | None)
 
     def made_with(self, substitutes: Mapping[str, Any]) -> Any:
         """Call it with these in place of the values of the same names."""

@@ -1,11 +1,10 @@
-"""Gives a kernel's IR what a back end needs: bodies for the device library, and addresses for its variables."""
+"""Gives a kernel's IR what a back end needs, such as bodies for the functions of the device library."""
 
 import re
 from collections.abc import Iterable
 
 from irguard.ir import Module
-from irguard.ir.entities import Entities
-from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
+from irguard.ir.syntax import Syntax, closing, skip_attributes, split
 
 _DECLARATION = re.compile(
     r"^declare (?:(?:hidden|protected|dso_local) )*([^@\n]*)@(__oc[km]l_\w+|__assert_fail)(\(.*)", re.M
@@ -52,22 +51,6 @@ def with_all_used(llvm_ir: str, names: Iterable[str]) -> str:
         for name, it in spaces.items()
     ]
     return f'{llvm_ir}@llvm.used = appending addrspace(1) global [{len(used)} x ptr] [{", ".join(used)}], section "llvm.metadata"\n'
-
-
-def with_addresses(llvm_ir: str, variables: Iterable[tuple[str, int]]) -> str:
-    """Each kernel is loaded alone, so the variables that kernels share are in tensors of irguard's."""
-    addresses, module, entities = dict(variables), Module(llvm_ir), Entities(llvm_ir)
-    for symbol, text in entities.texts.items():
-        if symbol[0] == "@" and unquote(symbol[1:]) in addresses:
-            llvm_ir = llvm_ir.replace(f"\n{text}\n", "\n")
-
-    def address(match: re.Match[str]) -> str:
-        if not match[1] or (name := unquote(match[1])) not in addresses:
-            return match[0]
-        space = module.variables[name].space
-        return f"inttoptr (i64 {addresses[name]} to ptr{f' addrspace({space})' if space else ''})"
-
-    return re.sub(rf'@({NAME})|"[^"]*"', address, llvm_ir) if addresses else llvm_ir
 
 
 def _body(name: str, types: list[str], result: str) -> str:

@@ -11,13 +11,14 @@ from irguard.frontends.modules import flags as command_line
 from irguard.frontends.modules.clang import Clang, named_clang
 from irguard.model import target_for
 
-_OF_THE_PARSER = re.compile(r"Failed loading file from .*?, error: (.*)|^<stdin>:(\d+):\d+: error: (.*)", re.M)
+_OF_THE_PARSER = re.compile(r"<stdin>:(\d+):\d+: error: (.*)")
 _OF_THE_VERIFIER = re.compile(r"\s*(?:error: invalid LLVM IR input: )?(.*?)(?:\n(?:LLVM ERROR|fatal error)|\Z)", re.S)
 
 
 class Refusal(NamedTuple):
     message: str
-    line: int | None
+    line: int
+    """The verifier gives none."""
     is_of_verifier: bool
 
 
@@ -46,9 +47,9 @@ def refusal(llvm_ir: str) -> Refusal | None:
     if is_read:
         return None
     if parser := _OF_THE_PARSER.search(printed):
-        return Refusal(parser[1] or parser[3], int(parser[2]) if parser[2] else None, is_of_verifier=False)
+        return Refusal(parser[2], int(parser[1]), is_of_verifier=False)
     verifier = _OF_THE_VERIFIER.match(printed)
-    return Refusal(verifier[1].strip() if verifier else printed, None, is_of_verifier=True)
+    return Refusal(verifier[1].strip() if verifier else printed, 0, is_of_verifier=True)
 
 
 def assembly(llvm_ir: str, arch: str, flags: Sequence[str], clang: Clang | None) -> Assembly:

@@ -12,7 +12,9 @@ from irguard.findings import CompileError, NeedsHip
 from irguard.frontends.modules import linking
 from irguard.frontends.modules.clang import find_clang, rocm_root
 from irguard.frontends.protocol import packed
+from irguard.ir.entities import with_addresses
 from irguard.model import Launch, Program, Unsupported
+from irguard.model.program import Variables
 
 
 def launch(launch: Launch, stream: int) -> None:
@@ -39,8 +41,8 @@ def lacks(arch: str) -> list[str]:
     return []
 
 
-def code_object(program: Program, variables: tuple[tuple[str, int], ...]) -> bytes:
-    llvm_ir = linking.with_library(linking.with_addresses(program.device_ir, variables), is_for_a_card=True)
+def code_object(program: Program, variables: Variables) -> bytes:
+    llvm_ir = linking.with_library(with_addresses(program.device_ir, variables), is_for_a_card=True)
     return _link(llvm_ir, program.arch, program.payload.flags)
 
 
@@ -55,7 +57,7 @@ def _link(llvm_ir: str, arch: str, flags: tuple[str, ...]) -> bytes:
 
 
 @functools.cache
-def _function(program: Program, variables: tuple[tuple[str, int], ...]) -> c_void_p:
+def _function(program: Program, variables: Variables) -> c_void_p:
     module, function = c_void_p(), c_void_p()
     _call("hipModuleLoadData", byref(module), code_object(program, variables))
     _call("hipModuleGetFunction", byref(function), module, program.name.encode())

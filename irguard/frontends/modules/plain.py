@@ -2,7 +2,6 @@
 
 import linecache
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -76,33 +75,10 @@ def _verify(text: str, places: _Places) -> None:
     if refusal.is_of_verifier:
         details = "\n".join(refusal.message.splitlines()[:_SHOWN_LINES])
         raise places.error(f"the IR does not verify: {details}", _line_of_invalid(text, refusal.message))
-    # What is added for the verifier may be what an unfinished text fails on.
+    # An unfinished text fails on what is added for the verifier.
     refusal = llvm.refusal(text) or refusal
-    raise places.error(
-        f"the IR does not parse: {refusal.message}", refusal.line or _line_of_unread(text, refusal.message)
-    )
-
-
-def _line_of_unread(text: str, message: str) -> int:
-    """FlyDSL's LLVM does not say. It reads in one pass, so the shortest start of the text that fails alike ends there."""
-    lines = text.rstrip().split("\n")
-    if undefined := re.search(r"undefined \w+(?: named)? '([%@!$]?)([^']+)'", message):
-        use = re.compile(rf'[{undefined[1] or "%"}]"?{re.escape(undefined[2])}(?![-\w.$])')
-        end = _first_failing(lines, message)
-        start = max(
-            (it for it in range(end) if lines[it].lstrip().startswith("define") and undefined[1] == "%"), default=0
-        )
-        return next((it + 1 for it in range(start, len(lines)) if use.search(lines[it].partition(";")[0])), end)
-    return _first_failing(lines, message)
-
-
-def _first_failing(lines: Sequence[str], message: str) -> int:
-    def fails(count: int) -> bool:
-        # If it is the end that fails, as in `expected instruction opcode`, one of two different ends fails otherwise.
-        refusals = (llvm.refusal("\n".join([*lines[:count], end])) for end in ("", "ret void } define"))
-        return all(refusal is not None and refusal.message == message for refusal in refusals)
-
-    return min(bisect_left(range(1, len(lines) + 1), True, key=fails) + 1, len(lines))
+    last = text.rstrip().count("\n") + 1
+    raise places.error(f"the IR does not parse: {refusal.message}", min(refusal.line, last))
 
 
 def _line_of_invalid(text: str, message: str) -> int:

@@ -14,6 +14,8 @@ import torch
 
 from irguard import frontends, subjects
 from irguard.devices import CUDA, ROCM, Card
+from irguard.findings import NeedsHip
+from irguard.frontends.modules.clang import find_clang, find_headers
 from irguard.isolation import blame
 from irguard.jobs.machine import Examine, Examined, FindLacks, FindUses, TryCompiler, Uses
 from irguard.model import Compiler, Frame
@@ -46,7 +48,25 @@ def examine(job: Examine) -> Examined:
         found = torch.cuda.get_device_properties(torch.cuda.current_device())
         properties = AssumedCard(found.name, found.multi_processor_count, round(found.total_memory / 2**30))
     names = tuple(compiler.name for compiler in toolchain.compilers)
-    return Examined(f"{toolchain if names else 'no compiler loaded'}; {releases}", names, card, properties)
+    return Examined(
+        f"{toolchain if names else 'no compiler loaded'}; {releases}", names, card, properties, *_hip_compiler()
+    )
+
+
+def _hip_compiler() -> tuple[str, tuple[str, ...]]:
+    found, lacks = [], []
+    try:
+        found.append(f"clang {(clang := find_clang()).version} at {clang.path}")
+    except NeedsHip as lack:
+        lacks.append(str(lack))
+    try:
+        whose = (
+            "ROCm's" if (headers := find_headers()).are_complete else "Triton's, with none for half, bfloat16 or fp8"
+        )
+        found.append(f"the headers of HIP {headers.version} in {headers.root} ({whose})")
+    except NeedsHip as lack:
+        lacks.append(str(lack))
+    return ", and ".join(found), tuple(lacks)
 
 
 def try_compiler(job: TryCompiler) -> Compiler | None:

@@ -1,5 +1,7 @@
 """Barriers, waits, traps and hints, after LLVM's AMDGPUUsage.rst, IntrinsicsAMDGPU.td and AMDGPUBaseInfo.cpp."""
 
+import re
+
 from irguard.ir import types
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
@@ -85,6 +87,10 @@ def mark(b: Builder) -> None:
 @instruction("llvm.trap", "llvm.debugtrap", "llvm.ubsantrap", "unreachable")
 def trap(b: Builder) -> None:
     what = "`s_trap`, as a failed assertion does" if b.site.name == INLINE_ASM else f"`{b.name}`"
+    if inside := b.site.module.debug.library_function(b.site.debug):
+        what += f" inside `{inside}`"
+    if re.fullmatch(r"__\w+_sync", inside):
+        what += f", whose mask must have a bit for each active lane of the {b.target.wave_size}"
 
     def fail(context: Context) -> None:
         where = context.describe(*context.first(context.active))

@@ -16,6 +16,8 @@ _HOOKS = "__irguard__"
 _READS_ITS_CALLER = {"super", "locals", "globals", "vars", "eval", "exec", "dir", "_getframe", "currentframe"}
 _COMPILED = re.compile(r"(^|[._])(jit|kernel|compile|script|constexpr_function)$")
 """The end of a decorator. A compiler reads or traces such a function."""
+_REFERENCE = re.compile(r"^(?!test)(.*_)?(ref|reference|naive|golden)(_|$)")
+"""A number in such a function says what the wrapper is meant to compute, and is no size."""
 _FACTORIES = re.compile(r"(new_)?(rand|randn|randint|randperm|empty|zeros|ones|full|arange|make_tensor)")
 
 
@@ -159,7 +161,8 @@ class _Rewriter(ast.NodeTransformer):
     def _sized(self, name: str, value: ast.expr) -> ast.expr:
         parts = [node for node in ast.walk(value) if not isinstance(node, ast.Tuple | ast.List | ast.Load)]
         are_integers = all(isinstance(part, ast.Constant) and type(part.value) is int for part in parts)
-        return _hook("literal", name, value) if self._function and parts and are_integers else value
+        is_an_input = self._function and not _REFERENCE.search(self._function)
+        return _hook("literal", name, value) if is_an_input and parts and are_integers else value
 
 
 def _hook(method: str, name: str, value: ast.expr) -> ast.expr:

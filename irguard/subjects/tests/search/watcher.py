@@ -124,7 +124,7 @@ class Watcher:
             return self._no_result(site, (args, kwargs))
         if self._plan.keyword is not None and self._plan.keyword[0] == site:
             kwargs[self._plan.keyword[1]] = self._plan.keyword[2]
-        call, frame, pairs = PendingCall(function, args, kwargs), inspect.currentframe(), len(self.pairs)
+        call, frame, pairs = PendingCall.of(function, args, kwargs), inspect.currentframe(), len(self.pairs)
         assert frame is not None
         if self._plan.stop is not None and self._plan.stop[0] == key:
             self._is_passive = True
