@@ -27,6 +27,7 @@ from irguard.subjects.tests.search.wrapper_calls import CallKey
 _WIDE, _SHORT = range(256, 1024), 32
 _DEEPEST = 6
 _MOST_LOWERINGS = 3
+_MOST_HALVINGS = 8
 _BITS_OF_A_GRID = (16, 22, 23, 24, 25, 26, 31)
 """Along y and z; along x, which counts threads in 32 bits; and as an argument."""
 
@@ -82,7 +83,8 @@ class ScaleStage:
                 break
         else:
             return
-        for size in (crossing, crossing // 32):
+        # A refusal costs little, and the largest size that a wrapper takes is the likeliest to wrap.
+        for size in (crossing, *((crossing >> halvings) - 1 for halvings in range(1, _MOST_HALVINGS + 1))):
             yield None
             if (tried := self._within_limits(size)) is None or tried.depth is not Depth.REFUSED:
                 return
