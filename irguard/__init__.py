@@ -74,7 +74,7 @@ def emulate(arch: str, *, sanitize: bool = True) -> "AbstractContextManager[None
 
 
 def provide_rocm() -> None:
-    """For a `setup` hook: give suites the `rocminfo`, `hipconfig` and version file that emulated tests always have."""
+    """For a `setup` hook: give suites the ROCm that emulated tests always have, with its stand-ins for HIP."""
     from irguard.subjects.setup import provide_rocm
 
     provide_rocm()

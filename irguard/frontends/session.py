@@ -47,6 +47,8 @@ class Session:
     """Where a compiler keeps its disk cache, if not in its usual place."""
     unwatched: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
+    stands_in_for_hip: bool = True
+    """Not for a golden of format 1 or 2: code that finds HIP where it found none may choose other kernels."""
     largest_tile: int | None = None
     """In elements. A compiler that would take minutes over a larger one refuses it."""
     tuning: Tuning = field(default_factory=Tuning)

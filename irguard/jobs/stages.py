@@ -46,3 +46,4 @@ class EnterProject(Job[None]):
     gpu: DeviceKind | None
     card: AssumedCard | None = None
     kind: SubjectKind = SUITES
+    stands_in_for_hip: bool = True

@@ -41,9 +41,15 @@ class WorkRequest(Generic[T]):
     problem: Callable[[Any], str | None] = lambda outcome: None
     """From its result or its `Failure` to a line that progress shows at once."""
 
+    @property
+    def is_for_an_older_golden(self) -> bool:
+        return not getattr(self.job, "further", True)
+
 
 _OF_THE_JOB = ("job", "extra_seconds", "title", "problem")
-_NEEDS = operator.attrgetter(*(field.name for field in fields(WorkRequest) if field.name not in _OF_THE_JOB))
+_NEEDS = operator.attrgetter(
+    "is_for_an_older_golden", *(field.name for field in fields(WorkRequest) if field.name not in _OF_THE_JOB)
+)
 """What a request asks of its worker."""
 
 
@@ -153,7 +159,9 @@ class Workers:
         if asked.arch is not None:
             gpu, card = device if device and device.is_gpu else None, settings.cards.get(asked.arch)
             project = SubjectSource(settings.root, settings.setup, asked.source, settings.tests)
-            enter = EnterProject(project, asked.arch, asked.lines, gpu, card, asked.kind)
+            enter = EnterProject(
+                project, asked.arch, asked.lines, gpu, card, asked.kind, not asked.is_for_an_older_golden
+            )
             # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no source
             # there is one job for each architecture, and nothing to share.
             is_alone = gpu or asked.source is None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from irguard.card.stand_ins import installation
 from irguard.card.virtual_cuda import ROCM
+from irguard.frontends import session
 from irguard.frontends.modules.clang import rocm_root
 from irguard.model import Target
 
@@ -56,7 +57,7 @@ def installed_in(folder: Path, target: Target, is_for_life: bool = False) -> Ite
         **dict.fromkeys(("rocm_agent_enumerator", "amdgpu-arch", "offload-arch"), target.arch),
     }
     variables = {"PATH": f"{folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
-    real = rocm_root()
+    real = rocm_root() if session.current().stands_in_for_hip else None
     is_named = os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or shutil.which("hipconfig")
     if not is_named:
         outputs["hipconfig"] = ROCM

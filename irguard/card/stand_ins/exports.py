@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from irguard.card import hip, recording
 from irguard.findings import Finding, Kind, LaunchError, NeedsHip
-from irguard.frontends import swallowed
+from irguard.frontends import session, swallowed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -101,7 +101,7 @@ _constants: list[Any] = []
 def _call(function: Callable[..., int | None], needs_card: bool, *args: Any) -> int:
     """What stops irguard is no error of HIP's: C code often exits at one, and as often ignores it."""
     try:
-        if needs_card and recording.current() is None:
+        if needs_card and session.active is None:
             raise Refused(HipStatus.NoDevice)
         return function(*args) or 0
     except Refused as refusal:

@@ -32,6 +32,9 @@ sys.exit(main(sys.argv[1:], *{settings!r}))
 @contextlib.contextmanager
 def installed_in(folder: Path, arch: str, real: Path | None, is_for_life: bool) -> Iterator[None]:
     """With no clang or no headers there is no hipcc, so code that wants it is unchecked, as on any such machine."""
+    if not session.current().stands_in_for_hip:
+        yield
+        return
     headers = _if_found(find_headers)
     clang = _if_found(find_clang) if headers else None
     (folder / "lib").mkdir(exist_ok=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from irguard.card import recording
 from irguard.card.stand_ins.exports import HipStatus, Refused, exported, put
 from irguard.card.streams import blocking
 
@@ -22,7 +23,9 @@ after_waiting: list[Callable[[], None]] = []
 
 
 def handle_of(stream: int) -> int:
-    return 0 if stream in _NAMED_STREAMS else stream
+    """Where nothing sees torch's work, as for a test on a real card, a blocking stream is the null stream."""
+    is_null = stream in _NAMED_STREAMS or (stream in blocking.handles and recording.current() is None)
+    return 0 if is_null else stream
 
 
 def _torch_stream(stream: int) -> Any:

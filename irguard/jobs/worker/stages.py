@@ -73,7 +73,7 @@ def enter_project(job: EnterProject) -> None:
     folder = folders.current.traces / sha256(f"{sys.executable} {blame.libraries}")
     native = job.gpu is not None and job.gpu.native
     session = Session(job.arch, job.lines, native, on_attach=take_over, folder=folder, unwatched=watcher.paused)
-    session.sources = DiskStore(folder)
+    session.sources, session.stands_in_for_hip = DiskStore(folder), job.stands_in_for_hip
     if not session.lines and not session.native:
         session.traces = DiskStore(folder)
     _for_life.enter_context(capturing(session, virtual_cuda.Stream))

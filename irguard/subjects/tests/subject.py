@@ -78,6 +78,7 @@ class PinnedTests(Subject):
             self._device = silicon = pkgutil.resolve_name(gpu.implementation)(target)
             self._for_life.enter_context(like_the_emulated_card(target, gpu.native))
             session.on_call = lambda call: self._start_on(silicon, call)
+            session.allocate = silicon.variable
         enter(source)
         self._imported = sessions.Collecting(source.root, self._device)
         if source.name is not None:
