@@ -145,7 +145,9 @@ def _bytes_at(address: int, rows: int, width: int, pitch: int, is_said_on_card: 
             raise _stray(
                 f"{verb} memory that is not on the card, or has been freed\nit takes {size} bytes at {address:#x}"
             )
-        real: Any = torch._C._construct_storage_from_data_pointer(address, torch.device("cuda"), size)
+        real: Any = torch._C._construct_storage_from_data_pointer(
+            address, torch.device("cuda", torch.cuda.current_device()), size
+        )
         with recording.unobserved():
             return TensorRef(real, torch.uint8, 0, *shape).tensor()
     with recording.unobserved():

@@ -45,6 +45,17 @@ def _ballot(call: Instruction, target: Target) -> Routine:
         %r = {"trunc" if call.type == types.I32 else "bitcast"} i64 %votes to {call.type}""")
 
 
+@routine("__ockl_wfany_i32", "__ockl_wfall_i32")
+def _vote(call: Instruction, target: Target) -> Routine:
+    """All agree if none disagrees."""
+    test = "eq" if "all" in str(call.callee) else "ne"
+    return Routine(f"""
+        %vote = icmp {test} i32 %a0, 0
+        %votes = call i64 @wave.ballot(i64 %mask, i1 %vote)
+        %agreed = icmp {test} i64 %votes, 0
+        %r = {"bitcast" if call.type == types.I1 else "zext"} i1 %agreed to {call.type}""")
+
+
 @routine("llvm.amdgcn.readfirstlane")
 def _read_first_lane(call: Instruction, target: Target) -> Routine:
     return Routine(f"""

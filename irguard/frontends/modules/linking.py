@@ -32,7 +32,7 @@ def with_library(llvm_ir: str, is_for_a_card: bool = False) -> str:
             declarations[callee] = f"declare {returned} {callee}({operands})\n"
         arguments = ", ".join(f"{type} %a{place}" for place, type in enumerate(types))
         end = "ret void" if result == "void" else f"ret {result} %r"
-        return f"define internal {result} @{name}({arguments}) alwaysinline {{\n{body}\n{end}\n}}"
+        return f"define internal {result} @{name}({arguments}) alwaysinline convergent {{\n{body}\n{end}\n}}"
 
     defined = _DECLARATION.sub(definition, llvm_ir)
     return defined + "".join(text for callee, text in declarations.items() if f"{callee}(" not in llvm_ir)
@@ -64,6 +64,11 @@ def _body(name: str, types: list[str], result: str) -> str:
             %y_or_z = select i1 %is_y, i32 %y, i32 %z
             %id = select i1 %is_x, i32 %x, i32 %y_or_z
             %r = zext i32 %id to i64"""
+    if name in ("__ockl_wfany_i32", "__ockl_wfall_i32") and result == "i1":
+        test = "eq" if "all" in name else "ne"
+        return f"""%a1 = icmp {test} i32 %a0, 0
+            %votes = call i64 @llvm.amdgcn.ballot.i64(i1 %a1)
+            %r = icmp {test} i64 %votes, 0"""
     if name in _SIZES:
         offset, field = _SIZES[name]
         return f"""%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
