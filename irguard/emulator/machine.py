@@ -293,6 +293,8 @@ def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
     ]
     if lane_group.block.barrier and lane_group.block.barrier.is_for_cluster:
         lines[:] = [f"`{dispatch.launch.kernel}` waits at a cluster barrier that some workgroup never signals"]
+    if lane_group.block.barrier and lane_group.block.barrier.is_named:
+        lines[:] = [f"`{dispatch.launch.kernel}` waits at a named barrier that too few waves signal"]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")
     context.fail(Kind.DEADLOCK, "\n".join(lines))

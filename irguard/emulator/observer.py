@@ -46,6 +46,11 @@ class Observer:
 
     def leave_cluster_barrier(self, waves: Array) -> None: ...
 
+    def signal_named_barrier(self, group: int, wave: int, phase: tuple[int, int]) -> None:
+        """`phase` is the barrier's number, and a number for this use of it."""
+
+    def pass_named_barrier(self, group: int, wave: int, phase: tuple[int, int]) -> None: ...
+
     def branch(self, branch: Branch) -> None:
         """A conditional branch is about to be taken. Not called while no value has a shadow."""
 

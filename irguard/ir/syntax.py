@@ -18,7 +18,7 @@ NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _HEADER = re.compile(rf"^define ([^@\n]*)@({NAME})(\(.*)", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"]*"|[(\[{<][^"(\[{<)\]}>]*[)\]}>]|[(\[{<)\]}>,]')
 """A string, a pair of brackets with none inside, or one bracket or comma."""
-_SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|\w+")
+_SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|target\([^()]*\)|\w+")
 _FLAGS = re.compile(
     r"(?:(?:nsw|nuw|nusw|exact|disjoint|nneg|samesign|inbounds|volatile|atomic|weak|inrange\([^)]*\)"
     r"|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*"

@@ -6,7 +6,7 @@ from functools import cache
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE, BUFFER_RESOURCE = 0, 1, 3, 4, 5, 8
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 MANTISSA_BITS = {"half": 10, "bfloat": 7, "float": 23, "double": 52}
-_POINTER_BITS = {2: 32, LDS: 32, PRIVATE: 32, 6: 32, 7: 160, BUFFER_RESOURCE: 128, 9: 192}
+_POINTER_BITS = {2: 32, LDS: 32, PRIVATE: 32, 6: 32, 7: 160, BUFFER_RESOURCE: 128, 9: 192, 15: 32}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ ARGUMENT_SPACING = 1 << 20
 """A kernel's `byref` arguments appear from `OWN_ARGUMENTS` on, this far apart."""
 PRIVATE_APERTURE = 5 << 48
 """Where a lane's private arrays appear among flat addresses."""
+BARRIER_SPACING = 16
+NAMED_BARRIERS = range(1 << 30, (1 << 30) + 16 * BARRIER_SPACING)
+"""Where the variables that stand for a workgroup's 16 named barriers appear among LDS addresses."""
 NOWHERE = -(1 << 62)
 """The global address of a lane that takes no part in a copy."""
 MASKED_LDS = range(2**31 - 1, 2**31 + 2**20)

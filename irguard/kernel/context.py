@@ -28,7 +28,8 @@ class Context:
     registers: dict[str, Array] = field(default_factory=dict)
     """Hardware registers that inline assembly names, such as `m0`."""
     issuing: Array | None = None
-    """During a tensor copy, the execution mask. `active` then has whole waves, and a lane is a piece of the tile."""
+    """During a tensor copy or an async store, the execution mask. For the first, `active` then has whole waves, and a
+    lane is a piece of the tile."""
     on_print: Callable[[str, Sequence[Array]], None] = lambda step, operands: None
     """Takes each step of a `printf`: `begin`, `string` or `numbers`, with the operands of the library's call."""
 

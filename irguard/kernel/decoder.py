@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from irguard.ir import Module, types
 from irguard.ir import model as ir
 from irguard.ir.types import Type
 from irguard.kernel import arrays, instructions, routines
-from irguard.kernel.addresses import ARGUMENT_SPACING, OWN_ARGUMENTS
+from irguard.kernel.addresses import ARGUMENT_SPACING, BARRIER_SPACING, NAMED_BARRIERS, OWN_ARGUMENTS
 from irguard.kernel.builder import INSTRUCTIONS, Builder
 from irguard.kernel.denormals import DenormalMode
 from irguard.kernel.graph import Block, Edge, reverse_postorder
@@ -204,6 +205,8 @@ class Decoder:
         if isinstance(operand, ir.Symbol):
             if operand.name not in self._module.variables:
                 raise Unsupported(f"@{operand.name}", reason="the address of a function")
+            if _count_barriers(self._module.variables[operand.name].type):
+                return self._named_barrier(operand)
             types.store_size(self._module.variables[operand.name].type)  # raises now, while the line is known
             site = Site(f"@{operand.name}", self._module, None)
             return self._at_entry(AddressOf(site, (), self._module.variables[operand.name]), type)
@@ -223,6 +226,12 @@ class Decoder:
             return Value(type, np.concatenate([element for element in elements if element is not None], axis=3))
         return Value(type, arrays.from_bits(type, [operand.value or 0] * types.count_of(type)))
 
+    def _named_barrier(self, symbol: ir.Symbol) -> Value:
+        """It takes no room in LDS."""
+        earlier = takewhile(lambda variable: variable.name != symbol.name, self._module.variables.values())
+        address = NAMED_BARRIERS.start + BARRIER_SPACING * sum(_count_barriers(it.type) for it in earlier)
+        return Value(symbol.type, arrays.from_bits(symbol.type, [address]))
+
     def _vector(self, type: Type, elements: list[Value]) -> Value:
         site = Site("insertelement", self._module, None)
         b = Builder(self._target, site, ir.Instruction(site.name), (), self._entry.operations)
@@ -230,6 +239,14 @@ class Decoder:
         for place, element in enumerate(elements):
             vector = b.emit("insertelement", type, vector, element, b.constant(types.I32, place))
         return vector
+
+
+def _count_barriers(type: Type) -> int:
+    if isinstance(type, types.Array):
+        return type.count * _count_barriers(type.element)
+    if isinstance(type, types.Struct):
+        return sum(map(_count_barriers, type.fields))
+    return int(isinstance(type, types.Opaque) and "amdgcn.named.barrier" in type.name)
 
 
 @contextmanager

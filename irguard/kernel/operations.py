@@ -297,6 +297,22 @@ class Depart(Operation):
     """The second half of a barrier: blocks until every live wave of the workgroup has arrived."""
 
     is_for_cluster: bool = False
+    is_named: bool = False
+    """It blocks instead until the named barrier that the wave has joined completes."""
+
+
+class BarrierAction(Enum):
+    INIT = auto()
+    JOIN = auto()
+    SIGNAL = auto()
+    LEAVE = auto()
+
+
+@dataclass(eq=False, slots=True)
+class UseBarrier(Operation):
+    """Its inputs are the number of a named barrier, and how many waves that is to expect, or zero."""
+
+    action: BarrierAction
 
 
 @dataclass(eq=False, slots=True)

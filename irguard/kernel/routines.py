@@ -1,4 +1,4 @@
-"""What takes a loop or LDS of its own, and so is more than one handler can emit. Each is IR, which the decoder inlines."""
+"""Calls that need a loop or LDS of their own, which no handler can emit. Each is IR that the decoder inlines."""
 
 import re
 

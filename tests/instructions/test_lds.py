@@ -88,6 +88,12 @@ def in_assembly(name, size):
         call void asm sideeffect "s_add_u32 m0, 32, m0\\0A{load}", "v,s"(i32 %offset, ptr addrspace(8) %rsrc)"""
 
 
+def from_pointer_in_assembly(name, size):
+    unit = {1: "ubyte", 2: "ushort", 4: "dword"}.get(size, f"dwordx{size // 4}")
+    load = f"global_load_lds_{unit} $1, off offset:16"
+    return f'call void asm sideeffect "s_mov_b32 m0, $0\\0A{load}", "s,v"(i32 %m0, ptr addrspace(1) %source)'
+
+
 COPIES = [
     (from_buffer, "load.lds"),
     (from_buffer, "load.async.lds"),
@@ -97,6 +103,7 @@ COPIES = [
     (from_pointer, "global.load.async.lds"),
     (from_pointer, "load.to.lds.p1"),
     (from_pointer, "load.async.to.lds.p1"),
+    (from_pointer_in_assembly, "asm"),
     (in_assembly, "asm"),
 ]
 
@@ -117,6 +124,7 @@ def over_ones(instruction, size):
 @pytest.mark.parametrize(("size", "arch"), [(1, "gfx90a"), (2, "gfx942")])
 @pytest.mark.parametrize(("form", "name"), COPIES[:-1])
 def test_a_short_copy_is_zero_extended_to_a_word(form, name, size, arch):
+    arch = "gfx942" if name == "asm" else arch  # gfx90a spells it another way
     got, findings = copy(over_ones(form(name, size), 4), 4, arch=arch)
     assert findings == []
     assert_array_equal(got, DATA[:0:-1, :1] % 256**size)

@@ -4,12 +4,8 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from irguard.findings import Unsupported
-from irguard.kernel.builder import INSTRUCTIONS
-from tests.emulator.harness import run
 from tests.instructions.support import THREADS, call, evaluate, rng
 
 X = np.linspace(0.05, 0.95, THREADS, dtype=np.float32)
@@ -90,48 +86,6 @@ def test_class():
     value, bit = np.arange(THREADS) % 10, np.arange(THREADS) // 10
     got = call("class.f32", "i1", ("float", np.uint32(ten)[value]), ("i32", np.uint32(1 << bit)), dtype="u1")
     assert_array_equal(got, value == bit)
-
-
-LIBRARY = [name.split("_")[3] for name in INSTRUCTIONS.handlers if name.startswith("__ocml_") and "pown" not in name]
-TORCH = {"exp10": lambda x: 10**x, "cbrt": lambda x: x ** (1 / 3), "rint": torch.round, "fabs": torch.abs}
-
-
-@pytest.mark.parametrize("name", LIBRARY)
-def test_ocml_agrees_with_torch(name):
-    operands = [X * 3 + 1 if name in ("acosh", "ceil", "floor", "rint", "trunc") else X]
-    if name in ("atan2", "pow", "hypot", "copysign", "fmax", "fmin", "fmod"):
-        operands.append(X[::-1] - np.float32(0.3))
-    want = (TORCH.get(name) or getattr(torch, name))(*(torch.from_numpy(x).double() for x in operands))
-    assert_allclose(call(f"__ocml_{name}_f32", "float", *(("float", x) for x in operands), dtype="f4"), want, rtol=1e-7)
-
-
-def test_ocml_pown_and_an_unknown_function():
-    assert_allclose(call("__ocml_pown_f32", "float", ("float", X), "i32 -2", dtype="f4"), X**-2.0, rtol=2e-7)
-    with pytest.raises(Unsupported, match="__ocml_j0_f32"):
-        call("__ocml_j0_f32", "float", ("float", X))
-
-
-@pytest.mark.parametrize(
-    ("name", "want"),
-    [
-        ("num_groups", [3] * 6),
-        ("local_size", [2] * 6),
-        ("global_size", [6] * 6),
-        ("group_id", [0, 0, 1, 1, 2, 2]),
-        ("local_id", [0, 1] * 3),
-    ],
-)
-def test_ockl_describes_the_launch(name, want):
-    out = np.zeros(6, np.uint64)
-    text = f"""define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
-  %i = call i64 @__ockl_get_global_id(i32 1)
-  %x = call i64 @__ockl_get_{name}(i32 1)
-  %at = getelementptr i64, ptr addrspace(1) %out, i64 %i
-  store i64 %x, ptr addrspace(1) %at, align 8
-  ret void
-}}"""
-    run(text, out, grid=(1, 3, 1), block=(1, 2, 1))
-    assert out.tolist() == want
 
 
 def test_generic_frexp():

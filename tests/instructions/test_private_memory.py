@@ -64,3 +64,40 @@ def test_unwritten_lds_is_followed_through_a_private_array(index, findings):
 def test_a_huge_array_is_refused():
     with pytest.raises(Unsupported, match="8000 private bytes"):
         evaluate("%at = alloca [2000 x i32], align 4, addrspace(5)\n" + READ, "i32")
+
+
+FLAT = "%flat = addrspacecast ptr addrspace(5) %at to ptr\n"
+EITHER = f"""{FLAT}%global = addrspacecast ptr addrspace(1) %b.at to ptr
+    %odd = trunc i32 %thread to i1
+    %either = select i1 %odd, ptr %flat, ptr %global
+"""
+
+
+def test_a_flat_pointer_to_an_array_is_held_to_its_bounds():
+    values, index = operands(THREAD % 4)
+    body = f"{ARRAYS}{FLAT}%r = load i32, ptr %flat, align 4"
+    assert_array_equal(evaluate(body, "i32", values, index), values[1][THREAD, THREAD % 4])
+    with pytest.raises(LaunchError, match="lane 4: reads 4 bytes at offset 16; the array has 16 bytes"):
+        evaluate(body, "i32", *operands(THREAD))
+
+
+def test_a_flat_pointer_leads_some_lanes_to_an_array_and_others_to_a_tensor():
+    values, index = operands(THREAD % 4)
+    got = evaluate(f"{ARRAYS}{EITHER}%r = load i32, ptr %either, align 4", "i32", values, index)
+    assert_array_equal(got, np.where(THREAD % 2, values[1][THREAD, THREAD % 4], THREAD % 4))
+    for pointer, want in (("(5) %at", values[1][THREAD, THREAD % 4]), ("(1) %b.at", THREAD % 4)):
+        body = f"{ARRAYS}{EITHER}store i32 99, ptr %either, align 4\n%r = load i32, ptr addrspace{pointer}, align 4"
+        assert_array_equal(evaluate(body, "i32", values, index), np.where(("5" in pointer) == THREAD % 2, 99, want))
+
+
+def test_a_flat_pointer_to_an_array_can_be_kept_in_another():
+    values, index = operands(THREAD % 4)
+    body = f"""{ARRAYS}{FLAT}store ptr %flat, ptr addrspace(5) %other, align 4
+        %kept = load ptr, ptr addrspace(5) %other, align 4
+        %r = load i32, ptr %kept, align 4"""
+    assert_array_equal(evaluate(body, "i32", values, index), values[1][THREAD, THREAD % 4])
+
+
+def test_is_private():
+    body = f"{ARRAYS}{EITHER}%is = call i1 @llvm.amdgcn.is.private(ptr %either)\n%r = zext i1 %is to i32"
+    assert_array_equal(evaluate(body, "i32", *operands(THREAD % 4)), THREAD % 2)

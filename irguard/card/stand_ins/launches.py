@@ -1,4 +1,4 @@
-"""Kernels and variables, as a compiled library registers them or as `hipModuleLoadData` loads them, and their launches."""
+"""The kernels and variables that a library registers or `hipModuleLoadData` loads, and their launches."""
 
 import ctypes
 import itertools

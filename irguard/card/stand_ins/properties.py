@@ -1,4 +1,4 @@
-"""HIP's questions about the card, and its errors. Offsets and numbers are those of hip_runtime_api.h, from ROCm 6 on."""
+"""HIP's questions about the card, and its errors. Offsets and numbers are hip_runtime_api.h's, from ROCm 6 on."""
 
 import ctypes
 import struct
@@ -17,7 +17,7 @@ _KILOHERTZ = 2_000_000
 
 
 def _facts(target: Target) -> list[tuple[int | None, str, tuple[int, ...], int | bytes]]:
-    """Each one's offset in `hipDeviceProp_t`, its format there, its numbers as a `hipDeviceAttribute_t`, and its value."""
+    """Each one's offset and format in `hipDeviceProp_t`, its numbers as a `hipDeviceAttribute_t`, and its value."""
     major, minor = target.capability
     registers = 4 * target.unit.vgprs * target.wave_size
     return [

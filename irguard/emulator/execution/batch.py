@@ -7,6 +7,7 @@ import numpy as np
 
 from irguard.emulator.execution.clusters import ClusterBarrier
 from irguard.emulator.execution.lane_groups import LaneGroup, LaneScheduler
+from irguard.emulator.execution.named_barriers import NamedBarriers
 from irguard.emulator.memory.operations import MemoryUnit
 from irguard.emulator.memory.patterns import Patterns
 from irguard.emulator.memory.storage import GlobalMemory, Lds, LdsLayout
@@ -79,6 +80,7 @@ class Batch:
         self.memory_unit = MemoryUnit(kernel, context, memory, self.lds, patterns)
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
         self._cluster_barrier = ClusterBarrier(context)
+        self._named_barriers = NamedBarriers(context, self._observers)
         self._scheduler = LaneScheduler()
         self.waiting = self._scheduler.waiting
         self._scheduler.add(LaneGroup(kernel.blocks[0], self.live, list(kernel.registers), []))
@@ -141,6 +143,9 @@ class Batch:
             self._cluster_barrier.depart(waves_of(lane_group.mask))
             for observer in self._observers:
                 observer.leave_cluster_barrier(waves_of(lane_group.mask))
+        elif block.barrier and block.barrier.is_named:
+            context.operation = block.barrier
+            self._named_barriers.depart()
         elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
@@ -215,10 +220,15 @@ class Batch:
         for observer in self._observers:
             observer.arrive(waves)
 
+    def _use_barrier(self, operation: ops.UseBarrier, args: Sequence[Array]) -> None:
+        self._named_barriers.use(operation.action, *args)
+
     def _released(self, barrier: ops.Depart) -> Array:
         """The waves whose last barrier every live wave of their workgroup has reached."""
         if barrier.is_for_cluster:
             return self._cluster_barrier.released(self.live)
+        if barrier.is_named:
+            return self._named_barriers.released()
         arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
         released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
         return released
@@ -270,6 +280,7 @@ _HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
     ops.Parameter: Batch._parameter,
     ops.AddressOf: Batch._address_of,
     ops.Arrive: Batch._arrive,
+    ops.UseBarrier: Batch._use_barrier,
 }
 
 

@@ -1,11 +1,11 @@
-"""Stands in for hipcc. Host code is compiled as usual, and carries the kernels' IR where their machine code would be."""
+"""Stands in for hipcc. Host code is compiled as usual, and carries the kernels' IR in place of machine code."""
 
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irguard.findings import CompileError, NeedsHip
@@ -52,6 +52,8 @@ class _Build:
             return self._clang([("--version",)])
         if self._has(_ONLY_ASKS):
             return self._clang([*self._language, *self.flags], f"--offload-arch={self.arch}")
+        if ("-",) in self.flags:
+            return self._run_on_standard_input()
         if self._has("-S|-emit-llvm|-save-temps.*"):
             raise NeedsHip("the real compiler, for assembly or bitcode")
         if self._has(_DEVICE_ONLY) and self._sources:
@@ -64,6 +66,14 @@ class _Build:
         if not self._has("-shared|-r"):
             raise NeedsHip("a real GPU, for a program that runs outside Python; build a shared library")
         return self._link()
+
+    def _run_on_standard_input(self) -> int:
+        """From a copy, since a source is read several times."""
+        with tempfile.NamedTemporaryFile() as copy:
+            copy.write(sys.stdin.buffer.read())
+            copy.flush()
+            flags = [(copy.name,) if flag == ("-",) else flag for flag in self.flags]
+            return replace(self, flags=[*flags, ("-iquote", ".")]).run()
 
     @property
     def _sources(self) -> list[Path]:

@@ -149,7 +149,7 @@ def _is_shared(entity: str) -> bool:
     """Whether it is a variable that another kernel or the host may write."""
     match = _VARIABLE.match(entity)
     words = match[1].split() if match else []
-    if not match or "addrspace(3)" in words or "external" in words:
+    if not match or {"addrspace(3)", "addrspace(15)", "external"}.intersection(words):
         return False
     return match[2] == "global" or "externally_initialized" in words
 

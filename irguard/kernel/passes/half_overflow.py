@@ -10,7 +10,8 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
 from irguard.kernel.instructions.amdgcn.mode import clamps_overflow, set_overflow_mode
-from irguard.kernel.operations import Compute, Effect
+from irguard.kernel.operations import Compute, Effect, Moves
+from irguard.kernel.registry import INLINE_ASM
 
 _CAN_OVERFLOW = ("fptrunc", "sitofp", "uitofp", "fadd", "fsub", "fmul", "llvm.fma", "llvm.fmuladd")
 _LARGEST = np.finfo(np.float16).max
@@ -21,9 +22,14 @@ def clamp(blocks: Sequence[Block]) -> None:
     if not any(isinstance(op, Effect) and op.function is set_overflow_mode for op in operations):
         return
     for op in operations:
-        rounds = isinstance(op, Compute) and op.site.name.startswith(_CAN_OVERFLOW) and not op.contextual
-        if rounds and isinstance(op, Compute) and op.result and types.element_of(op.result.type) == types.F16:
+        if isinstance(op, Compute) and _rounds(op) and op.result and types.element_of(op.result.type) == types.F16:
             _clamp(op)
+
+
+def _rounds(operation: Compute) -> bool:
+    if operation.site.name == INLINE_ASM:
+        return not (operation.contextual or isinstance(operation.flow, Moves))
+    return operation.site.name.startswith(_CAN_OVERFLOW) and not operation.contextual
 
 
 def _clamp(operation: Compute) -> None:

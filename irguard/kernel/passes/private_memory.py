@@ -3,25 +3,23 @@
 So private memory is an ordinary value, and whatever follows values through registers follows them through it too.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from irguard.ir import types
 from irguard.kernel import arrays, graph
 from irguard.kernel import operations as ops
-from irguard.kernel.addresses import NOWHERE, PRIVATE_APERTURE
+from irguard.kernel.addresses import PRIVATE_APERTURE
 from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
-from irguard.kernel.operations import Compute, Flow, Moves, Operation, Spread, Value, verb
+from irguard.kernel.operations import Compute, Moves, Operation, Value, verb
+from irguard.kernel.passes import flat_accesses
 from irguard.model import Kind
 
 POINTER = types.Pointer(types.PRIVATE)
 _FLAT = types.Pointer(types.FLAT)
-_NOT_PRIVATE = 2**32 - 1
-"""The address of a lane whose flat pointer leads elsewhere."""
 MAX_BYTES = 4096
 """Of one lane's arrays together, since a store copies them all."""
 _SPACING = 1 << 20
@@ -74,44 +72,14 @@ def _split_flat_accesses(blocks: Sequence[Block]) -> None:
             origins = graph.pointer_origins(operation.inputs[0]) if is_flat else []
             is_loaded = is_in_memory and any(isinstance(it.definition, ops.Load) for it in origins)
             if isinstance(operation, ops.Load | ops.Store) and (is_loaded or not casts.isdisjoint(origins)):
-                split += _private_and_flat(operation, is_only_private=casts.issuperset(origins))
+                split += flat_accesses.split(operation, POINTER, None if casts.issuperset(origins) else _is_private)
             else:
                 split.append(operation)
         block.operations = split
 
 
-def _private_and_flat(access: ops.Load | ops.Store, is_only_private: bool) -> list[Operation]:
-    made: list[Operation] = []
-
-    def define(operation: Operation) -> Value | None:
-        made.append(operation)
-        if operation.result:
-            operation.result.definition = operation
-        return operation.result
-
-    def computed(
-        function: Callable[..., Array], type: types.Type, *inputs: Value, flow: Flow = Spread.ELEMENT
-    ) -> Value:
-        define(Compute(access.site, inputs, function, flow, False, "", result=(value := Value(type))))
-        return value
-
-    def through(pointer: Value, result: Value | None) -> Value | None:
-        return define(replace(access, inputs=(pointer, *access.data), result=result))
-
-    def is_private(flat: Array) -> Array:
-        return np.asarray(flat >> 32 == PRIVATE_APERTURE >> 32)
-
-    flat = access.inputs[0]
-    if is_only_private:
-        through(computed(lambda x: x.astype(np.uint32), POINTER, flat), access.result)
-        return made
-    private = computed(lambda x: np.where(is_private(x), x, _NOT_PRIVATE).astype(np.uint32), POINTER, flat)
-    other = computed(lambda x: np.where(is_private(x), np.uint64(NOWHERE % 2**64), x), _FLAT, flat)
-    first, second = (through(pointer, access.result and Value(access.type)) for pointer in (private, other))
-    if access.result and first and second:
-        inputs = (computed(is_private, types.I1, flat), first, second)
-        define(Compute(access.site, inputs, arrays.choose, Moves((1, 2)), False, "select", result=access.result))
-    return made
+def _is_private(flat: Array) -> Array:
+    return np.asarray(flat >> 32 == PRIVATE_APERTURE >> 32)
 
 
 class _PrivateArrays:
@@ -130,7 +98,11 @@ class _PrivateArrays:
 
     def load(self, load: ops.Load, held: Value) -> Compute:
         def read(context: Context, held: Array, pointer: Array) -> Array:
-            octets = np.take_along_axis(held, self._places(context, load, pointer), axis=3)
+            places = self._places(context, load, pointer)
+            if places.size == load.size:  # the same in every lane, which is usual and many times quicker
+                octets = held.take(places.ravel(), axis=3)
+            else:
+                octets = np.take_along_axis(held, places, axis=3)
             return arrays.reinterpret(octets, load.dtype)
 
         return Compute(load.site, (held, *load.inputs), read, Moves(), True, "read", result=load.result)
@@ -140,7 +112,10 @@ class _PrivateArrays:
             places = self._places(context, store, pointer)
             lanes = np.broadcast_shapes(held.shape[:3], places.shape[:3], data.shape[:3])
             changed = np.broadcast_to(held, (*lanes, held.shape[3])).copy()
-            np.put_along_axis(changed, places, arrays.reinterpret(data, np.uint8), axis=3)
+            if places.size == store.size:
+                changed[..., places.item(0) : places.item(0) + store.size] = arrays.reinterpret(data, np.uint8)
+            else:
+                np.put_along_axis(changed, places, arrays.reinterpret(data, np.uint8), axis=3)
             return changed
 
         return Compute(store.site, (before, *store.inputs), write, Moves((0, 2)), True, "", result=after)
@@ -151,7 +126,7 @@ class _PrivateArrays:
         number = np.minimum((address + _SPACING // 2) // _SPACING, len(self._sizes) - 1)
         offset, extent = address - number * _SPACING, self._sizes[number]
         outside = (offset < 0) | (offset + size > extent)
-        if (lanes := outside & context.active & (address != _NOT_PRIVATE)).any():
+        if (lanes := outside & context.active & (address != flat_accesses.absent(POINTER))).any():
             lane, action = context.first(lanes), "reads" if isinstance(access, ops.Load) else "writes"
             start, length = arrays.at(offset, lane), arrays.at(extent, lane)
             fact = f"{action} {size} bytes at offset {start}; the array has {length} bytes"

@@ -72,6 +72,8 @@ class WaveClocks(Observer):
         self._have_messages: set[int] = set()
         """The waves with messages to pass on at their workgroup's next barrier."""
         self._inboxes_at_barrier: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
+        self._at_named_barrier: dict[tuple[int, ...], list[tuple[Array, Inbox, Inbox]]] = {}
+        """By workgroup, barrier and phase: what each wave that signalled it knew, had observed and had acquired."""
 
     def floor(self, access: Access) -> int:
         """Stamps up to this are ordered before all that the workgroups of an access do to its storage from now on."""
@@ -184,6 +186,23 @@ class WaveClocks(Observer):
         self._lds_floors, self._floors_by_mask = np.where(self._running, least, _NEVER).min(axis=1), {}
         if self._inboxes_at_barrier:
             self._share_messages(*self._indices(waves))
+
+    def signal_named_barrier(self, group: int, wave: int, phase: tuple[int, int]) -> None:
+        own, now, number = self._own[group, wave], self.timeline.tick(), int(self.waves[group, wave, 0, 0])
+        own[_EXECUTED] = now
+        if self._last_lds_store[group, wave] < own[_STORED_TO_LDS]:
+            own[_STORED_TO_LDS] = now
+        brought = self._known[group, wave].copy(), self.inbox(number), self._acquired.get(number, self._inherited)
+        self._at_named_barrier.setdefault((group, *phase), []).append(brought)
+
+    def pass_named_barrier(self, group: int, wave: int, phase: tuple[int, int]) -> None:
+        number = int(self.waves[group, wave, 0, 0])
+        for known, observed, acquired in self._at_named_barrier[(group, *phase)]:
+            self._known[group, wave] = np.maximum(self._known[group, wave], known)
+            if observed:
+                self._observed[number] = received(self.inbox(number), observed.values())
+                self._acquired[number] = received(self._acquired.get(number, self._inherited), acquired.values())
+                self._have_messages.add(number)
 
     def _by_phase(self, waves: Array) -> Iterator[tuple[Array, Array]]:
         """For each barrier that some of the waves are at: its entry of `_at_barrier`, and a mask of those waves."""

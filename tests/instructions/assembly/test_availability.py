@@ -25,6 +25,9 @@ FORMS = [
     *(f"v_cmp_eq_u32 {mask}, v0, v1" for mask in ("vcc", "vcc_lo")),
     *(f"v_cndmask_b32 v0, v1, v2, {mask}" for mask in ("vcc", "vcc_lo")),
     "v_cvt_off_f32_i4 v0, v1 src0_sel:BYTE_1",
+    "s_icache_inv",
+    *(f"v_mov_b32_dpp v0, v1 {control}" for control in ("row_shl:1", "row_share:1", "row_xmask:1", "row_newbcast:1")),
+    *(f"v_add_f32 v0, v1, v2 {control}" for control in ("row_bcast:15", "wave_shr:1", "wave_rol:1", "row_mirror")),
 ]
 
 

@@ -173,7 +173,7 @@ def test_each_wave_takes_its_own_branch_round_a_barrier():
     ("text", "constraints", "reason"),
     [
         ("v_cubeid_f32 $0, $1, $1, $1", "=v,v", "v_cubeid_f32"),
-        ("v_mov_b32 $0, $1 row_shr:1", "=v,v", "the modifier row_shr"),
+        ("v_add_f32 $0, $1, $1 mul:2", "=v,v", "the modifier mul"),
         ("v_mov_b32 $0, -$1", "=v,v", "holds nothing"),
         ("v_mov_b32 $0, v3", "=v,v", "v3 holds nothing"),
         ("v_mov_b32 v3, $1", "=v,v", "not an output"),

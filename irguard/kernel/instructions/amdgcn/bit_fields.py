@@ -3,7 +3,7 @@
 import numpy as np
 
 from irguard.ir import types
-from irguard.kernel.arrays import Array, concatenate, reinterpret, signed, unsigned
+from irguard.kernel.arrays import Array, concatenate, dtype_of, reinterpret, signed, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.operations import Moves, Value
 from irguard.model import targets
@@ -77,3 +77,16 @@ def truth_table(b: Builder) -> Value:
         return result
 
     return b.compute(apply, *b.args[:3])
+
+
+@instruction("llvm.amdgcn.s.wqm", "llvm.amdgcn.s.quadmask")
+def by_quads(b: Builder) -> Value:
+    """For each group of four bits in which any is set: all four, or one bit of a mask of the groups."""
+    dtype, groups = dtype_of(b.type), np.arange(types.bits_of(b.type) // 4)
+    starts = (4 * groups).astype(dtype)
+    weights = 15 << starts if b.stem.endswith("wqm") else 1 << groups.astype(dtype)
+
+    def spread(x: Array) -> Array:
+        return np.asarray(((x >> starts & 15 != 0) * weights).sum(axis=3, keepdims=True, dtype=dtype))
+
+    return b.compute(spread, b.emit("llvm.amdgcn.readfirstlane", b.type, b.args[0]))

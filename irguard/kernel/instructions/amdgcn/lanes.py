@@ -179,7 +179,7 @@ def ballot(b: Builder) -> Value:
 
 @instruction(*(f"llvm.amdgcn.wave.reduce.{name}" for name in _REDUCTIONS))
 def reduce_active(b: Builder) -> Value:
-    """Floats are summed in the order of the lanes. The strategy that the second operand asks for changes only that."""
+    """After LLVM's AMDGPUUsage.rst. The second operand asks for a strategy, which changes only a float sum's order."""
     name = b.stem.rpartition(".")[2]
 
     def reduce(context: Context, x: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Transposed LDS reads, and copies from global memory straight into LDS.
+"""Transposed reads, and copies between global memory and LDS.
 
 Copies are from LLVM's AMDGPUAsyncOperations.rst and IntrinsicsAMDGPU.td, and their padding from MLIR's ROCDL dialect
 and the tests of AMD's rocjitsu. Transposes are from ds_transpose.h in rocjitsu, and Triton's lowering agrees.
@@ -10,7 +10,7 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import lane_id, require_whole_waves
-from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Moves, Value
+from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Mark, Moves, Value
 from irguard.model import targets
 
 _SWIZZLED = 8
@@ -20,6 +20,7 @@ _TRANSPOSES = {
     "llvm.amdgcn.ds.read.tr8.b64": (targets.CDNA4, types.Vector(types.I8, 8), (8, 2, 1)),
     "llvm.amdgcn.ds.load.tr16.b128": (targets.GFX1250, types.Vector(types.I16, 8), (8, 1, 1)),
     "llvm.amdgcn.ds.load.tr8.b64": (targets.GFX1250, types.Vector(types.I8, 8), (2, 2, 4)),
+    "llvm.amdgcn.global.load.tr.b128": (targets.GFX12, types.Vector(types.I16, 8), (8, 1, 1)),
 }
 """Architectures, what a lane reads, and how lanes cover a matrix: (bands of rows, pieces of a row, rows in a band)."""
 
@@ -88,3 +89,31 @@ def copy_each_lane(b: Builder) -> None:
     masked = b.compute(is_masked, destination, type=types.I1)
     source = b.emit("select", source.type, masked, b.constant(source.type, NOWHERE), source)
     b.copy_to_lds(source, destination, int(b.stem.rpartition(".b")[2]) // 8, counter=Counter.ASYNC)
+
+
+@instruction(*(f"llvm.amdgcn.global.store.async.from.lds.b{n}" for n in (8, 32, 64, 128)))
+def copy_each_lane_out(b: Builder) -> None:
+    b.require(targets.GFX1250)
+    destination, source = (b.offset(pointer, b.args[2]) for pointer in b.args[:2])
+    masked = b.compute(is_masked, source, type=types.I1)
+    destination = b.emit("select", destination.type, masked, b.constant(destination.type, NOWHERE), destination)
+    b.effect(_begin_issuing)
+    b.emitted.append(Mark(b.site, (), Counter.ASYNC))
+    copy_from_lds(b, source, destination, int(b.stem.rpartition(".b")[2]) // 8, Counter.ASYNC)
+    b.effect(end_issuing)
+
+
+def copy_from_lds(b: Builder, source: Value, destination: Value, size: int, counter: Counter) -> None:
+    """It keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would."""
+    data = b.load(source, types.Vector(types.I8, size), counter=None)
+    b.store(destination, data)
+    b.emitted.append(Copy(b.site, (source, data), False, data.type, 1, PLAIN, counter, False))
+
+
+def _begin_issuing(context: Context) -> None:
+    context.issuing = context.active
+
+
+def end_issuing(context: Context) -> None:
+    assert context.issuing is not None
+    context.active, context.issuing = context.issuing, None

@@ -23,8 +23,10 @@ def _inverse_erfc(x: float) -> float:
 
 
 def _inverse_erf(x: float) -> float:
-    # Near zero, 1 - x would lose the digits of x.
-    return math.sqrt(math.pi) / 2 * x if abs(x) < 1e-6 else math.copysign(_inverse_erfc(1 - abs(x)), x)
+    root = math.copysign(_inverse_erfc(1 - abs(x)), x)
+    if abs(x) < 0.5:  # 1 - x has lost digits of x, which a step of Newton's method restores
+        root -= (math.erf(root) - x) * math.sqrt(math.pi) / 2 * math.exp(root * root)
+    return root
 
 
 def _with_poles(function: Callable[[float], float]) -> Callable[[Array], Array]:
@@ -37,6 +39,21 @@ def _with_poles(function: Callable[[float], float]) -> Callable[[Array], Array]:
             return math.inf if function is math.lgamma else math.copysign(math.inf, x) if x == 0 else math.nan
 
     return np.vectorize(scalar, otypes=[float])
+
+
+def _sine_of_half_turns(x: Array) -> Array:
+    """Reduced exactly, so that a whole number gives zero."""
+    whole = np.rint(x)
+    return np.asarray(np.sin(np.pi * (x - whole)) * np.where(np.fmod(whole, 2), -1, 1))
+
+
+def _remainder(x: Array, y: Array) -> Array:
+    rest = np.fmod(x, 2 * y)  # exact, and it keeps the quotient's parity
+    return np.where(np.isinf(y), rest, rest - np.rint(rest / y) * y)
+
+
+def _exponent(x: Array) -> Array:
+    return np.select([x == 0, ~np.isfinite(x)], [-np.inf, np.abs(x)], np.frexp(x)[1] - 1)
 
 
 def _length(*xs: Array) -> Array:
@@ -57,16 +74,16 @@ _MATH: dict[str, Callable[..., Array]] = {
     "erfinv": np.vectorize(_inverse_erf, otypes=[float]), "erfcinv": np.vectorize(_inverse_erfc, otypes=[float]),
     "ncdf": np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2, otypes=[float]),
     "ncdfinv": np.vectorize(lambda p: -math.sqrt(2) * _inverse_erfc(2 * p), otypes=[float]),
-    "lgamma": _with_poles(math.lgamma), "tgamma": _with_poles(math.gamma), "i0": np.i0,
-    "sinpi": lambda x: np.sin(np.pi * np.fmod(x, 2)), "cospi": lambda x: np.cos(np.pi * np.fmod(x, 2)),
+    "lgamma": _with_poles(math.lgamma), "tgamma": _with_poles(math.gamma),
+    "i0": lambda x: np.where(np.isinf(x), np.inf, np.i0(x)),
+    "sinpi": _sine_of_half_turns, "cospi": lambda x: _sine_of_half_turns(0.5 - np.abs(np.fmod(x, 2))),
     "rcbrt": lambda x: 1 / np.cbrt(x), "rhypot": lambda x, y: 1 / np.hypot(x, y),
     "len3": _length, "len4": _length, "rlen3": lambda *xs: 1 / _length(*xs), "rlen4": lambda *xs: 1 / _length(*xs),
-    "nearbyint": np.rint, "fdim": lambda x, y: np.maximum(x - y, 0), "remainder": lambda x, y: x - np.rint(x / y) * y,
-    "logb": lambda x: np.floor(np.log2(np.abs(x))),
+    "nearbyint": np.rint, "fdim": lambda x, y: np.where(x <= y, 0, x - y), "remainder": _remainder, "logb": _exponent,
 }
 _AS_LLVMS = {
     **{name: f"llvm.{name}" for name in ("fma", "round", "ldexp")},
-    **{f"native_{name}": f"llvm.{name}" for name in ("sin", "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "sqrt")},
+    **{f"native_{it}": f"llvm.{it}" for it in ("sin", "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "sqrt")},
     **{f"{name}_rte": f"f{name}" for name in ("add", "sub", "mul", "div")},
     "fma_rte": "llvm.fma", "sqrt_rte": "llvm.sqrt", "scalbn": "llvm.ldexp",
 }

@@ -3,6 +3,7 @@
 import re
 
 from irguard.ir import types
+from irguard.kernel.addresses import BARRIER_SPACING, NAMED_BARRIERS
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.operations import Arrive, Counter, Depart, Mark
@@ -34,8 +35,12 @@ def split_barrier(b: Builder) -> None:
     b.require(targets.GFX12)
     signals = b.stem.endswith("signal")
     number = b.immediate(0) - (1 << (32 if signals else 16))
+    if not signals and 1 <= b.immediate(0) <= len(NAMED_BARRIERS) // BARRIER_SPACING:
+        b.require(targets.GFX1250, "named barriers")
+        b.emitted.append(Depart(b.site, (), is_named=True))
+        return
     if number not in (_WORKGROUP_BARRIER, _CLUSTER_BARRIER):
-        b.unsupported("only the barriers of the workgroup, -1, and of the cluster, -3, are emulated")
+        b.unsupported("only the barriers of the workgroup, -1, and of the cluster, -3, are emulated by number")
     b.emitted.append((Arrive if signals else Depart)(b.site, (), number == _CLUSTER_BARRIER))
 
 
@@ -101,7 +106,7 @@ def trap(b: Builder) -> None:
 
 @instruction("llvm.amdgcn.s.sendmsg")
 def send_message(b: Builder) -> None:
-    """`printf` sends an interrupt to wake the host. The emulator prints nothing, so it is ignored."""
+    """`printf` sends an interrupt to wake the host, and the emulator has none to wake."""
     if b.immediate(0) != _INTERRUPT:
         b.unsupported(f"message {b.immediate(0)}")
 
@@ -113,6 +118,7 @@ def send_message(b: Builder) -> None:
     "llvm.lifetime.start",
     "llvm.lifetime.end",
     *[f"llvm.amdgcn.{name}" for name in ["global.prefetch", "flat.prefetch", "s.prefetch.data", "s.prefetch.inst"]],
+    "llvm.amdgcn.s.buffer.prefetch.data",
     "llvm.experimental.noalias.scope.decl",
     *[f"llvm.amdgcn.{name}" for name in ["sched.barrier", "sched.group.barrier", "iglp.opt", "wave.barrier"]],
     *[f"llvm.amdgcn.s.{name}" for name in ["setprio", "nop", "sleep"]],

@@ -15,6 +15,7 @@ from irguard.kernel.arrays import Array, as_mask, compact, from_bits, signed, wa
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.lanes import first_active
+from irguard.kernel.instructions.amdgcn.lds import copy_from_lds, end_issuing
 from irguard.kernel.operations import PLAIN, Copy, Counter, Mark, Moves, Spread, Value
 from irguard.model import targets
 
@@ -40,12 +41,12 @@ def copy_tile(b: Builder) -> None:
     pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
     for size in tensor_descriptors.PIECE_SIZES:
         in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
-        data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
-        if not loads:
-            b.store(in_tensor, data)
-        # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
-        b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
-    b.effect(_restore_mask)
+        if loads:
+            data = b.load(in_tensor, types.Vector(types.I8, size), counter=None)
+            b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
+        else:
+            copy_from_lds(b, in_lds, in_tensor, size, Counter.TENSOR)
+    b.effect(end_issuing)
 
 
 def _scalar(b: Builder, value: Value) -> Value:
@@ -76,8 +77,3 @@ def _activate_whole_waves(context: Context) -> None:
     context.issuing, waves = context.active, as_mask(waves_of(context.active))
     assert waves is not None
     context.active = waves
-
-
-def _restore_mask(context: Context) -> None:
-    assert context.issuing is not None
-    context.active, context.issuing = context.issuing, None

@@ -33,6 +33,11 @@ def before_access(b: Builder) -> Sync:
         return COHERENT if "volatile" in b.instruction.flags else PLAIN
     if ordering.releases:
         _release_and_wait(b)
+    return sync_at_scope(b, ordering)
+
+
+def sync_at_scope(b: Builder, ordering: Ordering = Ordering.NONE) -> Sync:
+    """What an access promises that has the cache policy of its scope."""
     return Sync(
         ordering, device_wide=_is_device_wide(b) or _compiles_as_agent_scope(b), ends_at_cluster=_ends_at_cluster(b)
     )

@@ -24,13 +24,16 @@ _MNEMONICS: list[tuple[str, Archs]] = [
     ("s_barrier", CDNA + RDNA3),
     ("s_waitcnt", CDNA + RDNA3 + RDNA4),
     ("s_waitcnt_vscnt", RDNA3),
-    ("s_wait_asynccnt s_wait_tensorcnt v_cvt_scalef32_pk8_*", GFX1250),
+    ("s_clause s_delay_alu v_*_nc_u32", GFX11_AND_UP),
+    ("global_load_lds_dwordx?", CDNA4),
+    ("global_load_lds_*", CDNA3_AND_UP),
+    ("s_wait_asynccnt s_wait_tensorcnt s_wait_xcnt v_cvt_scalef32_pk8_*", GFX1250),
     ("s_wait_idle v_permlane*16_b32 *_load_b* *_store_b*", GFX11_AND_UP),
     ("s_wait_* s_barrier_* s_*_co_* v_*_num_f32", GFX12),
     ("v_pk_*_f32", CDNA + GFX1250),
     ("v_dot2c_f32_f16", CDNA + RDNA3),
     ("v_dot2c_f32_bf16", CDNA4),
-    ("v_cvt_pk_?f8_f32 v_cvt_pk_fp8_f32", CDNA3_AND_UP + GFX12),
+    ("v_cvt_pk_??8_f32 v_cvt_f32_??8", CDNA3_AND_UP + GFX12),
     ("v_cvt_pk_*f16_f32", CDNA4 + GFX1250),
     ("ds_read_b64_tr_* v_cvt_scalef32_pk_* v_mfma_*_f8f6f4", CDNA4),
     ("v_mfma_*x32_f16 v_mfma_*x32_bf16 v_mfma_*32x16_f16 v_mfma_*32x16_bf16 v_mfma_*x64_i8 v_mfma_*32x32_i8", CDNA4),
@@ -44,6 +47,8 @@ _MODIFIERS: dict[str, Archs] = {
     **dict.fromkeys(("glc", "slc"), CDNA2 + RDNA3),
     **dict.fromkeys(("lds", "src0_sel", "dst_sel", "dst_unused"), CDNA),
     "dlc": RDNA3,
+    **dict.fromkeys(("row_share", "row_xmask"), GFX11_AND_UP),
+    **dict.fromkeys(("row_newbcast", "row_bcast", "wave_shl", "wave_shr", "wave_rol", "wave_ror"), CDNA),
 }
 _LANE_MASKS: dict[str, Archs] = {"vcc": CDNA, "vcc_lo": GFX11_AND_UP}
 _WIDE_COPIES: dict[str, Archs] = {"buffer_load_dwordx2": (), "buffer_load_dwordx3": CDNA4, "buffer_load_dwordx4": CDNA4}

@@ -9,6 +9,7 @@ from typing import NoReturn
 from irguard.ir import types
 from irguard.ir.types import Type
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.instructions.amdgcn.assembly import dpp
 from irguard.kernel.instructions.amdgcn.assembly.availability import requirements
 from irguard.kernel.instructions.amdgcn.assembly.syntax import Statement, parse
 from irguard.kernel.operations import Value
@@ -69,6 +70,29 @@ class AsmBlock:
             return self.b.emit("ptrtoint", type, value)
         return self.b.bitcast(value, type)
 
+    def sources(self, count: int, type: Type) -> list[Value]:
+        """Of a statement that has a destination, this many operands of one type, and no modifiers."""
+        self.expect(count + 1)
+        return [self.read(position + 1, type) for position in range(count)]
+
+    def read_half(self, position: int) -> Value:
+        """An f16, from the low half of its register."""
+        if _FLOAT.fullmatch(self.statement.operands[position]):
+            return self.b.emit("fptrunc", types.F16, self.value(position))
+        if types.bits_of(self.value(position).type) == 16:
+            return self.read(position, types.F16)
+        return self.b.bitcast(self.b.emit("trunc", types.I16, self.read(position, types.I32)), types.F16)
+
+    def write_half(self, half: Value) -> None:
+        """CDNA clears the rest of the register, and the others keep it."""
+        b = self.b
+        word = b.emit("zext", types.I32, b.bitcast(half, types.I16))
+        if b.target.arch not in targets.CDNA and types.bits_of(self.result_type()) == 32:
+            word = b.emit(
+                "or", types.I32, word, b.emit("and", types.I32, self.previous(), b.constant(word.type, ~0xFFFF))
+            )
+        self.write_low(word)
+
     def previous(self) -> Value:
         """What the destination held, for a statement that keeps part of it. If nothing is tied to it, `undef`."""
         index = self._index(self.statement.operands[0])
@@ -107,7 +131,9 @@ class AsmBlock:
         self.write(self.b.emit("trunc", types.Int(bits), word) if bits < 32 else word)
 
     def _literal(self, number: int, type: Type) -> Value:
-        if number and types.bits_of(type) > 32 and not isinstance(type, types.Int):
+        if number and (
+            isinstance(type, types.Vector) or (types.bits_of(type) > 32 and not isinstance(type, types.Int))
+        ):
             self.refuse(f"the literal {number} as {type}")
         return self.b.constant(type, number)
 
@@ -160,7 +186,32 @@ def _run(block: AsmBlock, statement: Statement) -> None:
         handler = MNEMONICS.lookup(statement.mnemonic) or block.refuse()
         for archs, what in requirements(statement):
             block.b.require(archs, what)
-        handler(block)
+        if statement.modifiers.keys() & dpp.MODIFIERS:
+            _run_with_dpp(block, handler)
+        else:
+            handler(block)
+
+
+def _run_with_dpp(block: AsmBlock, handler: Callable[[AsmBlock], None]) -> None:
+    """A lane keeps what it held if the masks leave it out, or if it has no source and `bound_ctrl` is not given."""
+    b, statement, control = block.b, block.statement, dpp.control_of(block.statement)
+    if control is None or not dpp.MNEMONICS.fullmatch(statement.mnemonic) or len(statement.operands) < 2:
+        block.refuse("this use of DPP")
+    zero, one = b.constant(types.I32, 0), b.constant(types.I32, 1)
+    masks = [block.number(name) if name in statement.modifiers else 15 for name in ("row_mask", "bank_mask")]
+
+    def fetched(value: Value, control: int) -> Value:
+        settings = (b.constant(types.I32, number) for number in (control, *masks))
+        return b.emit("llvm.amdgcn.update.dpp", types.I32, zero, value, *settings, b.constant(types.I1, 0))
+
+    old, writes = block.previous(), fetched(one, dpp.IN_PLACE if "bound_ctrl" in statement.modifiers else control)
+    block.operands.append(fetched(block.read(1, types.I32), control))
+    operands = (statement.operands[0], f"${len(block.operands) - 1}", *statement.operands[2:])
+    others = {name: value for name, value in statement.modifiers.items() if name not in dpp.MODIFIERS}
+    block.statement = replace(statement, operands=operands, modifiers=others)
+    handler(block)
+    block.operands.pop()
+    block.write(b.emit("select", types.I32, b.emit("trunc", types.I1, writes), block.read(0, types.I32), old))
 
 
 def _run_together(block: AsmBlock, first: Statement, second: Statement) -> None:

@@ -5,11 +5,15 @@ from irguard.ir.types import Type
 from irguard.kernel.instructions.amdgcn.assembly.block import AsmBlock, mnemonic
 from irguard.kernel.instructions.amdgcn.assembly.scalar import read_m0
 from irguard.kernel.instructions.amdgcn.lds import copy_wave
-from irguard.kernel.operations import COHERENT, PLAIN, BufferAddress, Ordering, Sync, Value
+from irguard.kernel.operations import COHERENT, PLAIN, Address, BufferAddress, Ordering, Sync, Value
 from irguard.model import targets
 
 _BITS = {"b32": 1, "b64": 2, "b96": 3, "b128": 4}
 _WORDS = {"dword": 1, "dwordx2": 2, "dwordx3": 3, "dwordx4": 4} | _BITS
+_COPY_BYTES = {
+    f"global_load_lds_{name}": size
+    for name, size in (("ubyte", 1), ("ushort", 2), ("dword", 4), ("dwordx3", 12), ("dwordx4", 16))
+}
 _CACHE_POLICY = ("sc0", "sc1", "nt", "glc", "slc", "dlc")
 
 
@@ -22,14 +26,15 @@ def _sync(block: AsmBlock) -> Sync:
     return COHERENT if {"sc1", "glc"} & block.statement.modifiers.keys() else PLAIN
 
 
-def _global_address(block: AsmBlock, position: int) -> Value:
+def _global_address(block: AsmBlock, position: int, operands: int = 3) -> Value:
     """A pointer in each lane and `off`, or an unsigned offset in each lane from a scalar pointer."""
     b = block.b
-    block.expect(3, "offset", *_CACHE_POLICY)
-    if block.statement.operands[2] == "off":
+    block.expect(operands, "offset", *_CACHE_POLICY)
+    if block.statement.operands[-1] == "off":
         pointer = block.pointer(position, types.GLOBAL)
     else:
-        pointer = b.offset(block.pointer(2, types.GLOBAL), b.emit("zext", types.I64, block.read(position, types.I32)))
+        offset = b.emit("zext", types.I64, block.read(position, types.I32))
+        pointer = b.offset(block.pointer(operands - 1, types.GLOBAL), offset)
     return b.offset(pointer, block.immediate("offset"))
 
 
@@ -41,6 +46,16 @@ def global_load(block: AsmBlock) -> None:
 @mnemonic(*(f"global_store_{size}" for size in _WORDS))
 def global_store(block: AsmBlock) -> None:
     block.b.store(_global_address(block, 0), block.read(1, _data_type(block)), sync=_sync(block))
+
+
+@mnemonic(*_COPY_BYTES)
+def global_load_to_lds(block: AsmBlock) -> None:
+    _copy_to_m0(block, _global_address(block, 0, operands=2), _COPY_BYTES[block.statement.mnemonic])
+
+
+def _copy_to_m0(block: AsmBlock, source: Address, size: int) -> None:
+    base = block.b.emit("inttoptr", types.Pointer(types.LDS), read_m0(block))
+    copy_wave(block.b, source, base, block.immediate("offset"), size, tracked=False)
 
 
 def _buffer_address(block: AsmBlock, first: int) -> BufferAddress:
@@ -56,9 +71,7 @@ def _buffer_address(block: AsmBlock, first: int) -> BufferAddress:
 def buffer_load(block: AsmBlock) -> None:
     b, type = block.b, _data_type(block)
     if "lds" in block.statement.modifiers:
-        base = b.emit("inttoptr", types.Pointer(types.LDS), read_m0(block))
-        source = _buffer_address(block, 0)
-        copy_wave(b, source, base, block.immediate("offset"), types.store_size(type), tracked=False)
+        _copy_to_m0(block, _buffer_address(block, 0), types.store_size(type))
     else:
         block.write(b.load(_buffer_address(block, 1), type, sync=_sync(block)))
 
@@ -96,3 +109,11 @@ def lds_store(block: AsmBlock) -> None:
 def lds_load_transposed(block: AsmBlock) -> None:
     name = f"llvm.amdgcn.ds.read.tr{block.statement.mnemonic.rpartition('_b')[2]}.b64"
     block.write(block.b.emit(name, types.Vector(types.I32, 2), _lds_address(block, 1)))
+
+
+@mnemonic("ds_permute_b32", "ds_bpermute_b32")
+def permute(block: AsmBlock) -> None:
+    block.expect(3, "offset")
+    b, name = block.b, block.statement.mnemonic.split("_")[1]
+    address = b.emit("add", types.I32, block.read(1, types.I32), block.immediate("offset"))
+    block.write(b.emit(f"llvm.amdgcn.ds.{name}", types.I32, address, block.read(2, types.I32)))

@@ -24,9 +24,25 @@ _ARITHMETIC = {
 }
 
 
-@mnemonic("s_nop", "s_icache_inv", "s_setprio", "s_sleep")
+@mnemonic("s_nop", "s_setprio", "s_sleep", "s_clause", "s_wait_xcnt")
 def hint(block: AsmBlock) -> None:
     block.expect(1)
+
+
+@mnemonic("s_icache_inv")
+def invalidate_instructions(block: AsmBlock) -> None:
+    block.expect(0)
+
+
+@mnemonic("s_delay_alu", "s_wait_alu")
+def wait_for_registers(block: AsmBlock) -> None:
+    """Whatever it waits for is there at once."""
+
+
+@mnemonic("s_setreg_imm32_b32")
+def set_register(block: AsmBlock) -> None:
+    block.expect(2)
+    block.b.emit("llvm.amdgcn.s.setreg", types.VOID, block.read(0, types.I32), block.read(1, types.I32))
 
 
 @mnemonic("s_trap")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 _COMMENT = re.compile(r"(;|//).*")
 _COUNTER = re.compile(r"(\w+cnt)\((\w+)\)\s*[&,]?")
-_ENCODING = re.compile(r"_e(32|64)$")
+_ENCODING = re.compile(r"(_e(32|64))?(_dpp)?$")
 _OPERAND_COMMA = re.compile(r",(?![^\[]*\])")
 
 
@@ -39,4 +39,4 @@ def _statement(line: str) -> Statement:
     if words and (operands or ":" not in words[0]) and not mnemonic.startswith(("buffer_inv", "buffer_wb")):
         operands.append(words.pop(0))
     modifiers = {name: value for name, _, value in (word.partition(":") for word in words)}
-    return Statement(line, _ENCODING.sub("", mnemonic), tuple(operands), modifiers)
+    return Statement(line, _ENCODING.sub("", mnemonic, count=1), tuple(operands), modifiers)

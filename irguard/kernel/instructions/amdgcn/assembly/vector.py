@@ -10,7 +10,8 @@ from irguard.kernel.instructions.amdgcn.packing import pair
 from irguard.kernel.operations import Value
 from irguard.model import targets
 
-_FLOAT_COMPARISONS = {f"{name}_f32": f"o{name}" for name in ("eq", "lt", "le", "gt", "ge")} | {"neq_f32": "une"}
+_FLOAT_COMPARISONS = {f"{name}_f32": f"o{name}" for name in ("eq", "lt", "le", "gt", "ge")}
+_FLOAT_COMPARISONS |= {"neq_f32": "une", "o_f32": "ord", "u_f32": "uno"}
 _COMPARISONS = {f"v_cmp_{name}": code for name, code in (INTEGER_COMPARISONS | _FLOAT_COMPARISONS).items()}
 _MATH = {
     **{f"v_{name}_f32": f"llvm.amdgcn.{name}" for name in ("log", "rcp", "rsq", "sqrt")},
@@ -22,53 +23,87 @@ _ARITHMETIC = {
     **{f"v_{name}_f32": f"f{name}" for name in ("add", "sub", "mul")},
     **{f"v_{name}{suffix}_f32": f"llvm.{name}num" for name in ("min", "max") for suffix in ("", "_num")},
 }
-_PACKED = {"add": "fadd", "mul": "fmul", "fma": "llvm.fma"}
+_PACKED = {"add": "fadd", "mul": "fmul", "fma": "llvm.fma", "min": "llvm.minnum", "max": "llvm.maxnum"}
 _FLOATS = {"f32": types.F32, "f16": types.F16, "bf16": types.BF16}
 _ACCUMULATORS: dict[str, types.Scalar] = {"f32": types.F32, "i32": types.I32, "f64": types.F64}
 
 
-def _sources(block: AsmBlock, count: int, type: types.Type) -> list[Value]:
-    """Of a statement that has a destination, this many operands of one type, and no modifiers."""
-    block.expect(count + 1)
-    return [block.read(position + 1, type) for position in range(count)]
-
-
 @mnemonic("v_mov_b32", "v_accvgpr_read_b32", "v_accvgpr_write_b32")
 def move(block: AsmBlock) -> None:
-    block.write(*_sources(block, 1, types.I32))
+    block.write(*block.sources(1, types.I32))
 
 
 @mnemonic(*_MATH)
 def math(block: AsmBlock) -> None:
-    block.write(block.b.emit(_MATH[block.statement.mnemonic], types.F32, *_sources(block, 1, types.F32)))
+    block.write(block.b.emit(_MATH[block.statement.mnemonic], types.F32, *block.sources(1, types.F32)))
 
 
 @mnemonic(*_ARITHMETIC)
 def arithmetic(block: AsmBlock) -> None:
-    block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *_sources(block, 2, types.F32)))
+    block.write(block.b.emit(_ARITHMETIC[block.statement.mnemonic], types.F32, *block.sources(2, types.F32)))
 
 
 @mnemonic("v_fma_f32", "v_med3_f32", "v_max3_f32", "v_min3_f32")
 def of_three(block: AsmBlock) -> None:
-    b, name, (x, y, z) = block.b, block.statement.mnemonic[2:5], _sources(block, 3, types.F32)
+    b, name, (x, y, z) = block.b, block.statement.mnemonic[2:5], block.sources(3, types.F32)
     if name in ("max", "min"):
         block.write(b.emit(f"llvm.{name}num", types.F32, b.emit(f"llvm.{name}num", types.F32, x, y), z))
     else:
         block.write(b.emit("llvm.fma" if name == "fma" else "llvm.amdgcn.fmed3", types.F32, x, y, z))
 
 
-@mnemonic(*(f"v_pk_{name}_{type}" for name in _PACKED for type in ("f32", "f16")))
+@mnemonic("v_fmac_f32")
+def accumulate(block: AsmBlock) -> None:
+    block.write(block.b.emit("llvm.fma", types.F32, *block.sources(2, types.F32), block.read(0, types.F32)))
+
+
+@mnemonic("v_add_f16", "v_sub_f16", "v_mul_f16")
+def on_halves(block: AsmBlock) -> None:
+    block.expect(3)
+    block.write_half(block.b.emit(f"f{block.statement.mnemonic[2:5]}", types.F16, *map(block.read_half, (1, 2))))
+
+
+@mnemonic("v_cvt_f32_f16")
+def widen_half(block: AsmBlock) -> None:
+    block.expect(2)
+    block.write(block.b.emit("fpext", types.F32, block.read_half(1)))
+
+
+@mnemonic("v_cvt_f16_f32")
+def narrow_to_half(block: AsmBlock) -> None:
+    block.write_half(block.b.emit("fptrunc", types.F16, *block.sources(1, types.F32)))
+
+
+@mnemonic("v_cvt_pkrtz_f16_f32")
+def pack_toward_zero(block: AsmBlock) -> None:
+    block.write(block.b.emit("llvm.amdgcn.cvt.pkrtz", types.Vector(types.F16, 2), *block.sources(2, types.F32)))
+
+
+@mnemonic("v_cvt_f32_fp8", "v_cvt_f32_bf8")
+def widen_byte(block: AsmBlock) -> None:
+    block.expect(2, "src0_sel")
+    byte = re.fullmatch("BYTE_([0-3])", block.statement.modifiers.get("src0_sel", "BYTE_0")) or block.refuse()
+    b, name = block.b, f"llvm.amdgcn.cvt.f32.{block.statement.mnemonic[-3:]}"
+    block.write(b.emit(name, types.F32, block.read(1, types.I32), b.constant(types.I32, int(byte[1]))))
+
+
+@mnemonic("v_readfirstlane_b32")
+def read_first_lane(block: AsmBlock) -> None:
+    block.write(block.b.emit("llvm.amdgcn.readfirstlane", types.I32, *block.sources(1, types.I32)))
+
+
+@mnemonic(*(f"v_pk_{name}_f16" for name in _PACKED), "v_pk_add_f32", "v_pk_mul_f32", "v_pk_fma_f32")
 def on_pairs(block: AsmBlock) -> None:
     _, _, name, element = block.statement.mnemonic.split("_")
     type = types.Vector(_FLOATS[element], 2)
-    block.write(block.b.emit(_PACKED[name], type, *_sources(block, 3 if name == "fma" else 2, type)))
+    block.write(block.b.emit(_PACKED[name], type, *block.sources(3 if name == "fma" else 2, type)))
 
 
 @mnemonic("v_dot2c_f32_f16", "v_dot2c_f32_bf16")
 def accumulate_pairs(block: AsmBlock) -> None:
     b, element = block.b, block.statement.mnemonic.rpartition("_")[2]
     operands = (
-        *_sources(block, 2, types.Vector(_FLOATS[element], 2)),
+        *block.sources(2, types.Vector(_FLOATS[element], 2)),
         block.read(0, types.F32),
         b.constant(types.I1, 0),
     )
@@ -95,7 +130,7 @@ def pack_bytes(block: AsmBlock) -> None:
 def compare(block: AsmBlock) -> None:
     b, name = block.b, block.statement.mnemonic
     opcode, type = ("fcmp", types.F32) if name.endswith("f32") else ("icmp", types.I32)
-    condition = b.emit(opcode, types.I1, *_sources(block, 2, type), flags=(_COMPARISONS[name],))
+    condition = b.emit(opcode, types.I1, *block.sources(2, type), flags=(_COMPARISONS[name],))
     mask = block.write(b.emit("llvm.amdgcn.ballot", types.Int(b.target.wave_size), condition))
     block.conditions[mask] = condition
 
@@ -111,7 +146,7 @@ def select(block: AsmBlock) -> None:
 
 @mnemonic("v_cvt_pk_bf16_f32", "v_cvt_pk_f16_f32")
 def pack_halves(block: AsmBlock) -> None:
-    both = pair(block.b, *_sources(block, 2, types.F32))
+    both = pair(block.b, *block.sources(2, types.F32))
     half = types.BF16 if "bf16" in block.statement.mnemonic else types.F16
     block.write(block.b.emit("fptrunc", types.Vector(half, 2), both))
 
@@ -128,14 +163,14 @@ def pack_eight(block: AsmBlock) -> None:
 @mnemonic(*(f"v_cvt_scalef32_pk_{narrow}_f32" for narrow in ("fp8", "bf8", "fp4")))
 def pack_two(block: AsmBlock) -> None:
     zero, name = block.b.constant(types.I32, 0), block.statement.mnemonic.removeprefix("v_").replace("_", ".")
-    sources = _sources(block, 3, types.F32)
+    sources = block.sources(3, types.F32)
     block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, block.previous(), *sources, zero))
 
 
 @mnemonic("v_permlane16_b32", "v_permlanex16_b32")
 def permute_rows(block: AsmBlock) -> None:
     name, no = block.statement.mnemonic.split("_")[1], block.b.constant(types.I1, 0)
-    sources = _sources(block, 3, types.I32)
+    sources = block.sources(3, types.I32)
     block.write(block.b.emit(f"llvm.amdgcn.{name}", types.I32, block.previous(), *sources, no, no))
 
 
