@@ -22,7 +22,7 @@ def _library() -> ctypes.CDLL:
 
 
 def swizzle_scales(scales: torch.Tensor, row_counts: torch.Tensor, workgroups: int = 0) -> torch.Tensor:
-    """`scales` has each expert's rows in turn. The result has room for the worst split of them, and zeros at its end."""
+    """`scales` has each expert's rows in turn. The result has room for their worst split, and ends in zeros."""
     (rows, columns), experts = scales.shape, len(row_counts)
     assert scales.dtype == torch.uint8 and row_counts.dtype == torch.int32
     assert scales.is_contiguous() and row_counts.is_contiguous() and scales.data_ptr() % 4 == 0

@@ -48,7 +48,7 @@ def plain_isa(amdgcn: str) -> str:
 
 
 def with_denormal_mode(ir: str) -> str:
-    """The back ends of Triton and clang obey the older attributes, so they are given in the spelling that the emulator reads."""
+    """Triton's and clang's back ends obey the older attributes, so they are respelled as the emulator reads them."""
 
     def translated(group: re.Match[str]) -> str:
         found = re.findall(r'"denormal-fp-math(-f32)?"="([^"]*)"', group[0])

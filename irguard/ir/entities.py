@@ -59,7 +59,7 @@ class Entities:
 
 
 def with_addresses(llvm_ir: str, variables: Iterable[tuple[str, int]]) -> str:
-    """Each kernel is loaded alone, so the variables that kernels share are in tensors of irguard's. This puts in their addresses."""
+    """Puts in the addresses of the tensors that hold shared variables, which a kernel loaded alone cannot own."""
     addresses, module, entities = dict(variables), Module(llvm_ir), Entities(llvm_ir)
     for symbol, text in entities.texts.items():
         if symbol[0] == "@" and unquote(symbol[1:]) in addresses:

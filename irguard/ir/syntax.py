@@ -26,7 +26,8 @@ _FLAGS = re.compile(
 _ATTRIBUTES = re.compile(
     r"(?:(?:noundef|nonnull|inreg|signext|zeroext|noalias|nocapture|readonly|writeonly|readnone|immarg|returned"
     r"|nofree|writable|noext|dead_on_\w+(?:\(\d+\))?|fastcc|coldcc|ccc|amdgpu_gfx|align \d+|align\(\d+\)"
-    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes|byref|sret)\((?:[^()]|\([^()]*\))*\))(?: |$))*"
+    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes|byref|sret)"
+    r"\((?:[^()]|\([^()]*\))*\))(?: |$))*"
 )
 _ORDERINGS = re.compile(r'(?: ?syncscope\("([^"]*)"\))?((?: ?\b(?:unordered|monotonic|acq\w+|release|seq_cst))+)$')
 _CALLEE = re.compile(rf'(?:\([^@]*\) )?(?:([@%]{NAME})|asm (?:\w+ )*"([^"]*)", "([^"]*)")\(')

@@ -50,7 +50,8 @@ def with_all_used(llvm_ir: str, names: Iterable[str]) -> str:
         f'ptr addrspacecast (ptr addrspace({it}) @"{name}" to ptr)' if it else f'ptr @"{name}"'
         for name, it in spaces.items()
     ]
-    return f'{llvm_ir}@llvm.used = appending addrspace(1) global [{len(used)} x ptr] [{", ".join(used)}], section "llvm.metadata"\n'
+    array = f"[{len(used)} x ptr] [{', '.join(used)}]"
+    return f'{llvm_ir}@llvm.used = appending addrspace(1) global {array}, section "llvm.metadata"\n'
 
 
 def _body(name: str, types: list[str], result: str) -> str:

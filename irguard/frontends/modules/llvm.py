@@ -1,4 +1,4 @@
-"""The LLVM that reads and compiles plain IR: the flavor's clang if it names one, and otherwise the one inside FlyDSL."""
+"""The LLVM that reads and compiles plain IR: the flavor's clang if it names one, or else the one inside FlyDSL."""
 
 import contextlib
 import re

@@ -49,7 +49,7 @@ def _sine_of_half_turns(x: Array) -> Array:
 
 def _remainder(x: Array, y: Array) -> Array:
     rest = np.fmod(x, 2 * y)  # exact, and it keeps the quotient's parity
-    return np.where(np.isinf(y), rest, rest - np.rint(rest / y) * y)
+    return np.asarray(np.where(np.isinf(y), rest, rest - np.rint(rest / y) * y))
 
 
 def _exponent(x: Array) -> Array:
