@@ -303,6 +303,8 @@ def _deadlock(dispatch: Dispatch, polls: int) -> NoReturn:
             f"`{dispatch.launch.kernel}` waits for a barrier's phase that never ends",
             f"{context.describe(group, wave)}: {batch.phases.describe_wait(group, wave)}",
         ]
+    if lane_group.block.barrier and lane_group.block.barrier.is_named:
+        lines[:] = [f"`{dispatch.launch.kernel}` waits at a named barrier that too few waves signal"]
     if dispatch.unstarted:
         lines.append(f"{dispatch.unstarted} more workgroups cannot start, since the waiting ones fill the card")
     context.fail(Kind.DEADLOCK, "\n".join(lines))

@@ -18,7 +18,7 @@ NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _HEADER = re.compile(rf"^define ([^@\n]*)@({NAME})(\(.*)", re.MULTILINE)
 _TOKEN = re.compile(r'"[^"]*"|[(\[{<][^"(\[{<)\]}>]*[)\]}>]|[(\[{<)\]}>,]')
 """A string, a pair of brackets with none inside, or one bracket or comma."""
-_SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|\w+")
+_SIMPLE_TYPE = re.compile(rf"ptr(?: addrspace\((\d+)\))?|i(\d+)\b|%{NAME}|target\([^()]*\)|\w+")
 _FLAGS = re.compile(
     r"(?:(?:nsw|nuw|nusw|exact|disjoint|nneg|samesign|inbounds|volatile|atomic|weak|inrange\([^)]*\)"
     r"|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc) )*"
@@ -26,7 +26,8 @@ _FLAGS = re.compile(
 _ATTRIBUTES = re.compile(
     r"(?:(?:noundef|nonnull|inreg|signext|zeroext|noalias|nocapture|readonly|writeonly|readnone|immarg|returned"
     r"|nofree|writable|noext|dead_on_\w+(?:\(\d+\))?|fastcc|coldcc|ccc|amdgpu_gfx|align \d+|align\(\d+\)"
-    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes|byref|sret)\((?:[^()]|\([^()]*\))*\))(?: |$))*"
+    r"|(?:range|nofpclass|dereferenceable\w*|captures|elementtype|initializes|byref|sret)"
+    r"\((?:[^()]|\([^()]*\))*\))(?: |$))*"
 )
 _ORDERINGS = re.compile(r'(?: ?syncscope\("([^"]*)"\))?((?: ?\b(?:unordered|monotonic|acq\w+|release|seq_cst))+)$')
 _CALLEE = re.compile(rf'(?:\([^@]*\) )?(?:([@%]{NAME})|asm (?:\w+ )*"([^"]*)", "([^"]*)")\(')

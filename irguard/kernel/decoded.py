@@ -87,7 +87,7 @@ class Kernel:
 
     @cached_property
     def has_phases(self) -> bool:
-        return any(self.operations(ops.Signal))
+        return any(self.operations(ops.Signal)) or any(self.operations(ops.UseBarrier))
 
     @cached_property
     def has_async_reads(self) -> bool:

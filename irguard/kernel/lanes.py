@@ -71,12 +71,16 @@ def lane_id(b: Builder) -> Value:
 
 
 @contextmanager
-def as_whole_waves(b: Builder) -> Iterator[None]:
-    """For accesses that a wave makes as one, whichever of its lanes are active. Their lanes are pieces of a tile."""
+def as_waves(b: Builder, whole: bool = True) -> Iterator[None]:
+    """For accesses that a wave makes as one. If `whole`, every lane moves a piece of a tile, active or not."""
     always = replace(b, predicate=None)
-    always.effect(_activate_whole_waves)
+    always.effect(_activate_whole_waves if whole else _keep_mask)
     yield
     always.effect(_restore_mask)
+
+
+def _keep_mask(context: Context) -> None:
+    context.issuing = context.active
 
 
 def _activate_whole_waves(context: Context) -> None:

@@ -208,6 +208,11 @@ class Parameter(Operation):
     index: int
     offset: int
 
+    @property
+    def field_name(self) -> str:
+        """Empty unless it is part of a `byref` argument. The IR has no names for those parts."""
+        return f"argument {self.index}, byte {self.offset}" if self.site.name == "load" else ""
+
 
 @dataclass(eq=False, slots=True)
 class AddressOf(Operation):
@@ -308,6 +313,8 @@ class Depart(Operation):
     """The second half of a barrier: blocks until every live wave of the workgroup has arrived."""
 
     is_for_cluster: bool = False
+    is_named: bool = False
+    """It blocks instead until the named barrier that the wave has joined completes."""
     is_for_phase: bool = False
     """It blocks instead until the phase that the wave's last `AwaitPhase` named is complete."""
 
@@ -347,6 +354,20 @@ class Converge(Operation):
 @dataclass(eq=False, slots=True)
 class ProxyFence(Operation):
     """Lets asynchronous reads of LDS see the stores that are ordered before it."""
+
+
+class BarrierAction(Enum):
+    INIT = auto()
+    JOIN = auto()
+    SIGNAL = auto()
+    LEAVE = auto()
+
+
+@dataclass(eq=False, slots=True)
+class UseBarrier(Operation):
+    """Its inputs are the number of a named barrier, and how many waves that is to expect, or zero."""
+
+    action: BarrierAction
 
 
 @dataclass(eq=False, slots=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from irguard.emulator.execution.clusters import ClusterBarrier
 from irguard.emulator.execution.lane_groups import LaneGroup, LaneScheduler
+from irguard.emulator.execution.named_barriers import NamedBarriers
 from irguard.emulator.execution.phases import PhaseBarriers
 from irguard.emulator.memory.operations import MemoryUnit
 from irguard.emulator.memory.patterns import Patterns
@@ -82,6 +83,7 @@ class Batch:
         self._arrivals = np.zeros((1, 1, 1, 1), np.int64)
         self._cluster_barrier = ClusterBarrier(context)
         self.phases = PhaseBarriers(context, self.memory_unit, self._observers)
+        self._named_barriers = NamedBarriers(context, self._observers)
         self._scheduler = LaneScheduler()
         self.waiting = self._scheduler.waiting
         self._scheduler.add(LaneGroup(kernel.blocks[0], self.live, list(kernel.registers), []))
@@ -147,6 +149,9 @@ class Batch:
         elif block.barrier and block.barrier.is_for_phase:
             context.operation = block.barrier
             self.phases.depart(waves_of(lane_group.mask))
+        elif block.barrier and block.barrier.is_named:
+            context.operation = block.barrier
+            self._named_barriers.depart()
         elif block.barrier:
             context.operation = block.barrier
             for observer in self._observers:
@@ -237,12 +242,17 @@ class Batch:
         for observer in self._observers:
             observer.arrive(waves)
 
+    def _use_barrier(self, operation: ops.UseBarrier, args: Sequence[Array]) -> None:
+        self._named_barriers.use(operation.action, *args)
+
     def _released(self, barrier: ops.Depart) -> Array:
         """The waves whose last barrier every live wave of their workgroup has reached."""
         if barrier.is_for_cluster:
             return self._cluster_barrier.released(self.live)
         if barrier.is_for_phase:
             return self.phases.released
+        if barrier.is_named:
+            return self._named_barriers.released()
         arrivals = np.where(waves_of(self.live), self._arrivals, np.iinfo(np.int64).max)
         released: Array = self._arrivals <= arrivals.min(axis=1, keepdims=True)
         return released
@@ -297,6 +307,7 @@ _HANDLERS: dict[type, Callable[[Batch, Any, Sequence[Array]], Array | None]] = {
     ops.InitializeBarrier: lambda batch, operation, args: batch.phases.initialize(operation, args),
     ops.Signal: lambda batch, operation, args: batch.phases.signal(operation, args),
     ops.AwaitPhase: lambda batch, operation, args: batch.phases.begin_wait(operation, args),
+    ops.UseBarrier: Batch._use_barrier,
 }
 
 

@@ -1,11 +1,10 @@
-"""Gives a kernel's IR what a back end needs: bodies for the device library, and addresses for its variables."""
+"""Gives a kernel's IR what a back end needs, such as bodies for the functions of the device library."""
 
 import re
 from collections.abc import Iterable
 
 from irguard.ir import Module
-from irguard.ir.entities import Entities
-from irguard.ir.syntax import NAME, Syntax, closing, skip_attributes, split, unquote
+from irguard.ir.syntax import Syntax, closing, skip_attributes, split
 
 _DECLARATION = re.compile(
     r"^declare (?:(?:hidden|protected|dso_local) )*([^@\n]*)@(__oc[km]l_\w+|__assert_fail)(\(.*)", re.M
@@ -33,7 +32,7 @@ def with_library(llvm_ir: str, is_for_a_card: bool = False) -> str:
             declarations[callee] = f"declare {returned} {callee}({operands})\n"
         arguments = ", ".join(f"{type} %a{place}" for place, type in enumerate(types))
         end = "ret void" if result == "void" else f"ret {result} %r"
-        return f"define internal {result} @{name}({arguments}) alwaysinline {{\n{body}\n{end}\n}}"
+        return f"define internal {result} @{name}({arguments}) alwaysinline convergent {{\n{body}\n{end}\n}}"
 
     defined = _DECLARATION.sub(definition, llvm_ir)
     return defined + "".join(text for callee, text in declarations.items() if f"{callee}(" not in llvm_ir)
@@ -51,23 +50,8 @@ def with_all_used(llvm_ir: str, names: Iterable[str]) -> str:
         f'ptr addrspacecast (ptr addrspace({it}) @"{name}" to ptr)' if it else f'ptr @"{name}"'
         for name, it in spaces.items()
     ]
-    return f'{llvm_ir}@llvm.used = appending addrspace(1) global [{len(used)} x ptr] [{", ".join(used)}], section "llvm.metadata"\n'
-
-
-def with_addresses(llvm_ir: str, variables: Iterable[tuple[str, int]]) -> str:
-    """Each kernel is loaded alone, so the variables that kernels share are in tensors of irguard's."""
-    addresses, module, entities = dict(variables), Module(llvm_ir), Entities(llvm_ir)
-    for symbol, text in entities.texts.items():
-        if symbol[0] == "@" and unquote(symbol[1:]) in addresses:
-            llvm_ir = llvm_ir.replace(f"\n{text}\n", "\n")
-
-    def address(match: re.Match[str]) -> str:
-        if not match[1] or (name := unquote(match[1])) not in addresses:
-            return match[0]
-        space = module.variables[name].space
-        return f"inttoptr (i64 {addresses[name]} to ptr{f' addrspace({space})' if space else ''})"
-
-    return re.sub(rf'@({NAME})|"[^"]*"', address, llvm_ir) if addresses else llvm_ir
+    array = f"[{len(used)} x ptr] [{', '.join(used)}]"
+    return f'{llvm_ir}@llvm.used = appending addrspace(1) global {array}, section "llvm.metadata"\n'
 
 
 def _body(name: str, types: list[str], result: str) -> str:
@@ -81,6 +65,11 @@ def _body(name: str, types: list[str], result: str) -> str:
             %y_or_z = select i1 %is_y, i32 %y, i32 %z
             %id = select i1 %is_x, i32 %x, i32 %y_or_z
             %r = zext i32 %id to i64"""
+    if name in ("__ockl_wfany_i32", "__ockl_wfall_i32") and result == "i1":
+        test = "eq" if "all" in name else "ne"
+        return f"""%a1 = icmp {test} i32 %a0, 0
+            %votes = call i64 @llvm.amdgcn.ballot.i64(i1 %a1)
+            %r = icmp {test} i64 %votes, 0"""
     if name in _SIZES:
         offset, field = _SIZES[name]
         return f"""%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()

@@ -35,8 +35,7 @@ class _Amd(Vendor):
             return COHERENT if "volatile" in b.instruction.flags else PLAIN
         if ordering.releases:
             _release_and_wait(b)
-        is_device_wide = _is_device_wide(b) or _compiles_as_agent_scope(b)
-        return Sync(ordering, device_wide=is_device_wide, ends_at_cluster=_ends_at_cluster(b))
+        return sync_at_scope(b, ordering)
 
     def after_access(self, b: Builder, pointer: Value) -> None:
         _acquire(b)
@@ -50,6 +49,12 @@ class _Amd(Vendor):
 
 
 AMD = _Amd()
+
+
+def sync_at_scope(b: Builder, ordering: Ordering = Ordering.NONE) -> Sync:
+    """What an access promises that has the cache policy of its scope."""
+    is_device_wide = _is_device_wide(b) or _compiles_as_agent_scope(b)
+    return Sync(ordering, device_wide=is_device_wide, ends_at_cluster=_ends_at_cluster(b))
 
 
 def _is_device_wide(b: Builder) -> bool:

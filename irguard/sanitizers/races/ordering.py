@@ -141,8 +141,13 @@ class WaveClocks(Observer):
 
     def times_of(self, waves: Array) -> Array:
         """For each workgroup, what these waves know together, with all that they have done so far."""
-        np.copyto(self._own[..., _EXECUTED], self.timeline.tick(), where=waves[:, :, 0, 0])
+        self._reach_barrier(waves[:, :, 0, 0])
         return np.asarray((self._known * waves).max(axis=1, keepdims=True))
+
+    def _reach_barrier(self, arriving: Array) -> None:
+        now, executed, stored = self.timeline.tick(), self._own[..., _EXECUTED], self._own[..., _STORED_TO_LDS]
+        np.copyto(executed, now, where=arriving)
+        np.copyto(stored, now, where=arriving & (self._last_lds_store < stored))
 
     def learn(self, waves: Array, times: Array) -> None:
         np.maximum(self._known, times, out=self._known, where=waves)
@@ -194,11 +199,9 @@ class WaveClocks(Observer):
         return Message(own, tuple(self._certain(self.inbox(wave))))
 
     def arrive(self, waves: Array) -> None:
-        arriving, now = waves[:, :, 0, 0], self.timeline.tick()
+        arriving = waves[:, :, 0, 0]
         self._phases += arriving
-        executed, stored = self._own[..., _EXECUTED], self._own[..., _STORED_TO_LDS]
-        np.copyto(executed, now, where=arriving)
-        np.copyto(stored, now, where=arriving & (self._last_lds_store < stored))
+        self._reach_barrier(arriving)
         for shared, chosen in self._by_phase(arriving):
             known = self._known if chosen is EVERYWHERE else self._known * chosen
             np.maximum(shared, known.max(axis=1, keepdims=True), out=shared)

@@ -14,7 +14,8 @@ from irguard.kernel.addresses import MASKED_LDS, NOWHERE
 from irguard.kernel.arrays import Array, compact, from_bits, signed
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
-from irguard.kernel.lanes import as_whole_waves, first_active
+from irguard.kernel.instructions.amdgcn.lds import copy_from_lds
+from irguard.kernel.lanes import as_waves, first_active
 from irguard.kernel.operations import PLAIN, Copy, Counter, Mark, Moves, Spread, Value
 from irguard.model import targets
 
@@ -35,16 +36,16 @@ def copy_tile(b: Builder) -> None:
     def cut(context: Context, *groups: Array) -> Array:
         return tensor_descriptors.pieces(context, groups, loads=loads)
 
-    with as_whole_waves(b):
+    with as_waves(b):
         b.emitted.append(Mark(b.site, (), Counter.TENSOR))
         pieces = b.compute(cut, control, *groups, type=types.Vector(types.I64, 3), flow=Spread.LANE, contextual=True)
         for size in tensor_descriptors.PIECE_SIZES:
             in_tensor, in_lds = _addresses(b, base, pieces, size), _addresses(b, b.bitcast(start, _LDS), pieces, size)
-            data = b.load(in_tensor if loads else in_lds, types.Vector(types.I8, size), counter=None)
-            if not loads:
-                b.store(in_tensor, data)
-            # A store keeps its LDS busy until it is waited for, just as a copy of the same bytes into it would.
-            b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
+            if loads:
+                data = b.load(in_tensor, types.Vector(types.I8, size), counter=None)
+                b.emitted.append(Copy(b.site, (in_lds, data), False, data.type, 1, PLAIN, Counter.TENSOR, False))
+            else:
+                copy_from_lds(b, in_lds, in_tensor, size, Counter.TENSOR)
 
 
 def _scalar(b: Builder, value: Value) -> Value:

@@ -19,7 +19,7 @@ from irguard.kernel.instructions.nvvm import tiles
 from irguard.kernel.instructions.nvvm.block import GLOBAL, SHARED, Ptx, statement
 from irguard.kernel.instructions.nvvm.memory import SCOPES, without_hints
 from irguard.kernel.instructions.nvvm.syntax import members
-from irguard.kernel.lanes import as_whole_waves, lane_id, of_each_wave
+from irguard.kernel.lanes import as_waves, lane_id, of_each_wave
 from irguard.kernel.operations import PLAIN, Converge, Copy, Counter, Mark, Moves, Parameter, Signal, Spread, Value
 from irguard.model import targets
 
@@ -113,7 +113,7 @@ def copy_tile(p: Ptx) -> None:
     p.need("mbarrier::complete_tx::bytes")
     target, source, barrier = without_hints(p, 3)
     copy = _TileCopy(p, source, target, loads=True)
-    with as_whole_waves(p.b):
+    with as_waves(p.b):
         for size in tiles.PIECE_SIZES:
             (b, inside, in_tensor, in_lds), type = copy.of_size(size), types.Vector(types.I8, size)
             loaded = b.when(inside).load(in_tensor, type, counter=None)
@@ -141,7 +141,7 @@ def _from_lds(p: Ptx, combine: Callable[..., Array] | None) -> None:
     p.need("bulk_group")
     target, source = without_hints(p, 2)
     copy = _TileCopy(p, target, source, loads=False)
-    with as_whole_waves(p.b):
+    with as_waves(p.b):
         b, inside, in_tensor, in_lds = copy.of_size(16)
         b = b.when(inside)
         data = b.load(in_lds, types.Vector(types.I8, 16), counter=Counter.BULK_STORE)

@@ -23,7 +23,7 @@ from irguard.kernel.instructions.nvvm.matrix import (
     shape_of,
 )
 from irguard.kernel.instructions.nvvm.swizzle import swizzled
-from irguard.kernel.lanes import as_whole_waves, of_each_wave
+from irguard.kernel.lanes import as_waves, of_each_wave
 from irguard.kernel.operations import Counter, Mark, Moves, Spread
 from irguard.model import targets
 
@@ -67,7 +67,7 @@ def _from_shared(p: Ptx, operand: str, name: str, rows: int, is_transposed: bool
         return reinterpret(pieces.reshape(*pieces.shape[:2], 32, -1), np.uint8)
 
     address = b.compute(locate, p.read(operand, types.I64), type=SHARED, flow=Spread.LANE, contextual=True)
-    with as_whole_waves(b):
+    with as_waves(b):
         pieces = b.load(address, _PIECE, counter=Counter.MATRIX)
     octets = b.compute(arrange, pieces, type=types.Vector(types.I8, rows), flow=Moves())
     type = types.Vector(types.F32, rows * k // 32)
