@@ -39,7 +39,7 @@ def group(names, arity, source, target, bound, **options):
     names = names.split()
     title = f"libdevice_{names[0]}_{name_of(source)}"
     add(title, call, names, arity, source, target, bound, **options)
-    if source == F32 and not isinstance(bound, Within):
+    if source == F32:
         add(f"{title}_with_denormals", call, names, arity, source, target, bound, enable_reflect_ftz=False, **options)
 
 

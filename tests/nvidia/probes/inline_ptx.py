@@ -202,6 +202,8 @@ group(
         for mode in ("all", "any", "uni")
     ],
     [f"mov.u32 $0, %{name};" for name in ["tid.x", "tid.y", "ntid.x", "laneid", "ctaid.z", "nctaid.y", "lanemask_lt"]],
+    [f"mov.u32 $0, %{name};" for name in ["tid.z", "ntid.y", "ntid.z"]],
+    ["barrier.sync.aligned 0; mov.b32 $0, $2;"],
     ["bar.warp.sync -1; nanosleep.u32 20; membar.cta; membar.gl; fence.sc.sys; bar.sync 0; mov.b32 $0, $1;"],
 )
 group(
