@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_TOKEN = re.compile(r'\s+|;.*|(?s:/\*.*?\*/)|([%@$!c]?"[^"]*":?|[%@$!#^]?[-+\w.$\\]+:?|\S)')
+_TOKEN = re.compile(r'\s+|;.*|(?s:/\*.*?\*/)|((?<=[<\[])\d+(?=x\b)|[%@$!c]?"[^"]*":?|[%@$!#^]?[-+\w.$\\]+:?|\S)')
 _NEEDLESS_QUOTES = re.compile(r'([%@$])"([-a-zA-Z._$][-\w.$]*)"|"([-a-zA-Z._$][-\w.$]*)":', re.ASCII)
 _DEPTH = {**dict.fromkeys("([{<", 1), **dict.fromkeys(")]}>", -1)}
 _ENTITIES = frozenset(("define", "declare", "attributes", "source_filename", "module", "uselistorder"))

@@ -1,17 +1,13 @@
-"""Names a place in the user's code in a way that survives edits: `path/to/file.py::function`, or a test's id."""
+"""Names a place in the user's code in a way that survives edits: `path/to/file::function`, or a test's id."""
 
-import ast
 import functools
-import linecache
 import os
 from collections.abc import Iterable
 from itertools import accumulate, combinations
 from pathlib import Path
 
 from irguard.model import Finding, Frame
-
-_Scope = tuple[int, int, tuple[str, ...]]
-"""The first and last line of a function or class, and its name after those of the ones around it."""
+from irguard.settings.scopes import scopes_of
 
 
 def site_of(finding: Finding, root: Path) -> str | None:
@@ -60,7 +56,7 @@ def is_gone(site: str, root: Path) -> bool:
     file, _, function = site.partition("::")
     if not (root / file).exists():
         return "/" not in file or (root / file.partition("/")[0]).is_dir()
-    return bool(function) and not any(function in _ways_to_name(names) for _, _, names in _scopes(str(root / file)))
+    return bool(function) and not any(function in _ways_to_name(names) for _, _, names in scopes_of(str(root / file)))
 
 
 @functools.cache
@@ -79,20 +75,5 @@ def _ways_to_name(names: tuple[str, ...]) -> frozenset[str]:
 @functools.cache
 def _names_around(frame: Frame) -> tuple[str, ...]:
     return max(
-        (names for first, last, names in _scopes(frame.file) if first <= frame.line <= last), key=len, default=()
+        (names for first, last, names in scopes_of(frame.file) if first <= frame.line <= last), key=len, default=()
     )
-
-
-@functools.cache
-def _scopes(file: str) -> list[_Scope]:
-    try:
-        waiting: list[tuple[ast.AST, tuple[str, ...]]] = [(ast.parse("".join(linecache.getlines(file))), ())]
-    except SyntaxError:
-        return []
-    scopes = []
-    for node, names in waiting:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            names = (*names, node.name)
-            scopes.append((min(each.lineno for each in (node, *node.decorator_list)), node.end_lineno or 0, names))
-        waiting += ((child, names) for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr))
-    return scopes

@@ -50,7 +50,7 @@ BUGS = {
     ),
     "no barrier between rounds": (
         ("__syncthreads();  // before", "// before"),
-        ("race", "out[word] = staged[word]", "LDS array `staged`"),
+        ("race", "staged[tile * kTileWords", "LDS array `staged`"),
     ),
     "a division by zero for an empty expert": (
         ("if (row_tiles == 0) continue;", ""),

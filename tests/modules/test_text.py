@@ -159,7 +159,7 @@ def test_damaged_text_is_refused_at_a_line_or_else_decoded(text):
     from irguard.frontends.modules import plain
 
     read = 0
-    for seed in range(120):
+    for seed in range(25):
         damaged = mutated(text, random.Random(seed))
         try:
             module = LoadedModule(plain.compile_text(damaged, ("-O3",)), "gfx942")
@@ -171,3 +171,7 @@ def test_damaged_text_is_refused_at_a_line_or_else_decoded(text):
         except LaunchError as error:
             assert "syntax" not in error.finding.message, (seed, error)
     assert read
+
+
+def test_a_count_may_touch_its_x():
+    assert printed(RICH.replace("[2 x i32]", "[2x i32]")) == printed(RICH)

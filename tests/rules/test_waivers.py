@@ -186,3 +186,41 @@ def test_a_waiver_that_would_not_read_back_is_not_written(project, race):
     with pytest.raises(CannotStart, match=r"nothing was written.*has no reason"):
         waivers.append([race], project.root, reason=" ")
     assert (project.root / "pyproject.toml").read_text() == before
+
+
+CPP = """#include <hip/hip_runtime.h>
+#define OPEN(x) {
+namespace ours {
+struct alignas(16) Tile {
+  __device__ float at(int i) const { return data[i]; }
+};
+// a comment with { and skipped(
+template <int N>
+__global__ void __launch_bounds__(256) scale(float* x, Tile t = {}) {
+  if (N) { printf("}"); }
+  auto twice = [](float v) { return 2 * v; };
+}
+}
+"""
+PLAIN_IR = """declare void @other()
+define amdgpu_kernel void @"scale.1"(ptr addrspace(1) %x) {
+  ret void
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "line", "site"),
+    [
+        ("k.hip", CPP, 5, "k.hip::at"),
+        ("k.hip", CPP, 11, "k.hip::scale"),
+        ("k.hip", CPP, 2, "k.hip"),
+        ("k.hip", CPP + "#if A\nvoid f() {\n#else\nvoid g() {\n#endif\n}\n", 11, "k.hip"),
+        ("k.ll", PLAIN_IR, 3, "k.ll::scale.1"),
+    ],
+)
+def test_a_site_in_cpp_or_ir_names_its_function(file, text, line, site, tmp_path):
+    (tmp_path / file).write_text(text)
+    finding = Finding(Kind.RACE, "", file=str(tmp_path / file), line=line)
+    assert sites.site_of(finding, tmp_path) == site
+    assert not sites.is_gone(site, tmp_path) and sites.is_gone(f"{file}::renamed", tmp_path)

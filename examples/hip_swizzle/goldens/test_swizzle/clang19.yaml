@@ -11,6 +11,7 @@ entries:
     tape: 4f35f719b4a8a681
     kernels:
       swizzle: {vgprs: 44, agprs: 0, sgprs: 106, spills: 38, scratch: 0, lds: 65536, occupancy: 1, instructions: 2346}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[many-experts]/gfx942:
     device_ir: 1f40ee8b67ee73b1f8e940005427f91ed7efefed0e5e3ce7730584d7b990c60c
@@ -20,6 +21,7 @@ entries:
     tape: dd22e7f42216e8c8
     kernels:
       swizzle: {vgprs: 44, agprs: 0, sgprs: 106, spills: 38, scratch: 0, lds: 65536, occupancy: 1, instructions: 2346}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[ragged]/gfx942:
     device_ir: 1f40ee8b67ee73b1f8e940005427f91ed7efefed0e5e3ce7730584d7b990c60c
@@ -29,6 +31,7 @@ entries:
     tape: 288c7c2b6840f41a
     kernels:
       swizzle: {vgprs: 44, agprs: 0, sgprs: 106, spills: 38, scratch: 0, lds: 65536, occupancy: 1, instructions: 2346}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[several-rounds]/gfx942:
     device_ir: 1f40ee8b67ee73b1f8e940005427f91ed7efefed0e5e3ce7730584d7b990c60c
@@ -38,5 +41,6 @@ entries:
     tape: 7c6a4a9551e05565
     kernels:
       swizzle: {vgprs: 44, agprs: 0, sgprs: 106, spills: 38, scratch: 0, lds: 65536, occupancy: 1, instructions: 2346}
+    reach: {'swizzle argument 0, byte 0': 8 GiB per slice, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
 end: true

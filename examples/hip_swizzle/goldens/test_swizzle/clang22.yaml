@@ -11,6 +11,7 @@ entries:
     tape: 4f35f719b4a8a681
     kernels:
       swizzle: {vgprs: 41, agprs: 0, sgprs: 66, spills: 0, scratch: 0, lds: 65536, occupancy: 1, instructions: 1081}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[many-experts]/gfx942:
     device_ir: 6839032b5ee6b35cf2a9405bd8f3935fb3e408da7363f250fa265dce93f641d1
@@ -20,6 +21,7 @@ entries:
     tape: dd22e7f42216e8c8
     kernels:
       swizzle: {vgprs: 41, agprs: 0, sgprs: 66, spills: 0, scratch: 0, lds: 65536, occupancy: 1, instructions: 1081}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[ragged]/gfx942:
     device_ir: 6839032b5ee6b35cf2a9405bd8f3935fb3e408da7363f250fa265dce93f641d1
@@ -29,6 +31,7 @@ entries:
     tape: 288c7c2b6840f41a
     kernels:
       swizzle: {vgprs: 41, agprs: 0, sgprs: 66, spills: 0, scratch: 0, lds: 65536, occupancy: 1, instructions: 1081}
+    reach: {'swizzle argument 0, byte 0': 8 GiB, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
   test_swizzle[several-rounds]/gfx942:
     device_ir: 6839032b5ee6b35cf2a9405bd8f3935fb3e408da7363f250fa265dce93f641d1
@@ -38,5 +41,6 @@ entries:
     tape: 7c6a4a9551e05565
     kernels:
       swizzle: {vgprs: 41, agprs: 0, sgprs: 66, spills: 0, scratch: 0, lds: 65536, occupancy: 1, instructions: 1081}
+    reach: {'swizzle argument 0, byte 0': 8 GiB per slice, 'swizzle argument 0, byte 16': no limit, 'swizzle argument 0, byte 8': no limit}
     evidence: [own-assertions]
 end: true
