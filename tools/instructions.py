@@ -2,28 +2,35 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from irguard.kernel import decoder  # noqa: F401 (it imports the modules that register handlers)
 from irguard.kernel.builder import INSTRUCTIONS
 from irguard.kernel.instructions.amdgcn.assembly.block import MNEMONICS
-from irguard.kernel.registry import INLINE_ASM
+from irguard.kernel.instructions.nvvm.block import STATEMENTS
+from irguard.kernel.registry import INLINE_ASM, Registry
+from irguard.kernel.vendors.nvidia import NVIDIA
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "instructions.md"
 MARKER = "<!-- The rest is written by tools/instructions.py. -->"
 
 
-def _section(title: str, names_and_modules: list[tuple[str, str]]) -> str:
+def _section(title: str, registry: Registry[Any]) -> str:
     by_module = defaultdict(list)
-    for name, module in sorted(names_and_modules):
-        by_module[module.partition(".instructions.")[2].replace(".", "/")].append(f"`{name}`")
+    for name, handler in sorted(registry.handlers.items()):
+        if name != INLINE_ASM:
+            by_module[handler.__module__.partition(".instructions.")[2].replace(".", "/")].append(f"`{name}`")
     rows = (f"| {module}.py | {', '.join(names)} |" for module, names in sorted(by_module.items()))
     return "\n".join([f"## {title}", "", "| module | instructions |", "| --- | --- |", *rows])
 
 
 def current_page() -> str:
-    calls = [(name, handler.__module__) for name, handler in INSTRUCTIONS.handlers.items() if name != INLINE_ASM]
-    statements = [(name, handler.__module__) for name, handler in MNEMONICS.handlers.items()]
-    sections = _section("Opcodes, intrinsics and library calls", calls), _section("Assembly statements", statements)
+    sections = (
+        _section("Opcodes, intrinsics and library calls", INSTRUCTIONS),
+        _section("AMD's assembly statements", MNEMONICS),
+        _section("NVVM's intrinsics", NVIDIA.instructions),
+        _section("PTX statements", STATEMENTS),
+    )
     return "\n\n".join([PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER, *sections]) + "\n"
 
 

@@ -32,7 +32,8 @@ def is_as_expected(outcome, kinds, properties, text):
 
 
 @pytest.mark.parametrize(
-    ("arch", "flavor"), [("gfx950", "triton39"), pytest.param("gfx942", "triton36", marks=pytest.mark.slow)]
+    ("arch", "flavor"),
+    [("gfx950", "triton39"), *(pytest.param(arch, "triton36", marks=pytest.mark.slow) for arch in ("gfx942", "sm_90"))],
 )
 @pytest.mark.parametrize("file", FILES)
 def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavor):

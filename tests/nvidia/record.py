@@ -19,7 +19,8 @@ from .faults import FAULTS
 from .probes import PROBES
 from .probes.registry import RECORDED, RELEASE, encoded
 
-TOOLS = ("memcheck", "initcheck", "racecheck", "synccheck")
+TOOLS = {"memcheck": ["--padding", "4096"], "initcheck": [], "racecheck": [], "synccheck": []}
+"""With their options. Without padding, an access past one tensor may land in the next."""
 
 
 def results_of(arch, name):
@@ -47,7 +48,8 @@ def probes():
 
 def complaint(tool, name, side):
     """The tool's first line about it, with no addresses."""
-    command = ["compute-sanitizer", "--tool", tool, sys.executable, "-m", f"{__package__}.faults", name, side]
+    program = [sys.executable, "-m", f"{__package__}.faults", name, side]
+    command = ["compute-sanitizer", "--tool", tool, *TOOLS[tool], *program]
     variables = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}  # so that it knows where each tensor ends
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     lines = re.findall(r"^=+ (?!COMPUTE-SANITIZER|\w+ SUMMARY)(\S.*)", done.stdout, re.M)

@@ -39,7 +39,14 @@ REPORTER = """
             used.clear()
 """
 SLOW = pytest.mark.slow
-RUNS = [("sm_90", "triton36"), ("sm_80", "triton39"), ("sm_80", "triton36"), ("sm_90", "triton39")]
+SHORT = "not (libdevice or ptx or random or integers or truncate or math or dot or reduce or tiles)"
+RUNS = {
+    ("sm_90", "triton39"): "",
+    ("sm_80", "triton36"): "",
+    ("sm_90", "triton36"): SHORT,
+    ("sm_80", "triton39"): SHORT,
+}
+"""What `-k` chooses for each. Compiling takes most of the time, so each release and architecture has all probes once."""
 
 
 @pytest.fixture(scope="module")
@@ -47,13 +54,13 @@ def endings(tmp_path_factory):
     """Of one test function of `on_the_card.py`, by parameter."""
     known = {}
 
-    def run(function, arch, flavor):
+    def run(function, arch, flavor, chosen=""):
         if (function, arch, flavor) not in known:
             project = Project(tmp_path_factory.mktemp("nvidia"))
             project.write("reporter.py", REPORTER)
             options = ("--irguard-emulate", arch, "-p", "reporter", "-p", "no:cacheprovider", "-o", "addopts=")
             tests = f"{FOLDER / 'on_the_card.py'}::{function}"
-            report = project.python("-m", "pytest", *options, tests, env=as_if_installed(flavor))
+            report = project.python("-m", "pytest", *options, "-k", chosen, tests, env=as_if_installed(flavor))
             assert report.code in (0, 1) and (project.root / "endings.jsonl").exists(), report
             lines = map(json.loads, (project.root / "endings.jsonl").read_text().splitlines())
             known[function, arch, flavor] = {line["name"][len(function) + 1 : -1]: line for line in lines}
@@ -66,15 +73,17 @@ def failures(endings):
     return {name: ending["text"] for name, ending in endings.items() if ending["outcome"] != "passed"}
 
 
-@pytest.mark.parametrize(("arch", "flavor"), [RUNS[0], *(pytest.param(*run, marks=SLOW) for run in RUNS[1:])])
+@SLOW
+@pytest.mark.parametrize(("arch", "flavor"), RUNS)
 def test_every_probe_gives_the_cards_results_and_no_finding(endings, arch, flavor):
-    probes = endings("test_probe", arch, flavor)
-    assert len(probes) >= 200 and not failures(probes)
+    probes = endings("test_probe", arch, flavor, RUNS[arch, flavor])
+    assert len(probes) >= (50 if RUNS[arch, flavor] else 200) and not failures(probes)
 
 
 @SLOW
 def test_the_probes_use_every_instruction(endings):
-    used = {name for run in RUNS for ending in endings("test_probe", *run).values() for name in ending["used"]}
+    runs = [endings("test_probe", *run, chosen) for run, chosen in RUNS.items()]
+    used = {name for run in runs for ending in run.values() for name in ending["used"]}
     assert sorted({*STATEMENTS.handlers, *NVIDIA.instructions.handlers} - used) == []
 
 

@@ -144,7 +144,7 @@ def test_init_pins_only_the_tests_that_it_is_given(repository):
         ({"paths": ["."]}, "give both"),
         ({"paths": "tests", "archs": ["gfx950"]}, "list of strings"),
         ({"paths": [".."], "archs": ["gfx950"]}, "no file or folder of the project"),
-        ({"paths": ["."], "archs": ["sm_90"]}, "run on the emulator"),
+        ({"paths": ["."], "archs": ["sm_100"]}, "run on the emulator"),
         ({"budget": float("nan")}, "above 0"),
         ({"path": []}, "unknown key 'path'"),
     ],

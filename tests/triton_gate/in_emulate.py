@@ -59,9 +59,39 @@ def test_an_interpreted_kernel_does_not_pass_for_a_checked_one():
         InterpretedFunction(total.fn)[(1,)](torch.ones(128), torch.zeros(1), 128)
 
 
-def test_nvidias_architectures_are_not_emulated():
-    with pytest.raises(ValueError, match="and not sm_90"), irguard.emulate("sm_90"):
+def test_sm_100_is_not_emulated():
+    with pytest.raises(ValueError, match="and not sm_100"), irguard.emulate("sm_100"):
         pass
+
+
+@triton.jit
+def with_ptx(x, text: tl.constexpr):
+    at = tl.arange(0, 128)
+    tl.store(x + at, tl.inline_asm_elementwise(text, "=r,r", [tl.load(x + at)], tl.int32, False, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("match.any.sync.b32 $0, $1, -1;", "match.any.sync.b32"),
+        ("mov.u32 $0, %clock;", "%clock"),
+        ("add.sat.s32 $0, $1, $1;", "the modifier .sat"),
+        ("{ bra over; over: mov.b32 $0, $1; }", "bra over"),
+    ],
+)
+def test_ptx_that_is_not_emulated_is_named(text, words):
+    with pytest.raises(irguard.Unsupported, match=words), irguard.emulate("sm_90"):
+        with_ptx[(1,)](torch.zeros(128, dtype=torch.int32), text)
+
+
+def test_a_numbered_barrier_that_too_few_warps_reach_is_a_deadlock():
+    with pytest.raises(irguard.LaunchError, match=r"(?s)deadlock.*lacks 1 of its 5 waves"), irguard.emulate("sm_80"):
+        with_ptx[(1,)](torch.zeros(128, dtype=torch.int32), "bar.sync 1, 160; mov.b32 $0, $1;")
+
+
+def test_clusters_are_not_emulated_on_sm_90():
+    with pytest.raises(irguard.Unsupported, match="cluster"), irguard.emulate("sm_90"):
+        squash[(1,)](torch.ones(1024), 0, 1024, num_ctas=2)
 
 
 def tuned_total(**options):

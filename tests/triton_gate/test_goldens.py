@@ -62,11 +62,12 @@ def test_show_prints_the_code_of_both_makes(blessed):
     assert "grid (2, 1, 1), block (64, 1, 1)" in shown.out
 
 
-def test_sm_90_is_not_blessed_without_its_card(copy):
+def test_sm_100_is_not_blessed_without_its_card(copy):
     copy.configure(flavors={"triton39": "triton==3.9.0"})
-    refused = copy.irguard("bless", "--suite", "tuned", "--arch", "sm_90", "--arch", "gfx942", "--json")
-    assert list(refused.statuses.values()) == ["ok", "unvalidated"]
-    assert "only an sm_90 card can run it" in refused.messages("tuned/default/sm_90")
+    copy.edit("suites.py", '["gfx942", "sm_90"]', '["gfx942", "sm_90", "sm_100"]')
+    refused = copy.irguard("bless", "--suite", "tuned", "--arch", "sm_*", "--json")
+    assert [refused.entry(f"tuned/default/{arch}")["status"] for arch in ("sm_90", "sm_100")] == ["ok", "unvalidated"]
+    assert "only an sm_100 card can run it" in refused.messages("tuned/default/sm_100")
 
 
 ASSERTING = """

@@ -90,7 +90,7 @@ def test_cuda_is_silicon_only_for_nvidias_own_code(arch, is_enough):
     assert (evidence.shortfall(Level.SILICON, ["cuda"], True, built) is None) == is_enough
 
 
-def test_only_its_own_card_runs_an_nvidia_architecture():
+def test_no_other_card_runs_an_nvidia_architecture():
     h100 = devices.Card(devices.CUDA, "H100", "sm_90")
     cards = [
         devices.Card(devices.EMULATOR),
@@ -98,7 +98,8 @@ def test_only_its_own_card_runs_an_nvidia_architecture():
         replace(h100, arch="sm_80"),
         devices.Card(devices.ROCM, "", "gfx942"),
     ]
-    assert [card.can_run("sm_90") for card in cards] == [False, True, False, False]
+    assert [card.can_run("sm_90") for card in cards] == [True, True, False, False]
+    assert not any(card.can_run("sm_100") for card in cards)
     assert all(card.can_run("gfx942") for card in cards)
 
 

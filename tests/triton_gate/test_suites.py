@@ -31,9 +31,10 @@ def ran(request, tmp_path_factory):
     return project_with_suites(tmp_path_factory.mktemp("ran"), request.param).irguard("run", "--json")
 
 
-@pytest.mark.parametrize("suite", ["tuned", "arguments", "descriptor", "in_gluon"])
-def test_a_sound_kernel_is_validated(ran, suite):
-    assert ran.entry(f"{suite}/default/gfx942")["validated"], ran.out
+def test_every_sound_kernel_is_validated(ran):
+    failed = {name.rpartition("/")[0] for name, entry in ran.entries.items() if not entry["validated"]}
+    assert failed == {f"wrong_in_one_config/default/{arch}" for arch in ("gfx942", "sm_90")}, ran.out
+    assert len(ran.entries) == 10
 
 
 def test_a_fault_in_the_last_autotune_config_is_found_and_named(ran):
@@ -45,10 +46,6 @@ def test_a_fault_in_the_last_autotune_config_is_found_and_named(ran):
 def test_a_config_that_the_autotuner_would_pass_over_is_noted(ran):
     (note,) = ran.entry("tuned/default/gfx942")["notes"]
     assert note.startswith("autotune config 3 of 4") and note.endswith("is never chosen: no power of two")
-
-
-def test_the_emulator_does_not_run_nvidias_code(ran):
-    assert {status for name, status in ran.statuses.items() if "/sm_90/" in name} == {"not-run"}
 
 
 @pytest.mark.slow

@@ -178,7 +178,10 @@ group(
     BITS,
     [NAN_BITS % (by, f"cvt.{mode}.tf32.f32 $0, x;") for mode in ("rna", "rn", "rz") for by in (0, 20)],
     [NAN_BITS % (0, f"cvt.rn.{half}.f32 h, x; mov.b32 $0, {{h, h}};") for half in ("f16", "bf16")],
-    [f"{{ .reg .b16 h; mov.b32 {{h, _}}, $1; or.b16 h, h, 0x7f80; cvt.f32.{half} $0, h; }}" for half in ("f16", "bf16")],
+    [
+        f"{{ .reg .b16 h; mov.b32 {{h, _}}, $1; or.b16 h, h, 0x7f80; cvt.f32.{half} $0, h; }}"
+        for half in ("f16", "bf16")
+    ],
     [NAN_BITS % (0, "{ .reg .f64 d; cvt.f64.f32 d, x; cvt.rn.f32.f64 $0, d; }")],
     archs=("sm_90",),
 )

@@ -202,7 +202,9 @@ def _hand_over(a, between, flag, out, N: tl.constexpr):
         tl.atomic_store(flag, 1, sem="release")
     else:
         tl.atomic_poll(flag, 1, sem="acquire")
-        tl.atomic_store(out + at, tl.load(between + N - 1 - at) + tl.atomic_load(a + at, at < 99, sem="relaxed"), at < 99)
+        tl.atomic_store(
+            out + at, tl.load(between + N - 1 - at) + tl.atomic_load(a + at, at < 99, sem="relaxed"), at < 99
+        )
 
 
 def hand_over():

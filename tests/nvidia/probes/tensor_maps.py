@@ -81,7 +81,11 @@ def combine(dtype, names, width=32):
     names = [f"atomic_{name}" for name in names.split()]
     make = whole if dtype.is_floating_point else random
     out = make(dtype, 8 * len(names) - 1, 32, seed=1)
-    _combine[(3,)](make(dtype, 3, 8, 32), TensorDescriptor(out, [len(out), width], [32, 1], [8, 32]), tuple(map(tl.constexpr, names)))
+    _combine[(3,)](
+        make(dtype, 3, 8, 32),
+        TensorDescriptor(out, [len(out), width], [32, 1], [8, 32]),
+        tuple(map(tl.constexpr, names)),
+    )
     yield "all", out, BITS
 
 
