@@ -44,7 +44,7 @@ entries:
       add_rmsnorm_bf16_n1024_r1_w4: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=8, num_warps=4, num_stages=3'
       add_rmsnorm_bf16_n1024_r1_w4_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=1024, vector=1, num_warps=4, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   bf16-n16384/gfx942:
     device_ir: 6fb158dd9fd3c8f607db66b1944ee84c7ef62b501c3970402042208cffd9eb52
     launcher: e0f64d7507fb61b017d6debacd17adcdf2c0d23157125653ccd888e405fb0873
@@ -86,7 +86,7 @@ entries:
       add_rmsnorm_bf16_n16384_r1_w32: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=16384, vector=8, num_warps=32, num_stages=3'
       add_rmsnorm_bf16_n16384_r1_w32_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=16384, vector=1, num_warps=32, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   bf16-n4096/gfx942:
     device_ir: c7a9e3aaf2e40443e7ff681f92dc423af0313ab0a3954684e6082ef2c583bc33
     launcher: c2618d4c010600cd20ac117edebe900f050ab29c57e3999c82b0f4605fdab6dc
@@ -128,7 +128,7 @@ entries:
       add_rmsnorm_bf16_n4096_r1_w8: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=4096, vector=8, num_warps=8, num_stages=3'
       add_rmsnorm_bf16_n4096_r1_w8_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=4096, vector=1, num_warps=8, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   bf16-n8192/gfx942:
     device_ir: ee3bf7483e90025231d3144ea91c8af037aaa8db3662bbd3b157ea61628618a5
     launcher: 48bb1f2e7e7d2aa43cbe857727d391838ef874b2b663b96ee626f05fe6d96bb8
@@ -170,7 +170,7 @@ entries:
       add_rmsnorm_bf16_n8192_r1_w16: 'x, residual, weight, out: *bf16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=16, num_stages=3'
       add_rmsnorm_bf16_n8192_r1_w16_ragged: 'x, residual, weight, out: *bf16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=16, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   f16-n1024/gfx942:
     device_ir: 808541868a3fa29fd5544b28db2c1494aa064395860201cd3abb6cd64c95de96
     launcher: 5a126ae3e0e6233352b261c46917e7415403458c78c4b648e1d59ff9b6a6817b
@@ -212,7 +212,7 @@ entries:
       add_rmsnorm_f16_n1024_r2_w4: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=8, num_warps=4, num_stages=3'
       add_rmsnorm_f16_n1024_r2_w4_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=2, max_width=1024, vector=1, num_warps=4, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   f16-n16384/gfx942:
     device_ir: a6feb7c80ca2f1b8b2f7547fd0cab70e388c8cd6fe6f0e0dd855c33f14465463
     launcher: 5a34cd606e6a7ac2fa5ac21295b31d1912ed534f009296aa1871a5dcbb760715
@@ -254,7 +254,7 @@ entries:
       add_rmsnorm_f16_n16384_r1_w32: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=16384, vector=8, num_warps=32, num_stages=3'
       add_rmsnorm_f16_n16384_r1_w32_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=16384, vector=1, num_warps=32, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   f16-n4096/gfx942:
     device_ir: 15d9f2a643ff479092442faa7232f11184c715974bf398afa0e3e77c62c98a41
     launcher: 70301605750003fc2a5ffe52d60f21d093d47bc948e4e2f4dbfb766690bc0763
@@ -296,7 +296,7 @@ entries:
       add_rmsnorm_f16_n4096_r1_w8: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=4096, vector=8, num_warps=8, num_stages=3'
       add_rmsnorm_f16_n4096_r1_w8_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=4096, vector=1, num_warps=8, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
   f16-n8192/gfx942:
     device_ir: 0a15c03c8d351e17d0f0080e3d12ef4ce92b84614a5a0421b55756f02fe75db7
     launcher: b8d77f52f2a69919782a0982881238985d4bb0443dcc7ef274a712273c25afdc
@@ -338,5 +338,5 @@ entries:
       add_rmsnorm_f16_n8192_r1_w32: 'x, residual, weight, out: *fp16, aligned to 16; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=8, num_warps=32, num_stages=3'
       add_rmsnorm_f16_n8192_r1_w32_ragged: 'x, residual, weight, out: *fp16, unaligned; rows, width, x_stride, residual_stride, out_stride: i32; eps: fp32; tile_rows=1, max_width=8192, vector=1, num_warps=32, num_stages=3'
     reach: {out: no limit, residual: no limit, weight: no limit, x: no limit}
-    evidence: [cuda]
+    evidence: [emulator, cuda]
 end: true

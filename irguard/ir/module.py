@@ -13,7 +13,8 @@ from irguard.ir.syntax import NAME, Syntax, closing, headers, skip_attributes, s
 _NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _VARIABLE = re.compile(rf"^@({NAME}) = (?:[\w()]+ )*?(?:addrspace\((\d+)\) )?(?:\w+ )?(global|constant) (.*)", re.M)
 _LINKAGE = re.compile(
-    r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected|amdgpu_\w+|ptx_\w+) )*"
+    r"(?:(?:private|internal|external|weak\w*|linkonce\w*|available_externally|dso_\w+|hidden|protected"
+    r"|amdgpu_\w+|ptx_\w+) )*"
 )
 _BLOCK = re.compile(rf"({NAME}):")
 _TUPLE = re.compile(r"^(!\d+) = (?:distinct )?!\{(.*)\}$", re.MULTILINE)

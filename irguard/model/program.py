@@ -131,7 +131,7 @@ class Call:
     only_copies: bool = False
     """It stands for torch's copy of a tensor, which may move memory that was never written."""
     structures: tuple[tuple[int, bytes], ...] = ()
-    """Not hashed: by a kernel argument's position, the rest of a structure that the driver starts with that argument."""
+    """Not hashed: by a kernel argument's position, the rest of the structure that starts with that argument."""
 
     @property
     def streams(self) -> set[int]:

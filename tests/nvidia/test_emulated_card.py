@@ -46,7 +46,7 @@ RUNS = {
     ("sm_90", "triton36"): SHORT,
     ("sm_80", "triton39"): SHORT,
 }
-"""What `-k` chooses for each. Compiling takes most of the time, so each release and architecture has all probes once."""
+"""What `-k` chooses. Compiling takes most of the time, so each release and architecture has all probes once."""
 
 
 @pytest.fixture(scope="module")

@@ -94,7 +94,7 @@ def pack(parameters: Sequence[KernelParameter], args: Sequence[Any], in_hardware
 def tensor_maps(
     parameters: Sequence[KernelParameter], args: Sequence[Any], layouts: Sequence[Mapping[str, Any]]
 ) -> Iterator[tuple[int, bytes]]:
-    """The place of each descriptor in what `pack` gives, and its tensor map. `layouts` is Triton's `tensordesc_meta`."""
+    """Each descriptor's place in what `pack` gives, and its tensor map. `layouts` is Triton's `tensordesc_meta`."""
     place, remaining = 0, iter(layouts)
     for parameter in parameters:
         if parameter.is_descriptor:

@@ -127,7 +127,8 @@ class Flags(Sanitizer):
             subject, byte = names.locate(self.batch, access, position)
             write = f"the write at {timeline.site(writer).location} by {timeline.describe(writer)}"
             where = timeline.describe(stamp(0, wave, AccessMode.PLAIN))
-            rule = f"a flag between workgroups needs {self.batch.kernel.memory_model.device_scope} scope, and {narrow} has a narrower one"
+            scope = self.batch.kernel.memory_model.device_scope
+            rule = f"a flag between workgroups needs {scope} scope, and {narrow} has a narrower one"
             return f"{subject}\n{where}, byte {byte}: it may never see {write}\n{rule}", timeline.site(writer)
 
         earlier, waves = np.array([[writer]]), np.array([[wave]])

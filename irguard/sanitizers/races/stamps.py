@@ -87,7 +87,7 @@ class CellTables:
         return self._tables[name]
 
     def cells(self, access: Access, waves: Array, *, lanes: int | None = None) -> Array:
-        """A row of cells for each row of `to_rows`, or for each active one of so many `lanes`. It is valid until the next call."""
+        """A row of cells for each row of `to_rows`, or each active one of `lanes`. It is valid until the next call."""
         if (cell := min(access.alignment, access.size & -access.size)) < self.cell:
             self._split(cell)
         first = access.position >> (self.cell.bit_length() - 1)

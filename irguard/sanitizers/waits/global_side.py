@@ -1,4 +1,4 @@
-"""`missing-wait` in global memory, for gfx1250's async and tensor copies and TMA's loads, which no fence or barrier waits for.
+"""`missing-wait` in global memory, for gfx1250's copies and TMA's loads, which no fence or barrier waits for.
 
 Until the copying wave has waited, a load's source may still be being read, and a store's destination may be unwritten.
 Another wave must then be ordered after that wait. A wave's own copies are in order with each other.

@@ -76,7 +76,7 @@ PROBES = {}
 
 def add(name, run, *args, archs=("sm_80", "sm_90"), since="3.6", **kwargs):
     assert name not in PROBES, name
-    if RELEASE >= since:
+    if since <= RELEASE:
         PROBES[name] = Probe(partial(run, *args, **kwargs), archs)
 
 

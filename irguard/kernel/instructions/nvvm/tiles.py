@@ -57,7 +57,7 @@ def _check(context: Context, rank: int, octets: Array, first: Array) -> None:
 
 
 def pieces(rank: int, loads: bool, context: Context, octets: Array, corner: Array, waves: Array) -> Array:
-    """Along the lane axis: each piece's offset in the tensor, or -1 if it is outside; its offset in the tile; its size."""
+    """A lane for each piece: its offset in the tensor, or -1 if it is outside; its offset in the tile; its size."""
     if not (waves & context.active).any():
         return np.zeros((1, 1, 1, 3), np.uint64)
     corner = signed(corner).astype(np.int64)
