@@ -11,7 +11,7 @@ from irguard.ir import types
 from irguard.kernel import graph
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.graph import Block
-from irguard.kernel.operations import Branch, Compute, Load, MemoryOperation, Operation, Store, Value
+from irguard.kernel.operations import Atomic, Branch, Compute, Load, MemoryOperation, Operation, Store, Value
 from irguard.kernel.passes.polling import is_shared_read
 
 
@@ -30,6 +30,13 @@ def flag_reads(kernel: Kernel) -> frozenset[MemoryOperation]:
     return frozenset(
         op for op in reads if op.sync.ordering.acquires or op in kernel.polled or (op in deciding and not op.is_in_lds)
     )
+
+
+@lru_cache(maxsize=16)
+def returning_atomics(kernel: Kernel) -> frozenset[Operation]:
+    """The atomics whose old value is used. The wave waits for that, so each is done as surely as a load is."""
+    atomics: frozenset[Operation] = frozenset(kernel.operations(Atomic))
+    return atomics and atomics & {value.definition for op in kernel.operations(Operation) for value in op.inputs}
 
 
 def _is_integer_test(operation: Compute) -> bool:

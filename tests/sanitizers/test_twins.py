@@ -45,6 +45,7 @@ FAULTS = {
     "unfinished_write_back": ("race", "load from `out`", "nothing orders it after the write"),
     "unawaited_counter": ("race", "load from `out`", "nothing orders it after the write"),
     "counter_reset": ("race", "store to `y`", "nothing orders it after the"),
+    "unreturned_atomic": ("race", "store to `y`", "nothing orders it after the atomic"),
     "laundered_copy": ("missing-wait", "load from LDS array `second`", "has not been waited for"),
     "divergent_barrier": ("barrier-divergence", "only part of a wave", "wave 1: 32 of its lanes"),
     "lonely_spin": ("deadlock", "nothing will end the wait", "workgroup (1, 0, 0)"),

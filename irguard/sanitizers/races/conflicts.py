@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irguard.analysis.dependence import flag_reads
+from irguard.analysis.dependence import flag_reads, returning_atomics
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import Request
@@ -33,6 +33,7 @@ class ConflictFinder(Sanitizer):
         self._state = state
         self._flags = Flags(batch, report, clocks, state.flags)
         self._flag_reads = flag_reads(batch.kernel)
+        self._returning = returning_atomics(batch.kernel)
         self._histories = state.histories.with_lds(batch.lds) if batch.context.shape[1] > 1 else state.histories
 
     def ignores(self, load: Access) -> bool:
@@ -43,6 +44,8 @@ class ConflictFinder(Sanitizer):
         for access in request.accesses:
             if (history := self._histories.get(access.storage)) is not None:
                 time, mode = clocks.timeline.tick(access.operation.site), self._mode(access)
+                if access.operation in self._returning:
+                    clocks.timeline.returned.add(time)
                 self._check(
                     TimedAccess(access, history.tables, clocks.waves, time, mode, clocks.floor(access)), history
                 )

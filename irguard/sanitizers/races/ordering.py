@@ -28,6 +28,7 @@ from irguard.sanitizers.races.vector_clocks import CompletionTimes, FinishedLaun
 _RELEASED, _WAITED, _EXECUTED, _STORED_TO_LDS = range(4)
 """The fields of a `CompletionTimes`, and the time before which a wave has waited for its stores to LDS."""
 _NEVER = np.iinfo(np.int64).max >> TIME_SHIFT
+_FEW_MESSAGES = 4
 
 
 class WaveClocks(Observer):
@@ -73,6 +74,8 @@ class WaveClocks(Observer):
         """The waves with messages to pass on at their workgroup's next barrier."""
         self._inboxes_at_barrier: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
         self._at_named_barrier: dict[tuple[int, ...], list[tuple[Array, Inbox, Inbox]]] = {}
+        self._joined: dict[frozenset[Message], Message] = {}
+        self._asked: dict[tuple[int, bool], tuple[Inbox, list[Message]]] = {}
         """By workgroup, barrier and phase: what each wave that signalled it knew, had observed and had acquired."""
 
     def floor(self, access: Access) -> int:
@@ -153,6 +156,23 @@ class WaveClocks(Observer):
         """The messages that the current operation would have in any order of the waves, the latest first."""
         is_dependent = self._context.operation in self._dependents
         return [message for message in reversed(inbox.values()) if is_dependent or not message.is_by_chance]
+
+    def _to_ask(self, inbox: Inbox) -> list[Message]:
+        """A histogram sends thousands of messages with one past. Joined into one, they have that past read once.
+
+        The latest stay apart: they are the likeliest to answer, and other workgroups have often asked them already.
+        """
+        if len(inbox) <= _FEW_MESSAGES:
+            return self._certain(inbox)
+        key = id(inbox), self._context.operation in self._dependents
+        if key not in self._asked:
+            messages = self._certain(inbox)
+            latest, others = messages[:_FEW_MESSAGES], messages[_FEW_MESSAGES:]
+            limited = [message for message in others if message.waves is not None]
+            rest = tuple(message for message in others if message.waves is None)
+            joined = self._joined.setdefault(frozenset(rest), Message({}, rest))
+            self._asked[key] = inbox, [*latest, *limited, joined]  # the inbox is kept, so that no other gets its id
+        return self._asked[key][1]
 
     def message_from(self, wave: int) -> Message:
         """What a flag that this wave sets now would say: its times for its workgroup and stream, and its inbox."""
@@ -280,11 +300,12 @@ class WaveClocks(Observer):
             return True
 
         def ordered_by(inbox: Inbox, test: Callable[[CompletionTimes], bool]) -> bool:
-            # The latest message is the likeliest to be about this access.
-            return any(message.orders((other, FinishedLaunches(stream)), test) for message in self._certain(inbox))
+            return any(message.orders((other, FinishedLaunches(stream)), test) for message in self._to_ask(inbox))
 
         inbox = self.inbox(wave)
         if was_read or self.group_of(other) == self.group_of(wave):
+            return ordered_by(inbox, lambda times: time < times.executed)
+        if time in self.timeline.returned:
             return ordered_by(inbox, lambda times: time < times.executed)
         if mode_of(stamp) not in (AccessMode.PLAIN, AccessMode.TENSOR_STORE):
             return ordered_by(inbox, lambda times: time < max(times.waited, times.released))

@@ -21,6 +21,8 @@ class Timeline:
     """When each launch began, by stream and dispatch id."""
     inherited: dict[tuple[int, int], Inbox] = field(default_factory=dict)
     """The messages that each launch's waves received, which the next launch in its stream starts with."""
+    returned: set[int] = field(default_factory=set)
+    """The times of the atomics whose old value is used."""
 
     def tick(self, site: Site | None = None) -> int:
         self.sites.append(site)

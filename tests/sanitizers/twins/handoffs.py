@@ -101,6 +101,22 @@ def counter_reset(faulty):
 
 
 @twins
+def unreturned_atomic(faulty):
+    """A wave waits for an atomic only if it uses the old value."""
+
+    @flyc.kernel
+    def count(x: fx.Pointer, y: fx.Pointer, out: fx.Pointer, n: fx.Int32):
+        if fx.thread_idx.x == 0:
+            ticket = atomic_increment(y + 1, "monotonic")
+            (y + (2 + (fx.Int32(fx.block_idx.x) if fx.const_expr(faulty) else ticket))).store(n)
+            if atomic_increment(y, "monotonic") == n:
+                (y + 1).store(fx.Int32(0))  # unreturned_atomic
+                y.store(fx.Int32(0))
+
+    return case(count, unused(), Scratch(torch.zeros(5, dtype=torch.int32)), unused(), 2, grid=3)
+
+
+@twins
 def idle_read(faulty):
     """Idle lanes all read element 0, which workgroup 0 is changing."""
 
