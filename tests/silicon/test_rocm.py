@@ -22,6 +22,8 @@ from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, on_entry
 from irguard.subjects import SubjectSource
 from tests.gate.kit import write_suites
+from tests.modules.support import SCALE
+from tests.modules.test_plain_ir import SUITE
 from tests.silicon.jobs import LaunchOnStandIn, TimeOnStandIn
 from tests.silicon.support import project_of
 from tests.support import REPOSITORY
@@ -121,6 +123,17 @@ def test_hip_gets_tritons_own_code_object():
         assert seen.launched == notes("gfx950", seen.launches) != []
         assert seen.captured == notes("gfx950", seen.launches, stream_offset=7)
         assert "hipErrorInvalidValue" in seen.refused.message
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("clang-22"), reason="needs clang-22")
+def test_hip_gets_a_code_object_of_plain_ir(project):
+    project.write("suites/all.py", SUITE)
+    project.write("scale.ll", SCALE)
+    ((seen, fingerprint),) = launch(project.root, arch=("gfx942",)).values()
+    assert seen.launched == notes("gfx942", seen.launches) != [] and seen.fingerprint == fingerprint
+    assert seen.captured == notes("gfx942", seen.launches, stream_offset=7)
+    assert "hipErrorInvalidValue" in seen.refused.message
 
 
 @pytest.mark.slow
