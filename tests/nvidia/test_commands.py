@@ -55,7 +55,7 @@ def rows(tmp_path, monkeypatch):
 
 def test_they_are_blessed_with_no_gpu_and_diff_compares_their_results_and_reach(rows):
     blessed = rows.irguard("bless", "--write", "--json")
-    assert [blessed.entry(name)["evidence"] for name in ENTRIES] == [["emulator"]] * 2
+    assert [blessed.entry(name)["evidence"] for name in ENTRIES] == [["emulator"], ["own-assertions"]]
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
         rows.git(*command)
     assert rows.irguard("check").code == 0
@@ -66,11 +66,17 @@ def test_they_are_blessed_with_no_gpu_and_diff_compares_their_results_and_reach(
     assert f"rows.py:{rows.line_of('rows.py', NARROW)}: the reach of" in diff, diff
 
 
-def test_the_search_finds_the_first_size_that_wraps(rows):
+def test_the_search_from_a_suite_finds_the_first_size_that_wraps(rows):
     rows.edit("rows.py", WIDE, NARROW)
+    rows.configure()
     explored = rows.irguard("explore", "--json")
-    for name in ENTRIES:
-        assert explored.kinds(name) == {"offset-overflow"} and "21,474,838" in explored.messages(name), explored.out
+    assert "offset-overflow" in explored.kinds("rows") and "count = 21,474,838" in explored.messages("rows")
+
+
+def test_the_search_from_a_test_finds_a_width_that_the_kernel_does_not_cover(rows):
+    rows.edit("rows.py", "x.shape[1] <= 128 and ", "")
+    ran = rows.python("-m", "pytest", "--irguard-emulate", "sm_90", "--irguard-explore", "test_rows.py")
+    assert ran.code == 1 and "x.shape[1] = 129" in ran.out, ran.out
 
 
 def test_coverage_has_the_line_that_never_ran(rows):

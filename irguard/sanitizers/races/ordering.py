@@ -31,6 +31,7 @@ _RELEASED, _WAITED, _EXECUTED, _STORED_TO_LDS, LANDED, _FENCED = range(6)
 Only kernels that need them have the times before which its copies ended with a phase, and its stores met a proxy fence.
 """
 _NEVER = np.iinfo(np.int64).max >> TIME_SHIFT
+_FEW_MESSAGES = 4
 
 
 class WaveClocks(Observer):
@@ -77,6 +78,8 @@ class WaveClocks(Observer):
         self._have_messages: set[int] = set()
         """The waves with messages to pass on at their workgroup's next barrier."""
         self._inboxes_at_barrier: dict[tuple[int, int], tuple[Inbox, Inbox]] = {}
+        self._joined: dict[frozenset[Message], Message] = {}
+        self._asked: dict[tuple[int, bool], tuple[Inbox, list[Message]]] = {}
 
     def floor(self, access: Access) -> int:
         """Stamps up to this are ordered before all that the workgroups of an access do to its storage from now on."""
@@ -188,6 +191,23 @@ class WaveClocks(Observer):
         """The messages that the current operation would have in any order of the waves, the latest first."""
         is_dependent = self._context.operation in self._dependents
         return [message for message in reversed(inbox.values()) if is_dependent or not message.is_by_chance]
+
+    def _to_ask(self, inbox: Inbox) -> list[Message]:
+        """A histogram sends thousands of messages with one past. Joined into one, they have that past read once.
+
+        The latest stay apart: they are the likeliest to answer, and other workgroups have often asked them already.
+        """
+        if len(inbox) <= _FEW_MESSAGES:
+            return self._certain(inbox)
+        key = id(inbox), self._context.operation in self._dependents
+        if key not in self._asked:
+            messages = self._certain(inbox)
+            latest, others = messages[:_FEW_MESSAGES], messages[_FEW_MESSAGES:]
+            limited = [message for message in others if message.waves is not None]
+            rest = tuple(message for message in others if message.waves is None)
+            joined = self._joined.setdefault(frozenset(rest), Message({}, rest))
+            self._asked[key] = inbox, [*latest, *limited, joined]  # the inbox is kept, so that no other gets its id
+        return self._asked[key][1]
 
     def message_from(self, wave: int) -> Message:
         """What a flag that this wave sets now would say: its times for its workgroup and stream, and its inbox."""
@@ -314,14 +334,15 @@ class WaveClocks(Observer):
             return True
 
         def ordered_by(inbox: Inbox, test: Callable[[CompletionTimes], bool]) -> bool:
-            # The latest message is the likeliest to be about this access.
-            return any(message.orders((other, FinishedLaunches(stream)), test) for message in self._certain(inbox))
+            return any(message.orders((other, FinishedLaunches(stream)), test) for message in self._to_ask(inbox))
 
         inbox = self.inbox(wave)
         is_near = self.group_of(other) == self.group_of(wave)
         if needs_fences and not is_near:
             return ordered_by(self._acquired.get(wave, self._inherited), lambda times: time < times.released)
         if was_read or is_near:
+            return ordered_by(inbox, lambda times: time < times.executed)
+        if time in self.timeline.returned:
             return ordered_by(inbox, lambda times: time < times.executed)
         if mode_of(stamp) not in (AccessMode.PLAIN, AccessMode.TENSOR_STORE):
             return ordered_by(inbox, lambda times: time < max(times.waited, times.released))
