@@ -6,6 +6,8 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
 from triton.language.extra import libdevice
 from triton.runtime.interpreter import InterpretedFunction
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -87,6 +89,25 @@ def test_ptx_that_is_not_emulated_is_named(text, words):
 def test_a_numbered_barrier_that_too_few_warps_reach_is_a_deadlock():
     with pytest.raises(irguard.LaunchError, match=r"(?s)deadlock.*lacks 1 of its 5 waves"), irguard.emulate("sm_80"):
         with_ptx[(1,)](torch.zeros(128, dtype=torch.int32), "bar.sync 1, 160; mov.b32 $0, $1;")
+
+
+@gluon.jit
+def mark_row(x, row):
+    gl.store(x + row * 65536, 1.0)
+
+
+@gluon.jit
+def mark_two_rows(x, row):
+    gl.assume(row >= 0)
+    gl.warp_specialize([(mark_row, (x, row)), (mark_row, (x + 1, row))], [1], [40])
+
+
+@pytest.mark.parametrize(("row", "kind"), [(-2, "undefined-value"), (65536, "offset-overflow")])
+def test_a_kernel_with_specialised_warps_is_compiled_again_for_its_assumptions_and_its_wraps(row, kind):
+    x = torch.zeros(3, 65536)
+    with pytest.raises(irguard.LaunchError, match=f"^{kind}") as raised, irguard.emulate("sm_90"):
+        mark_two_rows[(1,)](x[2], row, num_warps=8, maxnreg=128)
+    assert "could not be run" not in str(raised.value)
 
 
 def test_clusters_are_not_emulated_on_sm_90():

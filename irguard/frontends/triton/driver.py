@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from irguard.frontends import session as sessions
-from irguard.frontends.triton import arguments, assumptions, codegen, internals, large_tensors, unoptimised
+from irguard.frontends.triton import arguments, assumptions, codegen, internals, large_tensors, unoptimised, variants
 from irguard.frontends.triton.extraction import CompiledCode, extract
 from irguard.frontends.triton.internals import TRITON, internal
 from irguard.model import Call, Launch, Program, Target
@@ -129,10 +129,11 @@ class _KernelLauncher:
         if self._program is None:
             session = sessions.current()
             self._program = extract(self._metadata, files, self._parameters, self._target, session.lines)
-            large_tensors.register(self._program, self._source, self._metadata)
             with session.unwatched():
-                assumptions.register(self._program, self._source, self._metadata, files, self._parameters)
-                unoptimised.register(self._program, self._source, self._metadata, files, self._parameters)
+                metadata = variants.with_own_warps(self._metadata, files)
+                large_tensors.register(self._program, self._source, metadata)
+                assumptions.register(self._program, self._source, metadata, files, self._parameters)
+                unoptimised.register(self._program, self._source, metadata, files, self._parameters)
                 self.registers = codegen.registers(self._program)
 
     def __call__(self, x: Any, y: Any, z: Any, stream: int, function: int, packed: Any, *rest: Any) -> None:

@@ -1,12 +1,13 @@
 """Compiles a changed copy of a kernel's source, with the options of the kernel itself."""
 
 import functools
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from irguard.frontends import session as sessions
 from irguard.frontends.triton.arguments import KernelParameter
-from irguard.frontends.triton.extraction import extract
+from irguard.frontends.triton.extraction import by_stage, extract
 from irguard.frontends.triton.internals import internal
 from irguard.model import Program, target_for
 
@@ -30,6 +31,13 @@ def compile_variant(source: Any, metadata: Any, parameters: Sequence[KernelParam
     session = sessions.current()
     compiled = internal("compiler", "compile")(source, target=metadata.target, options=options_of(metadata) | changed)
     return extract(compiled.metadata, compiled.metadata_group, parameters, target_for(session.arch), session.lines)
+
+
+def with_own_warps(metadata: Any, files: Mapping[str, str]) -> Any:
+    """Warp specialisation replaces the option `num_warps` with the number of all the partitions' warps."""
+    ttgir = by_stage(files).get("ttgir")
+    found = re.search(r'"ttg.num-warps" = (\d+)', ttgir.read_text()) if ttgir else None
+    return metadata._replace(num_warps=int(found[1])) if found else metadata
 
 
 def options_of(metadata: Any) -> dict[str, Any]:
