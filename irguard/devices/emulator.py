@@ -41,6 +41,7 @@ from irguard.model import (
 )
 from irguard.model.coverage import Coverage
 from irguard.model.reach import narrowest
+from irguard.native.attempt import attempt_at
 from irguard.sanitizers.all_checks import Sanitizers
 from irguard.settings.waivers import Waiver
 
@@ -55,7 +56,8 @@ class Emulator(Device):
         if target.arch not in EMULATED:
             raise ValueError(f"the emulator runs {', '.join(EMULATED)}, and not {target.arch}")
         super().__init__(target, options)
-        self._machine = Machine(target, Sanitizers if self.options.sanitize else None, resources=_resources_of)
+        checks = Sanitizers if self.options.sanitize else None
+        self._machine = Machine(target, checks, resources=_resources_of, first_tier=attempt_at)
         self._tensors = self._machine.memory.tensors = TensorMemory()
         self.configure(self.options)
         self.streams = StreamRaces(self.report) if self.options.sanitize else None
@@ -236,7 +238,7 @@ class Emulator(Device):
             assumed = self._assumptions.test(launches, self._budget.seconds - spent)
         try:
             if options.budget is None:
-                cost = budgeted.RunCost(self._machine.run(launches, options.sampled))
+                cost = budgeted.RunCost(self._machine.run(launches, options.sampled, cores=options.cores))
             elif options.sample_budget is not None:
                 self._stop_for("the samples have used up the budget" if spent > options.budget else None)
                 cost = budgeted.run_until(self._machine, launches, options.sample_budget, sampled=True)

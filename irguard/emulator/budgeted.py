@@ -10,7 +10,8 @@ from irguard.emulator import cost_model, launch_cache
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.clusters import workgroups_of
-from irguard.emulator.execution.dispatch import BATCH_LANES
+from irguard.emulator.execution.dispatch import BATCH_LANES, Dispatch
+from irguard.emulator.first_tier import Attempt
 from irguard.emulator.launch_cache import Arguments
 from irguard.emulator.machine import Machine
 from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
@@ -59,7 +60,9 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
             machine.footprints.append(footprint)
         return RunCost([], cache.seconds - before, is_repeat=True)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
-    estimates = [_estimate(machine, launch, allowance, hashing) for launch in launches]
+    dispatches = [machine.preview(launch) for launch in launches]
+    attempt = machine.attempt(dispatches[0]) if len(launches) == 1 else None
+    estimates = [_estimate(machine, dispatch, attempt, allowance, hashing) for dispatch in dispatches]
     estimate = Estimate(sum(each.seconds for each in estimates), any(each.is_partial for each in estimates))
     journal = None
     if estimate.seconds > allowance:
@@ -69,13 +72,13 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     else:
         if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS:
             journal = cache.journal()
-        cores = min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
+        cores = cores if attempt else min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
         limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
-        cost = run_until(machine, launches, limit, journal=journal, cores=cores)
+        cost = run_until(machine, launches, limit, journal=journal, cores=cores, begun=attempt)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
-        cache.remember(arguments, machine.preview(launches[0]).kernel, journal)
+        cache.remember(arguments, dispatches[0].kernel, journal)
     return cost
 
 
@@ -87,33 +90,41 @@ def run_until(
     sampled: bool = False,
     journal: Journal | None = None,
     cores: int = 1,
+    begun: Attempt | None = None,
 ) -> RunCost:
     """Run the launches with no estimate, and stop them once they have cost `allowance`."""
     meter = Meter(allowance)
     try:
-        return RunCost(machine.run(launches, sampled, meter, journal, cores), meter.spent)
+        return RunCost(machine.run(launches, sampled, meter, journal, cores, begun), meter.spent)
     except OverAllowance as stopped:
         return RunCost(list(stopped.earlier), excess=Estimate(stopped.spent, True, open_ended=stopped.open_ended))
 
 
-def _estimate(machine: Machine, launch: Launch, allowance: float, hashing: float) -> Estimate:
-    """From a probe: a run of a few workgroups across the grid, whose writes are then undone.
+def _estimate(
+    machine: Machine, dispatch: Dispatch, attempt: Attempt | None, allowance: float, hashing: float
+) -> Estimate:
+    """From a probe: a run of a few workgroups across the grid. Only an `attempt` keeps their work.
 
     `hashing` is what it would cost to remember the launch.
     """
-    dispatch = machine.preview(launch)
+    launch, blocks = dispatch.launch, dispatch.kernel.blocks
     groups, wave_size = prod(launch.grid), machine.target.wave_size
     lanes = groups * -(-prod(launch.block) // wave_size) * wave_size
     batches = -(-lanes // BATCH_LANES)
-    blocks = dispatch.kernel.blocks
-    once_each = sum(cost_model.seconds(block, batches, lanes) for block in blocks)
+    dispatch.prices = attempt.prices if attempt else None
+    once_each = (
+        groups * sum(attempt.prices) if attempt else sum(cost_model.seconds(it, batches, lanes) for it in blocks)
+    )
     if not dispatch.kernel.loops and once_each <= allowance:
         return Estimate(once_each)
-    tried = _spread_over_grid(launch)
-    batch = dispatch.batch(tried)
-    limit = allowance * _PROBE_SHARE
-    if len(tried) == groups:
+    tried, limit = _spread_over_grid(launch), allowance * _PROBE_SHARE
+    if attempt:
+        attempt.probe(tried, limit)
+        if not attempt.suspicion:
+            return Estimate(min(attempt.seconds, limit) * groups / len(tried), attempt.seconds > limit)
+    elif len(tried) == groups:
         limit = min(limit, hashing)  # to probe the whole grid is to run it twice, so only see if it is worth keeping
+    batch = dispatch.batch(tried)
     meter, is_finished, fault = Meter(limit), False, None
     meter.watch(batch)
     watch_loops([dispatch], batch)
@@ -124,6 +135,8 @@ def _estimate(machine: Machine, launch: Launch, allowance: float, hashing: float
     except LaunchError as error:
         fault = None if isinstance(error, OverAllowance) else error
     journal.undo()
+    if attempt:
+        return Estimate(min(meter.spent, limit) * groups / len(tried), not is_finished, fault)
     total = sum(visits * cost_model.seconds(block, batches, lanes) for block, visits in meter.visits.items())
     return Estimate(total / len(tried), not is_finished, fault)
 

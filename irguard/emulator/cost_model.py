@@ -25,6 +25,9 @@ _OPERATIONS_FOR_A_BRANCH = 3
 _PER_LANE = np.array([1.5e-9, 8e-8, 1.1e-9, 4e-10])
 """For each element computed, write to global memory, byte moved, and element of a matrix operand."""
 _LONGEST_BLOCK_SECONDS = 0.1
+NATIVE_LAUNCH_SECONDS = 1e-3
+MOST_NATIVE_STEPS = 2_000_000
+"""A workgroup that takes more may never end. Only the interpreter can tell, so it is charged at that one's rates."""
 
 
 class OverAllowance(LaunchError):
@@ -73,17 +76,35 @@ class Meter:
         self.visits: Counter[Block] = Counter()
         """How often a workgroup has entered each block."""
         self.allowance = allowance
+        self.discount = 0.0
+        """How much less it has charged for the interpreter's work, because the native engine takes the launch."""
 
     def watch(self, batch: Batch) -> None:
         groups, lanes, before = batch.context.shape[0], prod(batch.context.shape), self.spent
+        discount = 0.0
 
         def enter(block: Block, mask: Array) -> None:
-            self.visits[block] += groups if len(mask) == 1 else int(mask.any(axis=(1, 2, 3)).sum())
-            self.spent += seconds(block, 1, lanes)
+            nonlocal discount
+            entering = groups if len(mask) == 1 else int(mask.any(axis=(1, 2, 3)).sum())
+            self.visits[block] += entering
+            if batch.prices and batch.steps <= MOST_NATIVE_STEPS:
+                self.spent += (price := entering * batch.prices[block.rank])
+                saved = max(seconds(block, 1, lanes) - price, 0)
+                discount, self.discount = discount + saved, self.discount + saved
+            else:
+                self.discount -= discount
+                self.spent, discount = self.spent + discount + seconds(block, 1, lanes), 0
             if self.spent > self.allowance:
                 self._stop(batch.loops.open_ended(block) if batch.loops and before <= self.spent / 2 else None)
 
-        batch.on_block, batch.charge = enter, self._charge
+        batch.on_block = enter
+        if not batch.prices:
+            batch.charge = self._charge
+
+    def add(self, seconds: float) -> None:
+        self.spent += seconds
+        if self.spent > self.allowance:
+            self._stop(None)
 
     def _charge(self, seconds: float) -> None:
         self.spent += seconds

@@ -8,22 +8,22 @@ The host can write a tensor through NumPy, DLPack or ctypes, unseen. So all that
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from itertools import pairwise
 
 from irguard.analysis.relocation import is_relocatable
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.addressing import WIDEST_INSTRUCTION
 from irguard.emulator.memory.footprint import Footprint, Touch, footprint_in
 from irguard.emulator.memory.journal import Journal
-from irguard.emulator.memory.storage import GlobalMemory, Mapping, Storage
+from irguard.emulator.memory.storage import GlobalMemory, Mapping, overlap
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Parameter
 from irguard.model import Launch, Program
+from irguard.model.byte_runs import ByteRuns
 
 SECONDS_PER_BYTE = 1e-9
 """To hash a tensor."""
@@ -108,9 +108,11 @@ class LaunchCache:
         if journal.has_strays:
             return  # another time, a tensor could lie there
         tensors = list(dict.fromkeys([*arguments.tensors, *journal.digests_before]))
-        can_move = tensors == arguments.tensors and not _overlap(tensors)
+        can_move = tensors == arguments.tensors and not overlap(tensors)
         can_move = can_move and is_relocatable(kernel, self._pointers(kernel, arguments.launch))
-        writes = tuple(_write(tensors.index(mapping), mapping, mask) for mapping, mask in journal.bytes_written.items())
+        writes = tuple(
+            _write(tensors.index(mapping), mapping, runs) for mapping, runs in journal.runs(writes=True).items() if runs
+        )
         if self._kept_bytes > _KEPT_BYTES:
             self.forget()
         self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
@@ -166,7 +168,7 @@ class LaunchCache:
         for kept in reversed(self._kept.get(arguments.signature, ())):
             tensors = kept.fixed or arguments.tensors
             if kept.fixed is None:
-                is_in_place = not _overlap(tensors)
+                is_in_place = not overlap(tensors)
             else:
                 is_in_place = list(tensors[: len(arguments.tensors)]) == arguments.tensors
                 is_in_place &= all(self._memory.find(each.region.address) is each for each in tensors)
@@ -174,14 +176,6 @@ class LaunchCache:
                 yield kept
 
 
-def _write(tensor: int, mapping: Mapping, written: Storage) -> _Write:
-    mask = written.bytes.view(bool)
-    span = slice(int(mask.argmax()), len(mask) - int(mask[::-1].argmax()))
-    if mask[span].all():
-        return _Write(tensor, span, None, mapping.bytes[span].copy())
-    return _Write(tensor, span, mask[span], mapping.bytes[span][mask[span]])
-
-
-def _overlap(tensors: Sequence[Mapping]) -> bool:
-    regions = sorted((tensor.region for tensor in tensors), key=lambda region: region.address)
-    return any(low.address + low.size > high.address for low, high in pairwise(regions))
+def _write(tensor: int, mapping: Mapping, written: ByteRuns) -> _Write:
+    span, mask = written.span, written.mask() if written.has_gaps else None
+    return _Write(tensor, span, mask, mapping.bytes[span].copy() if mask is None else mapping.bytes[span][mask])

@@ -1,5 +1,6 @@
 """The emulated GPU: its memory, its streams, and the sanitizers that watch them."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,11 +11,12 @@ import numpy as np
 
 from irguard.analysis.loop_skipping import load_with_skipped_loops
 from irguard.emulator import printing
-from irguard.emulator.cost_model import Meter, OverAllowance
+from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS, Meter, OverAllowance
 from irguard.emulator.coverage import Paths
 from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.execution.dispatch import Dispatch, Watch
+from irguard.emulator.first_tier import Attempt, Conditions, FirstTier
 from irguard.emulator.launch_cache import LaunchCache
 from irguard.emulator.legality import admitted
 from irguard.emulator.memory import pointees
@@ -81,6 +83,7 @@ class Machine:
         shortcuts: bool = True,
         skips_loops: bool = False,
         start_order: int | None = None,
+        first_tier: FirstTier | None = None,
     ) -> None:
         """`resources` says what a launch's machine code takes. Without it, registers never limit residency.
 
@@ -93,6 +96,9 @@ class Machine:
         self.step_budget = step_budget
         self.memory = GlobalMemory()
         self._checks = checks
+        self._first_tier = first_tier
+        self.left_to_interpreter: Counter[str] = Counter()
+        """For each reason, how many launches the first tier declined or gave up. With no reason, those that it ran."""
         self._resources = resources
         self._shortcuts = shortcuts
         self.skips_loops = skips_loops
@@ -127,13 +133,62 @@ class Machine:
         meter: Meter | None = None,
         journal: Journal | None = None,
         cores: int = 1,
+        begun: Attempt | None = None,
     ) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams.
 
-        Several `cores` are used only with a `meter`.
+        The interpreter uses several `cores` only with a `meter`. `begun` is an attempt at the only launch.
         """
         numbered = [(admitted(launch, self.target), self.number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
+        proved = 0
+        if not sampled and len({launch.stream for launch in launches}) == 1:
+            for place, dispatch in enumerate(dispatches):
+                attempt = begun or self.attempt(dispatch)
+                dispatch.prices = attempt.prices if attempt else None
+                if attempt and proved == place:
+                    proved += self._prove_clean(attempt, dispatch, meter, journal, cores)
+        if proved == len(dispatches):
+            return []
+        return self._interpret(dispatches[proved:], numbered[proved:], meter, journal, cores)
+
+    def attempt(self, dispatch: Dispatch) -> Attempt | None:
+        """If the first tier takes the launch."""
+        if self._first_tier is None:
+            return None
+        conditions = Conditions(self._written, self._checks is not None, self.marks_every_read, self.step_budget)
+        if isinstance(attempt := self._first_tier(dispatch, conditions), str):
+            self.left_to_interpreter[attempt] += 1
+            return None
+        return attempt
+
+    def _prove_clean(
+        self, attempt: Attempt, dispatch: Dispatch, meter: Meter | None, given: Journal | None, cores: int
+    ) -> bool:
+        if meter:
+            meter.add(NATIVE_LAUNCH_SECONDS)
+        allowance = meter.allowance - meter.spent if meter else math.inf
+        attempt.finish(allowance, cores, partial(self.progress.report, "at", meter, dispatch.launch))
+        self.left_to_interpreter[attempt.suspicion] += 1
+        if attempt.suspicion:
+            return False
+        if meter:
+            meter.add(attempt.seconds)
+        journal = self._journal(dispatch, given)
+        self._paths.taken.setdefault(dispatch.kernel, set()).update(attempt.commit(journal))
+        if self.footprints is not None and journal:
+            self.footprints.append(footprint_in(journal))
+        return True
+
+    def _interpret(
+        self,
+        dispatches: Sequence[Dispatch],
+        numbered: Sequence[tuple[Launch, int]],
+        meter: Meter | None,
+        journal: Journal | None,
+        cores: int,
+    ) -> list[Finding]:
+        launches, sampled = [dispatch.launch for dispatch in dispatches], dispatches[0].is_sampled
         kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
         watchers = [each.watch for each in (self._paths, checks, meter) if each]
@@ -156,7 +211,7 @@ class Machine:
         if checks:
             error = checks.confirm(partial(self._rerun, [number for _, number in numbered], sampled, meter), error)
         if checks and not is_over_allowance and checks.rewind():
-            again = meter and Meter(meter.allowance)
+            again = meter and Meter(meter.allowance + meter.discount)
             watchers = [each.watch for each in (self._paths, checks, again) if each]
             watchers.append(partial(self.progress.watch, "in a second pass for races, at", again))
             try:
@@ -183,7 +238,7 @@ class Machine:
         self, numbers: Sequence[int], sampled: bool, meter: Meter | None, launches: Sequence[Launch], watch: Watch
     ) -> None:
         factor = _RERUN_COST_IF_STOPPED if meter and meter.spent > meter.allowance else _RERUN_COST
-        again = meter and Meter(factor * meter.allowance)
+        again = meter and Meter(factor * (meter.allowance + meter.discount))
         watchers: list[Watch] = [watch, partial(self.progress.watch, "confirming a wrap, at", again)]
         if again:
             watchers.append(again.watch)

@@ -12,6 +12,7 @@ from irguard.kernel import arrays
 from irguard.kernel import operations as ops
 from irguard.kernel.arrays import Array
 from irguard.kernel.denormals import DenormalMode
+from irguard.kernel.named import Named
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Counter, Flow, Moves, Site, Spread, Sync, Value
 from irguard.kernel.registry import Registry
 from irguard.model import Kind, LaunchError, Target
@@ -121,7 +122,9 @@ class Builder:
             return value
         if arrays.is_dense(source) and arrays.is_dense(type):
             dtype = arrays.dtype_of(type)
-            return self.compute(lambda x: arrays.reinterpret(x, dtype), value, type=type, flow=Moves())
+            return self.compute(
+                Named("bitcast", lambda x: arrays.reinterpret(x, dtype)), value, type=type, flow=Moves()
+            )
         return self.compute(lambda x: arrays.bitcast(x, source, type), value, type=type, flow=Moves())
 
     def offset(self, pointer: Value, offset: Value) -> Value:
@@ -168,7 +171,7 @@ class Builder:
         self.add(ops.Arrive(self.site, (when,) if when else ()))
         self.emitted.append(ops.Depart(self.site, ()))
 
-    def effect(self, function: Callable[..., None], *inputs: Value) -> None:
+    def effect(self, function: Callable[..., object], *inputs: Value) -> None:
         """Call `function(context, *inputs)` in program order."""
         self.add(ops.Effect(self.site, inputs, function))
 

@@ -10,6 +10,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import EVERYWHERE, Array, as_mask, compact, waves_of
 from irguard.kernel.builder import Builder
 from irguard.kernel.context import Context
+from irguard.kernel.named import PER_LAUNCH, Named
 from irguard.kernel.operations import Value
 
 
@@ -67,7 +68,7 @@ def of_each_wave(context: Context, x: Array, lanes: Array = EVERYWHERE) -> Array
 
 def lane_id(b: Builder) -> Value:
     ids = lane_ids(b.target.wave_size)
-    return b.compute(lambda _: ids, type=types.I32, contextual=True)
+    return b.compute(Named(PER_LAUNCH, lambda _: ids), type=types.I32, contextual=True)
 
 
 @contextmanager

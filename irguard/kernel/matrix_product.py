@@ -12,8 +12,10 @@ from irguard.kernel.arrays import BFLOAT16, Array, reinterpret
 from irguard.kernel.builder import Builder
 from irguard.kernel.context import Context
 from irguard.kernel.lanes import require_whole_waves
-from irguard.kernel.minifloats import E8M0, minifloat, packed_integers
+from irguard.kernel.minifloats import E8M0, Minifloat, minifloat, packed_integers
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
+from irguard.kernel.summation import times_transposed
 
 ElementDecoder = Callable[[Array], Array]
 """From bytes to the floats that they hold, along the last axis."""
@@ -24,8 +26,12 @@ _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64"
 
 def float_decoder(b: Builder, name: str) -> ElementDecoder:
     if name == "xf32":
-        return _xf32
-    return _wide_decoder(name) if name in _FLOATS else minifloat(name, b.target).unpack
+        return Named(name, _xf32)
+    return Named(name, _wide_decoder(name)) if name in _FLOATS else _narrow_decoder(minifloat(name, b.target))
+
+
+def _narrow_decoder(format: Minifloat) -> ElementDecoder:
+    return Named(f"{format.bits} bits", format.unpack, format)
 
 
 def _xf32(octets: Array) -> Array:
@@ -87,7 +93,7 @@ def narrow_factor(b: Builder, value: Value, code: int, lanes: Array, per_lane: i
         b.unsupported(f"{value.type} cannot hold {per_lane} elements of {NARROW_FORMATS[code]}")
     turns = per_lane // (16 if format.bits == 8 else 32)
     runs = np.concatenate([turns * lanes + turn for turn in range(turns)], axis=2)
-    return Factor(value, format.unpack, runs, turns, size)
+    return Factor(value, _narrow_decoder(format), runs, turns, size)
 
 
 @dataclass(frozen=True)
@@ -173,9 +179,7 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
 
     def run(context: Context, x: Array, y: Array, c: Array) -> Array:
         require_whole_waves(context)
-        # NumPy takes an array times its own transpose another way, which rounds differently.
-        y = y.copy() if x is y else y
-        product = to_registers(np.matmul(rows.matrices(x), columns.matrices(y).swapaxes(3, 4)))
+        product = to_registers(times_transposed(rows.matrices(x), columns.matrices(y)))
         if c.dtype == np.uint32:
             product = product.astype(np.int32).view(np.uint32)
         fits = product.shape == c.shape and product.dtype == c.dtype
@@ -186,7 +190,7 @@ def multiply_add(b: Builder, left: Factor, right: Factor, addend: Value, *, bloc
         lines = rows.matrices(taints[0])[..., :1] | columns.matrices(taints[1])[..., :1].swapaxes(3, 4)
         return np.logical_or(to_registers(lines), taints[2])
 
-    return b.compute(run, a, b_transposed, addend, type=addend.type, flow=taint, contextual=True)
+    return b.compute(Named("multiply add", run), a, b_transposed, addend, type=addend.type, flow=taint, contextual=True)
 
 
 def _scaled(matrix: Array, scales: Array) -> Array:

@@ -374,7 +374,7 @@ class UseBarrier(Operation):
 class Effect(Operation):
     """Calls `function` with the `Context` and the inputs."""
 
-    function: Callable[..., None]
+    function: Callable[..., Any]
 
 
 @dataclass(eq=False, slots=True)

@@ -43,6 +43,31 @@ class ByteRuns:
         joined = np.concatenate(edges)
         return cls(joined[::2], joined[1::2])
 
+    @classmethod
+    def union(cls, parts: Iterable["ByteRuns"]) -> "ByteRuns":
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        starts, ends = np.sort(
+            [np.concatenate(each) for each in zip(*[(it.starts, it.ends) for it in parts], strict=True)]
+        )
+        is_gap = starts[1:] > ends[:-1]
+        return cls(np.append(starts[:1], starts[1:][is_gap]), np.append(ends[:-1][is_gap], ends[-1:]))
+
+    @property
+    def span(self) -> slice:
+        """From its first byte to its last."""
+        return slice(int(self.starts[0]), int(self.ends[-1]))
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool((self.starts[1:] != self.ends[:-1]).any())
+
+    def mask(self) -> NDArray[np.bool_]:
+        """Of its span."""
+        lengths = np.diff(np.stack([self.starts, self.ends], axis=1).ravel())
+        return np.repeat(np.arange(len(lengths)) % 2 == 0, lengths)
+
     def __bool__(self) -> bool:
         return bool(len(self.starts))
 

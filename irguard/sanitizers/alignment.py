@@ -8,11 +8,15 @@ from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.addressing import WIDEST_INSTRUCTION, Request
 from irguard.emulator.memory.storage import Mapping
 from irguard.kernel.arrays import at
-from irguard.kernel.operations import Atomic
+from irguard.kernel.operations import Atomic, MemoryOperation
 from irguard.model import Kind
 from irguard.sanitizers import names
 from irguard.sanitizers.base import Sanitizer
 from irguard.sanitizers.report import Description
+
+
+def alignment_needed(operation: MemoryOperation) -> int:
+    return max(min(operation.align, WIDEST_INSTRUCTION, 1 << operation.size.bit_length() - 1), 1)
 
 
 class Alignment(Sanitizer):
@@ -20,9 +24,7 @@ class Alignment(Sanitizer):
         return True
 
     def request(self, request: Request) -> None:
-        operation = request.operation
-        align = min(operation.align, WIDEST_INSTRUCTION, 1 << operation.size.bit_length() - 1)
-        if align <= 1:
+        if (align := alignment_needed(request.operation)) <= 1:
             return
         for access in request.accesses:
             base = access.storage.region.address if isinstance(access.storage, Mapping) else 0

@@ -26,7 +26,7 @@ _ARITHMETIC = ("add", "sub", "mul", "shl", "or", "step", "sext", "zext", "trunc"
 
 
 @lru_cache(maxsize=16)
-def _sentinel_selects(kernel: Kernel) -> frozenset[Operation]:
+def sentinel_selects(kernel: Kernel) -> frozenset[Operation]:
     """The selects between a sentinel and a real offset."""
     offsets = [value for op in kernel.operations(MemoryOperation) if op.buffered for value in op.address[1:]]
     steps = graph.sources(offsets, lambda op: () if isinstance(op, MemoryOperation) else op.inputs)
@@ -50,7 +50,7 @@ class Sentinels(Tracker):
     def __init__(self, batch: Batch, deferred: DeferredFindings) -> None:
         self._batch = batch
         self._deferred = deferred
-        self.watched = _sentinel_selects(batch.kernel)
+        self.watched = sentinel_selects(batch.kernel)
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         held = [self.shadows.get(value.slot, ~EVERYWHERE) for value in operation.inputs]

@@ -7,13 +7,14 @@ the device library, which relies on the back end in the same way.
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
 from irguard.emulator.execution.batch import Batch
 from irguard.emulator.observer import Tracker
 from irguard.ir import types
-from irguard.kernel.arrays import Array
+from irguard.kernel.arrays import Array, dtype_of
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Compute, Operation
 from irguard.model import Kind
@@ -78,17 +79,34 @@ class UndefinedValues(DeferredFindings):
         return None
 
 
+def integer_range(conversion: Compute) -> tuple[int, int] | None:
+    """If it converts to an integer: the least whole number that it may get, and the first that is too large."""
+    if conversion.site.name not in _CONVERSIONS or conversion.result is None:
+        return None
+    bits = 8 * dtype_of(conversion.result.type).itemsize
+    low = -(1 << bits - 1) if conversion.site.name == "fptosi" else 0
+    return low, low + (1 << bits)
+
+
+def forbidden(operation: Compute) -> tuple[bool, bool]:
+    """Whether its flags forbid NaN, and infinity."""
+    flags = operation.site.flags
+    return "nnan" in flags or "fast" in flags, "ninf" in flags or "fast" in flags
+
+
+def checks_operands(operation: Compute) -> bool:
+    return not operation.site.name.startswith(_PROPAGATING)
+
+
 def _broken_promises(operation: Compute, args: Sequence[Array], result: Array) -> list[tuple[Array, Array]]:
     """Each operand or result that may break a promise, with a bool for each element that does."""
-    name, flags = operation.site.name, operation.site.flags
-    if name in _CONVERSIONS:
-        low = -(2.0 ** (8 * result.itemsize - 1)) if name == "fptosi" else 0.0
+    if bounds := integer_range(operation):
         whole = np.trunc(args[0].astype(np.float64))
-        fits = (whole >= low) & (whole < low + 2.0 ** (8 * result.itemsize))
+        fits = (whole >= float(bounds[0])) & (whole < float(bounds[1]))
         return [] if fits.all() else [(args[0], ~fits)]
-    numbers = [result] if name.startswith(_PROPAGATING) else [*args, result]
+    numbers = [*args, result] if checks_operands(operation) else [result]
     non_finite = [x for x in numbers if x.dtype.kind not in "ub" and not np.isfinite(x).all()]
-    tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
+    tests = list(compress((np.isnan, np.isinf), forbidden(operation)))
     return [(x, test(x)) for x in non_finite for test in tests]
 
 

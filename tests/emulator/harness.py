@@ -1,10 +1,11 @@
-"""Runs handwritten LLVM IR on NumPy arrays."""
+"""Runs handwritten LLVM IR on NumPy arrays. Each launch also tests the native engine against the interpreter."""
 
 import numpy as np
 
 from irguard.emulator import Machine
 from irguard.model import Launch, Program, Region, target_for
 from irguard.sanitizers.all_checks import Sanitizers
+from tests.native.both_engines import run_on_both
 
 GUARD = 256
 
@@ -43,7 +44,7 @@ class Bench:
     def run(self, *launches, sampled=False):
         for array, inside in self._buffers.values():
             inside[...] = array
-        findings = self.machine.run(launches, sampled)
+        findings = run_on_both(self.machine, launches, sampled)
         for array, inside in self._buffers.values():
             if array.flags.writeable:
                 array[...] = inside

@@ -61,6 +61,7 @@ class Batch:
         self.live = context.active
         """The lanes that have not returned."""
         self.steps = 0
+        self.prices: Sequence[float] | None = None
         self.on_block: Callable[[Block, Array], None] | None = None
         """Called with the lanes that are about to run a block."""
         self.charge: Callable[[float], None] = lambda seconds: None
@@ -121,6 +122,10 @@ class Batch:
             self.loops = self.steps_of = self.on_block = None
             self._observe()
         return not self.waiting
+
+    def evaluate(self, operation: ops.Operation) -> Array:
+        """The value of one whose inputs are all constants, without running anything."""
+        return self._perform(operation, [self.kernel.registers[value.slot] for value in operation.inputs])
 
     def _report(self, step_budget: int) -> None:
         if self.steps > step_budget:

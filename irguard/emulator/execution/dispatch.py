@@ -69,16 +69,18 @@ class Dispatch:
         self._identifier = identifier
         self.memory = memory
         self.is_sampled = sampled
+        self.prices: Sequence[float] | None = None
+        """If the native engine takes it, what each block is charged, whichever engine then runs it."""
         self._patterns = Patterns() if shortcuts else None
-        self._layout = LdsLayout(kernel.variables, launch.dynamic_lds)
-        self._symbols = symbols | {name: array.start for name, array in self._layout.arrays.items()}
-        _check_lds(launch, self._layout, target)
+        self.layout = LdsLayout(kernel.variables, launch.dynamic_lds)
+        self.symbols = symbols | {name: array.start for name, array in self.layout.arrays.items()}
+        _check_lds(launch, self.layout, target)
         x, y, z = (count // size for count, size in zip(launch.grid, launch.cluster_size, strict=True))
         self._grid = (SampledGrid if sampled else Grid)((x, y, z))
         """Of clusters. In a launch without clusters, each workgroup counts as one."""
         self._cluster = prod(launch.cluster_size)
         self._waves, self._lanes = -(-prod(launch.block) // target.wave_size), target.wave_size
-        self._target, self._resources = target, resources
+        self.target, self._resources = target, resources
         if launch.is_cooperative and prod(launch.grid) > self._capacity:
             rule = f"it is cooperative, and the card holds only {self._capacity:,} such workgroups at once"
             raise refusal(launch, "grid", rule)
@@ -145,20 +147,20 @@ class Dispatch:
         wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), remaining)
         # A kernel may rely on the card to start, sooner or later, the earlier workgroups for which it waits.
         is_unlimited = isinstance(self._grid, ReorderedGrid)
-        if is_unlimited or waiting + wanted * self._cluster <= self._target.compute_units:
+        if is_unlimited or waiting + wanted * self._cluster <= self.target.compute_units:
             return wanted
         return min(wanted, (self._capacity - waiting) // self._cluster)
 
     @cached_property
     def _capacity(self) -> int:
         """In workgroups. Only the back end knows the registers, and it is slow, so this is asked for late."""
-        unit = self._target.unit
+        unit = self.target.unit
         waves = unit.waves_per_simd
         if self._resources and (self.kernel.polled or self.launch.is_cooperative):
             used = self._resources(self.launch)
             waves = unit.waves_with(used.vgprs + used.agprs, used.sgprs)
-        per_unit = min(waves * SIMDS // self._waves, unit.lds_bytes // max(self._layout.size, 1))
-        return self._target.compute_units * max(per_unit, 1)
+        per_unit = min(waves * SIMDS // self._waves, unit.lds_bytes // max(self.layout.size, 1))
+        return self.target.compute_units * max(per_unit, 1)
 
     def _waiting_groups(self) -> Array:
         return np.concatenate([np.empty((0, 3), int), *[batch.unfinished_groups for batch in self.resident]])
@@ -168,7 +170,9 @@ class Dispatch:
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
-        return Batch(self.kernel, context, self.memory, self._layout, self._symbols, self._patterns)
+        batch = Batch(self.kernel, context, self.memory, self.layout, self.symbols, self._patterns)
+        batch.prices = self.prices
+        return batch
 
 
 def _resume(batch: Batch, step_budget: int) -> bool:

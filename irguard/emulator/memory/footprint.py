@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irguard.emulator.memory.journal import ByteMask, Journal, page_span
+from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import Mapping
 from irguard.model.byte_runs import ByteRuns
 
@@ -18,13 +18,8 @@ Footprint = list[tuple[Mapping, Touch]]
 
 
 def footprint_in(journal: Journal) -> Footprint:
-    reads = [(mapping, journal.bytes_read.get(mapping)) for mapping in journal.mappings_read]
+    read = journal.runs(writes=False)
     return [
-        *((mapping, Touch(True, _runs(mask))) for mapping, mask in journal.bytes_written.items()),
-        *((mapping, Touch(False, None if mask is None else _runs(mask))) for mapping, mask in reads),
+        *((mapping, Touch(True, runs)) for mapping, runs in journal.runs(writes=True).items()),
+        *((mapping, Touch(False, read.get(mapping))) for mapping in journal.mappings_read),
     ]
-
-
-def _runs(mask: ByteMask) -> ByteRuns:
-    spans = map(page_span, sorted(mask.pages))
-    return ByteRuns.of_masks((span.start, mask.bytes[span].view(bool)) for span in spans)

@@ -10,6 +10,7 @@ from irguard.emulator.memory.addressing import Request
 from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
 from irguard.emulator.observer import Observer
 from irguard.kernel.arrays import Array
+from irguard.model.byte_runs import ByteRuns
 
 _PAGE_BYTES = 1 << 16
 SMALL_PAGE_BYTES = 4096
@@ -22,6 +23,10 @@ class ByteMask(Storage):
     def __init__(self, mapping: Mapping) -> None:
         super().__init__(lazy_zeros(mapping.region.size, np.uint8))
         self.pages: set[int] = set()
+
+    def runs(self) -> ByteRuns:
+        spans = map(page_span, sorted(self.pages))
+        return ByteRuns.of_masks((span.start, self.bytes[span].view(bool)) for span in spans)
 
 
 class Journal(Observer):
@@ -39,6 +44,7 @@ class Journal(Observer):
         self.mappings_read: set[Mapping] = set()
         self.bytes_read: dict[Mapping, ByteMask] = {}
         self.bytes_written: dict[Mapping, ByteMask] = {}
+        self._runs: dict[bool, dict[Mapping, ByteRuns]] = {False: {}, True: {}}
         self.digests_before: dict[Mapping, bytes] = {}
         """What `digest` gave for each mapping, just before the first access to it."""
         self.has_strays = False
@@ -94,6 +100,17 @@ class Journal(Observer):
         mask = self._mask(self.bytes_written if writes else self.bytes_read, mapping)
         mask.bytes[page_span(page)] |= is_touched
         mask.pages.add(page)
+
+    def note_runs(self, mapping: Mapping, runs: ByteRuns, *, writes: bool) -> None:
+        """All that the native engine has read of a mapping, or is about to write."""
+        self._hash(mapping)
+        self._runs[writes][mapping] = runs
+
+    def runs(self, *, writes: bool) -> dict[Mapping, ByteRuns]:
+        """Call it once the run is over."""
+        masks, runs = self.bytes_written if writes else self.bytes_read, self._runs[writes]
+        runs.update({mapping: mask.runs() for mapping, mask in masks.items() if mapping not in runs})
+        return runs
 
     def _mask(self, masks: dict[Mapping, ByteMask], mapping: Mapping) -> ByteMask:
         if mapping not in masks:

@@ -5,6 +5,7 @@ import mmap
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,6 +55,11 @@ class Mapping(Storage):
     def __str__(self) -> str:
         name = self.region.name
         return f"{name if name == UNNAMED else f'`{name}`'} ({self.region.description})"
+
+
+def overlap(tensors: Iterable[Mapping]) -> bool:
+    regions = sorted((tensor.region for tensor in tensors), key=lambda region: region.address)
+    return any(low.address + low.size > high.address for low, high in pairwise(regions))
 
 
 class Tensors(Protocol):

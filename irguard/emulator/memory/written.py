@@ -9,6 +9,9 @@ from irguard.emulator.memory.access import Access
 from irguard.emulator.memory.storage import Mapping, Storage, lazy_zeros
 from irguard.kernel.arrays import Array
 from irguard.model import Region
+from irguard.model.byte_runs import ByteRuns
+
+_FEW_RUNS = 256
 
 
 class WrittenRegion:
@@ -37,6 +40,10 @@ class WrittenRegion:
     def record_bytes(self, span: slice, mask: Array) -> None:
         if not self.is_complete:
             np.copyto(self._current().bytes[span], np.uint8(0xFF ^ self._default), where=mask.all() or mask)
+
+    def history(self) -> tuple[Array, int]:
+        """A byte for each of the region's, and the value that it has if that one holds data."""
+        return self._current().bytes, 0xFF ^ self._default
 
     def summary(self) -> bytes:
         """Equal for two regions of one layout only if the same bytes of each hold data."""
@@ -73,6 +80,15 @@ class WrittenBytes:
         if mapping not in self._known:
             self._known[mapping] = WrittenRegion(mapping.region, initialized=mapping.region.initialized)
         return self._known[mapping]
+
+    def record_runs(self, mapping: Mapping, runs: ByteRuns) -> None:
+        if self.of(mapping).is_complete:
+            return
+        if len(runs.starts) > _FEW_RUNS:
+            self.of(mapping).record_bytes(runs.span, runs.mask())
+            return
+        for start, end in zip(runs.starts.tolist(), runs.ends.tolist(), strict=True):
+            self.mark(mapping, mapping.region.address + start, mapping.region.address + end, initialized=True)
 
     def mark(self, mapping: Mapping, start: int, end: int, *, initialized: bool) -> None:
         region = mapping.region

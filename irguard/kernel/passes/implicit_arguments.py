@@ -16,6 +16,7 @@ from irguard.kernel.addresses import IMPLICIT_ARGUMENTS
 from irguard.kernel.arrays import Array
 from irguard.kernel.context import Context
 from irguard.kernel.graph import Block
+from irguard.kernel.named import PER_LAUNCH, Named
 from irguard.kernel.operations import Compute, Operation, Spread
 
 _HOSTCALL_BUFFER = IMPLICIT_ARGUMENTS + 80
@@ -55,7 +56,7 @@ def _read(load: ops.Load) -> Compute:
             context.unsupported(f"the implicit argument at byte {arrays.at(offset, context.first(unknown))}")
         return arrays.reinterpret(known.take(offset + np.arange(load.size), mode="clip"), load.dtype)
 
-    return Compute(load.site, load.inputs, read, Spread.LANE, True, "", result=load.result)
+    return Compute(load.site, load.inputs, Named(PER_LAUNCH, read), Spread.LANE, True, "", result=load.result)
 
 
 def _as_zeros(operation: ops.MemoryOperation) -> Compute:

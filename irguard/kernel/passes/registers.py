@@ -8,6 +8,7 @@ import numpy as np
 from irguard.kernel import graph
 from irguard.kernel.arrays import NOTHING, Array, binary
 from irguard.kernel.graph import Block
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Compute, Value
 
 _DISCARD = 0
@@ -40,6 +41,8 @@ class RegisterAllocation:
             if result and result not in leaving and self._free:
                 result.slot = self._free.pop()
             function = operation.function if isinstance(operation, Compute) and not operation.contextual else None
+            if isinstance(function, Named):
+                function = function.function
             if isinstance(function, np.ufunc) and function.nin == 2:
                 function = binary(function)
             block.steps.append(

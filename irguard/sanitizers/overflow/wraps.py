@@ -33,7 +33,7 @@ _EXACT = np.zeros((1, 1, 1, 1))
 
 
 @lru_cache(maxsize=16)
-def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
+def address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset[Operation]]:
     """What global addresses are computed by, and which of that can wrap."""
     addresses = [value for op in kernel.operations(MemoryOperation) if not op.is_in_lds for value in op.address]
     steps = frozenset(graph.sources(addresses, lambda op: () if isinstance(op, MemoryOperation) else op.inputs))
@@ -49,7 +49,7 @@ def _address_arithmetic(kernel: Kernel) -> tuple[frozenset[Operation], frozenset
 @lru_cache(maxsize=16)
 def has_wrapping_constants(kernel: Kernel) -> bool:
     """Whether the constants on the way to some address can make it wrap by themselves, and so undo another wrap."""
-    steps, wrapping = _address_arithmetic(kernel)
+    steps, wrapping = address_arithmetic(kernel)
     largest: dict[Value | None, int] = {}
     for operation in filter(steps.__contains__, kernel.operations(Compute)):
         sizes = [largest.get(it, 1) if it.constant is None else _magnitude(it.constant) for it in operation.inputs]
@@ -81,7 +81,7 @@ def ideal(x: Array, excess: Array | None) -> Array:
 class Wraps(Tracker):
     def __init__(self, batch: Batch) -> None:
         self.context = batch.context
-        self._relevant, self.watched = _address_arithmetic(batch.kernel)
+        self._relevant, self.watched = address_arithmetic(batch.kernel)
         self._bounds: dict[int, tuple[Array, int]] = {}
         self._wrapped: dict[Operation, tuple[Sequence[Array], Array]] = {}
 

@@ -5,6 +5,7 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate, dtype_of, reinterpret, signed, unsigned
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import Moves, Value
 from irguard.model import targets
 
@@ -25,7 +26,7 @@ def _constant_bytes(selectors: Array) -> Array:
 @instruction("llvm.amdgcn.perm")
 def permute_bytes(b: Builder) -> Value:
     # The bytes of ones are computed separately, or they would look like tainted bits.
-    picked = b.compute(_pick_bytes, *b.args, flow=Moves((0, 1)))
+    picked = b.compute(Named(FIXED_PATTERN, _pick_bytes), *b.args, flow=Moves((0, 1)))
     ones = b.compute(_constant_bytes, b.args[2])
     return picked if ones.constant == 0 else b.emit("or", b.type, picked, ones)
 

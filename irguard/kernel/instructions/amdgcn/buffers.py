@@ -6,6 +6,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, concatenate
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.memory import ATOMICS, compare_and_swap
+from irguard.kernel.named import Named
 from irguard.kernel.operations import COHERENT, PLAIN, BufferAddress, Spread, Sync, Value
 from irguard.model import targets
 
@@ -51,7 +52,7 @@ def _gfx1250_descriptor(base: Array, stride: Array, records: Array, flags: Array
 def make_descriptor(b: Builder) -> Value:
     if b.type != types.Pointer(types.BUFFER_RESOURCE):
         b.unsupported(f"a result of type {b.type}")
-    layout = _gfx1250_descriptor if b.target.arch in targets.GFX1250 else _descriptor
+    layout = _gfx1250_descriptor if b.target.arch in targets.GFX1250 else Named("descriptor", _descriptor)
     return b.compute(layout, *b.args, flow=Spread.LANE, meaning="descriptor")
 
 

@@ -9,6 +9,7 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.lanes import fetch, lane_ids
+from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import Moves, Value
 from irguard.model import Target, targets
 
@@ -71,7 +72,7 @@ def update(b: Builder) -> Value:
             return moved
         return np.where(fetched, moved, np.where(written, np.zeros((), old.dtype), old) if zero_fill else old)
 
-    return b.compute(move, *b.args[:2], flow=Moves((0, 1)), contextual=True)
+    return b.compute(Named(FIXED_PATTERN, move), *b.args[:2], flow=Moves((0, 1)), contextual=True)
 
 
 @instruction("llvm.amdgcn.mov.dpp")

@@ -11,7 +11,8 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, unsigned
 from irguard.kernel.builder import Builder, instruction
-from irguard.kernel.denormals import flushed
+from irguard.kernel.denormals import Flushing
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
 from irguard.model import targets
 
@@ -34,7 +35,7 @@ def transcendental(b: Builder) -> Value:
         return b.arithmetic(lambda x: _first_estimate(function(x)), *b.args)
     if b.type == types.F32:
         # Only the 32-bit forms flush denormals, and they do so whatever the kernel's mode.
-        return b.compute(lambda x: flushed(function(flushed(x))), *b.args)
+        return b.compute(Flushing(Named("float", function, (b.stem, function)), frozenset([0]), True), *b.args)
     return b.arithmetic(lambda x: function(x.astype(np.float64)).astype(x.dtype), *b.args)
 
 
@@ -114,4 +115,4 @@ def is_class(b: Builder) -> Value:
         bit = np.where(np.isnan(x), quiet, np.where(np.signbit(x), 5 - size, 6 + size))
         return np.asarray(mask >> bit & 1, bool)
 
-    return b.compute(test, *b.args)
+    return b.compute(Named("class", test), *b.args)

@@ -8,6 +8,7 @@ import numpy as np
 from irguard.kernel.arrays import Array, compact
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
+from irguard.kernel.named import PER_LAUNCH, Named
 from irguard.kernel.operations import Value
 from irguard.model import targets
 
@@ -21,7 +22,7 @@ def thread(b: Builder) -> Value:
         flat, block = np.arange(waves * lanes, dtype=np.uint32).reshape(1, waves, lanes, 1), context.launch.block
         return compact(flat // prod(block[:axis]) % block[axis])
 
-    return b.compute(ids, contextual=True)
+    return b.compute(Named(PER_LAUNCH, ids), contextual=True)
 
 
 @instruction(*[f"llvm.amdgcn.workgroup.id.{axis}" for axis in "xyz"])
@@ -31,7 +32,7 @@ def workgroup(b: Builder) -> Value:
     def ids(context: Context) -> Array:
         return compact(context.group_ids[:, axis].astype(np.uint32).reshape(-1, 1, 1, 1))
 
-    return b.compute(ids, contextual=True)
+    return b.compute(Named("workgroup", ids, axis), contextual=True)
 
 
 _IN_CLUSTERS: dict[str, Callable[[Array, Array], Array]] = {
@@ -61,12 +62,14 @@ def cluster(b: Builder) -> Value:
 
 @instruction("llvm.amdgcn.wave.id")
 def wave(b: Builder) -> Value:
-    return b.compute(lambda context: np.arange(context.shape[1], dtype=np.uint32).reshape(1, -1, 1, 1), contextual=True)
+    ids = Named(PER_LAUNCH, lambda context: np.arange(context.shape[1], dtype=np.uint32).reshape(1, -1, 1, 1))
+    return b.compute(ids, contextual=True)
 
 
 @instruction("llvm.amdgcn.dispatch.id")
 def dispatch(b: Builder) -> Value:
-    return b.compute(lambda context: np.full((1, 1, 1, 1), context.dispatch_id, np.uint64), contextual=True)
+    number = Named(PER_LAUNCH, lambda context: np.full((1, 1, 1, 1), context.dispatch_id, np.uint64))
+    return b.compute(number, contextual=True)
 
 
 @instruction("llvm.amdgcn.wavefrontsize")

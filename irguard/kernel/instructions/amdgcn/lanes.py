@@ -10,6 +10,7 @@ from irguard.kernel.arrays import Array, compact, dtype_of, signed
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.lanes import fetch, fetch_active, first_active, gather, lane_ids
+from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import Moves, Spread, Value
 from irguard.model import targets
 
@@ -30,7 +31,7 @@ _PREDICATES = {
 
 @instruction("llvm.amdgcn.readfirstlane")
 def read_first_lane(b: Builder) -> Value:
-    return b.compute(first_active, b.args[0], flow=Moves(), contextual=True)
+    return b.compute(Named("first active", first_active), b.args[0], flow=Moves(), contextual=True)
 
 
 @instruction("llvm.amdgcn.readlane")
@@ -38,7 +39,7 @@ def read_lane(b: Builder) -> Value:
     def read(context: Context, x: Array, lane: Array) -> Array:
         return fetch_active(context, x, first_active(context, lane) % context.shape[2])
 
-    return b.compute(read, *b.args, flow=Moves(), contextual=True)
+    return b.compute(Named("read lane", read), *b.args, flow=Moves(), contextual=True)
 
 
 @instruction("llvm.amdgcn.writelane")
@@ -56,7 +57,7 @@ def backward_permute(b: Builder) -> Value:
     def pull(context: Context, address: Array, x: Array) -> Array:
         return fetch(context, x, address // 4 % context.shape[2])
 
-    return b.compute(pull, *b.args, flow=Moves((1,)), contextual=True)
+    return b.compute(Named("backward permute", pull), *b.args, flow=Moves((1,)), contextual=True)
 
 
 @instruction("llvm.amdgcn.ds.permute")
@@ -82,7 +83,8 @@ def swizzle(b: Builder) -> Value:
         source = lane & 60 | pattern >> 2 * (lane & 3) & 3
     else:
         b.unsupported("only the bit mask and quad modes are emulated")
-    return b.compute(lambda context, x: fetch(context, x, source), b.args[0], flow=Moves(), contextual=True)
+    move = Named(FIXED_PATTERN, lambda context, x: fetch(context, x, source))
+    return b.compute(move, b.args[0], flow=Moves(), contextual=True)
 
 
 @instruction("llvm.amdgcn.permlane16", "llvm.amdgcn.permlanex16")
@@ -99,7 +101,7 @@ def permute_rows(b: Builder) -> Value:
             return fetch_active(context, x, source)
         return fetch(context, x, source, None if zero_fill else old)
 
-    return b.compute(permute, *b.args[:4], flow=Moves((0, 1)), contextual=True)
+    return b.compute(Named(FIXED_PATTERN, permute), *b.args[:4], flow=Moves((0, 1)), contextual=True)
 
 
 @instruction("llvm.amdgcn.permlane16.swap", "llvm.amdgcn.permlane32.swap")
@@ -116,8 +118,8 @@ def swap_rows(b: Builder) -> Value:
     def second(context: Context, x: Array, y: Array) -> Array:
         return np.where(odd, y, fetch_active(context, x, partner))
 
-    halves = (b.compute(f, *b.args[:2], type=types.I32, flow=Moves((0, 1)), contextual=True) for f in (first, second))
-    return b.struct(*halves)
+    halves = (Named(FIXED_PATTERN, half) for half in (first, second))
+    return b.struct(*(b.compute(it, *b.args[:2], type=types.I32, flow=Moves((0, 1)), contextual=True) for it in halves))
 
 
 @instruction("llvm.amdgcn.ballot")
@@ -130,7 +132,7 @@ def ballot(b: Builder) -> Value:
     def vote(context: Context, x: Array) -> Array:
         return compact(((x & context.active) * weights).sum(axis=2, keepdims=True, dtype=dtype))
 
-    return b.compute(vote, b.args[0], flow=Spread.WAVE, contextual=True)
+    return b.compute(Named("ballot", vote), b.args[0], flow=Spread.WAVE, contextual=True)
 
 
 @instruction(*(f"llvm.amdgcn.wave.reduce.{name}" for name in _REDUCTIONS))
@@ -175,4 +177,5 @@ def inverse_ballot(b: Builder) -> Value:
 def count_lower_lanes(b: Builder) -> Value:
     lower = (1 << lane_ids(b.target.wave_size).astype(np.uint64)) - 1
     half = (lower >> 32 if b.stem.endswith("hi") else lower).astype(np.uint32)
-    return b.compute(lambda _, mask, start: np.bitwise_count(mask & half) + start, *b.args, contextual=True)
+    count = Named("count lanes", lambda _, mask, start: np.bitwise_count(mask & half) + start, half)
+    return b.compute(count, *b.args, contextual=True)

@@ -10,6 +10,7 @@ from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.lanes import as_waves, lane_id, require_whole_waves
+from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import PLAIN, Address, BufferAddress, Copy, Counter, Mark, Moves, Value
 from irguard.model import targets
 
@@ -37,7 +38,8 @@ def read_transposed(b: Builder) -> Value:
         return x.reshape(-1, *lanes, type.count).transpose(0, 2, 4, 1, 3).reshape(x.shape)
 
     rows = b.load(b.args[0], type, align=types.store_size(type))
-    return b.bitcast(b.compute(transpose, rows, type=type, flow=Moves(), contextual=True), b.type)
+    columns = b.compute(Named(FIXED_PATTERN, transpose), rows, type=type, flow=Moves(), contextual=True)
+    return b.bitcast(columns, b.type)
 
 
 def copy_wave(b: Builder, source: Address, base: Value, offset: Value, size: int, *, tracked: bool) -> None:

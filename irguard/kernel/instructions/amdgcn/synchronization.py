@@ -1,11 +1,13 @@
 """Barriers, waits, traps and hints, after LLVM's AMDGPUUsage.rst, IntrinsicsAMDGPU.td and AMDGPUBaseInfo.cpp."""
 
 import re
+from typing import NoReturn
 
 from irguard.ir import types
 from irguard.kernel.addresses import BARRIER_SPACING, NAMED_BARRIERS
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Arrive, Counter, Depart, Mark
 from irguard.kernel.registry import INLINE_ASM
 from irguard.model import Kind, targets
@@ -97,11 +99,11 @@ def trap(b: Builder) -> None:
     if re.fullmatch(r"__\w+_sync", inside):
         what += f", whose mask must have a bit for each active lane of the {b.target.wave_size}"
 
-    def fail(context: Context) -> None:
+    def fail(context: Context) -> NoReturn:
         where = context.describe(*context.first(context.active))
         context.fail(Kind.ERROR, f"the kernel reached {what}\n{where}")
 
-    b.effect(fail)
+    b.effect(Named("trap", fail))
 
 
 @instruction("llvm.amdgcn.s.sendmsg")

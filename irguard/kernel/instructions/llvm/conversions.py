@@ -7,6 +7,7 @@ from irguard.kernel import arrays
 from irguard.kernel.arrays import Array, dtype_of, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width, wrapping
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Moves, Value
 
 
@@ -27,7 +28,8 @@ def resize(b: Builder) -> Value:
     if before == after:
         return b.bitcast(b.args[0], target)
     if max(before, after) <= 64:
-        return b.compute(wrapping(after), *b.args, flow=Moves(), meaning="trunc" if after < before else "zext")
+        name = "trunc" if after < before else "zext"
+        return b.compute(Named(name, wrapping(after)), *b.args, flow=Moves(), meaning=name)
     if isinstance(target, types.Vector):
         b.unsupported(f"from {source} to {target}")
     return b.compute(lambda x: arrays.bitcast(x, source, target), *b.args, flow=Moves())
@@ -36,7 +38,7 @@ def resize(b: Builder) -> Value:
 @instruction("sext")
 def sign_extend(b: Builder) -> Value:
     extend, wrap = sign_extension(width(b, b.args[0].type)), wrapping(width(b, b.type))
-    return b.compute(lambda x: wrap(extend(x)), *b.args, flow=Moves(), meaning="sext")
+    return b.compute(Named("sext", lambda x: wrap(extend(x))), *b.args, flow=Moves(), meaning="sext")
 
 
 def to_nearest(x: Array, dtype: np.dtype) -> Array:
@@ -55,13 +57,13 @@ def to_float(b: Builder) -> Value:
     dtype = dtype_of(b.type)
     # To and from bf16, the back end mostly moves bits.
     emit = b.compute if types.BF16 in map(types.element_of, (b.type, b.args[0].type)) else b.arithmetic
-    return emit(lambda x: to_nearest(x, dtype), *b.args)
+    return emit(Named("to float", lambda x: to_nearest(x, dtype), False), *b.args)
 
 
 @instruction("sitofp")
 def signed_to_float(b: Builder) -> Value:
     extend, dtype = sign_extension(width(b, b.args[0].type)), dtype_of(b.type)
-    return b.compute(lambda x: to_nearest(extend(x), dtype), *b.args)
+    return b.compute(Named("to float", lambda x: to_nearest(extend(x), dtype), True), *b.args)
 
 
 def hardware_conversion(opcode: str, source: types.Scalar, bits: int) -> tuple[str, int]:
@@ -92,4 +94,4 @@ def to_integer_saturating(b: Builder) -> Value:
         whole = np.where(x == x, np.maximum(x, low), 0).astype(np.int64 if low else np.uint64)
         return wrap(np.where(x >= high, high, whole))
 
-    return b.compute(convert, *b.args)
+    return b.compute(Named("to integer", convert, low < 0), *b.args)

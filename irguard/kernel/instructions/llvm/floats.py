@@ -11,6 +11,7 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, signed, unsigned
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Spread, Value
 
 Function = Callable[..., Array]
@@ -71,7 +72,9 @@ _OPERATORS: dict[str, Function] = {
 
 @instruction(*_OPERATORS)
 def arithmetic(b: Builder) -> Value:
-    return b.arithmetic(_in_single(_OPERATORS[b.stem], dtype_of(b.type)), *b.args)
+    function = _OPERATORS[b.stem]
+    named = Named("float", _in_single(function, dtype_of(b.type)), (b.stem.removeprefix("llvm."), function))
+    return b.arithmetic(named, *b.args)
 
 
 _SIGNS: dict[str, Function] = {"fneg": np.negative, "llvm.fabs": np.abs, "llvm.copysign": np.copysign}
@@ -79,13 +82,14 @@ _SIGNS: dict[str, Function] = {"fneg": np.negative, "llvm.fabs": np.abs, "llvm.c
 
 @instruction(*_SIGNS)
 def sign(b: Builder) -> Value:
-    return b.compute(_SIGNS[b.stem], *b.args)
+    return b.compute(Named(b.stem.removeprefix("llvm."), _SIGNS[b.stem]), *b.args)
 
 
 @instruction("llvm.ldexp", "llvm.powi")
 def with_integer(b: Builder) -> Value:
     function, dtype = np.ldexp if b.stem == "llvm.ldexp" else np.power, dtype_of(b.type)
-    return b.arithmetic(lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype), *b.args)
+    name = b.stem.removeprefix("llvm.")
+    return b.arithmetic(Named(name, lambda x, n: function(x.astype(np.float64), signed(n)).astype(dtype)), *b.args)
 
 
 @instruction("llvm.sincos")
@@ -110,16 +114,16 @@ _ORDERED: dict[str, Function] = {
     "uno": lambda x, y: (x != x) | (y != y),
     "false": lambda x, y: np.zeros(np.broadcast_shapes(x.shape, y.shape), bool),
 }
-_NEGATIONS = dict(zip(("une", "ule", "ult", "uge", "ugt", "ueq", "ord", "true"), _ORDERED.values(), strict=True))
+_NEGATIONS = dict(zip(("une", "ule", "ult", "uge", "ugt", "ueq", "ord", "true"), _ORDERED, strict=True))
 
 
 @instruction("fcmp")
 def compare(b: Builder) -> Value:
     predicate = b.instruction.flags[0]
     if predicate in _ORDERED:
-        return b.arithmetic(_ORDERED[predicate], *b.args)
+        return b.arithmetic(Named("fcmp", _ORDERED[predicate], (predicate, False)), *b.args)
     opposite = _NEGATIONS[predicate]
-    return b.arithmetic(lambda x, y: ~opposite(x, y), *b.args)
+    return b.arithmetic(Named("fcmp", lambda x, y: ~_ORDERED[opposite](x, y), (opposite, True)), *b.args)
 
 
 @instruction("llvm.is.fpclass")

@@ -8,12 +8,13 @@ import numpy as np
 
 from irguard.kernel.arrays import Array
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
 
 
 @instruction("llvm.fma", "llvm.fmuladd")
 def fused_multiply_add(b: Builder) -> Value:
-    return b.arithmetic(fused, *b.args)
+    return b.arithmetic(Named("fma", fused), *b.args)
 
 
 def fused(x: Array, y: Array, z: Array) -> Array:

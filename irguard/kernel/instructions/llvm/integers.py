@@ -15,6 +15,7 @@ from irguard.ir.types import Type
 from irguard.kernel.arrays import Array, dtype_of, reinterpret, signed, unsigned
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Flow, Moves, Spread, Value
 from irguard.model import Kind
 
@@ -83,14 +84,14 @@ def _xor_taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
 def arithmetic(b: Builder) -> Value:
     function = _OPERATORS[b.name]
     flow: Flow = _product_taint if b.name == "mul" else Spread.ELEMENT
-    return b.compute(_at_width(function, width(b, b.type)), *b.args, flow=flow, meaning=b.name)
+    return b.compute(Named(b.name, _at_width(function, width(b, b.type))), *b.args, flow=flow, meaning=b.name)
 
 
 @instruction(*_BITWISE)
 def bitwise(b: Builder) -> Value:
     function = _BITWISE[b.name]
     flow = {"and": _and_taint, "or": _or_taint, "xor": _xor_taint}[b.name]
-    return b.compute(function, *b.args, flow=flow, meaning=b.name)
+    return b.compute(Named(b.name, function), *b.args, flow=flow, meaning=b.name)
 
 
 @instruction("shl", "lshr", "ashr")
@@ -105,7 +106,7 @@ def shift(b: Builder) -> Value:
 def shifted(b: Builder, opcode: str, value: Value, amount: Value) -> Value:
     shift = np.left_shift if opcode == "shl" else np.right_shift
     function = _at_width(shift, width(b, value.type), is_signed=opcode == "ashr")
-    return b.compute(function, value, amount, type=value.type, flow=Moves(), meaning=opcode)
+    return b.compute(Named(opcode, function), value, amount, type=value.type, flow=Moves(), meaning=opcode)
 
 
 def _quotient(x: Array, y: Array) -> Array:
@@ -120,7 +121,7 @@ def divide(b: Builder) -> Value:
     function = _at_width(operations[b.name], width(b, b.type), is_signed=b.name[0] == "s")
     divisor = b.args[1].constant
     if divisor is not None and divisor.all():
-        return b.compute(function, *b.args, meaning=b.name)
+        return b.compute(Named(b.name, function), *b.args, meaning=b.name)
 
     def checked(context: Context, x: Array, y: Array) -> Array:
         is_allowed = context.launch.program.computes_in_masked_lanes  # a sanitizer then follows the result
@@ -128,7 +129,7 @@ def divide(b: Builder) -> Value:
             context.fail(Kind.ERROR, f"integer division by zero\n{context.describe(*context.first(lanes))}")
         return function(x, y)
 
-    return b.compute(checked, *b.args, contextual=True, meaning=b.name)
+    return b.compute(Named(b.name, checked), *b.args, contextual=True, meaning=b.name)
 
 
 _COMPARISONS = {
@@ -146,8 +147,8 @@ def compare(b: Builder) -> Value:
     predicate = b.instruction.flags[0]
     function, extend = _COMPARISONS[predicate[-2:]], sign_extension(width(b, b.args[0].type))
     if predicate[0] == "s":
-        return b.compute(lambda x, y: function(extend(x), extend(y)), *b.args)
-    return b.compute(function, *b.args)
+        return b.compute(Named("icmp", lambda x, y: function(extend(x), extend(y)), predicate), *b.args)
+    return b.compute(Named("icmp", function, predicate), *b.args)
 
 
 @instruction("llvm.scmp", "llvm.ucmp")
@@ -159,13 +160,14 @@ def three_way(b: Builder) -> Value:
 
 @instruction(*[f"llvm.{name}" for name in _EXTREMES])
 def extreme(b: Builder) -> Value:
-    function = _EXTREMES[b.stem.removeprefix("llvm.")]
-    return b.compute(_at_width(function, width(b, b.type), is_signed=".s" in b.stem), *b.args, meaning="clamp")
+    name = b.stem.removeprefix("llvm.")
+    function = _at_width(_EXTREMES[name], width(b, b.type), is_signed=name[0] == "s")
+    return b.compute(Named(name, function), *b.args, meaning="clamp")
 
 
 @instruction("llvm.abs")
 def absolute(b: Builder) -> Value:
-    return b.compute(_at_width(np.abs, width(b, b.type), is_signed=True), b.args[0])
+    return b.compute(Named("abs", _at_width(np.abs, width(b, b.type), is_signed=True)), b.args[0])
 
 
 def _leading_zeros(x: Array, bits: int) -> Array:
@@ -209,7 +211,7 @@ def funnel_shift(b: Builder) -> Value:
         shifted: Array = high << left | low >> (bits - left)
         return shifted
 
-    return b.compute(_at_width(funnel, bits), *b.args, flow=Moves((0, 1)))
+    return b.compute(Named("funnel", _at_width(funnel, bits), is_left), *b.args, flow=Moves((0, 1)))
 
 
 def _unbounded(b: Builder) -> tuple[Function, int, int]:

@@ -7,6 +7,7 @@ from irguard.kernel.addresses import IMPLICIT_ARGUMENTS, LDS_APERTURE, PRIVATE_A
 from irguard.kernel.arrays import Array, binary, dtype_of
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.instructions.llvm.integers import sign_extension, width
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
 
 _SAME_ADDRESSES = {types.FLAT, types.GLOBAL, types.CONSTANT}
@@ -40,7 +41,7 @@ def _step(b: Builder, pointer: Value, index: Value, stride: int) -> Value:
         count = count if is_as_wide else extend(count).astype(dtype)
         return add(base, count if stride == 1 else count * factor)
 
-    return b.compute(step, pointer, index, meaning="step", stride=stride)
+    return b.compute(Named("step", step), pointer, index, meaning="step", stride=stride)
 
 
 @instruction("alloca")
@@ -84,4 +85,4 @@ def unchanged(b: Builder) -> Value:
 @instruction("llvm.ptrmask")
 def mask(b: Builder) -> Value:
     width(b, b.type)
-    return b.compute(np.bitwise_and, *b.args, meaning="and")
+    return b.compute(Named("and", np.bitwise_and), *b.args, meaning="and")

@@ -11,6 +11,7 @@ from irguard.ir import Instruction, types
 from irguard.ir.types import Type
 from irguard.kernel.arrays import choose, concatenate, words_of
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Moves, Value
 
 
@@ -22,7 +23,7 @@ def select(b: Builder) -> Value:
         return Value(b.type, members=tuple(b.emit("select", p.type, condition, p, q) for p, q in pairs))
     if isinstance(condition.type, types.Vector):
         _require_narrow(b, b.type)
-    return b.compute(choose, *b.args, flow=Moves((1, 2)), meaning="select")
+    return b.compute(Named("select", choose), *b.args, flow=Moves((1, 2)), meaning="select")
 
 
 def _require_narrow(b: Builder, type: Type) -> None:
@@ -41,10 +42,11 @@ def _pick(b: Builder, vector: Value, places: list[int], type: Type) -> Value:
     start, count, words = places[0], len(places), words_of(type)
     if places == list(range(start, start + count)):
         part = (..., slice(start * words, (start + count) * words))
-        return vector if type == vector.type else b.compute(lambda x: x[part], vector, type=type, flow=Moves())
+        pick = Named("pick", lambda x: x[part], places)
+        return vector if type == vector.type else b.compute(pick, vector, type=type, flow=Moves())
     _require_narrow(b, type)
     index = np.array(places)
-    return b.compute(lambda x: x.take(index, axis=3), vector, type=type, flow=Moves())
+    return b.compute(Named("pick", lambda x: x.take(index, axis=3), places), vector, type=type, flow=Moves())
 
 
 def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
@@ -58,7 +60,7 @@ def _assemble(b: Builder, origins: Sequence[_Origin]) -> Value:
             _pick(b, source, places, types.Vector(element, len(places)) if len(places) > 1 else element)
             for source, places in runs
         ]
-        result = b.compute(concatenate, *parts, flow=Moves(tuple(range(len(parts)))))
+        result = b.compute(Named("concatenate", concatenate), *parts, flow=Moves(tuple(range(len(parts)))))
     if result is not runs[0][0]:
         result.origins = tuple(origins)
     return result

@@ -20,6 +20,7 @@ from irguard.kernel.matrix_product import (
     multiply_add,
     narrow_factor,
 )
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
 from irguard.model import targets
 
@@ -108,7 +109,7 @@ def mfma(b: Builder) -> Value:
     factors = b.args[:2]
     if formats == ["f32"] and types.F32 in b.denormals.inputs:
         # Only these obey the denormal mode, and not for C or D.
-        factors = [b.compute(flushed, factor, type=factor.type) for factor in factors]
+        factors = [b.compute(Named("flush", flushed), factor, type=factor.type) for factor in factors]
     left = Factor(factors[0], decoders[0], _broadcast_a(b, tile, tile.row_lanes()))
     right = Factor(factors[1], decoders[-1], _permute_b(b, tile, tile.column_lanes()))
     return multiply_add(b, left, right, b.args[2], blocks_inside=tile.size == 4)

@@ -1,0 +1,45 @@
+"""What the machine asks of an engine that is faster than the interpreter, but can only prove a launch clean."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from irguard.emulator.execution.dispatch import Dispatch
+from irguard.emulator.memory.journal import Journal
+from irguard.emulator.memory.written import WrittenBytes
+from irguard.kernel.arrays import Array
+from irguard.kernel.graph import Edge
+
+
+@dataclass(frozen=True)
+class Conditions:
+    written: WrittenBytes
+    sanitizes: bool
+    notes_every_read: bool
+    step_budget: int
+
+
+class Attempt(Protocol):
+    """It changes nothing until `commit`."""
+
+    prices: Sequence[float]
+    """Estimated seconds for a workgroup to run each block, by rank. They hold even if the interpreter takes over."""
+    suspicion: str
+    """Once it is set, the launch is the interpreter's."""
+
+    @property
+    def seconds(self) -> float:
+        """Of the workgroups that have run."""
+
+    def probe(self, group_ids: Array, allowance: float) -> None:
+        """Run these workgroups first. Like `finish`, it may stop once it has spent more than the allowance."""
+
+    def finish(self, allowance: float, cores: int, report: Callable[[int, float], None]) -> None:
+        """Run the rest. Now and then `report` gets the place of the latest workgroup, and the seconds so far."""
+
+    def commit(self, journal: Journal | None) -> set[Edge]:
+        """Write the results, and give the edges that were taken."""
+
+
+FirstTier = Callable[[Dispatch, Conditions], Attempt | str]
+"""Gives an attempt, or why it does not take the launch."""

@@ -1,0 +1,163 @@
+"""Lowers the named operations in which a wave's lanes work together. Their patterns are read off the interpreter's."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+
+from irguard.ir import types
+from irguard.kernel.arrays import EVERYWHERE, Array, dtype_of, reinterpret
+from irguard.kernel.context import Context
+from irguard.kernel.matrix_product import Unpacking
+from irguard.kernel.named import FIXED_PATTERN, Named
+from irguard.kernel.operations import Compute, Moves, Value
+from irguard.native.arithmetic import Call, low_bytes, lowers, split
+from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane, bytes_of
+from irguard.native.floats import as_f32
+from irguard.vm.structures import MOST_SOURCES, TILE_COLUMNS, TILE_ROWS
+
+_ELEMENTS = {"f16": (types.F16, 2), "bf16": (types.BF16, 2), "f32": (types.F32, 4), "xf32": (types.F32, 4)}
+_ELEMENTS["8 bits"] = (types.F32, 1)
+
+
+@lowers("workgroup")
+def _workgroup_id(a: Assembler, call: Call) -> Bytes:
+    return a.emit("workgroup_id", numbers=[call.detail], size=4)
+
+
+@lowers("first active")
+def _first_active(a: Assembler, call: Call) -> Bytes:
+    return bytes_of([a.compute("first_active", word) for word in a.words(call.args[0])], len(call.args[0]))
+
+
+def _permuted(a: Assembler, x: Bytes, sources: Plane, needs_active: bool) -> Bytes:
+    return bytes_of([a.compute("permute", word, sources, numbers=(needs_active,)) for word in a.words(x)], len(x))
+
+
+@lowers("read lane")
+def _read_lane(a: Assembler, call: Call) -> Bytes:
+    return _permuted(a, call.args[0], a.compute("first_active", a.word(call.args[1])), True)
+
+
+@lowers("backward permute")
+def _backward_permute(a: Assembler, call: Call) -> Bytes:
+    return _permuted(a, call.args[1], a.compute("lshr", a.word(call.args[0]), a.constant(2)), False)
+
+
+@lowers("ballot")
+def _ballot(a: Assembler, call: Call) -> Bytes:
+    return a.emit("ballot", [a.word(call.args[0])], size=8)[: call.size()]
+
+
+@lowers("count lanes")
+def _count_lower_lanes(a: Assembler, call: Call) -> Bytes:
+    (lower,) = a.new_planes(4)
+    a.lane_constants[lower] = call.detail.ravel()
+    mask, start = map(a.word, call.args)
+    return low_bytes(a.compute("count_bits_and_add", a.compute("and", mask, lower), start), 4)
+
+
+def _sources(move: Callable[[Array], Array], lanes: int, size: int) -> Array:
+    """For each byte that `move` gives, its place in an operand of `size` bytes a lane, or -1 if it is a zero."""
+    places = np.arange(1, lanes * size + 1).reshape(1, 1, lanes, size)
+    low, high, other = (move(each.astype(np.uint8)) for each in (places, places >> 8, 255 - places))
+    sources = (high.astype(np.int64) << 8 | low) - 1
+    if sources.max() >= places.size or (other != np.where(sources < 0, 0, 255 - low)).any():
+        raise Lacking("a pattern that does more than move bytes")
+    return np.asarray(sources)
+
+
+@lowers(FIXED_PATTERN)
+def _fixed_pattern(a: Assembler, call: Call) -> Bytes:
+    operation, lanes = call.operation, call.wave_size
+    moved = cast(Moves, operation.flow).operands
+    if any(value.constant is None for index, value in enumerate(operation.inputs) if index not in moved):
+        raise Lacking("a pattern of lanes that is not constant")
+    operand = tuple(byte for index in moved for byte in call.args[index])
+    context = Context(cast(Any, None), 0, np.zeros((1, 3), int), (1, 1, lanes), EVERYWHERE)
+
+    def move(octets: Array) -> Array:
+        args, start = [value.constant for value in operation.inputs], 0
+        for index in moved:
+            size, dtype = len(call.args[index]), dtype_of(operation.inputs[index].type)
+            args[index], start = octets[..., start : start + size].copy().view(dtype), start + size
+        result = operation.function(*([context] if operation.contextual else []), *args)
+        return reinterpret(result, np.uint8).reshape(lanes, -1)
+
+    if any(dtype_of(operation.inputs[index].type) == np.bool_ for index in moved):
+        raise Lacking("a pattern of truth values")
+    sources = _sources(move, lanes, len(operand))
+    lane, place = np.divmod(sources, len(operand))
+    place[sources < 0] = len(operand)
+    if (place == place[0]).all() and ((lane == np.arange(lanes)[:, None]) | (sources < 0)).all():
+        return tuple((*operand, 0)[each] for each in place[0].tolist())
+    return _shuffled(a, np.array((*operand, 0))[place], lane % lanes)
+
+
+def _shuffled(a: Assembler, bytes: Array, lanes: Array) -> Bytes:
+    """Both arrays say, for each lane and each byte of the result, where it comes from."""
+    count, size = bytes.shape
+    if size % 4:
+        bytes, lanes = (np.pad(each, ((0, 0), (0, -size % 4))) for each in (bytes, lanes))
+    planes, inputs = np.unique(bytes >> 2, return_inverse=True)
+    if len(planes) > MOST_SOURCES:
+        raise Lacking("a pattern over so many registers")
+    within = np.where(bytes == ZERO, np.arange(bytes.shape[1]), bytes) & 3
+    places = (inputs.reshape(bytes.shape) * count + np.where(bytes == ZERO, 0, lanes)) * 4 + within
+    places = places.reshape(count, -1, 4).swapaxes(0, 1).ravel()
+    for piece in (4, 2, 1):
+        pieces = places.reshape(-1, piece)
+        if (pieces == pieces[:, :1] // piece * piece + np.arange(piece)).all():
+            break
+    table = a.table(pieces[:, 0] // piece)
+    return a.emit(f"shuffle{piece}", planes.tolist(), [table], size=bytes.shape[1])[:size]
+
+
+def unpacked(a: Assembler, unpacking: Unpacking, value: Bytes) -> Bytes:
+    """Each of a lane's elements as an f32. Unlike the interpreter's, they stay in their lanes."""
+    decode = unpacking.decode
+    if unpacking.scale_rows or not isinstance(decode, Named) or decode.name not in _ELEMENTS:
+        raise Lacking("a matrix of this format")
+    type, size = _ELEMENTS[decode.name]
+    elements = split(value, len(value) // size)
+    if size == 1:
+        table = a.table(decode.detail.values.view(np.int32))
+        planes = [a.compute("look_up", a.word(x), numbers=(table,)) for x in elements]
+    else:
+        planes = [as_f32(a, x, type) for x in elements]
+    if decode.name == "xf32":
+        planes = [a.compute("to_xf32", plane) for plane in planes]
+    return bytes_of(planes, 4 * len(planes))
+
+
+@lru_cache(maxsize=256)
+def _layout(unpacking: Unpacking, count: int, lanes: int) -> tuple[Array, Array]:
+    """Where each row starts among a wave's unpacked planes, and how far from there each of its elements is."""
+    size = _ELEMENTS[cast(Named, unpacking.decode).name][1]
+    lane, place = np.divmod(_sources(unpacking.rows, lanes, count * size)[0, 0, ..., ::size], count * size)
+    (offsets, *other_blocks) = place // size * lanes + lane
+    rows, steps = offsets[:, 0] - offsets[0, 0], offsets[0]
+    if other_blocks or count > MOST_SOURCES or (offsets != rows[:, None] + steps).any():
+        raise Lacking("a matrix with this layout")
+    return rows, steps
+
+
+def _layout_of(factor: Value, planes: Sequence[Plane], lanes: int) -> tuple[Array, Array]:
+    if not isinstance(factor.definition, Compute) or not isinstance(factor.definition.function, Unpacking):
+        raise Lacking("a constant matrix")
+    return _layout(factor.definition.function, len(planes), lanes)
+
+
+@lowers("multiply add")
+def _multiply_add(a: Assembler, call: Call) -> Bytes:
+    x, y, addend = map(a.words, call.args)
+    rows, x_steps = _layout_of(call.operation.inputs[0], x, call.wave_size)
+    columns, y_steps = _layout_of(call.operation.inputs[1], y, call.wave_size)
+    height, width = len(rows), len(columns)
+    is_tiled = not height % TILE_ROWS and not width % TILE_COLUMNS and (columns == np.arange(width)).all()
+    is_whole = len(x_steps) == len(y_steps) and height * width == len(addend) * call.wave_size
+    if not is_tiled or not is_whole or types.element_of(call.type) != types.F32:
+        raise Lacking("a matrix product of this form")
+    numbers = [len(x), height, width, len(x_steps), a.table(np.concatenate([rows, x_steps, y_steps]))]
+    return a.emit("multiply_add", [*x, *y, *addend], numbers, size=4 * len(addend))

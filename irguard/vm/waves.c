@@ -1,0 +1,139 @@
+/* What a wave's lanes do together. */
+#include "vm.h"
+
+enum { MOST_SOURCES = 64, TILE_ROWS = 8, TILE_COLUMNS = 16 };
+
+static const Suspicion PARTIAL_WAVE = "only some lanes of a wave are active";
+
+#define EACH_ACTIVE_WAVE(first)                                                              \
+  for (int size = w->launch->wave_size, wave_ = 0, first = 0; wave_ < w->waves; wave_++, first += size) \
+    if (is_active(w, wave_))
+
+OPERATION(workgroup_id) {
+  uint32_t *out = OUTPUT(0), id = w->group[NUMBER(0)];
+  EACH_LANE(i) out[i] = id;
+  return NULL;
+}
+
+OPERATION(first_active) {
+  uint32_t *out = OUTPUT(0);
+  EACH_ACTIVE_WAVE(first) {
+    int source = first;
+    while (!w->active[source]) source++;
+    uint32_t value = INPUT(0)[source];
+    for (int lane = 0; lane < size; lane++) out[first + lane] = value;
+  }
+  return NULL;
+}
+
+/* Each lane reads the lane that its second input names. An inactive one gives zero, or if the number is set, stops it. */
+OPERATION(permute) {
+  uint32_t *out = OUTPUT(0), lacking = 0;
+  const uint32_t *x = INPUT(0), *sources = INPUT(1), *active = w->active;
+  EACH_ACTIVE_WAVE(first) {
+    for (int lane = first; lane < first + size; lane++) {
+      int source = first + (sources[lane] & (size - 1));
+      out[lane] = x[source] & active[source], lacking |= active[lane] & ~active[source];
+    }
+  }
+  return lacking && NUMBER(0) ? PARTIAL_WAVE : NULL;
+}
+
+OPERATION(ballot) {
+  uint32_t *low = OUTPUT(0), *high = OUTPUT(1);
+  const uint32_t *votes = INPUT(0);
+  EACH_ACTIVE_WAVE(first) {
+    uint64_t bits = 0;
+    for (int lane = 0; lane < size; lane++) bits |= (uint64_t)(votes[first + lane] & w->active[first + lane]) << lane;
+    for (int lane = 0; lane < size; lane++) low[first + lane] = bits, high[first + lane] = bits >> 32;
+  }
+  return NULL;
+}
+
+/* One wave's part of some inputs, one after another. */
+static inline void collect(Worker *w, const Instruction *it, int first_input, int count, int first_lane, void *to) {
+  int size = w->launch->wave_size;
+  for (int input = 0; input < count; input++)
+    for (int lane = 0; lane < size; lane += 32)
+      memcpy((uint32_t *)to + input * size + lane, INPUT(first_input + input) + first_lane + lane, 32 * sizeof(uint32_t));
+}
+
+#define SHUFFLE(name, Piece)                                                                      \
+  OPERATION(name) {                                                                               \
+    Piece collected[MOST_SOURCES * WIDEST_WAVE * sizeof(uint32_t) / sizeof(Piece)];               \
+    if (w->has_partial_wave) return PARTIAL_WAVE;                                                 \
+    EACH_ACTIVE_WAVE(first) {                                                                     \
+      const int32_t *sources = w->launch->tables + NUMBER(0);                                     \
+      int pieces = size * sizeof(uint32_t) / sizeof(Piece);                                       \
+      collect(w, it, 0, it->inputs, first, collected);                                            \
+      for (int output = 0; output < it->outputs; output++, sources += pieces) {                   \
+        Piece *restrict out = (Piece *)(OUTPUT(output) + first);                                  \
+        for (int piece = 0; piece < pieces; piece++) out[piece] = collected[sources[piece]];      \
+      }                                                                                           \
+    }                                                                                             \
+    return NULL;                                                                                  \
+  }
+
+/* A fixed pattern. The number is where the tables say, for each piece of the outputs, which piece of the inputs it is. */
+SHUFFLE(shuffle4, uint32_t)
+SHUFFLE(shuffle2, uint16_t)
+SHUFFLE(shuffle1, uint8_t)
+
+typedef float Row __attribute__((vector_size(TILE_COLUMNS * sizeof(float)), aligned(4)));
+
+/* A(i, k) is at `a[rows[i] + a_steps[k]]`, and B's row k starts at `b[b_steps[k]]`. The sum goes in the order of k. */
+static inline void multiply_tile(const float *a, const int32_t *rows, const int32_t *a_steps, const float *b,
+                                 const int32_t *b_steps, int depth, Row *tile) {
+  Row sums[TILE_ROWS] = {0};
+  for (int k = 0; k < depth; k++) {
+    Row b_row = *(const Row *)(b + b_steps[k]);
+    const float *column = a + a_steps[k];
+    _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) sums[row] += column[rows[row]] * b_row;
+  }
+  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) tile[row] = sums[row];
+}
+
+/* D = A B + C. The inputs are the planes of A, B and C, and D goes row after row through the lanes of each output.
+ * Numbers: how many planes A has, the rows, the columns, the depth, and where the tables have `rows` and both steps. */
+OPERATION(multiply_add) {
+  float a[MOST_SOURCES * WIDEST_WAVE], b[MOST_SOURCES * WIDEST_WAVE];
+  int a_planes = NUMBER(0), b_planes = it->inputs - it->outputs - a_planes;
+  int height = NUMBER(1), width = NUMBER(2), depth = NUMBER(3), wave_shift = __builtin_ctz(w->launch->wave_size);
+  const int32_t *rows = w->launch->tables + NUMBER(4), *a_steps = rows + height, *b_steps = a_steps + depth;
+  if (w->has_partial_wave) return PARTIAL_WAVE;
+  EACH_ACTIVE_WAVE(first) {
+    collect(w, it, 0, a_planes, first, a), collect(w, it, a_planes, b_planes, first, b);
+    for (int top = 0; top < height; top += TILE_ROWS) {
+      for (int left = 0; left < width; left += TILE_COLUMNS) {
+        Row tile[TILE_ROWS];
+        multiply_tile(a, rows + top, a_steps, b + left, b_steps, depth, tile);
+        for (int row = 0; row < TILE_ROWS; row++) {
+          int place = (top + row) * width + left, plane = place >> wave_shift, lane = first + (place & (size - 1));
+          *(Row *)(OUTPUT(plane) + lane) = tile[row] + *(const Row *)(INPUT(a_planes + b_planes + plane) + lane);
+        }
+      }
+    }
+  }
+  return NULL;
+}
+
+/* The same products for the interpreter. Each is of A and transposed B, and `pairs` says which of each it takes. */
+void vm_multiply(const float *a, const float *b_transposed, const int64_t (*pairs)[2], int64_t count, int height,
+                 int width, int depth, float *products) {
+  int32_t rows[height], a_steps[depth], b_steps[depth];
+  float b[depth * width];
+  for (int row = 0; row < height; row++) rows[row] = row * depth;
+  for (int k = 0; k < depth; k++) a_steps[k] = k, b_steps[k] = k * width;
+  for (int64_t pair = 0; pair < count; pair++, products += height * width) {
+    const float *columns = b_transposed + pairs[pair][1] * width * depth;
+    for (int k = 0; k < depth; k++)
+      for (int column = 0; column < width; column++) b[k * width + column] = columns[column * depth + k];
+    for (int top = 0; top < height; top += TILE_ROWS) {
+      for (int left = 0; left < width; left += TILE_COLUMNS) {
+        Row tile[TILE_ROWS];
+        multiply_tile(a + pairs[pair][0] * height * depth, rows + top, a_steps, b + left, b_steps, depth, tile);
+        for (int row = 0; row < TILE_ROWS; row++) *(Row *)(products + (top + row) * width + left) = tile[row];
+      }
+    }
+  }
+}
