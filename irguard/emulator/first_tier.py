@@ -9,6 +9,7 @@ from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Edge
+from irguard.model import Launch
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Conditions:
     sanitizes: bool
     notes_every_read: bool
     step_budget: int
+    preview: Callable[[Launch], Dispatch]
+    """For other code that is to be tried in the launch's place."""
 
 
 class Attempt(Protocol):

@@ -152,12 +152,16 @@ class Machine:
             return []
         return self._interpret(dispatches[proved:], numbered[proved:], meter, journal, cores)
 
+    @property
+    def conditions(self) -> Conditions:
+        sanitizes = self._checks is not None
+        return Conditions(self._written, sanitizes, self.marks_every_read, self.step_budget, self.preview)
+
     def attempt(self, dispatch: Dispatch) -> Attempt | None:
         """If the first tier takes the launch."""
         if self._first_tier is None:
             return None
-        conditions = Conditions(self._written, self._checks is not None, self.marks_every_read, self.step_budget)
-        if isinstance(attempt := self._first_tier(dispatch, conditions), str):
+        if isinstance(attempt := self._first_tier(dispatch, self.conditions), str):
             self.left_to_interpreter[attempt] += 1
             return None
         return attempt

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from irguard.ir import types
+from irguard.kernel.arrays import dtype_of
 from irguard.kernel.operations import Compute
 from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane, bytes_of
 
@@ -24,12 +25,18 @@ class Call:
     def bits(self, operand: int | None = None) -> int:
         """Of an element of an operand, or of the result."""
         bits = types.element_of(self.type if operand is None else self.operation.inputs[operand].type).bits
-        if bits not in (1, 8, 16, 32, 64):
+        if bits > 32 and bits != 64:
             raise Lacking(f"`{self.name}` on {bits} bits")
         return bits
 
-    def size(self, operand: int | None = None) -> int:
-        return -(-self.bits(operand) // 8)
+    def size(self) -> int:
+        """The bytes in which an element of the result is held."""
+        return dtype_of(types.Int(self.bits())).itemsize
+
+    def wrapped(self, a: Assembler, word: Plane) -> Bytes:
+        """As an element of the result, which has up to 32 bits."""
+        bits, size = self.bits(), self.size()
+        return low_bytes(word if bits == 8 * size else a.compute("and", word, a.constant(2**bits - 1), size=size), size)
 
     def elements(self) -> Iterator[tuple[Bytes, ...]]:
         """The operands of each element of the result."""
@@ -77,7 +84,8 @@ def extended(a: Assembler, x: Bytes, bits: int, is_signed: bool) -> list[Plane]:
         return a.words(x)
     if bits == 1:
         return [a.compute("sub", ZERO, a.word(x))]
-    return [a.compute("ashr", a.word((0,) * (4 - len(x)) + x), a.constant(32 - bits))]
+    spare = a.constant(32 - bits)
+    return [a.compute("ashr", a.compute("shl", a.word(x), spare), spare)]
 
 
 def _in_64_bits(a: Assembler, x: Bytes, bits: int) -> list[Plane]:
@@ -129,7 +137,18 @@ def _binary(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
     operands = [*extended(a, x, bits, is_signed), *extended(a, y, bits, is_signed)]
     if bits == 64:
         return a.emit(f"{call.name}64", operands, size=8)
-    return low_bytes(a.compute(call.name, *operands), len(x))
+    return call.wrapped(a, a.compute(call.name, *operands))
+
+
+@lowers_elements("usub.sat", "uadd.sat")
+def _saturating(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
+    if call.bits() == 64:
+        raise Lacking(f"`{call.name}` on {call.type}")
+    first, second = a.word(x), a.word(y)
+    if call.name == "usub.sat":
+        return call.wrapped(a, a.compute("sub", a.compute("umax", first, second), second))
+    room = a.compute("sub", a.constant(2 ** call.bits() - 1), second)
+    return call.wrapped(a, a.compute("add", a.compute("umin", first, room), second))
 
 
 @lowers_elements("icmp")
@@ -146,7 +165,7 @@ def _absolute(a: Assembler, call: Call, x: Bytes) -> Bytes:
     words = extended(a, x, call.bits(), True)
     if call.bits() == 64:
         return a.emit("smax64", [*words, *a.words(a.emit("sub64", [ZERO, ZERO, *words], size=8))], size=8)
-    return low_bytes(a.compute("smax", *words, a.compute("sub", ZERO, *words)), len(x))
+    return call.wrapped(a, a.compute("smax", *words, a.compute("sub", ZERO, *words)))
 
 
 @lowers_elements("funnel")
@@ -161,15 +180,16 @@ def _funnel_shift(a: Assembler, call: Call, high: Bytes, low: Bytes, amount: Byt
 
 @lowers_elements("zext", "trunc")
 def _resize(a: Assembler, call: Call, x: Bytes) -> Bytes:
-    if call.bits() == 1:
-        return low_bytes(a.compute("and", a.word(x[:4]), a.constant(1), size=1), 1)
-    return (x + (0,) * (8 - call.size(0)))[: call.size()]
+    if call.bits(0) > call.bits() != 8 * call.size():
+        return call.wrapped(a, a.word(x[:4]))
+    return (x + (0,) * 8)[: call.size()]
 
 
 @lowers_elements("sext")
 def _sign_extend(a: Assembler, call: Call, x: Bytes) -> Bytes:
-    words = _in_64_bits(a, x, call.bits(0)) if call.bits() == 64 else extended(a, x, call.bits(0), True)
-    return bytes_of(words, call.size())
+    if call.bits() == 64:
+        return bytes_of(_in_64_bits(a, x, call.bits(0)), 8)
+    return call.wrapped(a, *extended(a, x, call.bits(0), True))
 
 
 @lowers_elements("step")

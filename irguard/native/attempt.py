@@ -1,11 +1,11 @@
 """One launch on the native engine. Its writes are held back, and reach memory only if all of it has proved clean."""
 
 import ctypes
+import math
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
-from math import prod
 
 import numpy as np
 
@@ -37,13 +37,26 @@ _LEAST_SECONDS_FOR_A_THREAD = 0.01
 
 def attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | str":
     """Or why the engine does not take it. That does not depend on the machine."""
+    attempt, launch = _attempt_at(dispatch, conditions), dispatch.launch
+    if isinstance(attempt, str) or not conditions.sanitizes:
+        return attempt
+    if frontends.is_optimised(launch.program) and has_wrapping_constants(dispatch.kernel):
+        try:
+            source = _attempt_at(conditions.preview(frontends.before_optimiser(launch)), conditions)
+        except LaunchError as error:
+            source = error.finding.headline
+        if isinstance(source, str):
+            return f"before the optimiser, {source}"
+        attempt.before_optimiser = source
+    return attempt
+
+
+def _attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | str":
     launch, kernel = dispatch.launch, dispatch.kernel
-    if prod(launch.cluster_size) > 1 or prod(launch.block) > MOST_LANES or max(launch.grid) >= 2**31:
+    if math.prod(launch.cluster_size) > 1 or math.prod(launch.block) > MOST_LANES or max(launch.grid) >= 2**31:
         return "a grid of this form"
     if isinstance(bytecode := bytecode_of(kernel, dispatch.target), Lacking):
         return f"it lacks {bytecode}"
-    if conditions.sanitizes and frontends.is_optimised(launch.program) and has_wrapping_constants(kernel):
-        return "constants that may hide a wrap"
     uses = tensor_uses(bytecode, dispatch)
     if any(use.mapping.region.size > FAR for use in uses) and sentinel_selects(kernel):
         return "a sentinel that may be in range"
@@ -58,10 +71,12 @@ class NativeLaunch:
     def __init__(self, dispatch: Dispatch, conditions: Conditions, bytecode: Bytecode, uses: list[TensorUse]) -> None:
         self._dispatch, self._conditions, self._uses = dispatch, conditions, uses
         wave_size = dispatch.target.wave_size
-        lanes = -(-prod(dispatch.launch.block) // wave_size) * wave_size
+        lanes = -(-math.prod(dispatch.launch.block) // wave_size) * wave_size
         costs = np.ceil((bytecode.rates[:, 0] + lanes * bytecode.rates[:, 1]) * _TICKS_PER_SECOND).astype(np.int64)
         self.prices = (costs / _TICKS_PER_SECOND).tolist()
         self.suspicion = ""
+        self.before_optimiser: NativeLaunch | None = None
+        """If the optimiser's constants may hide a wrap, this must be clean too. Its results are dropped."""
         self._workers: list[int] = []
         self._probed, self._is_probe_whole = np.empty(0, np.int64), True
         with session.unwatched():
@@ -95,7 +110,7 @@ class NativeLaunch:
         if not self._is_probe_whole:
             self._probed = self._probed[:0]
             _free(self._vm, self._workers, self._binding)
-        groups, done = prod(self._dispatch.launch.grid), 0
+        groups, done = math.prod(self._dispatch.launch.grid), 0
         count = 1 if self._dispatch.kernel.loops else max(int(_LEAST_SECONDS_FOR_A_THREAD / sum(self.prices)), 1)
         while done < groups and not self.suspicion and self.seconds <= allowance:
             each = self.seconds / max(done + len(self._probed), 1) or sum(self.prices)
@@ -107,6 +122,9 @@ class NativeLaunch:
             report(min(done, groups) - 1, self.seconds)
         for pair in combinations(self._workers, 2):
             self.suspicion = self.suspicion or (self._vm.vm_compare(*pair) or b"").decode()
+        if (source := self.before_optimiser) and not self.suspicion and self.seconds <= allowance:
+            source.finish(math.inf, cores, lambda place, _: report(place, self.seconds))
+            self.suspicion, self.before_optimiser = source.suspicion and f"before the optimiser, {source.suspicion}", None
 
     def _run(self, shares: Sequence[Array], allowance: float) -> None:
         while len(self._workers) < len(shares):

@@ -9,7 +9,6 @@ from unittest.mock import patch
 import numpy as np
 
 from irguard.emulator import Machine
-from irguard.emulator.first_tier import Conditions
 from irguard.emulator.memory.journal import Journal
 from irguard.kernel.arrays import BFLOAT16
 from irguard.model import LaunchError
@@ -26,8 +25,7 @@ def natively(machine, launch, cores=1):
         dispatch = machine.preview(launch)
     except LaunchError:
         return "it cannot start", None
-    conditions = Conditions(machine._written, machine._checks is not None, False, machine.step_budget)
-    if isinstance(attempt := attempt_at(dispatch, conditions), str):
+    if isinstance(attempt := attempt_at(dispatch, machine.conditions), str):
         return attempt, None
     attempt.finish(float("inf"), cores, lambda *_: None)
     if attempt.suspicion:

@@ -228,7 +228,8 @@ def _unbounded(b: Builder) -> tuple[Function, int, int]:
 def saturate(b: Builder) -> Value:
     exact, low, high = _unbounded(b)
     wrap, dtype = wrapping(width(b, b.type)), np.int64 if low else np.uint64
-    return b.compute(lambda x, y: wrap(exact(x, y).clip(low, high).astype(dtype)), *b.args)
+    name = b.stem.removeprefix("llvm.")
+    return b.compute(Named(name, lambda x, y: wrap(exact(x, y).clip(low, high).astype(dtype))), *b.args)
 
 
 @instruction(*[f"llvm.{sign}{name}.with.overflow" for sign in "su" for name in ("add", "sub", "mul")])
