@@ -168,6 +168,13 @@ def _absolute(a: Assembler, call: Call, x: Bytes) -> Bytes:
     return call.wrapped(a, a.compute("smax", *words, a.compute("sub", ZERO, *words)))
 
 
+@lowers_elements("bitreverse")
+def _reverse_bits(a: Assembler, call: Call, x: Bytes) -> Bytes:
+    if call.bits() == 64:
+        raise Lacking(f"`bitreverse` on {call.type}")
+    return call.wrapped(a, a.compute("reverse_and_shift", a.word(x), a.constant(32 - call.bits())))
+
+
 @lowers_elements("funnel")
 def _funnel_shift(a: Assembler, call: Call, high: Bytes, low: Bytes, amount: Bytes) -> Bytes:
     if call.bits() != 32:

@@ -55,7 +55,8 @@ class Assembler:
         """The same in each wave."""
         self.launch_values: list[LaunchValue] = []
         self.tables: list[int] = []
-        self.numpy_loops: list[np.ufunc] = []
+        self.numpy_loops: dict[tuple[np.ufunc, str], int] = {}
+        """The place of each function, with a signature such as `ff->f`."""
         self._planes_of: dict[int, Plane] = {0: ZERO}
         self._widths = [0]
         """For each plane, how many of its low bytes may be other than zero."""

@@ -124,7 +124,10 @@ class NativeLaunch:
             self.suspicion = self.suspicion or (self._vm.vm_compare(*pair) or b"").decode()
         if (source := self.before_optimiser) and not self.suspicion and self.seconds <= allowance:
             source.finish(math.inf, cores, lambda place, _: report(place, self.seconds))
-            self.suspicion, self.before_optimiser = source.suspicion and f"before the optimiser, {source.suspicion}", None
+            self.suspicion, self.before_optimiser = (
+                source.suspicion and f"before the optimiser, {source.suspicion}",
+                None,
+            )
 
     def _run(self, shares: Sequence[Array], allowance: float) -> None:
         while len(self._workers) < len(shares):

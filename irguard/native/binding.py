@@ -80,7 +80,7 @@ class Binding:
             code=code.ctypes.data,
             constants=self._keep(constants),
             tables=bytecode.tables.ctypes.data,
-            loops=self._keep(np.array([_inner_loop(function) for function in a.numpy_loops], np.uint64)),
+            loops=self._keep(np.array([_inner_loop(*each) for each in a.numpy_loops], np.uint64)),
             tensors=self._keep(np.frombuffer(b"".join(map(bytes, tensors)), np.uint8).copy()),
             extents=self._keep(np.frombuffer(b"".join(map(bytes, extents)), np.uint8).copy()),
             block_costs=block_costs.ctypes.data,
@@ -153,7 +153,7 @@ class _Ufunc(ctypes.Structure):
 
 
 @cache
-def _inner_loop(function: np.ufunc) -> tuple[int, int]:
-    """Its C function for f32, and what that is passed."""
-    fields, place = _Ufunc.from_address(id(function)), function.types.index(f"{'f' * function.nin}->f")
+def _inner_loop(function: np.ufunc, signature: str) -> tuple[int, int]:
+    """Its C function, and what that is passed."""
+    fields, place = _Ufunc.from_address(id(function)), function.types.index(signature)
     return fields.functions[place], fields.data[place] if fields.data else 0

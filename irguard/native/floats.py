@@ -49,12 +49,14 @@ def flushed(a: Assembler, value: Bytes, type: Type) -> Bytes:
     )
 
 
-def _numpy(a: Assembler, function: object, *operands: Plane) -> Plane:
-    if not isinstance(function, np.ufunc) or f"{'f' * len(operands)}->f" not in function.types:
+def _loop_of(a: Assembler, function: object, letter: str, count: int) -> int:
+    if not isinstance(function, np.ufunc) or (signature := f"{letter * count}->{letter}") not in function.types:
         raise Lacking("a function that is not one of NumPy's")
-    if function not in a.numpy_loops:
-        a.numpy_loops.append(function)
-    return a.compute("numpy", *operands, numbers=(a.numpy_loops.index(function),))
+    return a.numpy_loops.setdefault((function, signature), len(a.numpy_loops))
+
+
+def _numpy(a: Assembler, function: object, *operands: Plane) -> Plane:
+    return a.compute("numpy", *operands, numbers=(_loop_of(a, function, "f", len(operands)),))
 
 
 @lowers("flush")
@@ -70,6 +72,24 @@ def _arithmetic(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
     else:
         result = a.compute(_OWN[name], *planes) if name in _OWN else _numpy(a, function, *planes)
     return _rounded(a, result, call.type)
+
+
+@lowers_elements("in double")
+def _in_double(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
+    name, function = call.detail
+    if types.element_of(call.type) != types.F32:
+        raise Lacking(f"`{name}` on {call.type}")
+    numbers = _loop_of(a, np.sqrt if name == "rsqrt" else function, "d", len(operands)), name == "rsqrt"
+    return low_bytes(a.compute("numpy64", *map(a.word, operands), numbers=numbers), 4)
+
+
+@lowers("reduce")
+def _reduce_in_order(a: Assembler, call: Call) -> Bytes:
+    counts = (types.count_of(value.type) for value in call.operation.inputs)
+    total, *others = chain.from_iterable(map(split, call.args, counts))
+    for x in others:
+        total = _rounded(a, a.compute(call.detail, as_f32(a, total, call.type), as_f32(a, x, call.type)), call.type)
+    return total
 
 
 @lowers_elements("fma")

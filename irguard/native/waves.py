@@ -156,7 +156,7 @@ def _multiply_add(a: Assembler, call: Call) -> Bytes:
     columns, y_steps = _layout_of(call.operation.inputs[1], y, call.wave_size)
     height, width = len(rows), len(columns)
     is_tiled = not height % TILE_ROWS and not width % TILE_COLUMNS and (columns == np.arange(width)).all()
-    is_whole = len(x_steps) == len(y_steps) and height * width == len(addend) * call.wave_size
+    is_whole = len(x_steps) == len(y_steps) and height * width == min(len(addend), MOST_SOURCES) * call.wave_size
     if not is_tiled or not is_whole or types.element_of(call.type) != types.F32:
         raise Lacking("a matrix product of this form")
     numbers = [len(x), height, width, len(x_steps), a.table(np.concatenate([rows, x_steps, y_steps]))]

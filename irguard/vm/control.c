@@ -149,11 +149,7 @@ Suspicion vm_run(Worker *w, const int64_t *places, int64_t count, int64_t limit)
 }
 
 void vm_free(Worker *w) {
-  for (int tensor = 0; w->pages && tensor < w->launch->tensor_count; tensor++) {
-    int64_t last = w->launch->tensors[tensor].size >> PAGE_SHIFT;
-    for (int64_t page = 0; w->pages[tensor] && page <= last; page++) free(w->pages[tensor][page].writers);
-    free(w->pages[tensor]);
-  }
+  free_pages(w);
   void *parts[] = {w->edges_taken, w->tensors_read, w->planes, w->pending, w->pending_counts, w->lds,
                    w->lds_writers, w->lds_readers,  w->pages,  w->queues,  w};
   for (size_t part = 0; part < sizeof parts / sizeof *parts; part++) free(parts[part]);

@@ -1,6 +1,4 @@
 /* Floating-point arithmetic in f32, and its checks. Nothing may be fused or reordered: the bits must be NumPy's. */
-#include <math.h>
-
 #include "vm.h"
 
 static const uint32_t SIGN = 0x80000000, INFINITE = 0x7F800000;
@@ -78,6 +76,22 @@ OPERATION(numpy) {
   for (int input = 0; input < it->inputs; input++) arrays[input] = (char *)INPUT(input);
   arrays[it->inputs] = (char *)OUTPUT(0);
   loop->run(arrays, &count, strides, loop->data);
+  return NULL;
+}
+
+/* The same in f64, as the device library's functions are. If the second number is set, it gives the reciprocal. */
+OPERATION(numpy64) {
+  const NumpyLoop *loop = &w->launch->loops[NUMBER(0)];
+  double numbers[3][MOST_LANES], *results = numbers[it->inputs];
+  char *arrays[3] = {(char *)numbers[0], (char *)numbers[1], (char *)numbers[2]};
+  intptr_t count = w->lanes, strides[3] = {sizeof(double), sizeof(double), sizeof(double)};
+  for (int input = 0; input < it->inputs; input++) {
+    const uint32_t *x = INPUT(input);
+    EACH_LANE(i) numbers[input][i] = as_float(x[i]);
+  }
+  loop->run(arrays, &count, strides, loop->data);
+  uint32_t *out = OUTPUT(0), is_inverted = NUMBER(1);
+  EACH_LANE(i) out[i] = as_bits(is_inverted ? 1 / results[i] : results[i]);
   return NULL;
 }
 

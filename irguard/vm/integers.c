@@ -49,6 +49,10 @@ BINARY(smin, (int32_t)x < (int32_t)y ? x : y)
 BINARY(smax, (int32_t)x > (int32_t)y ? x : y)
 BINARY(count_bits_and_add, __builtin_popcount(x) + y)
 
+static inline uint32_t swapped(uint32_t x, uint32_t mask, int distance) { return (x & mask) << distance | (x >> distance & mask); }
+
+BINARY(reverse_and_shift, swapped(swapped(swapped(__builtin_bswap32(x), 0x0F0F0F0F, 4), 0x33333333, 2), 0x55555555, 1) >> y)
+
 WIDE_BINARY(add, x + y)
 WIDE_BINARY(sub, x - y)
 WIDE_BINARY(mul, x * y)

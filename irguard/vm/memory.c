@@ -67,13 +67,34 @@ static bool touches(const Worker *w, int wave) {
 ALWAYS_INLINE Suspicion load_unwritten(Worker *w, const Instruction *it, const Tensor *tensor, int size) {
   uint32_t *planes[MOST_WORDS];
   find_planes(w, it, planes, size);
-  for (int i = 0, lanes = w->lanes; i < lanes; i++) {
-    if (!w->touching[i]) continue;
-    const uint8_t *bytes = (const uint8_t *)w->addresses[i];
-    if (!holds_data(tensor, bytes - tensor->bytes, size)) return "a read of never-written memory";
-    to_lane(planes, i, bytes, size);
-  }
+  for (int i = 0; tensor->history && i < w->lanes; i++)
+    if (w->touching[i] && !holds_data(tensor, w->addresses[i] - (int64_t)tensor->bytes, size))
+      return "a read of never-written memory";
+  for (int i = 0, lanes = w->lanes; i < lanes; i++)
+    if (w->touching[i]) to_lane(planes, i, (const uint8_t *)w->addresses[i], size);
   return NULL;
+}
+
+/* A short cut for what elementwise kernels do. It gives the page if all of a wave's lanes lie side by side in one, on
+ * cells that nobody has written and no other wave has read. */
+static Page *page_of_fresh_run(Worker *w, int wave, int index, int size, Viewpoint view) {
+  const Tensor *tensor = &w->launch->tensors[index];
+  int lanes = w->launch->wave_size, first = wave * lanes;
+  int64_t offset = w->addresses[first] - (int64_t)tensor->bytes, apart = 0;
+  uint32_t is_taken = 0;
+  for (int lane = 0; lane < lanes; lane++)
+    apart |= w->addresses[first + lane] - w->addresses[first] - lane * size, is_taken |= ~w->touching[first + lane];
+  if (apart || is_taken || offset % PAGE_BYTES + lanes * size > PAGE_BYTES) return NULL;
+  Page *page = page_at(w, index, offset);
+  int start = offset % PAGE_BYTES >> tensor->cell_shift, end = start + (lanes * size >> tensor->cell_shift);
+  for (int cell = start; page && cell < end; cell++) is_taken |= page->writers[cell];
+  for (int cell = start; page && page->readers && cell < end; cell++)
+    is_taken |= (page->readers[cell] != 0) & (page->readers[cell] != view.own);
+  return is_taken ? NULL : page;
+}
+
+static void stamp_run(Stamp *stamps, int64_t offset, int bytes, int shift, Stamp stamp) {
+  for (int cell = 0; cell < bytes >> shift; cell++) stamps[(offset % PAGE_BYTES >> shift) + cell] = stamp;
 }
 
 ALWAYS_INLINE Suspicion load_stamped(Worker *w, const Instruction *it, int index, int size) {
@@ -83,6 +104,15 @@ ALWAYS_INLINE Suspicion load_stamped(Worker *w, const Instruction *it, int index
   find_planes(w, it, planes, size);
   for (int wave = 0; wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, true);
+    Page *whole = page_of_fresh_run(w, wave, index, size, view);
+    if (whole) {
+      int lanes = w->launch->wave_size, first = wave * lanes;
+      int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
+      if (!holds_data(tensor, offset, lanes * size)) return "a read of never-written memory";
+      stamp_run(whole->readers, offset, lanes * size, shift, view.own);
+      for (int lane = 0; lane < lanes; lane++) to_lane(planes, first + lane, tensor->bytes + offset + lane * size, size);
+      continue;
+    }
     EACH_TOUCHING_LANE(i, wave) {
       uint8_t bytes[4 * MOST_WORDS];
       for (int done = 0; done < size; done += cell) {
@@ -120,8 +150,17 @@ ALWAYS_INLINE Suspicion store_stamped(Worker *w, const Instruction *it, int inde
   find_planes(w, it, planes, size);
   for (int wave = 0; wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, true);
+    uint32_t words[MOST_WORDS];
+    Page *whole = page_of_fresh_run(w, wave, index, size, view);
+    if (whole) {
+      int lanes = w->launch->wave_size, first = wave * lanes;
+      int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
+      stamp_run(whole->writers, offset, lanes * size, shift, view.own);
+      uint8_t *bytes = whole->bytes + offset % PAGE_BYTES;
+      for (int lane = 0; lane < lanes; lane++) from_lane(planes, first + lane, words, size), memcpy(bytes + lane * size, words, size);
+      continue;
+    }
     EACH_TOUCHING_LANE(i, wave) {
-      uint32_t words[MOST_WORDS];
       from_lane(planes, i, words, size);
       for (int done = 0; done < size; done += cell) {
         int64_t offset = w->addresses[i] - (int64_t)tensor->bytes + done, within = offset % PAGE_BYTES;

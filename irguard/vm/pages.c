@@ -1,5 +1,7 @@
 /* What a worker has read and written in each tensor: comparing that with another worker's, and making it real. */
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "stamps.h"
 
@@ -7,11 +9,46 @@
   for (int64_t number = 0; (w)->pages[index] && number <= (w)->launch->tensors[index].size >> PAGE_SHIFT; number++) \
     for (Page *page = &(w)->pages[index][number]; page && page->writers; page = NULL)
 
+/* Pages are cut from chunks, and some chunks are kept for the next launch: fresh memory costs more than filling it. */
+enum { CHUNK_BYTES = 1 << 21, CHUNK_HEADER = 64, MOST_SPARE_CHUNKS = 64 };
+struct Chunk {
+  Chunk *next;
+  size_t used;
+};
+static Chunk *spare_chunks[MOST_SPARE_CHUNKS];
+static int spare_count;
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *allocate(Worker *w, size_t bytes) {
+  if (!w->chunks || w->chunks->used + bytes > CHUNK_BYTES) {
+    pthread_mutex_lock(&spares_lock);
+    Chunk *chunk = spare_count ? spare_chunks[--spare_count] : NULL;
+    pthread_mutex_unlock(&spares_lock);
+    if (!chunk && !(chunk = aligned_alloc(CHUNK_BYTES, CHUNK_BYTES))) return NULL;
+    if (w->chunks) madvise(chunk, CHUNK_BYTES, MADV_HUGEPAGE);
+    *chunk = (Chunk){w->chunks, CHUNK_HEADER};
+    w->chunks = chunk;
+  }
+  w->chunks->used += bytes;
+  return (char *)w->chunks + w->chunks->used - bytes;
+}
+
+void free_pages(Worker *w) {
+  for (int tensor = 0; w->pages && tensor < w->launch->tensor_count; tensor++) free(w->pages[tensor]);
+  pthread_mutex_lock(&spares_lock);
+  for (Chunk *chunk; (chunk = w->chunks);) {
+    w->chunks = chunk->next;
+    if (spare_count < MOST_SPARE_CHUNKS) spare_chunks[spare_count++] = chunk;
+    else free(chunk);
+  }
+  pthread_mutex_unlock(&spares_lock);
+}
+
 Page *new_page(Worker *w, int index, int64_t number) {
   const Tensor *tensor = &w->launch->tensors[index];
   if (!w->pages[index] && !(w->pages[index] = calloc((tensor->size >> PAGE_SHIFT) + 1, sizeof(Page)))) return NULL;
   size_t cells = PAGE_BYTES >> tensor->cell_shift, stamps = tensor->notes_reads ? 2 * cells : cells;
-  Stamp *block = malloc(stamps * sizeof(Stamp) + (tensor->is_written ? PAGE_BYTES : 0));
+  Stamp *block = allocate(w, stamps * sizeof(Stamp) + (tensor->is_written ? PAGE_BYTES : 0));
   if (!block) return NULL;
   memset(block, 0, stamps * sizeof(Stamp));
   w->pages[index][number] = (Page){block, tensor->notes_reads ? block + cells : NULL, (uint8_t *)(block + stamps)};

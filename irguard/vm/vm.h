@@ -17,6 +17,7 @@ enum { MOST_LANES = 1024, MOST_WAVES = 32, WIDEST_WAVE = 64, MOST_LEVELS = 4, MO
 typedef const char *Suspicion;
 
 typedef struct Worker Worker;
+typedef struct Chunk Chunk;
 typedef struct Instruction Instruction;
 
 struct Instruction {
@@ -113,6 +114,7 @@ struct Worker {
   uint8_t *lds;
   Stamp *lds_writers, *lds_readers;
   Page **pages;
+  Chunk *chunks;
   CopyQueue *queues;
 
   /* The current access: each lane's address, and a mask of the lanes that touch memory. */
@@ -160,6 +162,7 @@ void land_all_copies(Worker *w);
 
 /* pages.c */
 Page *new_page(Worker *w, int tensor, int64_t number);
+void free_pages(Worker *w);
 
 /* NULL if there is not the memory. */
 static inline Page *page_at(Worker *w, int tensor, int64_t offset) {

@@ -1,7 +1,15 @@
 /* What a wave's lanes do together. */
 #include "vm.h"
 
-enum { MOST_SOURCES = 64, TILE_ROWS = 8, TILE_COLUMNS = 16 };
+/* A tile of a matrix product is eight of the CPU's vectors. */
+#if defined __AVX512F__
+enum { VECTOR = 16 };
+#elif defined __AVX__
+enum { VECTOR = 8 };
+#else
+enum { VECTOR = 4 };
+#endif
+enum { MOST_SOURCES = 64, TILE_COLUMNS = 16, TILE_ROWS = VECTOR / 2, PARTS = TILE_COLUMNS / VECTOR };
 
 static const Suspicion PARTIAL_WAVE = "only some lanes of a wave are active";
 
@@ -79,37 +87,42 @@ SHUFFLE(shuffle4, uint32_t)
 SHUFFLE(shuffle2, uint16_t)
 SHUFFLE(shuffle1, uint8_t)
 
-typedef float Row __attribute__((vector_size(TILE_COLUMNS * sizeof(float)), aligned(4)));
+typedef float Vector __attribute__((vector_size(VECTOR * sizeof(float)), aligned(4)));
+
+#define EACH_VECTOR(row, part) \
+  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) _Pragma("GCC unroll 4") for (int part = 0; part < PARTS; part++)
 
 /* A(i, k) is at `a[rows[i] + a_steps[k]]`, and B's row k starts at `b[b_steps[k]]`. The sum goes in the order of k. */
 static inline void multiply_tile(const float *a, const int32_t *rows, const int32_t *a_steps, const float *b,
-                                 const int32_t *b_steps, int depth, Row *tile) {
-  Row sums[TILE_ROWS] = {0};
+                                 const int32_t *b_steps, int depth, Vector tile[TILE_ROWS][PARTS]) {
+  Vector sums[TILE_ROWS][PARTS] = {0};
   for (int k = 0; k < depth; k++) {
-    Row b_row = *(const Row *)(b + b_steps[k]);
+    const Vector *b_row = (const Vector *)(b + b_steps[k]);
     const float *column = a + a_steps[k];
-    _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) sums[row] += column[rows[row]] * b_row;
+    EACH_VECTOR(row, part) sums[row][part] += column[rows[row]] * b_row[part];
   }
-  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) tile[row] = sums[row];
+  EACH_VECTOR(row, part) tile[row][part] = sums[row][part];
 }
 
 /* D = A B + C. The inputs are the planes of A, B and C, and D goes row after row through the lanes of each output.
  * Numbers: how many planes A has, the rows, the columns, the depth, and where the tables have `rows` and both steps. */
 OPERATION(multiply_add) {
-  float a[MOST_SOURCES * WIDEST_WAVE], b[MOST_SOURCES * WIDEST_WAVE];
+  _Alignas(64) float a[MOST_SOURCES * WIDEST_WAVE], b[MOST_SOURCES * WIDEST_WAVE];
   int a_planes = NUMBER(0), b_planes = it->inputs - it->outputs - a_planes;
   int height = NUMBER(1), width = NUMBER(2), depth = NUMBER(3), wave_shift = __builtin_ctz(w->launch->wave_size);
   const int32_t *rows = w->launch->tables + NUMBER(4), *a_steps = rows + height, *b_steps = a_steps + depth;
   if (w->has_partial_wave) return PARTIAL_WAVE;
+  uint32_t *outputs[MOST_SOURCES], *addends[MOST_SOURCES];
+  for (int plane = 0; plane < it->outputs; plane++) outputs[plane] = OUTPUT(plane), addends[plane] = INPUT(a_planes + b_planes + plane);
   EACH_ACTIVE_WAVE(first) {
     collect(w, it, 0, a_planes, first, a), collect(w, it, a_planes, b_planes, first, b);
     for (int top = 0; top < height; top += TILE_ROWS) {
       for (int left = 0; left < width; left += TILE_COLUMNS) {
-        Row tile[TILE_ROWS];
+        Vector tile[TILE_ROWS][PARTS];
         multiply_tile(a, rows + top, a_steps, b + left, b_steps, depth, tile);
-        for (int row = 0; row < TILE_ROWS; row++) {
+        EACH_VECTOR(row, part) {
           int place = (top + row) * width + left, plane = place >> wave_shift, lane = first + (place & (size - 1));
-          *(Row *)(OUTPUT(plane) + lane) = tile[row] + *(const Row *)(INPUT(a_planes + b_planes + plane) + lane);
+          ((Vector *)(outputs[plane] + lane))[part] = tile[row][part] + ((Vector *)(addends[plane] + lane))[part];
         }
       }
     }
@@ -130,9 +143,9 @@ void vm_multiply(const float *a, const float *b_transposed, const int64_t (*pair
       for (int column = 0; column < width; column++) b[k * width + column] = columns[column * depth + k];
     for (int top = 0; top < height; top += TILE_ROWS) {
       for (int left = 0; left < width; left += TILE_COLUMNS) {
-        Row tile[TILE_ROWS];
+        Vector tile[TILE_ROWS][PARTS];
         multiply_tile(a + pairs[pair][0] * height * depth, rows + top, a_steps, b + left, b_steps, depth, tile);
-        for (int row = 0; row < TILE_ROWS; row++) *(Row *)(products + (top + row) * width + left) = tile[row];
+        EACH_VECTOR(row, part)((Vector *)(products + (top + row) * width + left))[part] = tile[row][part];
       }
     }
   }

@@ -13,6 +13,7 @@ import numpy as np
 from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, signed
 from irguard.kernel.builder import Builder, instruction
+from irguard.kernel.named import Named
 from irguard.kernel.operations import Value
 
 
@@ -103,8 +104,12 @@ def _function_name(b: Builder) -> str:
 
 @instruction(*_for_each_type(_MATH))
 def math_function(b: Builder) -> Value:
-    function = _MATH[_function_name(b)]
-    return b.arithmetic(lambda *xs: function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype), *b.args)
+    function = _MATH[name := _function_name(b)]
+
+    def in_double(*xs: Array) -> Array:
+        return function(*(x.astype(np.float64) for x in xs)).astype(xs[0].dtype)
+
+    return b.arithmetic(Named("in double", in_double, (name, function)), *b.args)
 
 
 @instruction("__ocml_pown_f*")

@@ -132,21 +132,22 @@ def is_class(b: Builder) -> Value:
     return b.emit("llvm.amdgcn.class", b.type, *b.args)
 
 
-_REDUCTIONS: dict[str, Function] = {
-    "fadd": np.add,
-    "fmul": np.multiply,
-    "fmin": EXTREMES["minnum"],
-    "fmax": EXTREMES["maxnum"],
-    "fminimum": EXTREMES["minimum"],
-    "fmaximum": EXTREMES["maximum"],
+_REDUCTIONS = {
+    "fadd": "fadd",
+    "fmul": "fmul",
+    "fmin": "minnum",
+    "fmax": "maxnum",
+    "fminimum": "minimum",
+    "fmaximum": "maximum",
 }
 
 
 @instruction(*[f"llvm.vector.reduce.{name}" for name in _REDUCTIONS])
 def reduce_in_order(b: Builder) -> Value:
-    function = _in_single(_REDUCTIONS[b.stem.rpartition(".")[2]], dtype_of(b.type))
+    name = _REDUCTIONS[b.stem.rpartition(".")[2]]
+    function = _in_single(EXTREMES.get(name) or _OPERATORS[name], dtype_of(b.type))
 
     def fold(*args: Array) -> Array:
         return reduce(function, [arg[..., index : index + 1] for arg in args for index in range(arg.shape[3])])
 
-    return b.arithmetic(fold, *b.args, flow=Spread.LANE)
+    return b.arithmetic(Named("reduce", fold, name), *b.args, flow=Spread.LANE)

@@ -199,7 +199,7 @@ def reverse(b: Builder) -> Value:
         turned: Array = np.packbits(bits, axis=-1, bitorder=order).view(unsigned(x).dtype) >> spare
         return turned.view(x.dtype)
 
-    return b.compute(turn, *b.args, flow=Moves())
+    return b.compute(Named(b.stem.removeprefix("llvm."), turn), *b.args, flow=Moves())
 
 
 @instruction("llvm.fshl", "llvm.fshr")
