@@ -164,6 +164,13 @@ def test_a_tensor_that_data_indexes_must_be_within_reach(index, axes, wraps):
     assert ["index of 2,048 or more" in message for message in messages] == [True] * wraps
 
 
+@pytest.mark.parametrize(("divisor", "count"), [("3", 1), ("%e", 0)])
+def test_a_quotient_of_two_unknowns_is_no_index(divisor, count):
+    quotient = f"%e = load i32, gptr %table\n%s = add i32 %e, %tid\n%q = sdiv i32 %s, {divisor}"
+    tensors = [Extent("x", X, 16 * GIB, ((4096, 4 << 20), (1 << 20, 4))), Extent("table", TABLE, 4)]
+    assert len([*overflows_by_data(launch_of(f"{quotient}\n%i = mul i32 %q, 1048576\n{STORE}"), tensors)]) == count
+
+
 @pytest.mark.parametrize(("rows", "within_row", "first"), [(3, "0", None), (4, "0", 3), (3, "%tid", 2)])
 def test_the_end_of_the_last_row_counts_only_if_it_is_reached_in_32_bits(rows, within_row, first):
     launch = launch_of(

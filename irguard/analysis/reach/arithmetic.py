@@ -77,7 +77,9 @@ def _divide(at: Operation, bits: int, value: Linear, divisor: Linear) -> Linear 
     if value.tensors:
         return Linear()  # the high half of an address, for which the low half stands
     if divisor.terms or (bits < 64 and divisor.is_fixed and divisor.constant >= _HASH_DIVISOR):
-        return Linear.varying(min(value.largest, bound) / max(divisor.constant, 1), value.is_data)
+        # A quotient of two unknowns, such as a round by a count of rows, is no index that data chooses freely.
+        is_data = value.is_data and not divisor.terms
+        return Linear.varying(min(value.largest, bound) / max(divisor.constant, 1), is_data)
     return value.read(bound, at).over(divisor, bound)
 
 
