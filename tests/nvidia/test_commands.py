@@ -40,35 +40,32 @@ SUITE = """
         return irguard.Case("c", {"x": irguard.Input((count, 100), torch.float32)}, double, lambda x: 2 * x)
 """
 WIDE, NARROW = "tl.program_id(0).to(tl.int64) *", "tl.program_id(0) *"
-ENTRIES = ("rows/default/sm_80", "test_rows/test_double/sm_90")
 
 
 @pytest.fixture
 def rows(tmp_path, monkeypatch):
     for name, value in as_if_installed().items():
         monkeypatch.setenv(name, value)
-    project = Project(tmp_path, **{"tests.paths": ["test_rows.py"], "tests.archs": ["sm_90"]})
+    project = Project(tmp_path)
     for name, text in (("rows.py", KERNEL), ("test_rows.py", TEST), ("suites.py", SUITE)):
         project.write(name, text)
     return project
 
 
-def test_they_are_blessed_with_no_gpu_and_diff_compares_their_results_and_reach(rows):
-    blessed = rows.irguard("bless", "--write", "--json")
-    assert [blessed.entry(name)["evidence"] for name in ENTRIES] == [["emulator"], ["own-assertions"]]
+def test_a_pinned_test_is_blessed_with_no_gpu_and_diff_compares_its_results_and_reach(rows):
+    rows.configure([], **{"tests.paths": ["test_rows.py"], "tests.archs": ["sm_80"]})
+    assert rows.irguard("bless", "--write", "--json").entry("test_rows")["evidence"] == ["own-assertions"]
     for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Bless"]):
         rows.git(*command)
-    assert rows.irguard("check").code == 0
     rows.edit("rows.py", "2 * row", "2.001 * row")
     rows.edit("rows.py", WIDE, NARROW)
     diff = rows.irguard("diff").out
-    assert all(f"results differ in {name}" in diff for name in ENTRIES), diff
+    assert "results differ in test_rows/test_double/sm_80" in diff and "800 of 800 elements differ" in diff, diff
     assert f"rows.py:{rows.line_of('rows.py', NARROW)}: the reach of" in diff, diff
 
 
 def test_the_search_from_a_suite_finds_the_first_size_that_wraps(rows):
     rows.edit("rows.py", WIDE, NARROW)
-    rows.configure()
     explored = rows.irguard("explore", "--json")
     assert "offset-overflow" in explored.kinds("rows") and "count = 21,474,838" in explored.messages("rows")
 

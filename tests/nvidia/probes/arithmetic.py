@@ -58,13 +58,13 @@ def _convert(a, outs, N: tl.constexpr, ROUNDING: tl.constexpr, LOW: tl.constexpr
         tl.store(outs[place] + tl.arange(0, N), x.to(outs[place].dtype.element_ty, fp_downcast_rounding=ROUNDING))
 
 
-def convert(source, targets, rounding=None, limits=(0, 0), bound=BITS):
+def convert(source, targets, rounding=None, limits=(0, 0)):
     is_fp8 = source.is_floating_point and source.itemsize == 1
     x = torch.arange(N).to(torch.uint8).view(source).cuda() if is_fp8 else operands(source, N)[0]
     outs = tuple(zeros(target, N) for target in targets)
     _convert[(1,)](x, outs, N, rounding, *limits)
     for target, out in zip(targets, outs, strict=True):
-        yield name_of(target), out, bound
+        yield name_of(target), out, BITS
 
 
 for each in INTEGERS:
@@ -80,8 +80,7 @@ for each in FLOATS[:3]:
     fp8 = (torch.float8_e4m3fn, torch.float8_e5m2)
     add(f"convert_{name_of(each)}_to_fp8", convert, each, fp8, archs=("sm_90",))
 add("convert_float8_e4m3fn", convert, torch.float8_e4m3fn, FLOATS[:3], archs=("sm_90",))
-# Triton 3.6 and 3.9 make other NaNs of these.
-add("convert_float8_e5m2", convert, torch.float8_e5m2, FLOATS[:3], bound=VALUES)
+add("convert_float8_e5m2", convert, torch.float8_e5m2, FLOATS[:3])
 add("convert_to_e5m2_by_bits", convert, torch.float16, (torch.float8_e5m2,), limits=(-9, 9), archs=("sm_80",))
 
 
