@@ -61,7 +61,7 @@ def of_each_wave(context: Context, x: Array, lanes: Array = EVERYWHERE) -> Array
     waves = waves_of(lanes)
     if x.shape[1] > 1 and waves.shape[1] > 1:
         x = np.where(waves, x, np.take_along_axis(x, waves.argmax(axis=1, keepdims=True), axis=1))
-    groups = waves.any(axis=1, keepdims=True)
+    groups = np.asarray(waves.any(axis=1, keepdims=True))
     return compact(np.where(groups, x, x[groups.argmax()]) if min(len(x), len(groups)) > 1 else x)
 
 

@@ -86,7 +86,7 @@ class NamedBarriers:
                     self._completed[group, index] += 1
             barrier.arrived = 0
             for observer in self._observers:
-                observer.complete_phase(number, self._only((group, 0)).any(axis=1, keepdims=True))
+                observer.complete_phase(number, self._only((group, 0))[:, :1])
 
     def _only(self, wave: Wave) -> Array:
         mask = np.zeros((*self._context.shape[:2], 1, 1), bool)

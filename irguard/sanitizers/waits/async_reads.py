@@ -89,7 +89,7 @@ class AsyncReads(Sanitizer):
         # [g, w, v]: whether wave w cannot tell that the read of wave v has ended.
         is_open = read.ended.reshape(groups, 1, width) >= known
         team = ASYNC_READERS[read.counter]
-        is_open = is_open[..., : width - width % team].reshape(groups, width, -1, team).all(axis=3)
+        is_open = np.asarray(is_open[..., : width - width % team].reshape(groups, width, -1, team).all(axis=3))
         for place in np.flatnonzero(is_open.any(axis=(0, 1))):
             if (writers := write.mask & is_open[:, :, place, None, None]).any():
                 self._compare(write, writers, read, np.arange(width).reshape(1, -1, 1, 1) // team == place)

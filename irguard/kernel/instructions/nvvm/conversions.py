@@ -133,7 +133,7 @@ def llvm_to_float(b: Builder) -> Value:
 
 
 @NVIDIA.instruction("fptosi", "fptoui")
-def llvm_to_integer(b: Builder) -> Value:
+def llvm_to_integer(b: Builder) -> Value | None:
     """There are no registers of 8 bits, so such a result is the low half of one of 16."""
     bits = types.element_of(b.type).bits
     if bits not in (8, 16, 32, 64):

@@ -58,8 +58,11 @@ def _apply(p: Ptx, type: types.Type, count: int, function: Function) -> None:
 
 
 @statement("fma", "rcp", "sqrt")
-def rounded(p: Ptx, type: types.Type | None = None) -> None:
-    type = type or FLOATS[p.need(*FLOATS)]
+def only_for_floats(p: Ptx) -> None:
+    rounded(p, FLOATS[p.need(*FLOATS)])
+
+
+def rounded(p: Ptx, type: types.Type) -> None:
     (count, function), mode = _ROUNDED[p.name], p.take(*rounding.MODES, "approx", "full")
     if (p.name, mode) == ("div", "approx"):
         _apply(p, type, 2, lambda x, y: np.where(np.abs(y) > 2.0**126, x * (1 / y * 0), x / y))

@@ -118,13 +118,13 @@ def vote(p: Ptx) -> None:
 
 @statement("redux.sync")
 def reduce(p: Ptx) -> None:
-    function, is_signed = _REDUCTIONS[p.need(*_REDUCTIONS)], p.need("b32", "u32", "s32") == "s32"
-    target, source, mask = p.operands(3)
+    name, is_signed = p.need(*_REDUCTIONS), p.need("b32", "u32", "s32") == "s32"
+    function, (target, source, mask) = _REDUCTIONS[name], p.operands(3)
 
     def run(x: Array, lanes: Array) -> Array:
         x = signed(x) if is_signed else x
         limits = np.iinfo(x.dtype)
-        neutral = {np.minimum: limits.max, np.maximum: limits.min, np.bitwise_and: ~x.dtype.type(0)}.get(function, 0)
+        neutral = {"min": limits.max, "max": limits.min, "and": ~x.dtype.type(0)}.get(name, 0)
         return unsigned(function.reduce(x, axis=2, keepdims=True, dtype=x.dtype, where=lanes, initial=neutral))
 
     p.write(target, _across(p, run, types.I32, p.read(source, types.I32), mask))

@@ -94,7 +94,8 @@ def multiply_add(p: Ptx, left: Rows, right: Rows, addend: Value) -> Value:
         return np.asarray(np.clip(total, -(2**31), 2**31 - 1) if saturates else total).astype(np.uint32)
 
     def taint(_: Sequence[Array], taints: Sequence[Array]) -> Array:
-        rows, columns = (it.matrices(x).any(axis=3, keepdims=True) for it, x in ((left, taints[0]), (right, taints[1])))
+        factors = left.matrices(taints[0]), right.matrices(taints[1])
+        rows, columns = (np.asarray(x.any(axis=3, keepdims=True)) for x in factors)
         return np.logical_or(to_registers(rows | columns.swapaxes(2, 3)), taints[2])
 
     b.add(Converge(b.site, (), orders_stores=False))

@@ -160,8 +160,8 @@ def move_matrices(p: Ptx) -> None:
         else b
     )
     # [lane, matrix, half]: which of the 256 elements of the lanes' rows that is
-    places = np.arange(256).reshape(4, 8, 8).swapaxes(1, 2 if is_transposed else 1).reshape(4, 32, 2).swapaxes(0, 1)
-    places = places[:, :count].ravel()
+    every = np.arange(256).reshape(4, 8, 8).swapaxes(1, 2 if is_transposed else 1).reshape(4, 32, 2).swapaxes(0, 1)
+    places: Array = every[:, :count].ravel()
     is_load = p.name.startswith("ld")
     if not is_load:
         places = np.resize(np.argsort(places), 256)

@@ -120,8 +120,8 @@ def copy_tile(p: Ptx) -> None:
             data = b.compute(tiles.as_loaded, copy.map, inside, loaded, type=type, flow=tiles.taint_as_loaded)
             b.add(Copy(b.site, (in_lds, data), False, type, 1, PLAIN, Counter.BULK_LOAD, False))
     b = p.b
-    size = b.compute(lambda x: -tiles.size_of(x), copy.map, type=types.I32, flow=Spread.LANE)
-    b.add(Signal(b.site, (p.address(barrier, SHARED), b.constant(types.I32, 0), size), Counter.BULK_LOAD))
+    landed = b.compute(lambda x: -tiles.size_of(x), copy.map, type=types.I32, flow=Spread.LANE)
+    b.add(Signal(b.site, (p.address(barrier, SHARED), b.constant(types.I32, 0), landed), Counter.BULK_LOAD))
 
 
 @statement("cp.reduce.async.bulk.tensor")

@@ -25,7 +25,7 @@ def _field(octets: Array, name: str) -> Array:
 
 def element_of(octets: Array) -> np.dtype:
     """Of the first map. `pieces` has checked that all agree."""
-    return tensor_map.ELEMENTS[reinterpret(octets, tensor_map.LAYOUT)["elemtype"].item(0)]
+    return tensor_map.ELEMENTS[int(reinterpret(octets, tensor_map.LAYOUT)["elemtype"].item(0))]
 
 
 def size_of(octets: Array) -> Array:
@@ -36,7 +36,7 @@ def size_of(octets: Array) -> Array:
 
 
 def _fail(context: Context, kind: Kind, fact: str, lanes: Array) -> None:
-    if (lanes := lanes.any(axis=3, keepdims=True)).any():
+    if (lanes := np.asarray(lanes.any(axis=3, keepdims=True))).any():
         context.fail(kind, f"a tile that TMA cannot copy\n{context.describe(*context.first(lanes)[:2])}: {fact}")
 
 
