@@ -23,6 +23,7 @@ from irguard.project.selection import Selection
 from irguard.project.workers import WorkRequest, worker_environment
 from irguard.render.text import printable_lines
 from irguard.store import cache_folder
+from irguard.vm import library
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
         yield Diagnosis("missing", "cache", f"{error}\nset IRGUARD_CACHE_DIR to a folder that can be written")
         return
     yield Diagnosis("ok", "cache", str(cache))
+    yield _native_engine()
     resolved = settings.load_or_default(start)
     has_entries = bool(resolved.suites or resolved.tests.paths)
     if not has_entries:
@@ -97,6 +99,13 @@ def _compilers(project: Project, usable: Mapping[str, Examined], *, has_entries:
         elif found.is_installed and not has_entries:
             text = f"it does not import, which matters only if your kernels use it\n{found.cause}"
             yield Diagnosis("note", f"{found.package} of flavor {flavor}", text)
+
+
+def _native_engine() -> Diagnosis:
+    if why_not := library.build().why_not:
+        text = f"{why_not}\nlarge launches take ten or more times as long, with the same results; install gcc or clang"
+        return Diagnosis("note", "native engine", text)
+    return Diagnosis("ok", "native engine", "built for this CPU")
 
 
 def _hip(project: Project, flavor: str, found: Examined) -> Diagnosis:

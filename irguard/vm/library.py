@@ -54,7 +54,7 @@ def _build(compiler: str) -> Build:
     command, *extra = shlex.split(compiler)
     sources = sorted(SOURCES.glob("*.[ch]"))
     features = re.search(r"(?m)^flags.*", Path("/proc/cpuinfo").read_text())
-    digest = hashlib.sha256(repr((extra, FLAGS, features and features[0])).encode())
+    digest = hashlib.sha256(repr((compiler, FLAGS, features and features[0])).encode())
     for source in sources:
         digest.update(source.read_bytes())
 

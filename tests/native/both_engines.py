@@ -52,7 +52,7 @@ def differences(one, other):
 
 def run_on_both(machine, launches, sampled=False, meter=None, journal=None, cores=1, begun=None):
     with patch.object(machine, "_first_tier", None):
-        if sampled or len({launch.stream for launch in launches}) != 1:
+        if sampled or len(launches) != 1:
             return plain_run(machine, launches, sampled, meter, journal, cores)
         reason, proved = natively(machine, launches[0])
         outcomes[reason] += 1
@@ -62,7 +62,7 @@ def run_on_both(machine, launches, sampled=False, meter=None, journal=None, core
         kernel, name = machine.kernel_of(launches[0]), launches[0].kernel
         earlier = machine._paths.taken.pop(kernel, set())
         try:
-            findings = plain_run(machine, launches[:1], False, None, own)
+            findings = plain_run(machine, launches, False, None, own)
         except LaunchError as error:
             findings = [error.finding]
     assert not findings, f"the native engine passed `{name}`, but {findings[0].message}"
@@ -71,7 +71,13 @@ def run_on_both(machine, launches, sampled=False, meter=None, journal=None, core
     assert edges == machine._paths.taken[kernel] and noted.mappings_read == own.mappings_read
     assert {mapping: _joined(runs) for mapping, runs in own.runs(writes=True).items()} == noted.runs(writes=True)
     machine._paths.taken[kernel] |= earlier
-    return run_on_both(machine, launches[1:], False, meter, None, cores) if launches[1:] else []
+    return []
+
+
+def one_by_one(machine, launches, sampled=False, *others, **named):
+    if len({launch.stream for launch in launches}) > 1:
+        return run_on_both(machine, launches, sampled, *others, **named)
+    return [finding for launch in launches for finding in run_on_both(machine, [launch], sampled, *others, **named)]
 
 
 def _joined(runs):
@@ -79,7 +85,7 @@ def _joined(runs):
 
 
 def pytest_configure():
-    Machine.run = run_on_both
+    Machine.run = one_by_one
 
 
 def pytest_terminal_summary(terminalreporter):
