@@ -70,6 +70,7 @@ class Emulator(Device):
         """A trial of a test runs on the test's card, with options of its own. `sanitize` cannot change."""
         self.options, self.computes_results = options, not options.sampled
         self._machine.skips_loops, self._machine.start_order = options.skips_loops, options.start_order
+        self._machine.has_native_rates = options.has_native_rates
         self._machine.take_coverage()
         if options.sample_budget is not None:
             self.streams = None  # a launch that is cut short does not say what it touched

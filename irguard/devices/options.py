@@ -37,6 +37,8 @@ class DeviceOptions:
 
     Otherwise a launch starts at once, and is stopped when the budget is spent.
     """
+    has_native_rates: bool = False
+    """Charge less for a launch that the native engine takes. A search, which expects findings, does not."""
     cores: int = 1
     """How many one estimated launch may use."""
     notes_coverage: bool = False

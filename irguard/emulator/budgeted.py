@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -10,7 +11,7 @@ from irguard.emulator import cost_model, launch_cache
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.clusters import workgroups_of
-from irguard.emulator.execution.dispatch import BATCH_LANES, Dispatch
+from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.first_tier import Attempt
 from irguard.emulator.launch_cache import Arguments
 from irguard.emulator.machine import Machine
@@ -74,12 +75,30 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
             journal = cache.journal()
         cores = cores if attempt else min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
         limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
+        if attempt and estimate.seconds * _slowdown(dispatches[0], attempt) > allowance:
+            attempt.finish(limit, cores, partial(machine.progress.report, "at", None, launches[0]))
+            if attempt.suspicion and (sample := _rehearsed_sample(machine, launches, allowance)).findings:
+                slow = Estimate(estimate.seconds * _slowdown(dispatches[0], attempt), estimate.is_partial)
+                return RunCost(sample.findings, excess=slow, is_sample_complete=sample.excess is None)
         cost = run_until(machine, launches, limit, journal=journal, cores=cores, begun=attempt)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
         cache.remember(arguments, dispatches[0].kernel, journal)
     return cost
+
+
+def _slowdown(dispatch: Dispatch, attempt: Attempt) -> float:
+    """Roughly how many times its price a launch takes in the interpreter."""
+    kernel, slow = dispatch.kernel, cost_model.interpreter_prices(dispatch)
+    ranks = {block.rank for loop in kernel.loops for block in loop.blocks} or range(len(kernel.blocks))
+    return sum(slow[rank] for rank in ranks) / sum(attempt.prices[rank] for rank in ranks)
+
+
+def _rehearsed_sample(machine: Machine, launches: Sequence[Launch], allowance: float) -> RunCost:
+    """A fault in the last workgroup must not have to wait for the interpreter to run all the others."""
+    with machine.rehearsing() as journal:
+        return run_until(machine, launches, allowance * _PROBE_SHARE, sampled=True, journal=journal)
 
 
 def run_until(
@@ -107,14 +126,10 @@ def _estimate(
 
     `hashing` is what it would cost to remember the launch.
     """
-    launch, blocks = dispatch.launch, dispatch.kernel.blocks
-    groups, wave_size = prod(launch.grid), machine.target.wave_size
-    lanes = groups * -(-prod(launch.block) // wave_size) * wave_size
-    batches = -(-lanes // BATCH_LANES)
+    launch, groups = dispatch.launch, prod(dispatch.launch.grid)
     dispatch.prices = attempt.prices if attempt else None
-    once_each = (
-        groups * sum(attempt.prices) if attempt else sum(cost_model.seconds(it, batches, lanes) for it in blocks)
-    )
+    prices = dispatch.prices or cost_model.interpreter_prices(dispatch)
+    once_each = groups * sum(prices)
     if not dispatch.kernel.loops and once_each <= allowance:
         return Estimate(once_each)
     tried, limit = _spread_over_grid(launch), allowance * _PROBE_SHARE
@@ -137,8 +152,8 @@ def _estimate(
     journal.undo()
     if attempt:
         return Estimate(min(meter.spent, limit) * groups / len(tried), not is_finished, fault)
-    total = sum(visits * cost_model.seconds(block, batches, lanes) for block, visits in meter.visits.items())
-    return Estimate(total / len(tried), not is_finished, fault)
+    total = sum(visits * prices[block.rank] for block, visits in meter.visits.items())
+    return Estimate(total * groups / len(tried), not is_finished, fault)
 
 
 def _spread_over_grid(launch: Launch) -> Array:

@@ -1,6 +1,7 @@
 """What emulation costs, in estimated seconds. It is counted and never timed, so it is the same on every machine."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 from typing import NoReturn
@@ -8,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from irguard.emulator.execution.batch import Batch
+from irguard.emulator.execution.dispatch import BATCH_LANES, Dispatch
 from irguard.ir import types
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Block
@@ -68,6 +70,13 @@ def seconds(block: Block, batches: float, lanes: float) -> float:
     return batches * per_batch + lanes * per_lane
 
 
+def interpreter_prices(dispatch: Dispatch) -> list[float]:
+    """For one workgroup of the launch to run each block."""
+    groups, wave_size = prod(dispatch.launch.grid), dispatch.target.wave_size
+    lanes = groups * -(-prod(dispatch.launch.block) // wave_size) * wave_size
+    return [seconds(block, -(-lanes // BATCH_LANES), lanes) / groups for block in dispatch.kernel.blocks]
+
+
 class Meter:
     """Counts the cost of the batches that it watches, and stops them when that passes the allowance."""
 
@@ -76,6 +85,7 @@ class Meter:
         self.visits: Counter[Block] = Counter()
         """How often a workgroup has entered each block."""
         self.allowance = allowance
+        self.is_clean: Callable[[], bool] = lambda: True
         self.discount = 0.0
         """How much less it has charged for the interpreter's work, because the native engine takes the launch."""
 
@@ -94,7 +104,8 @@ class Meter:
             else:
                 self.discount -= discount
                 self.spent, discount = self.spent + discount + seconds(block, 1, lanes), 0
-            if self.spent > self.allowance:
+            # What is known to be wrong is not worth more than the allowance at the interpreter's own rates.
+            if self.spent > self.allowance or (self.spent + self.discount > self.allowance and not self.is_clean()):
                 self._stop(batch.loops.open_ended(block) if batch.loops and before <= self.spent / 2 else None)
 
         batch.on_block = enter
@@ -114,5 +125,5 @@ class Meter:
 
     def _stop(self, open_ended: Finding | None) -> NoReturn:
         stopped = OverAllowance(Finding(Kind.ERROR, "the launch costs more than it is allowed"))
-        stopped.spent, stopped.open_ended = self.spent, open_ended
+        stopped.spent, stopped.open_ended = self.spent + self.discount, open_ended
         raise stopped

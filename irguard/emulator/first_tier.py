@@ -18,6 +18,8 @@ class Conditions:
     sanitizes: bool
     notes_every_read: bool
     step_budget: int
+    has_native_rates: bool
+    """Otherwise its prices are the interpreter's."""
     preview: Callable[[Launch], Dispatch]
     """For other code that is to be tried in the launch's place."""
 
@@ -38,7 +40,7 @@ class Attempt(Protocol):
         """Run these workgroups first. Like `finish`, it may stop once it has spent more than the allowance."""
 
     def finish(self, allowance: float, cores: int, report: Callable[[int, float], None]) -> None:
-        """Run the rest. Now and then `report` gets the place of the latest workgroup, and the seconds so far."""
+        """Run the rest, once. Now and then `report` gets the place of the latest workgroup, and the seconds so far."""
 
     def commit(self, journal: Journal | None) -> set[Edge]:
         """Write the results, and give the edges that were taken."""

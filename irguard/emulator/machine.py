@@ -1,8 +1,9 @@
 """The emulated GPU: its memory, its streams, and the sanitizers that watch them."""
 
+import contextlib
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
 from typing import NoReturn, Protocol
@@ -21,7 +22,7 @@ from irguard.emulator.launch_cache import LaunchCache
 from irguard.emulator.legality import admitted
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.footprint import Footprint, footprint_in
-from irguard.emulator.memory.journal import Journal
+from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
 from irguard.emulator.memory.storage import GlobalMemory
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.emulator.parallel import ParallelRun
@@ -97,6 +98,7 @@ class Machine:
         self.memory = GlobalMemory()
         self._checks = checks
         self._first_tier = first_tier
+        self.has_native_rates = True
         self.left_to_interpreter: Counter[str] = Counter()
         """For each reason, how many launches the first tier declined or gave up. With no reason, those that it ran."""
         self._resources = resources
@@ -155,7 +157,7 @@ class Machine:
     @property
     def conditions(self) -> Conditions:
         sanitizes = self._checks is not None
-        return Conditions(self._written, sanitizes, self.marks_every_read, self.step_budget, self.preview)
+        return Conditions(self._written, sanitizes, self.marks_every_read, self.step_budget, self.has_native_rates, self.preview)
 
     def attempt(self, dispatch: Dispatch) -> Attempt | None:
         """If the first tier takes the launch."""
@@ -169,7 +171,7 @@ class Machine:
     def _prove_clean(
         self, attempt: Attempt, dispatch: Dispatch, meter: Meter | None, given: Journal | None, cores: int
     ) -> bool:
-        if meter:
+        if meter and self.has_native_rates:
             meter.add(NATIVE_LAUNCH_SECONDS)
         allowance = meter.allowance - meter.spent if meter else math.inf
         attempt.finish(allowance, cores, partial(self.progress.report, "at", meter, dispatch.launch))
@@ -195,6 +197,8 @@ class Machine:
         launches, sampled = [dispatch.launch for dispatch in dispatches], dispatches[0].is_sampled
         kernels = [(dispatch.kernel, dispatch.launch) for dispatch in dispatches]
         checks = self._checks(kernels, self.memory, self._written, sampled) if self._checks else None
+        if meter and checks:
+            meter.is_clean = lambda: checks.is_clean
         watchers = [each.watch for each in (self._paths, checks, meter) if each]
         watchers.append(partial(self.progress.watch, "sampling at" if sampled else "at", meter))
         if not sampled and any(printing.prints(launch.program) for launch in launches):
@@ -229,6 +233,18 @@ class Machine:
         if self.footprints is not None:
             self.footprints += map(footprint_in, filter(None, journals.values()))
         return findings
+
+    @contextlib.contextmanager
+    def rehearsing(self) -> Iterator[Journal]:
+        """A run in this block that is given the journal leaves nothing behind but coverage."""
+        kept = self._written, self._dispatches, self.footprints
+        self._written, self._dispatches, self.footprints = WrittenBytes(), self._dispatches.copy(), None
+        journal = Journal(undoable=self.memory, undo_page_bytes=SMALL_PAGE_BYTES)
+        try:
+            yield journal
+        finally:
+            journal.undo()
+            self._written, self._dispatches, self.footprints = kept
 
     def kernel_of(self, launch: Launch) -> Kernel:
         load = load_with_skipped_loops if self.skips_loops else load_kernel

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from irguard import frontends
-from irguard.emulator.cost_model import MOST_NATIVE_STEPS
+from irguard.emulator.cost_model import MOST_NATIVE_STEPS, interpreter_prices
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.first_tier import Conditions
 from irguard.emulator.memory.journal import Journal
@@ -72,12 +72,15 @@ class NativeLaunch:
         self._dispatch, self._conditions, self._uses = dispatch, conditions, uses
         wave_size = dispatch.target.wave_size
         lanes = -(-math.prod(dispatch.launch.block) // wave_size) * wave_size
-        costs = np.ceil((bytecode.rates[:, 0] + lanes * bytecode.rates[:, 1]) * _TICKS_PER_SECOND).astype(np.int64)
+        own = bytecode.rates[:, 0] + lanes * bytecode.rates[:, 1]
+        seconds = own if conditions.has_native_rates else np.array(interpreter_prices(dispatch))
+        costs = np.ceil(seconds * _TICKS_PER_SECOND).astype(np.int64)
         self.prices = (costs / _TICKS_PER_SECOND).tolist()
         self.suspicion = ""
         self.before_optimiser: NativeLaunch | None = None
         """If the optimiser's constants may hide a wrap, this must be clean too. Its results are dropped."""
         self._workers: list[int] = []
+        self._has_finished = False
         self._probed, self._is_probe_whole = np.empty(0, np.int64), True
         with session.unwatched():
             build = library.build()
@@ -107,6 +110,9 @@ class NativeLaunch:
         self._is_probe_whole = self.seconds <= allowance
 
     def finish(self, allowance: float, cores: int, report: Callable[[int, float], None]) -> None:
+        if self._has_finished:
+            return
+        self._has_finished = True
         if not self._is_probe_whole:
             self._probed = self._probed[:0]
             _free(self._vm, self._workers, self._binding)

@@ -9,14 +9,15 @@ _PER_PLANE = 0.03e-9
 """For each lane, like the others below."""
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 _MORE = {
-    **dict.fromkeys(("load", "load_lds"), 2e-9),
-    **dict.fromkeys(("store_lds", "copy_to_lds"), 3e-9),
-    "store": 6e-9,
+    **dict.fromkeys(("load", "load_lds"), 3e-9),
+    **dict.fromkeys(("store_lds", "copy_to_lds"), 4e-9),
+    "store": 8e-9,
+    "numpy64": 8e-9,
     **dict.fromkeys(("numpy", "look_up", "permute", "shuffle4", "shuffle2", "shuffle1", *_DIVISIONS), 1e-9),
     **{f"{name}64": 3e-9 for name in _DIVISIONS},
 }
 _PER_MOVED_WORD = 0.5e-9
-_PER_PRODUCT = 0.025e-9
+_PER_PRODUCT = 0.04e-9
 
 
 def rates(instructions: Iterable[Instruction], wave_size: int) -> tuple[float, float]:

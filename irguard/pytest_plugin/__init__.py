@@ -33,6 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
     group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
+    group.addoption("--irguard-reach", action="store_true", help="list the tensor sizes at which offsets wrap")
     group.addoption("--irguard-explore", action="store_true", help="also search from each test function for a bug")
     group.addoption(
         "--irguard-explore-seconds",

@@ -43,8 +43,8 @@ def start(config: pytest.Config) -> None:
             budget=given.irguard_budget, autotune=given.irguard_autotune, setup=given.irguard_setup
         )
         options = options_for(project.tests, project.waivers_for("tests", arch))
-        options = replace(options, too_large=SkippedAsTooLarge, notes_reach=True, notes_coverage=lcov is not None)
-        options = replace(options, on_progress=partial(show_progress, config))
+        options = replace(options, too_large=SkippedAsTooLarge, notes_coverage=lcov is not None)
+        options = replace(options, notes_reach=given.irguard_reach, on_progress=partial(show_progress, config))
         device = stack.enter_context(emulated_card(project, arch, options))
     except CannotStart as error:
         raise pytest.UsageError(f"irguard: {error}") from error

@@ -32,7 +32,8 @@ _MOST_CORES = 8
 def options_for(tests: ExistingTests, waivers: tuple[Waiver, ...]) -> DeviceOptions:
     """For code that was written for a real card."""
     cores = min(len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), _MOST_CORES)
-    return DeviceOptions(waivers, is_eager=True, budget=tests.budget_or_default, estimates=True, cores=cores)
+    budget = tests.budget_or_default
+    return DeviceOptions(waivers, is_eager=True, budget=budget, estimates=True, has_native_rates=True, cores=cores)
 
 
 @contextlib.contextmanager

@@ -92,6 +92,23 @@ def test_the_same_launches_are_too_large_without_the_engine(monkeypatch):
     assert fitting() == natively and not natively[0] and natively[-1]
 
 
+@pytest.mark.parametrize("switch", ["1", "0"])
+@pytest.mark.parametrize(
+    ("last_does", "kind"),
+    [("%p = at i32 %data, 4096\n%x = load i32, gptr %p", "out-of-bounds"), ("store i32 %id, gptr %out", "race")],
+)
+def test_a_launch_that_fits_only_natively_is_not_interpreted_to_its_end(monkeypatch, switch, last_does, kind):
+    """A fault at the grid's edge shows in a sample, and one in every workgroup stops the run."""
+    monkeypatch.setenv(library.SWITCH, switch)
+    first = 39_999 if kind == "out-of-bounds" else 0
+    body = f"{PLACE}%is = icmp uge i32 %bid, {first}\nbr i1 %is, label %last, label %end\nlast:\n{last_does}\nbr label %end\nend:"
+    bench = Bench(first_tier=attempt.attempt_at)
+    launch = replace(prepare(bench, 2, kernel("gptr %data, gptr %out", body))[0], grid=(40_000, 1, 1))
+    prices = bench.machine.attempt(bench.machine.preview(launch)).prices
+    cost = budgeted.run_within(bench.machine, [launch], 1.1 * 40_000 * sum(prices) + 2e-3)
+    assert kinds(cost.findings) == [kind] and cost.excess
+
+
 @pytest.mark.slow
 def test_doctor_says_why_there_is_no_engine(project):
     assert "there is no C compiler `nothing`" in project.irguard("doctor", env={"CC": "nothing"}).out
