@@ -76,7 +76,11 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
         cores = cores if attempt else min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
         limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
         if attempt and estimate.seconds * _slowdown(dispatches[0], attempt) > allowance:
-            attempt.finish(limit, cores, partial(machine.progress.report, "at", None, launches[0]))
+            attempt.finish(
+                limit - cost_model.NATIVE_LAUNCH_SECONDS,
+                cores,
+                partial(machine.progress.report, "at", None, launches[0]),
+            )
             if attempt.suspicion and (sample := _rehearsed_sample(machine, launches, allowance)).findings:
                 slow = Estimate(estimate.seconds * _slowdown(dispatches[0], attempt), estimate.is_partial)
                 return RunCost(sample.findings, excess=slow, is_sample_complete=sample.excess is None)
@@ -135,9 +139,9 @@ def _estimate(
     tried, limit = _spread_over_grid(launch), allowance * _PROBE_SHARE
     if attempt:
         attempt.probe(tried, limit)
-        if not attempt.suspicion:
-            return Estimate(min(attempt.seconds, limit) * groups / len(tried), attempt.seconds > limit)
-    elif len(tried) == groups:
+        if not attempt.suspicion or attempt.is_over_allowance:
+            return Estimate(min(attempt.seconds, limit) * groups / len(tried), attempt.is_over_allowance)
+    if len(tried) == groups:
         limit = min(limit, hashing)  # to probe the whole grid is to run it twice, so only see if it is worth keeping
     batch = dispatch.batch(tried)
     meter, is_finished, fault = Meter(limit), False, None

@@ -27,6 +27,8 @@ _OPERATIONS_FOR_A_BRANCH = 3
 _PER_LANE = np.array([1.5e-9, 8e-8, 1.1e-9, 4e-10])
 """For each element computed, write to global memory, byte moved, and element of a matrix operand."""
 _LONGEST_BLOCK_SECONDS = 0.1
+RERUN_COST = 4
+"""How many times the steps and seconds that a run is allowed its unoptimised code may take."""
 NATIVE_LAUNCH_SECONDS = 1e-3
 MOST_NATIVE_STEPS = 2_000_000
 """A workgroup that takes more may never end. Only the interpreter can tell, so it is charged at that one's rates."""
@@ -112,10 +114,10 @@ class Meter:
         if not batch.prices:
             batch.charge = self._charge
 
-    def add(self, seconds: float) -> None:
-        self.spent += seconds
-        if self.spent > self.allowance:
-            self._stop(None)
+    def stop(self) -> NoReturn:
+        """For a run elsewhere that has used up the allowance."""
+        self.spent = max(self.spent, self.allowance)
+        self._stop(None)
 
     def _charge(self, seconds: float) -> None:
         self.spent += seconds

@@ -1,11 +1,12 @@
 """What the machine asks of an engine that is faster than the interpreter, but can only prove a launch clean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.memory.journal import Journal
+from irguard.emulator.memory.storage import Mapping
 from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Edge
@@ -16,7 +17,8 @@ from irguard.model import Launch
 class Conditions:
     written: WrittenBytes
     sanitizes: bool
-    notes_every_read: bool
+    reads_to_mark: Callable[[Dispatch], Container[Mapping]]
+    """The tensors for which the journal wants the bytes that were read."""
     step_budget: int
     has_native_rates: bool
     """Otherwise its prices are the interpreter's."""
@@ -31,13 +33,15 @@ class Attempt(Protocol):
     """Estimated seconds for a workgroup to run each block, by rank. They hold even if the interpreter takes over."""
     suspicion: str
     """Once it is set, the launch is the interpreter's."""
+    is_over_allowance: bool
+    """Whether that is the suspicion."""
 
     @property
     def seconds(self) -> float:
         """Of the workgroups that have run."""
 
     def probe(self, group_ids: Array, allowance: float) -> None:
-        """Run these workgroups first. Like `finish`, it may stop once it has spent more than the allowance."""
+        """Run these workgroups first. If they cost more than the allowance, `finish` starts again."""
 
     def finish(self, allowance: float, cores: int, report: Callable[[int, float], None]) -> None:
         """Run the rest, once. Now and then `report` gets the place of the latest workgroup, and the seconds so far."""

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
 from typing import NoReturn, Protocol
@@ -12,7 +12,7 @@ import numpy as np
 
 from irguard.analysis.loop_skipping import load_with_skipped_loops
 from irguard.emulator import printing
-from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS, Meter, OverAllowance
+from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS, RERUN_COST, Meter, OverAllowance
 from irguard.emulator.coverage import Paths
 from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.batch import Batch
@@ -20,7 +20,7 @@ from irguard.emulator.execution.dispatch import Dispatch, Watch
 from irguard.emulator.first_tier import Attempt, Conditions, FirstTier
 from irguard.emulator.launch_cache import LaunchCache
 from irguard.emulator.legality import admitted
-from irguard.emulator.memory import pointees
+from irguard.emulator.memory import pointees, storage
 from irguard.emulator.memory.footprint import Footprint, footprint_in
 from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
 from irguard.emulator.memory.storage import GlobalMemory
@@ -40,10 +40,8 @@ IDLE_POLLS = 10_000
 """How often waves may poll, while nothing changes anywhere, before that is a deadlock."""
 _IDLE_POLLS_IF_UNBOUNDED = 16
 """The same where no loop can give up by itself, so that more polls would show nothing new."""
-_RERUN_COST = 4
-"""How many times the steps and seconds that a run is allowed its unoptimised code may take."""
 _RERUN_COST_IF_STOPPED = 2
-"""The same for the seconds if the run used them up. The rerun need only get as far, and will use up its own."""
+"""For the seconds, if the run used them up. The rerun need only get as far, and will use up its own."""
 
 Rerun = Callable[[Sequence[Launch], Watch], None]
 """Runs other code in place of each launch of a run. Only that `Watch` sees it, and no budget is charged."""
@@ -99,8 +97,6 @@ class Machine:
         self._checks = checks
         self._first_tier = first_tier
         self.has_native_rates = True
-        self.left_to_interpreter: Counter[str] = Counter()
-        """For each reason, how many launches the first tier declined or gave up. With no reason, those that it ran."""
         self._resources = resources
         self._shortcuts = shortcuts
         self.skips_loops = skips_loops
@@ -148,6 +144,8 @@ class Machine:
             for place, dispatch in enumerate(dispatches):
                 attempt = begun or self.attempt(dispatch)
                 dispatch.prices = attempt.prices if attempt else None
+                if attempt and meter and self.has_native_rates:
+                    meter.spent += NATIVE_LAUNCH_SECONDS
                 if attempt and proved == place:
                     proved += self._prove_clean(attempt, dispatch, meter, journal, cores)
         if proved == len(dispatches):
@@ -157,29 +155,26 @@ class Machine:
     @property
     def conditions(self) -> Conditions:
         sanitizes = self._checks is not None
-        return Conditions(self._written, sanitizes, self.marks_every_read, self.step_budget, self.has_native_rates, self.preview)
+        return Conditions(
+            self._written, sanitizes, self._reads_to_mark, self.step_budget, self.has_native_rates, self.preview
+        )
 
     def attempt(self, dispatch: Dispatch) -> Attempt | None:
         """If the first tier takes the launch."""
-        if self._first_tier is None:
-            return None
-        if isinstance(attempt := self._first_tier(dispatch, self.conditions), str):
-            self.left_to_interpreter[attempt] += 1
-            return None
-        return attempt
+        attempt = self._first_tier(dispatch, self.conditions) if self._first_tier else None
+        return None if isinstance(attempt, str) else attempt
 
     def _prove_clean(
         self, attempt: Attempt, dispatch: Dispatch, meter: Meter | None, given: Journal | None, cores: int
     ) -> bool:
-        if meter and self.has_native_rates:
-            meter.add(NATIVE_LAUNCH_SECONDS)
         allowance = meter.allowance - meter.spent if meter else math.inf
         attempt.finish(allowance, cores, partial(self.progress.report, "at", meter, dispatch.launch))
-        self.left_to_interpreter[attempt.suspicion] += 1
+        if meter and attempt.is_over_allowance and self.has_native_rates:
+            meter.stop()  # the interpreter would take many times the allowance to get as far
         if attempt.suspicion:
             return False
         if meter:
-            meter.add(attempt.seconds)
+            meter.spent += attempt.seconds
         journal = self._journal(dispatch, given)
         self._paths.taken.setdefault(dispatch.kernel, set()).update(attempt.commit(journal))
         if self.footprints is not None and journal:
@@ -257,21 +252,25 @@ class Machine:
     def _rerun(
         self, numbers: Sequence[int], sampled: bool, meter: Meter | None, launches: Sequence[Launch], watch: Watch
     ) -> None:
-        factor = _RERUN_COST_IF_STOPPED if meter and meter.spent > meter.allowance else _RERUN_COST
+        factor = _RERUN_COST_IF_STOPPED if meter and meter.spent > meter.allowance else RERUN_COST
         again = meter and Meter(factor * (meter.allowance + meter.discount))
         watchers: list[Watch] = [watch, partial(self.progress.watch, "confirming a wrap, at", again)]
         if again:
             watchers.append(again.watch)
         dispatches = [self._dispatch(*each, sampled) for each in zip(launches, numbers, strict=True)]
-        self._finish(dict.fromkeys(dispatches, ()), watchers, step_factor=_RERUN_COST)
+        self._finish(dict.fromkeys(dispatches, ()), watchers, step_factor=RERUN_COST)
 
     def _journal(self, dispatch: Dispatch, given: Journal | None) -> Journal | None:
         if self.footprints is None:
             return given
         journal = given or Journal(marks_writes=True)
-        writable = pointees.accessible([(dispatch.kernel, dispatch.launch)], self.memory, pointees.writes)
-        journal.marks_reads_of = self.memory if self.marks_every_read else writable
+        journal.marks_reads_of = self._reads_to_mark(dispatch)
         return journal
+
+    def _reads_to_mark(self, dispatch: Dispatch) -> Container[storage.Mapping]:
+        if self.marks_every_read:
+            return self.memory
+        return pointees.accessible([(dispatch.kernel, dispatch.launch)], self.memory, pointees.writes)
 
     def _finish_share(self, dispatch: Dispatch, watchers: Sequence[Watch], journals: Sequence[Journal | None]) -> None:
         self._finish({dispatch: journals}, watchers)

@@ -96,8 +96,8 @@ class Accesses:
             first = len(self.pointees)
             self.pointees += [Pointee(root, is_in_lds) for root in known or [None]]
             self._places[key] = range(first, len(self.pointees))
-        # Only LLVM's own instructions say their alignment. The others nearly always have that of their size.
-        bits = operation.size | (operation.align if operation.site.name in ("load", "store") else 0)
+        # An access that claims no alignment nearly always has that of its size.
+        bits = operation.size | (operation.align if operation.align > 1 else 0)
         for pointee in map(self.pointees.__getitem__, self._places[key]):
             pointee.cell = min(pointee.cell, bits & -bits)
             pointee.is_read |= isinstance(operation, ops.Load)

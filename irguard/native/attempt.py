@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from irguard import frontends
-from irguard.emulator.cost_model import MOST_NATIVE_STEPS, interpreter_prices
+from irguard.emulator.cost_model import MOST_NATIVE_STEPS, RERUN_COST, interpreter_prices
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.first_tier import Conditions
 from irguard.emulator.memory.journal import Journal
@@ -76,12 +76,12 @@ class NativeLaunch:
         seconds = own if conditions.has_native_rates else np.array(interpreter_prices(dispatch))
         costs = np.ceil(seconds * _TICKS_PER_SECOND).astype(np.int64)
         self.prices = (costs / _TICKS_PER_SECOND).tolist()
-        self.suspicion = ""
+        self.suspicion, self.is_over_allowance = "", False
         self.before_optimiser: NativeLaunch | None = None
         """If the optimiser's constants may hide a wrap, this must be clean too. Its results are dropped."""
         self._workers: list[int] = []
         self._has_finished = False
-        self._probed, self._is_probe_whole = np.empty(0, np.int64), True
+        self._probed = np.empty(0, np.int64)
         with session.unwatched():
             build = library.build()
         if build.library is None:
@@ -92,7 +92,7 @@ class NativeLaunch:
         steps = min(conditions.step_budget, MOST_NATIVE_STEPS)
         try:
             self._binding = Binding(
-                self._vm, bytecode, dispatch, uses, written, costs, steps, conditions.notes_every_read
+                self._vm, bytecode, dispatch, uses, written, costs, steps, conditions.reads_to_mark(dispatch)
             )
         except LaunchError as error:
             self.suspicion = error.finding.headline
@@ -101,39 +101,40 @@ class NativeLaunch:
 
     @property
     def seconds(self) -> float:
-        return sum(int(WorkerFields.from_address(worker).cost) for worker in self._workers) / _TICKS_PER_SECOND
+        return sum(int(each.cost) for each in self._fields) / _TICKS_PER_SECOND
+
+    @property
+    def _fields(self) -> list[WorkerFields]:
+        return [WorkerFields.from_address(worker) for worker in self._workers]
 
     def probe(self, group_ids: Array, allowance: float) -> None:
         self._probed = np.ravel_multi_index(tuple(group_ids.T), self._dispatch.launch.grid, order="F")
         if not self.suspicion:
             self._run([self._probed], allowance)
-        self._is_probe_whole = self.seconds <= allowance
 
     def finish(self, allowance: float, cores: int, report: Callable[[int, float], None]) -> None:
         if self._has_finished:
             return
         self._has_finished = True
-        if not self._is_probe_whole:
-            self._probed = self._probed[:0]
+        if self.is_over_allowance:  # the probe's, which stopped inside a workgroup
+            self._probed, self.suspicion, self.is_over_allowance = self._probed[:0], "", False
             _free(self._vm, self._workers, self._binding)
-        groups, done = math.prod(self._dispatch.launch.grid), 0
-        count = 1 if self._dispatch.kernel.loops else max(int(_LEAST_SECONDS_FOR_A_THREAD / sum(self.prices)), 1)
-        while done < groups and not self.suspicion and self.seconds <= allowance:
-            each = self.seconds / max(done + len(self._probed), 1) or sum(self.prices)
-            threads = max(min(cores, int((groups - done) * each / _LEAST_SECONDS_FOR_A_THREAD)), 1) if done else 1
-            count = threads * max(int(_SECONDS_IN_A_TURN / each), 1) if done else count
-            places = np.arange(done, min(done + count, groups))
-            self._run(np.array_split(places[~np.isin(places, self._probed)], threads), allowance)
-            done += count
-            report(min(done, groups) - 1, self.seconds)
+        groups, done, count = math.prod(self._dispatch.launch.grid), 0, 1
+        each, threads = sum(self.prices), 1
+        while done < groups and not self.suspicion:
+            if done or len(self._probed) or not self._dispatch.kernel.loops:
+                each = self.seconds / sum(it.finished_groups for it in self._fields) if self._workers else each
+                threads = max(min(cores, int((groups - done) * each / _LEAST_SECONDS_FOR_A_THREAD)), 1)
+                count = threads * max(int(_SECONDS_IN_A_TURN / each), 1)
+            places = np.arange(done, done := min(done + count, groups))
+            self._run(np.array_split(np.setdiff1d(places, self._probed, assume_unique=True), threads), allowance)
+            report(done - 1, self.seconds)
         for pair in combinations(self._workers, 2):
             self.suspicion = self.suspicion or (self._vm.vm_compare(*pair) or b"").decode()
-        if (source := self.before_optimiser) and not self.suspicion and self.seconds <= allowance:
-            source.finish(math.inf, cores, lambda place, _: report(place, self.seconds))
-            self.suspicion, self.before_optimiser = (
-                source.suspicion and f"before the optimiser, {source.suspicion}",
-                None,
-            )
+        if (source := self.before_optimiser) and not self.suspicion:
+            source.finish(RERUN_COST * allowance, cores, lambda place, _: report(place, self.seconds))
+            self.suspicion = source.suspicion and f"before the optimiser, {source.suspicion}"
+        self.before_optimiser = None
 
     def _run(self, shares: Sequence[Array], allowance: float) -> None:
         while len(self._workers) < len(shares):
@@ -153,9 +154,14 @@ class NativeLaunch:
             with ThreadPoolExecutor(len(shares)) as threads:
                 results = list(threads.map(run, self._workers, shares))
         self.suspicion = next(filter(None, results), b"").decode()
+        if self.seconds > allowance or any(each.cost > limit for each in self._fields):
+            self.suspicion, self.is_over_allowance = "it costs more than it is allowed", True
 
     def commit(self, journal: Journal | None) -> set[Edge]:
-        fields = [WorkerFields.from_address(worker) for worker in self._workers]
+        fields = self._fields
+        assert not self.suspicion and sum(each.finished_groups for each in fields) == math.prod(
+            self._dispatch.launch.grid
+        )
         for place, use in enumerate(self._uses):
             mapping, written = use.mapping, self._conditions.written
             if journal and any(each.tensors_read[place] for each in fields):

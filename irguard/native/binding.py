@@ -1,6 +1,7 @@
 """A launch's arguments, as the structs that the engine reads."""
 
 import ctypes
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 from math import prod
@@ -59,7 +60,7 @@ class Binding:
         written: WrittenBytes | None,
         block_costs: Array,
         step_budget: int,
-        notes_every_read: bool,
+        reads_to_mark: Container[Mapping],
     ) -> None:
         self._kept: list[object] = [bytecode.encoded(vm), block_costs, bytecode.tables]
         launch, kernel, (code, _) = dispatch.launch, dispatch.kernel, bytecode.encoded(vm)
@@ -73,7 +74,7 @@ class Binding:
             first = bytecode.places[value.planes[0]]
             constants[first : first + len(value.planes)] = _words(batch.evaluate(value.operation))
         places = {use.mapping: place for place, use in enumerate(uses)}
-        tensors = [self._tensor(use, written, notes_every_read) for use in uses]
+        tensors = [self._tensor(use, written, reads_to_mark) for use in uses]
         extents = [_extent(pointee, dispatch, places) for pointee in bytecode.pointees]
         lds_cell = min((each.cell for each in bytecode.pointees if each.is_in_lds), default=16)
         self.fields = LaunchFields(
@@ -104,8 +105,8 @@ class Binding:
         self._kept.append(array)
         return array.ctypes.data
 
-    def _tensor(self, use: TensorUse, written: WrittenBytes | None, notes_every_read: bool) -> TensorFields:
-        region, notes_reads = use.mapping.region, use.is_read and (use.is_written or notes_every_read)
+    def _tensor(self, use: TensorUse, written: WrittenBytes | None, reads_to_mark: Container[Mapping]) -> TensorFields:
+        region, notes_reads = use.mapping.region, use.is_read and (use.is_written or use.mapping in reads_to_mark)
         cell_shift = use.cell.bit_length() - 1 if use.is_written or notes_reads else 0
         fields = TensorFields(region.address, region.size, None, 0, cell_shift, use.is_written, notes_reads)
         if written and use.is_read and not (known := written.of(use.mapping)).is_complete:

@@ -52,6 +52,8 @@ def flushed(a: Assembler, value: Bytes, type: Type) -> Bytes:
 def _loop_of(a: Assembler, function: object, letter: str, count: int) -> int:
     if not isinstance(function, np.ufunc) or (signature := f"{letter * count}->{letter}") not in function.types:
         raise Lacking("a function that is not one of NumPy's")
+    if function is np.power:
+        raise Lacking("`pow`")  # NumPy has other rules for an exponent that is the same everywhere
     return a.numpy_loops.setdefault((function, signature), len(a.numpy_loops))
 
 

@@ -39,6 +39,7 @@ OPERATION(block) {
     note_active_waves(w);
   }
   w->cost += launch->block_costs[block], w->steps += NUMBER(2);
+  if (w->cost > w->cost_limit) return "it costs more than it is allowed";
   return w->steps > launch->step_budget ? "a workgroup takes very long" : NULL;
 }
 
@@ -139,9 +140,10 @@ static Suspicion run_group(Worker *w, int64_t place) {
   return suspicion;
 }
 
-/* Runs the workgroups at these places in the grid, but starts none once its cost is past the limit. */
+/* Runs the workgroups at these places in the grid, and stops once the worker's cost is past the limit. */
 Suspicion vm_run(Worker *w, const int64_t *places, int64_t count, int64_t limit) {
-  for (int64_t next = 0; next < count && w->cost <= limit; next++) {
+  w->cost_limit = limit;
+  for (int64_t next = 0; next < count; next++, w->finished_groups++) {
     Suspicion suspicion = run_group(w, places[next]);
     if (suspicion) return suspicion;
   }

@@ -7,12 +7,13 @@ enum { WIDEST_INSTRUCTION = 16 };
 
 static Copy *copy_at(CopyQueue *queue, uint32_t place) { return &queue->copies[place % MOST_COPIES]; }
 
+/* Unlike a store, a copy is not excused if another wave writes the same bytes. */
 static void land_first(Worker *w, int wave) {
   const Copy *copy = copy_at(&w->queues[wave], w->queues[wave].first++);
   int shift = w->launch->lds_cell_shift;
   for (int lane = 0; lane < copy->lanes; lane++)
     for (int cell = 0; cell < copy->size >> shift; cell++)
-      w->lds_writers[(copy->offsets[lane] >> shift) + cell] = w->now | wave;
+      w->lds_writers[(copy->offsets[lane] >> shift) + cell] = w->now | wave | HELD_OTHER_BYTES;
 }
 
 static void land_up_to(Worker *w, int wave, int64_t number) {

@@ -7,6 +7,7 @@ import numpy as np
 
 MOST_LANES, MOST_LEVELS, MOST_WORDS, MOST_SOURCES = 1024, 4, 32, 64
 TILE_ROWS, TILE_COLUMNS = 8, 16
+"""The largest tile of a matrix product that any CPU gets."""
 
 INSTRUCTION = np.dtype([("run", "u8"), ("operands", "u8"), ("outputs", "i4"), ("inputs", "i4")])
 
@@ -56,4 +57,4 @@ class LaunchFields(Structure):
 class WorkerFields(Structure):
     """Only its first."""
 
-    _fields_ = (("cost", c_int64), *_each(POINTER(c_uint8), "edges_taken tensors_read"))
+    _fields_ = (*_each(c_int64, "cost finished_groups"), *_each(POINTER(c_uint8), "edges_taken tensors_read"))

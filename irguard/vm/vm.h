@@ -92,14 +92,14 @@ typedef struct {
 
 struct Worker {
   /* Python reads these. */
-  int64_t cost;
+  int64_t cost, finished_groups;
   uint8_t *edges_taken, *tensors_read;
 
   const Launch *launch;
   int32_t lanes, waves;
   uint32_t *planes;
   uint32_t group[3];
-  int64_t steps;
+  int64_t steps, cost_limit;
   const Instruction *next;
 
   /* A mask has all ones or zero for each lane. With every thread in it, only its count is kept. */

@@ -10,7 +10,9 @@ import numpy as np
 
 from irguard.emulator import Machine
 from irguard.emulator.memory.journal import Journal
+from irguard.ir import types
 from irguard.kernel.arrays import BFLOAT16
+from irguard.kernel.operations import Compute
 from irguard.model import LaunchError
 from irguard.native.attempt import attempt_at
 
@@ -39,10 +41,10 @@ def natively(machine, launch, cores=1):
     return "", (after, edges, journal)
 
 
-def differences(one, other):
+def differences(one, other, has_floats):
     """Where the bytes differ. IEEE 754 leaves a NaN's sign and payload open, and so do the engines."""
     differ = one != other
-    for dtype in (np.float32, np.float16, BFLOAT16) if differ.any() else ():
+    for dtype in (np.float32, np.float16, BFLOAT16) if has_floats and differ.any() else ():
         size = np.dtype(dtype).itemsize
         whole = slice(len(one) // size * size)
         with np.errstate(invalid="ignore"):
@@ -66,8 +68,11 @@ def run_on_both(machine, launches, sampled=False, meter=None, journal=None, core
         except LaunchError as error:
             findings = [error.finding]
     assert not findings, f"the native engine passed `{name}`, but {findings[0].message}"
+    has_floats = any(types.is_float(operation.result.type) for operation in kernel.operations(Compute))
     for mapping, data in after.items():
-        assert not len(wrong := differences(data, mapping.bytes)), f"`{name}` differs in {mapping} at bytes {wrong}"
+        assert not len(wrong := differences(data, mapping.bytes, has_floats)), (
+            f"`{name}` differs in {mapping} at bytes {wrong}"
+        )
     assert edges == machine._paths.taken[kernel] and noted.mappings_read == own.mappings_read
     assert {mapping: _joined(runs) for mapping, runs in own.runs(writes=True).items()} == noted.runs(writes=True)
     machine._paths.taken[kernel] |= earlier

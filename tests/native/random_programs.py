@@ -78,7 +78,10 @@ class _Writer:
         if len(labels) == 2:
             self.lines.append(f"br i1 {self.condition(values)}, label %{labels[0]}, label %{labels[1]}")
         else:
-            selector, cases = self.value(f"and i32 {values[0]}, 3"), f"i32 0, label %{labels[1]} i32 2, label %{labels[2]}"
+            selector, cases = (
+                self.value(f"and i32 {values[0]}, 3"),
+                f"i32 0, label %{labels[1]} i32 2, label %{labels[2]}",
+            )
             self.lines.append(f"switch i32 {selector}, label %{labels[0]} [ {cases} ]")
         ways = []
         for label in labels:

@@ -15,7 +15,27 @@ from tests.native.support import needs_compiler, verdicts
 pytestmark = needs_compiler
 DTYPES = {"float": np.float32, "half": np.float16, "bfloat": BFLOAT16, "i32": np.uint32, "i16": np.uint16}
 DTYPES |= {"i64": np.uint64, "i8": np.uint8}
-EDGES = [0, 1, 0.5, 1.5, 2.5, 3, 127.5, 255.9, 65504, 65520, 2**31, 2**32, 3e38, 1e-39, 6e-8, 3e-8, 6.1e-5, np.inf, np.nan]
+EDGES = [
+    0,
+    1,
+    0.5,
+    1.5,
+    2.5,
+    3,
+    127.5,
+    255.9,
+    65504,
+    65520,
+    2**31,
+    2**32,
+    3e38,
+    1e-39,
+    6e-8,
+    3e-8,
+    6.1e-5,
+    np.inf,
+    np.nan,
+]
 COUNT = 2048
 
 
@@ -42,7 +62,7 @@ def cases():
         yield from ((f"%r = {name} {type} %x0, %x1", [type] * 2, type) for name in ("fadd", "fsub", "fmul", "fdiv"))
         for name in ("oeq", "ogt", "ole", "one", "uno", "ord", "ueq", "ult", "une", "uge"):
             yield f"%c = fcmp {name} {type} %x0, %x1\n%r = zext i1 %c to i8", [type] * 2, "i8"
-        for name in ("minnum", "maxnum", "minimum", "maximum", "copysign", "pow"):
+        for name in ("minnum", "maxnum", "minimum", "maximum", "copysign"):
             yield intrinsic(f"llvm.{name}.{suffix}", type, 2)
         for name in ("fabs", "sqrt", "exp", "exp2", "log", "sin", "tanh", "floor", "rint"):
             yield intrinsic(f"llvm.{name}.{suffix}", type, 1)

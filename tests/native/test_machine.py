@@ -4,13 +4,16 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from irguard.emulator import budgeted
+from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS
 from irguard.model import LaunchError
 from irguard.native import attempt
+from irguard.native.attempt import NativeLaunch
 from irguard.vm import library
 from tests.emulator.harness import Bench
 from tests.emulator.random_kernels import random_kernel
@@ -33,15 +36,18 @@ def effects(seed, text, cores=1, allowance=60, grid=3):
     machine, (launch, result) = bench.machine, prepare(bench, seed, text)
     machine.footprints, launch = [], replace(launch, grid=(grid, 1, 1))
     try:
-        cost = budgeted.run_within(machine, [launch], allowance, cores)
+        with patch.object(NativeLaunch, "commit", autospec=True, side_effect=NativeLaunch.commit) as commit:
+            cost = budgeted.run_within(machine, [launch], allowance, cores)
     except LaunchError as error:
         return [*error.earlier, error.finding], False
     if cost.excess:
         return "too large", False
-    touched = {(str(tensor), it.writes, it.bytes and it.bytes.union([it.bytes] * 2)) for tensor, it in machine.footprints[0]}
+    touched = {
+        (str(tensor), it.writes, it.bytes and it.bytes.union([it.bytes] * 2)) for tensor, it in machine.footprints[0]
+    }
     history = machine._written.of(machine.memory.find(result.ctypes.data)).summary()
     left = cost.findings, result.tobytes(), round(cost.seconds, 9), machine.take_coverage(), touched, history
-    return left, bool(machine.left_to_interpreter[""])
+    return left, commit.called
 
 
 def test_random_kernels_leave_the_same_behind(monkeypatch):
@@ -73,6 +79,23 @@ def test_workgroups_on_different_threads_are_compared(last_does, expected):
     assert (kinds(left[0]), is_native) == (expected, not expected)
 
 
+def test_the_reads_of_a_kernel_that_writes_a_variable_are_marked(monkeypatch):
+    body = "%p = at i32 %data, %tid\n%x = load i32, gptr %p\nstore i32 1, gptr @g"
+    text = kernel("gptr %data, gptr %out", body, "@g = addrspace(1) global i32 0")
+    left, is_native = effects(2, text)
+    monkeypatch.setenv(library.SWITCH, "0")
+    assert is_native and effects(2, text)[0] == left
+
+
+def test_a_launch_that_spends_its_allowance_writes_nothing():
+    bench = Bench(first_tier=attempt.attempt_at)
+    launch, result = prepare(bench, 2, kernel("gptr %data, gptr %out", f"{PLACE}store i32 1, gptr %mine"))
+    each = sum(bench.machine.attempt(bench.machine.preview(launch)).prices)
+    for groups in (1, 2):
+        assert budgeted.run_until(bench.machine, [launch], NATIVE_LAUNCH_SECONDS + groups * each).excess
+    assert not result.any()
+
+
 def test_the_same_launches_are_too_large_without_the_engine(monkeypatch):
     body = f"""{PLACE}br label %loop
         loop:
@@ -101,7 +124,12 @@ def test_a_launch_that_fits_only_natively_is_not_interpreted_to_its_end(monkeypa
     """A fault at the grid's edge shows in a sample, and one in every workgroup stops the run."""
     monkeypatch.setenv(library.SWITCH, switch)
     first = 39_999 if kind == "out-of-bounds" else 0
-    body = f"{PLACE}%is = icmp uge i32 %bid, {first}\nbr i1 %is, label %last, label %end\nlast:\n{last_does}\nbr label %end\nend:"
+    body = f"""{PLACE}%is_last = icmp uge i32 %bid, {first}
+        br i1 %is_last, label %last, label %end
+        last:
+        {last_does}
+        br label %end
+        end:"""
     bench = Bench(first_tier=attempt.attempt_at)
     launch = replace(prepare(bench, 2, kernel("gptr %data, gptr %out", body))[0], grid=(40_000, 1, 1))
     prices = bench.machine.attempt(bench.machine.preview(launch)).prices

@@ -58,6 +58,11 @@ MUTANTS = {
     "no wait for the copy": ("vmcnt 0\n", "", "missing-wait"),
     "a wait that leaves it in flight": ("vmcnt 0", "vmcnt 1", "missing-wait"),
     "no barrier after the copy": ("vmcnt 0\n    barrier", "vmcnt 0", "missing-wait"),
+    "a store of what was copied": (
+        "vmcnt 0\n",
+        "vmcnt 0\n%n = xor i32 %tid, 64\n%p = at i32 @lds, %n\n%same = xor i32 %id, 64\nstore i32 %same, lptr %p\n",
+        "missing-wait",
+    ),
     "no wait for the store": ("lgkmcnt 0\n", "", "race"),
     "no barrier after the store": ("lgkmcnt 0\n    barrier", "lgkmcnt 0", "race"),
     "no barrier after the read": ("%back\n    barrier", "%back", "race"),
@@ -97,7 +102,9 @@ def test_a_mutant_is_left_to_the_interpreter(mutant):
     assert reason and not reason.startswith("it lacks") and kind in found, (reason, found)
 
 
-@pytest.mark.parametrize(("strides", "expected"), [((8, 1), []), ((16, 1), ["out-of-bounds"]), ((8, 2), ["out-of-bounds"])])
+@pytest.mark.parametrize(
+    ("strides", "expected"), [((8, 1), []), ((16, 1), ["out-of-bounds"]), ((8, 2), ["out-of-bounds"])]
+)
 def test_a_store_must_stay_in_its_view(strides, expected):
     bench, out = Bench(), np.zeros(256, np.uint32)
     launch = bench.launch(kernel("gptr %out", "%to = at i32 %out, %tid\nstore i32 1, gptr %to"), out)

@@ -52,6 +52,8 @@ class WrittenRegion:
         if "_changes" not in vars(self) and not self._marks:
             return b"none"
         is_written = self._current().bytes == 0xFF ^ self._default
+        if not is_written[self._region.start - self._region.address : self._region.end - self._region.address].any():
+            return b"none"
         self.is_complete = bool(is_written.all())
         return b"all" if self.is_complete else np.packbits(is_written).tobytes()
 

@@ -34,16 +34,26 @@ def _signed_zeros(function: Function, sign: Function) -> Function:
     return ordered
 
 
+def _ignoring_nan(function: Function) -> Function:
+    """NumPy's loops for `fmin` and `fmax` disagree on a signalling NaN."""
+
+    def of_numbers(x: Array, y: Array) -> Array:
+        result = function(x, y)
+        return np.where(y != y, x, np.where(x != x, y, result)) if np.isnan(result).any() else result
+
+    return of_numbers
+
+
 def _round_half_away(x: Array) -> Array:
     whole = np.trunc(x)
     return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
 
 
 EXTREMES = {
-    "minnum": _signed_zeros(np.fmin, np.bitwise_or),
-    "maxnum": _signed_zeros(np.fmax, np.bitwise_and),
-    "minimumnum": _signed_zeros(np.fmin, np.bitwise_or),
-    "maximumnum": _signed_zeros(np.fmax, np.bitwise_and),
+    "minnum": _signed_zeros(_ignoring_nan(np.minimum), np.bitwise_or),
+    "maxnum": _signed_zeros(_ignoring_nan(np.maximum), np.bitwise_and),
+    "minimumnum": _signed_zeros(_ignoring_nan(np.minimum), np.bitwise_or),
+    "maximumnum": _signed_zeros(_ignoring_nan(np.maximum), np.bitwise_and),
     "minimum": _signed_zeros(np.minimum, np.bitwise_or),
     "maximum": _signed_zeros(np.maximum, np.bitwise_and),
 }
