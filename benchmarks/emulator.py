@@ -1,27 +1,29 @@
 """The emulator's speed with all sanitizers on, each as a ratio within this run. Name some rows to run only those.
 
-python -m benchmarks.emulator [gemm] [release] [cores] [chain] [estimate]
+python -m benchmarks.emulator [gemm] [copy] [engines] [cores] [chain] [estimate]
 """
 
 import sys
 
-from benchmarks.measure import against_the_budget, checked_out, numpy_matmul, on_cores, on_one_core
+from benchmarks.measure import against_the_budget, in_numpy, on_cores, on_one_core
 
-RELEASE = "3565b7f"
-"""The first, which the later ones are compared with."""
-SINCE_RELEASE = {"skinny_gemm": 4096, "flash_attention": 1024, "one_wave_loop": 100_000}
+SIZES = {"skinny_gemm": 4096, "flash_attention": 1024, "gdn": 40, "one_wave_loop": 100_000}
 
 
 def gemm() -> None:
-    ours, native = on_one_core("square_gemm", 1536).seconds, numpy_matmul(1536).seconds
-    print(f"1,536^3 bf16 GEMM: {ours:.2f} s, {ours / native:.1f} times the {native:.3f} s of NumPy's f32 matmul")
+    ours, theirs = on_one_core("square_gemm", 1536).seconds, in_numpy("matmul", 1536).seconds
+    print(f"1,536^3 bf16 GEMM: {ours:.2f} s, {ours / theirs:.1f} times the {theirs:.3f} s of NumPy's f32 matmul")
 
 
-def release() -> None:
-    with checked_out(RELEASE) as package:
-        for workload, size in SINCE_RELEASE.items():
-            then, now = on_one_core(workload, size, package=package).seconds, on_one_core(workload, size).seconds
-            print(f"{workload} {size:,}: {now:.2f} s, {then / now:.1f} times as fast as the {then:.2f} s of {RELEASE}")
+def copy() -> None:
+    ours, theirs = on_one_core("copy", 10**7).seconds, in_numpy("copy", 10**7).seconds
+    print(f"a copy of ten million f32: {ours:.3f} s, {ours / theirs:.1f} times the {theirs:.4f} s of NumPy's")
+
+
+def engines() -> None:
+    for workload, size in SIZES.items():
+        fast, slow = (on_one_core(workload, size, native=native).seconds for native in (True, False))
+        print(f"{workload} {size:,}: {fast:.3f} s, {slow / fast:.1f} times as fast as the interpreter's {slow:.2f} s")
 
 
 def cores() -> None:
@@ -35,13 +37,13 @@ def chain() -> None:
 
 
 def estimate() -> None:
-    for workload, size in ({"square_gemm": 1536, "gdn": 40, "update_in_place": 10**7} | SINCE_RELEASE).items():
+    for workload, size in ({"square_gemm": 1536, "update_in_place": 10**7} | SIZES).items():
         cost = against_the_budget(workload, size)
         ratio = cost.estimated_seconds / cost.seconds
         print(f"{workload} {size:,}: charged {ratio:.2f} times the {cost.seconds:.2f} s that it took")
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (gemm, release, cores, chain, estimate)}
+    rows = {row.__name__: row for row in (gemm, copy, engines, cores, chain, estimate)}
     for name in sys.argv[1:] or rows:
         rows[name]()

@@ -1,22 +1,22 @@
-"""Times one workload on the emulator, in a process of its own, with this irguard or that of an earlier commit."""
+"""Times one workload on the emulator, in a process of its own."""
 
-import contextlib
 import json
 import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from irguard.vm.library import SWITCH
+
 ARCH = "gfx950"
 ROOT = Path(__file__).parent.parent
-_WARM_UP_SIZES = {"square_gemm": 128, "skinny_gemm": 256, "flash_attention": 128}
+_WARM_UP_SIZES = {"square_gemm": 128, "skinny_gemm": 256, "flash_attention": 128, "copy": 4}
 _EMULATE = ("-m", "irguard", "emulate", "--arch", ARCH, "--budget", "1000")
 
 
@@ -28,39 +28,32 @@ class Cost:
     estimated_seconds: float = 0.0
 
 
-@contextlib.contextmanager
-def checked_out(commit: str) -> Iterator[Path]:
-    """A folder with that commit's `irguard` package."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.run(["git", "archive", commit, "irguard"], cwd=ROOT, check=True, stdout=subprocess.PIPE)
-        subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-        yield Path(folder)
-
-
-def on_one_core(workload: str, size: int, *, sanitize: bool = True, package: Path = ROOT) -> Cost:
-    """The emulator's CPU time, with decoding the IR but not compiling it. `package` is the folder with `irguard`."""
-    return _start([], ["_in_block", workload, size, sanitize], package, cores=1)
+def on_one_core(workload: str, size: int, *, sanitize: bool = True, native: bool = True) -> Cost:
+    """The emulator's CPU time, with decoding the IR but not compiling it."""
+    return _start([], ["_in_block", workload, size, sanitize], cores=1, native=native)
 
 
 def on_cores(workload: str, size: int, cores: int) -> Cost:
     """The time on the clock for the whole call, under `irguard emulate`."""
-    return _start(_EMULATE, ["_on_card", workload, size], ROOT, cores)
+    return _start(_EMULATE, ["_on_card", workload, size], cores)
 
 
 def against_the_budget(workload: str, size: int) -> Cost:
     """The emulator's CPU time under `irguard emulate`, and what it charged to the budget."""
-    return _start(_EMULATE, ["_charged", workload, size], ROOT, cores=1)
+    return _start(_EMULATE, ["_charged", workload, size], cores=1)
 
 
-def numpy_matmul(size: int) -> Cost:
-    return _start([], ["_matmul", size], ROOT, cores=1)
+def in_numpy(work: str, size: int) -> Cost:
+    return _start([], ["_numpy", work, size], cores=1)
 
 
-def _start(command: Sequence[str], call: Sequence[object], folder: Path, cores: int) -> Cost:
+def _start(command: Sequence[str], call: Sequence[object], cores: int, native: bool = True) -> Cost:
+    # Variables such as OPENBLAS_CORETYPE can slow NumPy, which is a baseline here.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     done = subprocess.run(
         [sys.executable, *command, "-m", "benchmarks.measure", json.dumps(call)],
-        cwd=folder,
-        env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)},
+        cwd=ROOT,
+        env=inherited | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT), SWITCH: str(int(native))},
         preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:]),
         capture_output=True,
         text=True,
@@ -77,11 +70,10 @@ def peak_mib() -> float:
 def _best_of(count: int, workload: str, size: int, clock: Callable[[], float]) -> Cost:
     """`workload` names a function of workloads.py. Each launch has new tensors, and its result is checked."""
     from benchmarks import workloads
+    from irguard.kernel import decoded
 
     make, costs = getattr(workloads, workload), []
     make(_WARM_UP_SIZES.get(workload, 1)).launch()
-    # The first release keeps its decoded kernels in another module.
-    decoded = sys.modules.get("irguard.kernel.decoded") or sys.modules["irguard.emulator.kernel"]
     for _ in range(count):
         work = make(size)
         decoded.load_kernel.cache_clear()
@@ -133,13 +125,14 @@ def _charged(workload: str, size: int) -> Cost:
     return costs[-1]
 
 
-def _matmul(size: int) -> Cost:
+def _numpy(work: str, size: int) -> Cost:
     import numpy as np
 
-    (a, b), times = np.ones((2, size, size), np.float32), []
+    (a, b), times = np.ones((2, size, size) if work == "matmul" else (2, size), np.float32), []
+    run: Callable[..., object] = np.matmul if work == "matmul" else np.copyto
     for _ in range(3):
         start = time.process_time()
-        a @ b
+        run(a, b)
         times.append(time.process_time() - start)
     return Cost(min(times), 0)
 

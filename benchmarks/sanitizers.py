@@ -1,4 +1,4 @@
-"""What the sanitizers cost beside a plain run, how that grows with the case, and what a sampled case takes.
+"""What the sanitizers cost in the interpreter, how that grows with the case, and what a sampled case takes.
 
 python -m benchmarks.sanitizers
 """
@@ -41,7 +41,7 @@ def _sampled() -> tuple[float, float]:
 def main() -> None:
     for workload, usual in USUAL_SIZES.items():
         for size in (usual, 10 * usual):
-            plain, checked = (on_one_core(workload, size, sanitize=sanitize) for sanitize in (False, True))
+            plain, checked = (on_one_core(workload, size, sanitize=it, native=False) for it in (False, True))
             print(
                 f"{workload} {size:,}: {plain.seconds:.2f} s plain, {checked.seconds:.2f} s with all sanitizers"
                 f" ({checked.seconds / plain.seconds:.1f} times), which added {checked.added_mib:.0f} MiB"

@@ -1,4 +1,4 @@
-"""What the emulator's benchmarks launch, on gfx950. Nothing here uses irguard, so any release can run it."""
+"""What the emulator's benchmarks launch, on gfx950."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -136,3 +136,20 @@ def _launch_add_to(x: fx.Pointer, y: fx.Pointer, count: fx.Int32) -> None:
 def update_in_place(count: int) -> Work:
     x, y = torch.ones(count), torch.zeros(count)
     return Work(lambda: _launch_add_to(pointer(x), pointer(y), count), lambda: bool(y.min() == y.max() > 0))
+
+
+@flyc.kernel
+def copy_each(x: fx.Pointer, y: fx.Pointer, count: fx.Int32) -> None:
+    index = fx.Int32(fx.block_idx.x) * BLOCK + fx.Int32(fx.thread_idx.x)
+    if index < count:
+        (y + index).store((x + index).load())
+
+
+@flyc.jit
+def _launch_copy(x: fx.Pointer, y: fx.Pointer, count: fx.Int32) -> None:
+    copy_each(x, y, count).launch(grid=((count + BLOCK - 1) // BLOCK, 1, 1), block=(BLOCK, 1, 1))
+
+
+def copy(count: int) -> Work:
+    x, y = torch.randn(count), torch.ones(count)
+    return Work(lambda: _launch_copy(pointer(x), pointer(y), count), lambda: torch.equal(x, y))

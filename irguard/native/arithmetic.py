@@ -206,10 +206,12 @@ def _step(a: Assembler, call: Call, base: Bytes, index: Bytes) -> Bytes:
     if call.bits() == 32:
         offset = words[0] if stride == 1 else a.compute("mul", words[0], a.constant(stride))
         return low_bytes(a.compute("add", a.word(base), offset), 4)
-    if bits <= 32 and stride < 2**31:
-        return a.emit("step", [*a.words(base), *words], [stride], size=8)
     words = _in_64_bits(a, index, bits)
-    if stride != 1:
+    if 1 < stride < 2**32 and stride.bit_count() == 1:
+        left, right = a.constant(stride.bit_length() - 1), a.constant(33 - stride.bit_length())
+        carried = a.compute("or", a.compute("shl", words[1], left), a.compute("lshr", words[0], right))
+        words = [a.compute("shl", words[0], left), carried]
+    elif stride != 1:
         words = a.words(a.emit("mul64", [*words, a.constant(stride), a.constant(stride >> 32)], size=8))
     return a.emit("add64", [*a.words(base), *words], size=8)
 

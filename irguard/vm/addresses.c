@@ -18,7 +18,8 @@ static Suspicion through_descriptor(Worker *w, const Instruction *it) {
     int64_t total = (int64_t)offset[i] + scalar_offset[i], room = records[i] - total;
     uint32_t fits = -(uint32_t)(room >= size), is_masked = offset[i] - MASKED_OFFSET < MASKED_SPAN;
     uint32_t is_unbound = (format != 0) & !(flags[i] & format);
-    is_unusual |= active[i] & (high[i] >> 31 | (flags[i] & (3u << 30 | 1 << 23)) | (~flags[i] & checks_bytes) | is_unbound);
+    is_unusual |=
+        active[i] & (high[i] >> 31 | (flags[i] & (3u << 30 | 1 << 23)) | (~flags[i] & checks_bytes) | is_unbound);
     is_clipped |= active[i] & ~fits & ((room >= least_part) | ((records[i] == MASKING_SIZE) & !is_masked));
     addresses[i] = joined(low[i], high[i] & 0xFFFF) + total, touching[i] = active[i] & fits;
   }
@@ -35,6 +36,15 @@ static void through_pointer(Worker *w, const Instruction *it) {
     const uint32_t *high = INPUT(1);
     EACH_LANE(i) addresses[i] = joined(low[i], high[i]), touching[i] = active[i];
   }
+}
+
+/* Only an address between the two is neither negative, nor leaves a negative distance to one of them. */
+static bool is_between(const Worker *w, int64_t first, int64_t last) {
+  const int64_t *addresses = w->addresses;
+  const uint32_t *touching = w->touching;
+  int64_t signs = 0;
+  EACH_LANE(i) signs |= (addresses[i] | (addresses[i] - first) | (last - addresses[i])) & (int32_t)touching[i];
+  return signs >= 0;
 }
 
 static bool is_in_runs(const Worker *w, const Extent *extent, int size) {
@@ -60,17 +70,14 @@ Suspicion locate(Worker *w, const Instruction *it, const Extent **found) {
   }
   const int64_t *addresses = w->addresses;
   const uint32_t *touching = w->touching;
-  int64_t low = INT64_MAX, high = INT64_MIN, bits = 0, size = NUMBER(SIZE);
-  EACH_LANE(i) {
-    int64_t mask = (int32_t)touching[i], address = addresses[i] & mask;
-    int64_t as_low = address | (~mask & INT64_MAX), as_high = address | (~mask & INT64_MIN);
-    low = as_low < low ? as_low : low, high = as_high > high ? as_high : high, bits |= address;
-  }
-  if (low > high) return NULL;
+  uint32_t any = 0, bits = 0;
+  int size = NUMBER(SIZE);
+  EACH_LANE(i) any |= touching[i], bits |= (uint32_t)addresses[i] & touching[i];
+  if (!any) return NULL;
   if (bits & (NUMBER(ALIGNMENT) - 1)) return "a misaligned access";
   const Extent *extent = w->launch->extents + NUMBER(FIRST_EXTENT);
   for (const Extent *end = extent + NUMBER(EXTENT_COUNT); extent != end; extent++) {
-    if (low < extent->start || high > extent->end - size || (extent->levels && !is_in_runs(w, extent, size))) continue;
+    if (!is_between(w, extent->start, extent->end - size) || (extent->levels && !is_in_runs(w, extent, size))) continue;
     bool is_in_lds = NUMBER(FORM) == LDS_POINTER;
     int cell_shift = is_in_lds ? w->launch->lds_cell_shift : w->launch->tensors[extent->tensor].cell_shift;
     *found = extent;

@@ -152,8 +152,8 @@ Suspicion vm_run(Worker *w, const int64_t *places, int64_t count, int64_t limit)
 
 void vm_free(Worker *w) {
   free_pages(w);
-  void *parts[] = {w->edges_taken, w->tensors_read, w->planes, w->pending, w->pending_counts, w->lds,
-                   w->lds_writers, w->lds_readers,  w->pages,  w->queues,  w};
+  void *parts[] = {w->edges_taken, w->tensors_read, w->planes, w->pending, w->pending_counts, w->lds, w->lds_writers,
+                   w->lds_readers, w->pages,        w->queues, w};
   for (size_t part = 0; part < sizeof parts / sizeof *parts; part++) free(parts[part]);
 }
 
@@ -163,15 +163,13 @@ Worker *vm_new(const Launch *launch) {
   if (!w) return NULL;
   size_t plane = launch->lanes * sizeof(uint32_t), cells = (launch->lds_bytes >> launch->lds_cell_shift) + 1;
   w->launch = launch, w->lanes = launch->lanes, w->waves = launch->lanes / launch->wave_size;
-  bool has_all = (w->edges_taken = calloc(launch->edge_count + 1, 1)) &&
-                 (w->tensors_read = calloc(launch->tensor_count + 1, 1)) &&
-                 (w->planes = aligned(launch->plane_count * plane)) &&
-                 (w->pending = aligned((launch->block_count + 3) * plane)) &&
-                 (w->pending_counts = calloc(launch->block_count, sizeof *w->pending_counts)) &&
-                 (w->lds = malloc(launch->lds_bytes + 1)) &&
-                 (w->lds_writers = calloc(cells, sizeof(Stamp))) &&
-                 (w->lds_readers = calloc(cells, sizeof(Stamp))) &&
-                 (w->pages = calloc(launch->tensor_count + 1, sizeof *w->pages));
+  bool has_all =
+      (w->edges_taken = calloc(launch->edge_count + 1, 1)) && (w->tensors_read = calloc(launch->tensor_count + 1, 1)) &&
+      (w->planes = aligned(launch->plane_count * plane)) && (w->pending = aligned((launch->block_count + 3) * plane)) &&
+      (w->pending_counts = calloc(launch->block_count, sizeof *w->pending_counts)) &&
+      (w->lds = malloc(launch->lds_bytes + 1)) && (w->lds_writers = calloc(cells, sizeof(Stamp))) &&
+      (w->lds_readers = calloc(cells, sizeof(Stamp))) &&
+      (w->pages = calloc(launch->tensor_count + 1, sizeof *w->pages));
   if (!has_all) {
     vm_free(w);
     return NULL;

@@ -56,7 +56,9 @@ void await_copies(Worker *w, int wave, uint32_t kinds) {
   }
 }
 
-#define EACH_WAITING_WAVE(wave) for (int wave = 0; w->queues && wave < w->waves; wave++) if (is_active(w, wave))
+#define EACH_WAITING_WAVE(wave)                            \
+  for (int wave = 0; w->queues && wave < w->waves; wave++) \
+    if (is_active(w, wave))
 
 OPERATION(wait_for_tracked_copies) {
   EACH_WAITING_WAVE(wave) await_copies(w, wave, ~0u);

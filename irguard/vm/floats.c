@@ -3,15 +3,15 @@
 
 static const uint32_t SIGN = 0x80000000, INFINITE = 0x7F800000;
 
-#define UNARY(name, expression)       \
-  OPERATION(name) {                   \
-    uint32_t *out = OUTPUT(0);        \
-    const uint32_t *xs = INPUT(0);    \
-    EACH_LANE(i) {                    \
-      uint32_t bits = xs[i];          \
-      out[i] = (expression);          \
-    }                                 \
-    return NULL;                      \
+#define UNARY(name, expression)    \
+  OPERATION(name) {                \
+    uint32_t *out = OUTPUT(0);     \
+    const uint32_t *xs = INPUT(0); \
+    EACH_LANE(i) {                 \
+      uint32_t bits = xs[i];       \
+      out[i] = (expression);       \
+    }                              \
+    return NULL;                   \
   }
 
 #define BINARY(name, expression)                      \
@@ -31,7 +31,7 @@ static inline uint32_t greatest(float x, float y) { return x == y ? as_bits(x) &
 
 BINARY(fadd, as_bits(x + y))
 BINARY(fsub, as_bits(x - y))
-BINARY(fmul, as_bits(x * y))
+BINARY(fmul, as_bits(x *y))
 BINARY(fdiv, as_bits(x / y))
 BINARY(minnum, y != y ? as_bits(x) : least(x, y))
 BINARY(maxnum, y != y ? as_bits(x) : greatest(x, y))
@@ -118,9 +118,11 @@ static inline uint32_t to_signed(float x) {
   return x != x ? 0 : x >= 0x1p31f ? INT32_MAX : (int32_t)(x > -0x1p31f && x < 0x1p31f ? x : -0x1p31f);
 }
 
-static inline uint32_t to_unsigned(float x) { return x >= 0x1p32f ? UINT32_MAX : (uint32_t)(x > 0 && x < 0x1p32f ? x : 0); }
+static inline uint32_t to_unsigned(float x) {
+  return x >= 0x1p32f ? UINT32_MAX : (uint32_t)(x > 0 && x < 0x1p32f ? x : 0);
+}
 
-UNARY(flush, bits & INFINITE ? bits : bits & SIGN)
+UNARY(flush, bits &INFINITE ? bits : bits & SIGN)
 UNARY(to_bf16, to_bf16(bits))
 UNARY(to_f16, to_f16(bits))
 UNARY(from_f16, from_f16(bits))

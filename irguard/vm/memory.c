@@ -10,14 +10,19 @@ enum { MOST_WORDS = 32 };
 /* Gives the compiler the common sizes as constants. */
 #define BY_SIZE(function, ...)                    \
   switch (NUMBER(SIZE)) {                         \
-    case 2: return function(__VA_ARGS__, 2);      \
-    case 4: return function(__VA_ARGS__, 4);      \
-    case 8: return function(__VA_ARGS__, 8);      \
-    case 16: return function(__VA_ARGS__, 16);    \
-    default: return function(__VA_ARGS__, NUMBER(SIZE)); \
+    case 2:                                       \
+      return function(__VA_ARGS__, 2);            \
+    case 4:                                       \
+      return function(__VA_ARGS__, 4);            \
+    case 8:                                       \
+      return function(__VA_ARGS__, 8);            \
+    case 16:                                      \
+      return function(__VA_ARGS__, 16);           \
+    default:                                      \
+      return function(__VA_ARGS__, NUMBER(SIZE)); \
   }
 
-#define EACH_TOUCHING_LANE(i, wave)                                                             \
+#define EACH_TOUCHING_LANE(i, wave)                                                           \
   for (int i = (wave) * w->launch->wave_size, end_ = i + w->launch->wave_size; i < end_; i++) \
     if (w->touching[i])
 
@@ -42,15 +47,20 @@ ALWAYS_INLINE void from_lane(uint32_t **planes, int lane, uint32_t *words, int s
 }
 
 ALWAYS_INLINE void copy_cell(uint8_t *to, const uint8_t *from, int cell, int size) {
-  if (cell == size) memcpy(to, from, size);
-  else if (cell == 4) memcpy(to, from, 4);
-  else if (cell == 2) memcpy(to, from, 2);
-  else memcpy(to, from, cell);
+  if (cell == size)
+    memcpy(to, from, size);
+  else if (cell == 4)
+    memcpy(to, from, 4);
+  else if (cell == 2)
+    memcpy(to, from, 2);
+  else
+    memcpy(to, from, cell);
 }
 
 ALWAYS_INLINE bool holds_data(const Tensor *tensor, int64_t offset, int size) {
   uint8_t lacking = 0;
-  for (int byte = 0; tensor->history && byte < size; byte++) lacking |= tensor->history[offset + byte] ^ tensor->has_data;
+  for (int byte = 0; tensor->history && byte < size; byte++)
+    lacking |= tensor->history[offset + byte] ^ tensor->has_data;
   return !lacking;
 }
 
@@ -64,27 +74,59 @@ static bool touches(const Worker *w, int wave) {
   return any;
 }
 
+/* Whether all of a wave's lanes lie side by side, as in most elementwise kernels. */
+static bool is_one_run(const Worker *w, int wave, int size) {
+  int lanes = w->launch->wave_size;
+  const int64_t *addresses = w->addresses + wave * lanes;
+  const uint32_t *touching = w->touching + wave * lanes;
+  if (addresses[lanes - 1] - addresses[0] != (lanes - 1) * size) return false;
+  int64_t apart = 0;
+  uint32_t all = ~0u;
+  for (int64_t lane = 0, expected = addresses[0]; lane < lanes; lane++, expected += size)
+    apart |= addresses[lane] ^ expected;
+  for (int lane = 0; lane < lanes; lane++) all &= touching[lane];
+  return all && !apart;
+}
+
+ALWAYS_INLINE void to_wave(uint32_t **planes, int first, int lanes, const uint8_t *bytes, int size) {
+  if (size == 4)
+    memcpy(planes[0] + first, bytes, 4 * lanes);
+  else
+    for (int lane = 0; lane < lanes; lane++) to_lane(planes, first + lane, bytes + lane * size, size);
+}
+
+ALWAYS_INLINE void from_wave(uint32_t **planes, int first, int lanes, uint8_t *bytes, int size) {
+  uint32_t words[MOST_WORDS];
+  if (size == 4)
+    memcpy(bytes, planes[0] + first, 4 * lanes);
+  else
+    for (int lane = 0; lane < lanes; lane++)
+      from_lane(planes, first + lane, words, size), memcpy(bytes + lane * size, words, size);
+}
+
 ALWAYS_INLINE Suspicion load_unwritten(Worker *w, const Instruction *it, const Tensor *tensor, int size) {
   uint32_t *planes[MOST_WORDS];
   find_planes(w, it, planes, size);
   for (int i = 0; tensor->history && i < w->lanes; i++)
     if (w->touching[i] && !holds_data(tensor, w->addresses[i] - (int64_t)tensor->bytes, size))
       return "a read of never-written memory";
-  for (int i = 0, lanes = w->lanes; i < lanes; i++)
-    if (w->touching[i]) to_lane(planes, i, (const uint8_t *)w->addresses[i], size);
+  for (int wave = 0, lanes = w->launch->wave_size; wave < w->waves; wave++) {
+    const uint8_t *run = (const uint8_t *)w->addresses[wave * lanes];
+    if (is_one_run(w, wave, size))
+      to_wave(planes, wave * lanes, lanes, run, size);
+    else
+      EACH_TOUCHING_LANE(i, wave) to_lane(planes, i, (const uint8_t *)w->addresses[i], size);
+  }
   return NULL;
 }
 
-/* A short cut for what elementwise kernels do. It gives the page if all of a wave's lanes lie side by side in one, on
- * cells that nobody has written and no other wave has read. */
+/* The page, if a wave's lanes are one run in it, on cells that nobody has written and no other wave has read. */
 static Page *page_of_fresh_run(Worker *w, int wave, int index, int size, Viewpoint view) {
   const Tensor *tensor = &w->launch->tensors[index];
   int lanes = w->launch->wave_size, first = wave * lanes;
-  int64_t offset = w->addresses[first] - (int64_t)tensor->bytes, apart = 0;
+  int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
   uint32_t is_taken = 0;
-  for (int lane = 0; lane < lanes; lane++)
-    apart |= w->addresses[first + lane] - w->addresses[first] - lane * size, is_taken |= ~w->touching[first + lane];
-  if (apart || is_taken || offset % PAGE_BYTES + lanes * size > PAGE_BYTES) return NULL;
+  if (!is_one_run(w, wave, size) || offset % PAGE_BYTES + lanes * size > PAGE_BYTES) return NULL;
   Page *page = page_at(w, index, offset);
   int start = offset % PAGE_BYTES >> tensor->cell_shift, end = start + (lanes * size >> tensor->cell_shift);
   for (int cell = start; page && cell < end; cell++) is_taken |= page->writers[cell];
@@ -110,7 +152,7 @@ ALWAYS_INLINE Suspicion load_stamped(Worker *w, const Instruction *it, int index
       int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
       if (!holds_data(tensor, offset, lanes * size)) return "a read of never-written memory";
       stamp_run(whole->readers, offset, lanes * size, shift, view.own);
-      for (int lane = 0; lane < lanes; lane++) to_lane(planes, first + lane, tensor->bytes + offset + lane * size, size);
+      to_wave(planes, first, lanes, tensor->bytes + offset, size);
       continue;
     }
     EACH_TOUCHING_LANE(i, wave) {
@@ -156,8 +198,7 @@ ALWAYS_INLINE Suspicion store_stamped(Worker *w, const Instruction *it, int inde
       int lanes = w->launch->wave_size, first = wave * lanes;
       int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
       stamp_run(whole->writers, offset, lanes * size, shift, view.own);
-      uint8_t *bytes = whole->bytes + offset % PAGE_BYTES;
-      for (int lane = 0; lane < lanes; lane++) from_lane(planes, first + lane, words, size), memcpy(bytes + lane * size, words, size);
+      from_wave(planes, first, lanes, whole->bytes + offset % PAGE_BYTES, size);
       continue;
     }
     EACH_TOUCHING_LANE(i, wave) {
@@ -167,8 +208,10 @@ ALWAYS_INLINE Suspicion store_stamped(Worker *w, const Instruction *it, int inde
         const uint8_t *bytes = (const uint8_t *)words + done;
         Page *page = page_at(w, index, offset);
         if (!page) return "too little memory";
-        if (page->readers && is_unordered(view, page->readers[within >> shift], view.read_floor)) return "a read may race";
-        if (!note_write(view, &page->writers[within >> shift], page->bytes + within, bytes, cell)) return "writes may race";
+        if (page->readers && is_unordered(view, page->readers[within >> shift], view.read_floor))
+          return "a read may race";
+        if (!note_write(view, &page->writers[within >> shift], page->bytes + within, bytes, cell))
+          return "writes may race";
         copy_cell(page->bytes + within, bytes, cell, size);
       }
     }

@@ -5,7 +5,7 @@
 
 #include "stamps.h"
 
-#define EACH_PAGE(page, number, w, index)                                                                     \
+#define EACH_PAGE(page, number, w, index)                                                                           \
   for (int64_t number = 0; (w)->pages[index] && number <= (w)->launch->tensors[index].size >> PAGE_SHIFT; number++) \
     for (Page *page = &(w)->pages[index][number]; page && page->writers; page = NULL)
 
@@ -38,8 +38,10 @@ void free_pages(Worker *w) {
   pthread_mutex_lock(&spares_lock);
   for (Chunk *chunk; (chunk = w->chunks);) {
     w->chunks = chunk->next;
-    if (spare_count < MOST_SPARE_CHUNKS) spare_chunks[spare_count++] = chunk;
-    else free(chunk);
+    if (spare_count < MOST_SPARE_CHUNKS)
+      spare_chunks[spare_count++] = chunk;
+    else
+      free(chunk);
   }
   pthread_mutex_unlock(&spares_lock);
 }
@@ -60,7 +62,8 @@ static bool pages_conflict(const Page *one, Page *other, int shift) {
     Stamp first = one->writers[cell], second = other->writers[cell];
     if (one->readers && ((first && other->readers[cell]) || (second && one->readers[cell]))) return true;
     if (!first || !second) continue;
-    if ((first | second) & HELD_OTHER_BYTES || memcmp(one->bytes + (cell << shift), other->bytes + (cell << shift), 1 << shift))
+    if ((first | second) & HELD_OTHER_BYTES ||
+        memcmp(one->bytes + (cell << shift), other->bytes + (cell << shift), 1 << shift))
       return true;
     other->writers[cell] = 0;
   }
@@ -73,7 +76,8 @@ Suspicion vm_compare(const Worker *one, Worker *other) {
     if (!other->pages[index]) continue;
     EACH_PAGE(page, number, one, index) {
       Page *theirs = &other->pages[index][number];
-      if (theirs->writers && pages_conflict(page, theirs, one->launch->tensors[index].cell_shift)) return "workgroups may race";
+      if (theirs->writers && pages_conflict(page, theirs, one->launch->tensors[index].cell_shift))
+        return "workgroups may race";
     }
   }
   return NULL;
@@ -115,6 +119,7 @@ void vm_commit(const Worker *w, int index) {
   int shift = tensor->cell_shift;
   EACH_PAGE(page, number, w, index) {
     EACH_RUN(start, end, page->writers, shift)
-      memcpy(tensor->bytes + number * PAGE_BYTES + (start << shift), page->bytes + (start << shift), (end - start) << shift);
+      memcpy(tensor->bytes + number * PAGE_BYTES + (start << shift), page->bytes + (start << shift),
+             (end - start) << shift);
   }
 }

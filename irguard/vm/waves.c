@@ -13,7 +13,7 @@ enum { MOST_SOURCES = 64, TILE_COLUMNS = 16, TILE_ROWS = VECTOR / 2, PARTS = TIL
 
 static const Suspicion PARTIAL_WAVE = "only some lanes of a wave are active";
 
-#define EACH_ACTIVE_WAVE(first)                                                              \
+#define EACH_ACTIVE_WAVE(first)                                                                         \
   for (int size = w->launch->wave_size, wave_ = 0, first = 0; wave_ < w->waves; wave_++, first += size) \
     if (is_active(w, wave_))
 
@@ -34,7 +34,8 @@ OPERATION(first_active) {
   return NULL;
 }
 
-/* Each lane reads the lane that its second input names. An inactive one gives zero, or if the number is set, stops it. */
+/* Each lane reads the lane that its second input names. An inactive one gives zero, or if the number is set, stops it.
+ */
 OPERATION(permute) {
   uint32_t *out = OUTPUT(0), lacking = 0;
   const uint32_t *x = INPUT(0), *sources = INPUT(1), *active = w->active;
@@ -63,34 +64,37 @@ static inline void collect(Worker *w, const Instruction *it, int first_input, in
   int size = w->launch->wave_size;
   for (int input = 0; input < count; input++)
     for (int lane = 0; lane < size; lane += 32)
-      memcpy((uint32_t *)to + input * size + lane, INPUT(first_input + input) + first_lane + lane, 32 * sizeof(uint32_t));
+      memcpy((uint32_t *)to + input * size + lane, INPUT(first_input + input) + first_lane + lane,
+             32 * sizeof(uint32_t));
 }
 
-#define SHUFFLE(name, Piece)                                                                      \
-  OPERATION(name) {                                                                               \
-    Piece collected[MOST_SOURCES * WIDEST_WAVE * sizeof(uint32_t) / sizeof(Piece)];               \
-    if (w->has_partial_wave) return PARTIAL_WAVE;                                                 \
-    EACH_ACTIVE_WAVE(first) {                                                                     \
-      const int32_t *sources = w->launch->tables + NUMBER(0);                                     \
-      int pieces = size * sizeof(uint32_t) / sizeof(Piece);                                       \
-      collect(w, it, 0, it->inputs, first, collected);                                            \
-      for (int output = 0; output < it->outputs; output++, sources += pieces) {                   \
-        Piece *restrict out = (Piece *)(OUTPUT(output) + first);                                  \
-        for (int piece = 0; piece < pieces; piece++) out[piece] = collected[sources[piece]];      \
-      }                                                                                           \
-    }                                                                                             \
-    return NULL;                                                                                  \
+#define SHUFFLE(name, Piece)                                                                 \
+  OPERATION(name) {                                                                          \
+    Piece collected[MOST_SOURCES * WIDEST_WAVE * sizeof(uint32_t) / sizeof(Piece)];          \
+    if (w->has_partial_wave) return PARTIAL_WAVE;                                            \
+    EACH_ACTIVE_WAVE(first) {                                                                \
+      const int32_t *sources = w->launch->tables + NUMBER(0);                                \
+      int pieces = size * sizeof(uint32_t) / sizeof(Piece);                                  \
+      collect(w, it, 0, it->inputs, first, collected);                                       \
+      for (int output = 0; output < it->outputs; output++, sources += pieces) {              \
+        Piece *restrict out = (Piece *)(OUTPUT(output) + first);                             \
+        for (int piece = 0; piece < pieces; piece++) out[piece] = collected[sources[piece]]; \
+      }                                                                                      \
+    }                                                                                        \
+    return NULL;                                                                             \
   }
 
-/* A fixed pattern. The number is where the tables say, for each piece of the outputs, which piece of the inputs it is. */
+/* A fixed pattern. The number is where the tables say, for each piece of the outputs, which piece of the inputs it is.
+ */
 SHUFFLE(shuffle4, uint32_t)
 SHUFFLE(shuffle2, uint16_t)
 SHUFFLE(shuffle1, uint8_t)
 
 typedef float Vector __attribute__((vector_size(VECTOR * sizeof(float)), aligned(4)));
 
-#define EACH_VECTOR(row, part) \
-  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) _Pragma("GCC unroll 4") for (int part = 0; part < PARTS; part++)
+#define EACH_VECTOR(row, part)                                      \
+  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) \
+      _Pragma("GCC unroll 4") for (int part = 0; part < PARTS; part++)
 
 /* A(i, k) is at `a[rows[i] + a_steps[k]]`, and B's row k starts at `b[b_steps[k]]`. The sum goes in the order of k. */
 static inline void multiply_tile(const float *a, const int32_t *rows, const int32_t *a_steps, const float *b,
@@ -113,7 +117,8 @@ OPERATION(multiply_add) {
   const int32_t *rows = w->launch->tables + NUMBER(4), *a_steps = rows + height, *b_steps = a_steps + depth;
   if (w->has_partial_wave) return PARTIAL_WAVE;
   uint32_t *outputs[MOST_SOURCES], *addends[MOST_SOURCES];
-  for (int plane = 0; plane < it->outputs; plane++) outputs[plane] = OUTPUT(plane), addends[plane] = INPUT(a_planes + b_planes + plane);
+  for (int plane = 0; plane < it->outputs; plane++)
+    outputs[plane] = OUTPUT(plane), addends[plane] = INPUT(a_planes + b_planes + plane);
   EACH_ACTIVE_WAVE(first) {
     collect(w, it, 0, a_planes, first, a), collect(w, it, a_planes, b_planes, first, b);
     for (int top = 0; top < height; top += TILE_ROWS) {
@@ -145,7 +150,7 @@ void vm_multiply(const float *a, const float *b_transposed, const int64_t (*pair
       for (int left = 0; left < width; left += TILE_COLUMNS) {
         Vector tile[TILE_ROWS][PARTS];
         multiply_tile(a + pairs[pair][0] * height * depth, rows + top, a_steps, b + left, b_steps, depth, tile);
-        EACH_VECTOR(row, part)((Vector *)(products + (top + row) * width + left))[part] = tile[row][part];
+        EACH_VECTOR(row, part) ((Vector *)(products + (top + row) * width + left))[part] = tile[row][part];
       }
     }
   }
