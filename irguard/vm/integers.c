@@ -36,8 +36,8 @@
 
 BINARY(add, x + y)
 BINARY(sub, x - y)
-BINARY(mul, x *y)
-BINARY(and, x &y)
+BINARY(mul, (x * y))
+BINARY(and, (x & y))
 BINARY(or, x | y)
 BINARY(xor, x ^ y)
 BINARY(shl, y < 32 ? x << y : 0)
@@ -68,7 +68,7 @@ OPERATION(add64) {
 }
 
 WIDE_BINARY(sub, x - y)
-WIDE_BINARY(mul, x *y)
+WIDE_BINARY(mul, (x * y))
 WIDE_BINARY(shl, y < 64 ? x << y : 0)
 WIDE_BINARY(lshr, y < 64 ? x >> y : 0)
 WIDE_BINARY(ashr, (int64_t)x >> (y < 64 ? y : 63))
@@ -108,8 +108,7 @@ OPERATION(select) {
   return NULL;
 }
 
-/* Adds some bytes of the second input to the first. Numbers: how many bits they turn left, and a mask of where they go.
- */
+/* Adds bytes of the second input to the first. Numbers: how many bits they turn left, and a mask of their places. */
 OPERATION(insert) {
   uint32_t *out = OUTPUT(0), left = NUMBER(0), right = -left & 31, mask = NUMBER(1);
   const uint32_t *base = INPUT(0), *x = INPUT(1);
