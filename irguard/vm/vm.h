@@ -147,8 +147,7 @@ static inline uint64_t joined(uint32_t low, uint32_t high) { return (uint64_t)hi
 
 static inline bool is_active(const Worker *w, int wave) { return w->active_waves >> wave & 1; }
 
-/* addresses.c: fills `addresses` and `touching`, and gives the extent that they lie in, or NULL if no lane touches any.
- */
+/* addresses.c: fills `addresses` and `touching`, and gives the extent that they lie in, if any lane has one. */
 Suspicion locate(Worker *w, const Instruction *it, const Extent **extent);
 
 /* The numbers of a memory instruction. Its inputs are its address, and then any data. */

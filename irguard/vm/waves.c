@@ -34,8 +34,7 @@ OPERATION(first_active) {
   return NULL;
 }
 
-/* Each lane reads the lane that its second input names. An inactive one gives zero, or if the number is set, stops it.
- */
+/* Each lane reads the lane that its second input names. An inactive one gives zero, unless the number is set. */
 OPERATION(permute) {
   uint32_t *out = OUTPUT(0), lacking = 0;
   const uint32_t *x = INPUT(0), *sources = INPUT(1), *active = w->active;
@@ -84,8 +83,7 @@ static inline void collect(Worker *w, const Instruction *it, int first_input, in
     return NULL;                                                                             \
   }
 
-/* A fixed pattern. The number is where the tables say, for each piece of the outputs, which piece of the inputs it is.
- */
+/* A fixed pattern. The number is where the tables say which piece of the inputs each piece of the outputs is. */
 SHUFFLE(shuffle4, uint32_t)
 SHUFFLE(shuffle2, uint16_t)
 SHUFFLE(shuffle1, uint8_t)
