@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from irguard.card.stand_ins import failures
 from irguard.card.stand_ins.exports import Function, Refused, constant, exported, put, strings
 from irguard.findings import CompileError, NeedsHip
 from irguard.frontends.modules import flags as command_line
@@ -139,12 +140,15 @@ def do_action(action: int, info: int, inputs: int, outputs: int) -> None:
     members = _of_kind(inputs, taken)
     if len(members) > 1 and action in (3, 6, 7):
         raise NeedsHip("comgr's linking of several modules, which irguard's stand-in lacks")
+    name = ", ".join(member.name for member in members) or "a source"
     try:
         images = [_image(member, settings, _of_kind(inputs, _INCLUDE)) for member in members]
     except CompileError as error:
         results.append(_Data(_LOG, str(error).encode(), "comgr.log"))
         print(f"comgr: {error}", file=sys.stderr)  # few callers read the log
+        failures.note(name, error)
         raise Refused(_ERROR) from error
+    failures.note(name, None)
     results += [_Data(given, bytes(image), member.name) for image, member in zip(images, members, strict=True)]
     results.append(_Data(_LOG, b"", "comgr.log"))
 

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 from dataclasses import dataclass, field
 
+from irguard.card.stand_ins import failures
 from irguard.card.stand_ins.exports import Refused, constant, exported, put, strings
 from irguard.card.virtual_cuda import ROCM
 from irguard.findings import CompileError
@@ -57,7 +58,9 @@ def compile_program(handle: int, count: int, options: int) -> None:
         image = hip.compile_text(text, source.name, source.headers, flags, arch)
     except CompileError as error:
         source.log = f"{error}\0".encode()
+        failures.note(source.name, error)
         raise Refused(_COMPILATION) from error
+    failures.note(source.name, None)
     source.symbols = {it: hip.symbol_named(image.texts[arch], place) for place, it in enumerate(source.symbols)}
     source.code = bytes(image)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from irguard.card import hip
 from irguard.card.patching import patched
-from irguard.card.stand_ins import library
+from irguard.card.stand_ins import failures, library
 from irguard.files import PACKAGE
 from irguard.findings import NeedsHip
 from irguard.frontends import imports, session
@@ -51,6 +51,7 @@ def installed_in(folder: Path, arch: str, real: Path | None, is_for_life: bool) 
     with (
         library.installed_in(folder / "lib", headers, is_for_life),
         patched(hip, notes=folder / NOTES),
+        failures.following_hipcc(folder),
         imports.changing("torch.utils.cpp_extension", _refusing_extensions),
     ):
         if real is not None:

@@ -1,6 +1,8 @@
 """Stands in for hipcc. Host code is compiled as usual, and carries the kernels' IR in place of machine code."""
 
+import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -9,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irguard.findings import CompileError, NeedsHip
+from irguard.frontends.modules import builds, hip
 from irguard.frontends.modules import flags as command_line
-from irguard.frontends.modules import hip
 from irguard.frontends.modules.clang import Headers, find_clang
 from irguard.frontends.modules.flags import Flag
 from irguard.frontends.modules.images import Image
@@ -25,13 +27,17 @@ _FOR_ONE_STEP = re.compile(
     r"-[oxc]|-M\w*|-shared|-[lL].*|-Wl,.*|-Xlinker|[^-].*|--genco|--no-gpu-bundle-output|-xhip|-o.+"
 )
 """Inputs, outputs, and what is only for the linker."""
+_BINARY = re.compile(r".*\.(o|a|so[.\d]*)")
+_MAY_HAVE_KERNELS = re.compile(rb"__global__|#\s*include\s*(?!\s|<(hip/.*|\w+)>)")
+"""A source's own kernel, or a header that is neither HIP's nor of C++'s library."""
 
 
 def main(words: Sequence[str], arch: str, rocm: str, headers_root: str, has_all_headers: bool) -> int:
+    flags = command_line.grouped([*words, *shlex.split(os.environ.get("HIPCC_COMPILE_FLAGS_APPEND", ""))])
+    if ("-c",) not in flags:
+        flags += command_line.grouped(shlex.split(os.environ.get("HIPCC_LINK_FLAGS_APPEND", "")))
     try:
-        return _Build(command_line.grouped(words), arch, Path(rocm), Headers(Path(headers_root), has_all_headers)).run()
-    except CompileError as error:
-        print(error.irguard_finding.message, file=sys.stderr)
+        return _Build(flags, arch, Path(rocm), Headers(Path(headers_root), has_all_headers)).run()
     except NeedsHip as lack:
         print(f"hipcc, as irguard stands in for it, needs {lack}", file=sys.stderr)
         with Path(rocm, NOTES).open("a") as notes:
@@ -47,13 +53,25 @@ class _Build:
     headers: Headers
 
     def run(self) -> int:
-        if self._has("--version|-v") and not self._sources:
+        if self._has("--version") or (self._has("-v") and not self._inputs):
             print(f"HIP version: {self.headers.version}", flush=True)
             return self._clang([("--version",)])
         if self._has(_ONLY_ASKS):
             return self._clang([*self._language, *self.flags], f"--offload-arch={self.arch}")
         if ("-",) in self.flags:
             return self._run_on_standard_input()
+        error = None
+        try:
+            if status := self._build():
+                error = CompileError(f"hipcc ended with the status {status}, and has printed why")
+        except CompileError as raised:
+            print(raised.irguard_finding.message, file=sys.stderr)
+            status, error = 1, raised
+        if not self._is_probe:
+            builds.note(self.rocm, builds.Build([*self._sources, *self._inputs][0].absolute(), error))
+        return status
+
+    def _build(self) -> int:
         if self._has("-S|-emit-llvm|-save-temps.*"):
             raise NeedsHip("the real compiler, for assembly or bitcode")
         if self._has(_DEVICE_ONLY) and self._sources:
@@ -76,11 +94,26 @@ class _Build:
             return replace(self, flags=[*flags, ("-iquote", ".")]).run()
 
     @property
+    def _is_probe(self) -> bool:
+        """Build systems try a flag or a feature on a source with no kernel, or keep no output."""
+
+        def may_have_kernels(path: Path) -> bool:
+            if _BINARY.fullmatch(path.name) or not path.exists():
+                return True
+            return path.is_file() and bool(_MAY_HAVE_KERNELS.search(path.read_bytes()))
+
+        return self._output(Path("a"), ".out") == Path(os.devnull) or not any(map(may_have_kernels, self._inputs))
+
+    @property
+    def _inputs(self) -> list[Path]:
+        return [Path(flag[0]) for flag in self.flags if flag[0][:1] != "-" or flag[0] == "-"]
+
+    @property
     def _sources(self) -> list[Path]:
         """As hipcc does, it takes C++ for HIP unless `-x` says otherwise."""
         sources, language = [], "none"
         for flag in self.flags:
-            is_input = flag[0][:1] != "-" and not re.search(r"\.(o|a|so[.\d]*)$", flag[0])
+            is_input = flag[0][:1] != "-" and not _BINARY.fullmatch(flag[0])
             if flag[0].startswith("-x"):
                 language = flag[-1].removeprefix("-x")
             elif is_input and (language in ("hip", "cuda") or (language == "none" and _SOURCE.fullmatch(flag[0]))):
