@@ -158,10 +158,7 @@ def _image(member: _Data, settings: _ActionInfo, includes: list[_Data]) -> Image
     arch = settings.isa.rpartition("--")[2].partition(":")[0]
     text = member.contents.rstrip(b"\0").decode(errors="replace")
     if image := Image.of(member.contents):
-        added = command_line.for_optimiser([(image.flags[0],), *flags])
-        known = command_line.grouped(image.flags[1:])
-        more = [flag for flag in command_line.grouped(added[1:]) if flag not in known]
-        return replace(image, flags=(added[0], *command_line.words_of([*known, *more])))
+        return replace(image, flags=command_line.after(image.flags, flags))
     if member.kind == _SOURCE and settings.language == _HIP:
         headers = {each.name: each.contents.decode(errors="replace") for each in includes}
         return hip.compile_text(text, member.name, headers, flags, arch)

@@ -33,11 +33,24 @@ def words_of(flags: Iterable[Flag]) -> list[str]:
 
 def for_optimiser(flags: Sequence[Flag]) -> tuple[str, ...]:
     """These are hashed. What the others do, as `-D` and `-I`, shows in the IR. hipcc's own default is -O3."""
-    own = [flag[1:] if flag[0] == "-Xarch_device" else flag for flag in flags]
+    own = _unwrapped(_unwrapped(flags, "-Xarch_device", "-.*"), "-Xclang", "-mllvm")
     own = [("-mllvm", flag[0].partition("=")[2]) if flag[0].startswith("-mllvm=") else flag for flag in own]
     kept = [flag for flag in own if _CHANGES_CODE.fullmatch(flag[0]) and not _CHANGES_NO_CODE.fullmatch(flag[0])]
     levels = [flag[0] for flag in kept if flag[0].startswith("-O")]
     return (levels[-1] if levels else "-O3", *words_of(flag for flag in kept if flag[0] not in levels))
+
+
+def level(hashed: Sequence[str]) -> str:
+    """The last `-O`, which is the one that holds."""
+    return [flag[0] for flag in grouped(hashed) if flag[0].startswith("-O")][-1]
+
+
+def after(hashed: Sequence[str], flags: Sequence[Flag]) -> tuple[str, ...]:
+    """What is hashed once a later step has had these flags. The earlier steps' flags have had their effect too."""
+    known = grouped(hashed)
+    later, *more = grouped(for_optimiser([(level(hashed),), *flags]))
+    levels = [] if later == (level(hashed),) else [later]
+    return (*hashed, *words_of([*(flag for flag in more if flag not in known), *levels]))
 
 
 def architectures(flags: Sequence[Flag]) -> list[str]:
@@ -53,6 +66,17 @@ def for_clang(flags: Iterable[Flag]) -> list[str]:
     kept = [flag for flag in flags if not _listed_architectures(flag) and not re.fullmatch(own, flag[0])]
     # The emulated card's ROCm is in a new folder each time, and links to what stays.
     return [re.sub(r"/.*/irguard-rocm-.*", lambda path: str(Path(path[0]).resolve()), word) for word in words_of(kept)]
+
+
+def _unwrapped(flags: Iterable[Flag], wrapper: str, wanted: str) -> list[Flag]:
+    """Each word is wrapped by itself, so a flag and its value are put together again."""
+    found: list[Flag] = []
+    for flag in flags:
+        if flag[0] == wrapper and found and len(found[-1]) == 1 and _TAKES_A_VALUE.fullmatch(found[-1][0]):
+            found[-1] += flag[1:]
+        else:
+            found.append(flag[1:] if flag[0] == wrapper and re.fullmatch(wanted, flag[1]) else flag)
+    return found
 
 
 def _listed_architectures(flag: Flag) -> list[str]:

@@ -111,7 +111,7 @@ def _front_end(source: Path, flags: Sequence[Flag], arch: str, clang: Clang, hea
 
 
 def optimised(llvm_ir: str, arch: str, flags: Sequence[str]) -> str:
-    if flags[0] == "-O0":
+    if command_line.level(flags) == "-O0":
         return simplified(llvm_ir, arch)  # as it is, every variable is in memory
     clang = find_clang()
     return _remembered(

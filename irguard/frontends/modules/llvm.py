@@ -59,7 +59,7 @@ def assembly(llvm_ir: str, arch: str, flags: Sequence[str], clang: Clang | None)
             checked = clang.on_ir(arch, [*flags, "-nogpulib", "-c"], llvm_ir)
             done = checked if checked.returncode else done
         return Assembly("" if done.returncode else done.stdout, done.stderr, done.returncode)
-    level = {"-O0": 0, "-O1": 1, "-O3": 3, "-Ofast": 3}.get(flags[0], 2)
+    level = {"-O0": 0, "-O1": 1, "-O3": 3, "-Ofast": 3}.get(command_line.level(flags), 2)
     options = dict(_llvm_option(flag[1]) for flag in command_line.grouped(flags) if flag[0] == "-mllvm")
     wave_size = target_for(arch).wave_size
     with flydsl():
