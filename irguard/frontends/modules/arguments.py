@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from irguard.ir import types
-from irguard.ir.model import Function
-from irguard.ir.syntax import float_bits, split
+from irguard.ir import Module, types
+from irguard.ir.syntax import NAME, Syntax, float_bits, split
 from irguard.ir.types import Type
 
 _C_DATA = (ctypes.Structure, ctypes.Union, ctypes.Array, ctypes._SimpleCData)
+_UNION = re.compile(rf'^(?=%"?union\.)(%{NAME}) = type (?!opaque).*', re.M)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class KernelArgument:
     """Empty if the IR gives none."""
     type: Type
     align: int
+    filled: Type
+    """The same layout, with no padding in its unions."""
 
     def __str__(self) -> str:
         return str(self.type)
@@ -37,18 +39,31 @@ class KernelArgument:
     def from_c(self, data: bytes) -> bytes:
         """With zeros for the padding, which holds whatever was on the stack and would move a hash."""
         if isinstance(self.type, types.Struct | types.Array):
-            return bytes(np.frombuffer(data, np.uint8) & _mask(self.type))
+            return bytes(np.frombuffer(data, np.uint8) & _mask(self.filled))
         return data
 
 
-def kernel_arguments(kernel: Function) -> tuple[KernelArgument, ...]:
+def kernel_arguments(llvm_ir: str, symbol: str) -> tuple[KernelArgument, ...]:
+    kernel, twin = (Module(text).function(symbol) for text in (llvm_ir, _with_filled_unions(llvm_ir)))
     found = []
     for place, (parameter, text) in enumerate(zip(kernel.parameters, split(kernel.parameters_text), strict=True)):
         type = kernel.by_reference.get(place, parameter.type)
         stated = re.search(r" align (\d+)", text) if place in kernel.by_reference else None
         name = "" if parameter.name.isdigit() else re.sub(r"\.coerce\d*$", "", parameter.name)
-        found.append(KernelArgument(name, type, int(stated[1]) if stated else types.alignment_of(type)))
+        filled = twin.by_reference.get(place, twin.parameters[place].type)
+        found.append(KernelArgument(name, type, int(stated[1]) if stated else types.alignment_of(type), filled))
     return tuple(found)
+
+
+def _with_filled_unions(llvm_ir: str) -> str:
+    """Clang gives a union the type of one member, whose padding may be another member's data."""
+    syntax = Syntax(Module(llvm_ir).named_types)
+
+    def filled(union: re.Match[str]) -> str:
+        align = types.alignment_of(type := syntax.typed(union[1])[0])
+        return f"{union[1]} = type {{ [{types.allocation_size(type) // align} x <{align} x i8>] }}"
+
+    return _UNION.sub(filled, llvm_ir)
 
 
 def from_buffer(kernel: str, arguments: Sequence[KernelArgument], buffer: bytes) -> tuple[bytes, ...]:

@@ -86,16 +86,15 @@ class LoadedModule:
     def _program(self, symbol: str, lines: bool) -> Program:
         image, kernel = self._image, _reference(symbol)
         text = self._entities.module_of(kernel)
+        self._check_architecture(text, symbol)
         shared = [name for name, entity in Entities(text).texts.items() if _is_shared(entity)]
         name = self.kernels[symbol].partition("<")[0] if image.frontend == "hip" else symbol
         header = self._entities.module_of(kernel, {kernel: f"{self._entities.header(kernel)}\n  unreachable\n}}"})
-        arguments = kernel_arguments(Module(header).function(symbol))
+        arguments = kernel_arguments(header, symbol)
         finish = partial(_finished, kernel=kernel, name=name, arguments=arguments, lines=lines)
         if image.frontend == "hip":
             source = _for_optimiser(text, kernel, shared)
             text = Entities(hip.optimised(source, self._arch, image.flags)).module_of(kernel)
-        else:
-            self._check_architecture(text, symbol)
         device_ir, annotated_ir = finish(text)
         used = Entities(device_ir).texts
         program = Program(
@@ -118,16 +117,22 @@ class LoadedModule:
         return program
 
     def _check_architecture(self, text: str, symbol: str) -> None:
-        module = Module(text)
+        module, target = Module(text), target_for(self._arch)
         attributes = module.attributes(symbol)
-        first = next(iter(module.function(symbol).blocks.values()))[0]
-        place, target = module.location(first.debug), target_for(self._arch)
+
+        def place() -> tuple[str | None, int | None]:
+            instructions = next(iter(module.function(symbol).blocks.values()))
+            start = module.location(next((it.debug for it in instructions if it.debug), None))
+            return start.file, start.line
+
         if (cpu := re.search(r'"target-cpu"="(gfx\w+)"', attributes)) and cpu[1] != self._arch:
-            message = f'`{symbol}` has "target-cpu"="{cpu[1]}", and the card is {self._arch}'
-            raise CompileError(message, place.file, place.line)
-        if (size := re.search(r"\+wavefrontsize(\d+)", attributes)) and int(size[1]) != target.wave_size:
-            reason = f"`{symbol}` asks for them, and irguard runs {self._arch} with waves of {target.wave_size}"
-            raise Unsupported(f"waves of {size[1]}", place.file, place.line, reason)
+            raise CompileError(f'`{symbol}` has "target-cpu"="{cpu[1]}", and the card is {self._arch}', *place())
+        sizes = re.findall(r"\+wavefrontsize(\d+)", attributes)
+        chosen = [flag for flag in self._image.flags if flag.endswith("wavefrontsize64")]
+        for size in sizes or (["64"] if chosen[-1:] == ["-mwavefrontsize64"] else []):
+            if int(size) != target.wave_size:
+                reason = f"`{symbol}` asks for them, and irguard runs {self._arch} with waves of {target.wave_size}"
+                raise Unsupported(f"waves of {size}", *place(), reason)
 
 
 @contextlib.contextmanager
