@@ -30,10 +30,14 @@ class Clang:
         with session.unwatched():
             return subprocess.run(command, input=text or "", capture_output=True, encoding="utf-8", errors="replace")
 
-    @functools.cached_property
+    @property
     def description(self) -> str:
         """It differs between any two builds."""
-        open(self.path, "rb").close()  # so that a cached result depends on it
+        open(self.path, "rb").close()  # each time, since the first may be unwatched, and cached results depend on it
+        return self._description
+
+    @functools.cached_property
+    def _description(self) -> str:
         done = self.run("--version")
         if done.returncode or "clang version" not in done.stdout:
             raise NeedsHip(f"clang, and {self.path} is none; {_GET_CLANG}")

@@ -1,9 +1,10 @@
 """HIP C++ to LLVM IR, with clang: the whole file through the front end, and then one kernel through the optimiser."""
 
+import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from irguard.findings import CompileError, NeedsHip
@@ -23,6 +24,9 @@ TAKES_TENSORS = (
 _INCLUDED = re.compile(r'^# \d+ "([^<"][^"]*)"', re.M)
 _DIAGNOSTIC = re.compile(r"^(.+?):(\d+):\d+: (?:fatal error|error|note): ", re.M)
 _FILE = re.compile(r'!DIFile\(filename: ("[^"]*"), directory: ("[^"]*")[^)\n]*\)')
+_SEARCHES = re.compile(r"(?:-I|-isystem|-iquote|-idirafter|--include-directory=)(.+)")
+_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+_SCRATCH = re.compile(r"/irguard-source-\w+")
 _SHOWN_LINES = 30
 # A path in the code would move its hash with the checkout.
 _DEVICE_PASS = (
@@ -62,19 +66,31 @@ def compile_file(
 def compile_text(text: str, name: str, includes: Mapping[str, str], flags: Sequence[Flag], arch: str) -> Image:
     """For source that is in no file. A copy is kept in the cache, for findings to point to."""
 
+    with _scratch_source(text, name, includes) as source:
+        return compile_file(source, [("-I", str(source.parent)), ("-include", "hip/hip_runtime.h"), *flags], [arch])
+
+
+@contextlib.contextmanager
+def _scratch_source(text: str, name: str, includes: Mapping[str, str]) -> Iterator[Path]:
+    """Only these files are unwatched: the source may include others, on which a cached result depends."""
+
     def saved(text: str, name: str) -> str:
-        with session.unwatched():
-            path = DiskStore.shared().file_with(text, Path(name).name or "source.hip")
+        path = DiskStore.shared().file_with(text, Path(name).name or "source.hip")
         return f'#line 1 "{_escaped(str(path))}"\n{text}'
 
-    with session.unwatched(), tempfile.TemporaryDirectory() as folder:
+    with session.unwatched():
+        scratch = tempfile.TemporaryDirectory(prefix="irguard-source-")
+        folder = Path(scratch.name).resolve()
         for header, contents in includes.items():
-            if (path := Path(folder, header).resolve()).is_relative_to(Path(folder).resolve()):
+            if (path := (folder / header).resolve()).is_relative_to(folder):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(saved(contents, header))
-        Path(folder, "irguard.hip").write_text(saved(text, name))
-        own = [("-I", folder), ("-include", "hip/hip_runtime.h")]
-        return compile_file(Path(folder, "irguard.hip"), [*own, *flags], [arch])
+        (folder / "irguard.hip").write_text(saved(text, name))
+    try:
+        yield folder / "irguard.hip"
+    finally:
+        with session.unwatched():
+            scratch.cleanup()
 
 
 def naming(expressions: Sequence[str]) -> str:
@@ -145,8 +161,10 @@ def _run(arch: str, flags: Sequence[str], llvm_ir: str) -> tuple[str, str]:
 
 
 def _remembered(key: Sequence[str], make: Callable[[], str]) -> str:
+    """A scratch folder has a new name each time. With the variable, clang edits its own command line."""
+    text = _SCRATCH.sub("", repr(["clang", os.environ.get("CCC_OVERRIDE_OPTIONS"), *key]))
     with session.unwatched():
-        return DiskStore.shared().remember(sha256(repr(["clang", *key])), make)
+        return DiskStore.shared().remember(sha256(text), make)
 
 
 def _own_folders(files: Sequence[str]) -> list[str]:
@@ -158,10 +176,22 @@ def _own_folders(files: Sequence[str]) -> list[str]:
 
 def _depend_on(files: Sequence[str], flags: Sequence[Flag], libraries: tuple[str, ...]) -> None:
     """A worker notes what Python reads, for the result cache. A new file in a folder could hide a header."""
-    searched = [flag[-1].removeprefix("-I") for flag in flags if flag[0].startswith(("-I", "-isystem", "-iquote"))]
-    for file in filter(os.path.isfile, files):
+    with session.unwatched():
+        copies = os.path.join(DiskStore.shared().folder, "")
+
+    def lasting(paths: Iterable[str]) -> set[str]:
+        return {os.path.abspath(it) for it in paths if not (_SCRATCH.search(it) or it.startswith(copies))}
+
+    named = [match[1] for flag in flags if (match := _SEARCHES.fullmatch("".join(flag)))]
+    named += [folder for name in _SEARCH_VARIABLES for folder in os.environ.get(name, "").split(os.pathsep) if folder]
+    read = lasting(files)
+    for file in filter(os.path.isfile, read):
         open(file, "rb").close()
-    folders = {*searched, *(os.path.dirname(file) for file in files if not file.startswith(libraries))}
+    own = {os.path.dirname(file) for file in read if not file.startswith(libraries)}
+    searched = lasting(named) | own
+    # What was found as `own/step.h` in one folder is hidden by a file in `own` of another.
+    below = {os.path.relpath(it, root) for root in searched for it in own if Path(it).is_relative_to(root)}
+    folders = {os.path.normpath(os.path.join(root, it)) for root in searched for it in {".", *below}}
     for folder in filter(os.path.isdir, folders):
         os.listdir(folder)
 
