@@ -89,7 +89,8 @@ class KernelModule:
 
     def _load(self, arch: str, instance: str | None) -> LoadedModule:
         if (arch, instance) not in self._loaded:
-            self._loaded[arch, instance] = LoadedModule(self._compiled(arch, instance), arch)
+            whole = self._loaded.get((arch, None))
+            self._loaded[arch, instance] = LoadedModule(self._compiled(arch, instance), arch, beside=whole)
         return self._loaded[arch, instance]
 
 

@@ -42,7 +42,8 @@ class ModuleKernel:
 
 
 class LoadedModule:
-    def __init__(self, image: Image, arch: str) -> None:
+    def __init__(self, image: Image, arch: str, beside: "LoadedModule | None" = None) -> None:
+        """`beside` is another compilation of the same source, with which it shares its variables."""
         if target_for(arch).is_nvidia:
             raise CompileError(f"LLVM IR and HIP C++ run only on AMD's architectures; {arch} is for Triton kernels")
         text = image.texts.get(arch) or image.texts.get(ANY_ARCH)
@@ -55,7 +56,7 @@ class LoadedModule:
             raise CompileError(f"the code was built by {image.clang}, and this is {find_clang().description}\n{advice}")
         self.text, self._image, self._arch, self._entities = text, image, arch, Entities(text)
         self._programs: dict[tuple[str, bool], Program] = {}
-        self._tensors: dict[str, Any] = {}
+        self._tensors: dict[str, Any] = beside._tensors if beside else {}
 
     @cached_property
     def kernels(self) -> dict[str, str]:
