@@ -29,6 +29,8 @@ class _Failure:
     """The card refuses this config. The code may pass over it, for another config or another kernel."""
     fell_back: bool = False
     """Torch computed something while the error was being handled."""
+    lines: dict[FrameType, int] | None = None
+    """If the code got the error as a status: where each running function was. It may raise an exception of its own."""
 
     @property
     def attempt(self) -> tuple[str, object]:
@@ -66,6 +68,8 @@ _tried: set[tuple[str, object]] = set()
 """The kernels that have launched since the last `take`, each with its operand."""
 on_change: Callable[[], None] | None = None
 """Called whenever `pending` would give something new."""
+before_take: Callable[[], None] = lambda: None
+"""Notes the errors that other processes have left."""
 
 
 def watch(
@@ -100,6 +104,21 @@ def watch(
     sessions.hook(owner, name, noting)
 
 
+def note_status(name: str, error: Exception | None, place: Frame | None, is_refusal: bool = False) -> None:
+    """How a compilation has ended that tells the code by a status, and raises nothing."""
+    if sessions.active is None:
+        return
+    if error is None:
+        _tried.add((name, None))
+        if _failures and on_change is not None:
+            on_change()
+        return
+    _follow_unittest()
+    lines = dict(traceback.walk_stack(sys._getframe()))
+    # Its traceback would say that irguard has dealt with it.
+    _note(_Failure(sessions.active, error.with_traceback(None), name, None, place, is_refusal, lines=lines))
+
+
 def note_torch_work() -> None:
     for failure in _failures:
         failure.fell_back |= failure.error is sys.exc_info()[1]
@@ -113,6 +132,9 @@ def pending() -> list[Finding]:
 
 def take(shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()) -> list[Finding]:
     """The errors since the last call, but for those that are `shown` anyway, and refusals that a test skipped for."""
+    before_take()
+    statuses = [it.error for it in _failures if it.lines is not None]
+    shown, skipped_for = shown and [*shown, *statuses], skipped_for and [*skipped_for, *statuses]
     _drop(lambda it: _is_ours(it) or _is_among(it, shown) or (it.is_refusal and _is_among(it, skipped_for)))
     findings = pending()
     _drop(lambda it: it.session is sessions.active)
@@ -153,7 +175,16 @@ def _is_ours(failure: _Failure) -> bool:
 
 def expect(error: BaseException | None) -> None:
     """The error is dealt with, and hides nothing."""
-    _drop(lambda failure: _is_among(failure, chain_of(error)))
+    _drop(lambda failure: _is_among(failure, chain_of(error)) or _is_status_in_block(failure))
+
+
+def _is_status_in_block(failure: _Failure) -> bool:
+    """In the `with` block that is ending now, whose frame is back at the block's first line."""
+    if failure.lines is None:
+        return False
+    stack = traceback.walk_stack(sys._getframe())
+    frame, line = next(it for it in stack if _package_of(it[0]) not in ("irguard", "_pytest"))
+    return failure.lines.get(frame, -1) >= line
 
 
 @functools.cache

@@ -8,12 +8,9 @@ import contextlib
 import functools
 import os
 import subprocess
-import sys
-import traceback
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 from irguard.card import hip
 from irguard.card.patching import patched
@@ -22,14 +19,6 @@ from irguard.frontends import session, swallowed
 from irguard.frontends.modules import builds
 from irguard.model import Frame
 
-
-class _Noted(NamedTuple):
-    error: Exception
-    lines: dict[FrameType, int]
-    """Where each running function was."""
-
-
-_noted: list[_Noted] = []
 _rocm_folders: list[Path] = []
 
 
@@ -41,11 +30,11 @@ def note(name: str, error: CompileError | None) -> None:
 @contextlib.contextmanager
 def following_hipcc(rocm: Path) -> Iterator[None]:
     """Its notes are read as soon as a process ends, to learn which line waited for it."""
-    _follow_swallowed()
     _rocm_folders.append(rocm)
     try:
         with (
             patched(subprocess.Popen, wait=_then_reading(subprocess.Popen.wait)),
+            patched(swallowed, before_take=_note_the_rest),
             patched(os, system=_then_reading(os.system)),
         ):
             yield
@@ -73,46 +62,10 @@ def _read_builds() -> None:
 
 
 def _note(name: str, error: Exception | None, place: Frame | None) -> None:
-    if session.active is None:
-        return
-    if error is None:
-        swallowed._tried.add((name, None))
-        if _noted and swallowed.on_change is not None:
-            swallowed.on_change()
-        return
-    # Its traceback would say that irguard has dealt with it.
-    error = error.with_traceback(None)
-    _noted.append(_Noted(error, dict(traceback.walk_stack(sys._getframe()))))
-    swallowed._note(swallowed._Failure(session.active, error, name, None, place, builds.is_refusal(error)))
+    swallowed.note_status(name, error, place, error is not None and builds.is_refusal(error))
 
 
-def _noted_in_block() -> list[Exception]:
-    """The errors from within the `with` block that is ending now. Its frame is back at the block's first line."""
-    stack = traceback.walk_stack(sys._getframe())
-    frame, line = next(it for it in stack if swallowed._package_of(it[0]) not in ("irguard", "_pytest"))
-    return [it.error for it in _noted if it.lines.get(frame, -1) >= line]
-
-
-@functools.cache
-def _follow_swallowed() -> None:
-    def expecting(_: session.Session, expect: Any, /, error: BaseException | None) -> None:
-        for each in (error, *_noted_in_block()):
-            expect(each)
-
-    def taking(
-        _: session.Session,
-        take: Any,
-        /,
-        shown: Collection[BaseException] = (),
-        skipped_for: Collection[BaseException] = (),
-    ) -> Any:
-        _read_builds()
-        if isinstance(lack := hip.take_kept(), Exception):  # only a suite has not looked for it by now
-            _note("hipcc", lack, None)
-        errors = [it.error for it in _noted]
-        _noted.clear()
-        return take(shown and [*shown, *errors], skipped_for and [*skipped_for, *errors])
-
-    session.hook(swallowed, "expect", expecting)
-    session.hook(swallowed, "take", taking)
-    swallowed._follow_unittest()
+def _note_the_rest() -> None:
+    _read_builds()
+    if isinstance(lack := hip.take_kept(), Exception):  # only a suite has not looked for it by now
+        _note("hipcc", lack, None)
