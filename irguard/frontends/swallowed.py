@@ -68,7 +68,7 @@ _tried: set[tuple[str, object]] = set()
 """The kernels that have launched since the last `take`, each with its operand."""
 on_change: Callable[[], None] | None = None
 """Called whenever `pending` would give something new."""
-before_take: Callable[[], None] = lambda: None
+before_take: Callable[[], None] | None = None
 """Notes the errors that other processes have left."""
 
 
@@ -132,7 +132,8 @@ def pending() -> list[Finding]:
 
 def take(shown: Collection[BaseException] = (), skipped_for: Collection[BaseException] = ()) -> list[Finding]:
     """The errors since the last call, but for those that are `shown` anyway, and refusals that a test skipped for."""
-    before_take()
+    if before_take is not None:
+        before_take()
     statuses = [it.error for it in _failures if it.lines is not None]
     shown, skipped_for = shown and [*shown, *statuses], skipped_for and [*skipped_for, *statuses]
     _drop(lambda it: _is_ours(it) or _is_among(it, shown) or (it.is_refusal and _is_among(it, skipped_for)))
