@@ -32,8 +32,7 @@ def is_as_expected(outcome, kinds, properties, text):
 
 
 @pytest.mark.parametrize(
-    ("arch", "flavor"),
-    [("gfx950", "triton39"), *(pytest.param(arch, "triton36", marks=pytest.mark.slow) for arch in ("gfx942", "sm_90"))],
+    ("arch", "flavor"), [("gfx950", "triton39"), pytest.param("gfx942", "triton36", marks=pytest.mark.slow)]
 )
 @pytest.mark.parametrize("file", FILES)
 def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavor):
@@ -53,3 +52,9 @@ def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavo
 @pytest.mark.parametrize("file", ["test_tensor_copies.py", "test_instructions.py"])
 def test_gfx1250(tmp_path, file):
     test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, "gfx1250", "triton39")
+
+
+@pytest.mark.slow
+def test_sm_90(tmp_path):
+    """All in one process, as the folder has run on an H200."""
+    test_the_emulated_card_does_what_a_real_one_does(tmp_path, ".", "sm_90", "triton36")
