@@ -113,11 +113,14 @@ def choice_at(kernel: Kernel, branch: Branch) -> Choice | None:
 
 
 def _only_computes(block: Block) -> bool:
-    is_pure = all(
-        op.reads_library_table if isinstance(op, Load) else isinstance(op, Compute) and not op.contextual
-        for op in block.operations
-    )
-    return is_pure and bool(block.edges) and block.barrier is None
+    return all(map(_is_pure, block.operations)) and bool(block.edges) and block.barrier is None
+
+
+def _is_pure(operation: Operation) -> bool:
+    if isinstance(operation, Load):
+        return operation.reads_library_table
+    uses_librarys_own_array = operation.site.is_in_library and operation.site.name in ("alloca", "load", "store")
+    return isinstance(operation, Compute) and (not operation.contextual or uses_librarys_own_array)
 
 
 def _controlled_by(kernel: Kernel, branching: Block) -> set[Block]:

@@ -258,7 +258,8 @@ class Load(MemoryOperation):
 
     @property
     def reads_library_table(self) -> bool:
-        return self.inputs[0].type == types.Pointer(types.CONSTANT) and self.site.is_in_library
+        """AMD's tables are in constant memory and NVIDIA's in global. A library reads a tensor only with an atomic."""
+        return self.site.is_in_library and self.sync == PLAIN and not self.is_in_lds
 
 
 @dataclass(eq=False, slots=True)

@@ -15,6 +15,9 @@ _CONVERSION = re.compile(r"= arith\.fpto[su]i .* to (?:tensor<(?:\d+x)+)?i(?:32|
 _ALIAS = re.compile(r"^(#loc\d*) = (.*)", re.M)
 _INNERMOST = re.compile(r'(#loc\d*)|("[^"]*"):(\d+):(\d+)')
 _INSTRUCTION = re.compile(r"^  [^ #].*(?<!\[)$", re.M)
+_FUNCTION = re.compile(r"^define [^@\n]*@(\S+).*?^}", re.M | re.S)
+_OWN_FUNCTIONS = ("__nv_", "__internal_")
+"""Those of libdevice that are not inlined. They have no positions at all."""
 _LOCATION = re.compile(r"!dbg (!\d+)")
 _LLVM_CONVERSION = re.compile(r"= fpto[su]i ")
 
@@ -39,7 +42,11 @@ def marked(llvm_ir: str, triton_ir: str) -> str:
         # LLVM drops the position of an instruction that it moves. Triton itself sets no fast-math flags.
         return conversions <= placed if converts else " nnan " in line or " ninf " in line
 
-    return _INSTRUCTION.sub(lambda line: line[0] + mark if is_from_library(line[0]) else line[0], llvm_ir) + str(nodes)
+    def with_marks(function: re.Match[str]) -> str:
+        is_whole = function[1].startswith(_OWN_FUNCTIONS)
+        return _INSTRUCTION.sub(lambda it: it[0] + mark if is_whole or is_from_library(it[0]) else it[0], function[0])
+
+    return _FUNCTION.sub(with_marks, llvm_ir) + str(nodes)
 
 
 def _position(location: str, aliases: dict[str, str]) -> Position | None:
