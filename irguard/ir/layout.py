@@ -30,7 +30,7 @@ _BEFORE_AN_OPCODE = _TAILS | {"=", "atomicrmw", "volatile"}
 _FLAGS_OF_CONSTANTS = frozenset(("inbounds", "nuw", "nsw", "nusw", "inrange"))
 
 
-class Line(NamedTuple):
+class NumberedLine(NamedTuple):
     number: int
     """Where it starts in the original text."""
     text: str
@@ -41,19 +41,23 @@ class _Statement(NamedTuple):
     tokens: list[str]
 
 
-def laid_out(text: str) -> list[Line]:
+def laid_out(text: str) -> list[NumberedLine]:
     """Comments and debug records are left out. Every block gets its label, and every value its name."""
-    lines: list[Line] = []
+    lines: list[NumberedLine] = []
     nodes = _InlineNodes(text)
     entities = list(_entities(text))
     types = {entity.tokens[0] for entity, _ in entities if entity.tokens[2:3] == ["type"]}
     for entity, body in entities:
         if body is None:
-            lines.append(Line(entity.line, _printed(entity.tokens)))
+            lines.append(NumberedLine(entity.line, _printed(entity.tokens)))
             continue
         numbers = _Numbers()
         header = nodes.numbered(_with_named_parameters(entity.tokens, types, numbers))
-        lines += [Line(entity.line, f"{_printed(header)} {{"), *_body(body, numbers, nodes), Line(entity.line, "}")]
+        lines += [
+            NumberedLine(entity.line, f"{_printed(header)} {{"),
+            *_body(body, numbers, nodes),
+            NumberedLine(entity.line, "}"),
+        ]
     return lines + nodes.lines
 
 
@@ -136,14 +140,14 @@ class _InlineNodes:
 
     def __init__(self, text: str) -> None:
         self._first = max(map(int, re.findall(r"!(\d{1,9})\s*=", text)), default=-1) + 1
-        self.lines: list[Line] = []
+        self.lines: list[NumberedLine] = []
 
     def numbered(self, tokens: list[str]) -> list[str]:
         for place, token in enumerate(tokens[:-2]):
             opens = (tokens[place + 1][0], tokens[place + 2])
             if token[0] == "!" and token[1:2].isalpha() and opens in (("!", "{"), ("!", "(")):
                 end, name = _closing(tokens, place + 2) + 1, f"!{self._first + len(self.lines)}"
-                self.lines.append(Line(0, f"{name} = {_printed(tokens[place + 1 : end])}"))
+                self.lines.append(NumberedLine(0, f"{name} = {_printed(tokens[place + 1 : end])}"))
                 return self.numbered([*tokens[: place + 1], name, *tokens[end:]])
         return tokens
 
@@ -164,20 +168,20 @@ def _with_named_parameters(header: list[str], types: set[str], numbers: _Numbers
     return named + header[end + 1 :]
 
 
-def _body(statements: list[_Statement], numbers: _Numbers, nodes: _InlineNodes) -> Iterator[Line]:
+def _body(statements: list[_Statement], numbers: _Numbers, nodes: _InlineNodes) -> Iterator[NumberedLine]:
     is_in_block = False
     for line, tokens in statements:
         if tokens[0].startswith("#dbg_") or tokens[0] == "uselistorder":
             continue
         is_label = tokens[0].endswith(":")
         if is_label or not is_in_block:
-            yield Line(line, f"{numbers.name(tokens[0][:-1] if is_label else None)}:")
+            yield NumberedLine(line, f"{numbers.name(tokens[0][:-1] if is_label else None)}:")
         if tokens[0][0] == "%":
             numbers.name(tokens[0][1:])
         elif not is_label and tokens[0] not in _WITHOUT_RESULT and "void" not in tokens:
             tokens = [f"%{numbers.name(None)}", "=", *tokens]
         if not is_label:
-            yield Line(line, f"  {_printed(nodes.numbered(tokens))}")
+            yield NumberedLine(line, f"  {_printed(nodes.numbered(tokens))}")
         is_in_block = tokens[0] not in _TERMINATORS
 
 

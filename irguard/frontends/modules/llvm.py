@@ -15,7 +15,7 @@ _OF_THE_PARSER = re.compile(r"<stdin>:(\d+):\d+: error: (.*)")
 _OF_THE_VERIFIER = re.compile(r"\s*(?:error: invalid LLVM IR input: )?(.*?)(?:\n(?:LLVM ERROR|fatal error)|\Z)", re.S)
 
 
-class Refusal(NamedTuple):
+class ParseFailure(NamedTuple):
     message: str
     line: int
     """The verifier gives none."""
@@ -36,7 +36,7 @@ def version() -> str:
         return internals.identify().llvm
 
 
-def refusal(llvm_ir: str) -> Refusal | None:
+def refusal(llvm_ir: str) -> ParseFailure | None:
     if clang := named_clang():
         done = clang.on_ir("gfx942", ["-nogpulib", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"], llvm_ir)
         is_read, printed = done.returncode == 0, done.stderr
@@ -47,9 +47,9 @@ def refusal(llvm_ir: str) -> Refusal | None:
     if is_read:
         return None
     if parser := _OF_THE_PARSER.search(printed):
-        return Refusal(parser[2], int(parser[1]), is_of_verifier=False)
+        return ParseFailure(parser[2], int(parser[1]), is_of_verifier=False)
     verifier = _OF_THE_VERIFIER.match(printed)
-    return Refusal(verifier[1].strip() if verifier else printed, 0, is_of_verifier=True)
+    return ParseFailure(verifier[1].strip() if verifier else printed, 0, is_of_verifier=True)
 
 
 def assembly(llvm_ir: str, arch: str, flags: Sequence[str], clang: Clang | None) -> Assembly:

@@ -10,7 +10,7 @@ from irguard.frontends import session, swallowed
 from irguard.frontends.modules import llvm
 from irguard.frontends.modules.images import ANY_ARCH, Image
 from irguard.ir import DebugWriter
-from irguard.ir.layout import Line, laid_out
+from irguard.ir.layout import NumberedLine, laid_out
 from irguard.ir.syntax import NAME
 from irguard.model import sha256
 from irguard.store import DiskStore
@@ -98,13 +98,13 @@ def _line_of_invalid(text: str, message: str) -> int:
     return 1
 
 
-def _check_target(lines: Sequence[Line], places: _Places) -> None:
+def _check_target(lines: Sequence[NumberedLine], places: _Places) -> None:
     for number, text in lines:
         if text.startswith("target triple") and not re.search(r'"amdg(cn|pu)', text):
             raise places.error('the IR is for another target; irguard takes "amdgcn-amd-amdhsa"', number)
 
 
-def _with_line_tables(lines: Sequence[Line], places: _Places) -> str:
+def _with_line_tables(lines: Sequence[NumberedLine], places: _Places) -> str:
     writer, annotated, scope = DebugWriter(_joined(lines)), [], ""
     for number, text in lines:
         if text.startswith("define "):
@@ -112,9 +112,9 @@ def _with_line_tables(lines: Sequence[Line], places: _Places) -> str:
             text = re.sub(r" !dbg !\d+", "", text).removesuffix("{") + f"!dbg {scope} {{"
         elif text.startswith("  "):
             text += f", !dbg {writer.add(writer.location(places.stack(number), scope))}"
-        annotated.append(Line(number, text))
+        annotated.append(NumberedLine(number, text))
     return f"{_joined(annotated)}{writer}"
 
 
-def _joined(lines: Sequence[Line]) -> str:
+def _joined(lines: Sequence[NumberedLine]) -> str:
     return "".join(f"{line.text}\n" for line in lines)
