@@ -12,7 +12,7 @@ from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane, byt
 
 
 @dataclass(slots=True)
-class Call:
+class NamedUse:
     """One use of a named operation."""
 
     operation: Compute
@@ -45,7 +45,7 @@ class Call:
         return zip(*[part * count if len(part) == 1 else part for part in parts], strict=True)
 
 
-Lower = Callable[[Assembler, Call], Bytes]
+Lower = Callable[[Assembler, NamedUse], Bytes]
 LOWERINGS: dict[str, Lower] = {}
 
 
@@ -61,7 +61,7 @@ def lowers_elements(*names: str) -> Callable[[Callable[..., Bytes]], Lower]:
     """For a function that gets one element of each operand, after the assembler and the call."""
 
     def register(function: Callable[..., Bytes]) -> Lower:
-        def each(a: Assembler, call: Call) -> Bytes:
+        def each(a: Assembler, call: NamedUse) -> Bytes:
             return tuple(chain.from_iterable([function(a, call, *operands) for operands in call.elements()]))
 
         return lowers(*names)(each)
@@ -94,19 +94,19 @@ def _in_64_bits(a: Assembler, x: Bytes, bits: int) -> list[Plane]:
 
 
 @lowers("bitcast", "concatenate")
-def _join(a: Assembler, call: Call) -> Bytes:
+def _join(a: Assembler, call: NamedUse) -> Bytes:
     return tuple(chain.from_iterable(call.args))
 
 
 @lowers("pick")
-def _pick(a: Assembler, call: Call) -> Bytes:
+def _pick(a: Assembler, call: NamedUse) -> Bytes:
     (vector,) = call.args
     size = len(vector) // types.count_of(call.operation.inputs[0].type)
     return tuple(chain.from_iterable([vector[place * size : (place + 1) * size] for place in call.detail]))
 
 
 @lowers("select")
-def _select(a: Assembler, call: Call) -> Bytes:
+def _select(a: Assembler, call: NamedUse) -> Bytes:
     def choose(condition: Bytes, x: Bytes, y: Bytes) -> Bytes:
         pairs, is_true, size = zip(a.words(x), a.words(y), strict=True), a.word(condition), min(len(x), 4)
         return bytes_of([p if p == q else a.compute("select", is_true, p, q, size=size) for p, q in pairs], len(x))
@@ -117,7 +117,7 @@ def _select(a: Assembler, call: Call) -> Bytes:
 
 
 @lowers("and", "or", "xor")
-def _bitwise(a: Assembler, call: Call) -> Bytes:
+def _bitwise(a: Assembler, call: NamedUse) -> Bytes:
     x, y = call.args
     if len(x) != len(y):
         raise Lacking(f"`{call.name}` of two sizes")
@@ -130,7 +130,7 @@ _UNSIGNED = ("add", "sub", "mul", "shl", "lshr", "udiv", "urem", "umin", "umax")
 
 
 @lowers_elements(*_SIGNED, *_UNSIGNED)
-def _binary(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
+def _binary(a: Assembler, call: NamedUse, x: Bytes, y: Bytes) -> Bytes:
     bits, is_signed = call.bits(), call.name in _SIGNED
     if bits == 1 or len(x) != len(y):
         raise Lacking(f"`{call.name}` on {call.type}")
@@ -141,7 +141,7 @@ def _binary(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
 
 
 @lowers_elements("usub.sat", "uadd.sat")
-def _saturating(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
+def _saturating(a: Assembler, call: NamedUse, x: Bytes, y: Bytes) -> Bytes:
     if call.bits() == 64:
         raise Lacking(f"`{call.name}` on {call.type}")
     first, second = a.word(x), a.word(y)
@@ -152,7 +152,7 @@ def _saturating(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
 
 
 @lowers_elements("icmp")
-def _compare(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
+def _compare(a: Assembler, call: NamedUse, x: Bytes, y: Bytes) -> Bytes:
     predicate, bits = call.detail, call.bits(0)
     if predicate[1] == "g":
         predicate, x, y = predicate.replace("g", "l"), y, x
@@ -161,7 +161,7 @@ def _compare(a: Assembler, call: Call, x: Bytes, y: Bytes) -> Bytes:
 
 
 @lowers_elements("abs")
-def _absolute(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _absolute(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     words = extended(a, x, call.bits(), True)
     if call.bits() == 64:
         return a.emit("smax64", [*words, *a.words(a.emit("sub64", [ZERO, ZERO, *words], size=8))], size=8)
@@ -169,14 +169,14 @@ def _absolute(a: Assembler, call: Call, x: Bytes) -> Bytes:
 
 
 @lowers_elements("bitreverse")
-def _reverse_bits(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _reverse_bits(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     if call.bits() == 64:
         raise Lacking(f"`bitreverse` on {call.type}")
     return call.wrapped(a, a.compute("reverse_and_shift", a.word(x), a.constant(32 - call.bits())))
 
 
 @lowers_elements("funnel")
-def _funnel_shift(a: Assembler, call: Call, high: Bytes, low: Bytes, amount: Bytes) -> Bytes:
+def _funnel_shift(a: Assembler, call: NamedUse, high: Bytes, low: Bytes, amount: Bytes) -> Bytes:
     if call.bits() != 32:
         raise Lacking(f"a funnel shift on {call.type}")
     width, count = a.constant(32), a.compute("and", a.word(amount), a.constant(31))
@@ -186,21 +186,21 @@ def _funnel_shift(a: Assembler, call: Call, high: Bytes, low: Bytes, amount: Byt
 
 
 @lowers_elements("zext", "trunc")
-def _resize(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _resize(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     if call.bits(0) > call.bits() != 8 * call.size():
         return call.wrapped(a, a.word(x[:4]))
     return (x + (0,) * 8)[: call.size()]
 
 
 @lowers_elements("sext")
-def _sign_extend(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _sign_extend(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     if call.bits() == 64:
         return bytes_of(_in_64_bits(a, x, call.bits(0)), 8)
     return call.wrapped(a, *extended(a, x, call.bits(0), True))
 
 
 @lowers_elements("step")
-def _step(a: Assembler, call: Call, base: Bytes, index: Bytes) -> Bytes:
+def _step(a: Assembler, call: NamedUse, base: Bytes, index: Bytes) -> Bytes:
     stride, bits = call.operation.stride, call.bits(1)
     words = extended(a, index, bits, True)
     if call.bits() == 32:
@@ -217,7 +217,7 @@ def _step(a: Assembler, call: Call, base: Bytes, index: Bytes) -> Bytes:
 
 
 @lowers("descriptor")
-def _descriptor(a: Assembler, call: Call) -> Bytes:
+def _descriptor(a: Assembler, call: NamedUse) -> Bytes:
     base, stride, records, flags = call.args
     if (len(base), len(stride), len(flags)) != (8, 2, 4):
         raise Lacking("this form of a descriptor")

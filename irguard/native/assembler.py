@@ -25,7 +25,7 @@ class Lacking(Exception):
     """The native engine has no such operation, or not a check that it needs."""
 
 
-class Instruction(NamedTuple):
+class VmInstruction(NamedTuple):
     name: str
     """`op_NAME` is its function in C."""
     outputs: Sequence[Plane]
@@ -48,7 +48,7 @@ def bytes_of(planes: Iterable[Plane], size: int) -> Bytes:
 
 class Assembler:
     def __init__(self) -> None:
-        self.instructions: list[Instruction] = []
+        self.instructions: list[VmInstruction] = []
         """Of the current block."""
         self.constants: dict[Plane, int] = {ZERO: 0}
         self.lane_constants: dict[Plane, Array] = {}
@@ -94,7 +94,7 @@ class Assembler:
     def emit(self, name: str, inputs: Sequence[Plane] = (), numbers: Sequence[int] = (), size: int = 0) -> Bytes:
         """An instruction with a result of `size` bytes."""
         outputs = self.new_planes(size)
-        self.instructions.append(Instruction(name, outputs, inputs, numbers))
+        self.instructions.append(VmInstruction(name, outputs, inputs, numbers))
         return bytes_of(outputs, size)
 
     def compute(self, name: str, *inputs: Plane, numbers: tuple[int, ...] = (), size: int = 4) -> Plane:
@@ -103,13 +103,13 @@ class Assembler:
         if (plane := self._known.get(key)) is None:
             plane = self._known[key] = len(self._widths)
             self._widths.append(size)
-            self.instructions.append(Instruction(name, (plane,), inputs, numbers))
+            self.instructions.append(VmInstruction(name, (plane,), inputs, numbers))
         return plane
 
     def check(self, name: str, *inputs: Plane) -> None:
         if (key := (name, inputs)) not in self._known:
             self._known[key] = ZERO
-            self.instructions.append(Instruction(name, (), inputs))
+            self.instructions.append(VmInstruction(name, (), inputs))
 
     def word(self, value: Bytes) -> Plane:
         """A plane with up to four bytes, and zeros after them."""

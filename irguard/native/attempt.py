@@ -35,7 +35,7 @@ _SECONDS_IN_A_TURN = 0.2
 _LEAST_SECONDS_FOR_A_THREAD = 0.01
 
 
-def attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | str":
+def attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeAttempt | str":
     """Or why the engine does not take it. That does not depend on the machine."""
     attempt, launch = _attempt_at(dispatch, conditions), dispatch.launch
     if isinstance(attempt, str) or not conditions.sanitizes:
@@ -51,7 +51,7 @@ def attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | st
     return attempt
 
 
-def _attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | str":
+def _attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeAttempt | str":
     launch, kernel = dispatch.launch, dispatch.kernel
     if math.prod(launch.cluster_size) > 1 or math.prod(launch.block) > MOST_LANES or max(launch.grid) >= 2**31:
         return "a grid of this form"
@@ -62,10 +62,10 @@ def _attempt_at(dispatch: Dispatch, conditions: Conditions) -> "NativeLaunch | s
         return "a sentinel that may be in range"
     if overlap([use.mapping for use in uses]):
         return "tensors that overlap"
-    return NativeLaunch(dispatch, conditions, bytecode, uses)
+    return NativeAttempt(dispatch, conditions, bytecode, uses)
 
 
-class NativeLaunch:
+class NativeAttempt:
     """`Attempt` in emulator/first_tier.py says what each method does."""
 
     def __init__(self, dispatch: Dispatch, conditions: Conditions, bytecode: Bytecode, uses: list[TensorUse]) -> None:
@@ -77,7 +77,7 @@ class NativeLaunch:
         costs = np.ceil(seconds * _TICKS_PER_SECOND).astype(np.int64)
         self.prices = (costs / _TICKS_PER_SECOND).tolist()
         self.suspicion, self.is_over_allowance = "", False
-        self.before_optimiser: NativeLaunch | None = None
+        self.before_optimiser: NativeAttempt | None = None
         """If the optimiser's constants may hide a wrap, this must be clean too. Its results are dropped."""
         self._workers: list[int] = []
         self._has_finished = False

@@ -14,7 +14,7 @@ from irguard.kernel.decoder import without_collection
 from irguard.kernel.graph import Block, Loop
 from irguard.model import Target
 from irguard.native import prices
-from irguard.native.assembler import Assembler, Instruction, Lacking, Plane
+from irguard.native.assembler import Assembler, Lacking, Plane, VmInstruction
 from irguard.native.lowering import LoweredBlock, Lowering
 from irguard.vm.structures import INSTRUCTION
 
@@ -118,27 +118,27 @@ def _keep_for_leaving_lanes(blocks: Sequence[LoweredBlock], loops: Sequence[Loop
                 exit.moves.update(kept)
 
 
-def _laid_out(blocks: Sequence[LoweredBlock], kernel: Kernel) -> tuple[list[Instruction], list[int]]:
+def _laid_out(blocks: Sequence[LoweredBlock], kernel: Kernel) -> tuple[list[VmInstruction], list[int]]:
     """Also where each block starts, and where the last ends."""
-    code: list[Instruction] = []
+    code: list[VmInstruction] = []
     starts, edges = [], {edge: place for place, edge in enumerate(kernel.edges)}
     for each in blocks:
         block = each.block
         starts.append(len(code))
-        code += [Instruction("block", (), ()), *each.instructions]
+        code += [VmInstruction("block", (), ()), *each.instructions]
         for exit in each.exits:
             after = len(code) + (2 if exit.moves else 1)
-            code.append(Instruction("edge", (), exit.condition, (edges[exit.edge], exit.edge.target.rank, after)))
+            code.append(VmInstruction("edge", (), exit.condition, (edges[exit.edge], exit.edge.target.rank, after)))
             if exit.moves:
-                code.append(Instruction("move", list(exit.moves), list(exit.moves.values())))
+                code.append(VmInstruction("move", list(exit.moves), list(exit.moves.values())))
         for header in {target for target in block.successors if target.rank <= block.rank}:
-            code.append(Instruction("repeat", (), (), (header.rank, starts[header.rank])))
-        code[starts[-1]] = Instruction("block", (), (), (block.rank, len(code), len(block.steps) + 1))
+            code.append(VmInstruction("repeat", (), (), (header.rank, starts[header.rank])))
+        code[starts[-1]] = VmInstruction("block", (), (), (block.rank, len(code), len(block.steps) + 1))
     return code, [*starts, len(code)]
 
 
 def _allocated(
-    code: Sequence[Instruction], fixed: Sequence[Plane], loops: Sequence[tuple[int, int]]
+    code: Sequence[VmInstruction], fixed: Sequence[Plane], loops: Sequence[tuple[int, int]]
 ) -> dict[Plane, int]:
     """By a linear scan. A plane that is live across either end of a loop is live in all of it."""
     places = {plane: place for place, plane in enumerate(fixed)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from irguard.ir import types
 from irguard.ir.types import Type
-from irguard.native.arithmetic import Call, extended, low_bytes, lowers, lowers_elements, split
+from irguard.native.arithmetic import NamedUse, extended, low_bytes, lowers, lowers_elements, split
 from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane
 
 _OWN = {
@@ -62,12 +62,12 @@ def _numpy(a: Assembler, function: object, *operands: Plane) -> Plane:
 
 
 @lowers("flush")
-def _flush(a: Assembler, call: Call) -> Bytes:
+def _flush(a: Assembler, call: NamedUse) -> Bytes:
     return flushed(a, call.args[0], call.type)
 
 
 @lowers_elements("float")
-def _arithmetic(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
+def _arithmetic(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
     (name, function), planes = call.detail, [as_f32(a, x, call.type) for x in operands]
     if name == "llvm.amdgcn.rsq":
         result = a.compute("fdiv", float_constant(a, 1), _numpy(a, np.sqrt, *planes))
@@ -77,7 +77,7 @@ def _arithmetic(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
 
 
 @lowers_elements("in double")
-def _in_double(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
+def _in_double(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
     name, function = call.detail
     if types.element_of(call.type) != types.F32:
         raise Lacking(f"`{name}` on {call.type}")
@@ -86,7 +86,7 @@ def _in_double(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
 
 
 @lowers("reduce")
-def _reduce_in_order(a: Assembler, call: Call) -> Bytes:
+def _reduce_in_order(a: Assembler, call: NamedUse) -> Bytes:
     counts = (types.count_of(value.type) for value in call.operation.inputs)
     total, *others = chain.from_iterable(map(split, call.args, counts))
     for x in others:
@@ -95,21 +95,21 @@ def _reduce_in_order(a: Assembler, call: Call) -> Bytes:
 
 
 @lowers_elements("fma")
-def _fused(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
+def _fused(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
     if types.element_of(call.type) == types.F16:
         raise Lacking("`fma` on half")  # NumPy rounds a double to it in one step
     return _rounded(a, a.compute("fma", *[as_f32(a, x, call.type) for x in operands]), call.type)
 
 
 @lowers_elements("ldexp")
-def _scale(a: Assembler, call: Call, x: Bytes, exponent: Bytes) -> Bytes:
+def _scale(a: Assembler, call: NamedUse, x: Bytes, exponent: Bytes) -> Bytes:
     if types.element_of(call.type) != types.F32 or call.bits(1) != 32:
         raise Lacking(f"`ldexp` on {call.type}")
     return low_bytes(a.compute("ldexp", a.word(x), a.word(exponent)), 4)
 
 
 @lowers_elements("fneg", "fabs", "copysign")
-def _sign(a: Assembler, call: Call, x: Bytes, *other: Bytes) -> Bytes:
+def _sign(a: Assembler, call: NamedUse, x: Bytes, *other: Bytes) -> Bytes:
     top, sign = x[-4:], 1 << min(8 * len(x), 32) - 1
     if call.name == "fneg":
         word = a.compute("xor", a.word(top), a.constant(sign))
@@ -121,7 +121,7 @@ def _sign(a: Assembler, call: Call, x: Bytes, *other: Bytes) -> Bytes:
 
 
 @lowers_elements("fcmp")
-def _compare(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
+def _compare(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
     (predicate, is_negated), type = call.detail, call.operation.inputs[0].type
     planes = [as_f32(a, x, type) for x in (operands[::-1] if predicate in _MIRRORED else operands)]
     result = ZERO if predicate == "false" else a.compute(_MIRRORED.get(predicate, predicate), *planes, size=1)
@@ -129,14 +129,14 @@ def _compare(a: Assembler, call: Call, *operands: Bytes) -> Bytes:
 
 
 @lowers_elements("class")
-def _is_in_class(a: Assembler, call: Call, x: Bytes, mask: Bytes) -> Bytes:
+def _is_in_class(a: Assembler, call: NamedUse, x: Bytes, mask: Bytes) -> Bytes:
     if types.element_of(call.operation.inputs[0].type) != types.F32:
         raise Lacking("the class of a float that is not f32")
     return low_bytes(a.compute("is_in_class", a.word(x), a.word(mask), size=1), 1)
 
 
 @lowers_elements("to float")
-def _to_float(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _to_float(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     source, bits, is_signed = call.operation.inputs[0].type, call.bits(0), call.detail
     if types.is_float(source):
         return _rounded(a, as_f32(a, x, source), call.type)
@@ -147,7 +147,7 @@ def _to_float(a: Assembler, call: Call, x: Bytes) -> Bytes:
 
 
 @lowers_elements("to integer")
-def _to_integer(a: Assembler, call: Call, x: Bytes) -> Bytes:
+def _to_integer(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     bits, is_signed = call.bits(), call.detail
     if bits not in (8, 16, 32):
         raise Lacking(f"a conversion to {call.type}")

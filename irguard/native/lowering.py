@@ -17,8 +17,8 @@ from irguard.kernel.operations import Compute, Value
 from irguard.model import Target
 from irguard.native import floats, waves
 from irguard.native.accesses import Accesses
-from irguard.native.arithmetic import LOWERINGS, Call
-from irguard.native.assembler import ZERO, Assembler, Bytes, Instruction, Lacking, LaunchValue, Plane, bytes_of
+from irguard.native.arithmetic import LOWERINGS, NamedUse
+from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, LaunchValue, Plane, VmInstruction, bytes_of
 from irguard.native.checks import ValueChecks
 
 
@@ -34,7 +34,7 @@ class Exit:
 @dataclass
 class LoweredBlock:
     block: Block
-    instructions: list[Instruction]
+    instructions: list[VmInstruction]
     exits: list[Exit]
 
 
@@ -112,7 +112,7 @@ class Lowering:
         if not isinstance(function, Named) or name not in LOWERINGS:
             raise Lacking(f"`{operation.site.name}`")
         result = LOWERINGS[function.name](
-            a, Call(operation, function.name, function.detail, args, type, self._wave_size)
+            a, NamedUse(operation, function.name, function.detail, args, type, self._wave_size)
         )
         assert len(result) == _size_of(type), (function.name, type)
         return floats.flushed(a, result, type) if flushing and flushing.result else result

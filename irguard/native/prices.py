@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from irguard.native.assembler import Instruction
+from irguard.native.assembler import VmInstruction
 
 _PER_INSTRUCTION = 4e-9
 _PER_PLANE = 0.03e-9
@@ -20,7 +20,7 @@ _PER_MOVED_WORD = 0.5e-9
 _PER_PRODUCT = 0.04e-9
 
 
-def rates(instructions: Iterable[Instruction], wave_size: int) -> tuple[float, float]:
+def rates(instructions: Iterable[VmInstruction], wave_size: int) -> tuple[float, float]:
     """For a workgroup, and for each of its lanes."""
     count, per_lane = 0, 0.0
     for name, outputs, inputs, numbers in instructions:

@@ -12,7 +12,7 @@ from irguard.kernel.context import Context
 from irguard.kernel.matrix_product import Unpacking
 from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import Compute, Moves, Value
-from irguard.native.arithmetic import Call, low_bytes, lowers, split
+from irguard.native.arithmetic import NamedUse, low_bytes, lowers, split
 from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane, bytes_of
 from irguard.native.floats import as_f32
 from irguard.vm.structures import MOST_SOURCES, TILE_COLUMNS, TILE_ROWS
@@ -22,12 +22,12 @@ _ELEMENTS["8 bits"] = (types.F32, 1)
 
 
 @lowers("workgroup")
-def _workgroup_id(a: Assembler, call: Call) -> Bytes:
+def _workgroup_id(a: Assembler, call: NamedUse) -> Bytes:
     return a.emit("workgroup_id", numbers=[call.detail], size=4)
 
 
 @lowers("first active")
-def _first_active(a: Assembler, call: Call) -> Bytes:
+def _first_active(a: Assembler, call: NamedUse) -> Bytes:
     return bytes_of([a.compute("first_active", word) for word in a.words(call.args[0])], len(call.args[0]))
 
 
@@ -36,22 +36,22 @@ def _permuted(a: Assembler, x: Bytes, sources: Plane, needs_active: bool) -> Byt
 
 
 @lowers("read lane")
-def _read_lane(a: Assembler, call: Call) -> Bytes:
+def _read_lane(a: Assembler, call: NamedUse) -> Bytes:
     return _permuted(a, call.args[0], a.compute("first_active", a.word(call.args[1])), True)
 
 
 @lowers("backward permute")
-def _backward_permute(a: Assembler, call: Call) -> Bytes:
+def _backward_permute(a: Assembler, call: NamedUse) -> Bytes:
     return _permuted(a, call.args[1], a.compute("lshr", a.word(call.args[0]), a.constant(2)), False)
 
 
 @lowers("ballot")
-def _ballot(a: Assembler, call: Call) -> Bytes:
+def _ballot(a: Assembler, call: NamedUse) -> Bytes:
     return a.emit("ballot", [a.word(call.args[0])], size=8)[: call.size()]
 
 
 @lowers("count lanes")
-def _count_lower_lanes(a: Assembler, call: Call) -> Bytes:
+def _count_lower_lanes(a: Assembler, call: NamedUse) -> Bytes:
     (lower,) = a.new_planes(4)
     a.lane_constants[lower] = call.detail.ravel()
     mask, start = map(a.word, call.args)
@@ -69,7 +69,7 @@ def _sources(move: Callable[[Array], Array], lanes: int, size: int) -> Array:
 
 
 @lowers(FIXED_PATTERN)
-def _fixed_pattern(a: Assembler, call: Call) -> Bytes:
+def _fixed_pattern(a: Assembler, call: NamedUse) -> Bytes:
     operation, lanes = call.operation, call.wave_size
     moved = cast(Moves, operation.flow).operands
     if any(value.constant is None for index, value in enumerate(operation.inputs) if index not in moved):
@@ -150,7 +150,7 @@ def _layout_of(factor: Value, planes: Sequence[Plane], lanes: int) -> tuple[Arra
 
 
 @lowers("multiply add")
-def _multiply_add(a: Assembler, call: Call) -> Bytes:
+def _multiply_add(a: Assembler, call: NamedUse) -> Bytes:
     x, y, addend = map(a.words, call.args)
     rows, x_steps = _layout_of(call.operation.inputs[0], x, call.wave_size)
     columns, y_steps = _layout_of(call.operation.inputs[1], y, call.wave_size)

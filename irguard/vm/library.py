@@ -35,7 +35,7 @@ _SIGNATURES = {
 
 
 @dataclass(frozen=True)
-class Build:
+class LibraryBuild:
     library: ctypes.CDLL | None
     why_not: str = ""
 
@@ -44,12 +44,14 @@ def library() -> ctypes.CDLL | None:
     return build().library
 
 
-def build() -> Build:
-    return Build(None, f"{SWITCH} is 0") if os.environ.get(SWITCH) == "0" else _build(os.environ.get("CC") or "cc")
+def build() -> LibraryBuild:
+    return (
+        LibraryBuild(None, f"{SWITCH} is 0") if os.environ.get(SWITCH) == "0" else _build(os.environ.get("CC") or "cc")
+    )
 
 
 @functools.cache
-def _build(compiler: str) -> Build:
+def _build(compiler: str) -> LibraryBuild:
     """`CC` may hold flags too. They come last, and so override ours."""
     command, *extra = shlex.split(compiler)
     sources = sorted(SOURCES.glob("*.[ch]"))
@@ -70,11 +72,11 @@ def _build(compiler: str) -> Build:
             built.write_bytes(DiskStore.shared().remember(f"vm {digest.hexdigest()}", compile))
             loaded = ctypes.CDLL(str(built))
         except subprocess.CalledProcessError as error:
-            return Build(None, f"`{compiler}` cannot build it: {error.stderr.strip()[-500:]}")
+            return LibraryBuild(None, f"`{compiler}` cannot build it: {error.stderr.strip()[-500:]}")
         except FileNotFoundError:
-            return Build(None, f"there is no C compiler `{command}`")
+            return LibraryBuild(None, f"there is no C compiler `{command}`")
         except OSError as error:
-            return Build(None, str(error))
+            return LibraryBuild(None, str(error))
     for name, (result, *arguments) in _SIGNATURES.items():
         getattr(loaded, name).restype, getattr(loaded, name).argtypes = result, arguments
-    return Build(loaded)
+    return LibraryBuild(loaded)

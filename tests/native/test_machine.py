@@ -13,7 +13,7 @@ from irguard.emulator import budgeted
 from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS
 from irguard.model import LaunchError
 from irguard.native import attempt
-from irguard.native.attempt import NativeLaunch
+from irguard.native.attempt import NativeAttempt
 from irguard.vm import library
 from tests.emulator.harness import Bench
 from tests.emulator.random_kernels import random_kernel
@@ -36,7 +36,7 @@ def effects(seed, text, cores=1, allowance=60, grid=3):
     machine, (launch, result) = bench.machine, prepare(bench, seed, text)
     machine.footprints, launch = [], replace(launch, grid=(grid, 1, 1))
     try:
-        with patch.object(NativeLaunch, "commit", autospec=True, side_effect=NativeLaunch.commit) as commit:
+        with patch.object(NativeAttempt, "commit", autospec=True, side_effect=NativeAttempt.commit) as commit:
             cost = budgeted.run_within(machine, [launch], allowance, cores)
     except LaunchError as error:
         return [*error.earlier, error.finding], False
