@@ -26,7 +26,8 @@ def doctor(project, tmp_path_factory):
         """The exit status, and what it says of Triton."""
         (site / "triton.py").write_text(triton or "")
         report = project.irguard("doctor", "--json", env={"PYTHONPATH": str(site)} if triton else as_if_installed())
-        checks = [each for each in json.loads(report.out)["checks"] if "triton" in str(each).lower()]
+        checks = [each for each in json.loads(report.out)["checks"] if not each["subject"].startswith("HIP C++")]
+        checks = [each for each in checks if "triton" in str(each).lower()]
         return report.code, "".join(f"{each['state']}: {each['text']}" for each in checks)
 
     return doctor
