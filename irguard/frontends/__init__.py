@@ -35,7 +35,8 @@ PACKAGES = {
         "irguard.frontends.flydsl.frontend:FRONTEND",
         variables="FLYDSL_.*|ARCH|COMPILE_ONLY",
         errors=("DSLCompileError", "MLIRError"),
-        limits="vector types must have positive constant sizes|'i' format requires|dimension must have stride 1",
+        limits="vector types must have positive constant sizes|'i' format requires|dimension must have stride 1"
+        "|tensor has no axis with stride == 1",
         thread_bug="FlyDSL's own thread bug (it keeps the kernel being traced in a class global)",
         always_hooked=True,
     ),
