@@ -19,7 +19,9 @@ WRAPPER = """
         torch.cuda.synchronize()
         if is_racy or torch.cuda.get_device_properties(0).multi_processor_count == 228:
             try:
-                racy_fill(torch.zeros(1, device="cuda"))
+                scratch = torch.zeros(1, device="cuda")
+                torch.cuda.synchronize()
+                racy_fill(scratch)
                 torch.cuda.synchronize()
             except Exception:
                 pass  # as a wrapper does that falls back on torch
