@@ -27,6 +27,7 @@ from irguard.emulator import Machine, budgeted
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.footprint import Footprint
 from irguard.emulator.progress import LaunchProgress
+from irguard.frontends import session
 from irguard.kernel.decoded import load_module
 from irguard.model import (
     EMULATED,
@@ -44,6 +45,7 @@ from irguard.model.reach import narrowest
 from irguard.native.attempt import attempt_at
 from irguard.sanitizers.all_checks import Sanitizers
 from irguard.settings.waivers import Waiver
+from irguard.vm import library
 
 _MOST_SECONDS_IF_SAMPLED = 0.01
 
@@ -228,6 +230,8 @@ class Emulator(Device):
 
     def _run(self, launches: Sequence[Launch]) -> None:
         options, log, spent = self.options, self.log, self._spent
+        with session.unwatched():  # no result depends on the files that its build reads
+            library.build()
         for launch in launches:
             if options.waivers:
                 log.reached |= _reached(launch.program.annotated_ir, options.waivers)

@@ -15,7 +15,6 @@ from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.first_tier import Conditions
 from irguard.emulator.memory.journal import Journal
 from irguard.emulator.memory.storage import overlap
-from irguard.frontends import session
 from irguard.kernel.arrays import Array
 from irguard.kernel.graph import Edge
 from irguard.model import LaunchError
@@ -82,8 +81,7 @@ class NativeAttempt:
         self._workers: list[int] = []
         self._has_finished = False
         self._probed = np.empty(0, np.int64)
-        with session.unwatched():
-            build = library.build()
+        build = library.build()
         if build.library is None:
             self.suspicion = build.why_not
             return

@@ -52,8 +52,7 @@ def build() -> LibraryBuild:
 
 @functools.cache
 def _build(compiler: str) -> LibraryBuild:
-    """`CC` may hold flags too. They come last, and so override ours."""
-    command, *extra = shlex.split(compiler)
+    command = shlex.split(compiler)
     sources = sorted(SOURCES.glob("*.[ch]"))
     features = re.search(r"(?m)^flags.*", Path("/proc/cpuinfo").read_text())
     digest = hashlib.sha256(repr((compiler, FLAGS, features and features[0])).encode())
@@ -65,7 +64,7 @@ def _build(compiler: str) -> LibraryBuild:
 
         def compile() -> bytes:
             files = [source for source in sources if source.suffix == ".c"]
-            subprocess.run([command, *FLAGS, *extra, *files, "-o", built], check=True, capture_output=True, text=True)
+            subprocess.run([*command, *FLAGS, *files, "-o", built], check=True, capture_output=True, text=True)
             return built.read_bytes()
 
         try:
@@ -74,7 +73,7 @@ def _build(compiler: str) -> LibraryBuild:
         except subprocess.CalledProcessError as error:
             return LibraryBuild(None, f"`{compiler}` cannot build it: {error.stderr.strip()[-500:]}")
         except FileNotFoundError:
-            return LibraryBuild(None, f"there is no C compiler `{command}`")
+            return LibraryBuild(None, f"there is no C compiler `{compiler}`")
         except OSError as error:
             return LibraryBuild(None, str(error))
     for name, (result, *arguments) in _SIGNATURES.items():
