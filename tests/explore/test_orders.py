@@ -30,7 +30,7 @@ def explored(tmp_path_factory):
 @pytest.mark.slow
 def test_a_ticket_is_not_the_workgroups_id(explored):
     assert explored.code == 1 and set(explored.kinds("ticket/bad")) == {"wrong-output"}
-    assert "found with workgroups starting in reverse\nthe case passes when" in explored.messages("ticket/bad")
+    assert "found with workgroups starting in reverse\nit passes when" in explored.messages("ticket/bad")
     assert explored.entry("ticket/bad")["next"].endswith("--seed 0")
 
 
