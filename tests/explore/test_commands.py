@@ -122,7 +122,8 @@ def test_existing_tests_report_coverage_and_reach(project):
             add(False).launch(x, x.clone(), torch.empty_like(x))
         """,
     )
-    report = project.python("-m", "pytest", "--irguard-emulate=gfx950", "--irguard-coverage=tests.lcov", "test_add.py")
+    options = "--irguard-emulate=gfx950", "--irguard-coverage=tests.lcov", "--irguard-reach"
+    report = project.python("-m", "pytest", *options, "test_add.py")
     line = project.line_of("suites.py", "never reached")
     assert report.code == 0 and f"suites.py: no lane reached {line};" in report.out, report
     assert "`out`, `x`, `y`: 8 GiB, 32-bit multiply at suites.py:" in report.out

@@ -111,7 +111,7 @@ def test_an_override_of_an_aten_operator_moves_no_hash_of_format_2_until_it_is_b
 @pytest.mark.slow
 def test_code_that_looks_for_hip_finds_none_until_a_golden_of_format_2_is_blessed(tmp_path):
     project = tuned(tmp_path, "format2")
-    looks = "import os\nimport torch\nassert not os.path.exists(os.getenv('ROCM_PATH', '-') + '/lib'), 'found HIP'\n"
-    project.edit("ops.py", "import torch\n", looks)
+    looks = "import os\n    assert not os.path.exists(os.environ['ROCM_PATH'] + '/lib'), 'found HIP'"
+    project.edit("pinned/test_ops.py", "def test_both():\n", f"def test_both():\n    {looks}\n")
     assert (report := project.irguard("check", "--suite", "pinned*")).code == 0, report
     assert "found HIP" in str(project.irguard("bless", "--suite", "pinned*"))

@@ -176,7 +176,7 @@ Machine.run = run
 
 @pytest.mark.slow
 def test_the_engines_agree_on_the_shipped_kernels(tmp_path, tmp_path_factory):
-    flavors = {"newest": [FLAVORS["llvm24"], "triton==3.9.0"]}
+    flavors = {"llvm24": FLAVORS["llvm24"], "triton39": "triton==3.9.0"}
     project, log = project_with(tmp_path, "kernels", flavors), tmp_path_factory.mktemp("log") / "launches"
     project.edit("find_repository.py", ")\n", f")\n{COMPARING.format(log=str(log))}")
     assert (report := project.irguard("run", "--device", "emulator", "--arch", "gfx950")).code == 0, report
