@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from irguard.vm.library import SWITCH
-
 ARCH = "gfx950"
 ROOT = Path(__file__).parent.parent
 _WARM_UP_SIZES = {"square_gemm": 128, "skinny_gemm": 256, "flash_attention": 128, "copy": 4}
@@ -30,7 +28,7 @@ class Cost:
 
 def on_one_core(workload: str, size: int, *, sanitize: bool = True, native: bool = True) -> Cost:
     """The emulator's CPU time, with decoding the IR but not compiling it."""
-    return _start([], ["_in_block", workload, size, sanitize], cores=1, native=native)
+    return _start([], ["_in_block", workload, size, sanitize, native], cores=1)
 
 
 def on_cores(workload: str, size: int, cores: int) -> Cost:
@@ -47,13 +45,13 @@ def in_numpy(work: str, size: int) -> Cost:
     return _start([], ["_numpy", work, size], cores=1)
 
 
-def _start(command: Sequence[str], call: Sequence[object], cores: int, native: bool = True) -> Cost:
+def _start(command: Sequence[str], call: Sequence[object], cores: int) -> Cost:
     # Variables such as OPENBLAS_CORETYPE can slow NumPy, which is a baseline here.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     done = subprocess.run(
         [sys.executable, *command, "-m", "benchmarks.measure", json.dumps(call)],
         cwd=ROOT,
-        env=inherited | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT), SWITCH: str(int(native))},
+        env=inherited | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)},
         preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:]),
         capture_output=True,
         text=True,
@@ -86,7 +84,7 @@ def _best_of(count: int, workload: str, size: int, clock: Callable[[], float]) -
     return Cost(min(cost.seconds for cost in costs), costs[0].added_mib)
 
 
-def _in_block(workload: str, size: int, sanitize: bool) -> Cost:
+def _in_block(workload: str, size: int, sanitize: bool, native: bool) -> Cost:
     import irguard
     from irguard.emulator import Machine
 
@@ -98,7 +96,9 @@ def _in_block(workload: str, size: int, sanitize: bool) -> Cost:
         spent.append(time.process_time() - start)
         return findings
 
-    with irguard.emulate(ARCH, sanitize=sanitize), patch.object(Machine, "run", timed):
+    # IRGUARD_NATIVE=0 would slow the interpreter's own matrix products too, and so flatter the native engine.
+    attempt = Machine.attempt if native else lambda *_: None
+    with irguard.emulate(ARCH, sanitize=sanitize), patch.multiple(Machine, run=timed, attempt=attempt):
         return _best_of(2, workload, size, lambda: sum(spent))
 
 
