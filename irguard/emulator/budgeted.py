@@ -141,6 +141,8 @@ def _estimate(
         attempt.probe(tried, limit)
         if not attempt.suspicion or attempt.is_over_allowance:
             return Estimate(min(attempt.seconds, limit) * groups / len(tried), attempt.is_over_allowance)
+        if attempt.may_never_end:
+            dispatch.prices = None
     if len(tried) == groups:
         limit = min(limit, hashing)  # to probe the whole grid is to run it twice, so only see if it is worth keeping
     batch = dispatch.batch(tried)

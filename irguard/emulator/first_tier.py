@@ -37,6 +37,10 @@ class Attempt(Protocol):
     """Whether that is the suspicion."""
 
     @property
+    def may_never_end(self) -> bool:
+        """Whether the suspicion is that a workgroup took more than `MOST_NATIVE_STEPS`, which voids the prices."""
+
+    @property
     def seconds(self) -> float:
         """Of the workgroups that have run."""
 

@@ -171,6 +171,8 @@ class Machine:
         attempt.finish(allowance, cores, partial(self.progress.report, "at", meter, dispatch.launch))
         if meter and attempt.is_over_allowance and self.has_native_rates:
             meter.stop()  # the interpreter would take many times the allowance to get as far
+        if attempt.may_never_end:
+            dispatch.prices = None
         if attempt.suspicion:
             return False
         if meter:

@@ -98,6 +98,10 @@ class NativeAttempt:
         weakref.finalize(self, _free, self._vm, self._workers, self._binding).atexit = False
 
     @property
+    def may_never_end(self) -> bool:
+        return self.suspicion == "a workgroup takes very long"  # in the words of vm/control.c
+
+    @property
     def seconds(self) -> float:
         return sum(int(each.cost) for each in self._fields) / _TICKS_PER_SECOND
 

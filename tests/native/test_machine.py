@@ -11,6 +11,7 @@ import pytest
 
 from irguard.emulator import budgeted
 from irguard.emulator.cost_model import NATIVE_LAUNCH_SECONDS
+from irguard.emulator.execution.batch import Batch
 from irguard.model import LaunchError
 from irguard.native import attempt
 from irguard.native.attempt import NativeAttempt
@@ -94,6 +95,20 @@ def test_a_launch_that_spends_its_allowance_writes_nothing():
     for groups in (1, 2):
         assert budgeted.run_until(bench.machine, [launch], NATIVE_LAUNCH_SECONDS + groups * each).excess
     assert not result.any()
+
+
+def test_the_interpreter_does_not_follow_the_engine_through_a_very_long_loop(monkeypatch):
+    body = """br label %loop
+        loop:
+        %trip = phi i32 [ 0, %entry ], [ %next, %loop ]
+        %next = add i32 %trip, 1
+        %more = icmp ult i32 %next, 1000000000
+        br i1 %more, label %loop, label %end
+        end:"""
+    blocks, execute = [], Batch._execute
+    monkeypatch.setattr(Batch, "_execute", lambda *args: blocks.append(execute(*args)))
+    assert effects(2, kernel("gptr %data, gptr %out", body), allowance=0.2, grid=1)[0] == "too large"
+    assert 0 < len(blocks) < 100_000
 
 
 def test_the_same_launches_are_too_large_without_the_engine(monkeypatch):
