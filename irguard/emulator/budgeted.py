@@ -75,14 +75,14 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
             journal = cache.journal()
         cores = cores if attempt else min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
         limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
-        if attempt and estimate.seconds * _slowdown(dispatches[0], attempt) > allowance:
+        if attempt and (interpreted := estimate.seconds * _slowdown(dispatches[0], attempt)) > allowance:
             attempt.finish(
                 limit - cost_model.NATIVE_LAUNCH_SECONDS,
                 cores,
                 partial(machine.progress.report, "at", None, launches[0]),
             )
             if attempt.suspicion and (sample := _rehearsed_sample(machine, launches, allowance)).findings:
-                slow = Estimate(estimate.seconds * _slowdown(dispatches[0], attempt), estimate.is_partial)
+                slow = Estimate(interpreted, estimate.is_partial)
                 return RunCost(sample.findings, excess=slow, is_sample_complete=sample.excess is None)
         cost = run_until(machine, launches, limit, journal=journal, cores=cores, begun=attempt)
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):

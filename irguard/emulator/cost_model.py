@@ -74,8 +74,8 @@ def seconds(block: Block, batches: float, lanes: float) -> float:
 
 def interpreter_prices(dispatch: Dispatch) -> list[float]:
     """For one workgroup of the launch to run each block."""
-    groups, wave_size = prod(dispatch.launch.grid), dispatch.target.wave_size
-    lanes = groups * -(-prod(dispatch.launch.block) // wave_size) * wave_size
+    groups = prod(dispatch.launch.grid)
+    lanes = groups * dispatch.lanes_per_group
     return [seconds(block, -(-lanes // BATCH_LANES), lanes) / groups for block in dispatch.kernel.blocks]
 
 

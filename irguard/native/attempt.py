@@ -69,9 +69,7 @@ class NativeAttempt:
 
     def __init__(self, dispatch: Dispatch, conditions: Conditions, bytecode: Bytecode, uses: list[TensorUse]) -> None:
         self._dispatch, self._conditions, self._uses = dispatch, conditions, uses
-        wave_size = dispatch.target.wave_size
-        lanes = -(-math.prod(dispatch.launch.block) // wave_size) * wave_size
-        own = bytecode.rates[:, 0] + lanes * bytecode.rates[:, 1]
+        own = bytecode.rates[:, 0] + dispatch.lanes_per_group * bytecode.rates[:, 1]
         seconds = own if conditions.has_native_rates else np.array(interpreter_prices(dispatch))
         costs = np.ceil(seconds * _TICKS_PER_SECOND).astype(np.int64)
         self.prices = (costs / _TICKS_PER_SECOND).tolist()

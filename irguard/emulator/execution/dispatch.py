@@ -93,6 +93,11 @@ class Dispatch:
         return not self.resident and not self._grid.remaining
 
     @property
+    def lanes_per_group(self) -> int:
+        """With those that only fill its last wave."""
+        return self._waves * self._lanes
+
+    @property
     def unstarted(self) -> int:
         return self._grid.remaining * self._cluster
 
@@ -144,7 +149,7 @@ class Dispatch:
 
     def _admit(self, remaining: int, waiting: int) -> int:
         """How many of the remaining clusters can start as a batch, beside so many waiting workgroups."""
-        wanted = min(max(BATCH_LANES // (self._waves * self._lanes * self._cluster), 1), remaining)
+        wanted = min(max(BATCH_LANES // (self.lanes_per_group * self._cluster), 1), remaining)
         # A kernel may rely on the card to start, sooner or later, the earlier workgroups for which it waits.
         is_unlimited = isinstance(self._grid, ReorderedGrid)
         if is_unlimited or waiting + wanted * self._cluster <= self.target.compute_units:
@@ -166,7 +171,7 @@ class Dispatch:
         return np.concatenate([np.empty((0, 3), int), *[batch.unfinished_groups for batch in self.resident]])
 
     def batch(self, group_ids: Array) -> Batch:
-        threads = np.arange(self._waves * self._lanes).reshape(1, self._waves, self._lanes, 1)
+        threads = np.arange(self.lanes_per_group).reshape(1, self._waves, self._lanes, 1)
         active = as_mask(threads < prod(self.launch.block))
         assert active is not None
         context = Context(self.launch, self._identifier, group_ids, (len(group_ids), self._waves, self._lanes), active)
