@@ -60,7 +60,9 @@ MUTANTS = {
     "no barrier after the copy": ("vmcnt 0\n    barrier", "vmcnt 0", "missing-wait"),
     "a store of what was copied": (
         "vmcnt 0\n",
-        "vmcnt 0\n%n = xor i32 %tid, 64\n%p = at i32 @lds, %n\n%same = xor i32 %id, 64\nstore i32 %same, lptr %p\n",
+        "vmcnt 0\n%n = xor i32 %tid, 64\n%p = at i32 @lds, %n\n%same = xor i32 %id, 64\n"
+        "%has = icmp ult i32 %same, 300\n%word = select i1 %has, i32 %same, i32 0\n"
+        "store i32 %word, lptr %p\nlgkmcnt 0\n",
         "missing-wait",
     ),
     "no wait for the store": ("lgkmcnt 0\n", "", "race"),
