@@ -1,4 +1,4 @@
-"""What a torch operation on 64 elements costs on the virtual GPU, against plain torch. Each is its least CPU time.
+"""What small torch operations cost on the virtual GPU, against plain torch. Each figure is its least CPU time.
 
 python -m benchmarks.virtual_gpu
 
@@ -58,7 +58,32 @@ SETTINGS: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
 }
 
 
-def main() -> None:
+def recurrence(device: str) -> float:
+    """The reference of a gated delta rule, forward and backward: about 24,000 operations on 256 to 16,384 elements."""
+    tokens, heads, width = 256, 4, 64
+    q, k, v = (torch.randn(heads, tokens, width, device=device).div(8).requires_grad_() for _ in range(3))
+    decay, beta = (torch.rand(heads, tokens, device=device).requires_grad_() for _ in range(2))
+    start = time.process_time()
+    state, out = torch.zeros(heads, width, width, device=device), torch.zeros_like(v)
+    for i in range(tokens):
+        state = state * (-decay[:, i]).exp()[..., None, None]
+        update = (v[:, i] - (state * k[:, i][..., None]).sum(-2)) * beta[:, i][..., None]
+        state = state + k[:, i].unsqueeze(-1) * update.unsqueeze(-2)
+        out[:, i] = torch.einsum("hk,hkv->hv", q[:, i], state)
+    out.sum().backward()
+    return time.process_time() - start
+
+
+def reference() -> None:
+    plain, ours = [], []
+    for _ in range(5):
+        plain.append(recurrence("cpu"))
+        with _emulated_card():
+            ours.append(recurrence("cuda"))
+    print(f"a reference: {min(ours):.2f} s, {min(ours) / min(plain):.1f} times plain torch's {min(plain):.3f} s")
+
+
+def operations() -> None:
     least = {(setting, name): math.inf for setting in SETTINGS for name in OPERATIONS}
     for _ in range(ROUNDS):
         for setting, enter in SETTINGS.items():
@@ -76,4 +101,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    torch.set_num_threads(1)
+    operations()
+    reference()

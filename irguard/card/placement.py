@@ -144,6 +144,14 @@ def places_by_operands() -> bool:
     return _thread.is_by_operands
 
 
+def follows_operands() -> bool:
+    """For an operator whose operands are all on the GPU: whether its results simply go there too."""
+    if _thread.is_by_operands:
+        _thread.on_device = True
+        return not torch._C._is_any_autocast_enabled()
+    return _thread.on_device
+
+
 def set_makes_device_tensors(on_device: bool) -> None:
     """For the rest of this call, as when a gradient has crossed to the other side."""
     _thread.on_device = on_device

@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from irguard import frontends
 from irguard.card import hip, library_ops, placement, virtual, virtual_cuda
 from irguard.card.operators import COPIES, UNINITIALIZED, Intercepting, mutated_by
+from irguard.card.overrides import registry as overrides
 from irguard.card.overrides.kernels import noting_copies, overriding
 from irguard.card.patching import in_every_thread, patched
 from irguard.card.poison import poison
@@ -84,6 +85,9 @@ class Recorder(StreamCalls):
 
     def note_direct_read(self, tensor: torch.Tensor) -> None:
         """C code or NumPy is about to read this host tensor."""
+
+    def routinely(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """As `operate`, with fewer questions asked. None if the operation needs them."""
 
     def _take(self, call: Call) -> None:
         for stream in call.streams:
@@ -291,6 +295,8 @@ def _observed() -> contextlib.AbstractContextManager[Any]:
 
 def _operate(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     hip.raise_kept()
+    if _recorder is not None and overrides.is_empty() and (result := _recorder.routinely(op, args, kwargs)) is not None:
+        return result
     if placement.places_by_operands():
         return placement.call_by_operands(functools.partial(_operate, op), args, kwargs)
     if (override := overriding(op, args, kwargs, _observed)) is not None:

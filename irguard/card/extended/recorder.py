@@ -9,25 +9,28 @@ import torch
 
 from irguard import frontends
 from irguard.card import library_ops, placement, virtual_cuda
-from irguard.card.extended import arithmetic, costs, generators, graphs, memory, padding, sync_debug, timing, views
+from irguard.card.extended import (
+    arithmetic,
+    costs,
+    generators,
+    graphs,
+    memory,
+    padding,
+    routine,
+    sync_debug,
+    timing,
+    views,
+)
 from irguard.card.extended.activity import Activity, Replayed
 from irguard.card.extended.graphs import CapturedRecord, CapturedWait, GraphCapture
-from irguard.card.operators import UNINITIALIZED, Traits, mutated_by, traits_of
+from irguard.card.operators import UNINITIALIZED, mutated_by, traits_of
 from irguard.card.recording import Recorder, unobserved
 from irguard.card.sink import Sink
-from irguard.card.streams import operations
+from irguard.card.streams import blocking, operations
 from irguard.card.streams.order import HOST
 from irguard.card.tape import Join, TensorRef, TorchOp, tensors_in
+from irguard.frontends import swallowed
 from irguard.model import Call
-
-_NUMBERS = (int, float, bool)
-
-
-@functools.cache
-def _facts(op: Any) -> tuple[Traits, bool]:
-    traits = traits_of(op)
-    is_special = op.overloadpacket in UNINITIALIZED or arithmetic.differs(op)
-    return traits, traits.has_one_result and not is_special and costs.is_routine(op)
 
 
 class ExtendedRecorder(Recorder):
@@ -38,6 +41,41 @@ class ExtendedRecorder(Recorder):
     def note_direct_read(self, tensor: torch.Tensor) -> None:
         if self._activity is not None:
             self._activity.read_directly(tensor, is_shared=False)
+
+    def routinely(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        kind = routine.routine_of(op)
+        if kind is None or not (operands := routine.operands_of(args, kwargs)) or not placement.follows_operands():
+            return None
+        if kind.traits.is_view:
+            return views.make_of_plain(op, args, kwargs, operands[0][1])
+        if graphs.capturing is not None or blocking.is_needed():
+            return None
+        swallowed.note_torch_work()
+        device, activity, title = self._device, self._activity, kind.traits.title
+        stream = virtual_cuda.current_stream().cuda_stream
+        if activity is not None:
+            activity.before(op, args, kwargs)
+        device.flush(stream)
+        device.charge(title, *routine.charge_of(op, kind, args, operands))
+        compute, races = arithmetic.compute if kind.differs else arithmetic.as_on_the_cpu, device.streams
+        if not kind.traits.written:
+            placement.place(result := compute(op, args, kwargs))
+            if races is not None:
+                operations.note_arithmetic(races, title, stream, operands, result)
+        else:
+            result = (
+                operations.watched(races, op, args, kwargs, stream, device.flush, compute)
+                if races
+                else compute(op, args, kwargs)
+            )
+            first = args[0]
+            span = (first.data_ptr(), first.nbytes) if first.is_contiguous() else TensorRef.of(first).span
+            device.mark(*span, initialized=True)
+        self._busy.add(stream)
+        timing.tick(kind.traits.name)
+        if activity is not None:
+            activity.after(op, args, kwargs, result, stream)
+        return result
 
     def _record(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
@@ -59,11 +97,8 @@ class ExtendedRecorder(Recorder):
         return result
 
     def _operate(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        traits, is_routine = _facts(op)
-        if traits.is_view:
+        if (traits := traits_of(op)).is_view:
             return views.make(op, args, kwargs)
-        if is_routine and args and not kwargs and (result := self._routinely(op, traits, args)) is not None:
-            return result
         if library_ops.is_written_in_python(op):
             return self._run(op, args, kwargs)
         made = costs.elements_made(op, args)
@@ -81,33 +116,6 @@ class ExtendedRecorder(Recorder):
             timing.tick(traits.name)
         elif graphs.capturing is not None:
             graphs.capturing.storages.append(result.untyped_storage())
-        return result
-
-    def _routinely(self, op: Any, traits: Traits, args: tuple[Any, ...]) -> torch.Tensor | None:
-        """The commonest case with fewer questions asked: a device tensor, with numbers and tensors of its shape."""
-        first = args[0]
-        if graphs.capturing is not None or not placement.makes_device_tensors():
-            return None
-        if type(first) is not torch.Tensor or first.layout is not torch.strided or not placement.is_placed(first):
-            return None
-        shape, made = first.shape, False
-        for other in args[1:]:
-            if type(other) is torch.Tensor and other.shape == shape and other.layout is torch.strided:
-                made = traits.is_pointwise
-            elif type(other) not in _NUMBERS and tensors_in(other):
-                return None
-        elements = shape.numel()
-        self._device.charge(traits.title, costs.routine_seconds(elements), made * elements * first.itemsize)
-        stream = virtual_cuda.current_stream().cuda_stream
-        self._device.flush(stream)
-        result: torch.Tensor = arithmetic.as_on_the_cpu(op, args, {})
-        if traits.written:
-            span = (first.data_ptr(), first.nbytes) if first.is_contiguous() else TensorRef.of(first).span
-            self._device.mark(*span, initialized=True)
-        else:
-            placement.place(result)
-        self._busy.add(stream)
-        timing.tick(traits.name)
         return result
 
     def play(self, capture: GraphCapture) -> None:

@@ -4,10 +4,11 @@ import threading
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import torch
 
+from irguard.card import placement
 from irguard.card.tape import TensorRef, is_plain, tensors_in, words
 from irguard.model import Call
 from irguard.model.reach import SMALLEST_REACH, Extent
@@ -29,7 +30,15 @@ _thread = _Addresses()
 
 def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run an operator that makes views. Torch itself remembers only the first tensor of a chain of views."""
-    if not (args and is_plain(source := args[0])):
+    if not (args and is_plain(args[0])):
+        return op(*args, **kwargs)
+    return make_of_plain(op, args, kwargs, args[0].untyped_storage())
+
+
+def make_of_plain(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], storage: torch.UntypedStorage) -> Any:
+    """`storage` is that of its first argument."""
+    source, is_complete = args[0], placement.has_host_tensors()  # a block meets views that were made before it
+    if is_complete and not vars(storage).setdefault(_REMOVED, {}) and op is not _SELECT and op is not _UNBIND:
         return op(*args, **kwargs)
     inherited = _removed_from(source)  # first, as the operator may work in place
     result = op(*args, **kwargs)
@@ -104,8 +113,10 @@ def _geometry(tensor: torch.Tensor) -> object:
 
 
 def _removed_from(tensor: torch.Tensor) -> frozenset[RemovedDimension]:
-    known = vars(tensor.untyped_storage()).get(_REMOVED, {}).get(_geometry(tensor))
-    return frozenset(_fixed_dimensions(tensor) if known is None else known)
+    table = vars(tensor.untyped_storage()).get(_REMOVED)
+    if table and (known := table.get(_geometry(tensor))) is not None:
+        return cast(frozenset[RemovedDimension], known)
+    return frozenset(() if table is not None and placement.has_host_tensors() else _fixed_dimensions(tensor))
 
 
 def _fixed_dimensions(tensor: torch.Tensor) -> Iterator[RemovedDimension]:

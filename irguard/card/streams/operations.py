@@ -55,6 +55,18 @@ def watched(
     return result
 
 
+def note_arithmetic(
+    races: StreamRaces, title: str, stream: int, operands: list[tuple[torch.Tensor, torch.UntypedStorage]], result: Any
+) -> None:
+    """As `watched`, once an operation has read all of these tensors, which are on the card, and made one there."""
+    touched = [StreamAccess(storage, Elements.of(tensor), False) for tensor, storage in operands]
+    if is_plain(result) and (made := result.untyped_storage()) not in [storage for _, storage in operands]:
+        races.allocated(made, stream)
+        touched.append(StreamAccess(made, Elements.of(result), True))
+    stack = races.callers_of_backward if placement.places_by_operands() else callers()
+    races.note([(races.order.issue(stream, title, stack), touched)], {})
+
+
 def note_read(races: StreamRaces, tensor: torch.Tensor, stream: int, title: str) -> None:
     """For a read that is no operation, as by `tolist`."""
     work = races.order.issue(stream if placement.is_on_device(tensor) else HOST, title, callers())

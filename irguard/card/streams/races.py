@@ -14,7 +14,9 @@ import numpy as np
 import torch
 
 from irguard.card import virtual_cuda
+from irguard.card.patching import patched
 from irguard.card.streams.accesses import Elements, Extent, PickedElements, StreamAccess, runs_of
+from irguard.card.streams.callers import callers
 from irguard.card.streams.order import HOST, StreamOrder, Work
 from irguard.card.tape import TensorRef, holders
 from irguard.findings import LoadOrStore
@@ -62,6 +64,7 @@ class StreamRaces:
         self._lent: dict[_History, weakref.ref[torch.UntypedStorage]] = {}
         """The storages with foreign uses that may not be over."""
         self._backward: Work | None = None
+        self.callers_of_backward: tuple[Frame, ...] = ()
         self.synchronize()
 
     def synchronize(self) -> None:
@@ -74,7 +77,8 @@ class StreamRaces:
         """On a card autograd runs each step on the stream of its forward pass, and adds the waits that this needs."""
         outer, self._backward = self._backward, self._backward or self.order.issue(stream)
         try:
-            yield
+            with patched(self, callers_of_backward=callers()):
+                yield
         finally:
             self._backward = outer
 
