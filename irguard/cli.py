@@ -14,6 +14,7 @@ from irguard import devices, interrupts, settings
 from irguard.commands import emulate
 from irguard.commands.check import check
 from irguard.isolation.blame import VERBOSE
+from irguard.isolation.pool import CacheUse
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.model.version import VERSION
 from irguard.project import matrix
@@ -92,8 +93,8 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         importlib.import_module("yaml")  # if it is missing, say so before the work and not when writing
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    cached = not args.no_cache and args.command != "bless"
-    with Project(resolved, shown, jobs=args.jobs, cached=cached) as project:
+    cache = CacheUse.NONE if args.no_cache else CacheUse.WRITE if args.command == "bless" else CacheUse.READ_AND_WRITE
+    with Project(resolved, shown, jobs=args.jobs, cache=cache) as project:
         if args.command in _PACKAGES:
             command = importlib.import_module(f"irguard.commands.{args.command}.command")
             return int(command.main(project, selection, args))

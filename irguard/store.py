@@ -27,6 +27,9 @@ def cache_folder() -> Path:
 @dataclass(frozen=True)
 class DiskStore:
     folder: Path
+    prefix: str = ""
+    """Of every key."""
+    is_write_only: bool = False
 
     @classmethod
     def shared(cls) -> "DiskStore":
@@ -35,7 +38,9 @@ class DiskStore:
 
     def get(self, key: str) -> Any:
         """The value, or None."""
-        path = self._path(key)
+        if self.is_write_only:
+            return None
+        path = self._path(key := self.prefix + key)
         try:
             data = path.read_bytes()
         except OSError:
@@ -49,9 +54,9 @@ class DiskStore:
             return pickle.loads(zlib.decompress(payload))
         return None
 
-    def put(self, key: str, value: Any) -> OSError | None:
+    def put(self, key: str, value: Any, *, compresses: bool = True) -> OSError | None:
         """A full or read-only cache costs time, never a result, so the error is only returned."""
-        payload = zlib.compress(pickle.dumps(value, protocol=5), 1)
+        key, payload = self.prefix + key, zlib.compress(pickle.dumps(value, protocol=5), level=int(compresses))
         try:
             write_all_atomically({self._path(key): _checksum(key, payload) + payload})
         except OSError as error:

@@ -13,6 +13,7 @@ from irguard import settings
 from irguard.devices import Card
 from irguard.isolation import requirements
 from irguard.isolation.messages import Failure
+from irguard.isolation.pool import CacheUse
 from irguard.jobs.machine import Examine, Examined
 from irguard.model import CannotStart, Compiler, Level, Progress, Toolchain
 from irguard.model.targets import ALL_TARGETS, AssumedCard
@@ -67,7 +68,7 @@ def _diagnoses(start: Path, selection: Selection, progress: Progress) -> Iterato
     flavors = [flavor for flavor in resolved.flavors if selection.allows("flavor", flavor)]
     if not flavors:
         raise CannotStart(f"{selection.flags} matches none of {', '.join(resolved.flavors)}")
-    with Project(resolved, progress, cached=False) as project:
+    with Project(resolved, progress, cache=CacheUse.NONE) as project:
         answers = project.workers.map([WorkRequest(Examine(), flavor) for flavor in flavors], "trying each flavor")
         usable: dict[str, Examined] = {}
         for flavor, answer in zip(flavors, answers, strict=True):

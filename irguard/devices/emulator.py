@@ -5,6 +5,7 @@ import functools
 import math
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 
@@ -209,10 +210,10 @@ class Emulator(Device):
         machine.footprints = None if streams is None else footprints
         machine.marks_every_read = streams is not None and virtual_cuda.has_side_streams()
         kernels, old = [], OldBytes()
-        with contextlib.suppress(LaunchError):  # the run will raise it
-            kernels = [machine.kernel_of(launch) for launch, _ in issued]
-        for (launch, work), kernel in zip(issued, kernels, strict=False):
-            if streams is not None:
+        if streams is not None:
+            with contextlib.suppress(LaunchError):  # the run will raise it
+                kernels = [machine.kernel_of(launch) for launch, _ in issued]
+            for (launch, work), kernel in zip(issued, kernels, strict=False):
                 old |= streams.old_bytes(work, launch_accesses.written_arguments(launch, kernel, machine.memory))
         yield
         if streams is not None:
@@ -232,6 +233,8 @@ class Emulator(Device):
         options, log, spent = self.options, self.log, self._spent
         with session.unwatched():  # no result depends on the files that its build reads
             library.build()
+        store = None if options.sanitize or options.notes_coverage else session.by_content()
+        self._machine.launch_cache.store = store and replace(store, prefix=f"{store.prefix}{self.target} ")
         for launch in launches:
             if options.waivers:
                 log.reached |= _reached(launch.program.annotated_ir, options.waivers)

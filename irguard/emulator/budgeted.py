@@ -13,13 +13,15 @@ from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.clusters import workgroups_of
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.first_tier import Attempt
-from irguard.emulator.launch_cache import Arguments
+from irguard.emulator.launch_cache import Arguments, Charge
 from irguard.emulator.machine import Machine
 from irguard.emulator.memory.journal import SMALL_PAGE_BYTES, Journal
 from irguard.kernel.arrays import Array
 from irguard.model import Finding, Launch, LaunchError
 
 _PROBED_GROUPS = 8
+_LANES_AS_CHEAP_AS_A_PROBE = 8192
+"""The interpreter takes little longer over so many than over a few workgroups."""
 _PROBE_SHARE = 0.25
 """Of the allowance, for the probe and again for a sampled run."""
 _MOST_UNDERESTIMATE = 1.5
@@ -60,6 +62,9 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
         if machine.footprints is not None:
             machine.footprints.append(footprint)
         return RunCost([], cache.seconds - before, is_repeat=True)
+    if may_repeat and (charge := cache.recall(arguments, allowance)) is not None:
+        machine.number(launches[0])
+        return RunCost([], charge.seconds)
     hashing = sum(tensor.region.size for tensor in arguments.tensors) * launch_cache.SECONDS_PER_BYTE
     dispatches = [machine.preview(launch) for launch in launches]
     attempt = machine.attempt(dispatches[0]) if len(launches) == 1 else None
@@ -88,7 +93,8 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     if cost.excess and len(launches) == 1 and (fault := estimates[0].fault):
         raise LaunchError(fault.finding, tuple(cost.findings))  # the run did not get as far as the probe
     if journal is not None and not cost.excess:
-        cache.remember(arguments, dispatches[0].kernel, journal)
+        charge = Charge(cost.seconds, min(allowance, max(cost.seconds, estimate.seconds) / _PROBE_SHARE))
+        cache.remember(arguments, dispatches[0].kernel, journal, None if cost.findings else charge)
     return cost
 
 
@@ -143,8 +149,8 @@ def _estimate(
             return Estimate(min(attempt.seconds, limit) * groups / len(tried), attempt.is_over_allowance)
         if attempt.may_never_end:
             dispatch.prices = None
-    if len(tried) == groups:
-        limit = min(limit, hashing)  # to probe the whole grid is to run it twice, so only see if it is worth keeping
+    if len(tried) == groups or (not attempt and groups * dispatch.lanes_per_group <= _LANES_AS_CHEAP_AS_A_PROBE):
+        limit = min(limit, hashing)  # a whole probe would run it twice, so only see if it is worth keeping
     batch = dispatch.batch(tried)
     meter, is_finished, fault = Meter(limit), False, None
     meter.watch(batch)

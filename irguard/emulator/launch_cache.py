@@ -10,7 +10,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from irguard.analysis.relocation import is_relocatable
 from irguard.emulator.memory import pointees
@@ -22,8 +22,9 @@ from irguard.emulator.memory.written import WrittenBytes
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Parameter
-from irguard.model import Launch, Program
+from irguard.model import Launch, Program, sha256
 from irguard.model.byte_runs import ByteRuns
+from irguard.store import DiskStore
 
 SECONDS_PER_BYTE = 1e-9
 """To hash a tensor."""
@@ -34,11 +35,19 @@ _DIFFERS_EACH_TIME = re.compile(
 )
 _KEPT_FOR_A_SIGNATURE = 8
 _KEPT_BYTES = 1 << 30
+_STORED_BYTES_PER_SECOND = 2e8
+"""A launch that writes more is not worth its room on disk."""
+_DECODING_SECONDS_PER_CHARACTER = 1e-6
 
 
 @lru_cache(maxsize=64)
 def can_repeat(program: Program) -> bool:
     return _DIFFERS_EACH_TIME.search(program.device_ir) is None
+
+
+@lru_cache(maxsize=64)
+def _digest_of(program: Program, annotated_ir: str) -> str:
+    return sha256(repr((annotated_ir, program.options, program.binary_digest)))
 
 
 class Arguments:
@@ -49,10 +58,18 @@ class Arguments:
         self.tensors: list[Mapping] = []
         words = [arg[start : start + 8] for arg in launch.args for start in range(0, len(arg), 8)]
         relocatable = tuple(self._relocatable(word, memory) for word in words)
-        shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster, launch.variables
+        shape = launch.grid, launch.block, launch.dynamic_lds, launch.cluster, launch.is_cooperative, launch.variables
         # Programs are equal if their code is, but findings are at source lines.
         code = launch.program, launch.program.annotated_ir, launch.kernel
-        self.signature = code, shape, relocatable, marks_every_read
+        self._given = shape, relocatable, marks_every_read
+        self.signature = code, self._given
+
+    @cached_property
+    def key(self) -> str:
+        """The signature, for other processes."""
+        return sha256(
+            repr((_digest_of(self.launch.program, self.launch.program.annotated_ir), self.launch.kernel, self._given))
+        )
 
     def _relocatable(self, word: bytes, memory: GlobalMemory) -> object:
         address = int.from_bytes(word, "little")
@@ -86,6 +103,15 @@ class _KeptLaunch:
     footprint: tuple[tuple[int, Touch], ...]
 
 
+@dataclass(frozen=True)
+class Charge:
+    """What a launch cost. It is charged again when it is recalled, so that the cache decides no test's verdict."""
+
+    seconds: float
+    least_allowance: float
+    """With less, the launch might have been too large."""
+
+
 class LaunchCache:
     def __init__(self, memory: GlobalMemory, written: WrittenBytes) -> None:
         self._memory = memory
@@ -96,6 +122,8 @@ class LaunchCache:
         """What each digest that has matched once was taken of, since comparing is faster than hashing."""
         self.seconds = 0.0
         """Of hashing, comparing and copying, so far."""
+        self.store: DiskStore | None = None
+        """Keeps launches for other processes. It has no findings and no coverage, so it is for runs with neither."""
 
     def forget(self) -> None:
         self._kept, self._copies, self._kept_bytes = {}, {}, 0
@@ -104,7 +132,8 @@ class LaunchCache:
         """For a launch that is to be remembered."""
         return Journal(marks_writes=True, digest=self._digest)
 
-    def remember(self, arguments: Arguments, kernel: Kernel, journal: Journal) -> None:
+    def remember(self, arguments: Arguments, kernel: Kernel, journal: Journal, charge: Charge | None) -> None:
+        """Without a `charge`, it is not for other processes."""
         if journal.has_strays:
             return  # another time, a tensor could lie there
         tensors = list(dict.fromkeys([*arguments.tensors, *journal.digests_before]))
@@ -113,13 +142,34 @@ class LaunchCache:
         writes = tuple(
             _write(tensors.index(mapping), mapping, runs) for mapping, runs in journal.runs(writes=True).items() if runs
         )
-        if self._kept_bytes > _KEPT_BYTES:
-            self.forget()
-        self._kept_bytes += sum(2 * write.data.nbytes for write in writes)
         digests = {tensors.index(mapping): journal.digests_before[mapping] for mapping in journal.mappings_read}
         footprint = tuple((tensors.index(mapping), touch) for mapping, touch in footprint_in(journal))
+        self._keep(arguments, kept := _KeptLaunch(None if can_move else tuple(tensors), digests, writes, footprint))
+        if self.store is not None and charge is not None and can_move:
+            saved = charge.seconds + len(arguments.launch.program.annotated_ir) * _DECODING_SECONDS_PER_CHARACTER
+            if sum(write.data.nbytes for write in writes) < saved * _STORED_BYTES_PER_SECOND:
+                self.store.put(f"{arguments.key} {sorted(digests.items())}", (kept, charge), compresses=False)
+                self.store.put(arguments.key, sorted(digests))
+
+    def recall(self, arguments: Arguments, allowance: float) -> Charge | None:
+        """As `repeat`, from another process. The launch is then remembered as if it had run here."""
+        if self.store is None or (places := self.store.get(arguments.key)) is None or overlap(arguments.tensors):
+            return None
+        digests = [(place, self._digest(arguments.tensors[place])) for place in places]
+        found: tuple[_KeptLaunch, Charge] | None = self.store.get(f"{arguments.key} {digests}")
+        if found is None or allowance < found[1].least_allowance:
+            return None
+        for write in found[0].writes:
+            self._apply(write, arguments.tensors[write.tensor])
+        self._keep(arguments, found[0])
+        return found[1]
+
+    def _keep(self, arguments: Arguments, launch: _KeptLaunch) -> None:
+        if self._kept_bytes > _KEPT_BYTES:
+            self.forget()
+        self._kept_bytes += sum(2 * write.data.nbytes for write in launch.writes)
         kept = self._kept.setdefault(arguments.signature, [])
-        kept.append(_KeptLaunch(None if can_move else tuple(tensors), digests, writes, footprint))
+        kept.append(launch)
         del kept[:-_KEPT_FOR_A_SIGNATURE]
 
     def repeat(self, arguments: Arguments) -> Footprint | None:

@@ -3,25 +3,19 @@
 import contextlib
 import functools
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 from irguard import frontends
 from irguard.frontends.imports import when_imported
 from irguard.frontends.protocol import Capture
 from irguard.frontends.tuning import Tuning
 from irguard.model import Call, Finding, Program
-
-T = TypeVar("T")
-
-
-class SharedCache(Protocol):
-    def get(self, key: str) -> Any: ...
-
-    def remember(self, key: str, make: Callable[[], T]) -> T: ...
+from irguard.store import DiskStore
 
 
 @dataclass
@@ -31,10 +25,12 @@ class Session:
     """Give each program line tables, and verify after every pass."""
     native: bool = False
     """Let the compiler go on to a real code object, for `NativeLaunch`."""
-    traces: SharedCache | None = None
+    traces: DiskStore | None = None
     """Where identical traces share one lowering. Only for a session that hashes and runs nothing."""
-    sources: SharedCache | None = None
+    sources: DiskStore | None = None
     """Where a compiler's work on the same Python source is shared."""
+    by_content: Callable[[], DiskStore | None] = lambda: None
+    """Where compiles and launches are kept for later runs with this irguard and this toolchain."""
     on_call: Callable[[Call], None] = lambda call: None
     """By default a call is only hashed: one made on import has no device to run on."""
     can_reach: Callable[[int], bool] = lambda address: True
@@ -47,6 +43,8 @@ class Session:
     """Where a compiler keeps its disk cache, if not in its usual place."""
     unwatched: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
+    untraced: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
+    """Entered around a compiler's own Python, which launches nothing, and which tracing would slow."""
     stands_in_for_hip: bool = True
     """Not for a golden of format 1 or 2: code that finds HIP where it found none may choose other kernels."""
     largest_tile: int | None = None
@@ -95,6 +93,17 @@ def current() -> Session:
 def unwatched() -> contextlib.AbstractContextManager[Any]:
     """As the session's, if there is one."""
     return active.unwatched() if active else contextlib.nullcontext()
+
+
+def by_content() -> DiskStore | None:
+    """As the session's, if there is one."""
+    return active.by_content() if active else None
+
+
+def variables_of(frontend: str) -> list[tuple[str, str]]:
+    """Those that steer its compiler. A worker starts with none, but the project's code may set some."""
+    with unwatched():
+        return sorted(item for item in os.environ.items() if re.fullmatch(frontends.KINDS[frontend].variables, item[0]))
 
 
 def hook(owner: Any, name: str, substitute: Callable[..., Any]) -> None:

@@ -15,11 +15,16 @@ class Source(str, Enum):
     PATH = "path"
     """Whether a path exists, as what, how long it is, and where it leads if it is a symbolic link."""
     LISTING = "listing"
+    DISTRIBUTIONS = "distributions"
+    """The packages whose metadata is in this folder."""
     MODULE = "module"
     """What an import of this name would find in this folder."""
     VARIABLE = "variable"
     ENVIRONMENT = "environment"
     """Every variable, as when `os.environ` is copied or listed."""
+
+
+VARIABLES = (Source.VARIABLE, Source.ENVIRONMENT)
 
 
 class Dependency(NamedTuple):
@@ -53,6 +58,8 @@ def look_at(dependency: Dependency, list_folder: Callable[[str], tuple[str, ...]
         # `os.scandir` also tells which names are folders and links.
         names = list_folder(name)
         return names and [(each, _kind(os.path.join(name, each))) for each in names]
+    if source is Source.DISTRIBUTIONS:
+        return [entry for entry in list_folder(name) or () if entry.lower().endswith(("-info", ".egg"))]
     if source is Source.MODULE:
         folder, module = os.path.split(name)
         found = [entry for entry in list_folder(folder) or () if entry.partition(".")[0] == module]

@@ -22,4 +22,17 @@ class Folders(Job[None]):
         current = self
 
 
+@dataclass(frozen=True)
+class KeepByContent(Job[None]):
+    """Comes before each job whose result may be cached."""
+
+    store: DiskStore
+
+    def run(self) -> None:
+        global by_content
+        by_content = self.store
+
+
 current: Folders
+by_content: DiskStore | None = None
+"""It outlasts the run. A key must say all that its value depends on, other than irguard and the toolchain."""

@@ -6,12 +6,14 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic
 
 from irguard.isolation.cache import ResultCache
-from irguard.isolation.folders import Folders
+from irguard.isolation.folders import Folders, KeepByContent
 from irguard.isolation.messages import Done, Failure, Job, T, Timeout
+from irguard.isolation.moves import without_root
 from irguard.model import Finding, Kind, Progress, sha256
 from irguard.store import DiskStore
 
@@ -21,12 +23,20 @@ if TYPE_CHECKING:
     from irguard.isolation.process import Process
 
 
+class CacheUse(Enum):
+    NONE = auto()
+    WRITE = auto()
+    READ_AND_WRITE = auto()
+
+
 @dataclass(frozen=True)
 class Stage:
     """One step in warming a worker up. It is done once, and the worker is then forked for whatever needs it."""
 
     job: Job[None]
     timeout: Timeout = field(repr=False, compare=False)
+    is_in_project: bool = False
+    """Otherwise it loads the toolchain."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +48,19 @@ class Recipe:
     stages: tuple[Stage, ...]
     prelude: tuple[Job[None], ...]
     """Run in the job's own fork, before it."""
+    root: str
+    """The project's folder."""
+    shortcut: "Callable[[], Recipe] | None" = field(default=None, repr=False, compare=False)
+    """Another way to the same worker, which shares more with other recipes. If it fails, the stages are run."""
 
     @functools.cached_property
     def name(self) -> str:
-        return sha256(repr(self))
+        return sha256(without_root(repr(self), self.root))
+
+    @functools.cached_property
+    def ways(self) -> "tuple[Recipe, ...]":
+        """In the order in which to try them."""
+        return (self.shortcut(), self) if self.shortcut else (self,)
 
 
 @dataclass(slots=True)
@@ -56,7 +75,7 @@ class Order(Generic[T]):
 
     @property
     def key(self) -> str:
-        return f"{self.recipe.name} {self.job!r}"
+        return f"{self.recipe.name} {without_root(repr(self.job), self.recipe.root)}"
 
 
 @dataclass
@@ -80,13 +99,21 @@ class _JobSequence(Job[Any]):
 
 class Pool:
     def __init__(
-        self, store: DiskStore, environment: Mapping[str, str], progress: Progress, *, cores: int, cached: bool
+        self,
+        store: DiskStore,
+        environment: Mapping[str, str],
+        root: str,
+        progress: Progress,
+        cores: int,
+        cache: CacheUse,
     ) -> None:
         self._store = store
         self._environment = environment
         self._progress = progress
         self._cores = cores
-        self._cache = ResultCache(store, environment) if cached else None
+        self._cache = None
+        if cache is not CacheUse.NONE:
+            self._cache = ResultCache(store, environment, root, reads=cache is CacheUse.READ_AND_WRITE)
         self._warm: dict[tuple[str, int, tuple[Stage, ...]], _WarmWorker] = {}
         self._roots: list[Process] = []
         self._scratch: Path | None = None
@@ -120,7 +147,7 @@ class Pool:
         results = {}
         self._hashing = self._hashing or ThreadPoolExecutor(1)
         # Sorted, adjacent jobs share a warm worker. Each core takes its own stretch, so none waits for another's.
-        pending.sort(key=lambda index: repr((orders[index].recipe.stages, orders[index].recipe.prelude)))
+        pending.sort(key=lambda index: repr(orders[index].recipe.ways[0]))
         cores = min(self._cores, at_once or self._cores)
         stretch = -(-len(pending) // cores)
         pending = [index for offset in range(stretch) for index in pending[offset::stretch]]
@@ -162,12 +189,17 @@ class Pool:
 
     def _perform(self, order: Order[Any], tell: Callable[[str], None]) -> Any:
         try:
-            with self._warmed(order.recipe) as chain:
+            with contextlib.ExitStack() as stack:
+                for recipe in order.recipe.ways:
+                    chain = stack.enter_context(self._warmed(recipe))
+                    if not isinstance(chain[-1].outcome, Failure):
+                        break
                 if isinstance(chain[-1].outcome, Failure):
                     return chain[-1].outcome
                 assert chain[-1].process is not None
+                jobs = (*self._keeping(recipe, chain), *recipe.prelude, order.job)
                 with contextlib.closing(chain[-1].process.fork()) as process:
-                    outcome = process.perform(_JobSequence((*order.recipe.prelude, order.job)), order.timeout, tell)
+                    outcome = process.perform(_JobSequence(jobs), order.timeout, tell)
         except (EOFError, OSError) as error:
             return Failure(Finding(Kind.ERROR, f"a worker could not be started: {error!r}"))
         if isinstance(outcome, Failure):
@@ -176,6 +208,13 @@ class Pool:
             inherited = [None if warm.group is None else warm.group.result() for warm in chain]
             self._cache.put(order.key, [*inherited, self._cache.group(outcome.observations)], outcome.value)
         return outcome.value
+
+    def _keeping(self, recipe: Recipe, chain: Sequence[_WarmWorker]) -> list[KeepByContent]:
+        loads = (warm for stage, warm in zip(recipe.stages, chain, strict=True) if not stage.is_in_project)
+        toolchain = [warm.group and warm.group.result() for warm in loads]
+        if self._cache is None or None in toolchain:
+            return []
+        return [KeepByContent(self._cache.by_content([recipe.hash_seed, *toolchain]))]
 
     @contextlib.contextmanager
     def _warmed(self, recipe: Recipe) -> Iterator[list[_WarmWorker]]:
@@ -201,12 +240,13 @@ class Pool:
             self._release(chain)
 
     def _release(self, chain: Sequence[_WarmWorker]) -> None:
-        """Each idle worker holds memory, so only a few of the deepest stage are kept."""
+        """Each idle worker holds memory, so only a few are kept of those in the project that have no forks."""
         with self._lock:
             for warm in chain:
                 warm.users -= 1
-            deepest = max(len(stages) for _, _, stages in self._warm)
-            idle = [key for key, warm in self._warm.items() if len(key[2]) == deepest and not warm.users]
+            parents = {(python, seed, stages[:-1]) for python, seed, stages in self._warm}
+            leaves = (key for key in self._warm if key[2][-1].is_in_project and key not in parents)
+            idle = [key for key in leaves if not self._warm[key].users]
             retired = [self._warm.pop(key).process for key in idle[: -2 * self._cores]]
         for process in filter(None, retired):
             process.close()

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from irguard.isolation import blame
-from irguard.isolation.dependencies import Dependency, Observations, Source, look_at
+from irguard.isolation.dependencies import VARIABLES, Dependency, Observations, Source, look_at
 
 _UNREPEATABLE_EVENTS = {
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"), "starts a process"),
@@ -23,7 +23,9 @@ _UNREPEATABLE_EVENTS = {
     "sqlite3.connect": "opens a database",
 }
 _UNREPEATABLE_FILES = ("/dev/", "/proc/", "/sys/")
-_VARIABLES = (Source.VARIABLE, Source.ENVIRONMENT)
+_BYTECODE = re.compile(r"__pycache__|\.cpython-\d+[^/]*\.pyc")
+_OF_PROCESSES = re.compile("/proc(?!/driver)(/.*)?(?<!/environ)")
+"""Like the clock, these are not seen. Packages that torch imports, such as filelock, read them."""
 
 _reported: set[Dependency] = set()
 _has_taken = False
@@ -36,13 +38,15 @@ def note(source: Source, name: str) -> None:
     dependency = Dependency(source, name)
     if dependency in _reported or getattr(_thread, "paused", False):
         return
+    if _OF_PROCESSES.fullmatch(name):
+        return
     _reported.add(dependency)
-    if source in _VARIABLES:
+    if source in VARIABLES:
         _observations.seen[dependency] = None  # what counts is the value that the worker was started with
     elif name.startswith(_UNREPEATABLE_FILES) and source is Source.FILE and not name.startswith("/dev/shm/"):
         if name != os.devnull:
             _note_unrepeatable(f"reads {name}")
-    elif not f"{name}{os.sep}".startswith(_ignored_folders) and "__pycache__" not in name:
+    elif not f"{name}{os.sep}".startswith(_ignored_folders) and not _BYTECODE.search(name):
         with paused():
             _observations.seen[dependency] = look_at(dependency)
 
@@ -142,8 +146,9 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         _note_open(args[0], args[2])
     elif event in ("os.listdir", "os.scandir"):
         # The import system lists whole folders, of which `_Finder` has noted the part that matters.
-        if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-            _note_path(Source.LISTING, _path_of(args[0]) if isinstance(args[0], int) else args[0] or ".")
+        if not (caller := sys._getframe(1).f_code.co_filename).startswith("<frozen importlib"):
+            source = Source.DISTRIBUTIONS if re.search("/importlib[/_]metadata/", caller) else Source.LISTING
+            _note_path(source, _path_of(args[0]) if isinstance(args[0], int) else args[0] or ".")
     elif event == "ctypes.dlopen":
         _note_path(Source.FILE, args[0])
     elif event in _UNREPEATABLE_EVENTS and not getattr(_thread, "paused", False) and not _starts_our_tool(event, args):

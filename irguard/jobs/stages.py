@@ -6,7 +6,7 @@ from irguard.devices import DeviceKind
 from irguard.isolation.messages import Job
 from irguard.model import SubjectKind
 from irguard.model.targets import AssumedCard
-from irguard.subjects import SUITES, SubjectSource
+from irguard.subjects import SUITES, ImportStep, SubjectSource
 
 
 @dataclass(frozen=True)
@@ -47,3 +47,21 @@ class EnterProject(Job[None]):
     card: AssumedCard | None = None
     kind: SubjectKind = SUITES
     stands_in_for_hip: bool = True
+
+
+@dataclass(frozen=True)
+class ImportEarly(Job[None]):
+    """What several files of tests begin with."""
+
+    handler = "irguard.jobs.worker.stages:import_early"
+
+    steps: tuple[ImportStep, ...]
+
+
+@dataclass(frozen=True)
+class LoadSource(Job[None]):
+    """For a worker that has entered the project with no file of tests."""
+
+    handler = "irguard.jobs.worker.stages:load_source"
+
+    file: str

@@ -47,6 +47,8 @@ class SubjectKind(NamedTuple):
     can_be_timed: bool = True
     ships_together: bool = True
     """Its kernels meet in one program, so their names and cache keys must not collide."""
+    shares_imports: bool = False
+    """What several of its files begin by importing is imported once."""
     is_run_to_lower: bool = False
     """Only running it shows which kernels it launches."""
 

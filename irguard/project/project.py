@@ -5,6 +5,7 @@ import hashlib
 from irguard.goldens import folder
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile, parse
+from irguard.isolation.pool import CacheUse
 from irguard.model import Entry, EntryId, FileKey, Progress
 from irguard.project.selection import Selection
 from irguard.project.workers import Workers
@@ -13,10 +14,17 @@ from irguard.settings.waivers import Waiver
 
 
 class Project:
-    def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        progress: Progress,
+        *,
+        jobs: int | None = None,
+        cache: CacheUse = CacheUse.READ_AND_WRITE,
+    ) -> None:
         self.settings = settings
         self.progress = progress
-        self.workers = Workers(settings, progress, jobs=jobs, cached=cached)
+        self.workers = Workers(settings, progress, jobs=jobs, cache=cache)
         self.notes: list[str] = []
         """What is to be said of the run as a whole."""
         self._golden_files: dict[FileKey, GoldenFile | Damaged | None] = {}

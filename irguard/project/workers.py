@@ -1,22 +1,26 @@
 """Turns "this job, on this flavor and architecture" into an order for the pool of workers."""
 
+import functools
 import operator
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 from irguard import frontends
 from irguard.devices import EMULATOR, DeviceKind
 from irguard.frontends.flavors import FlavorUnavailable, Installation, is_at_hand, provide
 from irguard.isolation.messages import Failure, Job, T, Timeout
-from irguard.isolation.pool import Order, Pool, Recipe, Stage
-from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
+from irguard.isolation.pool import CacheUse, Order, Pool, Recipe, Stage
+from irguard.jobs.stages import EnterProject, ImportEarly, LoadCompilers, LoadSource, LoadTorch, Preload
 from irguard.model import Entry, EntryId, Finding, Kind, Progress, SubjectKind
 from irguard.settings import Settings
 from irguard.store import DiskStore, cache_folder
 from irguard.subjects import SUITES, SubjectSource
+
+if TYPE_CHECKING:
+    from irguard.project.shared_imports import SharedImports
 
 _SECONDS_TO_LOAD = 600
 _SHOWN_REASONS = 5
@@ -85,7 +89,7 @@ def worker_environment(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 class Workers:
-    def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None = None, cached: bool = True) -> None:
+    def __init__(self, settings: Settings, progress: Progress, *, jobs: int | None, cache: CacheUse) -> None:
         self.store = DiskStore.shared()
         self.jobs = jobs or len(os.sched_getaffinity(0))
         self._settings = settings
@@ -93,7 +97,7 @@ class Workers:
         self._installations: dict[str, Installation | Failure] = {}
         self._recipes: dict[object, Recipe] = {}
         self._usual = Timeout(settings.timeout, "timeout")
-        self._pool = Pool(self.store, worker_environment(os.environ), progress, cores=self.jobs, cached=cached)
+        self._pool = Pool(self.store, worker_environment(os.environ), str(settings.root), progress, self.jobs, cache)
         self.remember = self._pool.remember
 
     def map(self, requests: Sequence[WorkRequest[T]], title: str, *, at_once: int | None = None) -> list[T | Failure]:
@@ -155,7 +159,7 @@ class Workers:
             preload = (subject_package, device.implementation.partition(":")[0], "irguard.kernel")
         loads = (LoadTorch(), compilers, Preload(preload))
         stages = tuple(Stage(load, usual._replace(seconds=max(settings.timeout, _SECONDS_TO_LOAD))) for load in loads)
-        prelude: tuple[Job[None], ...] = ()
+        recipe = Recipe(installation.python, asked.hash_seed, stages, (), str(settings.root))
         if asked.arch is not None:
             gpu, card = device if device and device.is_gpu else None, settings.cards.get(asked.arch)
             project = SubjectSource(settings.root, settings.setup, asked.source, settings.tests)
@@ -164,9 +168,26 @@ class Workers:
             )
             # A process that has touched a GPU cannot be forked, and a module may touch it on import. With no source
             # there is one job for each architecture, and nothing to share.
+            if asked.kind.shares_imports and gpu is None:
+                recipe = replace(recipe, shortcut=functools.partial(self._sharing_imports, recipe, enter))
             is_alone = gpu or asked.source is None
-            stages, prelude = (stages, (enter,)) if is_alone else ((*stages, Stage(enter, usual)), ())
-        return Recipe(installation.python, asked.hash_seed, stages, prelude)
+            return replace(recipe, prelude=(enter,)) if is_alone else self._followed_by(recipe, [enter])
+        return recipe
+
+    def _sharing_imports(self, loaded: Recipe, enter: EnterProject) -> Recipe:
+        file = enter.source.name
+        jobs: list[Job[None]] = [replace(enter, source=enter.source._replace(name=None))]
+        jobs += map(ImportEarly, self._shared_imports.of(file))
+        return self._followed_by(loaded, [*jobs, LoadSource(file)] if file else jobs)
+
+    def _followed_by(self, recipe: Recipe, jobs: Sequence[Job[None]]) -> Recipe:
+        return replace(recipe, stages=(*recipe.stages, *(Stage(job, self._usual, is_in_project=True) for job in jobs)))
+
+    @functools.cached_property
+    def _shared_imports(self) -> "SharedImports":
+        from irguard.project.shared_imports import SharedImports  # a cached run has no use for it
+
+        return SharedImports(self._settings.root, self._settings.tests.paths)
 
 
 def _device_of(request: WorkRequest[Any]) -> DeviceKind | None:

@@ -12,6 +12,7 @@ from irguard import settings
 from irguard.commands.check import check
 from irguard.commands.run import run
 from irguard.files import locked
+from irguard.isolation.pool import CacheUse
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.project import matrix
 from irguard.project.project import Project
@@ -84,7 +85,8 @@ class Gate(pytest.File):
             return run(project, selected, card)
 
     def _project(self) -> Project:
-        return Project(settings.load(self.path.parent), Progress(), cached=not self.config.option.irguard_no_cache)
+        cache = CacheUse.NONE if self.config.option.irguard_no_cache else CacheUse.READ_AND_WRITE
+        return Project(settings.load(self.path.parent), Progress(), cache=cache)
 
 
 class EntryItem(pytest.Item):

@@ -22,6 +22,7 @@ TESTS = SubjectKind(
     can_be_timed=False,
     ships_together=False,  # a test often builds variants of a kernel that would never ship together
     is_run_to_lower=True,
+    shares_imports=True,
 )
 PINNED = "irguard-pinned"
 """The name of a plugin which shows that this pytest runs in one of irguard's workers."""
@@ -35,6 +36,18 @@ class SubjectSource(NamedTuple):
     name: str | None = None
     """The module or file to load, if the jobs are on its entries."""
     tests: ExistingTests = ExistingTests()
+
+
+class ImportStep(NamedTuple):
+    """One step of what a file of tests begins with. The first has no module, and only starts pytest."""
+
+    anchor: str
+    """A file beside the nearest conftest.py or settings. Given that, pytest starts as it does for the test."""
+    module: str = ""
+    name: str | None = None
+    """What is imported from the module."""
+    folder: str | None = None
+    """Where the module is, if pytest puts that on Python's path for the test."""
 
 
 current: "Subject"

@@ -12,6 +12,7 @@ from irguard.goldens.folder import path_of
 from irguard.goldens.format import Damaged, GoldenFile, parse
 from irguard.goldens.history import GitError, Repository
 from irguard.goldens.lowered import Lowered
+from irguard.isolation.pool import CacheUse
 from irguard.model import CannotStart, Entry, FileKey, Finding, Kind
 from irguard.model.grouping import group_by_key
 from irguard.project import matrix
@@ -113,7 +114,9 @@ def _rebuild_at(
     selection = Selection(*(tuple(set(map(glob.escape, parts))) for parts in zip(*wanted, strict=True)))
     with history.checked_out(commit) as root:
         try:
-            with Project(_settings_at(project, root), project.progress, jobs=project.workers.jobs, cached=False) as old:
+            with Project(
+                _settings_at(project, root), project.progress, jobs=project.workers.jobs, cache=CacheUse.NONE
+            ) as old:
                 entries = [
                     replace(entry, has_further_hashes=wanted[entry.id].further is not None)
                     for entry in matrix.build(old, selection).entries

@@ -7,13 +7,13 @@ import types
 from typing import Any
 
 from irguard.frontends.flydsl.internals import internal, replace
-from irguard.frontends.session import SharedCache
 from irguard.model import sha256
+from irguard.store import DiskStore
 
 _REWRITER = "compiler.ast_rewriter"
 
 
-def cache_ast_rewrites(cache: SharedCache) -> None:
+def cache_ast_rewrites(cache: DiskStore) -> None:
     """For the rest of the process. The key has all that a rewrite depends on, so any worker's result will do."""
     rewriter, options = internal(_REWRITER, "ASTRewriter"), internal("utils.env", "debug")
     transform = rewriter.transform

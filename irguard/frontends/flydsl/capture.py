@@ -183,13 +183,24 @@ def _run_pipeline(session: Session, original: Any, /, module: Any, fragments: li
             lines=session.lines,
         )
 
+    def lower_or_recall() -> Program:
+        if (kept := session.by_content()) is None:
+            return lower()
+        text = module.operation.get_asm(assume_verified=True)
+        key = sha256(repr((session.arch, text, fragments, llvm_options, names, sessions.variables_of("flydsl"))))
+        if isinstance(earlier := kept.get(key), Program):
+            return earlier
+        if "sha256:" not in (program := lower()).options:  # the key has only the path of a library that is linked
+            kept.put(key, program)
+        return program
+
     if session.traces is None:
         program = lower()
     else:
         key = _tracing.key or sha256(
             repr((module.operation.get_asm(assume_verified=True), fragments, llvm_options, names))
         )
-        program = _tracing.cached or session.traces.remember(key, lower)
+        program = _tracing.cached or session.traces.remember(key, lower_or_recall)
     if session.native:
         original(module, [binary_pass], **kwargs)
     else:

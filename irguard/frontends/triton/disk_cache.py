@@ -1,6 +1,5 @@
 """Adds to the key of Triton's disk cache what Triton leaves out of it."""
 
-import functools
 import os
 import threading
 from typing import Any
@@ -10,6 +9,7 @@ from irguard.frontends.triton.internals import internal
 
 functions: dict[str, Any] = {}
 """Each compiled function by its source text, since Triton's errors give only that text."""
+_stock: dict[type, dict[str, Any]] = {}
 
 
 class _Hashing(threading.local):
@@ -24,19 +24,25 @@ _hashing = _Hashing()
 def install() -> None:
     """Call it after hooking the back ends, since it takes later changes to them for the user's."""
     _note_files(internal("runtime.jit", "JITCallable"))
-    stock = {backend.compiler: _stages(backend.compiler) for backend in internal("backends", "backends").values()}
-    hook(internal("compiler.compiler"), "get_cache_key", functools.partial(_key, stock))
+    _stock.update({each.compiler: _stages(each.compiler) for each in internal("backends", "backends").values()})
+    hook(internal("compiler.compiler"), "get_cache_key", _key)
 
 
-def _key(stock: Any, session: Session, original: Any, /, source: Any, backend: Any, options: Any, **more: Any) -> str:
-    key = str(original(source, backend, options, **more))
-    if (
+def is_customised(backend: Any, options: Any) -> bool:
+    """Whether the user's code has a say in the compile, so that no key can tell what it will give."""
+    return bool(
         internal("knobs", "runtime").add_stages_inspection_hook is not None
         or internal("knobs", "compilation").override
+        or internal("knobs", "compilation").use_ir_loc
         or getattr(options, "ir_override", None)
-        or _stages(type(backend)) != stock.get(type(backend))
-    ):
-        return f"{key} {os.urandom(16).hex()}"  # no key can tell what these will do, so nothing is reused
+        or _stages(type(backend)) != _stock.get(type(backend))
+    )
+
+
+def _key(session: Session, original: Any, /, source: Any, backend: Any, options: Any, **more: Any) -> str:
+    key = str(original(source, backend, options, **more))
+    if is_customised(backend, options):
+        return f"{key} {os.urandom(16).hex()}"
     # Or a moved kernel would get line tables of the old place.
     return f"{key} {sorted(getattr(getattr(source, 'fn', None), 'irguard_files', ()))}"
 

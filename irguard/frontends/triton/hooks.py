@@ -8,7 +8,7 @@ from typing import Any
 
 from irguard.frontends import session as sessions
 from irguard.frontends.session import Session, hook
-from irguard.frontends.triton import autotuning, disk_cache, failures, tuner_subclasses, unoptimised
+from irguard.frontends.triton import autotuning, disk_cache, earlier_compiles, failures, tuner_subclasses, unoptimised
 from irguard.frontends.triton.driver import load_once, on_kernel_load
 from irguard.frontends.triton.internals import internal
 from irguard.model import Kind
@@ -28,11 +28,14 @@ def install() -> None:
         for stage in {"make_hsaco", "make_cubin", "hash"} & vars(backend.compiler).keys():
             hook(backend.compiler, stage, _unwatched)
         hook(backend.compiler, "make_llir", _hide_assertion_locations)
+        hook(backend.compiler, "add_stages", earlier_compiles.add_stages)
     hook(internal("_C.libtriton", "llvm"), "optimize_module", unoptimised.optimise_unless_skipped)
     for name in {"do_bench_cudagraph", "do_bench_cudagraph_proton"} & vars(internal("testing")).keys():
         hook(internal("testing"), name, _after_all_work)
+    hook(internal("compiler", "ASTSource"), "make_ir", _untraced)
     hook(internal("language.core"), "validate_block_shape", _refuse_large_tile)
     disk_cache.install()
+    earlier_compiles.note_stock_passes()
     failures.watch()  # last, so that it sees only what the hooks above let through
 
 
@@ -63,6 +66,11 @@ def _refuse_large_tile(session: Session, original: Any, /, shape: Any) -> Any:
 
 def _unwatched(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
     with session.unwatched():
+        return original(*args, **kwargs)
+
+
+def _untraced(session: Session, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with session.untraced():
         return original(*args, **kwargs)
 
 

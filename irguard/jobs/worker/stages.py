@@ -5,6 +5,7 @@ import importlib
 import os
 import pkgutil
 import sys
+from typing import TYPE_CHECKING, cast
 
 import torch
 
@@ -15,9 +16,12 @@ from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
 from irguard.isolation import blame, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
-from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
+from irguard.jobs.stages import EnterProject, ImportEarly, LoadCompilers, LoadSource, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
 from irguard.store import DiskStore
+
+if TYPE_CHECKING:
+    from irguard.subjects.tests.subject import PinnedTests
 
 IMPORTED_WITH_TORCH = ("irguard.jobs.worker.lowering", "irguard.subjects.suites.subject")
 """Each fork would otherwise pay for these."""
@@ -74,6 +78,7 @@ def enter_project(job: EnterProject) -> None:
     native = job.gpu is not None and job.gpu.native
     session = Session(job.arch, job.lines, native, on_attach=take_over, folder=folder, unwatched=watcher.paused)
     session.sources, session.stands_in_for_hip = DiskStore(folder), job.stands_in_for_hip
+    session.by_content = lambda: folders.by_content
     if not session.lines and not session.native:
         session.traces = DiskStore(folder)
     _for_life.enter_context(capturing(session, virtual_cuda.Stream))
@@ -83,3 +88,11 @@ def enter_project(job: EnterProject) -> None:
     elif not session.native:
         _for_life.enter_context(virtual_cuda.answering_properties(target_for(job.arch)))
     subjects.current = pkgutil.resolve_name(job.kind.implementation)(job.source, job.gpu)
+
+
+def import_early(job: ImportEarly) -> None:
+    cast("PinnedTests", subjects.current).import_early(job.steps)
+
+
+def load_source(job: LoadSource) -> None:
+    cast("PinnedTests", subjects.current).load(job.file)

@@ -1,5 +1,6 @@
 """Plugins for the pytest that a worker starts: one lists the tests as entries, and one runs a single entry."""
 
+import contextlib
 import os
 from collections.abc import Callable, Collection, Generator
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ import pytest
 from irguard.devices.base import Device
 from irguard.devices.run_log import Ending, RunLog
 from irguard.findings import chain_of
+from irguard.isolation import watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Finding, Kind, LaunchError, Skip
 from irguard.subjects import PINNED
@@ -59,6 +61,25 @@ class Listening:
         except Exception as error:
             self.error = self.error or getattr(error, "cause", error)
             raise
+
+
+class PassingOverOthers:
+    """On its way down to a test, pytest looks at all that lies beside it. No cached result need depend on that."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        return None if _is_wanted(collection_path, config) else True
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        is_above = isinstance(collector, pytest.Directory) and not _is_wanted(collector.path, collector.config)
+        with watcher.paused() if is_above else contextlib.nullcontext():
+            return (yield)
+
+
+def _is_wanted(path: Path, config: pytest.Config) -> bool:
+    given = (os.path.abspath(arg.partition("::")[0]) for arg in config.args)
+    return bool(config.getoption("pyargs")) or any(map(path.is_relative_to, given))
 
 
 class Collecting(Listening):

@@ -36,15 +36,15 @@ from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
 from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import WAIVABLE_IN_A_CASE, sift
-from irguard.subjects import TESTS, SubjectSource
+from irguard.subjects import TESTS, ImportStep, SubjectSource
 from irguard.subjects.children import parent as children
 from irguard.subjects.compiled import as_ran, toolchain_in_use
-from irguard.subjects.in_process import options_for
+from irguard.subjects.in_process import complete_log, options_for
 from irguard.subjects.protocol import Subject, Traced, Waivers
 from irguard.subjects.results import Discovery, Explored, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.side_launches import as_a_real_runtime
-from irguard.subjects.tests import sessions
+from irguard.subjects.tests import early_imports, sessions
 from irguard.subjects.tests.call_trace import TracedEvent
 from irguard.subjects.tests.module_tensors import ModuleTensors
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
@@ -58,14 +58,14 @@ _OF_THE_SANITIZERS = {*WAIVABLE_IN_A_CASE} - {Kind.SWALLOWED_ERROR}
 
 class PinnedTests(Subject):
     def __init__(self, source: SubjectSource, gpu: DeviceKind | None = None) -> None:
-        self._root, self._file, self._tests = source.root, source.name, source.tests
+        self._root, self._file, self._tests = source.root, "", source.tests
         tempfile.tempdir = str(folders.current.scratch)  # where no cached result depends on anything
         blame.libraries += tuple(os.path.join(package.__path__[0], "") for package in (_pytest, pluggy))
         session, target = current(), target_for(current().arch)
         if source.tests.autotune != "all":
             session.tuning.in_main_rounds.clear()  # as in format 2, which then took only first configs
         self._activity = Activity()
-        self._tracer = Tracer(self._activity, source.root, source.name)
+        self._tracer = Tracer(self._activity, source.root)
         self._for_life = contextlib.ExitStack()
         self._device: Device
         if gpu is None:
@@ -81,9 +81,24 @@ class PinnedTests(Subject):
             session.allocate = silicon.variable
         enter(source)
         self._imported = sessions.Collecting(source.root, self._device)
-        if source.name is not None:
-            self._pytest([source.name], "--collect-only", plugin=self._imported)
         self._module_tensors = ModuleTensors()
+        if source.name is not None:
+            self.load(source.name)
+
+    def import_early(self, steps: Sequence[ImportStep]) -> None:
+        if not early_imports.are_done(steps):
+            self._pytest([steps[0].anchor], "--collect-only", plugin=early_imports.ImportingEarly(steps))
+            complete_log(self._device)
+            if self._device.log.findings or self._device.log.ending("passed").is_unchecked:
+                raise early_imports.NotAsIfAlone("what went wrong belongs to each file")
+            self._module_tensors.find_new()
+
+    def load(self, file: str) -> None:
+        self._file = self._tracer.test_file = file
+        early_imports.refuse_if_shadowed(self._root / file)
+        self._pytest([file], "--collect-only", plugin=self._imported)
+        self._module_tensors.find_new()
+        self._module_tensors.save()
 
     def discover(self, sources: Sequence[str], skip: Sequence[str]) -> Discovery:
         found = sessions.Collecting(
@@ -145,7 +160,7 @@ class PinnedTests(Subject):
 
     def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
         """Tests are seeded, so a file that has not changed is taken to make the same inputs."""
-        source = sha256(Path(self._file or "").read_text(encoding="utf-8", errors="replace"))
+        source = sha256(Path(self._file).read_text(encoding="utf-8", errors="replace"))
         writes, seen = Writes(self._activity), {}
         for name, test in self._rounds(config, waivers, True, writes.before_call, writes.after_call, writes.on_step):
             results = {} if test.skip else writes.results_of(Wrappers(test.trace).calls())
@@ -233,9 +248,8 @@ class PinnedTests(Subject):
         ours = ["-qq", "-s", "--assert=plain", "--maxfail=0", "-o", f"cache_dir={tempfile.mkdtemp()}"]
         if importlib.util.find_spec("xdist"):
             ours.append("-n0")
-        pytest.main(
-            [*self._tests.pytest_args, *ours, *args, *paths], plugins=[plugin, Outcomes(self._device, self._root)]
-        )
+        plugins = [plugin, Outcomes(self._device, self._root), sessions.PassingOverOthers()]
+        pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=plugins)
         if not plugin.has_collected:
             raise plugin.error or RuntimeError("pytest ended before it collected any test")
 

@@ -21,7 +21,6 @@ from irguard.card.extended.activity import Activity, Event, Launched, Read, Repl
 from irguard.card.patching import patched
 from irguard.frontends import session
 from irguard.isolation import blame
-from irguard.model import Call
 from irguard.subjects.tests import assertions
 from irguard.subjects.tests.call_trace import (
     Asserted,
@@ -62,11 +61,12 @@ class _Thread(threading.local):
 
 
 class Tracer:
-    def __init__(self, activity: Activity, root: Path, test_file: str | None) -> None:
+    def __init__(self, activity: Activity, root: Path) -> None:
+        self.test_file: str | None = None
         self._activity = activity
         self._thread = _Thread()
         self._is_test_code = functools.cache(
-            functools.partial(is_test_code, root=root, test_file=test_file and os.path.abspath(root / test_file))
+            lambda file: is_test_code(file, root, self.test_file and os.path.abspath(root / self.test_file))
         )
         self._start(lambda step: None)
         activity.has_origin, activity.given_arrays = self._is_outside_test_code, self._given_arrays
@@ -74,11 +74,14 @@ class Tracer:
     @contextlib.contextmanager
     def tracing(self, on_step: Callable[[TracedEvent], None] = lambda step: None) -> Iterator[CallTrace]:
         self._start(on_step)
-        outer, untraced = sys.gettrace(), functools.partial(_untraced, session.current().on_call)
+        outer, on_call = sys.gettrace(), _untraced()(session.current().on_call)
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
         try:
-            with patched(session.current(), on_call=untraced), patched(self._activity, on_event=self._on_event):
+            with (
+                patched(session.current(), on_call=on_call, untraced=_untraced),
+                patched(self._activity, on_event=self._on_event),
+            ):
                 yield self._trace
         finally:
             is_whole = sys.gettrace() == self._on_call
@@ -238,11 +241,12 @@ def _code_of(function: Any) -> CodeType | None:
     return plain.__code__ if type(plain).__name__ in ("function", "method") and hasattr(plain, "__code__") else None
 
 
-def _untraced(on_call: Callable[[Call], None], call: Call) -> None:
-    """Tracing would slow the emulator down."""
+@contextlib.contextmanager
+def _untraced() -> Iterator[None]:
+    """Tracing would slow the emulator and the compiler down."""
     trace = sys.gettrace()
     sys.settrace(None)
     try:
-        on_call(call)
+        yield
     finally:
         sys.settrace(trace)

@@ -1,0 +1,100 @@
+"""What a Triton library's own tests cost, on tests that are drawn at random from a checkout of it.
+
+python -m benchmarks.library floor FOLDER tests/ops tests/modules     # emulated, against their compiles and torch
+python -m benchmarks.library pinned FOLDER tests/ops tests/modules    # `check`: cold, after a comment, after a move
+
+The library's needs, and Triton, must be installed. Times are CPU seconds of all processes.
+"""
+
+import argparse
+import json
+import os
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+ARCH = "gfx950"
+ROOT = Path(__file__).resolve().parents[1]
+_PYTEST = ("-m", "pytest", "-p", "no:cacheprovider", "-q", "--irguard-emulate", ARCH)
+
+
+def _run(folder: Path, args: Sequence[object], **variables: str) -> str:
+    path = os.pathsep.join([str(folder), str(ROOT), os.environ.get("PYTHONPATH", "")]).rstrip(os.pathsep)
+    environment = os.environ | variables | {"PYTHONPATH": path, "OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [sys.executable, *map(str, args)], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    return done.stdout or done.stderr
+
+
+def _collected(folder: Path, paths: Sequence[str]) -> list[str]:
+    lines = _run(folder, [*_PYTEST, "--collect-only", "--continue-on-collection-errors", *paths]).splitlines()
+    return [line for line in lines if "::" in line and line.startswith(tuple(paths))]
+
+
+def floor(folder: Path, paths: Sequence[str], count: int) -> None:
+    """Any parameter set may be drawn."""
+    tests = random.Random(0).sample(_collected(folder, paths), count)
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = Path(scratch, "figures.jsonl")
+        plugin = ["-p", "benchmarks.floor_plugin", "--floor-figures", figures]
+        _run(folder, [*_PYTEST, *plugin, *tests], TRITON_CACHE_DIR=scratch)
+        rows = [json.loads(line) for line in figures.read_text().splitlines()]
+    for row in [*rows, {name: sum(row[name] for row in rows) for name in ("total", "compile", "torch")}]:
+        ratio = row["total"] / max(row["compile"] + row["torch"], 1e-3)
+        times = "  ".join(f"{name} {row[name]:6.1f}" for name in ("total", "compile", "torch"))
+        print(f"{times}  {ratio:5.2f} times the floor  {row.get('outcome', '')} {row.get('test', 'in all')}")
+
+
+def pinned(folder: Path, paths: Sequence[str], count: int) -> None:
+    """The first parameter set of each function that is drawn, with its first autotune configs."""
+    firsts = {test.partition("[")[0]: test for test in reversed(_collected(folder, paths))}
+    tests = sorted(random.Random(0).sample(sorted(firsts.values()), count))
+    with tempfile.TemporaryDirectory() as scratch:
+        root, cache = Path(shutil.copytree(folder, Path(scratch, "first"))), str(Path(scratch, "cache"))
+        with (root / "pyproject.toml").open("a") as settings:
+            settings.write(f'\n[tool.irguard.tests]\npaths = {json.dumps(tests)}\narchs = ["{ARCH}"]\n')
+            settings.write('autotune = "first"\n')
+        cold, statuses = _check("cold", root, cache)
+        for file in root.rglob("*.py"):
+            file.write_bytes(b"# a comment, which moves every line\n" + file.read_bytes())
+        _check("after a comment in every file", root, cache, cold, statuses)
+        _check("unchanged", root, cache, cold, statuses)
+        _check("after a move", root.rename(Path(scratch, "second")), cache, cold, statuses)
+
+
+def _check(
+    title: str, root: Path, cache: str, cold: float | None = None, expected: Mapping[str, str] | None = None
+) -> tuple[float, dict[str, str]]:
+    """There are no goldens, so an entry that lowers is `missing`."""
+    before, start = _used_by_children(), time.perf_counter()
+    report = _run(root, ["-m", "irguard", "check", "--json"], IRGUARD_CACHE_DIR=cache)
+    seconds = _used_by_children() - before
+    statuses = {entry["id"]: entry["status"] for entry in json.loads(report)["entries"]}
+    if statuses != (expected or statuses):
+        sys.exit(f"{title}, `check` gives other results:\n{report}")
+    print(
+        f"{title}: {seconds:.1f} s of CPU, {seconds / (cold or seconds):.3f} of the cold time; "
+        f"{time.perf_counter() - start:.1f} s on the clock; {[*statuses.values()].count('missing')} entries lowered"
+    )
+    return seconds, statuses
+
+
+def _used_by_children() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("benchmark", choices=["floor", "pinned"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("paths", nargs="+")
+    parser.add_argument("--count", type=int, default=40)
+    args = parser.parse_args()
+    {"floor": floor, "pinned": pinned}[args.benchmark](args.folder.resolve(), args.paths, args.count)

@@ -1,0 +1,79 @@
+"""Imports what files of tests begin with, in a worker from which each of those files then gets a fork."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from irguard.subjects import ImportStep
+from irguard.subjects.tests.sessions import Listening
+
+_BEFORE_A_FILE_IS_IMPORTED = (
+    *("pytest_collection", "pytest_collectstart", "pytest_make_collect_report", "pytest_collect_directory"),
+    *("pytest_collect_file", "pytest_pycollect_makemodule", "pytest_ignore_collect"),
+)
+
+_sought: set[str] = set()
+"""The names that were looked for on Python's path, found or not."""
+
+
+class NotAsIfAlone(Exception):
+    """A file's own import might go another way. The pool then gives it a worker that has shared nothing."""
+
+
+class ImportingEarly(Listening):
+    """It does so when pytest would import the file, since a conftest.py or a plugin may first prepare for that."""
+
+    def __init__(self, steps: Sequence[ImportStep]) -> None:
+        super().__init__()
+        self._steps = steps
+
+    @pytest.hookimpl(specname="pytest_collection", tryfirst=True)
+    def pytest_collection_of_nothing(self, session: pytest.Session) -> bool:
+        config = session.config
+        hooks = (each for name in _BEFORE_A_FILE_IS_IMPORTED for each in getattr(config.hook, name).get_hookimpls())
+        if config.getoption("importmode") != "prepend" or any(it.plugin_name.endswith("conftest.py") for it in hooks):
+            return True
+        for step in (step for step in self._steps if step.module):
+            if step.folder is not None and step.folder != sys.path[0]:
+                _refuse_shadowing(Path(step.folder))
+                sys.path.insert(0, step.folder)
+            with _noting_names():
+                __import__(step.module, fromlist=[step.name] if step.name else [])
+        return True
+
+
+def are_done(steps: Sequence[ImportStep]) -> bool:
+    return all(it.module in sys.modules and (not it.name or it.name in vars(sys.modules[it.module])) for it in steps)
+
+
+def refuse_if_shadowed(file: Path) -> None:
+    """Before it imports a file, pytest puts the file's folder, or that of its package, first on Python's path."""
+    if _sought:
+        _refuse_shadowing(next(folder for folder in file.parents if not (folder / "__init__.py").is_file()))
+
+
+def _refuse_shadowing(folder: Path) -> None:
+    if str(folder) != sys.path[0]:
+        for name in _sought:
+            if os.path.isdir(folder / name) or os.path.isfile(folder / f"{name}.py"):
+                raise NotAsIfAlone(f"{folder} has a module `{name}` of its own")
+
+
+@contextlib.contextmanager
+def _noting_names() -> Iterator[None]:
+    class Finder:
+        @staticmethod
+        def find_spec(name: str, path: Any = None, target: Any = None) -> None:
+            if path is None:
+                _sought.add(name)
+
+    sys.meta_path.insert(0, Finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(Finder)
