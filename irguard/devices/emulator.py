@@ -243,16 +243,17 @@ class Emulator(Device):
             assumed = self._assumptions.test(launches, self._budget.seconds - spent)
         try:
             if options.budget is None:
-                cost = budgeted.RunCost(self._machine.run(launches, options.sampled, cores=options.cores))
+                cost = budgeted.RunCost(self._machine.run(launches, options.sampled, cores=session.cores()))
             elif options.sample_budget is not None:
                 self._stop_for("the samples have used up the budget" if spent > options.budget else None)
                 cost = budgeted.run_until(self._machine, launches, options.sample_budget, sampled=True)
                 if cost.excess is not None:
                     cost, log.cut_short = budgeted.RunCost(cost.findings, options.sample_budget), log.cut_short + 1
             elif options.estimates:
-                cost = budgeted.run_within(self._machine, launches, options.budget - spent, options.cores)
+                cost = budgeted.run_within(self._machine, launches, options.budget - spent, session.cores())
             else:
-                cost = budgeted.run_until(self._machine, launches, options.budget - spent, sampled=options.sampled)
+                left, cores = options.budget - spent, session.cores()
+                cost = budgeted.run_until(self._machine, launches, left, sampled=options.sampled, cores=cores)
             if assumed.error is not None and cost.excess is None:
                 raise LaunchError(assumed.error.finding, tuple(cost.findings))
         except LaunchError as error:

@@ -39,8 +39,6 @@ class DeviceOptions:
     """
     has_native_rates: bool = False
     """Charge less for a launch that the native engine takes. A search, which expects findings, does not."""
-    cores: int = 1
-    """How many one estimated launch may use."""
     notes_coverage: bool = False
     notes_reach: bool = False
     too_large: Callable[[str], BaseException] = TooLarge

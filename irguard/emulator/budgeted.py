@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from irguard.emulator import cost_model, launch_cache
+from irguard.emulator import cost_model, launch_cache, parallel
 from irguard.emulator.cost_model import Meter, OverAllowance
 from irguard.emulator.endless.watch import watch_loops
 from irguard.emulator.execution.clusters import workgroups_of
@@ -25,8 +25,6 @@ _PROBE_SHARE = 0.25
 _MOST_UNDERESTIMATE = 1.5
 """A launch that was estimated to fit may cost this many times its estimate, even if that is over the allowance."""
 _ALWAYS_REMEMBERED_SECONDS = 0.01
-_LEAST_SHARE_SECONDS = 0.4
-"""Less work than this does not pay for a fork."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def run_within(machine: Machine, launches: Sequence[Launch], allowance: float, c
     else:
         if may_repeat and hashing < estimate.seconds + _ALWAYS_REMEMBERED_SECONDS:
             journal = cache.journal()
-        cores = cores if attempt else min(cores, int(estimate.seconds / _LEAST_SHARE_SECONDS))
+        cores = cores if attempt else min(cores, int(estimate.seconds / parallel.LEAST_SHARE_SECONDS))
         limit = allowance if estimate.is_partial else max(allowance, _MOST_UNDERESTIMATE * estimate.seconds)
         if attempt and (interpreted := estimate.seconds * _slowdown(dispatches[0], attempt)) > allowance:
             attempt.finish(

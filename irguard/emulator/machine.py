@@ -135,7 +135,7 @@ class Machine:
     ) -> list[Finding]:
         """Finish the launches: in order within a stream, and concurrently across streams.
 
-        The interpreter uses several `cores` only with a `meter`. `begun` is an attempt at the only launch.
+        `begun` is an attempt at the only launch.
         """
         numbered = [(admitted(launch, self.target), self.number(launch)) for launch in launches]
         dispatches = [self._dispatch(*each, sampled) for each in numbered]
@@ -204,10 +204,11 @@ class Machine:
         journals = {dispatch: self._journal(dispatch, journal) for dispatch in dispatches}
         error = None
         try:
-            if meter and cores > 1 and len(launches) == 1 and not sampled:
+            if cores > 1 and len(launches) == 1 and not sampled:
                 (dispatch,) = dispatches
                 finish = partial(self._finish_share, dispatch, watchers)
-                parallel = ParallelRun(dispatch, finish, self._written, self._paths, meter, journals[dispatch])
+                spent = meter or Meter(math.inf)
+                parallel = ParallelRun(dispatch, finish, self._written, self._paths, spent, journals[dispatch])
                 parallel.run(cores, is_clean=lambda: not checks or checks.is_clean)
             self._finish({dispatch: [each] for dispatch, each in journals.items()}, watchers)
         except LaunchError as first:

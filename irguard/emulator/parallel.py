@@ -11,21 +11,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, pairwise
+from math import prod
 
 import numpy as np
 
 from irguard import forks
-from irguard.emulator.cost_model import Meter
+from irguard.emulator.cost_model import Meter, interpreter_prices
 from irguard.emulator.coverage import Paths
 from irguard.emulator.execution.dispatch import Dispatch
 from irguard.emulator.memory import pointees
 from irguard.emulator.memory.journal import ByteMask, Journal, page_span
 from irguard.emulator.memory.storage import Mapping
 from irguard.emulator.memory.written import WrittenBytes
+from irguard.frontends import session
 from irguard.kernel.arrays import Array
 from irguard.kernel.decoded import Kernel
 from irguard.kernel.operations import Atomic
 
+LEAST_SHARE_SECONDS = 0.4
+"""Less work than this does not pay for a fork."""
 _TIMEOUT_FACTOR = 10
 """How many times as long as its own share this process waits for the others. A fork can hang on an inherited lock."""
 
@@ -69,14 +73,18 @@ class ParallelRun:
 
     def run(self, cores: int, is_clean: Callable[[], bool]) -> None:
         """The dispatch is left at the first batch that is still to do."""
-        if _communicates(self.dispatch.kernel) or (count := self.dispatch.batch_count) == 1:
+        cores = min(cores, count := self.dispatch.batch_count)
+        if not self.dispatch.kernel.loops:  # so its cost is known with no estimate
+            seconds = sum(interpreter_prices(self.dispatch)) * prod(self.dispatch.launch.grid)
+            cores = min(cores, int(seconds / LEAST_SHARE_SECONDS))
+        if cores < 2 or _communicates(self.dispatch.kernel):
             return
-        cores = min(cores, count)
         first, *others = (range(*ends) for ends in pairwise(round(count * core / cores) for core in range(cores + 1)))
         with contextlib.ExitStack() as stack:
             try:
                 started = (forks.RunningFork(partial(self._run_share, share, is_clean, None)) for share in others)
-                children = [stack.enter_context(contextlib.closing(child)) for child in started]
+                with session.unwatched():  # these forks make no result unfit for the cache
+                    children = [stack.enter_context(contextlib.closing(child)) for child in started]
             except OSError:
                 return
             start, results = time.monotonic(), []

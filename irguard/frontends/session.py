@@ -47,6 +47,8 @@ class Session:
     """Where a compiler keeps its disk cache, if not in its usual place."""
     unwatched: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
+    cores: Callable[[], int] = lambda: 1
+    """How many an emulated launch that starts now may use."""
     stands_in_for_hip: bool = True
     """Not for a golden of format 1 or 2: code that finds HIP where it found none may choose other kernels."""
     largest_tile: int | None = None
@@ -95,6 +97,10 @@ def current() -> Session:
 def unwatched() -> contextlib.AbstractContextManager[Any]:
     """As the session's, if there is one."""
     return active.unwatched() if active else contextlib.nullcontext()
+
+
+def cores() -> int:
+    return active.cores() if active else 1
 
 
 def hook(owner: Any, name: str, substitute: Callable[..., Any]) -> None:

@@ -115,9 +115,14 @@ class Pool:
     def _perform_all(
         self, orders: Sequence[Order[Any]], pending: list[int], title: str, at_once: int | None
     ) -> dict[int, Any]:
-        from concurrent.futures import ThreadPoolExecutor, as_completed  # a cached run has no use for it
+        import tempfile  # a cached run has no use for these
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
+        from irguard.isolation.cores import offer, share
 
         results = {}
+        self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="irguard-"))
+        offer(self._scratch, share(self._cores, len(pending)))
         self._hashing = self._hashing or ThreadPoolExecutor(1)
         # Sorted, adjacent jobs share a warm worker. Each core takes its own stretch, so none waits for another's.
         pending.sort(key=lambda index: repr((orders[index].recipe.stages, orders[index].recipe.prelude)))
@@ -136,6 +141,7 @@ class Pool:
                 for future in as_completed(futures):
                     order, result = orders[futures[future]], future.result()
                     results[futures[future]] = result
+                    offer(self._scratch, share(self._cores, len(pending) - len(results)))
                     task.finish(order.title, order.problem(result))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
@@ -212,16 +218,14 @@ class Pool:
             process.close()
 
     def _start(self, warm: _WarmWorker, stage: Stage, recipe: Recipe, parent: "Process | None") -> None:
-        import tempfile  # these two are slow to import, and a cached run starts no worker
+        from irguard.isolation.process import Process  # slow to import, and a cached run starts no worker
 
-        from irguard.isolation.process import Process
-
+        assert self._scratch is not None
         job = stage.job
         if parent is None:
             with self._lock:
                 if self._is_closed:
                     raise EOFError
-                self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="irguard-"))
                 environment = {**self._environment, "PYTHONHASHSEED": str(recipe.hash_seed)}
                 warm.process = Process.start(recipe.python, environment, self._scratch)
                 self._roots.append(warm.process)

@@ -1,8 +1,12 @@
 """`pytest --irguard-emulate ARCH`: any tests, on an emulated card."""
 
+import collections
 import contextlib
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pytest
 
@@ -17,17 +21,31 @@ from irguard.pytest_plugin.summary import Summary
 from irguard.settings.schema import LARGEST_NUMBER
 from irguard.settings.search import DEFAULT_SECONDS, SearchSettings
 from irguard.subjects.children import parent as children
-from irguard.subjects.in_process import emulated_card, options_for
+from irguard.subjects.in_process import WORKERS_HERE, emulated_card, options_for
 from irguard.subjects.tests.autotuning import EachConfig
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 
 _SECONDS_FOR_A_RERUN = 600
 
 
-class _XdistController:
+class _Xdist:
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_setupnodes(self) -> None:
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
         children.withdraw_offer()  # each worker makes its own card
+        self._workers = collections.Counter(map(_machine_of, specs))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[WORKERS_HERE] = self._workers[_machine_of(node.gateway.spec)]
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if hasattr(config, "workerinput"):
+            os.environ[WORKERS_HERE] = str(config.workerinput[WORKERS_HERE])
+
+
+def _machine_of(spec: Any) -> object:
+    """From the `--tx` that starts a worker."""
+    return spec.via, spec.ssh, spec.socket and spec.socket.rpartition(":")[0]
 
 
 def start(config: pytest.Config) -> None:
@@ -57,4 +75,4 @@ def start(config: pytest.Config) -> None:
         seconds = _SECONDS_FOR_A_RERUN if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
         search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
         config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")
-    config.pluginmanager.register(_XdistController(), "irguard-xdist")
+    config.pluginmanager.register(_Xdist(), "irguard-xdist")

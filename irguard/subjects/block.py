@@ -43,7 +43,6 @@ def emulating(arch: str, sanitize: bool) -> Iterator[None]:
         sanitize=sanitize,
         budget=project.tests.budget,  # a block cannot be skipped, so by default it has no limit
         budget_is_per_launch=True,
-        cores=1,  # the program around the block may have threads, which a fork does not survive
         on_findings=raise_at_launch,
     )
     with emulated_card(project, arch, options, is_block=True) as device:

@@ -15,6 +15,7 @@ from irguard.devices.stops import is_assertion
 from irguard.frontends import swallowed
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
+from irguard.isolation import cores
 from irguard.model import EMULATED, CannotStart, targets
 from irguard.model.targets import AssumedCard
 from irguard.settings import Settings
@@ -25,15 +26,14 @@ from irguard.subjects.kept_assertions import keeping_assertions
 from irguard.subjects.setup import call_setup
 from irguard.subjects.side_launches import as_a_real_runtime
 
-_MOST_CORES = 8
-"""For one launch. Each takes memory for a batch of workgroups."""
+WORKERS_HERE = "IRGUARD_WORKERS_ON_THIS_MACHINE"
+"""A variable with the number of xdist's workers that divide this machine's cores."""
 
 
 def options_for(tests: ExistingTests, waivers: tuple[Waiver, ...]) -> DeviceOptions:
     """For code that was written for a real card."""
-    cores = min(len(os.sched_getaffinity(0)) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), _MOST_CORES)
     budget = tests.budget_or_default
-    return DeviceOptions(waivers, is_eager=True, budget=budget, estimates=True, has_native_rates=True, cores=cores)
+    return DeviceOptions(waivers, is_eager=True, budget=budget, estimates=True, has_native_rates=True)
 
 
 @contextlib.contextmanager
@@ -69,6 +69,8 @@ def bare_card(
         device = Emulator(target, options)
         session = Session(arch, on_attach=on_attach)
         session.tuning.is_hashed = False
+        if not is_block:  # the program around a block may have threads, which a fork does not survive
+            session.cores = lambda: cores.share(len(os.sched_getaffinity(0)), int(os.environ.get(WORKERS_HERE, 1)))
         with capturing(session, Stream), extended_card(device, target, is_block), as_a_real_runtime(device):
             yield device
 

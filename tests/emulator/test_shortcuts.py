@@ -64,7 +64,7 @@ def test_lds_that_some_workgroups_wrote_is_not_taken_as_written_in_the_others():
 def shares(monkeypatch):
     """Makes each workgroup a batch that is worth a core. The list grows by one for each fork's result that is taken."""
     monkeypatch.setattr(dispatch, "BATCH_LANES", THREADS)
-    monkeypatch.setattr(budgeted, "_LEAST_SHARE_SECONDS", 1e-9)
+    monkeypatch.setattr(parallel, "LEAST_SHARE_SECONDS", 1e-9)
     taken, merge = [], parallel.ParallelRun._merge
     monkeypatch.setattr(parallel.ParallelRun, "_merge", lambda *args: taken.append(merge(*args)))
     return taken

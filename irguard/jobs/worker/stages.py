@@ -13,7 +13,7 @@ from irguard.card import virtual, virtual_cuda
 from irguard.card.overrides import hooks as overrides
 from irguard.frontends.protocol import Capture
 from irguard.frontends.session import Session, capturing
-from irguard.isolation import blame, folders, requirements, watcher
+from irguard.isolation import blame, cores, folders, requirements, watcher
 from irguard.isolation.dependencies import Source
 from irguard.jobs.stages import EnterProject, LoadCompilers, LoadTorch, Preload
 from irguard.model import sha256, target_for, targets
@@ -74,6 +74,7 @@ def enter_project(job: EnterProject) -> None:
     native = job.gpu is not None and job.gpu.native
     session = Session(job.arch, job.lines, native, on_attach=take_over, folder=folder, unwatched=watcher.paused)
     session.sources, session.stands_in_for_hip = DiskStore(folder), job.stands_in_for_hip
+    session.cores = cores.offered
     if not session.lines and not session.native:
         session.traces = DiskStore(folder)
     _for_life.enter_context(capturing(session, virtual_cuda.Stream))

@@ -69,9 +69,9 @@ class PinnedTests(Subject):
         self._for_life = contextlib.ExitStack()
         self._device: Device
         if gpu is None:
-            # Only the jobs that judge a test ask for line tables. One core, as there is a worker on each.
+            # Only the jobs that judge a test ask for line tables.
             options = options_for(source.tests, ())
-            options = replace(options, sanitize=session.lines, notes_coverage=session.lines, cores=1)
+            options = replace(options, sanitize=session.lines, notes_coverage=session.lines)
             self._device = Emulator(target, replace(options, too_large=SkippedAsTooLarge))
             self._for_life.enter_context(extended_card(self._device, target, activity=self._activity))
         else:
