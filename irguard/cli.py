@@ -5,20 +5,18 @@ import dataclasses
 import gc
 import importlib
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from irguard import devices, interrupts, settings
 from irguard.commands import emulate
-from irguard.commands.check import check
 from irguard.isolation.blame import VERBOSE
 from irguard.model import CannotStart, EntryId, Outcome, Progress, Status
 from irguard.model.version import VERSION
 from irguard.project import matrix
 from irguard.project.project import Project
-from irguard.project.selection import Selection
+from irguard.project.selection import Selection, parse_shard
 from irguard.render import progress, show
 from irguard.render.output import require_writable, write_output
 from irguard.render.results import as_json, as_text
@@ -40,6 +38,8 @@ _COMMANDS = {
 }
 _PACKAGES = ("diff", "bench", "tune")
 """Commands with a package and arguments of their own. They are slow to import, so only the one asked for is."""
+_MERGED = ("check", "run", "explore")
+"""Those whose shards `merge` can judge. Each has the functions `each_entry` and `conclude`."""
 _DEVICES = ("auto", *devices.KINDS)
 # A large matrix is many objects and no cycles, and Python's default would collect for longer than it works.
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
@@ -81,11 +81,13 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
 
         # Bars need Rich, which may be the very thing that is missing.
         return doctor.main(args.project, args.flavor, progress.Lines(), as_json=args.json)
+    require_writable(args.sarif, "--sarif")
+    if args.command == "merge":
+        return _merge(args, shown)
     resolved = settings.load(args.project)
     if args.timeout is not None:
         resolved = dataclasses.replace(resolved, timeout=args.timeout, run_timeout=args.timeout)
     selection = Selection(tuple(args.suite), tuple(args.config), tuple(args.arch), tuple(args.flavor), args.shard)
-    require_writable(args.sarif, "--sarif")
     if args.verbose:
         os.environ[VERBOSE] = "1"
     if args.command == "bless":
@@ -99,19 +101,45 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
             return int(command.main(project, selection, args))
         if args.command == "show":
             return _show(project, selection, args)
-        outcome = _outcome(project, selection, args)
-    print((as_json if args.json else as_text)(outcome, resolved.root), flush=True)
+        outcome = (_of_a_part if args.command in _MERGED else _outcome)(project, selection, args)
+    return _report(outcome, resolved, args)
+
+
+def _report(outcome: Outcome, resolved: settings.Settings, args: argparse.Namespace) -> int:
+    root = resolved.root
+    if args.coverage:
+        from irguard.render import coverage
+
+        if outcome.coverage is None:
+            raise CannotStart("these shards have no coverage; only `irguard run` on the emulator measures it")
+        coverage.write(outcome.coverage, root, args.coverage)
+        outcome = dataclasses.replace(outcome, notes=(*outcome.notes, *coverage.lines(outcome.coverage, root)))
+    print((as_json if args.json else as_text)(outcome, root), flush=True)
     if args.sarif:
         from irguard.render import sarif
 
-        write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, resolved.root))
-    if args.command == "list":
+        write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, root))
+    if outcome.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
+    if args.shard_file:
+        return int(outcome.failed)  # `merge` asks whether any shard ran anything
     if resolved.tests.paths and all(it.status is Status.NOT_RUN and not it.change for it in outcome.results):
         raise CannotStart("nothing was checked: no selected test ran to its end and launched a kernel")
-    if args.command in ("run", "explore") and outcome.ran_nothing:
+    if outcome.command in ("run", "explore") and outcome.ran_nothing:
         raise CannotStart("nothing was run: no selected entry builds for this device")
     return int(outcome.failed)
+
+
+def _merge(args: argparse.Namespace, shown: Progress) -> int:
+    from irguard.commands import merge
+
+    resolved = settings.load_or_default(args.project)
+    shards = merge.read_shards(args.files, resolved.root)
+    if tests := [shard.tests for shard in shards if shard.tests]:
+        return merge.report_tests(merge.of_tests(tests, resolved), args)
+    with Project(resolved := settings.load(args.project), shown, jobs=args.jobs, cached=not args.no_cache) as project:
+        outcome = merge.of_entries(project, [shard.entries for shard in shards if shard.entries])
+    return _report(outcome, resolved, args)
 
 
 def _show(project: Project, selection: Selection, args: argparse.Namespace) -> int:
@@ -125,23 +153,37 @@ def _show(project: Project, selection: Selection, args: argparse.Namespace) -> i
     return int(any(entry.result.status.is_failure for entry in entries))
 
 
-def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -> Outcome:
-    selected = matrix.build(project, selection)
-    if args.command == "check":
-        return check(project, selected)
+def _of_a_part(project: Project, selection: Selection, args: argparse.Namespace) -> Outcome:
     # Importing is most of an unchanged `check`, so it pays for no other command.
-    from irguard.commands.bless.command import bless
-    from irguard.commands.explore import explore
-    from irguard.commands.listing import listing
-    from irguard.commands.run import run
-    from irguard.commands.waive import waive
-    from irguard.project.running import choose_device
+    command = importlib.import_module(f"irguard.commands.{args.command}")
+    if args.shard_file:
+        from irguard.shards.file import ShardFile
 
+        file = ShardFile(args.shard_file, "--shard-file", selection.shard, project.settings.root)
+    selected = matrix.build(project, selection, allow_empty=bool(args.shard_file))
     if args.command == "run":
-        device = "emulator" if args.coverage and args.device == "auto" else args.device
-        return run(project, selected, choose_device(project, selected, device), args.coverage)
-    if args.command == "explore":
-        return explore(project, selected, args.seconds, args.seed)
+        from irguard.project.running import choose_device
+
+        card = choose_device(project, selected, "emulator" if args.coverage and args.device == "auto" else args.device)
+        if args.coverage and card.kind.is_gpu:
+            raise CannotStart("only the emulator measures coverage; add --device emulator")
+        part = command.each_entry(project, selected, card)
+    elif args.command == "explore":
+        part = command.each_entry(project, selected, args.seconds, args.seed)
+    else:
+        part = command.each_entry(project, selected)
+    if args.shard_file:
+        file.write_entries(selection, selected, part)
+    outcome: Outcome = command.conclude(project, selected, part)
+    return outcome
+
+
+def _outcome(project: Project, selection: Selection, args: argparse.Namespace) -> Outcome:
+    from irguard.commands.bless.command import bless
+    from irguard.commands.listing import listing
+    from irguard.commands.waive import waive
+
+    selected = matrix.build(project, selection)
     if args.command == "bless":
         return bless(project, selected, selection, write=args.write, device=args.device)
     if args.command == "waive":
@@ -156,11 +198,20 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
     for name in commands.keys() & argv[:1]:
         _add_common_arguments(command := commands[name])
-        command.set_defaults(sarif=None)
+        command.set_defaults(sarif=None, coverage=None, shard_file=None)
         if name in ("check", "run", "bless", "diff", "explore"):
             command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")
+        if name in _MERGED:
+            command.add_argument("--shard-file", type=Path, metavar="FILE", help="also write this, for `irguard merge`")
+    about = "judge the shards of a CI matrix as one run, from the files that --shard-file wrote"
+    commands["merge"] = merge = subparsers.add_parser("merge", help=about, description=about)
+    merge.add_argument("files", type=Path, nargs="+", metavar="FILE", help="one for each shard")
+    merge.add_argument("--sarif", type=Path, metavar="FILE", help="also write what they found as SARIF")
+    merge.set_defaults(shard_file=None)
+    _add_running_arguments(merge)
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
-    commands["run"].add_argument("--coverage", type=Path, metavar="FILE", help="write the lines that ran, as LCOV")
+    for name in ("run", "merge"):
+        commands[name].add_argument("--coverage", type=Path, metavar="FILE", help="write the lines that ran, as LCOV")
     commands["explore"].add_argument(
         "--seconds",
         type=_positive,
@@ -194,12 +245,16 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 def _add_common_arguments(command: argparse.ArgumentParser) -> None:
     for part in EntryId._fields:
         command.add_argument(f"--{part}", action="append", default=[], metavar="GLOB", help=f"select by {part}")
-    command.add_argument("--shard", type=_shard, metavar="I/N", help="take the I-th of N parts of the selection")
-    command.add_argument("--json", action="store_true", help="print only JSON on standard output")
+    command.add_argument("--shard", type=parse_shard, metavar="I/N", help="take the I-th of N parts of the selection")
     command.add_argument("--verbose", action="store_true", help="give each error its whole traceback")
-    command.add_argument("--no-cache", action="store_true", help="neither read nor write cached results")
-    command.add_argument("-j", "--jobs", type=_positive, metavar="N", help="workers at a time (default: all cores)")
     command.add_argument("--timeout", type=_positive, metavar="SECONDS", help="for each case, in place of the settings")
+    _add_running_arguments(command)
+
+
+def _add_running_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print only JSON on standard output")
+    command.add_argument("--no-cache", action="store_true", help="neither read nor write cached results")
+    command.add_argument("-j", "--jobs", type=_positive, metavar="N", help="the cores to use (default: all)")
 
 
 def _positive(text: str) -> int:
@@ -212,10 +267,3 @@ def _seed(text: str) -> int:
     if not text.isdecimal() or int(text) >= 1 << 63:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2^63 - 1")
     return int(text)
-
-
-def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d+)/(\d+)", text)
-    if match is None or not 1 <= int(match[1]) <= int(match[2]):
-        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
-    return int(match[1]), int(match[2])

@@ -9,37 +9,52 @@ from irguard.goldens.folder import Recorded
 from irguard.goldens.lowered import Lowered
 from irguard.model import Entry, Finding, Kind, Level, Outcome, Result, Status
 from irguard.project.early_results import bless_command, early_result, orphaned
-from irguard.project.inspection import Inspected, inspect
+from irguard.project.inspection import NOTHING_FOUND, Inspected, in_threads
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
-from irguard.project.older_goldens import as_recorded, notes_on_older_goldens
+from irguard.project.older_goldens import as_recorded, not_pinned_by, notes_on_older_goldens
+from irguard.project.parts import Part, first_notes, judged_together
 from irguard.project.project import Project
-from irguard.project.stale_waivers import with_stale_waivers
 
 
 def check(project: Project, matrix: Matrix) -> Outcome:
-    matrix = replace(matrix, entries=tuple(as_recorded(it, project.recorded(it.id).golden) for it in matrix.entries))
+    return conclude(project, matrix, each_entry(project, matrix))
+
+
+def each_entry(project: Project, matrix: Matrix) -> Part:
+    matrix = _as_recorded(project, matrix)
     lowered = lower(project, matrix.entries, reports_drift=True)
     built = {
         e.id: new.identities
         for e in matrix.entries
         if isinstance(new := lowered[e.id], Lowered) and not e.expected_error
     }
-    inspected = inspect(project, matrix, built, thorough=False)
+    inspected = in_threads(project, matrix, built)
     explanations = explain_drift(project, matrix, lowered)
     results = [orphaned(project.recorded(orphan)) for orphan in matrix.orphans]
+    unpinned = {}
     for entry in matrix.entries:
-        recorded = project.recorded(entry.id)
-        result = decide(entry, lowered[entry.id], recorded, project.settings.require, inspected[entry.id])
+        recorded, new = project.recorded(entry.id), lowered[entry.id]
+        result = decide(entry, new, recorded, project.settings.require, inspected.get(entry.id, NOTHING_FOUND))
         if entry.id in explanations:
             result = replace(result, notes=(*result.notes, explanations[entry.id]))
         results.append(result)
-    results = with_stale_waivers(results, project.settings.waivers, matrix, inspected, {}, "irguard check")
-    notes = [*matrix.notes, *project.all_notes()]
-    notes += notes_on_older_goldens((project.recorded(entry.id).golden, lowered[entry.id]) for entry in matrix.entries)
+        if lacks := not_pinned_by(recorded.golden, new):
+            unpinned[entry.id] = lacks
+    return Part("check", "", tuple(results), project.all_notes(), built, waiver_uses={}, unpinned=unpinned)
+
+
+def conclude(project: Project, matrix: Matrix, part: Part) -> Outcome:
+    results = judged_together(project, _as_recorded(project, matrix), part, thorough=False)
+    notes = [*first_notes(project, matrix, part)]
+    notes += notes_on_older_goldens((project.recorded(entry).golden, lacks) for entry, lacks in part.unpinned.items())
     if any(result.status is Status.DRIFT for result in results):
         notes.append("to review the drift: irguard diff")
-    return Outcome("check", tuple(results), tuple(notes))
+    return Outcome("check", results, tuple(notes))
+
+
+def _as_recorded(project: Project, matrix: Matrix) -> Matrix:
+    return replace(matrix, entries=tuple(as_recorded(it, project.recorded(it.id).golden) for it in matrix.entries))
 
 
 def decide(entry: Entry, new: Lowered | Finding, recorded: Recorded, require: Level, inspected: Inspected) -> Result:

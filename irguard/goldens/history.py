@@ -28,6 +28,16 @@ class Repository:
         """Whether every tracked file is as it is in the commit. It may say no when only a timestamp differs."""
         return not self._git("diff-index", "--name-only", commit, "--")
 
+    def prefix(self) -> str:
+        """The project's root, from the top of the repository."""
+        return self._text("rev-parse", "--show-prefix")
+
+    def edited(self) -> dict[str, Path]:
+        """The tracked files of the whole repository that differ from HEAD, by their names from its top."""
+        top = self._text("rev-parse", "--show-toplevel")
+        names = self._text("-C", top, "diff", "--name-only", "--no-renames", "-z", "HEAD", "--").split("\0")
+        return {name: Path(top, name) for name in names if name}
+
     def files(self, commit: str, folder: Path) -> list[Path]:
         listed = self._git("ls-tree", "-rz", "--name-only", commit, "--", self._relative(folder))
         return [self.root / os.fsdecode(name) for name in listed.split(b"\0") if name]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from irguard.findings import Finding, Kind
+from irguard.model.coverage import Coverage
 from irguard.model.ids import EntryId
 
 
@@ -77,6 +78,8 @@ class Outcome:
     command: str
     results: tuple[Result, ...]
     notes: tuple[str, ...] = ()
+    coverage: Coverage | None = None
+    """If it was measured."""
 
     @property
     def failed(self) -> bool:

@@ -23,27 +23,35 @@ class Inspected:
     waived: frozenset[Waiver] = frozenset()
 
 
-def inspect(
-    project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], *, thorough: bool = True
+NOTHING_FOUND = Inspected()
+
+
+def inspect(project: Project, matrix: Matrix, built: Mapping[EntryId, Identities]) -> dict[EntryId, Inspected]:
+    """`built` has the entries that compiled."""
+    both = between_entries(project, matrix, built, thorough=True), in_threads(project, matrix, built)
+    inspected = {}
+    for entry in matrix.entries:
+        clashes, threads = (each.get(entry.id, NOTHING_FOUND) for each in both)
+        findings, notes = (*clashes.findings, *threads.findings), (*threads.notes, *clashes.notes)
+        inspected[entry.id] = Inspected(findings, notes, clashes.waived)
+    return inspected
+
+
+def between_entries(
+    project: Project, matrix: Matrix, built: Mapping[EntryId, Identities], thorough: bool
 ) -> dict[EntryId, Inspected]:
-    """`built` has the entries that compiled. For those that are not selected, the names in their goldens count."""
-    entries = [entry for entry in matrix.entries if entry.id in built]
-    shipped = [entry for entry in entries if entry.suite.kind.ships_together]
+    """The entries whose names or cache keys clash. For those not selected, the names in their goldens count."""
+    shipped = [entry for entry in matrix.entries if entry.id in built and entry.suite.kind.ships_together]
     names = {entry.id: built[entry.id].names for entry in shipped}
     goldens = {entry: project.recorded(entry).golden for entry in matrix.unselected if any(names.values())}
     collisions = name_collisions({**{entry: golden.names for entry, golden in goldens.items() if golden}, **names})
     keys = cache_keys.clashes(project, shipped, built, thorough)
-    threads = _trace_in_threads(project, [entry for entry in entries if entry.suite.threaded])
-    inspected, clean = {}, Inspected()
-    for entry in matrix.entries:
-        found = threads.get(entry.id, clean)
-        if entry.id not in collisions and entry.id not in keys and found is clean:
-            inspected[entry.id] = clean
-            continue
-        findings = map(entry.placed, (*collisions.get(entry.id, ()), *keys.get(entry.id, ()), *found.findings))
-        left, waived = sift(findings, project.waivers_for(entry))
-        notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
-        inspected[entry.id] = Inspected(tuple(left), (*found.notes, *notes), frozenset(waived))
+    inspected = {}
+    for entry in shipped:
+        if findings := (*collisions.get(entry.id, ()), *keys.get(entry.id, ())):
+            left, waived = sift(map(entry.placed, findings), project.waivers_for(entry))
+            notes = sorted(f"waived {waiver}: {waiver.reason}" for waiver in waived)
+            inspected[entry.id] = Inspected(tuple(left), tuple(notes), frozenset(waived))
     return inspected
 
 
@@ -58,22 +66,27 @@ def name_collisions(names: Mapping[EntryId, KernelNames]) -> dict[EntryId, list[
     return findings
 
 
-def _trace_in_threads(project: Project, entries: Sequence[Entry]) -> dict[EntryId, Inspected]:
+def in_threads(project: Project, matrix: Matrix, built: Mapping[EntryId, Identities]) -> dict[EntryId, Inspected]:
+    """The entries whose IR changes when threads trace at once."""
+
     def trace(entries: Sequence[Entry], threads: int, patched: bool) -> dict[EntryId, frozenset[Fingerprint] | Finding]:
         requests = {e.id: on_entry(e, Interleave(e.id.suite, e.id.config, threads, patched)) for e in entries}
         return project.workers.by_entry(requests, "tracing in threads")
 
+    entries = [entry for entry in matrix.entries if entry.suite.threaded and entry.id in built]
     serial, interleaved = trace(entries, 1, False), trace(entries, _THREADS, False)
     suspects = [e for e in entries if isinstance(interleaved[e.id], Finding) or interleaved[e.id] != serial[e.id]]
     inspected = {}
-    for entry, patched in trace(suspects, _THREADS, True).items():
+    for suspect, patched in zip(suspects, trace(suspects, _THREADS, True).values(), strict=True):
+        entry = suspect.id
         ruled_out = f"{_PATCHED} to rule that out"
         if isinstance(patched, Finding):
             message = f"tracing in threads fails\n{patched.message}\n{ruled_out}"
-            inspected[entry] = Inspected((replace(patched, kind=Kind.NONDETERMINISTIC, message=message),))
+            finding = replace(patched, kind=Kind.NONDETERMINISTIC, message=message)
+            inspected[entry] = Inspected((suspect.placed(finding),))
         elif patched != serial[entry]:
             message = f"traced in threads, the IR differs from serial\n{ruled_out}"
-            inspected[entry] = Inspected((Finding(Kind.NONDETERMINISTIC, message),))
+            inspected[entry] = Inspected((suspect.placed(Finding(Kind.NONDETERMINISTIC, message)),))
         else:
             inspected[entry] = Inspected(notes=(f"threaded IR equals serial only because {_PATCHED}",))
     return inspected

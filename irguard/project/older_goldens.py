@@ -14,10 +14,17 @@ def as_recorded(entry: Entry, golden: Golden | None) -> Entry:
     return entry if golden is None or golden.further is not None else replace(entry, has_further_hashes=False)
 
 
-def notes_on_older_goldens(entries: Iterable[tuple[Golden | None, Lowered | Finding | None]]) -> Iterator[str]:
+def not_pinned_by(old: Golden | None, new: Lowered | Finding | None) -> tuple[str, ...]:
+    if old is None or not isinstance(new, Lowered):
+        return ()
+    return tuple(new.not_hashed) if old.launches else ("the launches",)
+
+
+def notes_on_older_goldens(entries: Iterable[tuple[Golden | None, tuple[str, ...]]]) -> Iterator[str]:
+    """Each golden comes with what it does not pin."""
     counts, lacks = Counter[int](), dict[int, dict[str, None]]()
-    for old, new in entries:
-        if old and isinstance(new, Lowered) and (missing := new.not_hashed if old.launches else ("the launches",)):
+    for old, missing in entries:
+        if old and missing:
             counts[old.format] += 1
             lacks.setdefault(old.format, {}).update(dict.fromkeys(missing))
     for format, count in sorted(counts.items()):

@@ -1,5 +1,7 @@
 """The part of the matrix that a command is about."""
 
+import argparse
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -45,3 +47,10 @@ class Selection:
     def flags(self) -> str:
         flags = [flag(part, pattern) for part in EntryId._fields for pattern in getattr(self, part)]
         return " ".join(flags + ([f"--shard {self.shard[0]}/{self.shard[1]}"] if self.shard else []))
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if match is None or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])

@@ -10,7 +10,7 @@ from irguard.project.matrix import Matrix
 from irguard.settings.waivers import BETWEEN_ENTRIES, Waiver
 
 if TYPE_CHECKING:
-    from irguard.subjects.results import Ran
+    from irguard.project.parts import WaiverUse
 
 
 def with_stale_waivers(
@@ -18,15 +18,13 @@ def with_stale_waivers(
     waivers: Collection[Waiver],
     matrix: Matrix,
     inspected: Mapping[EntryId, Inspected],
-    sanitized: Mapping[EntryId, "Ran | Finding"],
+    ran: Mapping[EntryId, "WaiverUse"],
     command: str,
 ) -> list[Result]:
     """Only a run of the whole matrix can tell. A stale waiver fails the first entry in which its site ran."""
     if not matrix.is_whole or not results:
         return list(results)
-    ran = {entry: found for entry, found in sanitized.items() if not isinstance(found, Finding)}
-    # A case stops at its first finding, and may not have come to the one that a waiver is for.
-    is_complete = all(not isinstance(found, Finding) and not found.findings for found in sanitized.values())
+    is_complete = all(found.is_complete for found in ran.values())
     used = set().union(*(found.waived for found in inspected.values()), *(found.waived for found in ran.values()))
     stale: dict[EntryId, list[Finding]] = {}
     for waiver in (waiver for waiver in waivers if waiver not in used):

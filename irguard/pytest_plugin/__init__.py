@@ -33,6 +33,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
     group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
+    group.addoption("--irguard-shard", metavar="I/N", help="run the I-th of N parts of the emulated tests")
+    group.addoption("--irguard-shard-file", type=Path, metavar="FILE", help="write this, for `irguard merge`")
     group.addoption("--irguard-reach", action="store_true", help="list the tensor sizes at which offsets wrap")
     group.addoption("--irguard-explore", action="store_true", help="also search from each test function for a bug")
     group.addoption(
@@ -55,6 +57,11 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     is_asked = given.irguard_emulate is not None
     if not is_asked and (given.irguard_explore or given.irguard_trial is not None):
         raise pytest.UsageError("irguard: the search runs on an emulated card; add --irguard-emulate gfx950")
+    if not is_asked and (given.irguard_shard or given.irguard_shard_file):
+        raise pytest.UsageError(
+            "irguard: only emulated tests have shards; add --irguard-emulate gfx950, "
+            "or divide the gate with `irguard check --shard` and `irguard run --shard`"
+        )
     steers_search = given.irguard_explore_seconds is not None or given.irguard_seed is not None
     if steers_search and not (given.irguard_explore or given.irguard_trial is not None):
         raise pytest.UsageError("irguard: --irguard-explore-seconds and --irguard-seed need --irguard-explore")

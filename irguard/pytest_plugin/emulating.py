@@ -1,8 +1,11 @@
 """`pytest --irguard-emulate ARCH`: any tests, on an emulated card."""
 
+import argparse
 import collections
 import contextlib
 import os
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,11 +16,14 @@ import pytest
 from irguard import settings
 from irguard.card.autograd import keep_forkable
 from irguard.model import CannotStart
+from irguard.project.selection import parse_shard
 from irguard.pytest_plugin.collected import Collected
 from irguard.pytest_plugin.crash_recovery import fork_until_done
 from irguard.pytest_plugin.exploring import Exploring
+from irguard.pytest_plugin.files import Files
 from irguard.pytest_plugin.progress import show_progress
 from irguard.pytest_plugin.summary import Summary
+from irguard.pytest_runs.record import PytestRun
 from irguard.settings.schema import LARGEST_NUMBER
 from irguard.settings.search import DEFAULT_SECONDS, SearchSettings
 from irguard.subjects.children import parent as children
@@ -26,6 +32,8 @@ from irguard.subjects.tests.autotuning import EachConfig
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 
 _SECONDS_FOR_A_RERUN = 600
+_BEARING_ON_RESULTS = ("emulate", "budget", "autotune", "setup", "reach", "explore", "explore-seconds", "seed", "trial")
+_OF_ONE_SHARD = {"--irguard-shard", "--irguard-shard-file"}
 
 
 class _Xdist:
@@ -52,7 +60,7 @@ def start(config: pytest.Config) -> None:
     fork_until_done(config)
     given, stack = config.known_args_namespace, contextlib.ExitStack()
     config.add_cleanup(stack.close)
-    arch, lcov = given.irguard_emulate, given.irguard_coverage and config.invocation_params.dir / given.irguard_coverage
+    arch = given.irguard_emulate
     if searches := given.irguard_explore or given.irguard_trial is not None:
         keep_forkable()
     try:
@@ -60,19 +68,39 @@ def start(config: pytest.Config) -> None:
         project = written.overridden(
             budget=given.irguard_budget, autotune=given.irguard_autotune, setup=given.irguard_setup
         )
+        shard = None if given.irguard_shard is None else parse_shard(given.irguard_shard)
+        files = Files(config, project.root, shard)
         options = options_for(project.tests, project.waivers_for("tests", arch))
-        options = replace(options, too_large=SkippedAsTooLarge, notes_coverage=lcov is not None)
+        options = replace(options, too_large=SkippedAsTooLarge, notes_coverage=files.need_coverage)
         options = replace(options, notes_reach=given.irguard_reach, on_progress=partial(show_progress, config))
         device = stack.enter_context(emulated_card(project, arch, options))
-    except CannotStart as error:
+    except (CannotStart, argparse.ArgumentTypeError) as error:
         raise pytest.UsageError(f"irguard: {error}") from error
     config.pluginmanager.register(EachConfig(device, project.tests.autotune == "all"), "irguard-autotuning")
     config.pluginmanager.register(Outcomes(device, project.root), "irguard-outcomes")
-    config.pluginmanager.register(collected := Collected(project.root), "irguard-collected")
     has_raised_budget = project.tests.budget_or_default > written.tests.budget_or_default
-    config.pluginmanager.register(Summary(project, device, collected.ids, lcov, has_raised_budget), "irguard-summary")
+    run = PytestRun(arch, _command(given), _rerun(config), may_check_more=has_raised_budget)
+    config.pluginmanager.register(Collected(project.root, run.ids, shard, searches), "irguard-collected")
+    config.pluginmanager.register(files, "irguard-files")
+    config.pluginmanager.register(Summary(project, device, run, files), "irguard-summary")
     if searches:
         seconds = _SECONDS_FOR_A_RERUN if given.irguard_trial else given.irguard_explore_seconds or DEFAULT_SECONDS
         search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
         config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")
     config.pluginmanager.register(_Xdist(), "irguard-xdist")
+
+
+def _command(given: argparse.Namespace) -> str:
+    words = ["pytest"]
+    for name in _BEARING_ON_RESULTS:
+        if (value := getattr(given, f"irguard_{name.replace('-', '_')}")) not in (None, False):
+            words.append(f"--irguard-{name}" if value is True else f"--irguard-{name}={value}")
+    return shlex.join(words)
+
+
+def _rerun(config: pytest.Config) -> tuple[str, ...]:
+    """`python -m pytest` also puts the current folder on the path, which the tests may need."""
+    program = "python -m pytest" if sys.argv[0].endswith("__main__.py") else "pytest"
+    args = [*map(str, config.invocation_params.args)]
+    pairs = zip(args, ["", *args], strict=False)
+    return program, *(arg for arg, before in pairs if not {arg.partition("=")[0], before} & _OF_ONE_SHARD)

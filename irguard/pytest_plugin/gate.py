@@ -49,7 +49,8 @@ class Gate(pytest.File):
 
     def _once_for_all_xdist_workers(self, stage: str) -> Batch:
         with self._in_turn() as shared:
-            return self._run(stage) if shared is None else shared.remember(stage, lambda: self._run(stage))
+            key = f"{stage} {self.path}"  # results hold paths, and a worker may have a checkout of its own
+            return self._run(stage) if shared is None else shared.remember(key, lambda: self._run(stage))
 
     @contextlib.contextmanager
     def _in_turn(self) -> Iterator[DiskStore | None]:

@@ -55,6 +55,13 @@ def of_unchecked(unchecked: Sequence[Finding], command: str | None) -> Iterator[
         yield f"to write those waivers, and one for each finding above:\n  {printable(command)}"
 
 
+def of_failed_shard(name: str, status: int, tests: list[str]) -> Iterator[str]:
+    """`tests` are those that failed with no finding."""
+    yield f"pytest exited with status {status} in {name}, so this run fails; that job's log has pytest's report"
+    if tests:
+        yield _listed(tests, "  ")
+
+
 def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
     found = group_by_key(item for log in logs for item in log.reach.items())
     kernels = {name: narrowest(pair for each in found[name] for pair in each.items()) for name in sorted(found)}

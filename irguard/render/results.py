@@ -114,7 +114,8 @@ def _summary(outcome: Outcome) -> str:
     if not_validated := sum(result.status is Status.OK and not result.validated for result in results):
         parts[0] += f" ({not_validated} not validated)"
     changes = collections.Counter(result.change for result in results if result.change)
-    summary = f"{outcome.command}: {len(results)} {'entry' if len(results) == 1 else 'entries'}: {', '.join(parts)}"
+    summary = f"{outcome.command}: {len(results)} {'entry' if len(results) == 1 else 'entries'}"
+    summary += f": {', '.join(parts)}" if parts else ""
     if changes and not outcome.failed:
         summary += f"; {', '.join(f'{count} {change}' for change, count in sorted(changes.items()))}"
     return _styled(summary, _BOLD if outcome.command == "list" else _RED if outcome.failed else _GREEN)

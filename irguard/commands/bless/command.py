@@ -18,18 +18,18 @@ from irguard.files import locked, shown
 from irguard.goldens import folder
 from irguard.goldens.folder import Recorded
 from irguard.goldens.format import Damaged, GoldenFile
-from irguard.model import CannotStart, EntryId, FileKey, Finding, Level, Outcome, Result, Status
+from irguard.model import CannotStart, EntryId, FileKey, Level, Outcome, Result, Status
 from irguard.model.grouping import group_by_key
 from irguard.project import running
 from irguard.project.early_results import orphaned
 from irguard.project.inspection import Inspected, inspect
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
+from irguard.project.parts import WaiverUse
 from irguard.project.project import Project
 from irguard.project.readiness import require_runtimes
 from irguard.project.selection import Selection
 from irguard.project.stale_waivers import with_stale_waivers
-from irguard.subjects.results import Ran
 
 Candidates = dict[EntryId, Candidate]
 
@@ -51,7 +51,7 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
     renamed = renamed_from(candidates.values(), unmatched)
     candidates |= {key: candidates[key].with_evidence_of(old.golden) for key, old in renamed.items()}
     used: list[str] = []
-    sanitized: dict[EntryId, Ran | Finding] = {}
+    sanitized: dict[EntryId, WaiverUse] = {}
     for card in cards:
         due = [c.entry for c in candidates.values() if c.is_due_on(card)]
         ran = running.run_entries(project, due, card, {})
@@ -59,7 +59,7 @@ def bless(project: Project, matrix: Matrix, selection: Selection, *, write: bool
             result = running.decide(key, card, found, candidates[key].lowered, Inspected())
             candidates[key] = candidates[key].ran(result)
         used += [f"device: {card}"] if ran else []
-        sanitized |= ran if card.kind.sanitizes else {}
+        sanitized |= {key: WaiverUse.of(found) for key, found in ran.items()} if card.kind.sanitizes else {}
     explanations = explain_drift(project, matrix, lowered | {key: c.lowered for key, c in candidates.items()})
     for key, candidate in candidates.items():
         result = candidate.result(require)

@@ -10,7 +10,7 @@ from irguard.model import CannotStart, EntryId, Finding, Skip
 from irguard.project import matrix
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
-from irguard.project.older_goldens import as_recorded, notes_on_older_goldens
+from irguard.project.older_goldens import as_recorded, not_pinned_by, notes_on_older_goldens
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 
@@ -27,7 +27,7 @@ def against_goldens(project: Project, selection: Selection, base: str | None) ->
     selected = replace(selected, entries=tuple(as_recorded(entry, goldens[entry.id]) for entry in selected.entries))
     lowered = lower(project, [entry for entry in selected.entries if not entry.expected_error], compared_with=launches)
     pairs = [against_golden(old, lowered.get(old.id)) for old in olds]
-    project.notes += notes_on_older_goldens((old.golden, lowered.get(old.id)) for old in olds)
+    project.notes += notes_on_older_goldens((it.golden, not_pinned_by(it.golden, lowered.get(it.id))) for it in olds)
     return selected, [pair for pair in pairs if pair.old or pair.new or pair.errors]
 
 

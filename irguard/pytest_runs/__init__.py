@@ -1,0 +1,1 @@
+"""Judges the tests of `pytest --irguard-emulate` as a whole, for pytest's summary and for `irguard merge`."""
