@@ -13,7 +13,7 @@ from irguard.project.inspection import NOTHING_FOUND, Inspected, in_threads
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
 from irguard.project.older_goldens import as_recorded, not_pinned_by, notes_on_older_goldens
-from irguard.project.parts import Part, first_notes, judged_together
+from irguard.project.parts import RunPart, first_notes, judged_together
 from irguard.project.project import Project
 
 
@@ -21,7 +21,7 @@ def check(project: Project, matrix: Matrix) -> Outcome:
     return conclude(project, matrix, each_entry(project, matrix))
 
 
-def each_entry(project: Project, matrix: Matrix) -> Part:
+def each_entry(project: Project, matrix: Matrix) -> RunPart:
     matrix = _as_recorded(project, matrix)
     lowered = lower(project, matrix.entries, reports_drift=True)
     built = {
@@ -41,10 +41,10 @@ def each_entry(project: Project, matrix: Matrix) -> Part:
         results.append(result)
         if lacks := not_pinned_by(recorded.golden, new):
             unpinned[entry.id] = lacks
-    return Part("check", "", tuple(results), project.all_notes(), built, waiver_uses={}, unpinned=unpinned)
+    return RunPart("check", "", tuple(results), project.all_notes(), built, waiver_uses={}, unpinned=unpinned)
 
 
-def conclude(project: Project, matrix: Matrix, part: Part) -> Outcome:
+def conclude(project: Project, matrix: Matrix, part: RunPart) -> Outcome:
     results = judged_together(project, _as_recorded(project, matrix), part, thorough=False)
     notes = [*first_notes(project, matrix, part)]
     notes += notes_on_older_goldens((project.recorded(entry).golden, lacks) for entry, lacks in part.unpinned.items())

@@ -14,7 +14,7 @@ from irguard.project import unchecked
 from irguard.project.early_results import early_result, skipped
 from irguard.project.lowering import lower
 from irguard.project.matrix import Matrix
-from irguard.project.parts import Part, first_notes
+from irguard.project.parts import RunPart, first_notes
 from irguard.project.project import Project
 from irguard.project.selection import Selection
 from irguard.project.workers import first_problem, on_entry
@@ -26,7 +26,7 @@ _CARD = devices.Card(devices.EMULATOR)
 _SHOWN_PROGRAMS = 5
 
 
-def each_entry(project: Project, matrix: Matrix, seconds: int, seed: int) -> Part:
+def each_entry(project: Project, matrix: Matrix, seconds: int, seed: int) -> RunPart:
     options = {"lines": True, "device": devices.EMULATOR, "extra_seconds": seconds + 20, "problem": first_problem}
     together = group_by_key((_search_of(entry), entry) for entry in matrix.entries if _can_explore(entry))
     requests = {}
@@ -50,10 +50,10 @@ def each_entry(project: Project, matrix: Matrix, seconds: int, seed: int) -> Par
             early = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
             results.append(early or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
     notes = (*project.all_notes(), f"seed {seed}")
-    return Part("explore", f" --seconds {seconds} --seed {seed}", tuple(results), notes)
+    return RunPart("explore", f" --seconds {seconds} --seed {seed}", tuple(results), notes)
 
 
-def conclude(project: Project, matrix: Matrix, part: Part) -> Outcome:
+def conclude(project: Project, matrix: Matrix, part: RunPart) -> Outcome:
     return Outcome("explore", part.results, first_notes(project, matrix, part))
 
 

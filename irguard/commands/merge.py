@@ -7,7 +7,7 @@ from pathlib import Path
 from irguard.commands import check, explore, run
 from irguard.model import CannotStart, Outcome
 from irguard.project import matrix as matrices
-from irguard.project.parts import Part
+from irguard.project.parts import RunPart
 from irguard.project.project import Project
 from irguard.pytest_runs.conclusion import Conclusion
 from irguard.pytest_runs.record import PytestRun
@@ -37,7 +37,7 @@ def of_entries(project: Project, runs: Sequence[CommandRun]) -> Outcome:
                 raise CannotStart(f"flavor {flavor} was {theirs} in shard {number}/{len(runs)}, and is {ours} here")
     order = [*(matrix.orphans if conclude is check.conclude else ()), *(entry.id for entry in matrix.entries)]
     matching.require_each_once(order, (result.id for each in runs for result in each.part.results), "entry")
-    return conclude(project, matrix, Part.of([each.part for each in runs], order))
+    return conclude(project, matrix, RunPart.of([each.part for each in runs], order))
 
 
 def of_tests(runs: Sequence[PytestRun], settings: Settings) -> Conclusion:

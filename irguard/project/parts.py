@@ -30,7 +30,7 @@ class WaiverUse:
 
 
 @dataclass(frozen=True)
-class Part:
+class RunPart:
     command: str
     options: str
     """Those that bear on a result, each after a space."""
@@ -46,7 +46,7 @@ class Part:
     coverage: Coverage | None = None
 
     @classmethod
-    def of(cls, parts: Sequence["Part"], order: Sequence[EntryId]) -> "Part":
+    def of(cls, parts: Sequence["RunPart"], order: Sequence[EntryId]) -> "RunPart":
         """As one run of these entries would have given it."""
 
         def joined(mappings: Sequence[Mapping[EntryId, T]]) -> dict[EntryId, T]:
@@ -66,7 +66,7 @@ class Part:
         )
 
 
-def judged_together(project: Project, matrix: Matrix, part: Part, *, thorough: bool = True) -> tuple[Result, ...]:
+def judged_together(project: Project, matrix: Matrix, part: RunPart, *, thorough: bool = True) -> tuple[Result, ...]:
     """Its results, with the findings that take more than one entry to see: clashes, and stale waivers."""
     inspected, results = between_entries(project, matrix, part.built, thorough), []
     for result in part.results:
@@ -85,5 +85,5 @@ def judged_together(project: Project, matrix: Matrix, part: Part, *, thorough: b
     return tuple(results)
 
 
-def first_notes(project: Project, matrix: Matrix, part: Part) -> tuple[str, ...]:
+def first_notes(project: Project, matrix: Matrix, part: RunPart) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*matrix.notes, *part.notes, *project.all_notes())))

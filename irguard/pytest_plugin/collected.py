@@ -1,6 +1,6 @@
 """Notes every test that pytest comes across, by the id that a waiver has for it, and keeps those of this shard."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,9 @@ class Collected:
             config.hook.pytest_deselected(items=[it for it, key in zip(items, keys, strict=True) if key not in ours])
             items[:] = [item for item, key in zip(items, keys, strict=True) if key in ours]
         return result
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._ids.has_deselected |= any(self._id_of(item) not in self._ids.selected for item in items)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """A plugin may have added tests, or changed their nodes' ids, as xdist's groups do."""

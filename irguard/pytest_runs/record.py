@@ -18,6 +18,8 @@ class CollectedIds:
     """Selected or not."""
     selected: set[str] = field(default_factory=set)
     """For all shards together."""
+    has_deselected: bool = False
+    """An option or a plugin has, as one does that divides the tests among jobs."""
 
 
 @dataclass
@@ -55,7 +57,7 @@ class PytestRun:
 
     @property
     def has_run_all(self) -> bool:
-        return not self.is_narrowed and self.ids.tests <= set(self.finished)
+        return not self.is_narrowed and not self.ids.has_deselected and self.ids.selected <= set(self.finished)
 
     def note(self, nodeid: str, log: RunLog, outcome: str) -> None:
         """A later log takes the place of an earlier one, but no finding and no failure is lost."""
@@ -76,6 +78,7 @@ class PytestRun:
         self.ids.by_nodeid |= other.ids.by_nodeid
         self.ids.tests |= other.ids.tests
         self.ids.selected |= other.ids.selected
+        self.ids.has_deselected |= other.ids.has_deselected
         self.waived_outside_tests |= other.waived_outside_tests
         for nodeid, (log, _) in other.tests.items():
             self.note(nodeid, log, other.outcomes[nodeid])

@@ -7,7 +7,7 @@ from pathlib import Path
 from irguard.model import CannotStart
 from irguard.model.version import VERSION
 from irguard.project.matrix import Matrix
-from irguard.project.parts import Part
+from irguard.project.parts import RunPart
 from irguard.project.selection import Selection
 from irguard.pytest_runs.record import PytestRun
 from irguard.render.output import require_writable, write_output
@@ -21,7 +21,7 @@ class CommandRun:
     """Of the whole run."""
     compilers: dict[str, str]
     """By flavor."""
-    part: Part
+    part: RunPart
 
     @property
     def command(self) -> str:
@@ -57,7 +57,7 @@ class ShardFile:
         if path.is_file():  # a shard that does not finish must not leave an earlier run's results
             write_output(path, option, "")
 
-    def write_entries(self, selection: Selection, matrix: Matrix, part: Part) -> None:
+    def write_entries(self, selection: Selection, matrix: Matrix, part: RunPart) -> None:
         compilers = {flavor: str(toolchain) for flavor, toolchain in matrix.toolchains.items()}
         self._write(Shard(*self._numbers, self._checkout, CommandRun(replace(selection, shard=None), compilers, part)))
 

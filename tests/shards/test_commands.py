@@ -95,7 +95,9 @@ def test_check_merges_into_the_same_json(checkouts, ran):
 def test_a_shard_may_have_no_entry(checkouts, tmp_path):
     project, files = checkouts[0], [tmp_path / "1.json", tmp_path / "2.json"]
     options = ("--suite", "forgets", "--config", "a", "--seconds", "1")
-    first, second = (project.irguard("explore", *options, f"--shard={n}/2", "--shard-file", files[n - 1]) for n in (1, 2))
+    first, second = (
+        project.irguard("explore", *options, f"--shard={n}/2", "--shard-file", files[n - 1]) for n in (1, 2)
+    )
     assert (second.code, second.out.splitlines()[0]) == (0, "explore: 0 entries")
     merged = project.irguard("merge", *files)
     assert (merged.code, merged.out) == (first.code, first.out) and "explore: 1 entry: " in merged.out

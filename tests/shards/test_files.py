@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from irguard.model import CannotStart, Finding, Frame, Kind
-from irguard.project.parts import Part
+from irguard.project.parts import RunPart
 from irguard.project.selection import Selection
 from irguard.pytest_runs.record import CollectedIds, PytestRun
 from irguard.shards import file, matching
@@ -16,7 +16,7 @@ from irguard.shards.plain import Places, moved
 from tests.shards.checkouts import committed
 
 HERE = Checkout("a" * 40, "", "settings", {})
-RUN = file.CommandRun(Selection(), {}, Part("run", " --device rocm", (), (), card="rocm (MI300X, gfx942)"))
+RUN = file.CommandRun(Selection(), {}, RunPart("run", " --device rocm", (), (), card="rocm (MI300X, gfx942)"))
 TESTS = PytestRun("gfx950", "pytest", ("pytest",), False, ids=CollectedIds(selected={"a.py::one", "a.py::two"}))
 FIRST, SECOND = (file.Shard(number, 2, HERE, RUN) for number in (1, 2))
 

@@ -14,7 +14,7 @@ from tests.shards.checkouts import checked_out, committed
 from tests.workers.test_interruption import wait_until
 
 TESTS = """
-    import pytest, torch
+    import irguard, pytest, torch
     from gpu_ops import add_one_by_one, axpy, racy_fill
 
     add_one_by_one(torch.ones(64, device="cuda"), 1, 1)
@@ -23,9 +23,9 @@ TESTS = """
         x = torch.ones(64, device="cuda")
         assert axpy(x, x).eq(3).all()
 
-    @pytest.mark.parametrize("groups", [1 << 15, 1 << 16])
-    def test_large(groups):
-        add_one_by_one(torch.ones(64 * groups, device="cuda"), 10**4, groups)
+    @pytest.mark.parametrize("groups", [1, 2])
+    def test_hip(groups):
+        raise irguard.NeedsHip("an extension")
 
     @pytest.mark.parametrize("size", [1, 2])
     def test_race(size):
@@ -78,7 +78,7 @@ def test_remote_workers_give_the_summary_coverage_and_waivers_of_one_process(pro
     found, _, added = summary(report).partition("added 2 waivers")
     assert (report.code, found) == (1, alone[0].partition("to write those")[0])
     assert (ours.root / "all.lcov").read_text() == alone[1]
-    assert added.splitlines()[1:] == ["  race at gpu_ops.py::fill_kernel", "  unchecked at test_ops.py::test_large"]
+    assert added.splitlines()[1:] == ["  race at gpu_ops.py::fill_kernel", "  unchecked at test_ops.py::test_hip"]
     assert (first.root / "pyproject.toml").read_text() == (project.root / "pyproject.toml").read_text()
 
 
@@ -92,6 +92,13 @@ def test_shards_merge_into_the_summary_and_coverage_of_one_process(project, alon
     assert (merged.code, summary(merged)) == (1, alone[0])
     assert "--irguard-waive --irguard-emulate=gfx950 -p no:cacheprovider\n" in merged.out
     assert (project.root / "merged.lcov").read_text() == alone[1]
+
+
+def test_tests_that_another_plugin_divides_judge_no_waiver(project, alone, tmp_path):
+    other = checked_out(project, tmp_path / "other")
+    hook = "def pytest_collection_modifyitems(config, items):\n    config.hook.pytest_deselected(items=[items.pop()])\n"
+    other.write("conftest.py", hook)
+    assert "1 deselected" in (out := other.python(*EMULATE).out) and "waives nothing" not in out
 
 
 def test_the_merge_passes_only_if_every_test_ran_and_passed(repository, tmp_path_factory):
