@@ -45,6 +45,8 @@ class Session:
     """Entered around a compiler's use of its own tools and files, on which no cached result depends."""
     untraced: Callable[[], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext
     """Entered around a compiler's own Python, which launches nothing, and which tracing would slow."""
+    cores: Callable[[], int] = lambda: 1
+    """How many an emulated launch that starts now may use."""
     stands_in_for_hip: bool = True
     """Not for a golden of format 1 or 2: code that finds HIP where it found none may choose other kernels."""
     largest_tile: int | None = None
@@ -104,6 +106,10 @@ def variables_of(frontend: str) -> list[tuple[str, str]]:
     """Those that steer its compiler. A worker starts with none, but the project's code may set some."""
     with unwatched():
         return sorted(item for item in os.environ.items() if re.fullmatch(frontends.KINDS[frontend].variables, item[0]))
+
+
+def cores() -> int:
+    return active.cores() if active else 1
 
 
 def hook(owner: Any, name: str, substitute: Callable[..., Any]) -> None:
