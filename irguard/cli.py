@@ -95,8 +95,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         importlib.import_module("yaml")  # if it is missing, say so before the work and not when writing
     gc.freeze()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    cache = CacheUse.NONE if args.no_cache else CacheUse.WRITE if args.command == "bless" else CacheUse.READ_AND_WRITE
-    with Project(resolved, shown, jobs=args.jobs, cache=cache) as project:
+    with _open(resolved, args, shown) as project:
         if args.command in _PACKAGES:
             command = importlib.import_module(f"irguard.commands.{args.command}.command")
             return int(command.main(project, selection, args))
@@ -104,6 +103,11 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
             return _show(project, selection, args)
         outcome = (_of_a_part if args.command in _MERGED else _outcome)(project, selection, args)
     return _report(outcome, resolved, args)
+
+
+def _open(resolved: settings.Settings, args: argparse.Namespace, shown: Progress) -> Project:
+    cache = CacheUse.WRITE if args.command == "bless" else CacheUse.READ_AND_WRITE
+    return Project(resolved, shown, jobs=args.jobs, cache=CacheUse.NONE if args.no_cache else cache)
 
 
 def _report(outcome: Outcome, resolved: settings.Settings, args: argparse.Namespace) -> int:
@@ -138,7 +142,7 @@ def _merge(args: argparse.Namespace, shown: Progress) -> int:
     shards = merge.read_shards(args.files, resolved.root)
     if tests := [shard.tests for shard in shards if shard.tests]:
         return merge.report_tests(merge.of_tests(tests, resolved), args)
-    with Project(resolved := settings.load(args.project), shown, jobs=args.jobs, cached=not args.no_cache) as project:
+    with _open(resolved := settings.load(args.project), args, shown) as project:
         outcome = merge.of_entries(project, [shard.entries for shard in shards if shard.entries])
     return _report(outcome, resolved, args)
 
