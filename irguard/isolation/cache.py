@@ -22,7 +22,7 @@ _SETTLED_AFTER_NS = 3 * 10**9
 _SOURCES = {source.value: source for source in Source}
 _MOST_CHECKOUTS = 16
 _NOWHERE = f"{os.devnull}/absent"
-_NAMES_FOLDERS = re.compile(r"\.pth$|/__editable__[^/]*\.py$")
+_NAMES_FOLDERS = re.compile(r"/(site|dist)-packages/([^/]*\.pth|__editable__[^/]*\.py)$")
 """An editable install writes the checkout's path into these files."""
 
 
@@ -174,8 +174,11 @@ class ResultCache:
             return self._state(dependency._replace(name=path), root if path == dependency.name else self._root)[1]
 
         likely, other = moves.paths_after_move(dependency.name, root, self._root, self._fixed_folders)
-        is_as_seen_from_here = self._state(dependency._replace(name=likely), self._root)[1] == digest
-        return is_as_seen_from_here and digest_at(other) in (digest, digest_at(_NOWHERE))
+        look, digest_from_here = self._state(dependency._replace(name=likely), self._root)
+        if digest_from_here != digest or digest_at(other) not in (digest, digest_at(_NOWHERE)):
+            return False
+        is_installed = likely.startswith((f"{sys.prefix}/", f"{sys.base_prefix}/")) or _NAMES_FOLDERS.search(likely)
+        return bool(is_installed) or not isinstance(look, FileVersion) or not moves.names_folder(likely, root)
 
     def _state(self, dependency: Dependency, root: str) -> tuple[object, str]:
         """How it looks, and a digest of its contents. Variables may hold secrets, so no value is ever stored."""

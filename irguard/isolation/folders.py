@@ -24,7 +24,7 @@ class Folders(Job[None]):
 
 @dataclass(frozen=True)
 class KeepByContent(Job[None]):
-    """Comes before each job whose result may be cached."""
+    """Comes before each job, unless the run has no cache."""
 
     store: DiskStore
 

@@ -1,6 +1,8 @@
 """What lets a cached result outlast a move of its checkout."""
 
+import functools
 import io
+import mmap
 import os
 import pickle
 import re
@@ -20,11 +22,25 @@ class PathsAfterMove(NamedTuple):
 
 
 def without_root(text: str, root: str) -> str:
-    return re.sub(rf"(?<![\w./-]){re.escape(root)}(?![\w.-])", _ROOT, text) if root in text else text
+    return re.sub(_pattern(root), _ROOT, text) if root in text else text
 
 
 def with_root(text: str, root: str) -> str:
     return text.replace(_ROOT, root)
+
+
+@functools.cache
+def names_folder(file: str, root: str) -> bool:
+    """Code that gives a path in full does not follow a move."""
+    try:
+        with open(file, "rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+            return re.search(os.fsencode(_pattern(root)), contents) is not None
+    except (OSError, ValueError):  # unreadable, or empty
+        return False
+
+
+def _pattern(root: str) -> str:
+    return rf"{re.escape(root)}(?<![\w./-]{re.escape(root)})(?![\w.-])"
 
 
 def paths_after_move(path: str, old_root: str, new_root: str, fixed_folders: tuple[str, ...]) -> PathsAfterMove:

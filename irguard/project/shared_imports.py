@@ -12,7 +12,7 @@ from pathlib import Path
 from irguard import frontends
 from irguard.subjects import ImportStep
 
-_LOADED = {*sys.stdlib_module_names, "torch", "numpy", "pytest"}
+_LOADED = {*sys.stdlib_module_names, "torch", "numpy", "pytest", "collections.abc"}
 """It does not matter when a file imports these."""
 _SET_PYTEST_UP = (
     *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
@@ -56,10 +56,7 @@ def steps_of(file: Path, root: Path) -> Steps:
     packages = list(itertools.takewhile(lambda folder: (folder / "__init__.py").is_file(), file.parents))
     if not any(_statements(package / "__init__.py") for package in packages):
         on_path = (packages[-1] if packages else file).parent
-        # A compiler can be imported at any time. As the last step, it parts no files that import the same library.
-        for module, name in sorted(
-            _leading_imports(file), key=lambda it: it[0].partition(".")[0] in frontends.PACKAGES
-        ):
+        for module, name in _leading_imports(file):
             package = module.partition(".")[0]
             is_beside = (on_path / package).is_dir() or (on_path / f"{package}.py").is_file()
             steps.append(ImportStep(steps[0].anchor, module, name, str(on_path) if is_beside else None))
@@ -68,17 +65,26 @@ def steps_of(file: Path, root: Path) -> Steps:
 
 def _leading_imports(file: Path) -> Iterator[tuple[str, str | None]]:
     """Each module, after the packages above it, and each name that is taken from one."""
+    compilers = list[str]()
     for statement in _statements(file):
         if isinstance(statement, ast.Import):
-            modules, names = [alias.name for alias in statement.names], []
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            modules, names = [statement.module], [alias.name for alias in statement.names]
-        else:
-            return
-        for module in modules:
-            if module.partition(".")[0] not in _LOADED:
-                yield from ((each, None) for each in itertools.accumulate(module.split("."), "{}.{}".format))
-                yield from ((module, name) for name in names)
+            for alias in statement.names:
+                if (package := alias.name.partition(".")[0]) in frontends.PACKAGES:
+                    compilers.append(alias.name)
+                elif package not in _LOADED:
+                    yield from _with_packages(alias.name)
+        elif not isinstance(statement, ast.ImportFrom) or not statement.module or statement.level:
+            break
+        elif statement.module not in _LOADED:
+            yield from _with_packages(statement.module)
+            yield from ((statement.module, alias.name) for alias in statement.names)
+    # A compiler can be imported at any time. As the last step, it parts no files that import the same library.
+    for module in compilers:
+        yield from _with_packages(module)
+
+
+def _with_packages(module: str) -> Iterator[tuple[str, None]]:
+    return ((each, None) for each in itertools.accumulate(module.split("."), "{}.{}".format) if each not in _LOADED)
 
 
 def _statements(file: Path) -> list[ast.stmt]:

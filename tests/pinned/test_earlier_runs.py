@@ -109,6 +109,38 @@ def test_each_file_gets_the_library_that_it_would_import_alone(library):
     assert list(report.statuses.values()) == ["ok"] * 4, report
 
 
+REPLACING = """
+    import torch
+    from library import scale as reference
+    import replacing
+    import library
+
+    def test_scale():
+        x = torch.arange(32, device="cuda") * 1.0
+        assert torch.equal(library.scale(x), reference(x))
+"""
+
+
+@pytest.mark.slow
+def test_a_name_is_taken_before_a_later_import_replaces_it_and_no_file_is_lost_to_a_chdir(library):
+    library.write("replacing.py", "import library\nown = library.scale\nlibrary.scale = lambda x: own(x) + 1")
+    library.write("tests/a/test_first.py", f"{REPLACING}\n    import os; os.chdir(os.path.dirname(__file__))")
+    library.write("tests/a/test_second.py", REPLACING)
+    (library.root / "tests/in_64/test_64.py").unlink()
+    report = library.irguard("run", "--json", "--device", "emulator")
+    assert list(report.statuses.values()) == ["failed", "failed", "ok"], report
+
+
+@pytest.mark.slow
+def test_a_plugin_prepares_for_a_file_before_the_library_is_imported(library):
+    library.write("conftest.py", "pytest_plugins = ['preparing']")
+    library.write("preparing.py", "import os\ndef pytest_pycollect_makemodule():\n    os.environ['GAIN'] = '5'")
+    for size in (32, 64):
+        library.edit(f"tests/in_{size}/test_{size}.py", "x * 2", "x * 5")
+    report = library.irguard("run", "--json", "--device", "emulator")
+    assert list(report.statuses.values()) == ["ok"] * 2, report
+
+
 def test_only_the_imports_that_a_file_begins_with_are_steps(project):
     project.write("tests/helper.py", "")
     project.write(

@@ -9,7 +9,7 @@ from irguard.isolation.cache import ResultCache
 from irguard.isolation.dependencies import Dependency, Observations, Source, look_at
 from irguard.store import DiskStore
 
-FILES = ("project/kernel.py", "beside/shared.py", "project/env/project.pth")
+FILES = ("project/kernel.py", "beside/shared.py", "project/site-packages/project.pth")
 
 
 def cache_at(root, environment=None):
@@ -61,5 +61,16 @@ def test_what_did_not_move_along_ends_it(folders, file):
 def test_a_path_that_still_leads_to_the_old_checkout_ends_it(folders):
     old, new = (folder / "project" for folder in folders)
     assert cache_at(new, {"PYTHONPATH": f"{old}/src"}).get_all(["key"]) == [None]
-    shutil.copy(old / "env/project.pth", new / "env")
+    shutil.copy(old / "site-packages/project.pth", new / "site-packages")
     assert cache_at(new).get_all(["key"]) == [None]
+
+
+@pytest.mark.parametrize(("text", "moves"), [("open('{root}/gain.txt')", False), ("open('{root}2/gain.txt')", True)])
+def test_a_file_that_names_the_old_checkout_ends_it(folders, text, moves):
+    old, new = (folder / "project" for folder in folders)
+    for root in (old, new):
+        (root / "naming.py").write_text(text.format(root=old))
+    cache, used = cache_at(old), Dependency(Source.FILE, str(old / "naming.py"))
+    cache.put("naming", [cache.group(Observations({used: look_at(used)}))], "value")
+    cache.save()
+    assert cache_at(new).get_all(["naming"]) == ["value" if moves else None]

@@ -17,7 +17,7 @@ def test_random_changes_never_leave_a_stale_result_in_a_bundle(tmp_path, monkeyp
         if chance.random() < 0.4:
             environment[chance.choice(KEYS)] = chance.choice("01")
         keys = chance.choice([KEYS, KEYS, KEYS[::-1], KEYS[:2]])
-        cache = ResultCache(store, dict(environment))
+        cache = ResultCache(store, dict(environment), str(tmp_path), reads=True)
         read.clear()
         together = cache.get_all(keys)
         bundled += not any(" result " in key for key in read)

@@ -77,7 +77,7 @@ def test_every_kind_of_dependency_invalidates_its_entries_and_no_others(tmp_path
     project.write("v1/tuning.py", "GAIN = 2\n")
     project.write("v2/tuning.py", "GAIN = 3\n")
     (project.root / "now").symlink_to("v1")
-    assert project.irguard("bless", "--write", env=env).code == 0
+    assert project.irguard("bless", "--write", "--no-cache", env=env).code == 0
     project.python("-m", "compileall", "-q", "lib")
 
     assert lowered(cold := project.irguard("check", "-j", "1", env=env)) == len(SUITES) + 1

@@ -16,7 +16,7 @@ _PLAIN_VALUES = {int, float, bool, str, type(None), torch.dtype, torch.layout, t
 
 
 @dataclass(frozen=True, slots=True)
-class Routine:
+class RoutineOperator:
     """An operator that makes a view, or that reads all its operands and writes one tensor."""
 
     traits: Traits
@@ -26,27 +26,28 @@ class Routine:
     """From the CPU's, for some types."""
 
 
-_routines: dict[int, Routine | None] = {}
+_routines: dict[int, RoutineOperator | None] = {}
 """By identity, since hashing an operator takes a call of Python."""
 
 
-def routine_of(op: Any) -> Routine | None:
+def routine_of(op: Any) -> RoutineOperator | None:
     if (key := id(op)) not in _routines:
         _routines[key] = _routine_of(op)  # `traits_of` keeps the operator alive
     return _routines[key]
 
 
-def _routine_of(op: Any) -> Routine | None:
+def _routine_of(op: Any) -> RoutineOperator | None:
     traits, use = traits_of(op), accesses.use_of(op)
     is_special = traits.is_random or op.overloadpacket in UNINITIALIZED or use.lookup or not use.touches_operands
-    is_arithmetic = traits.has_one_result and not is_special
+    may_resize = traits.is_view or (traits.written and not traits.is_pointwise and op.overloadpacket not in COPIES)
+    is_arithmetic = traits.has_one_result and not is_special and not may_resize
     if (
         op.namespace != "aten"
         or (waits.may_wait(op) and op.overloadpacket not in COPIES)
         or not (op.is_view or is_arithmetic)
     ):
         return None
-    return Routine(traits, costs.is_routine(op), arithmetic.differs(op))
+    return RoutineOperator(traits, costs.is_routine(op), arithmetic.differs(op))
 
 
 def operands_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operands | None:
@@ -66,7 +67,7 @@ def operands_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Operands | Non
     return operands
 
 
-def charge_of(op: Any, routine: Routine, args: tuple[Any, ...], operands: Operands) -> tuple[float, int]:
+def charge_of(op: Any, routine: RoutineOperator, args: tuple[Any, ...], operands: Operands) -> tuple[float, int]:
     """Estimated seconds, and the bytes of a result that may be large."""
     first = operands[0][0]
     if routine.is_charged_by_size and len(operands) == 1:

@@ -1,10 +1,12 @@
 """Imports what files of tests begin with, in a worker from which each of those files then gets a fork."""
 
+import ast
 import contextlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -19,6 +21,8 @@ _BEFORE_A_FILE_IS_IMPORTED = (
 
 _sought: set[str] = set()
 """The names that were looked for on Python's path, found or not."""
+_replaced: dict[str, set[str]] = {}
+"""For each module, the names that a later import gave another value."""
 
 
 class NotAsIfAlone(Exception):
@@ -36,14 +40,16 @@ class ImportingEarly(Listening):
     def pytest_collection_of_nothing(self, session: pytest.Session) -> bool:
         config = session.config
         hooks = (each for name in _BEFORE_A_FILE_IS_IMPORTED for each in getattr(config.hook, name).get_hookimpls())
-        if config.getoption("importmode") != "prepend" or any(it.plugin_name.endswith("conftest.py") for it in hooks):
+        packages = {str(hook.function.__module__).partition(".")[0] for hook in hooks}
+        if config.getoption("importmode") != "prepend" or packages - {"_pytest", "xdist", "irguard"}:
             return True
         for step in (step for step in self._steps if step.module):
             if step.folder is not None and step.folder != sys.path[0]:
                 _refuse_shadowing(Path(step.folder))
                 sys.path.insert(0, step.folder)
-            with _noting_names():
-                __import__(step.module, fromlist=[step.name] if step.name else [])
+            if not are_done([step]):
+                with _noting_names(), _noting_replacements():
+                    __import__(step.module, fromlist=[step.name] if step.name else [])
         return True
 
 
@@ -51,10 +57,16 @@ def are_done(steps: Sequence[ImportStep]) -> bool:
     return all(it.module in sys.modules and (not it.name or it.name in vars(sys.modules[it.module])) for it in steps)
 
 
-def refuse_if_shadowed(file: Path) -> None:
-    """Before it imports a file, pytest puts the file's folder, or that of its package, first on Python's path."""
-    if _sought:
-        _refuse_shadowing(next(folder for folder in file.parents if not (folder / "__init__.py").is_file()))
+def refuse_if_it_differs(file: Path) -> None:
+    """If the file might get other modules from the early imports than from its own, or other values out of them."""
+    if not _sought and not _replaced:
+        return
+    # Before it imports a file, pytest puts the file's folder, or that of its package, first on Python's path.
+    _refuse_shadowing(next(folder for folder in file.parents if not (folder / "__init__.py").is_file()))
+    for statement in (each for each in ast.parse(file.read_bytes()).body if isinstance(each, ast.ImportFrom)):
+        replaced = _replaced.get(statement.module or "")
+        if replaced and any(alias.name == "*" or alias.name in replaced for alias in statement.names):
+            raise NotAsIfAlone(f"an import replaces a part of `{statement.module}` that {file} takes")
 
 
 def _refuse_shadowing(folder: Path) -> None:
@@ -77,3 +89,13 @@ def _noting_names() -> Iterator[None]:
         yield
     finally:
         sys.meta_path.remove(Finder)
+
+
+@contextlib.contextmanager
+def _noting_replacements() -> Iterator[None]:
+    namespaces = {name: vars(module) for name, module in sys.modules.items() if isinstance(module, ModuleType)}
+    before = {name: namespace.copy() for name, namespace in namespaces.items()}
+    yield
+    for module, namespace in namespaces.items():
+        if names := {name for name, value in before[module].items() if namespace.get(name) is not value}:
+            _replaced.setdefault(module, set()).update(names)

@@ -78,7 +78,7 @@ class PassingOverOthers:
 
 
 def _is_wanted(path: Path, config: pytest.Config) -> bool:
-    given = (os.path.abspath(arg.partition("::")[0]) for arg in config.args)
+    given = (os.path.abspath(config.invocation_params.dir / arg.partition("::")[0]) for arg in config.args)
     return bool(config.getoption("pyargs")) or any(map(path.is_relative_to, given))
 
 

@@ -82,6 +82,7 @@ class PinnedTests(Subject):
         enter(source)
         self._imported = sessions.Collecting(source.root, self._device)
         self._module_tensors = ModuleTensors()
+        self._module_tensors.find_new()
         if source.name is not None:
             self.load(source.name)
 
@@ -95,7 +96,7 @@ class PinnedTests(Subject):
 
     def load(self, file: str) -> None:
         self._file = self._tracer.test_file = file
-        early_imports.refuse_if_shadowed(self._root / file)
+        early_imports.refuse_if_it_differs(self._root / file)
         self._pytest([file], "--collect-only", plugin=self._imported)
         self._module_tensors.find_new()
         self._module_tensors.save()
