@@ -30,9 +30,9 @@ class SharedImports:
 
     def of(self, file: str | None) -> list[Steps]:
         """The file's first steps, cut wherever another file's part from them. With None, those of the first file."""
-        steps = steps_of(self._root / file, self._root) if file else next(iter(self._all.values()), ())
-        others = [each for path, each in self._all.items() if path != self._root / (file or "")]
-        return cut_where_others_part(steps, others if file else others[1:])
+        first = next(iter(self._all.values()), ())  # discovery begins with these
+        others = [first, *(each for path, each in self._all.items() if path != self._root / (file or ""))]
+        return cut_where_others_part(steps_of(self._root / file, self._root) if file else first, others)
 
     @functools.cached_property
     def _all(self) -> dict[Path, Steps]:

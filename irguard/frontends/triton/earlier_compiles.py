@@ -71,7 +71,8 @@ class _Compile:
         knobs = [vars(internal("knobs", group)) for group in _KNOBS]
         text = str(module) if self._session.lines else module.str_nodebug()
         toolchain = internal("runtime.cache", "triton_key")(), self._backend.hash()
-        return sha256(repr((toolchain, self._names, options, knobs, sessions.variables_of("triton"), text)))
+        variables = [each for each in sessions.variables_of("triton") if each[0] != "TRITON_CACHE_DIR"]
+        return sha256(repr((toolchain, self._names, options, knobs, variables, text)))
 
 
 def _digest(path: str) -> str:
