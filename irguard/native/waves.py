@@ -155,7 +155,10 @@ def _multiply_add(a: Assembler, call: NamedUse) -> Bytes:
     rows, x_steps = _layout_of(call.operation.inputs[0], x, call.wave_size)
     columns, y_steps = _layout_of(call.operation.inputs[1], y, call.wave_size)
     height, width = len(rows), len(columns)
-    is_tiled = not height % TILE_ROWS and not width % TILE_COLUMNS and (columns == np.arange(width)).all()
+    is_tiled = not height % TILE_ROWS and not width % TILE_COLUMNS and not call.wave_size % width
+    for across, starts in ((np.sort(rows), x_steps), (columns, y_steps)):
+        is_in_one_plane = (starts % call.wave_size + len(across) <= call.wave_size).all()
+        is_tiled &= bool((across == np.arange(len(across))).all() and is_in_one_plane)
     is_whole = len(x_steps) == len(y_steps) and height * width == min(len(addend), MOST_SOURCES) * call.wave_size
     if not is_tiled or not is_whole or types.element_of(call.type) != types.F32:
         raise Lacking("a matrix product of this form")

@@ -1,10 +1,10 @@
-/* Loads and stores. Each lane's bytes are a word from each of a few planes. */
-#include <stdlib.h>
-
+/* Loads and stores. In the planes each lane has a word of each; in between, the lanes' bytes are staged in a row. */
 #include "stamps.h"
 
 enum { MOST_WORDS = 32 };
+static const uint8_t ZEROS[4 * MOST_WORDS];
 
+#define STAGE(name) _Alignas(64) uint8_t name[MOST_LANES * 4 * MOST_WORDS]
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Gives the compiler the common sizes as constants. */
@@ -22,28 +22,35 @@ enum { MOST_WORDS = 32 };
       return function(__VA_ARGS__, NUMBER(SIZE)); \
   }
 
-#define EACH_TOUCHING_LANE(i, wave)                                                           \
-  for (int i = (wave) * w->launch->wave_size, end_ = i + w->launch->wave_size; i < end_; i++) \
-    if (w->touching[i])
+#define EACH_LANE_OF(i, wave) \
+  for (int lanes_ = w->launch->wave_size & ~31, i = (wave) * lanes_, end_ = i + lanes_; i < end_; i++)
 
 ALWAYS_INLINE int words_in(int size) { return (size + 3) / 4; }
 
-/* A load's outputs, or a store's last inputs. */
-ALWAYS_INLINE void find_planes(Worker *w, const Instruction *it, uint32_t **planes, int size) {
-  int first = it->outputs ? 0 : it->inputs - words_in(size);
-  for (int word = 0; word < words_in(size); word++) planes[word] = PLANE(first + word);
-}
-
-ALWAYS_INLINE void to_lane(uint32_t **planes, int lane, const uint8_t *bytes, int size) {
-  for (int word = 0; word < words_in(size); word++) {
-    uint32_t value = 0;
-    memcpy(&value, bytes + 4 * word, size - 4 * word < 4 ? size - 4 * word : 4);
-    planes[word][lane] = value;
+ALWAYS_INLINE void to_outputs(Worker *w, const Instruction *it, const uint8_t *staged, int size) {
+  uint32_t *planes[MOST_WORDS];
+  for (int word = 0; word < words_in(size); word++) planes[word] = OUTPUT(word);
+  EACH_LANE(i) for (int word = 0; word < words_in(size); word++) {
+    const uint8_t *bytes = staged + i * size + 4 * word;
+    uint32_t part = 0;
+    if (size % 4 && size != 2) memcpy(&part, bytes, size - 4 * word < 4 ? size - 4 * word : 4);
+    planes[word][i] = size == 2 ? *(const uint16_t *)bytes : size % 4 ? part : *(const uint32_t *)bytes;
   }
 }
 
-ALWAYS_INLINE void from_lane(uint32_t **planes, int lane, uint32_t *words, int size) {
-  for (int word = 0; word < words_in(size); word++) words[word] = planes[word][lane];
+/* A store's data is its last inputs. */
+ALWAYS_INLINE void from_inputs(Worker *w, const Instruction *it, uint8_t *staged, int size) {
+  const uint32_t *planes[MOST_WORDS];
+  for (int word = 0; word < words_in(size); word++) planes[word] = INPUT(it->inputs - words_in(size) + word);
+  EACH_LANE(i) for (int word = 0; word < words_in(size); word++) {
+    uint8_t *bytes = staged + i * size + 4 * word;
+    if (size == 2)
+      *(uint16_t *)bytes = planes[word][i];
+    else if (size % 4)
+      memcpy(bytes, &planes[word][i], size - 4 * word < 4 ? size - 4 * word : 4);
+    else
+      *(uint32_t *)bytes = planes[word][i];
+  }
 }
 
 ALWAYS_INLINE void copy_cell(uint8_t *to, const uint8_t *from, int cell, int size) {
@@ -58,118 +65,96 @@ ALWAYS_INLINE void copy_cell(uint8_t *to, const uint8_t *from, int cell, int siz
 }
 
 ALWAYS_INLINE bool holds_data(const Tensor *tensor, int64_t offset, int size) {
-  uint8_t lacking = 0;
-  for (int byte = 0; tensor->history && byte < size; byte++)
-    lacking |= tensor->history[offset + byte] ^ tensor->has_data;
+  if (!tensor->history) return true;
+  uint8_t lacking = 0, has_data = tensor->has_data;
+  for (int byte = 0; byte < size; byte++) lacking |= tensor->history[offset + byte] ^ has_data;
   return !lacking;
-}
-
-static void clear_outputs(Worker *w, const Instruction *it) {
-  for (int word = 0; word < it->outputs; word++) memset(OUTPUT(word), 0, w->lanes * sizeof(uint32_t));
 }
 
 static bool touches(const Worker *w, int wave) {
   uint32_t any = 0;
-  for (int lane = 0; lane < w->launch->wave_size; lane++) any |= w->touching[wave * w->launch->wave_size + lane];
+  EACH_LANE_OF(i, wave) any |= w->touching[i];
   return any;
 }
 
 /* Whether all of a wave's lanes lie side by side, as in most elementwise kernels. */
-static bool is_one_run(const Worker *w, int wave, int size) {
-  int lanes = w->launch->wave_size;
+ALWAYS_INLINE bool is_one_run(const Worker *w, int wave, int size) {
+  int lanes = w->launch->wave_size & ~31;
   const int64_t *addresses = w->addresses + wave * lanes;
   const uint32_t *touching = w->touching + wave * lanes;
   if (addresses[lanes - 1] - addresses[0] != (lanes - 1) * size) return false;
   int64_t apart = 0;
-  uint32_t all = ~0u;
-  for (int64_t lane = 0, expected = addresses[0]; lane < lanes; lane++, expected += size)
-    apart |= addresses[lane] ^ expected;
-  for (int lane = 0; lane < lanes; lane++) all &= touching[lane];
-  return all && !apart;
+  for (int lane = 0; lane < lanes; lane++)
+    apart |= (addresses[lane] ^ (addresses[0] + lane * size)) | (int32_t)~touching[lane];
+  return !apart;
 }
 
-ALWAYS_INLINE void to_wave(uint32_t **planes, int first, int lanes, const uint8_t *bytes, int size) {
-  if (size == 4)
-    memcpy(planes[0] + first, bytes, 4 * lanes);
-  else
-    for (int lane = 0; lane < lanes; lane++) to_lane(planes, first + lane, bytes + lane * size, size);
-}
-
-ALWAYS_INLINE void from_wave(uint32_t **planes, int first, int lanes, uint8_t *bytes, int size) {
-  uint32_t words[MOST_WORDS];
-  if (size == 4)
-    memcpy(bytes, planes[0] + first, 4 * lanes);
-  else
-    for (int lane = 0; lane < lanes; lane++)
-      from_lane(planes, first + lane, words, size), memcpy(bytes + lane * size, words, size);
-}
+static const Suspicion NEVER_WRITTEN = "a read of never-written memory";
 
 ALWAYS_INLINE Suspicion load_unwritten(Worker *w, const Instruction *it, const Tensor *tensor, int size) {
-  uint32_t *planes[MOST_WORDS];
-  find_planes(w, it, planes, size);
-  for (int i = 0; tensor->history && i < w->lanes; i++)
-    if (w->touching[i] && !holds_data(tensor, w->addresses[i] - (int64_t)tensor->bytes, size))
-      return "a read of never-written memory";
+  STAGE(staged);
+  int64_t base = (int64_t)tensor->bytes;
   for (int wave = 0, lanes = w->launch->wave_size; wave < w->waves; wave++) {
-    const uint8_t *run = (const uint8_t *)w->addresses[wave * lanes];
-    if (is_one_run(w, wave, size))
-      to_wave(planes, wave * lanes, lanes, run, size);
-    else
-      EACH_TOUCHING_LANE(i, wave) to_lane(planes, i, (const uint8_t *)w->addresses[i], size);
+    if (is_one_run(w, wave, size)) {
+      if (!holds_data(tensor, w->addresses[wave * lanes] - base, lanes * size)) return NEVER_WRITTEN;
+      memcpy(staged + wave * lanes * size, (const void *)w->addresses[wave * lanes], lanes * size);
+      continue;
+    }
+    if (tensor->history)
+      EACH_LANE_OF(i, wave) if (w->touching[i] && !holds_data(tensor, w->addresses[i] - base, size)) return NEVER_WRITTEN;
+    EACH_LANE_OF(i, wave) memcpy(staged + i * size, w->touching[i] ? (const void *)w->addresses[i] : ZEROS, size);
   }
+  to_outputs(w, it, staged, size);
   return NULL;
 }
 
-/* The page, if a wave's lanes are one run in it, on cells that nobody has written and no other wave has read. */
-static Page *page_of_fresh_run(Worker *w, int wave, int index, int size, Viewpoint view) {
+/* The page, if a wave's lanes are one run in it, on cells that nobody has written and no other wave has read.
+ * It stamps them, as read or as written. */
+ALWAYS_INLINE Page *take_fresh_run(Worker *w, int wave, int index, int size, bool writes) {
   const Tensor *tensor = &w->launch->tensors[index];
-  int lanes = w->launch->wave_size, first = wave * lanes;
-  int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
-  uint32_t is_taken = 0;
-  if (!is_one_run(w, wave, size) || offset % PAGE_BYTES + lanes * size > PAGE_BYTES) return NULL;
+  int lanes = w->launch->wave_size;
+  uint64_t offset = w->addresses[wave * lanes] - (int64_t)tensor->bytes;
+  if (offset % PAGE_BYTES + lanes * size > PAGE_BYTES || !is_one_run(w, wave, size)) return NULL;
   Page *page = page_at(w, index, offset);
-  int start = offset % PAGE_BYTES >> tensor->cell_shift, end = start + (lanes * size >> tensor->cell_shift);
-  for (int cell = start; page && cell < end; cell++) is_taken |= page->writers[cell];
-  for (int cell = start; page && page->readers && cell < end; cell++)
-    is_taken |= (page->readers[cell] != 0) & (page->readers[cell] != view.own);
-  return is_taken ? NULL : page;
-}
-
-static void stamp_run(Stamp *stamps, int64_t offset, int bytes, int shift, Stamp stamp) {
-  for (int cell = 0; cell < bytes >> shift; cell++) stamps[(offset % PAGE_BYTES >> shift) + cell] = stamp;
+  if (!page) return NULL;
+  int start = offset % PAGE_BYTES >> tensor->cell_shift, cells = lanes * size >> tensor->cell_shift & ~31;
+  Stamp is_taken = 0, own = viewpoint(w, wave, true).own, *stamps = (writes ? page->writers : page->readers) + start;
+  for (int cell = 0; cell < cells; cell++) is_taken |= page->writers[start + cell];
+  if (page->readers)
+    for (int cell = 0; cell < cells; cell++)
+      is_taken |= (page->readers[start + cell] != 0) & (page->readers[start + cell] != own);
+  if (is_taken) return NULL;
+  for (int cell = 0; cell < cells; cell++) stamps[cell] = own;
+  return page;
 }
 
 ALWAYS_INLINE Suspicion load_stamped(Worker *w, const Instruction *it, int index, int size) {
+  STAGE(staged);
   const Tensor *tensor = &w->launch->tensors[index];
   int shift = tensor->cell_shift, cell = 1 << shift;
-  uint32_t *planes[MOST_WORDS];
-  find_planes(w, it, planes, size);
-  for (int wave = 0; wave < w->waves; wave++) {
+  int64_t base = (int64_t)tensor->bytes;
+  for (int wave = 0, lanes = w->launch->wave_size; wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, true);
-    Page *whole = page_of_fresh_run(w, wave, index, size, view);
-    if (whole) {
-      int lanes = w->launch->wave_size, first = wave * lanes;
-      int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
-      if (!holds_data(tensor, offset, lanes * size)) return "a read of never-written memory";
-      stamp_run(whole->readers, offset, lanes * size, shift, view.own);
-      to_wave(planes, first, lanes, tensor->bytes + offset, size);
+    if (take_fresh_run(w, wave, index, size, false)) {
+      if (!holds_data(tensor, w->addresses[wave * lanes] - base, lanes * size)) return NEVER_WRITTEN;
+      memcpy(staged + wave * lanes * size, (const void *)w->addresses[wave * lanes], lanes * size);
       continue;
     }
-    EACH_TOUCHING_LANE(i, wave) {
-      uint8_t bytes[4 * MOST_WORDS];
-      for (int done = 0; done < size; done += cell) {
-        int64_t offset = w->addresses[i] - (int64_t)tensor->bytes + done, within = offset % PAGE_BYTES;
+    EACH_LANE_OF(i, wave) {
+      if (!w->touching[i]) memset(staged + i * size, 0, size);
+      for (int done = 0; w->touching[i] && done < size; done += cell) {
+        uint64_t offset = w->addresses[i] - base + done, within = offset % PAGE_BYTES;
         Page *page = page_at(w, index, offset);
         if (!page) return "too little memory";
         Stamp writer = page->writers[within >> shift];
         if (is_unordered(view, writer, view.write_floor)) return "a read may race";
-        if (!writer && !holds_data(tensor, offset, cell)) return "a read of never-written memory";
+        if (!writer && !holds_data(tensor, offset, cell)) return NEVER_WRITTEN;
         note_read(view, &page->readers[within >> shift]);
-        copy_cell(bytes + done, writer ? page->bytes + within : tensor->bytes + offset, cell, size);
+        copy_cell(staged + i * size + done, writer ? page->bytes + within : tensor->bytes + offset, cell, size);
       }
-      to_lane(planes, i, bytes, size);
     }
   }
+  to_outputs(w, it, staged, size);
   return NULL;
 }
 
@@ -177,8 +162,10 @@ OPERATION(load) {
   const Extent *extent;
   Suspicion suspicion = locate(w, it, &extent);
   if (NUMBER(IS_COUNTED)) count_instruction(w, NUMBER(SIZE));
-  clear_outputs(w, it);
-  if (suspicion || !extent) return suspicion;
+  if (suspicion || !extent) {
+    for (int word = 0; word < it->outputs; word++) memset(OUTPUT(word), 0, w->lanes * sizeof(uint32_t));
+    return suspicion;
+  }
   const Tensor *tensor = &w->launch->tensors[extent->tensor];
   w->tensors_read[extent->tensor] = true;
   if (tensor->notes_reads) BY_SIZE(load_stamped, w, it, extent->tensor)
@@ -186,34 +173,25 @@ OPERATION(load) {
 }
 
 ALWAYS_INLINE Suspicion store_stamped(Worker *w, const Instruction *it, int index, int size) {
-  const Tensor *tensor = &w->launch->tensors[index];
-  int shift = tensor->cell_shift, cell = 1 << shift;
-  uint32_t *planes[MOST_WORDS];
-  find_planes(w, it, planes, size);
-  for (int wave = 0; wave < w->waves; wave++) {
+  STAGE(staged);
+  int shift = w->launch->tensors[index].cell_shift, cell = 1 << shift;
+  int64_t base = (int64_t)w->launch->tensors[index].bytes;
+  from_inputs(w, it, staged, size);
+  for (int wave = 0, lanes = w->launch->wave_size; wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, true);
-    uint32_t words[MOST_WORDS];
-    Page *whole = page_of_fresh_run(w, wave, index, size, view);
+    Page *whole = take_fresh_run(w, wave, index, size, true);
     if (whole) {
-      int lanes = w->launch->wave_size, first = wave * lanes;
-      int64_t offset = w->addresses[first] - (int64_t)tensor->bytes;
-      stamp_run(whole->writers, offset, lanes * size, shift, view.own);
-      from_wave(planes, first, lanes, whole->bytes + offset % PAGE_BYTES, size);
+      memcpy(whole->bytes + (w->addresses[wave * lanes] - base) % PAGE_BYTES, staged + wave * lanes * size, lanes * size);
       continue;
     }
-    EACH_TOUCHING_LANE(i, wave) {
-      from_lane(planes, i, words, size);
-      for (int done = 0; done < size; done += cell) {
-        int64_t offset = w->addresses[i] - (int64_t)tensor->bytes + done, within = offset % PAGE_BYTES;
-        const uint8_t *bytes = (const uint8_t *)words + done;
-        Page *page = page_at(w, index, offset);
-        if (!page) return "too little memory";
-        if (page->readers && is_unordered(view, page->readers[within >> shift], view.read_floor))
-          return "a read may race";
-        if (!note_write(view, &page->writers[within >> shift], page->bytes + within, bytes, cell))
-          return "writes may race";
-        copy_cell(page->bytes + within, bytes, cell, size);
-      }
+    EACH_LANE_OF(i, wave) for (int done = 0; w->touching[i] && done < size; done += cell) {
+      uint64_t offset = w->addresses[i] - base + done, within = offset % PAGE_BYTES;
+      const uint8_t *bytes = staged + i * size + done;
+      Page *page = page_at(w, index, offset);
+      if (!page) return "too little memory";
+      if (page->readers && is_unordered(view, page->readers[within >> shift], view.read_floor)) return "a read may race";
+      if (!note_write(view, &page->writers[within >> shift], page->bytes + within, bytes, cell)) return "writes may race";
+      copy_cell(page->bytes + within, bytes, cell, size);
     }
   }
   return NULL;
@@ -237,55 +215,77 @@ static Suspicion locate_in_lds(Worker *w, const Instruction *it) {
   return suspicion;
 }
 
-ALWAYS_INLINE Suspicion read_lds(Worker *w, const Instruction *it, int size) {
-  int shift = w->launch->lds_cell_shift, cells = size >> shift;
-  uint32_t *planes[MOST_WORDS];
-  find_planes(w, it, planes, size);
-  for (int wave = 0; wave < w->waves; wave++) {
+/* Gives the compiler the commonest count of cells as a constant. */
+#define BY_CELLS(function, size, ...)                                   \
+  ((size) >> w->launch->lds_cell_shift == 1 ? function(__VA_ARGS__, size, 1) \
+                                            : function(__VA_ARGS__, size, (size) >> w->launch->lds_cell_shift))
+
+ALWAYS_INLINE Suspicion read_cells(Worker *w, uint8_t *staged, int size, int cells) {
+  const uint8_t *lds = w->lds;
+  const Stamp *writers = w->lds_writers;
+  Stamp *readers = w->lds_readers;
+  for (int wave = 0, shift = __builtin_ctz(size / cells); wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, false);
-    EACH_TOUCHING_LANE(i, wave) {
+    EACH_LANE_OF(i, wave) {
       int64_t offset = w->addresses[i];
-      for (int64_t cell = offset >> shift, end = cell + cells; cell < end; cell++) {
-        if (w->lds_writers[cell] < view.start) return "a read of never-written LDS";
-        if (is_unordered(view, w->lds_writers[cell], view.write_floor)) return "a read of LDS may race";
-        note_read(view, &w->lds_readers[cell]);
+      if (__builtin_expect(!w->touching[i], 0)) {
+        memset(staged + i * size, 0, size);
+        continue;
       }
-      to_lane(planes, i, w->lds + offset, size);
+      for (int cell = 0; cell < cells; cell++) {
+        Stamp writer = writers[(offset >> shift) + cell];
+        if (writer < view.start) return "a read of never-written LDS";
+        if (__builtin_expect(writer >= view.write_floor, 0) && is_unordered(view, writer, view.write_floor))
+          return "a read of LDS may race";
+        note_read(view, &readers[(offset >> shift) + cell]);
+      }
+      memcpy(staged + i * size, lds + offset, size);
     }
   }
   return NULL;
+}
+
+ALWAYS_INLINE Suspicion read_lds(Worker *w, const Instruction *it, int size) {
+  STAGE(staged);
+  Suspicion suspicion = BY_CELLS(read_cells, size, w, staged);
+  if (!suspicion) to_outputs(w, it, staged, size);
+  return suspicion;
 }
 
 OPERATION(load_lds) {
   Suspicion suspicion = locate_in_lds(w, it);
   if (suspicion) return suspicion;
-  clear_outputs(w, it);
   BY_SIZE(read_lds, w, it)
 }
 
 /* A copy's bytes go in at once, but any access to them is a suspicion until it has landed. */
-ALWAYS_INLINE Suspicion write_lds(Worker *w, const Instruction *it, bool is_copy, int size) {
-  int shift = w->launch->lds_cell_shift, cell = 1 << shift;
-  uint32_t *planes[MOST_WORDS];
-  find_planes(w, it, planes, size);
-  for (int wave = 0; wave < w->waves; wave++) {
+ALWAYS_INLINE Suspicion write_cells(Worker *w, const uint8_t *staged, bool is_copy, int size, int cells) {
+  uint8_t *lds = w->lds;
+  Stamp *writers = w->lds_writers;
+  const Stamp *readers = w->lds_readers;
+  for (int wave = 0, bytes = size / cells, shift = __builtin_ctz(bytes); wave < w->waves; wave++) {
     Viewpoint view = viewpoint(w, wave, false);
-    EACH_TOUCHING_LANE(i, wave) {
-      uint32_t words[MOST_WORDS];
-      from_lane(planes, i, words, size);
-      for (int done = 0; done < size; done += cell) {
-        int64_t offset = w->addresses[i] + done;
-        Stamp *writer = &w->lds_writers[offset >> shift];
-        if (is_unordered(view, w->lds_readers[offset >> shift], view.read_floor)) return "a read of LDS may race";
+    EACH_LANE_OF(i, wave) {
+      if (!w->touching[i]) continue;
+      int64_t offset = w->addresses[i];
+      for (int cell = 0; cell < cells; cell++) {
+        Stamp *writer = &writers[(offset >> shift) + cell];
+        if (is_unordered(view, readers[(offset >> shift) + cell], view.read_floor)) return "a read of LDS may race";
         if (is_copy ? is_unordered(view, *writer, view.write_floor)
-                    : !note_write(view, writer, w->lds + offset, (const uint8_t *)words + done, cell))
+                    : !note_write(view, writer, lds + offset + cell * bytes, staged + i * size + cell * bytes, bytes))
           return "writes to LDS may race";
         if (is_copy) *writer = IN_FLIGHT;
       }
-      memcpy(w->lds + w->addresses[i], words, size);
+      memcpy(lds + offset, staged + i * size, size);
     }
   }
   return NULL;
+}
+
+ALWAYS_INLINE Suspicion write_lds(Worker *w, const Instruction *it, bool is_copy, int size) {
+  STAGE(staged);
+  from_inputs(w, it, staged, size);
+  return BY_CELLS(write_cells, size, w, staged, is_copy);
 }
 
 OPERATION(store_lds) {

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 MOST_LANES, MOST_LEVELS, MOST_WORDS, MOST_SOURCES = 1024, 4, 32, 64
-TILE_ROWS, TILE_COLUMNS = 8, 16
+TILE_ROWS, TILE_COLUMNS = 16, 16
 """The largest tile of a matrix product that any CPU gets."""
 
 INSTRUCTION = np.dtype([("run", "u8"), ("operands", "u8"), ("outputs", "i4"), ("inputs", "i4")])

@@ -1,15 +1,15 @@
 /* What a wave's lanes do together. */
 #include "vm.h"
 
-/* A tile of a matrix product is eight of the CPU's vectors. */
+/* A tile of a matrix product fills half of the CPU's registers. */
 #if defined __AVX512F__
-enum { VECTOR = 16 };
+enum { VECTOR = 16, TILE_ROWS = 16 };
 #elif defined __AVX__
-enum { VECTOR = 8 };
+enum { VECTOR = 8, TILE_ROWS = 4 };
 #else
-enum { VECTOR = 4 };
+enum { VECTOR = 4, TILE_ROWS = 2 };
 #endif
-enum { MOST_SOURCES = 64, TILE_COLUMNS = 16, TILE_ROWS = VECTOR / 2, PARTS = TILE_COLUMNS / VECTOR };
+enum { MOST_SOURCES = 64, TILE_COLUMNS = 16, PARTS = TILE_COLUMNS / VECTOR };
 
 static const Suspicion PARTIAL_WAVE = "only some lanes of a wave are active";
 
@@ -90,64 +90,73 @@ SHUFFLE(shuffle1, uint8_t)
 
 typedef float Vector __attribute__((vector_size(VECTOR * sizeof(float)), aligned(4)));
 
-#define EACH_VECTOR(row, part)                                      \
-  _Pragma("GCC unroll 8") for (int row = 0; row < TILE_ROWS; row++) \
+#define EACH_VECTOR(row, part)                                       \
+  _Pragma("GCC unroll 16") for (int row = 0; row < TILE_ROWS; row++) \
       _Pragma("GCC unroll 4") for (int part = 0; part < PARTS; part++)
 
-/* A(i, k) is at `a[rows[i] + a_steps[k]]`, and B's row k starts at `b[b_steps[k]]`. The sum goes in the order of k. */
-static inline void multiply_tile(const float *a, const int32_t *rows, const int32_t *a_steps, const float *b,
-                                 const int32_t *b_steps, int depth, Vector tile[TILE_ROWS][PARTS]) {
+/* The tile's part of A's column k is at `a[k] + top`, and of B's row k at `b[k] + left`. The sum goes in k's order. */
+static inline void multiply_tile(const float *const *a, int64_t top, const float *const *b, int64_t left, int depth,
+                                 Vector tile[TILE_ROWS][PARTS]) {
   Vector sums[TILE_ROWS][PARTS] = {0};
   for (int k = 0; k < depth; k++) {
-    const Vector *b_row = (const Vector *)(b + b_steps[k]);
-    const float *column = a + a_steps[k];
-    EACH_VECTOR(row, part) sums[row][part] += column[rows[row]] * b_row[part];
+    const float *column = a[k] + top;
+    __asm__("" : "+r"(column)); /* or the compiler keeps an index for each row, and runs out of registers */
+    const Vector *b_row = (const Vector *)(b[k] + left);
+    EACH_VECTOR(row, part) sums[row][part] += column[row] * b_row[part];
   }
   EACH_VECTOR(row, part) tile[row][part] = sums[row][part];
 }
 
 /* D = A B + C. The inputs are the planes of A, B and C, and D goes row after row through the lanes of each output.
- * Numbers: how many planes A has, the rows, the columns, the depth, and where the tables have `rows` and both steps. */
+ * Numbers: how many planes A has, the rows, the columns, the depth, and where three tables are: the place of each row
+ * in A's columns, the word of a wave at which each of those starts, and the same for B's rows. */
 OPERATION(multiply_add) {
-  _Alignas(64) float a[MOST_SOURCES * WIDEST_WAVE], b[MOST_SOURCES * WIDEST_WAVE];
-  int a_planes = NUMBER(0), b_planes = it->inputs - it->outputs - a_planes;
+  int a_planes = NUMBER(0), b_planes = it->inputs - it->outputs - a_planes, last_lane = w->launch->wave_size - 1;
   int height = NUMBER(1), width = NUMBER(2), depth = NUMBER(3), wave_shift = __builtin_ctz(w->launch->wave_size);
-  const int32_t *rows = w->launch->tables + NUMBER(4), *a_steps = rows + height, *b_steps = a_steps + depth;
+  const int32_t *places = w->launch->tables + NUMBER(4), *a_starts = places + height, *b_starts = a_starts + depth;
   if (w->has_partial_wave) return PARTIAL_WAVE;
-  uint32_t *outputs[MOST_SOURCES], *addends[MOST_SOURCES];
-  for (int plane = 0; plane < it->outputs; plane++)
-    outputs[plane] = OUTPUT(plane), addends[plane] = INPUT(a_planes + b_planes + plane);
+  const float *a[depth], *b[depth];
+  for (int k = 0; k < depth; k++) {
+    a[k] = (const float *)INPUT(a_starts[k] >> wave_shift) + (a_starts[k] & last_lane);
+    b[k] = (const float *)INPUT(a_planes + (b_starts[k] >> wave_shift)) + (b_starts[k] & last_lane);
+  }
+  uint32_t *outputs[height], *addends[height];
+  for (int row = 0; row < height; row++) {
+    int plane = row * width >> wave_shift, lane = row * width & last_lane;
+    outputs[places[row]] = OUTPUT(plane) + lane, addends[places[row]] = INPUT(a_planes + b_planes + plane) + lane;
+  }
   EACH_ACTIVE_WAVE(first) {
-    collect(w, it, 0, a_planes, first, a), collect(w, it, a_planes, b_planes, first, b);
     for (int top = 0; top < height; top += TILE_ROWS) {
-      for (int left = 0; left < width; left += TILE_COLUMNS) {
+      for (int left = first; left < first + width; left += TILE_COLUMNS) {
         Vector tile[TILE_ROWS][PARTS];
-        multiply_tile(a, rows + top, a_steps, b + left, b_steps, depth, tile);
-        EACH_VECTOR(row, part) {
-          int place = (top + row) * width + left, plane = place >> wave_shift, lane = first + (place & (size - 1));
-          ((Vector *)(outputs[plane] + lane))[part] = tile[row][part] + ((Vector *)(addends[plane] + lane))[part];
-        }
+        multiply_tile(a, first + top, b, left, depth, tile);
+        EACH_VECTOR(row, part)
+        ((Vector *)(outputs[top + row] + left))[part] = tile[row][part] + ((Vector *)(addends[top + row] + left))[part];
       }
     }
   }
   return NULL;
 }
 
-/* The same products for the interpreter. Each is of A and transposed B, and `pairs` says which of each it takes. */
-void vm_multiply(const float *a, const float *b_transposed, const int64_t (*pairs)[2], int64_t count, int height,
-                 int width, int depth, float *products) {
-  int32_t rows[height], a_steps[depth], b_steps[depth];
-  float b[depth * width];
-  for (int row = 0; row < height; row++) rows[row] = row * depth;
-  for (int k = 0; k < depth; k++) a_steps[k] = k, b_steps[k] = k * width;
-  for (int64_t pair = 0; pair < count; pair++, products += height * width) {
-    const float *columns = b_transposed + pairs[pair][1] * width * depth;
+static void transpose(const float *from, int rows, int depth, float *to) {
+  for (int top = 0; top < rows; top += 16)
     for (int k = 0; k < depth; k++)
-      for (int column = 0; column < width; column++) b[k * width + column] = columns[column * depth + k];
+      _Pragma("GCC unroll 16") for (int row = top; row < top + 16; row++) to[k * rows + row] = from[row * depth + k];
+}
+
+/* The same products for the interpreter. Each is of an X and a transposed Y, and `pairs` says which of each it takes. */
+void vm_multiply(const float *xs, const float *ys, const int64_t (*pairs)[2], int64_t count, int height, int width,
+                 int depth, float *products) {
+  float x[depth * height], y[depth * width];
+  const float *a[depth], *b[depth];
+  for (int k = 0; k < depth; k++) a[k] = x + k * height, b[k] = y + k * width;
+  for (int64_t pair = 0; pair < count; pair++, products += height * width) {
+    transpose(xs + pairs[pair][0] * height * depth, height, depth, x);
+    transpose(ys + pairs[pair][1] * width * depth, width, depth, y);
     for (int top = 0; top < height; top += TILE_ROWS) {
       for (int left = 0; left < width; left += TILE_COLUMNS) {
         Vector tile[TILE_ROWS][PARTS];
-        multiply_tile(a + pairs[pair][0] * height * depth, rows + top, a_steps, b + left, b_steps, depth, tile);
+        multiply_tile(a, top, b, left, depth, tile);
         EACH_VECTOR(row, part) ((Vector *)(products + (top + row) * width + left))[part] = tile[row][part];
       }
     }

@@ -52,11 +52,15 @@ TEST = """
 
 
 @pytest.fixture
-def library(tmp_path, monkeypatch):
+def own_cache(tmp_path, monkeypatch):
     (flavors := cache_folder() / "flavors").mkdir(parents=True, exist_ok=True)
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / "flavors").symlink_to(flavors)
     monkeypatch.setenv("IRGUARD_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
     monkeypatch.setenv("WORK_LOG", str(tmp_path / "work"))
     (tmp_path / "first").mkdir()
     project = pinning(tmp_path / "first")
@@ -76,7 +80,7 @@ def work_of_check(project, expected="ok", env=None):
 
 
 @pytest.mark.slow
-def test_nothing_is_done_twice_and_no_change_is_missed(library):
+def test_nothing_is_done_twice_and_no_change_is_missed(library, own_cache):
     assert library.irguard("bless", "--write", env={"PYTEST_CURRENT_TEST": ""}).code == 0
     assert work_of_check(library) == {}
 

@@ -20,7 +20,7 @@ def test_random_changes_never_leave_a_stale_result_in_a_bundle(tmp_path, monkeyp
         cache = ResultCache(store, dict(environment), str(tmp_path), reads=True)
         read.clear()
         together = cache.get_all(keys)
-        bundled += not any(" result " in key for key in read)
+        bundled += not any(" result " in key and " bundle " not in key for key in read)
         for key, result in zip(keys, together, strict=True):
             right = key + environment[key]
             assert result == right or (result is None and cache.get_all([key]) == [None])

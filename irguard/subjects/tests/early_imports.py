@@ -18,6 +18,8 @@ _BEFORE_A_FILE_IS_IMPORTED = (
     *("pytest_collection", "pytest_collectstart", "pytest_make_collect_report", "pytest_collect_directory"),
     *("pytest_collect_file", "pytest_pycollect_makemodule", "pytest_ignore_collect"),
 )
+_PREPARE_NOTHING = {"_pytest", "_hypothesis_pytestplugin", "xdist", "irguard"}
+"""Their hooks of those kinds have no effect on an import."""
 
 _sought: set[str] = set()
 """The names that were looked for on Python's path, found or not."""
@@ -41,7 +43,7 @@ class ImportingEarly(Listening):
         config = session.config
         hooks = (each for name in _BEFORE_A_FILE_IS_IMPORTED for each in getattr(config.hook, name).get_hookimpls())
         packages = {str(hook.function.__module__).partition(".")[0] for hook in hooks}
-        if config.getoption("importmode") != "prepend" or packages - {"_pytest", "xdist", "irguard"}:
+        if config.getoption("importmode") != "prepend" or packages - _PREPARE_NOTHING:
             return True
         for step in (step for step in self._steps if step.module):
             if step.folder is not None and step.folder != sys.path[0]:
