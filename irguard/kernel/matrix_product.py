@@ -13,7 +13,7 @@ from irguard.kernel.builder import Builder
 from irguard.kernel.context import Context
 from irguard.kernel.lanes import require_whole_waves
 from irguard.kernel.minifloats import E8M0, Minifloat, minifloat, packed_integers
-from irguard.kernel.named import Named
+from irguard.kernel.named import NARROW, Named
 from irguard.kernel.operations import Value
 from irguard.kernel.summation import times_transposed
 
@@ -27,11 +27,11 @@ _FLOATS = {"f16": np.dtype("f2"), "bf16": BFLOAT16, "f32": np.dtype("f4"), "f64"
 def float_decoder(b: Builder, name: str) -> ElementDecoder:
     if name == "xf32":
         return Named(name, _xf32)
-    return Named(name, _wide_decoder(name)) if name in _FLOATS else _narrow_decoder(minifloat(name, b.target))
+    return Named(name, _wide_decoder(name)) if name in _FLOATS else narrow_decoder(minifloat(name, b.target))
 
 
-def _narrow_decoder(format: Minifloat) -> ElementDecoder:
-    return Named(f"{format.bits} bits", format.unpack, format)
+def narrow_decoder(format: "Minifloat | _SmallIntegers") -> ElementDecoder:
+    return Named(NARROW, format.unpack, format)
 
 
 def _xf32(octets: Array) -> Array:
@@ -50,12 +50,27 @@ def _wide_decoder(name: str) -> ElementDecoder:
     return lambda octets: octets.view(_FLOATS[name]).astype(wide, copy=False)
 
 
+@dataclass(frozen=True)
+class _SmallIntegers:
+    """No instruction's sum of products reaches 2**24, so float32 is exact."""
+
+    bits: int
+    is_signed: bool
+
+    @property
+    def values(self) -> Array:
+        """As a minifloat's."""
+        return self.unpack(np.arange(1 << self.bits, dtype=np.uint8)[:, None])[:, 0]
+
+    def unpack(self, octets: Array) -> Array:
+        if self.bits == 8:
+            return octets.view(np.int8 if self.is_signed else np.uint8).astype(np.float32)
+        return packed_integers(octets, self.bits, self.is_signed).astype(np.float32)
+
+
 @cache
 def integer_decoder(bits: int, is_signed: bool) -> ElementDecoder:
-    """No instruction's sum of products reaches 2**24, so float32 is exact, and BLAS can do the work."""
-    if bits == 8:
-        return lambda octets: octets.view(np.int8 if is_signed else np.uint8).astype(np.float32)
-    return lambda octets: packed_integers(octets, bits, is_signed).astype(np.float32)
+    return narrow_decoder(_SmallIntegers(bits, is_signed))
 
 
 @dataclass(frozen=True)
@@ -93,7 +108,7 @@ def narrow_factor(b: Builder, value: Value, code: int, lanes: Array, per_lane: i
         b.unsupported(f"{value.type} cannot hold {per_lane} elements of {NARROW_FORMATS[code]}")
     turns = per_lane // (16 if format.bits == 8 else 32)
     runs = np.concatenate([turns * lanes + turn for turn in range(turns)], axis=2)
-    return Factor(value, _narrow_decoder(format), runs, turns, size)
+    return Factor(value, narrow_decoder(format), runs, turns, size)
 
 
 @dataclass(frozen=True)

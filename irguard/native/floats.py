@@ -31,7 +31,7 @@ def as_f32(a: Assembler, x: Bytes, type: Type) -> Plane:
     return a.word((0, 0, *x)) if element == types.BF16 else a.compute("from_f16", a.word(x))
 
 
-def _rounded(a: Assembler, x: Plane, type: Type) -> Bytes:
+def rounded(a: Assembler, x: Plane, type: Type) -> Bytes:
     element = types.element_of(type)
     if element == types.F32:
         return low_bytes(x, 4)
@@ -73,7 +73,7 @@ def _arithmetic(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
         result = a.compute("fdiv", float_constant(a, 1), _numpy(a, np.sqrt, *planes))
     else:
         result = a.compute(_OWN[name], *planes) if name in _OWN else _numpy(a, function, *planes)
-    return _rounded(a, result, call.type)
+    return rounded(a, result, call.type)
 
 
 @lowers_elements("in double")
@@ -90,7 +90,7 @@ def _reduce_in_order(a: Assembler, call: NamedUse) -> Bytes:
     counts = (types.count_of(value.type) for value in call.operation.inputs)
     total, *others = chain.from_iterable(map(split, call.args, counts))
     for x in others:
-        total = _rounded(a, a.compute(call.detail, as_f32(a, total, call.type), as_f32(a, x, call.type)), call.type)
+        total = rounded(a, a.compute(call.detail, as_f32(a, total, call.type), as_f32(a, x, call.type)), call.type)
     return total
 
 
@@ -98,7 +98,7 @@ def _reduce_in_order(a: Assembler, call: NamedUse) -> Bytes:
 def _fused(a: Assembler, call: NamedUse, *operands: Bytes) -> Bytes:
     if types.element_of(call.type) == types.F16:
         raise Lacking("`fma` on half")  # NumPy rounds a double to it in one step
-    return _rounded(a, a.compute("fma", *[as_f32(a, x, call.type) for x in operands]), call.type)
+    return rounded(a, a.compute("fma", *[as_f32(a, x, call.type) for x in operands]), call.type)
 
 
 @lowers_elements("ldexp")
@@ -139,11 +139,11 @@ def _is_in_class(a: Assembler, call: NamedUse, x: Bytes, mask: Bytes) -> Bytes:
 def _to_float(a: Assembler, call: NamedUse, x: Bytes) -> Bytes:
     source, bits, is_signed = call.operation.inputs[0].type, call.bits(0), call.detail
     if types.is_float(source):
-        return _rounded(a, as_f32(a, x, source), call.type)
+        return rounded(a, as_f32(a, x, source), call.type)
     if (bits > 16 and types.element_of(call.type) == types.BF16) or (bits == 64 and not is_signed):
         raise Lacking(f"a conversion from {source} to {call.type}")  # by way of f32 it could round twice
     name = "from_signed64" if bits == 64 else "from_signed" if is_signed else "from_unsigned"
-    return _rounded(a, a.compute(name, *extended(a, x, bits, is_signed)), call.type)
+    return rounded(a, a.compute(name, *extended(a, x, bits, is_signed)), call.type)
 
 
 @lowers_elements("to integer")

@@ -15,7 +15,7 @@ from irguard.kernel.matrix_product import Unpacking
 from irguard.kernel.named import PER_LAUNCH, Named
 from irguard.kernel.operations import Compute, Value
 from irguard.model import Target
-from irguard.native import floats, waves
+from irguard.native import floats, matrices
 from irguard.native.accesses import Accesses
 from irguard.native.arithmetic import LOWERINGS, NamedUse
 from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, LaunchValue, Plane, VmInstruction, bytes_of
@@ -91,6 +91,8 @@ class Lowering:
                 self._a.emit("arrive")
             case ops.Effect(function=Named(name="trap")):
                 self._a.emit("trap")
+            case ops.Effect(function=Named(name="set overflow mode")):
+                pass  # an overflow to a minifloat is a suspicion, and passes/half_overflow.py takes the names off f16's
             case ops.Fence():
                 pass  # it orders only flags
             case _:
@@ -101,7 +103,7 @@ class Lowering:
         assert operation.result is not None
         a, function, type = self._a, operation.function, operation.result.type
         if isinstance(function, Unpacking):
-            return waves.unpacked(a, function, args[0])
+            return matrices.unpacked(a, function, *args)
         if flushing := function if isinstance(function, Flushing) else None:
             function, args = flushing.function, list(args)
             for index in flushing.operands:

@@ -1,6 +1,7 @@
 """What the engine's instructions cost, in estimated seconds. docs/benchmarks.md compares them with the clock."""
 
 from collections.abc import Iterable
+from math import prod
 
 from irguard.native.assembler import VmInstruction
 
@@ -17,7 +18,7 @@ _MORE = {
     **{f"{name}64": 3e-9 for name in _DIVISIONS},
 }
 _PER_MOVED_WORD = 0.5e-9
-_PER_PRODUCT = 0.04e-9
+_PER_PRODUCT = {"multiply_add": 0.03e-9, "multiply_add_scaled": 0.07e-9}
 
 
 def rates(instructions: Iterable[VmInstruction], wave_size: int) -> tuple[float, float]:
@@ -28,6 +29,6 @@ def rates(instructions: Iterable[VmInstruction], wave_size: int) -> tuple[float,
         per_lane += _PER_PLANE * (len(outputs) + len(inputs))
         if name in _MORE:
             per_lane += _MORE[name] + _PER_MOVED_WORD * (len(outputs) or len(inputs))
-        elif name == "multiply_add":
-            per_lane += _PER_PRODUCT * numbers[1] * numbers[2] * numbers[3] / wave_size
+        elif name in _PER_PRODUCT:
+            per_lane += _PER_PRODUCT[name] * prod(numbers[2:5]) / wave_size
     return count * _PER_INSTRUCTION, per_lane

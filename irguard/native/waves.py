@@ -1,24 +1,17 @@
 """Lowers the named operations in which a wave's lanes work together. Their patterns are read off the interpreter's."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
-from irguard.ir import types
 from irguard.kernel.arrays import EVERYWHERE, Array, dtype_of, reinterpret
 from irguard.kernel.context import Context
-from irguard.kernel.matrix_product import Unpacking
-from irguard.kernel.named import FIXED_PATTERN, Named
-from irguard.kernel.operations import Compute, Moves, Value
-from irguard.native.arithmetic import NamedUse, low_bytes, lowers, split
+from irguard.kernel.named import FIXED_PATTERN
+from irguard.kernel.operations import Moves
+from irguard.native.arithmetic import NamedUse, low_bytes, lowers
 from irguard.native.assembler import ZERO, Assembler, Bytes, Lacking, Plane, bytes_of
-from irguard.native.floats import as_f32
-from irguard.vm.structures import MOST_SOURCES, TILE_COLUMNS, TILE_ROWS
-
-_ELEMENTS = {"f16": (types.F16, 2), "bf16": (types.BF16, 2), "f32": (types.F32, 4), "xf32": (types.F32, 4)}
-_ELEMENTS["8 bits"] = (types.F32, 1)
+from irguard.vm.structures import MOST_SOURCES
 
 
 @lowers("workgroup")
@@ -58,7 +51,7 @@ def _count_lower_lanes(a: Assembler, call: NamedUse) -> Bytes:
     return low_bytes(a.compute("count_bits_and_add", a.compute("and", mask, lower), start), 4)
 
 
-def _sources(move: Callable[[Array], Array], lanes: int, size: int) -> Array:
+def sources_of(move: Callable[[Array], Array], lanes: int, size: int) -> Array:
     """For each byte that `move` gives, its place in an operand of `size` bytes a lane, or -1 if it is a zero."""
     places = np.arange(1, lanes * size + 1).reshape(1, 1, lanes, size)
     low, high, other = (move(each.astype(np.uint8)) for each in (places, places >> 8, 255 - places))
@@ -87,7 +80,7 @@ def _fixed_pattern(a: Assembler, call: NamedUse) -> Bytes:
 
     if any(dtype_of(operation.inputs[index].type) == np.bool_ for index in moved):
         raise Lacking("a pattern of truth values")
-    sources = _sources(move, lanes, len(operand))
+    sources = sources_of(move, lanes, len(operand))
     lane, place = np.divmod(sources, len(operand))
     place[sources < 0] = len(operand)
     if (place == place[0]).all() and ((lane == np.arange(lanes)[:, None]) | (sources < 0)).all():
@@ -112,55 +105,3 @@ def _shuffled(a: Assembler, bytes: Array, lanes: Array) -> Bytes:
             break
     table = a.table(pieces[:, 0] // piece)
     return a.emit(f"shuffle{piece}", planes.tolist(), [table], size=bytes.shape[1])[:size]
-
-
-def unpacked(a: Assembler, unpacking: Unpacking, value: Bytes) -> Bytes:
-    """Each of a lane's elements as an f32. Unlike the interpreter's, they stay in their lanes."""
-    decode = unpacking.decode
-    if unpacking.scale_rows or not isinstance(decode, Named) or decode.name not in _ELEMENTS:
-        raise Lacking("a matrix of this format")
-    type, size = _ELEMENTS[decode.name]
-    elements = split(value, len(value) // size)
-    if size == 1:
-        table = a.table(decode.detail.values.view(np.int32))
-        planes = [a.compute("look_up", a.word(x), numbers=(table,)) for x in elements]
-    else:
-        planes = [as_f32(a, x, type) for x in elements]
-    if decode.name == "xf32":
-        planes = [a.compute("to_xf32", plane) for plane in planes]
-    return bytes_of(planes, 4 * len(planes))
-
-
-@lru_cache(maxsize=256)
-def _layout(unpacking: Unpacking, count: int, lanes: int) -> tuple[Array, Array]:
-    """Where each row starts among a wave's unpacked planes, and how far from there each of its elements is."""
-    size = _ELEMENTS[cast(Named, unpacking.decode).name][1]
-    lane, place = np.divmod(_sources(unpacking.rows, lanes, count * size)[0, 0, ..., ::size], count * size)
-    (offsets, *other_blocks) = place // size * lanes + lane
-    rows, steps = offsets[:, 0] - offsets[0, 0], offsets[0]
-    if other_blocks or count > MOST_SOURCES or (offsets != rows[:, None] + steps).any():
-        raise Lacking("a matrix with this layout")
-    return rows, steps
-
-
-def _layout_of(factor: Value, planes: Sequence[Plane], lanes: int) -> tuple[Array, Array]:
-    if not isinstance(factor.definition, Compute) or not isinstance(factor.definition.function, Unpacking):
-        raise Lacking("a constant matrix")
-    return _layout(factor.definition.function, len(planes), lanes)
-
-
-@lowers("multiply add")
-def _multiply_add(a: Assembler, call: NamedUse) -> Bytes:
-    x, y, addend = map(a.words, call.args)
-    rows, x_steps = _layout_of(call.operation.inputs[0], x, call.wave_size)
-    columns, y_steps = _layout_of(call.operation.inputs[1], y, call.wave_size)
-    height, width = len(rows), len(columns)
-    is_tiled = not height % TILE_ROWS and not width % TILE_COLUMNS and not call.wave_size % width
-    for across, starts in ((np.sort(rows), x_steps), (columns, y_steps)):
-        is_in_one_plane = (starts % call.wave_size + len(across) <= call.wave_size).all()
-        is_tiled &= bool((across == np.arange(len(across))).all() and is_in_one_plane)
-    is_whole = len(x_steps) == len(y_steps) and height * width == min(len(addend), MOST_SOURCES) * call.wave_size
-    if not is_tiled or not is_whole or types.element_of(call.type) != types.F32:
-        raise Lacking("a matrix product of this form")
-    numbers = [len(x), height, width, len(x_steps), a.table(np.concatenate([rows, x_steps, y_steps]))]
-    return a.emit("multiply_add", [*x, *y, *addend], numbers, size=4 * len(addend))

@@ -108,6 +108,14 @@ static inline uint32_t to_f16(uint32_t bits) {
   return (bits & SIGN) >> 16 | (magnitude >= 0x47800000 ? special : magnitude < 0x38800000 ? denormal : normal);
 }
 
+/* The code of the magnitude, in a format whose normal numbers start at 2^least and have no end. */
+static inline uint32_t to_minifloat(uint32_t bits, int mantissa, int least) {
+  uint32_t magnitude = bits & ~SIGN, dropped = 23 - mantissa, least_normal = (uint32_t)(127 + least) << 23;
+  uint32_t rounder = least_normal + (dropped << 23); /* as the 0.5 of `to_f16` */
+  uint32_t normal = magnitude - least_normal + (1 << 23) + (1 << (dropped - 1)) - 1 + (magnitude >> dropped & 1);
+  return magnitude < least_normal ? as_bits(as_float(magnitude) + as_float(rounder)) - rounder : normal >> dropped;
+}
+
 static inline uint32_t from_f16(uint32_t bits) {
   uint32_t magnitude = bits & 0x7FFF, denormal = as_bits((int32_t)magnitude * 0x1p-24f);
   uint32_t normal = (magnitude << 13) + (magnitude >= 0x7C00 ? 224 << 23 : 112 << 23);
@@ -125,6 +133,7 @@ static inline uint32_t to_unsigned(float x) {
 UNARY(flush, bits &INFINITE ? bits : bits & SIGN)
 UNARY(to_bf16, to_bf16(bits))
 UNARY(to_f16, to_f16(bits))
+UNARY(to_minifloat, to_minifloat(bits, NUMBER(0), NUMBER(1)))
 UNARY(from_f16, from_f16(bits))
 UNARY(to_xf32, (bits & ~SIGN) > INFINITE ? bits : bits & 0xFFFFE000)
 UNARY(from_signed, as_bits((int32_t)bits))

@@ -30,7 +30,7 @@ _SIGNATURES = {
     "vm_runs": (c_int64, c_void_p, c_int, c_bool, c_void_p, c_int64),
     "vm_commit": (None, c_void_p, c_int),
     "vm_free": (None, c_void_p),
-    "vm_multiply": (None, c_void_p, c_void_p, c_void_p, c_int64, c_int, c_int, c_int, c_void_p),
+    **dict.fromkeys(("vm_multiply32", "vm_multiply64"), (None, *[c_void_p] * 3, c_int64, *[c_int] * 3, c_void_p)),
 }
 
 

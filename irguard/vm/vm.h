@@ -147,6 +147,11 @@ static inline uint64_t joined(uint32_t low, uint32_t high) { return (uint64_t)hi
 
 static inline bool is_active(const Worker *w, int wave) { return w->active_waves >> wave & 1; }
 
+#define PARTIAL_WAVE "only some lanes of a wave are active"
+#define EACH_ACTIVE_WAVE(first)                                                                         \
+  for (int size = w->launch->wave_size, wave_ = 0, first = 0; wave_ < w->waves; wave_++, first += size) \
+    if (is_active(w, wave_))
+
 /* addresses.c: fills `addresses` and `touching`, and gives the extent that they lie in, if any lane has one. */
 Suspicion locate(Worker *w, const Instruction *it, const Extent **extent);
 

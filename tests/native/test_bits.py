@@ -7,6 +7,8 @@ import pytest
 
 from irguard.kernel import summation
 from irguard.kernel.arrays import BFLOAT16
+from irguard.kernel.minifloats import minifloat
+from irguard.model import target_for
 from tests.emulator.harness import Bench
 from tests.emulator.sources import kernel
 from tests.native.random_programs import THREADS, random_program
@@ -91,17 +93,80 @@ def cases():
     yield f"{vector}fmax.v2f32(<2 x float> %v)", ["i64"], "float"
 
 
+def verdicts_on(body, inputs, result, arrays, attributes="", arch="gfx950"):
+    """Each thread loads its element of each array as `%xN`, and stores `%r`."""
+    lines = ["%first = mul i32 %bid, 256", "%id = add i32 %first, %tid"]
+    for place, type in enumerate(inputs):
+        lines += [f"%p{place} = getelementptr {type}, gptr %in{place}, i32 %id"]
+        lines += [f"%x{place} = load {type}, gptr %p{place}"]
+    lines += [body, f"%to = getelementptr {result}, gptr %out, i32 %id", f"store {result} %r, gptr %to"]
+    parameters = ", ".join([*(f"gptr %in{place}" for place in range(len(inputs))), "gptr %out"])
+    text, bench = kernel(parameters, "\n".join(lines)).replace(") {\n", f") {attributes} {{\n"), Bench(arch)
+    out = np.zeros((len(arrays[0]), 16), np.uint32)
+    return verdicts(bench, bench.launch(text, *arrays, out, grid=len(out) // 256, block=256))
+
+
 @pytest.mark.parametrize("attributes", ["", "denormal_fpenv(float: preservesign)"])
 def test_arithmetic_on_edge_values_and_random_bits(attributes):
     for body, inputs, result in cases():
-        lines = ["%first = mul i32 %bid, 256", "%id = add i32 %first, %tid"]
-        for place, type in enumerate(inputs):
-            lines += [f"%p{place} = at {type} %in{place}, %id", f"%x{place} = load {type}, gptr %p{place}"]
-        lines += [body, f"%to = at {result} %out, %id", f"store {result} %r, gptr %to"]
-        parameters = ", ".join([*(f"gptr %in{place}" for place in range(len(inputs))), "gptr %out"])
-        text, bench = kernel(parameters, "\n".join(lines)).replace(") {\n", f") {attributes} {{\n"), Bench()
-        arrays = [*(operand(type, place) for place, type in enumerate(inputs)), np.zeros(COUNT, DTYPES[result])]
-        assert verdicts(bench, bench.launch(text, *arrays, grid=COUNT // 256, block=256)) == ("", []), body
+        arrays = [operand(type, place) for place, type in enumerate(inputs)]
+        assert verdicts_on(body, inputs, result, arrays, attributes) == ("", []), body
+
+
+def near_each_code(format):
+    """Every number of the format, every tie between two, and the f32 on either side of those."""
+    values = np.unique(format.values[np.isfinite(format.values)])
+    exact = np.concatenate([values, (values[1:] + values[:-1]) / 2, np.array([-0.0, -1e-30, 1e-42], np.float32)])
+    return np.resize([exact, np.nextafter(exact, np.inf), np.nextafter(exact, -np.inf)], COUNT)
+
+
+@pytest.mark.parametrize("arch", ["gfx942", "gfx950"])
+@pytest.mark.parametrize("name", ["fp8", "bf8"])
+def test_conversions_of_bytes(arch, name):
+    x, words = near_each_code(minifloat(name, target_for(arch))), operand("i32", 0)
+    body = f"%r = call i32 @llvm.amdgcn.cvt.pk.{name}.f32(float %x0, float %x1, i32 %x2, i1 true)"
+    narrowing = body, ["float", "float", "i32"], "i32"
+    assert verdicts_on(*narrowing, [x, x[::-1].copy(), words], arch=arch) == ("", [])
+    for wild in (1e6, np.inf, np.nan):
+        assert verdicts_on(*narrowing, [x, np.full_like(x, wild), words], arch=arch)[0]
+    body = f"%r = call <2 x float> @llvm.amdgcn.cvt.pk.f32.{name}(i32 %x0, i1 true)"
+    assert verdicts_on(body, ["i32"], "<2 x float>", [words], arch=arch) == ("", [])
+
+
+def test_conversions_of_fp4_with_scales():
+    x, words = near_each_code(minifloat("fp4", target_for("gfx950"))), operand("i32", 0)
+    scales = np.resize(np.array([1, 1, 1, 0.5, 5, 1e-39, 2e38], np.float32), COUNT)
+    body = "%r = call i32 @llvm.amdgcn.cvt.scalef32.pk.fp4.f32(i32 %x0, float %x1, float %x2, float %x3, i32 2)"
+    arrays = [words, x, np.nan_to_num(operand("float", 0), posinf=np.inf, neginf=-np.inf), scales]
+    assert verdicts_on(body, ["i32", *["float"] * 3], "i32", arrays) == ("", [])
+    for type, suffix in (("float", "f32"), ("half", "f16"), ("bfloat", "bf16")):
+        body = f"%r = call <2 x {type}> @llvm.amdgcn.cvt.scalef32.pk.{suffix}.fp4(i32 %x0, float %x1, i32 1)"
+        assert verdicts_on(body, ["i32", "float"], f"<2 x {type}>", [words[::-1].copy(), operand("float", 1)]) == (
+            "",
+            [],
+        )
+
+
+@pytest.mark.parametrize(("shape", "sums"), [("16x16x128", "<4 x float>"), ("32x32x64", "<16 x float>")])
+@pytest.mark.parametrize("formats", [(0, 0), (4, 4), (1, 4)])
+@pytest.mark.parametrize("scales", ["i32 1, i32 %x3, i32 2, i32 %x4", "i32 0, i32 127, i32 3, i32 %x4"])
+def test_scaled_matrix_products(shape, sums, formats, scales):
+    generator = np.random.default_rng(0)
+    codes = generator.integers(0, 256, (2, 256, 32), np.uint8) & 0xF7  # no NaN
+    arrays = [
+        *codes,
+        generator.standard_normal((256, 16), np.float32),
+        *generator.integers(100, 140, (2, 256, 4), np.uint8),
+    ]
+    operands = f"<8 x i32> %x0, <8 x i32> %x1, {sums} %x2, i32 {formats[0]}, i32 {formats[1]}, {scales}"
+    body = f"%r = call {sums} @llvm.amdgcn.mfma.scale.f32.{shape}.f8f6f4.v8i32.v8i32({operands})"
+    assert verdicts_on(body, ["<8 x i32>", "<8 x i32>", sums, "i32", "i32"], sums, arrays) == ("", [])
+
+
+def test_an_integer_matrix_product():
+    body = "%r = call <4 x i32> @llvm.amdgcn.mfma.i32.16x16x32.i8(i64 %x0, i64 %x1, <4 x i32> %x2, i32 0, i32 0, i32 0)"
+    arrays = np.random.default_rng(0).integers(0, 2**32, (3, 256, 4), np.uint32)
+    assert verdicts_on(body, ["i64", "i64", "<4 x i32>"], "<4 x i32>", list(arrays)) == ("", [])
 
 
 def test_random_divergent_loops_and_branches():
@@ -110,9 +175,10 @@ def test_random_divergent_loops_and_branches():
         assert verdicts(bench, bench.launch(random_program(seed), out, grid=2, block=THREADS)) == ("", []), seed
 
 
-def test_a_matrix_product_has_the_same_bits_with_no_compiler(monkeypatch):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_matrix_product_has_the_same_bits_with_no_compiler(monkeypatch, dtype):
     generator = np.random.default_rng(0)
-    a, b = (generator.standard_normal(shape, np.float32) for shape in ((3, 1, 1, 32, 16), (1, 2, 1, 32, 16)))
+    a, b = (generator.standard_normal(shape, dtype) for shape in ((3, 1, 1, 32, 16), (1, 2, 1, 32, 16)))
     compiled = summation.times_transposed(a, b)
     monkeypatch.setenv("CC", "no-such-compiler")
     assert summation.library() is None and summation.times_transposed(a, b).tobytes() == compiled.tobytes()

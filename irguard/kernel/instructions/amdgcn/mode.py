@@ -6,6 +6,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import EVERYWHERE, Array, waves_of
 from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
+from irguard.kernel.named import Named
 from irguard.model import targets
 
 _MODE, _SCHEDULING_MODE = 1, 26
@@ -19,8 +20,11 @@ def clamps_overflow(context: Context) -> Array:
     return context.registers.get("FP16_OVFL", ~EVERYWHERE)
 
 
-def set_overflow_mode(context: Context, word: Array) -> None:
+def _set_overflow_mode(context: Context, word: Array) -> None:
     context.registers["FP16_OVFL"] = np.where(waves_of(context.active), word & 1 != 0, clamps_overflow(context))
+
+
+set_overflow_mode = Named("set overflow mode", _set_overflow_mode)
 
 
 @instruction("llvm.amdgcn.s.setreg")

@@ -11,7 +11,9 @@ from irguard.kernel.builder import Builder, instruction
 from irguard.kernel.context import Context
 from irguard.kernel.instructions.amdgcn.mode import clamps_overflow
 from irguard.kernel.lanes import fetch_active, lane_ids
+from irguard.kernel.matrix_product import narrow_decoder
 from irguard.kernel.minifloats import E8M0, Minifloat, minifloat
+from irguard.kernel.named import FIXED_PATTERN, Named
 from irguard.kernel.operations import Moves, Value
 from irguard.model import targets
 
@@ -23,7 +25,7 @@ _SCALED_PAIRS = [(narrow, wide) for narrow in (*_BYTE_FORMATS, "fp4") for wide i
 
 def pair(b: Builder, first: Value, second: Value) -> Value:
     type = types.Vector(types.element_of(first.type), 2)
-    return b.compute(concatenate, first, second, type=type, flow=Moves((0, 1)))
+    return b.compute(Named(FIXED_PATTERN, concatenate), first, second, type=type, flow=Moves((0, 1)))
 
 
 def _power_of_two(scale: Array) -> Array:
@@ -31,27 +33,24 @@ def _power_of_two(scale: Array) -> Array:
     return E8M0.unpack((unsigned(scale) >> 23).astype(np.uint8))
 
 
-def _encode(b: Builder, format: Minifloat, values: Value) -> Value:
-    """A byte for each value."""
+def _encode(b: Builder, format: Minifloat, values: Value, *scale: Value) -> Value:
+    """A byte for each value, divided by the scale if there is one."""
 
-    def encode(context: Context, x: Array) -> Array:
+    def encode(context: Context, x: Array, *scale: Array) -> Array:
+        if scale:
+            x = x.astype(np.float64) / _power_of_two(*scale)  # where a finite value stays finite
         if format.bits < 8 and (np.isnan(x) & context.active).any():
             context.unsupported("it converts a NaN to a format that has none")
         if (clamping := clamps_overflow(context)).any():
             x = np.where(clamping, format.clamp(x), x)
         return format.encode(x)
 
-    return b.compute(encode, values, type=types.with_element(values.type, types.I8), contextual=True)
+    type = types.with_element(values.type, types.I8)
+    return b.compute(Named("to minifloat", encode, format), values, *scale, type=type, contextual=True)
 
 
-def _divided(b: Builder, values: Value, scale: Value) -> Value:
-    """In float64, where a finite value stays finite."""
-    wide = types.with_element(values.type, types.F64)
-    return b.compute(lambda x, scale: x.astype(np.float64) / _power_of_two(scale), values, scale, type=wide)
-
-
-def _pack(b: Builder, format: Minifloat, values: Value, old: Value, place: int) -> Value:
-    """`old` with two values encoded in the pair of fields at `place`."""
+def _pack(b: Builder, format: Minifloat, codes: Value, old: Value, place: int) -> Value:
+    """`old` with two codes in the pair of fields at `place`."""
     start, field = 2 * format.bits * place, 2**format.bits - 1
     kept = 0xFFFFFFFF ^ (4**format.bits - 1) << start
 
@@ -60,8 +59,8 @@ def _pack(b: Builder, format: Minifloat, values: Value, old: Value, place: int) 
         both = codes[..., :1] | (codes[..., 1:] << format.bits)
         return np.asarray((old & kept) | (both << start))
 
-    codes = _encode(b, format, values)
-    word = b.compute(insert, codes, b.bitcast(old, types.I32), type=types.I32, flow=Moves((0, 1)))
+    function = Named("insert two fields", insert, (start, format.bits))
+    word = b.compute(function, codes, b.bitcast(old, types.I32), type=types.I32, flow=Moves((0, 1)))
     return b.bitcast(word, b.type)
 
 
@@ -70,19 +69,19 @@ def _unpack(b: Builder, format: Minifloat, word: Value, place: int) -> Value:
     count = types.count_of(b.type)
     size = count * format.bits // 8
     octets = b.compute(
-        lambda x: reinterpret(x, np.uint8)[..., size * place : size * (place + 1)],
+        Named(FIXED_PATTERN, lambda x: reinterpret(x, np.uint8)[..., size * place : size * (place + 1)]),
         word,
         type=types.Vector(types.I8, size),
         flow=Moves(),
     )
-    return b.compute(format.unpack, octets, type=types.with_element(b.type, types.F32))
+    return b.compute(narrow_decoder(format), octets, type=types.with_element(b.type, types.F32))
 
 
 @instruction(*(f"llvm.amdgcn.cvt.pk.{narrow}.f32" for narrow in _BYTE_FORMATS))
 def narrow(b: Builder) -> Value:
     b.require(_WITH_FP8)
     format = minifloat(b.stem.split(".")[-2], b.target)
-    return _pack(b, format, pair(b, *b.args[:2]), b.args[2], b.immediate(3))
+    return _pack(b, format, _encode(b, format, pair(b, *b.args[:2])), b.args[2], b.immediate(3))
 
 
 @instruction(*(f"llvm.amdgcn.cvt.{packed}f32.{narrow}" for packed in ("", "pk.") for narrow in _BYTE_FORMATS))
@@ -95,8 +94,9 @@ def widen(b: Builder) -> Value:
 def narrow_scaled(b: Builder) -> Value:
     b.require(targets.CDNA4)
     old, *sources, scale, _ = b.args
-    scaled = _divided(b, pair(b, *sources) if len(sources) == 2 else sources[0], scale)
-    return _pack(b, minifloat(b.stem.split(".")[-2], b.target), scaled, old, b.immediate(len(b.args) - 1))
+    format = minifloat(b.stem.split(".")[-2], b.target)
+    codes = _encode(b, format, pair(b, *sources) if len(sources) == 2 else sources[0], scale)
+    return _pack(b, format, codes, old, b.immediate(len(b.args) - 1))
 
 
 @instruction(
@@ -107,14 +107,14 @@ def widen_scaled(b: Builder) -> Value:
     b.require(targets.CDNA4)
     values = _unpack(b, minifloat(b.stem.split(".")[-1], b.target), b.args[0], b.immediate(2))
     dtype = dtype_of(b.type)
-    return b.compute(lambda x, scale: (x * _power_of_two(scale)).astype(dtype), values, b.args[1])
+    return b.compute(Named("scale", lambda x, scale: (x * _power_of_two(scale)).astype(dtype)), values, b.args[1])
 
 
 @instruction(*(f"llvm.amdgcn.cvt.scalef32.pk8.{narrow}.{wide}" for narrow, wide in _SCALED_PAIRS))
 def narrow_eight(b: Builder) -> Value:
     b.require(targets.GFX1250)
     format = minifloat(b.stem.split(".")[-2], b.target)
-    codes = _encode(b, format, _divided(b, *b.args))
+    codes = _encode(b, format, *b.args)
     if format.bits == 4:
         nibbles = types.Vector(types.I8, 4)
         codes = b.compute(lambda x: x[..., ::2] & 15 | x[..., 1::2] << 4, codes, type=nibbles, flow=Moves())
