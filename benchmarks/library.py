@@ -3,14 +3,14 @@
 python -m benchmarks.library floor FOLDER tests/ops tests/modules     # emulated, against their compiles and torch
 python -m benchmarks.library pinned FOLDER tests/ops tests/modules    # `check`: cold, after a comment, after a move
 
-The library's needs, and Triton, must be installed. Times are CPU seconds of all processes.
+The library's needs, and Triton, must be installed.
+`floor` counts CPU seconds. `pinned` reads the clock, with one job at a time.
 """
 
 import argparse
 import json
 import os
 import random
-import resource
 import shutil
 import subprocess
 import sys
@@ -73,21 +73,15 @@ def _check(
     title: str, root: Path, cache: str, cold: float | None = None, expected: Mapping[str, str] | None = None
 ) -> tuple[float, dict[str, str]]:
     """There are no goldens, so an entry that lowers is `missing`."""
-    before, start = _used_by_children(), time.perf_counter()
-    report = _run(root, ["-m", "irguard", "check", "--json"], IRGUARD_CACHE_DIR=cache)
-    seconds = _used_by_children() - before
+    start = time.perf_counter()
+    report = _run(root, ["-m", "irguard", "check", "--json", "-j1"], IRGUARD_CACHE_DIR=cache)
+    seconds = time.perf_counter() - start
     statuses = {entry["id"]: entry["status"] for entry in json.loads(report)["entries"]}
     if statuses != (expected or statuses):
         sys.exit(f"{title}, `check` gives other results:\n{report}")
-    print(
-        f"{title}: {seconds:.1f} s of CPU, {seconds / (cold or seconds):.3f} of the cold time; "
-        f"{time.perf_counter() - start:.1f} s on the clock; {[*statuses.values()].count('missing')} entries lowered"
-    )
+    lowered = [*statuses.values()].count("missing")
+    print(f"{title}: {seconds:.1f} s, {seconds / (cold or seconds):.3f} of the cold time; {lowered} entries lowered")
     return seconds, statuses
-
-
-def _used_by_children() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 if __name__ == "__main__":
