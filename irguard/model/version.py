@@ -1,3 +1,3 @@
 """The release. A checkout that was never installed has no metadata that would say."""
 
-VERSION = "0.1.0"
+VERSION = "0.3.0"
