@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import gc
 import importlib
 import os
@@ -19,8 +20,10 @@ from irguard.project import matrix
 from irguard.project.project import Project
 from irguard.project.selection import Selection, parse_shard
 from irguard.render import progress, show
-from irguard.render.output import require_writable, write_output
+from irguard.render.output import FORMATS
 from irguard.render.results import as_json, as_text
+from irguard.render.run.files import ReportFiles
+from irguard.render.run.of_outcome import report_of
 from irguard.render.text import printable_lines
 from irguard.settings.search import DEFAULT_SECONDS
 from irguard.settings.waivers import UNJUDGED
@@ -42,6 +45,11 @@ _PACKAGES = ("diff", "bench", "tune")
 _MERGED = ("check", "run", "explore")
 """Those whose shards `merge` can judge. Each has the functions `each_entry` and `conclude`."""
 _DEVICES = ("auto", *devices.KINDS)
+_FILES = {
+    **dict.fromkeys(("run", "explore", "merge"), tuple(FORMATS)),
+    **dict.fromkeys(("check", "bless"), ("html", "sarif", "json-file")),
+    "diff": ("sarif",),
+}
 # A large matrix is many objects and no cycles, and Python's default would collect for longer than it works.
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
 
@@ -82,7 +90,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
 
         # Bars need Rich, which may be the very thing that is missing.
         return doctor.main(args.project, args.flavor, progress.Lines(), as_json=args.json)
-    require_writable(args.sarif, "--sarif")
+    ReportFiles.asked_by(args, Path()).require_writable(args.shard_file, *getattr(args, "files", ()))
     if args.command == "merge":
         return _merge(args, shown)
     resolved = settings.load(args.project)
@@ -102,7 +110,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
         if args.command == "show":
             return _show(project, selection, args)
         outcome = (_of_a_part if args.command in _MERGED else _outcome)(project, selection, args)
-    return _report(outcome, resolved, args)
+    return _report(outcome, selection.flags, resolved, args)
 
 
 def _open(resolved: settings.Settings, args: argparse.Namespace, shown: Progress) -> Project:
@@ -110,29 +118,42 @@ def _open(resolved: settings.Settings, args: argparse.Namespace, shown: Progress
     return Project(resolved, shown, jobs=args.jobs, cache=CacheUse.NONE if args.no_cache else cache)
 
 
-def _report(outcome: Outcome, resolved: settings.Settings, args: argparse.Namespace) -> int:
-    root = resolved.root
+def _report(outcome: Outcome, flags: str, resolved: settings.Settings, args: argparse.Namespace) -> int:
+    """`flags` are those that selected the entries."""
+    root, refusal, files = resolved.root, _refusal(outcome, resolved, args), ReportFiles.asked_by(args, Path())
+    report = functools.cache(lambda: report_of(outcome, root, flags, refusal))
+    shown = outcome
     if args.coverage:
         from irguard.render import coverage
 
         if outcome.coverage is None:
-            raise CannotStart("these shards have no coverage; only `irguard run` on the emulator measures it")
-        coverage.write(outcome.coverage, root, args.coverage)
-        outcome = dataclasses.replace(outcome, notes=(*outcome.notes, *coverage.lines(outcome.coverage, root)))
-    print((as_json if args.json else as_text)(outcome, root), flush=True)
-    if args.sarif:
-        from irguard.render import sarif
+            raise CannotStart("these shards have no coverage; only `run` and `explore` on the emulator measure it")
+        shown = dataclasses.replace(outcome, notes=(*outcome.notes, *coverage.lines(outcome.coverage, root)))
+    if not args.json:
+        print(as_text(shown, root), flush=True)
+    elif outcome.command in _FILES:
+        from irguard.render.run import document
 
-        write_output(args.sarif, "--sarif", sarif.of_outcome(outcome, root))
+        print(document.render(report()), flush=True)
+    else:
+        print(as_json(outcome, root), flush=True)
+    if files.paths:
+        files.write(report())
     if outcome.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
-    if args.shard_file:
-        return int(outcome.failed)  # `merge` asks whether any shard ran anything
-    if resolved.tests.paths and all(it.status is Status.NOT_RUN and not it.change for it in outcome.results):
-        raise CannotStart("nothing was checked: no selected test ran to its end and launched a kernel")
-    if outcome.command in ("run", "explore") and outcome.ran_nothing:
-        raise CannotStart("nothing was run: no selected entry builds for this device")
+    if refusal:
+        raise CannotStart(refusal)
     return int(outcome.failed)
+
+
+def _refusal(outcome: Outcome, resolved: settings.Settings, args: argparse.Namespace) -> str | None:
+    if args.shard_file:
+        return None  # `merge` asks whether any shard ran anything
+    if resolved.tests.paths and all(it.status is Status.NOT_RUN and not it.change for it in outcome.results):
+        return "nothing was checked: no selected test ran to its end and launched a kernel"
+    if outcome.command in ("run", "explore") and outcome.ran_nothing:
+        return "nothing was run: no selected entry builds for this device"
+    return None
 
 
 def _merge(args: argparse.Namespace, shown: Progress) -> int:
@@ -141,10 +162,13 @@ def _merge(args: argparse.Namespace, shown: Progress) -> int:
     resolved = settings.load_or_default(args.project)
     shards = merge.read_shards(args.files, resolved.root)
     if tests := [shard.tests for shard in shards if shard.tests]:
-        return merge.report_tests(merge.of_tests(tests, resolved), args)
+        return merge.report_tests(
+            merge.of_tests(tests, resolved), ReportFiles.asked_by(args, Path()), as_json=args.json
+        )
+    runs = [shard.entries for shard in shards if shard.entries]
     with _open(resolved := settings.load(args.project), args, shown) as project:
-        outcome = merge.of_entries(project, [shard.entries for shard in shards if shard.entries])
-    return _report(outcome, resolved, args)
+        outcome = merge.of_entries(project, runs)
+    return _report(outcome, runs[0].selection.flags, resolved, args)
 
 
 def _show(project: Project, selection: Selection, args: argparse.Namespace) -> int:
@@ -203,20 +227,18 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, text in _COMMANDS.items()}
     for name in commands.keys() & argv[:1]:
         _add_common_arguments(command := commands[name])
-        command.set_defaults(sarif=None, coverage=None, shard_file=None)
-        if name in ("check", "run", "bless", "diff", "explore"):
-            command.add_argument("--sarif", type=Path, metavar="FILE", help="also write what it finds as SARIF")
+        command.set_defaults(coverage=None, shard_file=None)
         if name in _MERGED:
             command.add_argument("--shard-file", type=Path, metavar="FILE", help="also write this, for `irguard merge`")
     about = "judge the shards of a CI matrix as one run, from the files that --shard-file wrote"
     commands["merge"] = merge = subparsers.add_parser("merge", help=about, description=about)
     merge.add_argument("files", type=Path, nargs="+", metavar="FILE", help="one for each shard")
-    merge.add_argument("--sarif", type=Path, metavar="FILE", help="also write what they found as SARIF")
     merge.set_defaults(shard_file=None)
     _add_running_arguments(merge)
     commands["bless"].add_argument("--write", action="store_true", help="write the goldens")
-    for name in ("run", "merge"):
-        commands[name].add_argument("--coverage", type=Path, metavar="FILE", help="write the lines that ran, as LCOV")
+    for name, formats in _FILES.items():
+        for each in formats:
+            commands[name].add_argument(f"--{each}", type=Path, metavar="FILE", help=FORMATS[each])
     commands["explore"].add_argument(
         "--seconds",
         type=_positive,

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from irguard import settings
+from irguard.render.output import FORMATS
+from irguard.render.run.files import ReportFiles
 from irguard.settings import existing_tests
 
 
@@ -13,6 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--autotune", choices=existing_tests.AUTOTUNE, help="all: run again for each autotune config")
     parser.add_argument("--setup", metavar="FILE", help="a file, module or module:function to run first")
     parser.add_argument("--waive", action="store_true", help="add a waiver to pyproject.toml for each finding")
+    for name, text in FORMATS.items():
+        parser.add_argument(f"--{name}", type=Path, metavar="FILE", help=text)
     parser.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT is a module, as for python -m")
     parser.add_argument("program", nargs=argparse.PARSER, metavar="SCRIPT", help="with its own arguments")
 
@@ -21,4 +25,6 @@ def main(args: argparse.Namespace) -> int:
     from irguard.subjects.script import run_script  # imports torch, which no other command does
 
     project = settings.load_or_default(Path()).overridden(budget=args.budget, autotune=args.autotune, setup=args.setup)
-    return run_script(args.program, args.is_module, args.arch, project, args.waive)
+    files = ReportFiles.asked_by(args, Path.cwd())
+    files.require_writable(Path(args.program[0]))
+    return run_script(args.program, args.is_module, args.arch, project, args.waive, files)

@@ -8,6 +8,7 @@ from irguard import devices
 from irguard.goldens.lowered import Lowered
 from irguard.jobs.subject import Explore
 from irguard.model import Entry, EntryId, Finding, Fingerprint, Outcome, Result, Skip, Status
+from irguard.model.coverage import Coverage
 from irguard.model.grouping import group_by_key
 from irguard.project import matrix as matrices
 from irguard.project import unchecked
@@ -50,11 +51,12 @@ def each_entry(project: Project, matrix: Matrix, seconds: int, seed: int) -> Run
             early = early_result(entry, known_bad[entry.id], None, "explore") if entry.id in known_bad else None
             results.append(early or Result(entry.id, Status.NOT_RUN, device=_CARD.kind.name))
     notes = (*project.all_notes(), f"seed {seed}")
-    return RunPart("explore", f" --seconds {seconds} --seed {seed}", tuple(results), notes)
+    reached = Coverage.of(it.coverage for it in explored.values() if isinstance(it, Explored))
+    return RunPart("explore", f" --seconds {seconds} --seed {seed}", tuple(results), notes, coverage=reached)
 
 
 def conclude(project: Project, matrix: Matrix, part: RunPart) -> Outcome:
-    return Outcome("explore", part.results, first_notes(project, matrix, part))
+    return Outcome("explore", part.results, first_notes(project, matrix, part), part.coverage)
 
 
 def _can_explore(entry: Entry) -> bool:

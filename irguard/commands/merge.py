@@ -1,6 +1,5 @@
 """`irguard merge`: judges the shards of a CI matrix as one run."""
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,9 @@ from irguard.project.parts import RunPart
 from irguard.project.project import Project
 from irguard.pytest_runs.conclusion import Conclusion
 from irguard.pytest_runs.record import PytestRun
-from irguard.render import coverage
+from irguard.pytest_runs.reporting import report_of
+from irguard.render.run import document
+from irguard.render.run.files import ReportFiles
 from irguard.settings import Settings
 from irguard.shards import file, matching
 from irguard.shards.checkout import Checkout
@@ -41,7 +42,7 @@ def of_entries(project: Project, runs: Sequence[CommandRun]) -> Outcome:
 
 
 def of_tests(runs: Sequence[PytestRun], settings: Settings) -> Conclusion:
-    whole = PytestRun(runs[0].arch, runs[0].command, runs[0].rerun, may_check_more=False)
+    whole = PytestRun(runs[0].arch, runs[0].command, runs[0].rerun, may_check_more=False, selection=runs[0].selection)
     for each in runs:
         whole.add(each)
     matching.require_each_once(whole.ids.selected, (test for each in runs for test in each.finished), "test")
@@ -49,9 +50,9 @@ def of_tests(runs: Sequence[PytestRun], settings: Settings) -> Conclusion:
     return Conclusion(whole, settings, failed_shards=failed)
 
 
-def report_tests(conclusion: Conclusion, args: argparse.Namespace) -> int:
-    if args.coverage:
-        coverage.write(conclusion.coverage, conclusion.settings.root, args.coverage)
-    for line, _ in conclusion.lines(is_verbose=False, has_coverage=bool(args.coverage)):
-        print(line, flush=True)
+def report_tests(conclusion: Conclusion, files: ReportFiles, *, as_json: bool) -> int:
+    report = report_of(conclusion)
+    lines = conclusion.lines(is_verbose=False, has_coverage="coverage" in files.paths)
+    print(document.render(report) if as_json else "\n".join(line for line, _ in lines), flush=True)
+    files.write(report)
     return int(conclusion.fails)

@@ -9,9 +9,9 @@ import torch
 from irguard.card.sink import Sink
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
+from irguard.devices.autotune_notes import with_tuning
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
-from irguard.frontends.session import with_tuning
 from irguard.model import Finding, LaunchError, Region, Target, Unsupported
 from irguard.settings.waivers import sift
 

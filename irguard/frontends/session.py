@@ -6,7 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from irguard import frontends
 from irguard.frontends.imports import when_imported
 from irguard.frontends.protocol import Capture
 from irguard.frontends.tuning import Tuning
-from irguard.model import Call, Finding, Program
+from irguard.model import Call, Program
 from irguard.store import DiskStore
 
 
@@ -134,9 +134,3 @@ def changed_environment(hidden: Iterable[str], **forced: str) -> Iterator[None]:
         for name in forced:
             os.environ.pop(name, None)
         os.environ.update(saved)
-
-
-def with_tuning(finding: Finding) -> Finding:
-    """Names the autotune configs that are in force, unless the message does."""
-    configs = active.tuning.describe() if active else ""
-    return finding if configs in finding.message else replace(finding, message=f"{finding.message}\n{configs}")

@@ -36,6 +36,14 @@ class Autotuner:
         yield from (f"`{self.kernel}` has {key}={list(names)}" for key, names in self.lists.items() if names)
 
 
+@dataclass(frozen=True)
+class Turn:
+    """The config that an autotuner has taken."""
+
+    tuner: Autotuner
+    position: int
+
+
 def as_text(value: Any) -> str:
     """A constant's value, with no address in it."""
     value = getattr(value, "value", value)
@@ -135,7 +143,9 @@ class Tuning:
         self._round = 0
         self._only_round: int | None = None
         self._rounds = {False: 1, True: 1}
-        self._taken: dict[str, None] = {}
+        self.taken: dict[str, Turn] = {}
+        """In this round, by their descriptions."""
+        self._tuned_kernels: set[str] = set()
         self.met: dict[str, Autotuner] = {}
         """The autotuners that have launched, each once."""
         self.skipped: dict[str, None] = {}
@@ -161,20 +171,23 @@ class Tuning:
     def stay_in(self, round: int) -> None:
         """For a trial: from now on there is only this round, for every front end."""
         self._only_round, self._rounds = round, {False: 1, True: 1}
-        self._taken.clear()
+        self.taken.clear()
         self.kept_choices.forget()
 
     def note(self, tuner: Autotuner) -> None:
-        self.met[repr(tuner.hashed)] = tuner
+        self.met[repr(tuner.hashed)] = tuner  # kernels with the same configs share a key
+        if len(tuner.configs) > 1:
+            self._tuned_kernels.add(tuner.kernel)
 
     def take_tuned_kernels(self) -> set[str]:
         """The names of those with several configs that have launched since the last call."""
-        names = {tuner.kernel for tuner in self.met.values() if len(tuner.configs) > 1}
+        names, self._tuned_kernels = self._tuned_kernels, set()
         self.met.clear()
         return names
 
     def forget(self) -> None:
         self.met.clear()
+        self._tuned_kernels.clear()
         self.skipped.clear()
 
     def rounds(self, further: bool = True) -> Iterator[int]:
@@ -187,12 +200,12 @@ class Tuning:
             for self.is_further in (False, True) if further else (False,):
                 self._round = int(self.is_further)  # every first config has had its turn by then
                 while self._round < self._rounds[self.is_further]:
-                    self._taken.clear()
+                    self.taken.clear()
                     if self.is_further or not self.is_hashed:  # in the main rounds it would move a hash
                         self.kept_choices.forget()
                     yield count
                     self._round, count = self._round + 1, count + 1
-            self._taken.clear()
+            self.taken.clear()
             for (kernel, configs), waiting in self._waiting.items():
                 if waiting and further:
                     missed = f"{len(waiting)} of the {configs} autotune configs of `{kernel}` never ran"
@@ -227,7 +240,7 @@ class Tuning:
         def take(position: int) -> str:
             settings = described(configs[position])
             name = f"autotune config {position + 1} of {len(configs)} of `{tuner.kernel}` ({settings})"
-            self._taken[name] = None
+            self.taken[name] = Turn(tuner, position)
             return name
 
         order = self.order(len(configs), tuner.frontend)
@@ -240,7 +253,7 @@ class Tuning:
                 except Exception as error:
                     if refusal(error) is None:
                         raise
-                self._taken.pop(name, None)
+                self.taken.pop(name, None)
         for position in order[:-1]:
             name = take(position)
             try:
@@ -248,15 +261,15 @@ class Tuning:
             except Exception as error:
                 if (cause := refusal(error)) is None:
                     raise
-                self._taken.pop(name, None)
+                self.taken.pop(name, None)
                 self.skipped[f"{name} is never chosen: {cause}"] = None
         take(order[-1])
         return run(order[-1], True)
 
-    def remark(self, fact: str) -> None:
+    def remark(self, tuner: Autotuner, fact: str) -> None:
         """Add to what `describe` says of this round."""
-        self._taken[fact] = None
+        self.taken[fact] = Turn(tuner, 0)
 
     def describe(self) -> str:
         """A line for each config taken in this round."""
-        return "\n".join(f"with {config}" for config in self._taken)
+        return "\n".join(f"with {config}" for config in self.taken)

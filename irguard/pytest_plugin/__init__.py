@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from irguard.model import CannotStart
+from irguard.render.output import FORMATS
 from irguard.settings import asks_for_a_gate, existing_tests
 from irguard.settings.search import DEFAULT_SECONDS
 from irguard.subjects import PINNED
@@ -32,7 +33,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--irguard-setup", metavar="FILE", help="a file, module or module:function to run before conftest.py"
     )
-    group.addoption("--irguard-coverage", type=Path, metavar="FILE", help="write the kernel lines that ran, as LCOV")
+    for name, text in FORMATS.items():
+        group.addoption(f"--irguard-{name}", type=Path, metavar="FILE", help=text)
     group.addoption("--irguard-shard", metavar="I/N", help="run the I-th of N parts of the emulated tests")
     group.addoption("--irguard-shard-file", type=Path, metavar="FILE", help="write this, for `irguard merge`")
     group.addoption("--irguard-reach", action="store_true", help="list the tensor sizes at which offsets wrap")
@@ -61,6 +63,12 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         raise pytest.UsageError(
             "irguard: only emulated tests have shards; add --irguard-emulate gfx950, "
             "or divide the gate with `irguard check --shard` and `irguard run --shard`"
+        )
+    files = [name for name in FORMATS if getattr(given, f"irguard_{name.replace('-', '_')}")]
+    if not is_asked and files and files != ["coverage"]:
+        raise pytest.UsageError(
+            f"irguard: --irguard-{files[0]} is for emulated tests; add --irguard-emulate gfx950, "
+            f"or use `irguard run --{files[0]}`"
         )
     steers_search = given.irguard_explore_seconds is not None or given.irguard_seed is not None
     if steers_search and not (given.irguard_explore or given.irguard_trial is not None):

@@ -9,6 +9,7 @@ import pytest
 
 from irguard.devices.emulator import Emulator
 from irguard.explore.search import defect_of
+from irguard.model.coverage import Coverage
 from irguard.settings.search import SearchSettings
 from irguard.subjects.tests.search.function import FunctionSearch, SearchResult, TrialName
 from irguard.subjects.tests.search.parameters import by_function
@@ -66,6 +67,7 @@ class Exploring:
             log.findings += [finding for finding in found.findings if defect_of(finding) not in own]
             log.waived |= found.waived
             log.searched = found.searched
+            log.coverage = Coverage.of([log.coverage, found.coverage])
         has_passed = call.excinfo is None and log.launches and not log.too_large
         if item in self._unsearched and (has_passed or self._only):
             failed = self._unsearched[item]

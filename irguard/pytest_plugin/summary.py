@@ -80,7 +80,7 @@ class Summary:
         if self._is_worker:
             vars(config)["workeroutput"]["irguard"] = pickle.dumps((run, self._places))
         elif _runs_tests(config):
-            run.is_narrowed = _is_narrowed(session)
+            run.is_narrowed, run.selection = _is_narrowed(session), _selection(config)
             if self._files.shard and run.ids.selected and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
                 session.exitstatus = pytest.ExitCode.OK  # there are more shards than tests
             run.status = int(session.exitstatus)
@@ -99,7 +99,7 @@ class Summary:
 
     def _conclude(self, conclusion: Conclusion, config: pytest.Config) -> Iterator[SummaryLine]:
         """Also writes the files that the options ask for."""
-        is_waiving, has_coverage = config.option.irguard_waive, self._files.lcov is not None
+        is_waiving, has_coverage = config.option.irguard_waive, "coverage" in self._files.reports.paths
         yield from conclusion.lines(
             is_verbose=config.option.verbose > 0, has_coverage=has_coverage, is_waiving=is_waiving
         )
@@ -108,17 +108,22 @@ class Summary:
                 yield "\n".join(emulated_runs.waive(conclusion.to_waive, self._settings.root)), False
         except CannotStart as error:
             yield printable(f"irguard: {error}"), True
-        for what, write in self._files.writers(conclusion):
-            try:
-                write()
-            except CannotStart as error:
-                print(f"\nirguard: {error}", file=sys.stderr)
-                yield f"{what} was not written, so this run fails", True
+        for unwritten in self._files.try_to_write(conclusion):
+            print(f"\nirguard: {printable(str(unwritten))}", file=sys.stderr)
+            yield "a file that was asked for was not written, so this run fails", True
 
 
 def _runs_tests(config: pytest.Config) -> bool:
     listings = ("collectonly", "showfixtures", "show_fixtures_per_test", "setuponly", "setupplan")
     return not any(config.getoption(listing, False) for listing in listings)
+
+
+def _selection(config: pytest.Config) -> tuple[str, ...]:
+    words = [*config.args] if config.args_source is pytest.Config.ArgsSource.ARGS else []
+    for option, expression in (("-k", config.option.keyword), ("-m", config.option.markexpr)):
+        if expression:
+            words += [option, expression]
+    return tuple(words)
 
 
 def _is_narrowed(session: pytest.Session) -> bool:

@@ -31,6 +31,8 @@ class PytestRun:
     """The program and the arguments that run all shards' tests."""
     may_check_more: bool
     """It has a larger budget than the project's, or HIP, so a test can pass that other runs cannot check."""
+    selection: tuple[str, ...] = ()
+    """The paths, `-k` and `-m` among its arguments."""
     is_narrowed: bool = False
     """Its arguments left tests out, or it was cut short."""
     ids: CollectedIds = field(default_factory=CollectedIds)

@@ -1,8 +1,10 @@
-"""Coverage for the terminal, and as LCOV."""
+"""Coverage for the terminal, and as JSON and LCOV."""
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from irguard.files import shown, write_all_atomically
 from irguard.model import CannotStart
@@ -10,22 +12,53 @@ from irguard.model.coverage import Coverage
 from irguard.render.text import printable
 
 
-def lines(coverage: Coverage, root: Path) -> Iterator[str]:
+@dataclass(frozen=True)
+class FileCoverage:
+    path: str
+    hits: dict[int, bool]
+    branches: dict[tuple[int, int], bool]
+
+    @property
+    def reached(self) -> list[int]:
+        return [line for line, is_hit in self.hits.items() if is_hit]
+
+    @property
+    def missed(self) -> list[int]:
+        return [line for line, is_hit in self.hits.items() if not is_hit]
+
+    @property
+    def one_way(self) -> list[int]:
+        return sorted({line for (line, _), is_hit in self.branches.items() if not is_hit} - {*self.missed})
+
+    @property
+    def gaps(self) -> str:
+        gaps = [f"no lane reached {_ranges(self.missed, [*self.hits])}"] if self.missed else []
+        gaps += [f"a branch went only one way at {', '.join(map(str, self.one_way))}"] if self.one_way else []
+        return "; ".join(gaps)
+
+
+def totals(coverage: Coverage) -> str:
     reached, ways = sum(coverage.lines.values()), sum(coverage.branches.values())
-    yield f"coverage: {reached} of {len(coverage.lines)} kernel lines, {ways} of {len(coverage.branches)} branches"
-    for file, hits, branches in _by_file(coverage):
-        missed = [line for line, is_hit in hits.items() if not is_hit]
-        one_way = sorted({line for (line, _), is_hit in branches.items() if not is_hit and line not in missed})
-        gaps = [f"no lane reached {_ranges(missed, [*hits])}"] if missed else []
-        gaps += [f"a branch went only one way at {', '.join(map(str, one_way))}"] if one_way else []
-        if gaps:
-            yield printable(f"  {shown(file, root)}: {'; '.join(gaps)}")
+    return f"{reached} of {len(coverage.lines)} kernel lines, {ways} of {len(coverage.branches)} branches"
+
+
+def lines(coverage: Coverage, root: Path) -> Iterator[str]:
+    yield f"coverage: {totals(coverage)}"
+    yield from (printable(f"  {shown(file.path, root)}: {file.gaps}") for file in by_file(coverage) if file.gaps)
+
+
+def as_data(coverage: Coverage, root: Path) -> list[dict[str, Any]]:
+    return [
+        {"file": shown(file.path, root), "reached": file.reached, "missed": file.missed, "one_way": file.one_way}
+        for file in by_file(coverage)
+    ]
 
 
 def as_lcov(coverage: Coverage, root: Path) -> str:
     records = []
-    for file, hits, branches in _by_file(coverage):
-        records.append(f"SF:{printable(shown(file, root))}")
+    for file in by_file(coverage):
+        hits, branches = file.hits, file.branches
+        records.append(f"SF:{printable(shown(file.path, root))}")
         for (line, way), is_hit in branches.items():
             records.append(f"BRDA:{line},0,{way},{int(is_hit) if hits[line] else '-'}")
         records += [f"BRF:{len(branches)}", f"BRH:{sum(branches.values())}"]
@@ -41,12 +74,12 @@ def write(coverage: Coverage, root: Path, path: Path) -> None:
         raise CannotStart(f"cannot write the coverage to {path}: {error}") from error
 
 
-def _by_file(coverage: Coverage) -> Iterator[tuple[str, dict[int, bool], dict[tuple[int, int], bool]]]:
+def by_file(coverage: Coverage) -> Iterator[FileCoverage]:
     for file, frames in itertools.groupby(sorted(coverage.lines), key=lambda frame: frame.file):
         branches = {
             (at.line, way): is_hit for (at, way), is_hit in sorted(coverage.branches.items()) if at.file == file
         }
-        yield file, {frame.line: coverage.lines[frame] for frame in frames}, branches
+        yield FileCoverage(file, {frame.line: coverage.lines[frame] for frame in frames}, branches)
 
 
 def _ranges(missed: Sequence[int], compiled: Sequence[int]) -> str:

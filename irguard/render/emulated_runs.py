@@ -5,45 +5,48 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from irguard.devices.run_log import Ending, RunLog, site
+from irguard.devices.run_log import Ending, RunLog
 from irguard.model import Finding
 from irguard.model.grouping import group_by_key
 from irguard.model.reach import narrowest
 from irguard.render import findings, reach
+from irguard.render.causes import Cause, among, by_cause
 from irguard.render.text import and_more, printable
 from irguard.settings import sites, waivers
 from irguard.settings.waivers import Waiver
 
 MADE_UP = "times and memory figures on the emulated card are made up"
 _SHOWN_TESTS = 10
+_TESTS_UNDER_A_FINDING = 3
 _SHOWN_KERNELS = 5
 
 
-def describe(finding: Finding, root: Path) -> str:
-    return "\n".join([finding.kind.value, *(f"  {line}" for line in findings.lines(finding, root))])
+def describe(found: Iterable[Finding], root: Path) -> str:
+    return "\n".join(_describe(cause, root) for cause in among(found))
 
 
 def of_tests(tests: Mapping[str, tuple[RunLog, Ending]], accepting: Iterable[Waiver], root: Path) -> Iterator[str]:
     """`accepting` are the waivers of the tests that were not checked."""
-    defects: dict[object, tuple[Finding, list[str]]] = {}
     causes: dict[str, list[str]] = {}
     for test, (log, ending) in sorted(tests.items()):
-        for finding in log.findings:
-            defects.setdefault(site(finding), (finding, []))[1].append(test)
         if ending is Ending.NEEDS_HIP:
             causes.setdefault(f"needs HIP: {log.needs_hip}", []).append(test)
         elif ending is Ending.UNSUPPORTED and not log.findings:
             causes.setdefault(f"unsupported: {log.unanswered}", []).append(test)
-    for finding, met_by in defects.values():
-        yield f"{describe(finding, root)}\n{_met_by(met_by)}\n"
+    for each in by_cause((finding, test) for test, (log, _) in sorted(tests.items()) for finding in log.findings):
+        yield f"{_describe(each, root)}\n{_met_by(each.met_by)}\n"
     for cause, met_by in causes.items():
         yield f"{printable(cause)}\n{_met_by(met_by)}\n"
     too_large = [f"{test}: {log.too_large}" for test, (log, end) in tests.items() if end is Ending.TOO_LARGE]
     if too_large:
         yield f"too large (--irguard-budget SECONDS allows more)\n{_listed(sorted(too_large), '  ')}\n"
-    yield from of_launches([*(log for log, _ in tests.values()), RunLog(waived=set(accepting))], "--irguard-autotune")
-    counts = collections.Counter(ending for _, ending in tests.values())
-    yield ", ".join(f"{counts[ending]} {ending.value}" for ending in Ending if counts[ending]) or "no test ran"
+    yield from of_launches((log for log, _ in tests.values()), "--irguard-autotune", accepting)
+    yield counts(tests)
+
+
+def counts(tests: Mapping[str, tuple[RunLog, Ending]]) -> str:
+    endings = collections.Counter(ending for _, ending in tests.values())
+    return ", ".join(f"{endings[ending]} {ending.value}" for ending in Ending if endings[ending]) or "no test ran"
 
 
 def of_unchecked(unchecked: Sequence[Finding], command: str | None) -> Iterator[str]:
@@ -88,9 +91,9 @@ def of_searches(logs: Mapping[str, RunLog], root: Path, is_verbose: bool) -> Ite
         yield f"  not searched ({printable(findings.relative(cause, root))}):\n{_listed(functions, '    ')}"
 
 
-def of_launches(logs: Iterable[RunLog], autotune_option: str) -> Iterator[str]:
+def of_launches(logs: Iterable[RunLog], autotune_option: str, accepting: Iterable[Waiver] = ()) -> Iterator[str]:
     logs = list(logs)
-    for waiver in sorted({waiver for log in logs for waiver in log.waived}, key=str):
+    for waiver in sorted({waiver for log in logs for waiver in log.waived}.union(accepting), key=str):
         yield printable(f"waived: {waiver}: {waiver.reason}")
     if passed_over := sorted({line for log in logs for line in log.passed_over}):
         yield _listed(passed_over, "")
@@ -114,10 +117,14 @@ def waive(found: Iterable[Finding], root: Path) -> Iterator[str]:
     yield from (printable(f"  {waiver}") for waiver in added)
 
 
+def _describe(cause: Cause, root: Path) -> str:
+    return "\n".join([cause.first.kind.value, *(f"  {line}" for line in findings.lines(cause, root))])
+
+
 def _met_by(tests: list[str]) -> str:
-    return f"  met by:\n{_listed(tests, '    ')}"
+    return f"  met by:\n{_listed(tests, '    ', _TESTS_UNDER_A_FINDING)}"
 
 
-def _listed(lines: list[str], indent: str) -> str:
-    more = [f"and {len(lines) - _SHOWN_TESTS} more"] if len(lines) > _SHOWN_TESTS else []
-    return textwrap.indent("\n".join(map(printable, lines[:_SHOWN_TESTS] + more)), indent)
+def _listed(lines: list[str], indent: str, most: int = _SHOWN_TESTS) -> str:
+    more = [f"and {len(lines) - most} more"] if len(lines) > most else []
+    return textwrap.indent("\n".join(map(printable, lines[:most] + more)), indent)

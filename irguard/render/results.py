@@ -10,7 +10,7 @@ from typing import Any
 
 from irguard.model import Outcome, Result, Status
 from irguard.model.grouping import group_by_key
-from irguard.render import findings
+from irguard.render import causes, findings
 from irguard.render.text import and_more, printable, printable_lines
 
 _ALWAYS_SHOWN = (Status.ERROR, Status.FAILED)
@@ -41,9 +41,14 @@ def as_text(outcome: Outcome, root: Path) -> str:
     failures = [r for r in outcome.results if r.status in _ALWAYS_SHOWN or (r.status.is_failure and not listed)]
     blocks = [
         "\n".join(map(printable, _rows(outcome.results) if listed else _changes(outcome.results))),
-        "\n".join(_notes([result for result in outcome.results if not result.status.is_failure])),
+        "\n".join(notes([result for result in outcome.results if not result.status.is_failure])),
         *_failures(failures, root),
-        "\n".join([_summary(outcome), *(line for note in outcome.notes for line in printable_lines(note))]),
+        "\n".join(
+            [
+                _styled(summary(outcome), _style_of(outcome)),
+                *(line for note in outcome.notes for line in printable_lines(note)),
+            ]
+        ),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -51,10 +56,11 @@ def as_text(outcome: Outcome, root: Path) -> str:
 def describe(result: Result, root: Path, others: Sequence[Result] = (), style: str = "") -> str:
     """One failure, ending with the command to run next."""
     lines = []
-    for finding in result.findings:
+    for cause in causes.among(result.findings):
+        finding = cause.first
         case = f", case {finding.case}" if finding.case else ""
         lines.append(_styled(printable(f"{result.id}{case}: {finding.kind.value}"), style))
-        lines += [f"  {line}" for line in findings.lines(finding, root)]
+        lines += [f"  {line}" for line in findings.lines(cause, root)]
     lines += [f"  {line}" for note in result.notes for line in printable_lines(note)]
     if others:
         more = and_more(len(others) - _SHOWN_OTHERS)
@@ -77,11 +83,16 @@ def _common_command(result: Result, others: Sequence[Result]) -> str:
 
 def _failures(results: Sequence[Result], root: Path) -> Iterator[str]:
     ordered = sorted(results, key=lambda result: (list(Status).index(result.status), result.id))
-    for first, *others in group_by_key(((it.findings, it.notes), it) for it in ordered).values():
+    for first, *others in group_by_key(((_what_failed(it), it.notes), it) for it in ordered).values():
         yield describe(first, root, others, _RED)
 
 
-def _notes(results: Sequence[Result]) -> Iterator[str]:
+def _what_failed(result: Result) -> object:
+    """Entries that fail at the same lines are listed once, although their sizes and addresses differ."""
+    return frozenset(map(causes.cause_of, result.findings)) if result.status is Status.FAILED else result.findings
+
+
+def notes(results: Sequence[Result]) -> Iterator[str]:
     noted = group_by_key(((result.id.suite, note), result.id) for result in results for note in result.notes)
     for (_, note), ids in noted.items():
         subject, lines = printable(f"{ids[0]}{and_more(len(ids) - 1)}:"), printable_lines(note)
@@ -107,7 +118,7 @@ def _changes(results: Sequence[Result]) -> Iterator[str]:
         yield f"... and {len(changed) - _SHOWN_CHANGES} more; --json lists them all"
 
 
-def _summary(outcome: Outcome) -> str:
+def summary(outcome: Outcome) -> str:
     results = outcome.results
     statuses = collections.Counter(result.status for result in results)
     parts = [f"{statuses[status]} {status.value}" for status in reversed(Status) if statuses[status]]
@@ -118,7 +129,11 @@ def _summary(outcome: Outcome) -> str:
     summary += f": {', '.join(parts)}" if parts else ""
     if changes and not outcome.failed:
         summary += f"; {', '.join(f'{count} {change}' for change, count in sorted(changes.items()))}"
-    return _styled(summary, _BOLD if outcome.command == "list" else _RED if outcome.failed else _GREEN)
+    return summary
+
+
+def _style_of(outcome: Outcome) -> str:
+    return _BOLD if outcome.command == "list" else _RED if outcome.failed else _GREEN
 
 
 def _styled(text: str, style: str) -> str:

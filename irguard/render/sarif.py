@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from irguard.model import EntryId, Finding, Frame, Outcome
+from irguard.model import Finding, Frame, Kind
 from irguard.model.version import VERSION
-from irguard.render.findings import relative
-from irguard.render.text import and_more, printable_lines
+from irguard.render import findings, kinds
+from irguard.render.causes import Cause, by_cause
+from irguard.render.kinds import Explanation
+from irguard.render.text import printable, printable_lines, some_of
+from irguard.settings import sites
 
 if TYPE_CHECKING:
     from irguard.drift.model import DriftReport, SourceLine
+    from irguard.render.run.report import RunReport
 
 _NAMED_ENTRIES = 5
 _MOST_LINES_OF_A_CHANGE = 20
@@ -28,6 +32,13 @@ _MOST_RESULTS = 5_000
 _MOST_BYTES = 9_000_000
 _MOST_CHARACTERS = 4_000
 _MOST_FRAMES = 100
+_MOST_FLOWS = 10
+_REVIEW = "Read the change in the report of `irguard diff`."
+_OTHER_RULES = {
+    "risk": Explanation("This kind of edit is known to cause bugs that a test at small sizes passes.", _REVIEW),
+    "results-differ": Explanation("The old and the new code give different results from the same inputs.", _REVIEW),
+    "left-out": Explanation("There are more results than GitHub takes.", "Read the run's own report."),
+}
 
 
 @dataclass(frozen=True)
@@ -36,58 +47,67 @@ class _Alert:
     level: str
     text: str
     place: Frame | SourceLine | None
-    stacks: tuple[tuple[Frame, ...], ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Those of one cause, for their call stacks."""
 
 
-def of_outcome(outcome: Outcome, root: Path) -> str:
-    alerts = ((_of_finding(found, root), each.id) for each in outcome.results for found in each.findings)
-    return _document(alerts, root, outcome.command)
+_Alerts = Iterable[tuple[_Alert, Sequence[str]]]
+"""Each with the entries or tests that have it."""
+
+
+def of_run(report: RunReport) -> str:
+    return _document(_of_causes(report.causes, report.root), report.root, report.category)
 
 
 def of_drift(report: DriftReport, root: Path) -> str:
-    return _document(_drift_alerts(report, root), root, "diff")
+    found = ((it, str(entry.id)) for entry in report.entries for it in (*entry.findings, *entry.new_findings))
+    grouped: dict[object, tuple[_Alert, list[str]]] = {}
+    for alert, entry in _drift_alerts(report):
+        subject = "" if alert.rule == "results-differ" else alert.text.partition("\n")[0]
+        grouped.setdefault((alert.rule, alert.place, subject), (alert, []))[1].append(entry)
+    return _document([*_of_causes(by_cause(found), root), *grouped.values()], root, "diff")
 
 
-def _drift_alerts(report: DriftReport, root: Path) -> Iterator[tuple[_Alert, EntryId]]:
+def _drift_alerts(report: DriftReport) -> Iterator[tuple[_Alert, str]]:
     groups = {entry: group for group in report.groups for entry in group.entries}
     for entry in report.entries:
         sections = groups[entry.id].sections if entry.id in groups else ()
         sources = (source for section in sections for hunk in section.hunks for source in hunk.sources)
         lines: list[SourceLine | None] = [*dict.fromkeys(sources)] or [entry.place]
-        for finding in (*entry.findings, *entry.new_findings):
-            yield _of_finding(finding, root), entry.id
         for risk in entry.risks:
             rule = f"risk/{risk.kind.replace(' ', '-')}"
-            yield _Alert(rule, "warning", risk.words, risk.source or lines[0]), entry.id
+            yield _Alert(rule, "warning", risk.words, risk.source or lines[0]), str(entry.id)
         if (results := entry.results) and results.differ:
-            yield _Alert("results-differ", "warning", f"results differ: {results.detail}", lines[0]), entry.id
+            yield _Alert("results-differ", "warning", f"results differ: {results.detail}", lines[0]), str(entry.id)
         for line in lines[:_MOST_LINES_OF_A_CHANGE]:
-            yield _Alert("drift", "note", entry.verdict.value, line), entry.id
+            yield _Alert("drift", "note", entry.verdict.value, line), str(entry.id)
 
 
-def _of_finding(finding: Finding, root: Path) -> _Alert:
-    place = Frame(finding.file, finding.line or 1) if finding.file else None
-    case = f" in case {finding.case}" if finding.case else ""
-    text = f"{finding.kind.value}{case}: {relative(finding.message, root)}"
-    return _Alert(finding.kind.value, "error", text, place, tuple(filter(None, (finding.stack, finding.other_stack))))
+def _of_causes(causes: Iterable[Cause], root: Path) -> _Alerts:
+    for cause in causes:
+        finding = cause.first
+        place = Frame(finding.file, finding.line or 1) if finding.file else None
+        if place is None and finding.test:
+            place = sites.place_of_test(finding.test, root)
+        case = f" in case {finding.case}" if finding.case else ""
+        text = f"{finding.kind.value}{case}: {findings.relative(finding.message, root)}"
+        yield _Alert(finding.kind.value, "error", text, place, tuple(cause.findings)), cause.met_by
 
 
-def _document(alerts: Iterable[tuple[_Alert, EntryId]], root: Path, command: str) -> str:
-    """One result for each rule and line, however many entries have it."""
-    grouped: dict[object, tuple[_Alert, list[EntryId]]] = {}
-    for alert, entry in alerts:
-        subject = "" if alert.rule == "results-differ" else alert.stacks[:1] or alert.text.partition("\n")[0]
-        grouped.setdefault((alert.rule, alert.place, subject), (alert, []))[1].append(entry)
+def _document(alerts: _Alerts, root: Path, category: str) -> str:
     # Code hosts look for paths from the top of the repository, and a project may lie below it.
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    by_level = sorted(grouped.values(), key=lambda pair: _LEVELS.index(pair[0].level))
-    results = _within_limits(_result(alert, [*dict.fromkeys(entries)], root, top) for alert, entries in by_level)
+    by_level = sorted(alerts, key=lambda pair: _LEVELS.index(pair[0].level))
+    results = _within_limits(_result(alert, names, root, top) for alert, names in by_level)
     if left_out := by_level[len(results) :]:
-        text = f"{len(left_out):,} more results do not fit in this file; `irguard {command}` prints them all"
+        text = f"{len(left_out):,} more results do not fit in this file; the run's own report has them all"
         results.append(_result(_Alert("left-out", left_out[0][0].level, text, None), left_out[0][1], root, top))
-    rules = [_rule(rule, command) for rule in sorted({each["ruleId"] for each in results})]
-    driver = {"name": "irguard", "version": VERSION, "rules": rules}
-    run = {"tool": {"driver": driver}, "automationDetails": {"id": f"irguard/{command}/"}, "results": results}
+    levels = {each["ruleId"]: each["level"] for each in reversed(results)}
+    driver = {"name": "irguard", "version": VERSION, "rules": [_rule(*pair) for pair in sorted(levels.items())]}
+    # An upload replaces the earlier one of its category, and the action cannot change one that the file names.
+    folder = "" if top == root else f"{root.relative_to(top)}/"
+    details = {"id": printable(f"irguard/{folder}{findings.relative(category, root)}/")}
+    run = {"tool": {"driver": driver}, "automationDetails": details, "results": results}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
@@ -101,17 +121,19 @@ def _within_limits(results: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     return kept
 
 
-def _rule(rule: str, command: str) -> dict[str, Any]:
-    """GitHub asks for all three texts."""
+def _rule(rule: str, level: str) -> dict[str, Any]:
+    """GitHub shows the short description as an alert's title, and the help under its code."""
+    meaning, fix = _OTHER_RULES.get(rule.partition("/")[0]) or kinds.EXPLANATIONS[Kind(rule)]
     return {
         "id": rule,
-        "shortDescription": {"text": rule},
-        "fullDescription": {"text": f"`irguard {command}` reports {rule}."},
-        "help": {"text": f"Run `irguard {command}` for the whole report."},
+        "shortDescription": {"text": f"{rule}: {meaning}"},
+        "fullDescription": {"text": f"{meaning} {fix}"},
+        "help": {"text": f"{meaning}\nUsual fix: {fix}", "markdown": f"{meaning}\n\n**Usual fix:** {fix}"},
+        "defaultConfiguration": {"level": level},
     }
 
 
-def _result(alert: _Alert, entries: Sequence[EntryId], root: Path, top: Path) -> dict[str, Any]:
+def _result(alert: _Alert, names: Sequence[str], root: Path, top: Path) -> dict[str, Any]:
     def path_of(frame: Frame | SourceLine) -> Path:
         return Path(os.path.normpath(root / frame.file))
 
@@ -119,19 +141,26 @@ def _result(alert: _Alert, entries: Sequence[EntryId], root: Path, top: Path) ->
         return frame is not None and top in path_of(frame).parents and "site-packages" not in frame.file
 
     def location(frame: Frame | SourceLine) -> dict[str, Any]:
-        path = path_of(frame)
-        uri = quote(os.fsencode(path.relative_to(top))) if is_inside(frame) else path.as_uri()
+        uri = quote(os.fsencode(path_of(frame).relative_to(top)))
         return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": max(frame.line, 1)}}}
 
-    places = (alert.place, *(frame for stack in alert.stacks for frame in stack))
+    def thread_flow(title: str, stack: Sequence[Frame]) -> dict[str, Any]:
+        """In the order of execution. A code host cannot show a line outside the repository."""
+        frames = [frame for frame in stack[:_MOST_FRAMES] if is_inside(frame)]
+        steps = [{**location(it), "message": {"text": title if it is stack[0] else "call"}} for it in reversed(frames)]
+        return {"locations": [{"location": step} for step in steps]}
+
+    def code_flow(finding: Finding) -> dict[str, Any]:
+        parties = [(finding.kind.value, finding.stack), *[*findings.stacks_of(finding)][1:]]
+        return {"threadFlows": [thread_flow(*party) for party in parties if any(map(is_inside, party[1]))]}
+
+    places = (alert.place, *(frame for finding in alert.findings for frame in sites.frames_of(finding)))
     place = next(filter(is_inside, places), None) or Frame("pyproject.toml", 1)
-    named = ", ".join(map(str, entries[:_NAMED_ENTRIES]))
-    text = f"{_plain(alert.text)}\nin {_plain(named)}{and_more(len(entries) - _NAMED_ENTRIES)}"
+    text = f"{_plain(alert.text)}\nin {_plain(some_of([*dict.fromkeys(names)], _NAMED_ENTRIES))}"
     result = {"ruleId": alert.rule, "level": alert.level, "message": {"text": text}, "locations": [location(place)]}
-    stacks = [{"frames": [{"location": location(frame)} for frame in each[:_MOST_FRAMES]]} for each in alert.stacks]
-    # The schema wants them unique, and both parties to a race may be one line.
-    unique = [stack for index, stack in enumerate(stacks) if stack not in stacks[:index]]
-    return result | ({"stacks": unique} if unique else {})
+    distinct = {(finding.stack, finding.other_stack): finding for finding in alert.findings}
+    flows = [flow for flow in map(code_flow, [*distinct.values()][:_MOST_FLOWS]) if flow["threadFlows"]]
+    return result | ({"codeFlows": flows} if flows else {})
 
 
 def _plain(text: str) -> str:

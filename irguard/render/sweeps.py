@@ -27,7 +27,7 @@ def _lines(sweep: Sweep, root: Path) -> Iterator[str]:
     for tuned in sweep.shapes:
         for config, finding in tuned.rejected.items():
             yield f"  rejected {config}{f', case {finding.case}' if finding.case else ''}: {finding.kind.value}"
-            yield from (f"    {line}" for line in findings.lines(finding, root)[:2])
+            yield from (f"    {line}" for line in findings.message_lines(finding, root)[:2])
         if not tuned.shape.legal:
             yield "  no tile is legal; of {}, the validator says: {}".format(*next(iter(tuned.shape.illegal.items())))
     yield from (f"  {note}" for note in sweep.notes)

@@ -38,12 +38,25 @@ def containing(frames: Iterable[Frame], root: Path) -> set[str]:
     return found
 
 
+def functions_around(frames: Iterable[Frame]) -> set[str]:
+    return {name for frame in frames for name in _names_around(frame)}
+
+
 def containing_test(test: str) -> set[str]:
     """The test's id, and those of its function, its classes, its file and its folders."""
     file, _, name = normalized(test).partition("::")
     folders = accumulate(file.split("/"), "{}/{}".format)
     names = name.partition("[")[0].split("::") if name else []
     return {normalized(test), *folders, *accumulate([file, *names], "{}::{}".format)}
+
+
+def place_of_test(test: str, root: Path) -> Frame | None:
+    """The start of its function, or of its file if it is inherited or generated."""
+    file, *names = without_parameters(test).split("::")
+    if not (root / file).is_file():
+        return None
+    path = str(root / file)
+    return Frame(path, next((scope.first for scope in scopes_of(path) if list(scope.names) == names), 1))
 
 
 def without_parameters(test: str) -> str:

@@ -14,6 +14,7 @@ from irguard.findings import CompileError, chain_of
 from irguard.frontends import session
 from irguard.model import Finding, LaunchError
 from irguard.render import findings as rendered
+from irguard.render.causes import Cause
 from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
 
@@ -23,7 +24,7 @@ class _Found(LaunchError):
     def __init__(self, findings: Sequence[Finding], root: Path) -> None:
         super().__init__(findings[-1], tuple(findings[:-1]))
         self.args = (findings, root)
-        self._details = rendered.lines(self.finding, root)[self.finding.message.count("\n") + 1 :]
+        self._details = rendered.lines(Cause([self.finding]), root)[self.finding.message.count("\n") + 1 :]
 
     def __str__(self) -> str:
         return "\n".join([super().__str__(), *self._details])

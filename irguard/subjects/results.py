@@ -44,3 +44,4 @@ class Explored:
     reach: Mapping[str, Reach] = field(default_factory=dict)
     other_programs: Mapping[Fingerprint, tuple[str, str]] = field(default_factory=dict)
     """Those that the entry's own cases do not call: each one's name, and the first trial that did."""
+    coverage: Coverage = field(default_factory=Coverage)

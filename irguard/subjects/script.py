@@ -7,8 +7,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NoReturn
 
 from irguard.devices.emulator import Emulator
@@ -17,8 +18,10 @@ from irguard.devices.run_log import RunLog
 from irguard.files import PACKAGE
 from irguard.findings import chain_of
 from irguard.frontends import session
-from irguard.model import Call, CannotStart
-from irguard.render import emulated_runs
+from irguard.model import Call, CannotStart, Finding
+from irguard.render import causes, emulated_runs
+from irguard.render.run.files import ReportFiles
+from irguard.render.run.of_script import report_of
 from irguard.render.text import printable
 from irguard.settings import Settings
 from irguard.subjects.children import parent as children
@@ -27,7 +30,9 @@ from irguard.subjects.in_process import complete_log, emulated_card, options_for
 _SECONDS_BETWEEN_LINES = 15
 
 
-def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Settings, waives: bool) -> int:
+def run_script(
+    program: Sequence[str], is_module: bool, arch: str, settings: Settings, waives: bool, files: ReportFiles
+) -> int:
     """`program` is the script or module, and then its arguments."""
     name, root = program[0], settings.root
     if not is_module and not os.path.exists(name):
@@ -35,16 +40,25 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
     options = replace(
         options_for(settings.tests, settings.waivers_for("tests", arch)),
         budget_is_per_launch=True,
+        notes_coverage=files.need_coverage,
         before_call=_ProgressLines(),
         on_progress=lambda line: _say(printable(line)),
-        on_findings=lambda findings: _say("\n".join(emulated_runs.describe(each, root) for each in findings)),
+        on_findings=_FindingLines(root),
     )
     faulthandler.enable()
     sys.path.insert(0, os.getcwd() if is_module else os.path.dirname(os.path.realpath(name)))
     status: int | None = 0
     pid = os.getpid()
+
+    def conclude(log: RunLog, status: int | None) -> int:
+        own_status = _conclude(log, status)
+        for error in files.try_to_write(report_of(name, arch, root, log, status)):
+            _say(printable(str(error)))
+            own_status = own_status or 2
+        return own_status
+
     with emulated_card(settings, arch, options) as device:
-        _conclude_on_sudden_exit(device)
+        _conclude_on_sudden_exit(device, conclude)
         tuning = session.current().tuning
         for _ in tuning.rounds():
             sys.argv = list(program)
@@ -59,7 +73,7 @@ def run_script(program: Sequence[str], is_module: bool, arch: str, settings: Set
             if status != 0 or settings.tests.autotune != "all":
                 break
         device.log.passed_over.update(tuning.skipped)
-    status = _conclude(device.log, status)
+    status = conclude(device.log, status)
     if waives:
         _say("\n".join(emulated_runs.waive(device.log.findings, root)))
     return status
@@ -121,8 +135,8 @@ def _conclude(log: RunLog, status: int | None) -> int:
         _say(f"stopped, as it is too large: {printable(log.too_large)}\n  --budget SECONDS allows more")
     if log.needs_hip:
         _say(f"stopped, as it needs HIP: {printable(log.needs_hip)}")
-    if log.findings:
-        _say(f"{len(log.findings)} finding{'s' * (len(log.findings) > 1)}, shown above")
+    if count := len(causes.among(log.findings)):
+        _say(f"{count} finding{'s' * (count > 1)}, shown above")
     if status == 130:
         _say("interrupted")
         return 130
@@ -139,16 +153,29 @@ def _conclude(log: RunLog, status: int | None) -> int:
     return 0
 
 
-def _conclude_on_sudden_exit(device: Emulator) -> None:
+def _conclude_on_sudden_exit(device: Emulator, conclude: Callable[[RunLog, int], int]) -> None:
     exit, pid = os._exit, os.getpid()
 
     def concluding_exit(status: int) -> NoReturn:
         if os.getpid() == pid:
             complete_log(device)
-            status = _conclude(device.log, status)
+            status = conclude(device.log, status)
         exit(status)
 
     os._exit = concluding_exit
+
+
+class _FindingLines:
+    """Prints each cause once, as soon as it is found."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._shown: set[object] = set()
+
+    def __call__(self, findings: Sequence[Finding]) -> None:
+        if new := [finding for finding in findings if causes.cause_of(finding) not in self._shown]:
+            self._shown.update(map(causes.cause_of, new))
+            _say(emulated_runs.describe(new, self._root))
 
 
 class _ProgressLines:

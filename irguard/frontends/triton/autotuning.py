@@ -77,7 +77,8 @@ class TunedCall:
         if tuning.is_hashed:
             self._check_kept([config for config in choice.configs if config not in configs], choice)
         elif not is_new and choice.is_timed and len(configs) < len(listed):
-            tuning.remark(f"the configs of `{described.kernel}` as they were pruned at the first call for this key")
+            fact = f"the configs of `{described.kernel}` as they were pruned at the first call for this key"
+            tuning.remark(described, fact)
 
         def run(position: int, is_taken: bool) -> Any:
             config = configs[position]

@@ -27,6 +27,7 @@ _GROWING: dict[str, Callable[[Array, Array], Array]] = {
     "shl": lambda x, amount: x * np.exp2(amount),
 }
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "shl": "<<"}
+_NOUNS = {"add": "an addition", "sub": "a subtraction", "mul": "a multiply", "shl": "a shift", "trunc": "a conversion"}
 _HASH_DIVISOR = 1 << 16
 """Dividing by less changes units or finds a row; dividing by more takes the top bits of a hash."""
 _EXACT = np.zeros((1, 1, 1, 1))
@@ -89,15 +90,23 @@ class Wraps(Tracker):
         """Where the values first wrapped, such as "767872 * 6144 wrapped in i32"."""
         steps = [op for op in graph.sources(values, lambda op: op.inputs) if op in self._wrapped]
         step = next((op for op in reversed(steps) if at(self._wrapped[op][1], lane)), None)
-        if not isinstance(step, Compute):
-            return "its offset wrapped in i32"
-        numbers = [at(signed(arg), lane) for arg in self._wrapped[step][0]]
-        if step.meaning in _SYMBOLS:
-            what = f"{numbers[0]} {_SYMBOLS[step.meaning]} {numbers[1]}"
-        else:
-            what = f"the descriptor's size, {numbers[2]}," if step.meaning == "descriptor" else str(numbers[0])
+        if isinstance(step, Compute):
+            numbers = [at(signed(arg), lane) for arg in self._wrapped[step][0]]
+            if step.meaning in _SYMBOLS:
+                what = f"{numbers[0]} {_SYMBOLS[step.meaning]} {numbers[1]}"
+            elif step.meaning == "descriptor":
+                what = f"the descriptor's size, {numbers[2]},"
+            else:
+                what = f"the conversion of {numbers[0]} to 32 bits"
+            return f"{what} wrapped in i32{self._place_of(step)}"
+        if steps and isinstance(step := steps[-1], Compute):  # only its latest operands are kept
+            what = _NOUNS.get(step.meaning or "", "the descriptor's size")
+            return f"{what} wrapped in i32{self._place_of(step)}, in an earlier round of a loop or in another lane"
+        return "its offset wrapped in i32"
+
+    def _place_of(self, step: Compute) -> str:
         is_elsewhere = step.site.location.file and step.site.location != self.context.operation.site.location
-        return f"{what} wrapped in i32" + (f" at {step.site.location}" if is_elsewhere else "")
+        return f" at {step.site.location}" if is_elsewhere else ""
 
     def computed(self, operation: Compute, args: Sequence[Array], result: Array) -> Array | None:
         shadows = self.shadows

@@ -9,8 +9,9 @@ from irguard.card.tape import Tape
 from irguard.cases.loaded import LoadedCase
 from irguard.cases.reach import reaches
 from irguard.cases.run import steps
+from irguard.devices.autotune_notes import with_tuning
 from irguard.devices.null_device import NullDevice
-from irguard.frontends.session import current, with_tuning
+from irguard.frontends.session import current
 from irguard.goldens.launch_hashes import CaseLaunches
 from irguard.isolation import blame
 from irguard.model import LaunchError, target_for

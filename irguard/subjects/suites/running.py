@@ -12,10 +12,11 @@ import torch
 from irguard.authoring.case import Case
 from irguard.cases.numeric_gate import CaseResult, judge
 from irguard.devices import DeviceKind
+from irguard.devices.autotune_notes import with_tuning
 from irguard.devices.options import DeviceOptions
 from irguard.devices.run_log import RunLog
 from irguard.files import locked
-from irguard.frontends.session import current, with_tuning
+from irguard.frontends.session import current
 from irguard.isolation import blame, folders
 from irguard.model import Finding, Frame, Kind, target_for
 from irguard.settings.waivers import Waiver

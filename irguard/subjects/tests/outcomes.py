@@ -100,7 +100,7 @@ class Outcomes:
         complete_log(self._device, shown=chain if is_shown else (), skipped_for=chain, is_expected=not report.failed)
         self._note_peak()
         fresh, self._reported_findings = log.findings[self._reported_findings :], len(log.findings)
-        text = "\n".join(emulated_runs.describe(finding, self._root) for finding in fresh)
+        text = emulated_runs.describe(fresh, self._root)
         if fresh and report.failed:
             report.sections.append(("irguard", text))
         elif fresh:

@@ -22,16 +22,18 @@ from irguard.card.extended.generators import seed_all
 from irguard.card.extended.gpu import extended_card, like_the_emulated_card
 from irguard.card.tape import Tape
 from irguard.devices import DeviceKind
+from irguard.devices.autotune_notes import with_tuning
 from irguard.devices.base import Device
 from irguard.devices.emulator import Emulator
 from irguard.devices.run_log import Ending
 from irguard.devices.silicon import Silicon
 from irguard.devices.stops import is_assertion
-from irguard.frontends.session import current, with_tuning
+from irguard.frontends.session import current
 from irguard.goldens.launch_hashes import CaseLaunches
 from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, LaunchError, Program, Skip, sha256, target_for
+from irguard.model.coverage import Coverage
 from irguard.model.reach import Reach, narrowest
 from irguard.model.seen import CaseSeen, Seen
 from irguard.settings.search import SearchSettings
@@ -176,7 +178,8 @@ class PinnedTests(Subject):
         runs = [self.run(suite, config, self._device.kind, settings.waivers) for config in configs]
         ran = [each for each in runs if isinstance(each, Ran)]
         if findings := tuple(finding for each in ran for finding in each.findings):
-            return Explored(findings, tried=("nothing but the tests themselves, since those fail",))
+            reached = Coverage.of(each.coverage for each in ran)
+            return Explored(findings, tried=("nothing but the tests themselves, since those fail",), coverage=reached)
         assert isinstance(self._device, Emulator)
         searching = SearchingPinned(configs, self._device, self._root, settings)
         with as_a_real_runtime(self._device), watcher.paused():
@@ -186,7 +189,7 @@ class PinnedTests(Subject):
             return skip
         unchecked = (each for each in runs if isinstance(each, Skip) and each.kind is Kind.UNCHECKED)
         left = sift((Finding(it.kind, it.message, test=it.test) for it in unchecked), settings.waivers)[0]
-        return searching.explored(left, validated=any(each.validated for each in ran))
+        return searching.explored(left, ran)
 
     def _rounds(
         self,

@@ -6,7 +6,7 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import _pytest
@@ -26,6 +26,7 @@ from irguard.explore.sizes import Point
 from irguard.explore.tried import Depth, Tried
 from irguard.isolation import blame
 from irguard.model import Finding, Frame, Kind
+from irguard.model.coverage import Coverage
 from irguard.model.grouping import group_by_key
 from irguard.model.results import Searched
 from irguard.settings.search import SearchSettings
@@ -68,6 +69,7 @@ class SearchResult:
     """Of the test function."""
     findings: tuple[Finding, ...] = ()
     waived: frozenset[Waiver] = frozenset()
+    coverage: Coverage = field(default_factory=Coverage)
 
     def with_failure_to_start(self, settings: SearchSettings) -> list[Finding]:
         """The findings, for a test that passes and launches a kernel."""
@@ -122,7 +124,7 @@ class FunctionSearch:
         if search.log.unfinished:
             headline += "; the time ran out"
         searched = Searched(headline, tuple(search.log.lines(self.option_for_time)))
-        return SearchResult(searched, self._place, tuple(search.findings), frozenset(search.waived))
+        return SearchResult(searched, self._place, tuple(search.findings), frozenset(search.waived), search.coverage)
 
 
 class _Stages:

@@ -9,8 +9,9 @@ from irguard.devices.emulator import Emulator
 from irguard.isolation import server
 from irguard.isolation.messages import Milestone
 from irguard.model import Finding
+from irguard.model.coverage import Coverage
 from irguard.settings.search import SearchSettings
-from irguard.subjects.results import Explored
+from irguard.subjects.results import Explored, Ran
 from irguard.subjects.tests.search.function import FunctionSearch, SearchResult
 from irguard.subjects.tests.search.parameters import by_function
 from irguard.subjects.tests.sessions import Listening, config_of
@@ -33,10 +34,11 @@ class SearchingPinned(Listening):
             self._found.append(search.run())
         return True
 
-    def explored(self, unchecked: Sequence[Finding], validated: bool) -> Explored:
+    def explored(self, unchecked: Sequence[Finding], ran: Sequence[Ran]) -> Explored:
         findings = [finding for found in self._found for finding in found.with_failure_to_start(self._settings)]
         lines = (line for found in self._found for line in (found.searched.headline, *found.searched.lines))
-        return Explored((*findings, *unchecked), validated, tuple(lines))
+        reached = Coverage.of([*(each.coverage for each in ran), *(found.coverage for found in self._found)])
+        return Explored((*findings, *unchecked), any(each.validated for each in ran), tuple(lines), coverage=reached)
 
 
 def _show_life() -> None:

@@ -12,6 +12,7 @@ from irguard.card import hip
 from irguard.card.extended.generators import seed_all
 from irguard.card.patching import patched
 from irguard.devices import stops
+from irguard.devices.autotune_notes import with_tuning
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions, TooLarge
 from irguard.devices.run_log import RunLog
@@ -64,7 +65,7 @@ class Runner:
         if culprit is not None:
             cause = LaunchError(log.unchecked(None)) if log.too_large or error is None else error
             finding = blame.from_exception(cause)
-            seen = replace(seen, error=session.with_tuning(finding) if plan.round else finding)
+            seen = replace(seen, error=with_tuning(finding) if plan.round else finding)
         launches = [launch for call in calls for launch in call.launches]
         lines = watcher.lines(traceback.walk_tb(error.__traceback__)) if error else ()
         compared = comparisons.of_failure(lines, watcher.pairs) if culprit is Culprit.JUDGEMENT else []
