@@ -105,3 +105,5 @@ class Searched:
     headline: str
     lines: tuple[str, ...] = ()
     has_started: bool = True
+    unfinished: tuple[str, ...] = ()
+    """The families of trials for which the time ran out."""

@@ -21,6 +21,7 @@ from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import complete_log
 from irguard.subjects.tests.outcomes import Report, log_of
 
+_FAILURE_COLUMNS = 300
 _SELECTING = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise", "maxfail")
 
 
@@ -47,9 +48,14 @@ class Summary:
         elif report.when != "setup" or not report.passed:  # or a test that Ctrl-C cuts short would count as passed
             places = Places(*getattr(report, "irguard_places", self._places.folders))
             self._run.note(report.nodeid, moved(log_of(report), places, self._places), report.outcome)
+            if report.failed and (crash := getattr(report.longrepr, "reprcrash", None)):
+                self._run.failures.setdefault(report.nodeid, crash.message.partition("\n")[0][:_FAILURE_COLUMNS])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            last_line = report.longreprtext.rpartition("\n")[2].removeprefix("E ").strip()
+            self._run.failures.setdefault(report.nodeid, last_line[:_FAILURE_COLUMNS])
         if hasattr(report, "irguard_log"):
             self.pytest_runtest_logreport(report)
             if self._is_worker:  # xdist passes on only some of these reports

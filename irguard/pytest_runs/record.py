@@ -39,6 +39,8 @@ class PytestRun:
     logs: dict[str, RunLog] = field(default_factory=dict)
     """By node id. A module has one if it launched as it was imported."""
     outcomes: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    """The first line of what a failed test raised, or a module that could not be collected."""
     waived_outside_tests: set[Waiver] = field(default_factory=set)
     status: int = 0
     """pytest's own, before irguard has judged the run."""
@@ -81,6 +83,7 @@ class PytestRun:
         self.ids.tests |= other.ids.tests
         self.ids.selected |= other.ids.selected
         self.ids.has_deselected |= other.ids.has_deselected
+        self.failures |= other.failures
         self.waived_outside_tests |= other.waived_outside_tests
         for nodeid, (log, _) in other.tests.items():
             self.note(nodeid, log, other.outcomes[nodeid])

@@ -13,7 +13,7 @@ from irguard.render.run import of_logs
 from irguard.render.run.report import WHOLE_RUN, NotChecked, RunReport
 from irguard.settings import sites
 
-_FAILED = "the test failed, though the sanitizers found nothing\npytest's own report says why"
+_NO_FINDING = "the sanitizers found nothing; pytest's own report has the traceback"
 _TESTS_FAILED = 1
 """pytest's exit status."""
 
@@ -24,6 +24,7 @@ def report_of(conclusion: Conclusion, shard: tuple[int, int] | None = None) -> R
     by_test = group_by_key((test, finding) for finding, test in found)
     logs = {test: log for test, (log, _) in tests.items()}
     not_checked = [*of_logs.not_checked(tests, set(by_test))]
+    not_checked += [NotChecked(name, "could not be collected", why, fails=True) for name, why in _uncollected(run)]
     if shard is None:  # or the selected tests include other shards'
         not_checked += [NotChecked(test, "did not run") for test in sorted(run.ids.selected - set(run.finished))]
     of_shard = f"--irguard-shard={shard[0]}/{shard[1]}" if shard else ""
@@ -58,9 +59,17 @@ def _of_tests(conclusion: Conclusion) -> Iterator[tuple[Finding, str]]:
         elif ending is Ending.UNSUPPORTED:
             yield Finding(Kind.UNSUPPORTED, log.unanswered or "", *place), test
         elif ending is Ending.FAILED:
-            yield Finding(Kind.ERROR, _FAILED, *place), test
+            failure = conclusion.run.failures.get(test, "the test failed")
+            yield Finding(Kind.ERROR, f"{failure}\n{_NO_FINDING}", *place), test
         elif ending.is_unchecked and log.unchecked(test_id) in unaccepted:
             yield log.unchecked(test_id), test
+    for name, why in _uncollected(conclusion.run):
+        place = sites.place_of_test(name, conclusion.settings.root) or (None, None)
+        yield Finding(Kind.ERROR, f"pytest could not collect its tests: {why}", *place), name
+
+
+def _uncollected(run: PytestRun) -> list[tuple[str, str]]:
+    return sorted((name, why) for name, why in run.failures.items() if name not in run.logs)
 
 
 def _of_the_run(conclusion: Conclusion) -> Iterator[Finding]:
@@ -73,5 +82,6 @@ def _of_the_run(conclusion: Conclusion) -> Iterator[Finding]:
 
 
 def _has_failed_outside_tests(run: PytestRun) -> bool:
-    """As when a module does not import, or Ctrl-C stops it."""
-    return bool(run.status) and not (run.status == _TESTS_FAILED and "failed" in run.outcomes.values())
+    """As when a plugin fails it, or Ctrl-C stops it."""
+    has_failed_tests = bool(run.failures) or "failed" in run.outcomes.values()
+    return bool(run.status) and not (run.status == _TESTS_FAILED and has_failed_tests)

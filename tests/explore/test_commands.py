@@ -1,5 +1,6 @@
 """`irguard explore`, coverage and `host-sync`, through the command line."""
 
+import json
 import re
 from pathlib import Path
 
@@ -107,6 +108,15 @@ def test_coverage_names_what_no_lane_reached(ran, project):
     assert lcov[0] == "SF:suites.py" and lcov[-1] == "end_of_record"
     assert [record for record in lcov if re.fullmatch(r"DA:\d+,0", record)] == [f"DA:{line},0"]
     assert {f"BRDA:{branch},0,0,0", f"BRDA:{branch},0,1,1"} <= {*lcov}
+
+
+@pytest.mark.slow
+def test_a_search_writes_a_page_with_its_coverage(project):
+    entry = ("--suite", "add", "--config", "good", "--seconds", "1")
+    report = json.loads(project.irguard("explore", *entry, "--json", "--html", "search.html").out)
+    assert [file["missed"] for file in report["coverage"]] == [[project.line_of("suites.py", "never reached")]]
+    page = (project.root / "search.html").read_text()
+    assert "tried:" in page and page.count(">not reached<") == 1
 
 
 @pytest.mark.slow

@@ -1,11 +1,7 @@
 """Caps, and names that must stay text."""
 
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -16,6 +12,7 @@ from irguard.model import EntryId
 from irguard.render.drift import markdown, page, terminal
 from irguard.render.drift.limits import braced
 from tests.report.drifting import HOSTILE
+from tests.report.readers import seen_in_a_browser
 from tests.report.samples import kernel, sections, unrolled
 
 NASTY = "``` <b>x<b> `|` [a](b) **c** \x1b[31m\n# d"
@@ -87,16 +84,7 @@ document.title = JSON.stringify(seen);
 
 
 def test_the_page_in_a_browser(drifted, tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if chromium is None:
-        pytest.skip("Chromium is not on PATH")
-    made = drifted.irguard("diff", "--format", "html", "--isa")
-    (tmp_path / "page.html").write_text(made.out + PROBE)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync window-size=1200,900 dump-dom" + " no-sandbox" * (os.geteuid() == 0)
-    command = [chromium, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.run([*command, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120)
-    seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom.stdout)[1]))
+    seen = seen_in_a_browser(drifted.irguard("diff", "--format", "html", "--isa").out + PROBE, tmp_path)
 
     def suites(name):
         return {entry.partition("/")[0] for entry in seen[name]["entries"]}

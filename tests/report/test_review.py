@@ -1,6 +1,5 @@
 """What a reviewer is told first: the risks, and whether results changed."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pytest
 from tests.gate.kit import write_suites
 from tests.kernels import museum
 from tests.kernels.mutants import install
+from tests.report.readers import valid_sarif
 from tests.support import Project
 from tests.triton_gate.support import as_if_installed
 
@@ -128,7 +128,7 @@ def test_hunks_show_python_and_decimals_and_more_instructions_come_with_fewer_th
 
 
 def places(path):
-    (run,) = json.loads(path.read_text())["runs"]
+    run = valid_sarif(path.read_text())
     physical = [(result["ruleId"], result["locations"][0]["physicalLocation"]) for result in run["results"]]
     return {(rule, place["artifactLocation"]["uri"], place["region"]["startLine"]) for rule, place in physical}
 

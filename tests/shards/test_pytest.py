@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from irguard.render.output import FORMATS
 from tests import warm
 from tests.existing.conftest import repository_in
 from tests.gate.sources import STORE, add_scale
@@ -35,6 +36,14 @@ WAIVER = '[[tool.irguard.waivers]]\nkind = "{}"\nat = "gpu_ops.py::{}"\nreason =
 EMULATE = ("-m", "pytest", "--irguard-emulate=gfx950", "-p", "no:cacheprovider")
 
 
+def files_named(name, prefix="--irguard-"):
+    return [f"{prefix}{each}={name}.{each}" for each in FORMATS]
+
+
+def contents(project, name):
+    return {each: (project.root / f"{name}.{each}").read_text() for each in FORMATS}
+
+
 def summary(report):
     """With the command to run next, whose options differ, cut off."""
     text = re.split(r"(?m)^=+ irguard: emulated.*\n", report.out)[-1]
@@ -51,10 +60,10 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def alone(project):
-    report = project.python(*EMULATE, "--irguard-coverage=alone.lcov")
+    report = project.python(*EMULATE, *files_named("alone"))
     for words in ("race\n  gpu_ops.py:", "gpu_ops.py::gone waives nothing", "2 tests were not checked"):
         assert words in summary(report)
-    return summary(report), (project.root / "alone.lcov").read_text()
+    return summary(report), contents(project, "alone")
 
 
 @pytest.fixture
@@ -74,10 +83,10 @@ def server(tmp_path):
 def test_remote_workers_give_the_summary_coverage_and_waivers_of_one_process(project, alone, server, tmp_path):
     ours, first, second = (checked_out(project, tmp_path / name) for name in ("ours", "first", "second"))
     workers = (f"--tx=socket={server}//chdir={first.root}", f"--tx=popen//chdir={second.root}", "--dist=load")
-    report = ours.python(*EMULATE, *workers, "--irguard-coverage=all.lcov", "--irguard-waive")
+    report = ours.python(*EMULATE, *workers, *files_named("all"), "--irguard-waive")
     found, _, added = summary(report).partition("added 2 waivers")
     assert (report.code, found) == (1, alone[0].partition("to write those")[0])
-    assert (ours.root / "all.lcov").read_text() == alone[1]
+    assert contents(ours, "all") == alone[1]
     assert added.splitlines()[1:] == ["  race at gpu_ops.py::fill_kernel", "  unchecked at test_ops.py::test_hip"]
     assert (first.root / "pyproject.toml").read_text() == (project.root / "pyproject.toml").read_text()
 
@@ -88,10 +97,11 @@ def test_shards_merge_into_the_summary_and_coverage_of_one_process(project, alon
         shard = (f"--irguard-shard={number}/2", "--irguard-shard-file", files[number - 1])
         report = checked_out(project, tmp_path / str(number)).python(*EMULATE, *shard, *options)
         assert "waives nothing" not in report.out
-    merged = project.irguard("merge", *files, "--coverage", "merged.lcov")
+    merged = project.irguard("merge", *files, *files_named("merged", "--"))
     assert (merged.code, summary(merged)) == (1, alone[0])
     assert "--irguard-waive --irguard-emulate=gfx950 -p no:cacheprovider\n" in merged.out
-    assert (project.root / "merged.lcov").read_text() == alone[1]
+    assert contents(project, "merged") == alone[1]
+    assert project.irguard("merge", *files, "--json").out == f"{alone[1]['json-file']}\n"
 
 
 def test_tests_that_another_plugin_divides_judge_no_waiver(project, alone, tmp_path):

@@ -29,5 +29,7 @@ def not_checked(logs: Mapping[str, tuple[RunLog, Ending]], failing: set[str]) ->
             yield NotChecked(name, "stopped before its end", lack, name in failing)
         if log.searched and not log.searched.has_started:
             yield NotChecked(name, "not searched", log.searched.headline.rpartition("\n")[2])
+        elif log.searched and log.searched.unfinished:
+            yield NotChecked(name, "the time for the search ran out", ", ".join(log.searched.unfinished))
     for kernel in sorted({kernel for log, _ in logs.values() for kernel in log.first_config_only}):
         yield NotChecked(kernel, "only the first autotune config ran")

@@ -41,4 +41,4 @@ def _not_checked(result: Result) -> Iterator[NotChecked]:
         details = [finding.headline for finding in result.findings] or result.notes
         yield NotChecked(str(result.id), _REASONS[result.status], "; ".join(details), result.status.is_failure)
     elif result.status is Status.OK and not result.validated:
-        yield NotChecked(str(result.id), "its results were compared with nothing")
+        yield NotChecked(str(result.id), "passed, but is not validated")

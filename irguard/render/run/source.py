@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Token
+from pygments.token import Token, is_token_subtype
 
 from irguard.render.text import printable
 
@@ -49,7 +49,7 @@ def _marked(file: str) -> list[Pieces]:
     language = _LANGUAGES.get(file.rpartition(".")[2], "cpp")
     lines: list[Pieces] = [[]]
     for _, token, text in get_lexer_by_name(language).get_tokens_unprocessed("".join(linecache.getlines(file))):
-        name = next((name for kind, name in _CLASSES.items() if token in kind), "")
+        name = next((name for kind, name in _CLASSES.items() if is_token_subtype(token, kind)), "")
         first, *others = text.split("\n")
         lines[-1].append((name, first))
         lines += [[(name, other)] for other in others]

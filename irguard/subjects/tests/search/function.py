@@ -123,7 +123,9 @@ class FunctionSearch:
         headline = f"{search.log.counts()}; {sum(lines)} of {len(lines)} kernel lines reached"
         if search.log.unfinished:
             headline += "; the time ran out"
-        searched = Searched(headline, tuple(search.log.lines(self.option_for_time)))
+        searched = Searched(
+            headline, tuple(search.log.lines(self.option_for_time)), unfinished=tuple(search.log.unfinished)
+        )
         return SearchResult(searched, self._place, tuple(search.findings), frozenset(search.waived), search.coverage)
 
 

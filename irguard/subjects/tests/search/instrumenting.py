@@ -155,7 +155,7 @@ class _Rewriter(ast.NodeTransformer):
             else f"shape[{axis}] at line {value.lineno}"
         )
         if name in self._dimensions.values():
-            name += f" at line {value.lineno}"
+            name += f" at line {value.lineno}" if self._target else f" column {value.col_offset + 1}"
         return self._sized(self._dimensions.setdefault((self._function, value.value), name), value)
 
     def _sized(self, name: str, value: ast.expr) -> ast.expr:
