@@ -10,14 +10,14 @@ from tests.report.readers import seen_in_a_browser, valid_sarif
 HOSTILE = "</script><img src=x>"
 TESTS = f"""
     import irguard, pytest, torch
-    from gpu_ops import axpy, racy_fill
+    from gpu_ops import add_one_by_one, racy_fill
 
     @pytest.mark.parametrize("name", ["plain", "{HOSTILE}"])
     def test_race(name):
         racy_fill(torch.ones(1, device="cuda"))
 
     def test_passes():
-        axpy(*torch.ones(2, 64, device="cuda"), n=-1)
+        add_one_by_one(torch.ones(64, device="cuda"), 0, 1)
 
     @pytest.mark.parametrize("number", range(5))
     def test_fails(number):
@@ -60,7 +60,7 @@ def test_json_has_each_test_each_cause_what_was_not_checked_and_the_coverage(ran
     unchecked = [(each["id"], each["fails"]) for each in data["not_checked"]]
     assert unchecked == [("test_ops.py::test_hip", True), ("test_ops.py::test_skips", False)]
     assert [(it["file"], it["missed"]) for it in data["coverage"]] == [
-        ("gpu_ops.py", [ran.line_of("gpu_ops.py", "* 2.0")])
+        ("gpu_ops.py", [ran.line_of("gpu_ops.py", "+ 1.0")])
     ]
 
 
@@ -75,18 +75,18 @@ def test_sarif_has_each_reason_for_the_failure_on_its_line(ran):
 
 PROBE = """<script>
 const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).filter((it) => it.checkVisibility()).map((it) => it.textContent);
+const visible = (selector) => all(selector).filter((it) => it.checkVisibility()).map((it) => it.textContent);
 function after(name, value) {
   form.reset();
   form.elements[name][name === "open" ? "checked" : "value"] = value;
   form.elements[name].dispatchEvent(new Event("input", { bubbles: true }));
-  return texts(".cause .verdict");
+  return visible(".cause .verdict");
 }
-const seen = { closed: texts(".cause .missed td"), kind: after("kind", "race"), search: after("search", "FAILS[3]") };
+const seen = { closed: visible(".cause .missed td"), kind: after("kind", "race"), search: after("search", "FAILS[3]") };
 seen.all = after("open", true);
-seen.marked = texts(".cause[data-kind=race] .missed td");
-seen.missed = texts("#coverage .missed td");
-seen.unchecked = texts("#not-checked li");
+seen.marked = visible(".cause[data-kind=race] .missed td");
+seen.missed = visible("#coverage .missed td");
+seen.unchecked = visible("#not-checked li");
 seen.foreign = all("img, link, [src], [href]:not([href^='#'])").length + document.scripts.length - 2;
 seen.overflows = document.documentElement.scrollWidth > innerWidth;
 document.title = JSON.stringify(seen);
@@ -97,11 +97,12 @@ def test_the_page_in_a_browser(ran, tmp_path):
     seen = seen_in_a_browser(written(ran)[0] + PROBE, tmp_path)
     assert (seen["closed"], seen["kind"], seen["search"], len(seen["all"])) == ([], ["race"], ["error"], 6)
     assert seen["marked"] == ["    out[0] = fx.Float32(fx.block_idx.x)"]
-    assert seen["missed"] == ["        out[index] = x[index] * 2.0 + y[index]", "not reached"]
+    assert seen["missed"] == ["        x[index] = x[index] + 1.0", "not reached"]
     assert seen["unchecked"][0] == f"test_ops.py::test_hip {HOSTILE}"
     assert (seen["foreign"], seen["overflows"]) == (0, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "module", "cause", "category"),
     [

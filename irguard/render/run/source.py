@@ -19,7 +19,7 @@ _MOST_COLUMNS = 400
 
 
 @dataclass(frozen=True)
-class NumberedLine:
+class MarkedLine:
     number: int
     pieces: Pieces
     follows_gap: bool
@@ -31,7 +31,7 @@ class SourceFiles:
     def __init__(self) -> None:
         self._files: dict[str, list[Pieces]] = {}
 
-    def around(self, file: str, lines: Iterable[int], margin: int) -> Iterator[NumberedLine]:
+    def around(self, file: str, lines: Iterable[int], margin: int) -> Iterator[MarkedLine]:
         """These lines and their neighbours. A line that cannot be read is empty, and has no neighbours."""
         if file not in self._files:
             self._files[file] = _marked(file)
@@ -39,7 +39,7 @@ class SourceFiles:
         near = {each for line in lines for each in range(max(line - margin, 1), min(line + margin, len(text)) + 1)}
         numbers = sorted(near | lines)
         for before, number in zip([None, *numbers], numbers, strict=False):
-            yield NumberedLine(
+            yield MarkedLine(
                 number, text[number - 1] if 0 < number <= len(text) else [], before not in (None, number - 1)
             )
 
