@@ -107,7 +107,7 @@ def test_the_page_in_a_browser(ran, tmp_path):
     ("options", "module", "cause", "category"),
     [
         (["-k", "passes"], "", None, "irguard/pytest gfx950 -k passes/"),
-        (["--irguard-shard=3/10"], "", None, "irguard/pytest gfx950 --irguard-shard=3/10/"),
+        (["--irguard-shard=7/10"], "", None, "irguard/pytest gfx950 --irguard-shard=7/10/"),
         (["-k", "skips"], "", "no test launched a kernel", None),
         (["-k", "passes", "--continue-on-collection-errors"], "import absent", "could not be collected", None),
         (["-k", "passes or other"], "import pytest\ndef test_it(): pytest.exit('', 3)", "exited with status 3", None),

@@ -53,7 +53,7 @@ def summary(report):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = repository_in(tmp_path_factory.mktemp("emulated") / "ours")
-    project.write("pyproject.toml", WAIVER.format("misaligned", "fill_kernel") + WAIVER.format("race", "gone"))
+    project.write("pyproject.toml", WAIVER.format("race", "gone") + WAIVER.format("misaligned", "fill_kernel"))
     project.write("test_ops.py", TESTS)
     return committed(project)
 
