@@ -87,6 +87,34 @@ def test_a_wrapped_load_counts_only_if_it_is_used_even_by_way_of_lds(kept, expec
     )
 
 
+NARROWED = "%wide = zext i32 %tid to i64\n%far = add i64 %wide, 4294967296\n%i = trunc i64 %far to i32"
+# Lane r wraps in round r, so the second round takes the place of lane 0's operands.
+EACH_IN_ITS_ROUND = """br label %loop
+    loop:
+    %round = phi i32 [0, %entry], [%next, %loop]
+    %sum = phi i32 [%tid, %entry], [%i, %loop]
+    %mine = icmp eq i32 %tid, %round
+    %factor = select i1 %mine, i32 %n, i32 0
+    %big = mul i32 %factor, %n
+    %i = or i32 %sum, %big
+    %next = add i32 %round, 1
+    %more = icmp ult i32 %next, 2
+    br i1 %more, label %loop, label %end
+    end:"""
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (NARROWED, "the conversion of 4294967296 to 32 bits wrapped in i32 at k.py:3"),
+        (EACH_IN_ITS_ROUND, "a multiply wrapped in i32 at k.py:7, in an earlier round"),
+    ],
+)
+def test_an_overflow_names_the_operation_that_wrapped(body, words):
+    (finding,) = findings_of(f"{body}\n{GEP}")
+    assert words in finding.message
+
+
 def test_a_pointer_is_held_to_its_own_tensor_even_if_it_lands_in_another():
     bench, x, y = Bench(), np.zeros(4, np.int32), np.zeros(4, np.int32)
     distance = bench.buffer(y).ctypes.data - bench.buffer(x).ctypes.data
