@@ -130,15 +130,18 @@ def _report(outcome: Outcome, flags: str, resolved: settings.Settings, args: arg
             raise CannotStart("these shards have no coverage; only `run` and `explore` on the emulator measure it")
         shown = dataclasses.replace(outcome, notes=(*outcome.notes, *coverage.lines(outcome.coverage, root)))
     if not args.json:
-        print(as_text(shown, root), flush=True)
+        text = as_text(shown, root)
     elif outcome.command in _FILES:
         from irguard.render.run import document
 
-        print(document.render(report()), flush=True)
+        text = document.render(report())
     else:
-        print(as_json(outcome, root), flush=True)
-    if files.paths:
-        files.write(report())
+        text = as_json(outcome, root)
+    try:
+        print(text, flush=True)
+    finally:  # also if a pipe to `head` has closed
+        if files.paths:
+            files.write(report())
     if outcome.command == "list":
         return int(any(result.status is Status.ERROR for result in outcome.results))
     if refusal:

@@ -53,6 +53,8 @@ def of_tests(runs: Sequence[PytestRun], settings: Settings) -> Conclusion:
 def report_tests(conclusion: Conclusion, files: ReportFiles, *, as_json: bool) -> int:
     report = report_of(conclusion)
     lines = conclusion.lines(is_verbose=False, has_coverage="coverage" in files.paths)
-    print(document.render(report) if as_json else "\n".join(line for line, _ in lines), flush=True)
-    files.write(report)
+    try:
+        print(document.render(report) if as_json else "\n".join(line for line, _ in lines), flush=True)
+    finally:  # also if a pipe to `head` has closed
+        files.write(report)
     return int(conclusion.fails)
