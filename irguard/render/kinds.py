@@ -52,7 +52,7 @@ _SHOWN_WITH_THEIR_FIX = {
     ),
     Kind.ILLEGAL_LAUNCH: Explanation(
         "The card or the compiler's launcher would refuse this launch.",
-        "Keep the grid and the block within the card's limits, and pass only tensors that are on the card.",
+        "Split a grid or a block that exceeds the card's limits, and pass only tensors that are on the card.",
     ),
     Kind.UNWRITTEN_OUTPUT: Explanation(
         "The kernel never wrote some elements of its result.",

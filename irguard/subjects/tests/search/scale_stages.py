@@ -134,8 +134,7 @@ class ScaleStage:
             found = recurring(at(smallest), self._run(size) if smallest == point else tried)[:1]
             trial = self._base.plan.name(f"call{self._number}:scale:{self._name}={smallest[self._name]}")
             paste = to_keep(self._base.at(smallest)).replace("in the test", "in a test for a GPU")
-            fix = "split the grid" if kind is Kind.ILLEGAL_LAUNCH else "compute it in 64 bits"
-            advice = [f"{fix}, refuse this size with an assert, or set largest-tensor-gib in [tool.irguard.explore]"]
+            advice = ["if you never need this size, assert that, or set largest-tensor-gib in [tool.irguard.explore]"]
             if lines := sorted({it.line for it in alike if it.line} - {it.line for it in found}):
                 advice.insert(0, f"at {spelled(point)} it also shows at line {', '.join(map(str, lines))}")
             search.report(found, trial, trigger, "\n".join([*advice, paste, self._forks.rerun_line(trial)]))
