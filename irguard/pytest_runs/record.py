@@ -31,12 +31,16 @@ class PytestRun:
     """The program and the arguments that run all shards' tests."""
     may_check_more: bool
     """It has a larger budget than the project's, or HIP, so a test can pass that other runs cannot check."""
+    selection: tuple[str, ...] = ()
+    """The paths, `-k` and `-m` among its arguments."""
     is_narrowed: bool = False
     """Its arguments left tests out, or it was cut short."""
     ids: CollectedIds = field(default_factory=CollectedIds)
     logs: dict[str, RunLog] = field(default_factory=dict)
     """By node id. A module has one if it launched as it was imported."""
     outcomes: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    """The first line of what a failed test raised, or a module that could not be collected."""
     waived_outside_tests: set[Waiver] = field(default_factory=set)
     status: int = 0
     """pytest's own, before irguard has judged the run."""
@@ -79,6 +83,7 @@ class PytestRun:
         self.ids.tests |= other.ids.tests
         self.ids.selected |= other.ids.selected
         self.ids.has_deselected |= other.ids.has_deselected
+        self.failures |= other.failures
         self.waived_outside_tests |= other.waived_outside_tests
         for nodeid, (log, _) in other.tests.items():
             self.note(nodeid, log, other.outcomes[nodeid])
