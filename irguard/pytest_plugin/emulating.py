@@ -3,6 +3,7 @@
 import argparse
 import collections
 import contextlib
+import importlib.metadata
 import os
 import shlex
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 
 import pytest
 
-from irguard import settings
+from irguard import frontends, settings
 from irguard.card.autograd import keep_forkable
 from irguard.model import CannotStart
 from irguard.project.selection import parse_shard
@@ -79,7 +80,7 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(EachConfig(device, project.tests.autotune == "all"), "irguard-autotuning")
     config.pluginmanager.register(Outcomes(device, project.root), "irguard-outcomes")
     has_raised_budget = project.tests.budget_or_default > written.tests.budget_or_default
-    run = PytestRun(arch, _command(given), _rerun(config), may_check_more=has_raised_budget)
+    run = PytestRun(arch, _command(given), _rerun(config), may_check_more=has_raised_budget, compilers=_compilers())
     config.pluginmanager.register(Collected(project.root, run.ids, shard, searches), "irguard-collected")
     config.pluginmanager.register(files, "irguard-files")
     config.pluginmanager.register(Summary(project, device, run, files), "irguard-summary")
@@ -88,6 +89,11 @@ def start(config: pytest.Config) -> None:
         search = SearchSettings.of(project, "tests", arch, min(seconds, LARGEST_NUMBER), given.irguard_seed or 0)
         config.pluginmanager.register(Exploring(device, project.root, search, given.irguard_trial), "irguard-exploring")
     config.pluginmanager.register(_Xdist(), "irguard-xdist")
+
+
+def _compilers() -> tuple[str, ...]:
+    found = (next(iter(importlib.metadata.distributions(name=name)), None) for name in frontends.PACKAGES)
+    return tuple(f"{each.name} {each.version}" for each in found if each)
 
 
 def _command(given: argparse.Namespace) -> str:

@@ -33,6 +33,8 @@ class PytestRun:
     """It has a larger budget than the project's, or HIP, so a test can pass that other runs cannot check."""
     selection: tuple[str, ...] = ()
     """The paths, `-k` and `-m` among its arguments."""
+    compilers: tuple[str, ...] = ()
+    """Those that are installed, each with its release."""
     is_narrowed: bool = False
     """Its arguments left tests out, or it was cut short."""
     ids: CollectedIds = field(default_factory=CollectedIds)

@@ -47,6 +47,8 @@ def _problems(files: Files, here: Checkout) -> Iterator[str]:
         names[shard.number] = name
         if shard.entries and first.entries and shard.entries.part.card != first.entries.part.card:
             yield f"{first_name} ran on {first.entries.part.card}, and {name} on {shard.entries.part.card}"
+        if shard.tests and first.tests and shard.tests.compilers != first.tests.compilers:
+            yield f"{first_name} had {', '.join(first.tests.compilers)}, and {name} {', '.join(shard.tests.compilers)}"
         if shard.tests and first.tests and (other := shard.tests.ids.selected ^ first.tests.ids.selected):
             yield f"{first_name} and {name} divide different sets of tests; only one set has {min(other)}"
     absent = (f"{number}/{first.count}" for number in range(1, first.count + 1) if number not in names)

@@ -125,6 +125,7 @@ def test_waivers_from_two_projects_that_link_to_one_file_all_land_once(root):
     assert (shared.stat().st_mode & 0o777, (root / "a/pyproject.toml").is_symlink()) == (0o640, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
 def test_root_in_a_container_leaves_a_file_to_its_owner(root):
     os.chown(path := root / "test_k.py", 1234, 5678)

@@ -83,6 +83,7 @@ document.title = JSON.stringify(seen);
 </script>"""
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser(drifted, tmp_path):
     seen = seen_in_a_browser(drifted.irguard("diff", "--format", "html", "--isa").out + PROBE, tmp_path)
 

@@ -93,6 +93,7 @@ document.title = JSON.stringify(seen);
 </script>"""
 
 
+@pytest.mark.slow
 def test_the_page_in_a_browser(ran, tmp_path):
     seen = seen_in_a_browser(written(ran)[0] + PROBE, tmp_path)
     assert (seen["closed"], seen["kind"], seen["search"], len(seen["all"])) == ([], ["race"], ["error"], 6)

@@ -51,6 +51,12 @@ def test_shards_of_pytest_must_divide_the_same_tests():
         require_one_run(file.Shard(1, 2, HERE, tests=TESTS), file.Shard(2, 2, HERE, tests=fewer))
 
 
+def test_shards_of_pytest_must_have_the_same_compilers():
+    old, new = (replace(TESTS, compilers=(f"triton {release}",)) for release in ("3.6.0", "3.9.0"))
+    with pytest.raises(CannotStart, match=r"file1 had triton 3\.6\.0, and file2 triton 3\.9\.0"):
+        require_one_run(file.Shard(1, 2, HERE, tests=old), file.Shard(2, 2, HERE, tests=new))
+
+
 def test_a_huge_count_is_refused_without_listing_it():
     with pytest.raises(CannotStart, match=r"no file of shard 2/.* and 999,999,999,994 more"):
         require_one_run(replace(FIRST, count=10**12))

@@ -35,7 +35,8 @@ MI300X = Card(ROCM, "AMD Instinct MI300X", "gfx942")
 # Linkers before 19 do not know version 6 of AMD's code objects.
 LINKER = next(filter(None, (shutil.which(f"ld.lld-{major}") for major in range(19, 30))), None)
 
-pytestmark = pytest.mark.skipif(not (LINKER and shutil.which("cc")), reason="needs cc, and ld.lld-19 or later")
+needs_tools = pytest.mark.skipif(not (LINKER and shutil.which("cc")), reason="needs cc, and ld.lld-19 or later")
+pytestmark = [pytest.mark.slow, needs_tools]
 
 
 @pytest.fixture(scope="module", autouse=True)
