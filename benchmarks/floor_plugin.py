@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pytest
 
@@ -22,12 +23,18 @@ _is_timing = False
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--floor-figures", type=Path)
+    parser.addoption("--floor-interpreter", action="store_true", help="leave the native engine out")
 
 
-def pytest_collection_finish() -> None:
+def pytest_collection_finish(session: pytest.Session) -> None:
     import torch
     from triton.runtime.jit import JITFunction
 
+    from irguard.emulator import Machine, budgeted
+
+    if session.config.option.floor_interpreter:
+        patch.object(Machine, "attempt", return_value=None).start()
+    _time(budgeted, "run_within", "emulator")
     _time(JITFunction, "_do_compile", "compile")
     _time(torch._ops.OpOverload, "__call__", "torch")
 
@@ -45,11 +52,11 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
     outcome = next((each for each in _outcomes if each != "passed"), "passed")
     row = {"test": item.nodeid, "outcome": outcome, "total": sum(os.times()[:4]) - start}
     with item.config.option.floor_figures.open("a") as file:
-        print(json.dumps(row | {part: _spent[part] for part in ("compile", "torch")}), file=file)
+        print(json.dumps(row | {part: _spent[part] for part in ("compile", "torch", "emulator")}), file=file)
     return result
 
 
-def _time(owner: type, name: str, part: str) -> None:
+def _time(owner: object, name: str, part: str) -> None:
     original: Callable[..., Any] = getattr(owner, name)
 
     @functools.wraps(original)
@@ -58,11 +65,11 @@ def _time(owner: type, name: str, part: str) -> None:
         # A library's own operator launches kernels.
         if _is_timing or getattr(args[0], "namespace", "aten") != "aten":
             return original(*args, **kwargs)
-        _is_timing, start = True, time.thread_time()
+        _is_timing, start = True, time.process_time()
         try:
             return original(*args, **kwargs)
         finally:
             _is_timing = False
-            _spent[part] += time.thread_time() - start
+            _spent[part] += time.process_time() - start
 
     setattr(owner, name, timed)

@@ -2,9 +2,10 @@
 
 python -m benchmarks.library floor FOLDER tests/ops tests/modules     # emulated, against their compiles and torch
 python -m benchmarks.library pinned FOLDER tests/ops tests/modules    # `check`: cold, after a comment, after a move
+python -m benchmarks.library engines FOLDER tests/ops/test_gdn.py::test_chunk --count 3   # native, against interpreted
 
 The library's needs, and Triton, must be installed.
-`floor` counts CPU seconds. `pinned` reads the clock, with one job at a time.
+`pinned` reads the clock, with one job at a time. The others count CPU seconds.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 ARCH = "gfx950"
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,14 +40,27 @@ def _collected(folder: Path, paths: Sequence[str]) -> list[str]:
     return [line for line in lines if "::" in line and line.startswith(tuple(paths))]
 
 
-def floor(folder: Path, paths: Sequence[str], count: int) -> None:
-    """Any parameter set may be drawn."""
-    tests = random.Random(0).sample(_collected(folder, paths), count)
+def _figures(folder: Path, args: Sequence[str]) -> list[dict[str, Any]]:
+    """Of each test, from an empty cache of Triton's."""
     with tempfile.TemporaryDirectory() as scratch:
         figures = Path(scratch, "figures.jsonl")
         plugin = ["-p", "benchmarks.floor_plugin", "--floor-figures", figures]
-        _run(folder, [*_PYTEST, *plugin, *tests], TRITON_CACHE_DIR=scratch)
-        rows = [json.loads(line) for line in figures.read_text().splitlines()]
+        _run(folder, [*_PYTEST, *plugin, *args], TRITON_CACHE_DIR=scratch)
+        return [json.loads(line) for line in figures.read_text().splitlines()]
+
+
+def engines(folder: Path, paths: Sequence[str], count: int) -> None:
+    """The time in launches, with decoding and lowering."""
+    tests = _collected(folder, paths)[:count]
+    for fast, slow in zip(_figures(folder, tests), _figures(folder, ["--floor-interpreter", *tests]), strict=True):
+        ratio = slow["emulator"] / fast["emulator"]
+        outcomes = f"{fast['outcome']} and {slow['outcome']}"
+        print(f"{fast['emulator']:.2f} s, {ratio:.1f} times as fast as the interpreter  {outcomes} {fast['test']}")
+
+
+def floor(folder: Path, paths: Sequence[str], count: int) -> None:
+    """Any parameter set may be drawn."""
+    rows = _figures(folder, random.Random(0).sample(_collected(folder, paths), count))
     for row in [*rows, {name: sum(row[name] for row in rows) for name in ("total", "compile", "torch")}]:
         ratio = row["total"] / max(row["compile"] + row["torch"], 1e-3)
         times = "  ".join(f"{name} {row[name]:6.1f}" for name in ("total", "compile", "torch"))
@@ -86,9 +101,10 @@ def _check(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("benchmark", choices=["floor", "pinned"])
+    benchmarks = {each.__name__: each for each in (floor, pinned, engines)}
+    parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("folder", type=Path)
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--count", type=int, default=40)
     args = parser.parse_args()
-    {"floor": floor, "pinned": pinned}[args.benchmark](args.folder.resolve(), args.paths, args.count)
+    benchmarks[args.benchmark](args.folder.resolve(), args.paths, args.count)
