@@ -62,7 +62,7 @@ def _can_explore(entry: Entry) -> bool:
 
 
 def _search_of(entry: Entry) -> EntryId:
-    is_shared = entry.suite.kind.explores_by_function
+    is_shared = entry.suite.kind.has_parameter_sets
     return entry.id._replace(config=entry.id.config.partition("[")[0]) if is_shared else entry.id
 
 

@@ -82,7 +82,7 @@ class Change:
         for unit in self._units.get(Part.DEVICE_IR, ()):
             # A kernel that was removed whole is not reported for losing its barriers.
             if unit.program and unit.title != MODULE and len(unit.difference.new):
-                found += risks.in_function(unit.difference, sources(unit.program, unit.title))
+                found += risks.in_function(unit.difference, sources(unit.program, unit.title), unit.program.frontend)
         for was, now in self._pairs:
             if was and now:
                 found += risks.in_options(was.options, now.options)

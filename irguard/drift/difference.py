@@ -68,6 +68,9 @@ class Difference:
         sources = ((place, old.operations[was], new.operations[now]) for place, was, now in rewired)
         return Edit(row, (edit_keys.of_line(new.operations[j]), *sources), is_consequence=False)
 
+    def new_line_of(self, old: int) -> int | None:
+        return self._alignment.values.get(old)
+
     def edited_lines(self, sources: Sequence[SourceLine | None]) -> list[EditedLine]:
         places = self._places(sources)
         return [EditedLine(*self._rows[edit.row], places[edit.row]) for edit in self.edits]

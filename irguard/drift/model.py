@@ -16,7 +16,6 @@ _GRAVEST_RISK_FIRST = (
     "fence",
     "wait",
     "bounds check",
-    "mask",
     "clamp",
     "alignment",
     "fast-math",
@@ -136,11 +135,19 @@ class Risk:
         return f"{self.source}: {sentence}" if self.source else sentence
 
 
+@dataclass(frozen=True)
+class Improvement:
+    kind: str
+    """`reach` or `finding`."""
+    words: str
+
+
 class Sameness(str, Enum):
     """In the order in which a reviewer should read them."""
 
     DIFFERENT = "results differ"
     UNKNOWN = "results not compared"
+    PARTLY = "results bit-identical where compared"
     IDENTICAL = "results bit-identical"
 
 
@@ -153,11 +160,14 @@ class Results:
     findings: tuple[Finding, ...] = ()
     """Those of a kind that the old code did not have in the same case."""
     case: str | None = None
-    """The case that `detail` is about, if it is why nothing was compared."""
+    """The case that `detail` is about, if it is why something was not compared. A test's first round has no name."""
+    findings_gone: tuple[str, ...] = ()
 
     @property
     def explanation(self) -> str:
-        return f"case {self.case} {self.detail}" if self.case else self.detail
+        if self.case is None:
+            return self.detail
+        return f"case {self.case} {self.detail}" if self.case else f"the test {self.detail}"
 
     @property
     def differ(self) -> bool:
@@ -212,6 +222,7 @@ class EntryDrift:
     threads: float = 1.0
     """The number of threads that its cases launch now, divided by the number before."""
     risks: tuple[Risk, ...] = ()
+    improvements: tuple[Improvement, ...] = ()
     results: Results | None = None
     """None if there is nothing to compare: the machine code and the launches are the same, or a side is missing."""
     place: SourceLine | None = None
@@ -258,6 +269,9 @@ class DriftReport:
     def risks(self) -> dict[Risk, list[EntryId]]:
         ids = group_by_key((risk, entry.id) for entry in self.entries for risk in entry.risks)
         return dict(sorted(ids.items(), key=lambda item: _GRAVEST_RISK_FIRST.index(item[0].kind)))
+
+    def improvements(self) -> dict[Improvement, list[EntryId]]:
+        return group_by_key((each, entry.id) for entry in self.entries for each in entry.improvements)
 
     def new_findings_by_line(self) -> list[tuple[Finding, list[EntryId]]]:
         """One for each kind and line, with the entries that have it."""

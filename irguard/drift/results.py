@@ -1,49 +1,101 @@
 """Whether old and new code gave the same results on the emulator, from the same inputs."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
 
+from irguard.drift import calls
 from irguard.drift.model import Results, Sameness
-from irguard.model.seen import Contents, Seen
+from irguard.model.seen import CallSeen, CaseSeen, Contents, Seen
 
 Load = Callable[[str], bytes | None]
 
 
+class _Comparable(NamedTuple):
+    old: Mapping[str, Contents]
+    new: Mapping[str, Contents]
+    remark: str = ""
+
+
 def compare(old: Seen, new: Seen, load: Load) -> Results:
-    differences, not_compared, findings, compared = [], [], [], 0
+    differences, not_compared, findings, gone, compared = [], [], [], set[str](), 0
     for name, now in new.items():
         was = old.get(name)
         known = {finding.kind for finding in was.findings} if was else set()
         findings += [finding for finding in now.findings if finding.kind not in known]
         if was is None:
             not_compared.append((name, "is new"))
-        elif was.inputs != now.inputs:
-            not_compared.append((name, "has other inputs than it had"))
-        elif stopped := [finding for finding in (*was.findings, *now.findings) if finding.fatal]:
-            not_compared.append((name, f"did not finish ({stopped[0].kind.value})"))
-        else:
-            compared += bool(now.results)
-            differences += [f"case {name}, {text}" for text in _differences(was.results, now.results, load)][:1]
+            continue
+        pairs, cause, covers_old = _with_same_inputs(was, now)
+        # The old code may have stopped at the very finding that is gone, and so have made fewer calls.
+        if covers_old and not any(finding.fatal for finding in now.findings):
+            gone.update(_gone(was, now))
+        if pairs and (stopped := [finding for finding in (*was.findings, *now.findings) if finding.fatal]):
+            pairs, cause = [], f"did not finish ({stopped[0].kind.value})"
+        if cause:
+            not_compared.append((name, cause))
+        compared += any(pair.new for pair in pairs)
+        if text := next((text for pair in pairs for text in _differences(pair, load)), None):
+            differences.append(f"case {name}, {text}" if name else text)
+    results = Results(Sameness.IDENTICAL, findings=tuple(findings), findings_gone=tuple(sorted(gone)))
     if differences:
         more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" if differences[1:] else ""
-        return Results(Sameness.DIFFERENT, differences[0] + more, tuple(findings))
+        return replace(results, sameness=Sameness.DIFFERENT, detail=differences[0] + more)
     if not_compared or not compared:
         case, cause = not_compared[0] if not_compared else (None, "every case is only sampled, or writes no result")
-        return Results(Sameness.UNKNOWN, cause, tuple(findings), case)
-    return Results(Sameness.IDENTICAL, "", tuple(findings))
+        return replace(results, sameness=Sameness.PARTLY if compared else Sameness.UNKNOWN, detail=cause, case=case)
+    return results
 
 
-def _differences(old: Mapping[str, Contents], new: Mapping[str, Contents], load: Load) -> Iterator[str]:
-    for name in {**new, **old}:
-        was, now = old.get(name), new.get(name)
+def _with_same_inputs(old: CaseSeen, new: CaseSeen) -> tuple[list[_Comparable], str, bool]:
+    """The results that can be compared, why others cannot, and whether the new case does all that the old one did."""
+    if old.inputs == new.inputs:
+        return [_Comparable(_all_results(old), _all_results(new))], "", True
+    if not old.calls or not new.calls:
+        return [], "has other inputs than it had", False
+    before, after = ([call.inputs for call in case.calls] for case in (old, new))
+    found, pairs = calls.matched(before, after), []
+    for index, place in found.items():
+        was, now = old.calls[place], new.calls[index]
+        assert was.inputs and now.inputs
+        added = calls.added_scalar(was.inputs, now.inputs)
+        remark = added and f"; only the new call has {added}"
+        pairs.append(_Comparable(_of_call(was, index), _of_call(now, index), remark))
+    return pairs, calls.why_unmatched(before, after, found), len(found) == len(before)
+
+
+def _all_results(case: CaseSeen) -> dict[str, Contents]:
+    of_calls = (item for index, call in enumerate(case.calls) for item in _of_call(call, index).items())
+    return {**case.results, **dict(of_calls)}
+
+
+def _of_call(call: CallSeen, index: int) -> dict[str, Contents]:
+    return {f"{name} of call {index + 1}": contents for name, contents in call.results.items()}
+
+
+def _gone(old: CaseSeen, new: CaseSeen) -> Iterator[str]:
+    """A finding that may only have moved, or whose waiver came or went, is not gone."""
+    left = {finding.kind for finding in new.findings} | {kind for kind, _ in new.waived - old.waived}
+    for finding in old.findings:
+        if finding.kind not in left:
+            yield f"{finding.kind.value}: {finding.headline}"
+    for kind, site in old.waived - new.waived:
+        if kind not in left:
+            yield f"{kind.value} at {site}, which was waived"
+
+
+def _differences(pair: _Comparable, load: Load) -> Iterator[str]:
+    for name in {**pair.new, **pair.old}:
+        was, now = pair.old.get(name), pair.new.get(name)
         if was is None or now is None:
-            yield f"{name} is {'new' if now else 'gone'}"
+            yield f"{name} is {'new' if now else 'gone'}{pair.remark}"
         elif (was.dtype, was.shape) != (now.dtype, now.shape):
-            yield f"{name} was {was.dtype} {list(was.shape)}, and is {now.dtype} {list(now.shape)}"
+            yield f"{name} was {was.dtype} {list(was.shape)}, and is {now.dtype} {list(now.shape)}{pair.remark}"
         elif was.key != now.key:
-            yield f"{name}: {_distance(load(was.key), load(now.key), now.dtype)}"
+            yield f"{name}: {_distance(load(was.key), load(now.key), now.dtype)}{pair.remark}"
 
 
 def _distance(old: bytes | None, new: bytes | None, dtype_name: str) -> str:

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from irguard.drift.difference import Difference, EditedLine
+from irguard.drift.guards import kind_of_access, touches_lds
 from irguard.drift.listing import Listing, option_values
+from irguard.drift.lost_guards import in_guards
 from irguard.drift.model import Risk, SourceLine
 from irguard.model.launch_log import LaunchSize
 
@@ -21,34 +23,35 @@ _UNSAFE_TARGET_FLAG = re.compile(r"\b(?:fast|daz|finite_only|unsafe_math)\b(?=[,
 _UNSAFE_SWITCHES = ("enable_fp_fusion", "allow_flush_denorm")
 _ACCESS_ALIGNMENT = re.compile(r"\b(load|store|atomicrmw|cmpxchg)\b.*, align (\d+)")
 _PARAMETER_ALIGNMENT = re.compile(r"\b(ptr)\b.* align (\d+) ")
-_ORDER_COMPARISON = re.compile(r"= icmp (?:samesign )?([su][lg][te]) ")
 _WAIT = re.compile(r"llvm\.amdgcn\.(?:s\.wait|wait\.asyncmark)|\bs_wait")
-_GUARDS = {
+_SYNCHRONISATION = {
     "barrier": re.compile(r"llvm\.amdgcn\.s\.(?:cluster\.)?barrier|\bs_barrier|llvm\.nvvm\.barrier|\bbar\.sync"),
     "fence": re.compile(r"^\s*fence |\bbuffer_(?:wbl2|inv)|\b(?:global_(?:wb|inv)|membar)\b"),
     "wait": _WAIT,
-    "clamp": re.compile(r"@llvm\.[su](?:min|max)\."),
 }
-_GUARD_WORDS = {
-    "bounds check": "bounds check or other comparison",
-    "mask": "mask on a load, a store or a branch",
-    "clamp": "clamp (an integer min or max)",
-}
+_BLOCK_LANGUAGES = ("triton",)
+"""Their compilers choose the lanes, LDS, waits and alignments, which move with any edit and say nothing about it."""
 _LAUNCH_SIZES = {"grid": "grid", "block": "block", "cluster": "cluster", "dynamic_lds": "dynamic LDS size"}
-_DECISIONS = ("br", "select", "switch")
-_CONDITION_OPERATIONS = ("and", "or", "xor", "insertelement", "extractelement", "shufflevector", "freeze")
 
 Edits = Sequence[EditedLine]
 
 
-def in_function(difference: Difference, sources: Sequence[SourceLine | None]) -> Iterator[Risk]:
+def in_function(difference: Difference, sources: Sequence[SourceLine | None], frontend: str) -> Iterator[Risk]:
     """`sources` has the source of each line of the new side."""
     old, new, edits = difference.old, difference.new, difference.edited_lines(sources)
-    for name, pattern in _GUARDS.items():
-        yield from _removed(name, _matching(old, pattern), _matching(new, pattern), edits)
-    checks = list(_removed("bounds check", set(_checks(old)), set(_checks(new)), edits))
-    # One comparison often masks a load and a store, so it is still there when one of the two masks is gone.
-    yield from checks or _removed("mask", _masks(old), _masks(new), edits)
+    is_by_blocks = frontend in _BLOCK_LANGUAGES
+    if is_by_blocks:
+        yield from _removed("barrier", _authors_barriers(old), _authors_barriers(new), edits)
+    else:
+        for name, pattern in _SYNCHRONISATION.items():
+            yield from _removed(name, _matching(old, pattern), _matching(new, pattern), edits)
+    yield from in_guards(difference, sources, ignores_lanes=is_by_blocks)
+    for risk in _in_lines(old, new, edits):
+        if not (is_by_blocks and risk.kind in ("wait", "alignment")):
+            yield risk
+
+
+def _in_lines(old: Listing, new: Listing, edits: Edits) -> Iterator[Risk]:
     for was, now, source in edits:
         if was is not None and now is not None:
             yield from (Risk(kind, words, source) for kind, words in _in_a_line(old, was, new, now))
@@ -73,7 +76,7 @@ def _unsafe_options(options: str) -> set[str]:
     return flags | {name for name, value in values if name in _UNSAFE_SWITCHES and value is True}
 
 
-def in_launches(old: Sequence[LaunchSize], new: Sequence[LaunchSize], changes: Sequence[str]) -> Iterator[Risk]:
+def in_launches(old: Sequence[LaunchSize], new: Sequence[LaunchSize]) -> Iterator[Risk]:
     """`old` or `new` is empty if those launches are not known."""
     if len(old) == len(new):
         for field, size in _LAUNCH_SIZES.items():
@@ -83,7 +86,6 @@ def in_launches(old: Sequence[LaunchSize], new: Sequence[LaunchSize], changes: S
                 yield Risk("launch", f"a launch has another {size}", detail=detail)
     elif old and new:
         yield Risk("launch", "the number of launches changed", detail=f"{len(old)} before, {len(new)} now")
-    yield from (Risk("launch", f"{change} changed") for change in changes)
 
 
 def threads_ratio(old: Sequence[LaunchSize], new: Sequence[LaunchSize]) -> float:
@@ -105,9 +107,6 @@ def _in_a_line(old: Listing, old_line: int, new: Listing, new_line: int) -> Iter
         yield "fence", f"a fence or atomic now covers only its {new_scope}, not the {old_scope}"
     if _WAIT.search(before) and _WAIT.search(after) and _without_names(before) != _without_names(after):
         yield "wait", "a wait has another count or counter, so it may let more operations stay in flight"
-    old_test, new_test = _ORDER_COMPARISON.search(before), _ORDER_COMPARISON.search(after)
-    if old_test and new_test and old_test[1] != new_test[1]:
-        yield "bounds check", f"a comparison that may be a bounds check went from {old_test[1]} to {new_test[1]}"
 
 
 def _removed(name: str, old: set[int], new: set[int], edits: Edits) -> Iterator[Risk]:
@@ -116,7 +115,7 @@ def _removed(name: str, old: set[int], new: set[int], edits: Edits) -> Iterator[
         sources = Counter(edit.source for edit in edits if edit.old in old and edit.new not in new)
         sources.subtract(edit.source for edit in edits if edit.new in new and edit.old not in old)
         source = max(sources, key=sources.__getitem__, default=None)
-        yield Risk(name, f"a {_GUARD_WORDS.get(name, name)} is gone", source, f"{len(old)} before, {len(new)} now")
+        yield Risk(name, f"a {name} is gone", source, f"{len(old)} before, {len(new)} now")
 
 
 def _matching(listing: Listing, pattern: re.Pattern[str]) -> set[int]:
@@ -125,28 +124,15 @@ def _matching(listing: Listing, pattern: re.Pattern[str]) -> set[int]:
     }
 
 
-def _checks(listing: Listing) -> dict[int, set[int]]:
-    """Comparisons of order between integers, each with the branches and selects that it decides."""
-
-    def decided(line: int, depth: int) -> Iterator[int]:
-        for user, _ in listing.uses[line]:
-            if listing.operations[user] in _DECISIONS:
-                yield user
-            elif depth and listing.operations[user] in _CONDITION_OPERATIONS:
-                yield from decided(user, depth - 1)
-
-    comparisons = _matching(listing, _ORDER_COMPARISON)
-    return {line: ends for line in comparisons if (ends := set(decided(line, 6)))}
-
-
-def _masks(listing: Listing) -> set[int]:
-    """What such comparisons guard: branches, and the selects that send an idle lane's buffer offset out of range."""
-    return {
-        end
-        for end in set().union(*_checks(listing).values())
-        if listing.operations[end] != "select"
-        or any(".buffer." in listing.lines[user] for user, _ in listing.uses[end])
-    }
+def _authors_barriers(listing: Listing) -> set[int]:
+    """The compiler puts each of its own just before an access to LDS."""
+    barriers, found, is_before_lds = _matching(listing, _SYNCHRONISATION["barrier"]), set(), False
+    for line in reversed(range(len(listing))):
+        if kind_of_access(listing, line):
+            is_before_lds = touches_lds(listing.lines[line])
+        elif line in barriers and not is_before_lds:
+            found.add(line)
+    return found
 
 
 def _flags(line: str) -> set[str]:

@@ -42,8 +42,8 @@ class SubjectKind(NamedTuple):
     """What goldens call its pass on the emulator."""
     lack_of_reference: str = "none of its cases has a reference"
     """Why an entry that nothing judges is no evidence."""
-    explores_by_function: bool = False
-    """Its configs are such as `test_add[128]`, and those of one function share a search."""
+    has_parameter_sets: bool = False
+    """Its configs are such as `test_add[128]`, so an edit of a parameter renames one. A function's share a search."""
     can_be_timed: bool = True
     ships_together: bool = True
     """Its kernels meet in one program, so their names and cache keys must not collide."""

@@ -3,11 +3,14 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from irguard.findings import Frame
+from irguard.model.grouping import group_by_key
 
 SMALLEST_REACH = 1 << 31
+_LARGEST_CARD = 288 << 30
+_NUMBERED = re.compile(r"(.+) argument (\d+)")
 _UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "bytes": 1}
 _LIMIT = re.compile(rf"(\d{{1,20}}) ({'|'.join(_UNITS)})( per slice)?")
 
@@ -28,6 +31,12 @@ class Reach:
     """Where the cause is, from that line outwards. Empty without line tables."""
     is_new_in_format3: bool = field(default=False, compare=False)
     """Its kernel has a loop counter that older formats did not see, so they may have recorded a wider reach."""
+    steps: float = field(default=math.inf, compare=False)
+    """How many rows or tiles of this launch's size come before the limit."""
+    is_weight: bool = field(default=False, compare=False)
+    """It is only read, along an inner axis of another tensor, as a bias is. So it does not grow with the batch."""
+    label: str = field(default="", compare=False)
+    """For a tensor that is known by a parameter's number, `kernel.parameter`, if line tables name that."""
 
     @property
     def limit(self) -> str:
@@ -50,10 +59,37 @@ class Reach:
         """Sorts the narrowest first."""
         return self.per_slice or self.bytes is None, self.bytes or math.inf, self.is_known
 
+    @property
+    def urgency(self) -> tuple[object, ...]:
+        """Sorts first what a real shape exceeds first."""
+        fits_on_a_card = self.bytes is not None and self.bytes <= _LARGEST_CARD
+        return self.is_weight, not fits_on_a_card, self.per_slice, self.steps, self.width
+
 
 def narrowest(found: Iterable[tuple[str, Reach]]) -> dict[str, Reach]:
     """For each tensor, in order of name."""
-    return dict(sorted(dict(sorted(found, key=lambda pair: pair[1].width, reverse=True)).items()))
+    merged = {}
+    for name, reaches in sorted(group_by_key(found).items()):
+        limited = [reach for reach in reaches if reach.bytes] or reaches
+        steps, is_weight = min(reach.steps for reach in limited), all(reach.is_weight for reach in limited)
+        merged[name] = replace(min(reversed(reaches), key=lambda reach: reach.width), steps=steps, is_weight=is_weight)
+    return merged
+
+
+def by_urgency(reaches: Mapping[str, Reach], with_weights: bool = False) -> list[str]:
+    """The tensors' names. The first is the one that would pass its limit first, if the shapes grew."""
+    names = (name for name, reach in reaches.items() if with_weights or not reach.is_weight)
+    return sorted(names, key=lambda name: (reaches[name].urgency, name))
+
+
+def numbered_parameter(name: str) -> tuple[str, int] | None:
+    """The kernel and the number, for a pinned test's tensor."""
+    match = _NUMBERED.fullmatch(name)
+    return (match[1], int(match[2])) if match else None
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def narrowed(old: Mapping[str, Reach], new: Mapping[str, Reach]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from irguard.findings import Finding
+from irguard.findings import Finding, Kind
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,35 @@ class Contents:
 
 
 @dataclass(frozen=True)
+class CallInputs:
+    """What one call of a test's wrapper started from."""
+
+    names: frozenset[str]
+    """Of its kernels, and of the functions that led to them."""
+    tensors: Mapping[str, str]
+    """A digest of each."""
+    scalars: Mapping[str, str]
+    follows: frozenset[int] = frozenset()
+    """The earlier calls whose memory it used without being given it, as a backward does its forward's."""
+
+
+@dataclass(frozen=True)
+class CallSeen:
+    inputs: CallInputs | None
+    """None if they are not known."""
+    results: Mapping[str, Contents]
+
+
+@dataclass(frozen=True)
 class CaseSeen:
     inputs: str
-    """A digest of all that the case started from."""
+    """A digest of all that the case started from. A test is seeded, so for a test that is its code."""
     results: Mapping[str, Contents]
-    """Empty if it was sampled, or did not finish."""
+    """Empty if it was sampled, or did not finish. A test has `calls` instead."""
     findings: tuple[Finding, ...]
+    waived: frozenset[tuple[Kind, str]] = frozenset()
+    """The kind and the site of each waiver that was needed."""
+    calls: tuple[CallSeen, ...] = ()
 
 
 Seen = Mapping[str, CaseSeen]

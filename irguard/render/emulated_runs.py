@@ -65,12 +65,15 @@ def of_failed_shard(name: str, status: int, tests: list[str]) -> Iterator[str]:
 def of_reach(logs: Iterable[RunLog], root: Path, is_verbose: bool) -> Iterator[str]:
     found = group_by_key(item for log in logs for item in log.reach.items())
     kernels = {name: narrowest(pair for each in found[name] for pair in each.items()) for name in sorted(found)}
-    limited = [kernel for kernel, reaches in kernels.items() if any(each.bytes for each in reaches.values())]
+    limits = {
+        name: [it.urgency for it in each.values() if it.bytes and not it.is_weight] for name, each in kernels.items()
+    }
+    limited = sorted(filter(limits.get, kernels), key=lambda kernel: min(limits[kernel]))
     if kernels:
         yield f"reach: {len(limited)} of {len(kernels)} kernels have offsets that wrap in a large enough tensor"
-    for kernel in kernels if is_verbose else limited[:_SHOWN_KERNELS]:
+    for kernel in {**dict.fromkeys(limited), **kernels} if is_verbose else limited[:_SHOWN_KERNELS]:
         shown = {name: each for name, each in kernels[kernel].items() if each.bytes or is_verbose}
-        yield from map(printable, (f"  {kernel}", *(f"    {line}" for line in reach.lines(shown, root))))
+        yield from map(printable, (f"  {kernel}", *(f"    {line}" for line in reach.lines(shown, root, is_verbose))))
     if not is_verbose and len(limited) > _SHOWN_KERNELS:
         yield f"  and {len(limited) - _SHOWN_KERNELS} more, which -v lists"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from irguard.files import shown
 from irguard.model.grouping import group_by_key
-from irguard.model.reach import Reach
+from irguard.model.reach import Reach, by_urgency, listed
 
 
 def describe(reach: Reach, root: Path) -> str:
@@ -15,11 +15,11 @@ def describe(reach: Reach, root: Path) -> str:
     return f"{reach.limit}, {reach.cause}{place}" if reach.cause else reach.limit
 
 
-def lines(reaches: Mapping[str, Reach], root: Path) -> Iterator[str]:
-    """Tensors with the same limit and cause share a line. The narrowest come first."""
-    ordered = sorted(reaches, key=lambda name: (reaches[name].width, name))
-    alike = group_by_key((describe(reaches[name], root), f"`{name}`") for name in ordered)
-    return (f"{', '.join(names)}: {text}" for text, names in alike.items())
+def lines(reaches: Mapping[str, Reach], root: Path, with_weights: bool = False) -> Iterator[str]:
+    """Tensors with the same limit and cause share a line. Those that a real shape exceeds first lead."""
+    ordered = by_urgency(reaches, with_weights)
+    alike = group_by_key((describe(reaches[name], root), reaches[name].label or name) for name in ordered)
+    return (f"{listed(names)}: {text}" for text, names in alike.items())
 
 
 def as_data(reaches: Mapping[str, Reach], root: Path) -> dict[str, Any]:

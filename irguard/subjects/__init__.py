@@ -18,7 +18,7 @@ TESTS = SubjectKind(
     "irguard.subjects.tests.subject:PinnedTests",
     emulated_evidence=OWN_ASSERTIONS,
     lack_of_reference="it asserts nothing about what its kernels wrote",
-    explores_by_function=True,
+    has_parameter_sets=True,
     can_be_timed=False,
     ships_together=False,  # a test often builds variants of a kernel that would never ship together
     is_run_to_lower=True,

@@ -53,9 +53,7 @@ def risks_between(old, new):
         ((") acquire", ") monotonic"), "fence", "from acquire to monotonic"),
         (("  call void @llvm.amdgcn.s.waitcnt(i32 0)\n", ""), "wait", "a wait is gone"),
         (("waitcnt(i32 0)", "waitcnt(i32 4)"), "wait", "another count"),
-        (("icmp slt i32 %id, 100", "or i1 true, true"), "bounds check", "is gone"),
         (("icmp slt", "icmp sle"), "bounds check", "from slt to sle"),
-        (("call i32 @llvm.smin.i32(i32 %id, i32 99)", "add i32 %id, 0"), "clamp", "is gone"),
         (("fadd contract", "fadd ninf contract"), "fast-math", "ninf; an infinity would be undefined"),
         (("%address, align 4", "%address, align 16"), "alignment", "a global load now claims 16-byte alignment, not 4"),
     ],
@@ -82,6 +80,18 @@ def test_moving_adding_or_strengthening_is_no_risk(edits):
     assert risks_of(*edits) == ()
 
 
+@pytest.mark.parametrize(
+    ("edit", "kind"),
+    [
+        (("icmp slt i32 %id, 100", "or i1 true, true"), "bounds check"),
+        (("call i32 @llvm.smin.i32(i32 %id, i32 99)", "add i32 %id, 0"), "clamp"),
+    ],
+)
+def test_a_lost_guard_is_named_once_at_the_store_that_it_guarded(edit, kind):
+    (risk,) = risks_of(edit)
+    assert (risk.kind, risk.words, risk.source.line) == (kind, f"a {kind} is gone from this store", 13)
+
+
 def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
     masked = """\
   %id = call i32 @llvm.amdgcn.workitem.id.x()
@@ -93,7 +103,9 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
   %to = select i1 %both, i32 %id, i32 -2147483648
   call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float %value, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
     bare = masked.replace("  %both = and i1 %is_first, %inside\n", "").replace("%both", "%is_first")
-    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", SourceLine("k.py", 6))]
+    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [
+        ("bounds check", SourceLine("k.py", 7))
+    ]
     assert risks_between(bare, masked) == ()
 
 
@@ -111,13 +123,13 @@ def test_options_and_launches():
     assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
     old = LaunchSize("k", (8, 1, 1), (64, 1, 1), None, 0)
     new = old._replace(grid=(2, 1, 1), cluster=(2, 1, 1), dynamic_lds=16)
-    assert [str(risk) for risk in risks.in_launches([old], [new], ())] == [
+    assert [str(risk) for risk in risks.in_launches([old], [new])] == [
         "a launch has another grid ((8, 1, 1) to (2, 1, 1))",
         "a launch has another cluster (none to (2, 1, 1))",
         "a launch has another dynamic LDS size (0 to 16)",
     ]
-    assert [risk.detail for risk in risks.in_launches([old], [old, old], ())] == ["1 before, 2 now"]
-    assert not list(risks.in_launches([], [new], ()))
+    assert [risk.detail for risk in risks.in_launches([old], [old, old])] == ["1 before, 2 now"]
+    assert not list(risks.in_launches([], [new]))
     assert (risks.threads_ratio([old], [new]), risks.threads_ratio([], [new])) == (0.25, 1.0)
 
 

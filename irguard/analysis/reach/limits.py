@@ -8,13 +8,14 @@ from irguard.analysis.reach.addresses import Addresses, GlobalAccess, argument
 from irguard.analysis.reach.forms import Linear, Term, Varying
 from irguard.ir import ParseError, types
 from irguard.ir.debug import DebugInfo
-from irguard.kernel.operations import Operation, Parameter, Phi
+from irguard.kernel.operations import MemoryOperation, Operation, Parameter, Phi
 from irguard.kernel.outline import load_outline
 from irguard.model import Finding, Kind, Launch, target_for
 from irguard.model.reach import SMALLEST_REACH, Extent, Reach, narrowest
 
 _NO_LIMIT = 1 << 40
 _LOWEST_ADDRESS = 1 << 22
+_LONG_AXIS = 1 << 16
 _CAUSES = {
     "mul": "32-bit multiply",
     "shl": "32-bit multiply",
@@ -35,9 +36,13 @@ def reach_of(launch: Launch, tensors: Sequence[Extent]) -> dict[str, Reach]:
             if term.tile or source.is_data or not is_inner:
                 reaches.append(_reach(term, is_inner, access.operation))
         found += [(name, each) for name in access.address.tensors for each in reaches]
+    weights = _weights(accesses)
     unseen = given - {name for name, _ in found}
     reach = narrowest([*found, *((name, Reach(is_known=False)) for name in unseen)])
-    return {name: replace(it, is_new_in_format3=has_early_increment) for name, it in reach.items()}
+    return {
+        name: replace(it, is_new_in_format3=has_early_increment, is_weight=name in weights)
+        for name, it in reach.items()
+    }
 
 
 def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, Reach]:
@@ -45,12 +50,15 @@ def reach_by_parameter(launch: Launch, *, numbered: bool = False) -> dict[str, R
 
     Only a program with line tables has the parameters' names. `numbered` gives the same keys with or without those.
     """
-    names = {} if numbered else DebugInfo(launch.program.annotated_ir).parameter_names(launch.kernel)
+    known = DebugInfo(launch.program.annotated_ir).parameter_names(launch.kernel)
+    names = {} if numbered else known
+    labels = {f"argument {index}": f"{launch.kernel}.{name}" for index, name in known.items()}
     addresses = {index: int.from_bytes(arg, "little") for index, arg in enumerate(launch.args) if len(arg) == 8}
     named = {names.get(index, f"argument {index}"): at for index, at in addresses.items()} | _fields(launch)
     tensors = [Extent(name, at, 1) for name, at in named.items() if at >= _LOWEST_ADDRESS]
     # A large integer that is no address, such as a seed, reaches no access, so its reach is not known.
-    return {name: reach for name, reach in reach_of(launch, tensors).items() if reach.is_known}
+    found = reach_of(launch, tensors).items()
+    return {name: replace(reach, label=labels.get(name, "")) for name, reach in found if reach.is_known}
 
 
 def _fields(launch: Launch) -> dict[str, int]:
@@ -120,6 +128,30 @@ def _follow(launch: Launch, tensors: Sequence[Extent]) -> tuple[list[GlobalAcces
         return [], frozenset(name for arg in launch.args for name in argument(types.I64, arg, tensors).tensors), False
 
 
+def _weights(accesses: Sequence[GlobalAccess]) -> set[str]:
+    """The tensors that are only read, and only along one axis, which is an inner axis of some other tensor."""
+
+    def axes(access: GlobalAccess) -> dict[Varying, Term]:
+        return {source: term for source, term in access.address.terms.items() if source.largest >= _LONG_AXIS}
+
+    inner = {
+        source
+        for along in map(axes, accesses)
+        for source, term in along.items()
+        if not term.tile and any(other.tile or abs(other.step) > abs(term.step) for other in along.values())
+    }
+    weights, others = set[str](), set[str]()
+    for access in accesses:
+        along, operation = axes(access), access.operation
+        is_read = isinstance(operation, MemoryOperation) and operation.site.access == "load"
+        is_vector = len(along) <= 1 and all(source in inner and not term.tile for source, term in along.items())
+        if not (is_read and is_vector):
+            others |= access.address.tensors
+        elif along:
+            weights |= access.address.tensors
+    return weights - others
+
+
 def _limited(address: Linear) -> list[tuple[Varying, Term]]:
     """The outermost last, since of equal limits the last is named."""
     limited = [(source, term) for source, term in address.terms.items() if term.room < _NO_LIMIT]
@@ -131,7 +163,7 @@ def _is_inner(source: Varying, term: Term, address: Linear) -> bool:
     wider = [
         other
         for each, other in address.terms.items()
-        if other.room > term.room and (other.tile or each.largest >= 2**16)
+        if other.room > term.room and (other.tile or each.largest >= _LONG_AXIS)
     ]
     # In a small launch a tile can be longer than a row, so a run-time stride is taken to be the outer one.
     return any(other.pitch >= term.pitch or (other.tile and not term.tile and not source.is_data) for other in wider)
@@ -152,4 +184,6 @@ def _reach(term: Term, is_inner: bool, access: Operation) -> Reach:
     cause = "32-bit buffer offset" if ".buffer." in at.site.name else _CAUSES.get(at.site.name, "32-bit offset")
     # A phi has no line of its own.
     stack = () if isinstance(at, Phi) else at.site.stack
-    return Reach(round(term.room), is_inner, cause=cause, stack=stack or access.site.stack)
+    return Reach(
+        round(term.room), is_inner, cause=cause, stack=stack or access.site.stack, steps=term.room / abs(term.step)
+    )

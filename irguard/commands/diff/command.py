@@ -67,14 +67,14 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
 
 def _report(project: Project, selection: Selection, args: argparse.Namespace) -> DriftReport:
     card = readiness.gpu_for(project, selection, "--bench") if args.bench else None
+    runs = 0 if args.no_run else None if args.full or args.expect == "same-results" else DEFAULT_RUNS
     if args.flavors:
         matrix, pairs = pairing.between_flavors(project, selection, *args.flavors)
         old, new = (f"{flavor}, {matrix.toolchains.get(flavor, 'unavailable')}" for flavor in args.flavors)
     else:
-        matrix, pairs = pairing.against_goldens(project, selection, args.base)
+        matrix, pairs = pairing.against_goldens(project, selection, args.base, runs)
         old, new = "the goldens" + (f" at {args.base}" if args.base else ""), "the working tree"
     entries = {entry.id: entry for entry in matrix.entries}
-    runs = 0 if args.no_run else None if args.full or args.expect == "same-results" else DEFAULT_RUNS
     builder = ReportBuilder(project, entries, not args.no_cache, args.base or "HEAD", args.isa, not args.full, runs)
     report = builder.report(old, new, pairs, between_flavors=bool(args.flavors))
     if card is None:

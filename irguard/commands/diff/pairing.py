@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from irguard.commands.diff.baseline import goldens_at
+from irguard.commands.diff.renames import find_renamed
 from irguard.drift.verdicts import Pair, Side
 from irguard.goldens.folder import Recorded
 from irguard.goldens.lowered import Lowered
@@ -15,7 +16,10 @@ from irguard.project.project import Project
 from irguard.project.selection import Selection
 
 
-def against_goldens(project: Project, selection: Selection, base: str | None) -> tuple[Matrix, list[Pair]]:
+def against_goldens(
+    project: Project, selection: Selection, base: str | None, runs: int | None = 0
+) -> tuple[Matrix, list[Pair]]:
+    """`runs` is how many entries may run to find out which were renamed. None is all."""
     files = project.golden_files(selection) if base is None else goldens_at(project, base, selection)
     selected = matrix.build(project, selection, allow_empty=True)
     ids = sorted([*(entry.id for entry in selected.entries), *selected.orphans_in(files, selection)])
@@ -26,9 +30,16 @@ def against_goldens(project: Project, selection: Selection, base: str | None) ->
     goldens = {old.id: old.golden for old in olds}
     selected = replace(selected, entries=tuple(as_recorded(entry, goldens[entry.id]) for entry in selected.entries))
     lowered = lower(project, [entry for entry in selected.entries if not entry.expected_error], compared_with=launches)
-    pairs = [against_golden(old, lowered.get(old.id)) for old in olds]
+    pairs = {old.id: against_golden(old, lowered.get(old.id)) for old in olds}
+    entries, recorded = {entry.id: entry for entry in selected.entries}, {old.id: old for old in olds}
+    for entry, was in find_renamed(project, entries, list(pairs.values()), base or "HEAD", runs).items():
+        pair = against_golden(recorded[was.id], lowered[entry])
+        assert pair.old and pair.new
+        old = replace(was, toolchain=pair.old.toolchain)
+        pairs[entry] = replace(pair, id=entry, old=old, new=replace(pair.new, id=entry))
+        del pairs[was.id]
     project.notes += notes_on_older_goldens((it.golden, not_pinned_by(it.golden, lowered.get(it.id))) for it in olds)
-    return selected, [pair for pair in pairs if pair.old or pair.new or pair.errors]
+    return selected, [pair for pair in pairs.values() if pair.old or pair.new or pair.errors]
 
 
 def against_golden(recorded: Recorded, new: Lowered | Finding | None) -> Pair:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from irguard.authoring import budgets
 from irguard.commands.diff.baseline import fill, rebuild
+from irguard.commands.diff.reach import reach_changes
 from irguard.commands.diff.results import compare_results
-from irguard.commands.diff.sources import find_sources, reach_risks
+from irguard.commands.diff.sources import find_sources
 from irguard.drift import risks
 from irguard.drift.changes import Change, grouped
-from irguard.drift.model import DriftReport, EntryDrift, Group, Risk, SourceLine, Verdict
+from irguard.drift.model import DriftReport, EntryDrift, Group, Improvement, Risk, SourceLine, Verdict
 from irguard.drift.verdicts import Pair, Side, classify
 from irguard.files import shown
 from irguard.isolation.messages import Failure
@@ -57,10 +58,18 @@ class ReportBuilder:
         compared = compare_results(self.project, self.entries, to_run, groups, self.runs, revision)
         for entry, results in compared.items():
             findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
-            entries[entry] = replace(entries[entry], results=replace(results, findings=findings))
+            gone = (relative(text, self.project.settings.root) for text in results.findings_gone)
+            fixed = tuple(Improvement("finding", f"a finding is gone: {text}") for text in gone)
+            entries[entry] = replace(entries[entry], results=replace(results, findings=findings), improvements=fixed)
+            if entries[entry].same_results:  # these very launches have just run
+                left = tuple(risk for risk in entries[entry].risks if risk.kind != "launch")
+                entries[entry] = replace(entries[entry], risks=left)
         # An older golden may record no reach, but by now the old side has been lowered again to run it.
-        for entry, found in reach_risks(self.project, self.entries, to_run).items():
+        narrowed, widened = reach_changes(self.project, self.entries, to_run)
+        for entry, found in narrowed.items():
             entries[entry] = replace(entries[entry], risks=(*found, *entries[entry].risks))
+        for entry, wider in widened.items():
+            entries[entry] = replace(entries[entry], improvements=(*entries[entry].improvements, *wider))
         ordered = sorted(entries.values(), key=lambda entry: (list(Verdict).index(entry.verdict), not entry.is_risky))
         unchanged = tuple(pair.id for pair in pairs if pair.is_unchanged)
         return DriftReport(old, new, tuple(ordered), unchanged, tuple(groups))
@@ -146,6 +155,8 @@ class ReportBuilder:
 
     def _entry(self, pair: Pair, code_risks: Sequence[Risk]) -> EntryDrift:
         entry = classify(pair)
+        if pair.old and pair.old.id.config != pair.id.config:
+            entry = replace(entry, note="; ".join(filter(None, (f"its name was {pair.old.id.config}", entry.note))))
         findings = entry.findings
         if declared := self.entries.get(pair.id):
             over_budget = budgets.violations(declared.suite.budget, pair.new.kernels) if pair.new else ()
@@ -155,7 +166,9 @@ class ReportBuilder:
         # The same machine code, launched in the same way, can have no new bug.
         if pair.old and pair.new and not entry.same_code:
             launches = [side.log.launches() if side.log else [] for side in (pair.old, pair.new)]
-            found = (*code_risks, *risks.in_launches(launches[0], launches[1], pair.launch_changes))
+            # Other code is often meant to have another grid.
+            has_same_kernels = pair.old.fingerprint.device_ir == pair.new.fingerprint.device_ir
+            found = (*code_risks, *(risks.in_launches(*launches) if has_same_kernels else ()))
             entry = replace(entry, risks=found, threads=risks.threads_ratio(*launches))
         return replace(entry, findings=tuple(map(self._from_root, findings)))
 

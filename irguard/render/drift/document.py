@@ -31,6 +31,7 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "same_code": entry.same_code,
         "notes": [entry.note] if entry.note else [],
         "risks": [asdict(it) | {"source": it.source and str(it.source), "code": it.code} for it in entry.risks],
+        "improvements": list(map(asdict, entry.improvements)),
         "results": entry.results and _results(entry.results),
         "same_results": entry.same_results,
         "threads": entry.threads,

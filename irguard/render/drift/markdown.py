@@ -46,6 +46,7 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
         yield from (_fenced(lines[: limits.rows]), _more(len(lines) - limits.rows, "lines"))
     yield _more(len(causes) - limits.items, "errors")
     yield from _risks(report, limits)
+    yield from _improvements(report, limits)
     for results, ids in report.results()[: limits.items]:
         example = f", such as {_code(ids[0])}" if results.differ else ""
         detail = f": {_code(results.explanation)}" if results.detail else ""
@@ -61,16 +62,23 @@ def _details(report: DriftReport, limits: Limits) -> Iterator[str]:
     yield _more(len(report.groups) - limits.groups, "changes")
 
 
-def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
-    def item(kind: str, texts: Iterable[str], ids: Sequence[EntryId]) -> str:
-        lines = [*map(_code, filter(None, texts)), f"in {_code(ids[0])}{and_more(len(ids) - 1)}"]
-        return f"- **{kind}**: " + "  \n  ".join(lines)
+def _item(kind: str, texts: Iterable[str], ids: Sequence[EntryId]) -> str:
+    lines = [*map(_code, filter(None, texts)), f"in {_code(ids[0])}{and_more(len(ids) - 1)}"]
+    return f"- **{kind}**: " + "  \n  ".join(lines)
 
-    items = [item(risk.kind, (str(risk), risk.code), ids) for risk, ids in report.risks().items()]
-    items += [item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings_by_line()]
+
+def _risks(report: DriftReport, limits: Limits) -> Iterator[str]:
+    items = [_item(risk.kind, (str(risk), risk.code), ids) for risk, ids in report.risks().items()]
+    items += [_item("new finding", describe(finding)[:1], ids) for finding, ids in report.new_findings_by_line()]
     if items:
         yield from (f"### :warning: Risks ({len(items):,})", "\n".join(items[: limits.items]))
         yield _more(len(items) - limits.items, "risks")
+
+
+def _improvements(report: DriftReport, limits: Limits) -> Iterator[str]:
+    if items := [_item(each.kind, [each.words], ids) for each, ids in report.improvements().items()]:
+        yield from (f"### Improvements ({len(items):,})", "\n".join(items[: limits.items]))
+        yield _more(len(items) - limits.items, "improvements")
 
 
 def _ids(ids: Sequence[EntryId], limits: Limits) -> str:

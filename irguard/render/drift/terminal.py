@@ -21,7 +21,7 @@ _VERDICT_STYLES = {
     Verdict.UNKNOWN: "red",
     Verdict.IDENTICAL: "green",
 }
-_RESULTS_STYLES = {Sameness.DIFFERENT: "bold red", Sameness.UNKNOWN: "bold", Sameness.IDENTICAL: "bold green"}
+_RESULTS_STYLES = {Sameness.DIFFERENT: "bold red", Sameness.IDENTICAL: "bold green"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "", "\\": "dim"}
 
 
@@ -30,6 +30,7 @@ def render(report: DriftReport, limits: Limits = LIMITS) -> Text:
         [_text(f"Kernel drift {report.title}", "bold"), _text(report.summary)],
         _errors(report, limits),
         _risks(report, limits),
+        _improvements(report, limits),
         _results(report, limits),
         _verdicts(report, limits),
         _speed(report, limits),
@@ -112,10 +113,18 @@ def _risks(report: DriftReport, limits: Limits) -> Iterator[Text]:
     yield from _more(len(findings) - limits.items, "new findings; `irguard run` shows them")
 
 
+def _improvements(report: DriftReport, limits: Limits) -> Iterator[Text]:
+    if improvements := list(report.improvements().items()):
+        yield _text(f"Improvements ({len(improvements):,})", "bold green")
+    for improvement, ids in improvements[: limits.items]:
+        yield from (_text(f"  {improvement.words}", "green"), _where(ids))
+    yield from _more(len(improvements) - limits.items, "improvements; --full shows them")
+
+
 def _results(report: DriftReport, limits: Limits) -> Iterator[Text]:
     for results, ids in report.results()[: limits.items]:
         where = such_as(ids) if results.differ else count(len(ids), "entry", "entries")
-        yield _text(f"{results.sameness.value} in {where}", _RESULTS_STYLES[results.sameness])
+        yield _text(f"{results.sameness.value} in {where}", _RESULTS_STYLES.get(results.sameness, "bold"))
         if results.detail:
             yield _text(f"  {results.explanation}")
 

@@ -14,7 +14,7 @@ from irguard.cases.run import CaseRun, steps
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
 from irguard.frontends.session import current
-from irguard.model import Finding, target_for
+from irguard.model import Finding, Kind, target_for
 from irguard.model.seen import CaseSeen, Contents, Seen
 from irguard.settings.waivers import Waiver
 from irguard.subjects.contents import bytes_of, stored
@@ -55,7 +55,9 @@ def _observe(case: Case, waivers: tuple[Waiver, ...]) -> CaseSeen:
 
     run.run(steps(case), keep_results, hashing_inputs, stops_at_finding=False)
     first_at_line = {(finding.kind, finding.file, finding.line): finding for finding in reversed(run.findings)}
-    return CaseSeen(inputs.hexdigest(), results, tuple(reversed(first_at_line.values())))
+    waived = {(waiver.kind, waiver.at) for waiver in run.device.log.waived}
+    waived |= {(Kind(key.split()[0]), f"case {case.name}") for key in run.waived_kinds}
+    return CaseSeen(inputs.hexdigest(), results, tuple(reversed(first_at_line.values())), frozenset(waived))
 
 
 def _strays(buffer: Buffer, before: torch.Tensor) -> list[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from types import CodeType
+from typing import Any
 
 from irguard.card.extended.activity import Event, TensorView
 
@@ -84,3 +85,15 @@ class CallTrace:
     steps: list[TracedEvent] = field(default_factory=list)
     is_threaded: bool = False
     """Another thread launched, so the order is one of many."""
+    test_files: set[str] = field(default_factory=set)
+    """Those whose code ran."""
+
+
+class TraceListener:
+    """Is told of each call and step at once, while the tensors still hold what they held then."""
+
+    def on_enter(self, call: Invocation, arguments: Mapping[str, Any]) -> None:
+        pass
+
+    def on_step(self, step: TracedEvent) -> None:
+        pass

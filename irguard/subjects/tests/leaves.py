@@ -1,10 +1,12 @@
 """The tensors and numbers inside a function's arguments and results. It runs none of the project's code."""
 
 import contextlib
+import hashlib
 import inspect
 import itertools
 from collections.abc import Iterable, Iterator
-from types import FrameType, FunctionType, MemberDescriptorType, ModuleType
+from enum import Enum
+from types import BuiltinFunctionType, FrameType, FunctionType, MemberDescriptorType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
@@ -14,36 +16,63 @@ from torch.autograd.function import FunctionCtx
 from irguard import frontends
 from irguard.card.recording import unobserved
 
-_NUMBERS = (int, float, bool, complex)
+_NUMBERS = (bool, int, float, complex)
+_NAMED = (FunctionType, BuiltinFunctionType, type)
+_PLAIN = (*_NUMBERS, *_NAMED, np.number, str, Enum, NoneType, torch.dtype)
 _MODULE_TABLES = ("._parameters", "._buffers", "._modules")
 _MOST_OBJECTS = 256
 """That are searched in one value. A tensor beyond them is known by its origin or its age."""
 
 
-def arguments_of(frame: FrameType) -> list[Any]:
+def arguments_of(frame: FrameType) -> dict[str, Any]:
     """In the order of the signature. Under a decorator's `*args, **kwargs`, that of the function which it calls."""
     names, rest, keywords, values = inspect.getargvalues(frame)
     more, named = values.get(rest or ""), values.get(keywords or "")
-    given = [*(values.get(name) for name in names), *(more if type(more) is tuple else ())]
+    given = {name: values.get(name) for name in names}
+    if type(more) is tuple:
+        given |= {f"{rest}[{place}]": value for place, value in enumerate(more)}
     if type(named) is not dict or not named:
         return given
     inner = (inspect.unwrap(it) for name in frame.f_code.co_freevars if type(it := values.get(name)) is FunctionType)
     order = [name for function in inner if type(function) is FunctionType for name in function.__code__.co_varnames]
-    return [*given, *(named[name] for name in dict.fromkeys([*order, *sorted(named)]) if name in named)]
+    # A keyword may have the name of a parameter that is only positional.
+    keys = {name: f"{keywords}[{name!r}]" if name in given else name for name in [*order, *sorted(named)]}
+    return given | {key: named[name] for name, key in keys.items() if name in named}
 
 
 def leaves(value: Any, *, with_numbers: bool = False) -> Iterator[tuple[str, Any]]:
     """Each tensor and array, with its path, such as `.weight` or `[0]`."""
+    for path, each in _walk(value, (*_NUMBERS, np.number) if with_numbers else ()):
+        yield path, each
+        if (gradient := _gradient(each)) is not None:
+            yield f"{path}.grad", gradient
+
+
+def plain_values(value: Any) -> Iterator[tuple[str, str]]:
+    """Each number, string, function or the like, as text that is the same in every run."""
+    for path, each in _walk(value, _PLAIN):
+        kind = type(each)
+        if issubclass(kind, np.ndarray):
+            yield path, f"an array with the hash {hashlib.sha256(each.tobytes()).hexdigest()[:16]}"
+        elif issubclass(kind, _NAMED):
+            yield path, each.__qualname__
+        elif issubclass(kind, Enum):
+            yield path, each._name_
+        elif not issubclass(kind, torch.Tensor):
+            base: Any = next(it for it in (*_NUMBERS, str, kind) if issubclass(kind, it))
+            yield path, base.__repr__(each)
+
+
+def _walk(value: Any, kinds: tuple[type, ...]) -> Iterator[tuple[str, Any]]:
+    """Each tensor and array, and each value of these kinds."""
     waiting, seen = [("", value)], set()
     for path, each in waiting:
         kind = type(each)
-        if issubclass(kind, torch.Tensor | np.ndarray) or (with_numbers and issubclass(kind, (*_NUMBERS, np.number))):
+        if issubclass(kind, (torch.Tensor, np.ndarray, *kinds)):
             yield path, each
-            if (gradient := _gradient(each)) is not None:
-                yield f"{path}.grad", gradient
         elif each is not None and kind not in _NUMBERS and id(each) not in seen and len(waiting) < _MOST_OBJECTS:
             seen.add(id(each))
-            members = itertools.islice(_members(each, with_numbers), _MOST_OBJECTS)
+            members = itertools.islice(_members(each, with_numbers=bool(kinds)), _MOST_OBJECTS)
             table = next((name for name in _MODULE_TABLES if path.endswith(name)), None)
             for step, member in members:
                 waiting.append((f"{path.removesuffix(table)}.{step[2:-2]}" if table else path + step, member))

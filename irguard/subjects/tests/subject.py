@@ -3,12 +3,12 @@
 import contextlib
 import functools
 import importlib.util
+import linecache
 import os
 import pkgutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import _pytest
 import pluggy
@@ -33,7 +33,7 @@ from irguard.isolation import blame, folders, server, watcher
 from irguard.isolation.messages import Milestone
 from irguard.model import Call, Declaration, Finding, Kind, Launch, LaunchError, Program, Skip, sha256, target_for
 from irguard.model.reach import Reach, narrowest
-from irguard.model.seen import CaseSeen, Seen
+from irguard.model.seen import CallSeen, CaseSeen, Seen
 from irguard.settings.search import SearchSettings
 from irguard.settings.waivers import WAIVABLE_IN_A_CASE, sift
 from irguard.subjects import TESTS, ImportStep, SubjectSource
@@ -45,7 +45,8 @@ from irguard.subjects.results import Discovery, Explored, Ran
 from irguard.subjects.setup import enter
 from irguard.subjects.side_launches import as_a_real_runtime
 from irguard.subjects.tests import early_imports, sessions
-from irguard.subjects.tests.call_trace import TracedEvent
+from irguard.subjects.tests.call_trace import TraceListener
+from irguard.subjects.tests.inputs import Inputs
 from irguard.subjects.tests.module_tensors import ModuleTensors
 from irguard.subjects.tests.outcomes import Outcomes, SkippedAsTooLarge
 from irguard.subjects.tests.tape import tape_of
@@ -159,13 +160,15 @@ class PinnedTests(Subject):
         return as_ran(findings, logs, notes, validated=has_passed and asserts)
 
     def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
-        """Tests are seeded, so a file that has not changed is taken to make the same inputs."""
-        source = sha256(Path(self._file).read_text(encoding="utf-8", errors="replace"))
-        writes, seen = Writes(self._activity), {}
-        for name, test in self._rounds(config, waivers, True, writes.before_call, writes.after_call, writes.on_step):
-            results = {} if test.skip else writes.results_of(Wrappers(test.trace).calls())
-            findings = test.log.findings if test.skip else _findings_of(test)
-            seen[f"{config} ({name})" if name else config] = CaseSeen(source, results, tuple(findings))
+        writes, inputs, seen = Writes(self._activity), Inputs(), {}
+        for name, test in self._rounds(config, waivers, True, writes.before_call, writes.after_call, (inputs, writes)):
+            wrappers = [] if test.skip else Wrappers(test.trace).calls()
+            calls = tuple(map(CallSeen, inputs.of(wrappers), map(writes.results_of, wrappers)))
+            findings = tuple(test.log.findings if test.skip else _findings_of(test))
+            files = {self._file} if test.skip else {self._file, *test.trace.test_files}
+            code = sha256(repr((config, sorted({"".join(linecache.getlines(file)) for file in files}))))
+            waived = frozenset((waiver.kind, waiver.at) for waiver in test.log.waived)
+            seen[name] = CaseSeen(code, {}, findings, waived, calls)
         return seen
 
     def explore(self, suite: str, configs: Sequence[str], settings: SearchSettings) -> Explored | Skip:
@@ -195,7 +198,7 @@ class PinnedTests(Subject):
         further: bool = True,
         before_call: Callable[[Call], None] = lambda call: None,
         after_call: Callable[[Call], None] = lambda call: None,
-        on_step: Callable[[TracedEvent], None] = lambda step: None,
+        listeners: Sequence[TraceListener] = (),
     ) -> Iterator[tuple[str, sessions.Running]]:
         """Runs the test, with new fixtures, for each autotune config in turn, until one raises or faults."""
         session, device = current(), self._device
@@ -220,7 +223,7 @@ class PinnedTests(Subject):
 
         device.options = replace(device.options, on_progress=show_progress)
         device.options = replace(device.options, waivers=waivers, before_call=restart_timeout, after_call=after_call)
-        tracing = contextlib.nullcontext if device.kind.is_gpu else functools.partial(self._tracer.tracing, on_step)
+        tracing = contextlib.nullcontext if device.kind.is_gpu else functools.partial(self._tracer.tracing, listeners)
         for round in session.tuning.rounds(further and self._tests.autotune != "first"):
             test = sessions.Running(self._root, config, begin, tracing)
             # On a GPU, the lowering has already refused a test that launches in another process.

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,7 @@ from irguard.subjects.tests.call_trace import (
     Place,
     Refuted,
     TracedEvent,
+    TraceListener,
 )
 from irguard.subjects.tests.leaves import arguments_of, leaves
 from irguard.subjects.tests.own_code import is_test_code
@@ -68,12 +69,12 @@ class Tracer:
         self._is_test_code = functools.cache(
             lambda file: is_test_code(file, root, self.test_file and os.path.abspath(root / self.test_file))
         )
-        self._start(lambda step: None)
+        self._start(())
         activity.has_origin, activity.given_arrays = self._is_outside_test_code, self._given_arrays
 
     @contextlib.contextmanager
-    def tracing(self, on_step: Callable[[TracedEvent], None] = lambda step: None) -> Iterator[CallTrace]:
-        self._start(on_step)
+    def tracing(self, listeners: Sequence[TraceListener] = ()) -> Iterator[CallTrace]:
+        self._start(listeners)
         outer, on_call = sys.gettrace(), _untraced()(session.current().on_call)
         threading.settrace(self._on_call)
         sys.settrace(self._on_call)
@@ -95,8 +96,8 @@ class Tracer:
         for call in (*halves, *(self._thread_starters if self._trace.is_threaded else ())):
             _note_launch(call)
 
-    def _start(self, on_step: Callable[[TracedEvent], None]) -> None:
-        self._trace, self._on_step = CallTrace(), on_step
+    def _start(self, listeners: Sequence[TraceListener]) -> None:
+        self._trace, self._listeners = CallTrace(), listeners
         self._autograd_calls: list[Invocation] = []
         self._thread_starters: list[Invocation] = []
         self._has_read = False
@@ -130,7 +131,10 @@ class Tracer:
         return self._in_import
 
     def _enter(self, frame: FrameType, is_test_code: bool) -> None:
-        calls, code, values = self._thread.calls, frame.f_code, arguments_of(frame)
+        calls, code, arguments = self._thread.calls, frame.f_code, arguments_of(frame)
+        values = list(arguments.values())
+        if is_test_code:
+            self._trace.test_files.add(code.co_filename)
         found = [(value, list(leaves(value))) for value in values]
         # Only arguments with tensors are numbered, so that a new number or flag moves none. `self` may get one later.
         with_tensors = [(value, pairs) for value, pairs in found if pairs]
@@ -148,6 +152,8 @@ class Tracer:
             for each in call.lineage():
                 each.is_test = True
         calls.append(_OpenCall(frame, call, holders, [leaf for _, leaf in paths if isinstance(leaf, np.ndarray)]))
+        for listener in self._listeners:
+            listener.on_enter(call, arguments)
         if call.autograd_function is not None:
             self._defer(self._autograd_calls)
             needs = tuple(leaf.requires_grad for path, leaf in paths if path.isdigit() and torch.is_tensor(leaf))
@@ -211,7 +217,8 @@ class Tracer:
     def _add(self, step: TracedEvent) -> None:
         if not isinstance(step.event, Asserted) or self._trace.steps[-1:] != [step]:
             self._trace.steps.append(step)
-            self._on_step(step)
+            for listener in self._listeners:
+                listener.on_step(step)
 
     def _assertion_at(self, frame: FrameType | None) -> Place | None:
         """One in a library, such as in `assert_close`, is placed at the project's line that called it."""

@@ -1,6 +1,6 @@
 """The results of a test, which declares none: what each of its wrappers returns, and what that leaves in memory."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import torch
 
@@ -10,11 +10,11 @@ from irguard.card.tape import TensorRef
 from irguard.model import Call
 from irguard.model.seen import Contents
 from irguard.subjects.contents import bytes_of, stored
-from irguard.subjects.tests.call_trace import Finished, Invocation, TracedEvent
+from irguard.subjects.tests.call_trace import Finished, Invocation, TracedEvent, TraceListener
 from irguard.subjects.tests.wrappers import WrapperCall
 
 
-class Writes:
+class Writes(TraceListener):
     """Which calls are wrappers shows only when the test has ended, so it keeps the results of each that launches."""
 
     def __init__(self, activity: Activity) -> None:
@@ -40,7 +40,7 @@ class Writes:
             self._of_calls[call] = _contents(
                 {f"the result{path}": value for path, value in event.values.items()}
                 | {f"argument {path}": view for path, view in (*call.arguments.items(), *event.left.items())}
-                | {f"other tensor {place}": _whole(memory) for place, memory in enumerate(others, 1)}
+                | {f"other tensor {place}": whole(memory) for place, memory in enumerate(others, 1)}
             )
 
     def before_call(self, call: Call) -> None:
@@ -54,15 +54,12 @@ class Writes:
         self._note_changes(changed)
         if (results := self._of_this_launch) is not None:
             numbered = enumerate(changed, len(results) + 1)
-            results |= _contents({f"tensor {place}": _whole(memory) for place, memory in numbered})
+            results |= _contents({f"tensor {place}": whole(memory) for place, memory in numbered})
         self._before = {}
 
-    def results_of(self, calls: Sequence[WrapperCall]) -> dict[str, Contents]:
-        results: dict[str, Contents] = {}
-        for number, each in enumerate(calls, 1):
-            found = self._of_calls.get(each.call, {}) if each.call else self._of_launches.get(id(each.steps[0]), {})
-            results |= {f"{name} of call {number}": contents for name, contents in found.items()}
-        return results if self._is_complete else {}
+    def results_of(self, each: WrapperCall) -> dict[str, Contents]:
+        found = self._of_calls.get(each.call, {}) if each.call else self._of_launches.get(id(each.steps[0]), {})
+        return found if self._is_complete else {}
 
     def _note_changes(self, memories: Iterable[Memory]) -> None:
         self._changed_at.update(dict.fromkeys(memories, self._activity.next_number()))
@@ -81,10 +78,15 @@ def _ref(value: TensorView | complex) -> TensorRef | None:
     return None if storage is None else TensorRef(storage, value.dtype, value.offset, value.shape, value.strides)
 
 
-def _whole(memory: Memory) -> TensorView:
+def whole(memory: Memory) -> TensorView:
     return TensorView(memory, memory.dtype, 0, (memory.size // memory.dtype.itemsize,), (1,))
 
 
 def _bytes(memory: Memory) -> bytes:
     storage = memory.storage()
     return b"" if storage is None else bytes_of(TensorRef.over(storage))
+
+
+def bytes_in(view: TensorView) -> bytes:
+    ref = _ref(view)
+    return b"" if ref is None else bytes_of(ref)

@@ -1,0 +1,71 @@
+"""The risk that an access is less guarded than it was.
+
+Unrolling and vectorising change how many comparisons a kernel has, and a scan or a reduction has comparisons that
+guard no access. So this compares, for each tensor, the distinct checks that its loads and its stores have.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+from irguard.drift.difference import Difference
+from irguard.drift.guards import ORDER_COMPARISON, Access, Guard, accesses
+from irguard.drift.model import Risk, SourceLine
+from irguard.model.grouping import group_by_key
+
+
+def in_guards(difference: Difference, sources: Sequence[SourceLine | None], ignores_lanes: bool) -> Iterator[Risk]:
+    """With `ignores_lanes`, a check of a thread id against a constant may come and go: the compiler made it."""
+    old, new = accesses(difference.old), accesses(difference.new)
+    same = {line: line for line in difference.new.parameters}
+    moved = {line: difference.new_line_of(line) for line in difference.old.parameters}
+    before = _by_tensor(old, same if len(same) == len(moved) else moved)
+    reported: set[Hashable] = set()
+    # A stray store does more harm than a stray load, so it is the one to show.
+    for tensor, now in sorted(_by_tensor(new, same).items(), key=lambda item: item[1][0].what == "load"):
+        for kind, is_clamp in (("bounds check", False), ("clamp", True)):
+            lost = _lost(before.get(tensor, []), now, is_clamp, ignores_lanes)
+            if lost and lost not in reported:
+                reported.add(lost)
+                least = min(now, key=lambda it: (not it.differs_by_lane, len(_distinct(it, is_clamp))))
+                source = sources[least.line] if sources else None
+                yield Risk(kind, f"a {kind} is gone from this {least.what}", source)
+    yield from _other_relations(difference, sources, old, new)
+
+
+def _by_tensor(found: Sequence[Access], parameters: Mapping[int, int | None]) -> dict[Hashable, list[Access]]:
+    return group_by_key(((it.what, it.is_lds, frozenset(map(parameters.get, it.pointers))), it) for it in found)
+
+
+def _distinct(access: Access, is_clamp: bool) -> frozenset[Guard]:
+    return frozenset(guard for guard in access.guards.values() if guard.is_clamp == is_clamp)
+
+
+def _lost(old: Sequence[Access], new: Sequence[Access], is_clamp: bool, ignores_lanes: bool) -> frozenset[Guard]:
+    """Empty unless the accesses have fewer checks: all together, or the least guarded of those that lanes spread."""
+    if not old or (ignores_lanes and old[0].is_lds):
+        return frozenset()
+    sides = [tuple(frozenset[Guard]().union(*(_distinct(it, is_clamp) for it in side)) for side in (old, new))]
+    spread = [[_distinct(it, is_clamp) for it in side if it.differs_by_lane] for side in (old, new)]
+    if all(spread):
+        sides.append(tuple(min(side, key=len) for side in spread))
+    for was, now in sides:
+        if ignores_lanes:
+            was = frozenset(guard for guard in was if guard.inputs or guard in now)
+        if len(now) < len(was):
+            return was - now
+    return frozenset()
+
+
+def _other_relations(
+    difference: Difference, sources: Sequence[SourceLine | None], old: Sequence[Access], new: Sequence[Access]
+) -> Iterator[Risk]:
+    """Such as `<=` for `<`. LLVM itself changes whether a comparison is signed, and the order of its operands."""
+    checks = [{line for access in side for line in access.guards} for side in (old, new)]
+    for was, now, source in difference.edited_lines(sources):
+        if was is None or now is None or was not in checks[0] or now not in checks[1]:
+            continue
+        before, after = (
+            ORDER_COMPARISON.search(text) for text in (difference.old.lines[was], difference.new.lines[now])
+        )
+        operands = [difference.new_line_of(line) for line in difference.old.operands[was][1:]]
+        if before and after and before[1][1:] != after[1][1:] and operands == [*difference.new.operands[now][1:]]:
+            yield Risk("bounds check", f"a bounds check went from {before[1]} to {after[1]}", source)
