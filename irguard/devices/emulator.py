@@ -115,8 +115,9 @@ class Emulator(Device):
     def launch(self, call: Call) -> None:
         self._stop_for(self.log.too_large)
         self.options.before_call(call)
+        launches = map(frontends.with_large_tensors, call.launches) if self.options.as_if_large else call.launches
         with self._lock:
-            self._queue += [(launch, self._issue(launch)) for launch in call.launches]
+            self._queue += [(launch, self._issue(launch)) for launch in launches]
             if self.options.is_eager and all(launch.stream == 0 for launch, _ in self._queue):
                 self.flush()
             else:

@@ -41,6 +41,8 @@ class DeviceOptions:
     """Charge less for a launch that the native engine takes. A search, which expects findings, does not."""
     notes_coverage: bool = False
     notes_reach: bool = False
+    as_if_large: bool = False
+    """Run the code that each launch would get if its tensors were large."""
     too_large: Callable[[str], BaseException] = TooLarge
     """Makes the exception for work that is over the budget, from the reason."""
     before_call: Callable[[Call], object] = lambda call: None

@@ -173,6 +173,11 @@ class Results:
     def differ(self) -> bool:
         return self.sameness is Sameness.DIFFERENT
 
+    @property
+    def leaves_launches_in_doubt(self) -> bool:
+        """Not if those very launches have run and changed nothing, nor if it is the cases that have changed."""
+        return self.differ or bool(self.findings) or (self.sameness is Sameness.UNKNOWN and self.case is None)
+
 
 @dataclass(frozen=True)
 class Group:

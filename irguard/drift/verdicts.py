@@ -47,6 +47,7 @@ class Side:
     why_not_rebuilt: str = ""
     needs_log: bool = False
     needs_results: bool = False
+    runs_as_if_large: bool = False
     seen: Seen | Finding | None = None
     """What it did on the emulator, or why it could not be run."""
 
@@ -95,9 +96,16 @@ class Pair:
         was, now = old.further or FurtherHashes(), new.further or FurtherHashes()
         if was.machine_code != now.machine_code:
             return "the emulator runs the IR, and the machine code was changed after that"
-        if was.large_tensors != now.large_tensors or self.is_narrowed:
+        if self.is_narrowed:
             return "the code for large tensors changed, and nothing here runs it"
         return "autotune configs changed that nothing here runs" if was.config_lists != now.config_lists else ""
+
+    @property
+    def differs_only_if_large(self) -> bool:
+        old, new = self.old, self.new
+        if not (old and new and old.further and new.further) or old.emulated_hashes != new.emulated_hashes:
+            return False
+        return old.further.large_tensors != new.further.large_tensors
 
 
 def classify(pair: Pair) -> EntryDrift:

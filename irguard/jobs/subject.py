@@ -52,9 +52,10 @@ class Observe(Job[Seen]):
     suite: str
     config: str
     waivers: tuple[Waiver, ...]
+    as_if_large: bool = False
 
     def run(self) -> Seen:
-        return subjects.current.observe(self.suite, self.config, self.waivers)
+        return subjects.current.observe(self.suite, self.config, self.waivers, self.as_if_large)
 
 
 @dataclass(frozen=True)

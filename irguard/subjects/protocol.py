@@ -53,7 +53,7 @@ class Subject(ABC):
     def run(self, suite: str, config: str, device: DeviceKind, waivers: Waivers) -> Ran | Skip: ...
 
     @abstractmethod
-    def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
+    def observe(self, suite: str, config: str, waivers: Waivers, as_if_large: bool) -> Seen:
         """Run on the emulator, and keep what was written, so that old and new code can be compared."""
 
     @abstractmethod

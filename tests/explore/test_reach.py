@@ -4,7 +4,7 @@ import pytest
 
 from irguard.analysis.reach import overflows_by_data, reach_of
 from irguard.model import Launch
-from irguard.model.reach import Extent, Reach, narrowed
+from irguard.model.reach import Extent, Reach, by_urgency, narrowed
 from tests.emulator.harness import program
 from tests.emulator.sources import kernel
 
@@ -185,3 +185,24 @@ def test_narrowing():
     old = {"a": Reach(), "b": Reach(8 * GIB), "c": Reach(4 * GIB), "d": Reach(4 * GIB, per_slice=True)}
     new = {"a": Reach(8 * GIB), "b": Reach(4 * GIB), "c": Reach(), "d": Reach(4 * GIB), "e": Reach(GIB)}
     assert narrowed(old, new) == ["a", "b", "d"]
+
+
+ROW_AND_COLUMN = f"""{Y}
+    %row = mul i32 %y, %n
+    %column = shl i32 %bid, 6
+    %i = add i32 %row, %column
+    {STORE}"""
+
+
+@pytest.mark.parametrize(
+    ("index", "access", "listed"),
+    [
+        ("%column", "%v = load i32, gptr %t", ["x"]),
+        ("%column", "store i32 1, gptr %t", ["x", "table"]),
+        ("%row", "%v = load i32, gptr %t", ["table", "x"]),
+    ],
+)
+def test_a_list_leaves_out_a_weight_and_leads_with_what_grows_fastest(index, access, listed):
+    launch = launch_of(f"{ROW_AND_COLUMN}\n%t = at i32 %table, {index}\n{access}")
+    reaches = reach_of(launch, [Extent("x", X, 64), Extent("table", TABLE, 64)])
+    assert by_urgency(reaches) == listed and reaches["table"].limit == "8 GiB"

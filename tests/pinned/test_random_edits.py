@@ -63,7 +63,10 @@ def test_diff_proves_nothing_of_a_real_edit_and_shows_what_it_is(tmp_path):
             "autotune configs changed that nothing here runs",
             "-`subtract_kernel` has rest",
         ),
-        "the code for large tensors": ("the code for large tensors changed, and nothing here runs it", "sext i32"),
+        "the code for large tensors": (
+            "the code for large tensors changed, and was run only on small ones",
+            "sext i32",
+        ),
     }
     project = blessed_copies(tmp_path, "triton39", len(shown))
     commit(project)

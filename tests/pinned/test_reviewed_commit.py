@@ -123,13 +123,18 @@ def entries(project):
 
 
 def test_results_are_compared_although_the_test_file_has_changed(entries):
-    assert entries["test_same"]["same_results"]
-    assert "elements differ" in entries["test_copy"]["results"]["detail"]
+    assert entries["test_scan"]["same_results"]
+
+
+def test_code_that_only_large_tensors_get_is_run_on_the_small_ones_which_is_no_proof(entries):
+    results = entries["test_same"]["results"]
+    assert results["sameness"] == "results bit-identical where compared" and "only on small ones" in results["detail"]
+    assert not entries["test_same"]["same_results"]
 
 
 def test_a_test_with_another_tolerance_in_its_id_is_compared_with_its_old_self(entries):
     entry = entries["test_renamed[0.01]"]
-    assert entry["same_results"] and "its name was test_renamed[0.1]" in entry["notes"][0]
+    assert entry["results"] == entries["test_same"]["results"] and "its name was test_renamed[0.1]" in entry["notes"][0]
     assert "test_renamed[0.1]" not in entries
 
 

@@ -12,8 +12,9 @@ from irguard.project.workers import on_entry
 
 def observe(project: Project, entries: Mapping[EntryId, Entry], sides: Sequence[Side]) -> None:
     requests = {}
-    for entry in (entries[side.id] for side in sides):
-        job = Observe(entry.id.suite, entry.id.config, project.waivers_for(entry))
+    for side in sides:
+        entry = entries[side.id]
+        job = Observe(entry.id.suite, entry.id.config, project.waivers_for(entry), side.runs_as_if_large)
         requests[entry.id] = on_entry(entry, job, lines=True, device=EMULATOR)
     seen = project.workers.by_entry(requests, "running for results")
     for side in sides:

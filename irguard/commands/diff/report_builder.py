@@ -61,7 +61,7 @@ class ReportBuilder:
             gone = (relative(text, self.project.settings.root) for text in results.findings_gone)
             fixed = tuple(Improvement("finding", f"a finding is gone: {text}") for text in gone)
             entries[entry] = replace(entries[entry], results=replace(results, findings=findings), improvements=fixed)
-            if entries[entry].same_results:  # these very launches have just run
+            if not results.leaves_launches_in_doubt:
                 left = tuple(risk for risk in entries[entry].risks if risk.kind != "launch")
                 entries[entry] = replace(entries[entry], risks=left)
         # An older golden may record no reach, but by now the old side has been lowered again to run it.

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from irguard.commands.diff.baseline import rebuild
 from irguard.commands.diff.observing import observe
@@ -13,6 +14,7 @@ from irguard.model.grouping import group_by_key
 from irguard.project.project import Project
 
 DEFAULT_RUNS = 24
+_ON_SMALL_TENSORS = "the code for large tensors changed, and was run only on small ones"
 _NOT_RUN = Results(Sameness.UNKNOWN, "not run, to save time; --full runs all")
 
 
@@ -35,6 +37,8 @@ def compare_results(
     ordered = in_run_order([entry for entry in sides if entry not in results], groups)
     chosen = {entry: sides[entry] for entry in ordered[:most]}
     results |= dict.fromkeys(ordered[len(chosen) :], _NOT_RUN)
+    for side in (side for pair in pairs if pair.differs_only_if_large for side in chosen.get(pair.id, ())):
+        side.runs_as_if_large, side.seen = True, None
     olds = [old for old, _ in chosen.values()]
     for old in olds:
         old.needs_results = True
@@ -67,4 +71,7 @@ def _compared(project: Project, old: Side, new: Side) -> Results:
     if isinstance(new.seen, Finding):
         return Results(Sameness.UNKNOWN, "the new code could not be run", (new.seen,))
     assert old.seen is not None and new.seen is not None
-    return compare(old.seen, new.seen, project.workers.store.get)
+    results = compare(old.seen, new.seen, project.workers.store.get)
+    if new.runs_as_if_large and results.sameness is Sameness.IDENTICAL:
+        return replace(results, sameness=Sameness.PARTLY, detail=_ON_SMALL_TENSORS)
+    return results

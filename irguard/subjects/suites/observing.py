@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
@@ -21,17 +22,18 @@ from irguard.subjects.contents import bytes_of, stored
 from irguard.subjects.suites.cases import begin, cases_of
 
 
-def observe(suite: str, config: str, waivers: tuple[Waiver, ...]) -> Seen:
+def observe(suite: str, config: str, waivers: tuple[Waiver, ...], as_if_large: bool) -> Seen:
+    options = DeviceOptions(waivers, as_if_large=as_if_large)
     return {
-        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, waivers)
+        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, options)
         for case in cases_of(suite, config)
         for number, _ in enumerate(current().tuning.rounds())
     }
 
 
-def _observe(case: Case, waivers: tuple[Waiver, ...]) -> CaseSeen:
+def _observe(case: Case, options: DeviceOptions) -> CaseSeen:
     begin(case)
-    run = CaseRun(case, Emulator(target_for(current().arch), DeviceOptions(waivers, sampled=case.sampled)))
+    run = CaseRun(case, Emulator(target_for(current().arch), replace(options, sampled=case.sampled)))
     loaded, inputs, results = run.loaded, hashlib.sha256(), dict[str, Contents]()
 
     @contextlib.contextmanager

@@ -28,10 +28,10 @@ class Suites(Subject):
 
         return run(suite, config, device, waivers)
 
-    def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
+    def observe(self, suite: str, config: str, waivers: Waivers, as_if_large: bool) -> Seen:
         from irguard.subjects.suites.observing import observe
 
-        return observe(suite, config, waivers)
+        return observe(suite, config, waivers, as_if_large)
 
     def explore(self, suite: str, configs: Sequence[str], settings: SearchSettings) -> Explored:
         from irguard.subjects.suites.exploring import explore

@@ -159,7 +159,8 @@ class PinnedTests(Subject):
         notes = () if asserts or findings else (f"{TESTS.lack_of_reference}, so it is no evidence",)
         return as_ran(findings, logs, notes, validated=has_passed and asserts)
 
-    def observe(self, suite: str, config: str, waivers: Waivers) -> Seen:
+    def observe(self, suite: str, config: str, waivers: Waivers, as_if_large: bool) -> Seen:
+        self._device.options = replace(self._device.options, as_if_large=as_if_large)
         writes, inputs, seen = Writes(self._activity), Inputs(), {}
         for name, test in self._rounds(config, waivers, True, writes.before_call, writes.after_call, (inputs, writes)):
             wrappers = [] if test.skip else Wrappers(test.trace).calls()
