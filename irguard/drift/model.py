@@ -15,6 +15,7 @@ _GRAVEST_RISK_FIRST = (
     "barrier",
     "fence",
     "wait",
+    "flag",
     "bounds check",
     "clamp",
     "alignment",

@@ -29,6 +29,8 @@ _SYNCHRONISATION = {
     "fence": re.compile(r"^\s*fence |\bbuffer_(?:wbl2|inv)|\b(?:global_(?:wb|inv)|membar)\b"),
     "wait": _WAIT,
 }
+_FLAG_WRITE = re.compile(r"\bstore atomic\b|\batomicrmw (?:volatile )?xchg\b")
+_ON_NUMBERS = ("sext", "zext", "trunc", "add")
 _BLOCK_LANGUAGES = ("triton",)
 """Their compilers choose the lanes, LDS, waits and alignments, which move with any edit and say nothing about it."""
 _LAUNCH_SIZES = {"grid": "grid", "block": "block", "cluster": "cluster", "dynamic_lds": "dynamic LDS size"}
@@ -46,6 +48,9 @@ def in_function(difference: Difference, sources: Sequence[SourceLine | None], fr
         for name, pattern in _SYNCHRONISATION.items():
             yield from _removed(name, _matching(old, pattern), _matching(new, pattern), edits)
     yield from in_guards(difference, sources, ignores_lanes=is_by_blocks)
+    if (flags := _flags_from_the_host(new)) and len(old) and not _flags_from_the_host(old):
+        words = "a flag's value now comes from the host, so a replayed graph will use the same one each time"
+        yield Risk("flag", words, sources[flags[0]] if sources else None)
     for risk in _in_lines(old, new, edits):
         if not (is_by_blocks and risk.kind in ("wait", "alignment")):
             yield risk
@@ -133,6 +138,19 @@ def _authors_barriers(listing: Listing) -> set[int]:
         elif line in barriers and not is_before_lds:
             found.add(line)
     return found
+
+
+def _flags_from_the_host(listing: Listing) -> list[int]:
+    """The atomic stores and exchanges that write a scalar argument."""
+
+    def is_argument(line: int) -> bool:
+        if line in listing.parameters:
+            return not re.search(r"\bptr\b", listing.lines[line])
+        inputs = listing.operands[line][1:]
+        return listing.operations[line] in _ON_NUMBERS and bool(inputs) and all(map(is_argument, inputs))
+
+    writes = sorted(_matching(listing, _FLAG_WRITE))
+    return [line for line in writes if any(is_argument(it) for it in listing.operands[line] if it != line)]
 
 
 def _flags(line: str) -> set[str]:

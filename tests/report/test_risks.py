@@ -109,6 +109,40 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
     assert risks_between(bare, masked) == ()
 
 
+def test_a_flag_whose_value_now_comes_from_the_host():
+    body = "  %token = sext i32 {} to i64\n  store atomic i64 %token, ptr %0 monotonic, align 8"
+    old, new = ([program(kernel(body.format(value), "ptr %0, i32 %1"))] for value in ("1", "%1"))
+    assert [risk.kind for risk in Change(old, new).risks(lambda program, function: ())] == ["flag"]
+    assert Change(new, old).risks(lambda program, function: ()) == ()
+
+
+@pytest.mark.parametrize(
+    ("edit", "kinds"),
+    [
+        (("br i1 %inside, label %body, label %end", "br label %body"), ["bounds check"]),
+        (("  store i32 %quotient, ptr %to\n", "  store i32 %quotient, ptr %to\n" * 2), []),
+        (("icmp ult i32 %lane, 16", "or i1 true, true"), []),
+        (("udiv i32 %sum, %divisor", "udiv i32 %sum, %1"), ["clamp"]),
+    ],
+)
+def test_only_a_check_that_guards_an_access_or_a_division_counts(edit, kinds):
+    old = """\
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %inside = icmp slt i32 %lane, %1
+  %low = icmp ult i32 %lane, 16
+  %sum = select i1 %low, i32 %lane, i32 0
+  %divisor = call i32 @llvm.umax.i32(i32 %1, i32 1)
+  %quotient = udiv i32 %sum, %divisor
+  br i1 %inside, label %body, label %end
+body:
+  %to = getelementptr i32, ptr %0, i32 %lane
+  store i32 %quotient, ptr %to
+  br label %end
+end:"""
+    sides = ([program(kernel(body, "ptr %0, i32 %1"))] for body in (old, old.replace(*edit)))
+    assert [risk.kind for risk in Change(*sides).risks(lambda program, function: ())] == kinds
+
+
 def test_a_parameter_that_claims_more_alignment():
     old, new = ([program(kernel("", f"ptr align {size} %0"))] for size in (4, 16))
     (risk,) = Change(old, new).risks(lambda program, function: ())
