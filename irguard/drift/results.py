@@ -46,7 +46,9 @@ def compare(old: Seen, new: Seen, load: Load) -> Results:
         return replace(results, sameness=Sameness.DIFFERENT, detail=differences[0] + more)
     if not_compared or not compared:
         case, cause = not_compared[0] if not_compared else (None, "every case is only sampled, or writes no result")
-        return replace(results, sameness=Sameness.PARTLY if compared else Sameness.UNKNOWN, detail=cause, case=case)
+        # Beside a fault, the cases that did agree would only mislead.
+        is_partial = compared and not any(finding.fatal for finding in findings)
+        return replace(results, sameness=Sameness.PARTLY if is_partial else Sameness.UNKNOWN, detail=cause, case=case)
     return results
 
 

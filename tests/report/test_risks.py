@@ -216,6 +216,8 @@ def seen(key="a", inputs="same", findings=()):
         (seen(), seen(None, findings=(FAULT,)), "not compared", "did not finish", (FAULT,)),
         (seen(None), seen(None), "not compared", "only sampled", ()),
         ({}, seen(), "not compared", "case c is new", ()),
+        (seen(), seen() | {"d": seen()["c"]}, "bit-identical where compared", "case d is new", ()),
+        (seen(), seen() | {"d": seen(None, findings=(FAULT,))["c"]}, "not compared", "case d is new", (FAULT,)),
     ],
 )
 def test_results_are_identical_only_if_something_was_compared(old, new, sameness, detail, findings):
