@@ -12,6 +12,9 @@ from irguard.model.grouping import group_by_key
 from irguard.model.reach import listed
 from irguard.project.lowering import lower
 from irguard.project.project import Project
+from irguard.render.text import and_more
+
+_MOST_NAMES = 4
 
 
 def reach_changes(
@@ -37,10 +40,11 @@ def reach_changes(
     risks: dict[EntryId, list[Risk]] = {}
     improvements: dict[EntryId, list[Improvement]] = {}
     for (entry, change, is_narrower, source, cause), names in group_by_key(tensors).items():
+        which = listed(names[:_MOST_NAMES]) + and_more(len(names[_MOST_NAMES:]))
         if is_narrower:
-            words = f"the reach of {listed(names)} narrowed {change}: larger offsets wrap"
+            words = f"the reach of {which} narrowed {change}: larger offsets wrap"
             risks.setdefault(entry, []).append(Risk("reach", words, source, cause))
         else:
-            words = f"the reach of {listed(names)} widened {change}"
+            words = f"the reach of {which} widened {change}"
             improvements.setdefault(entry, []).append(Improvement("reach", words))
     return risks, improvements
