@@ -31,7 +31,7 @@ class Guard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Access:
+class GuardedAccess:
     line: int
     what: str
     """`load`, `store` or `atomic`; or `division`, whose divisor stands for the address."""
@@ -57,7 +57,7 @@ def touches_lds(text: str) -> bool:
     return "addrspace(3)" in text or ".shared" in text
 
 
-def accesses(listing: Listing) -> list[Access]:
+def accesses(listing: Listing) -> list[GuardedAccess]:
     kinds = [kind_of_access(listing, line) for line in range(len(listing))]
     flow = _Flow(listing, kinds)
     found, branches = [], flow.branch_conditions()
@@ -69,12 +69,12 @@ def accesses(listing: Listing) -> list[Access]:
             by_lane = any("thread" in flow.inputs[it] for it in address)
             guards = {check: guard for check in checks if (guard := flow.guard(check))}
             found.append(
-                Access(line, kind, touches_lds(listing.lines[line]) and not pointers, pointers, by_lane, guards)
+                GuardedAccess(line, kind, touches_lds(listing.lines[line]) and not pointers, pointers, by_lane, guards)
             )
         elif listing.operations[line] in _DIVISIONS and listing.templates[line].endswith(VALUE):
             checks = flow.bounds[listing.operands[line][-1]]
             guards = {it: Guard(True, flow.inputs[it]) for it in checks if _CLAMP.search(listing.operations[it])}
-            found.append(Access(line, "division", False, frozenset(), False, guards))
+            found.append(GuardedAccess(line, "division", False, frozenset(), False, guards))
     return found
 
 
@@ -104,11 +104,16 @@ class _Flow:
         """For a number or an address, the clamps and comparisons that limit it."""
 
     def guard(self, line: int) -> Guard | None:
-        """None for a check that is the same for the whole launch, such as whether a loop runs at all."""
-        inputs = self.inputs[line]
+        """None for a check that is the same for the whole launch, or only asks whether a loop runs at all."""
+        inputs, is_clamp = self.inputs[line], _CLAMP.search(self._listing.operations[line]) is not None
         if all(isinstance(each, int) for each in inputs):
             return None
-        return Guard(_CLAMP.search(self._listing.operations[line]) is not None, inputs - {"thread"})
+        # If both sides move with the workgroup, they are the ends of its loop, and neither is a tensor's bound.
+        sides = [self.inputs[operand] for operand in self._listing.operands[line][1:]]
+        is_range = len(sides) == 2 and any(isinstance(each, str) for each in sides[0] & sides[1])
+        if is_range and not is_clamp and inputs.isdisjoint(("thread", "memory")):
+            return None
+        return Guard(is_clamp, inputs - {"thread"})
 
     def branch_conditions(self) -> list[frozenset[int]]:
         """For each line, the comparisons that have gone the same way on every path to it."""

@@ -7,7 +7,7 @@ guard no access. So this compares, for each tensor, the distinct checks that its
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from irguard.drift.difference import Difference
-from irguard.drift.guards import ORDER_COMPARISON, Access, Guard, accesses
+from irguard.drift.guards import ORDER_COMPARISON, GuardedAccess, Guard, accesses
 from irguard.drift.model import Risk, SourceLine
 from irguard.model.grouping import group_by_key
 
@@ -31,19 +31,19 @@ def in_guards(difference: Difference, sources: Sequence[SourceLine | None], igno
     yield from _other_relations(difference, sources, old, new)
 
 
-def _by_tensor(found: Sequence[Access], parameters: Mapping[int, int | None]) -> dict[Hashable, list[Access]]:
+def _by_tensor(found: Sequence[GuardedAccess], parameters: Mapping[int, int | None]) -> dict[Hashable, list[GuardedAccess]]:
     return group_by_key(((it.what, it.is_lds, frozenset(map(parameters.get, it.pointers))), it) for it in found)
 
 
-def _distinct(access: Access, is_clamp: bool) -> frozenset[Guard]:
+def _distinct(access: GuardedAccess, is_clamp: bool) -> frozenset[Guard]:
     return frozenset(guard for guard in access.guards.values() if guard.is_clamp == is_clamp)
 
 
-def _lost(old: Sequence[Access], new: Sequence[Access], is_clamp: bool, ignores_lanes: bool) -> frozenset[Guard]:
-    """Empty unless the accesses have fewer checks: all together, or the least guarded of those that lanes spread."""
+def _lost(old: Sequence[GuardedAccess], new: Sequence[GuardedAccess], is_clamp: bool, ignores_lanes: bool) -> frozenset[Guard]:
+    """Empty unless the most guarded access has fewer checks, or the least guarded of those that differ by lane."""
     if not old or (ignores_lanes and old[0].is_lds):
         return frozenset()
-    sides = [tuple(frozenset[Guard]().union(*(_distinct(it, is_clamp) for it in side)) for side in (old, new))]
+    sides = [tuple(max((_distinct(it, is_clamp) for it in side), key=len) for side in (old, new))]
     spread = [[_distinct(it, is_clamp) for it in side if it.differs_by_lane] for side in (old, new)]
     if all(spread):
         sides.append(tuple(min(side, key=len) for side in spread))
@@ -56,7 +56,7 @@ def _lost(old: Sequence[Access], new: Sequence[Access], is_clamp: bool, ignores_
 
 
 def _other_relations(
-    difference: Difference, sources: Sequence[SourceLine | None], old: Sequence[Access], new: Sequence[Access]
+    difference: Difference, sources: Sequence[SourceLine | None], old: Sequence[GuardedAccess], new: Sequence[GuardedAccess]
 ) -> Iterator[Risk]:
     """Such as `<=` for `<`. LLVM itself changes whether a comparison is signed, and the order of its operands."""
     checks = [{line for access in side for line in access.guards} for side in (old, new)]

@@ -119,9 +119,10 @@ def test_a_flag_whose_value_now_comes_from_the_host():
 @pytest.mark.parametrize(
     ("edit", "kinds"),
     [
-        (("br i1 %inside, label %body, label %end", "br label %body"), ["bounds check"]),
+        (("br i1 %both, label %body, label %end", "br label %body"), ["bounds check"]),
         (("  store i32 %quotient, ptr %to\n", "  store i32 %quotient, ptr %to\n" * 2), []),
         (("icmp ult i32 %lane, 16", "or i1 true, true"), []),
+        (("icmp slt i32 %group, %last", "or i1 true, true"), []),
         (("udiv i32 %sum, %divisor", "udiv i32 %sum, %1"), ["clamp"]),
     ],
 )
@@ -133,7 +134,11 @@ def test_only_a_check_that_guards_an_access_or_a_division_counts(edit, kinds):
   %sum = select i1 %low, i32 %lane, i32 0
   %divisor = call i32 @llvm.umax.i32(i32 %1, i32 1)
   %quotient = udiv i32 %sum, %divisor
-  br i1 %inside, label %body, label %end
+  %group = call i32 @llvm.amdgcn.workgroup.id.x()
+  %last = add i32 %group, %1
+  %has_work = icmp slt i32 %group, %last
+  %both = and i1 %inside, %has_work
+  br i1 %both, label %body, label %end
 body:
   %to = getelementptr i32, ptr %0, i32 %lane
   store i32 %quotient, ptr %to
@@ -141,6 +146,18 @@ body:
 end:"""
     sides = ([program(kernel(body, "ptr %0, i32 %1"))] for body in (old, old.replace(*edit)))
     assert [risk.kind for risk in Change(*sides).risks(lambda program, function: ())] == kinds
+
+
+def test_two_loads_that_now_share_one_bound_have_lost_no_check():
+    body = "  %lane = call i32 @llvm.amdgcn.workitem.id.x()"
+    for name, bound in (("a", "%1"), ("b", "%2")):
+        body += f"""
+  %in.{name} = icmp slt i32 %lane, {bound}
+  %index.{name} = select i1 %in.{name}, i32 %lane, i32 0
+  %at.{name} = getelementptr i32, ptr %0, i32 %index.{name}
+  %{name} = load i32, ptr %at.{name}"""
+    sides = ([program(kernel(it, "ptr %0, i32 %1, i32 %2"))] for it in (body, body.replace("%2", "%1")))
+    assert Change(*sides).risks(lambda program, function: ()) == ()
 
 
 def test_a_parameter_that_claims_more_alignment():
