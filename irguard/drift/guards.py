@@ -66,8 +66,11 @@ def accesses(listing: Listing) -> list[GuardedAccess]:
             address = list(_address_of(listing, line))
             checks = branches[line].union(*(flow.bounds[it] | flow.conditions[it] for it in address))
             pointers = frozenset[int]().union(*(flow.pointers[it] for it in address))
-            by_lane = any("thread" in flow.inputs[it] for it in address)
-            guards = {check: guard for check in checks if (guard := flow.guard(check))}
+            varying = {each for it in address for each in flow.inputs[it] if isinstance(each, str)}
+            # A branch may lie round an access without bounding it, and LLVM may move the access out of that.
+            related = (check for check in checks if flow.inputs[check] & varying)
+            guards = {check: guard for check in related if (guard := flow.guard(check))}
+            by_lane = "thread" in varying
             found.append(
                 GuardedAccess(line, kind, touches_lds(listing.lines[line]) and not pointers, pointers, by_lane, guards)
             )

@@ -7,7 +7,7 @@ guard no access. So this compares, for each tensor, the distinct checks that its
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from irguard.drift.difference import Difference
-from irguard.drift.guards import ORDER_COMPARISON, GuardedAccess, Guard, accesses
+from irguard.drift.guards import ORDER_COMPARISON, Guard, GuardedAccess, accesses
 from irguard.drift.model import Risk, SourceLine
 from irguard.model.grouping import group_by_key
 
@@ -25,29 +25,33 @@ def in_guards(difference: Difference, sources: Sequence[SourceLine | None], igno
             lost = _lost(before.get(tensor, []), now, is_clamp, ignores_lanes)
             if lost and lost not in reported:
                 reported.add(lost)
-                least = min(now, key=lambda it: (not it.differs_by_lane, len(_distinct(it, is_clamp))))
+                least = min(now, key=lambda it: len(_distinct(it, is_clamp)))
                 source = sources[least.line] if sources else None
                 yield Risk(kind, f"a {kind} is gone from this {least.what}", source)
     yield from _other_relations(difference, sources, old, new)
 
 
-def _by_tensor(found: Sequence[GuardedAccess], parameters: Mapping[int, int | None]) -> dict[Hashable, list[GuardedAccess]]:
-    return group_by_key(((it.what, it.is_lds, frozenset(map(parameters.get, it.pointers))), it) for it in found)
+def _by_tensor(
+    found: Sequence[GuardedAccess], parameters: Mapping[int, int | None]
+) -> dict[Hashable, list[GuardedAccess]]:
+    return group_by_key(
+        ((it.what, it.is_lds, it.differs_by_lane, frozenset(map(parameters.get, it.pointers))), it) for it in found
+    )
 
 
 def _distinct(access: GuardedAccess, is_clamp: bool) -> frozenset[Guard]:
     return frozenset(guard for guard in access.guards.values() if guard.is_clamp == is_clamp)
 
 
-def _lost(old: Sequence[GuardedAccess], new: Sequence[GuardedAccess], is_clamp: bool, ignores_lanes: bool) -> frozenset[Guard]:
-    """Empty unless the most guarded access has fewer checks, or the least guarded of those that differ by lane."""
+def _lost(
+    old: Sequence[GuardedAccess], new: Sequence[GuardedAccess], is_clamp: bool, ignores_lanes: bool
+) -> frozenset[Guard]:
+    """Empty unless the most guarded access has fewer checks than before, or the least guarded one has."""
     if not old or (ignores_lanes and old[0].is_lds):
         return frozenset()
-    sides = [tuple(max((_distinct(it, is_clamp) for it in side), key=len) for side in (old, new))]
-    spread = [[_distinct(it, is_clamp) for it in side if it.differs_by_lane] for side in (old, new)]
-    if all(spread):
-        sides.append(tuple(min(side, key=len) for side in spread))
-    for was, now in sides:
+    # A new access of one element, which needs no mask, takes nothing from the others.
+    for choose in (max, min) if old[0].differs_by_lane else (max,):
+        was, now = (choose([_distinct(it, is_clamp) for it in side], key=len) for side in (old, new))
         if ignores_lanes:
             was = frozenset(guard for guard in was if guard.inputs or guard in now)
         if len(now) < len(was):
@@ -56,7 +60,10 @@ def _lost(old: Sequence[GuardedAccess], new: Sequence[GuardedAccess], is_clamp: 
 
 
 def _other_relations(
-    difference: Difference, sources: Sequence[SourceLine | None], old: Sequence[GuardedAccess], new: Sequence[GuardedAccess]
+    difference: Difference,
+    sources: Sequence[SourceLine | None],
+    old: Sequence[GuardedAccess],
+    new: Sequence[GuardedAccess],
 ) -> Iterator[Risk]:
     """Such as `<=` for `<`. LLVM itself changes whether a comparison is signed, and the order of its operands."""
     checks = [{line for access in side for line in access.guards} for side in (old, new)]

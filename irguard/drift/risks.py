@@ -130,14 +130,16 @@ def _matching(listing: Listing, pattern: re.Pattern[str]) -> set[int]:
 
 
 def _authors_barriers(listing: Listing) -> set[int]:
-    """The compiler puts each of its own just before an access to LDS."""
-    barriers, found, is_before_lds = _matching(listing, _SYNCHRONISATION["barrier"]), set(), False
-    for line in reversed(range(len(listing))):
-        if kind_of_access(listing, line):
-            is_before_lds = touches_lds(listing.lines[line])
-        elif line in barriers and not is_before_lds:
-            found.add(line)
-    return found
+    """Those after a global store and not before an access to LDS, which is where the compiler puts its own."""
+    barriers, found, waiting, is_after_store = _matching(listing, _SYNCHRONISATION["barrier"]), set(), [], False
+    for line, text in enumerate(listing.lines):
+        if line in barriers and is_after_store:
+            waiting.append(line)
+        elif kind := kind_of_access(listing, line):
+            if not touches_lds(text):
+                found.update(waiting)
+            waiting, is_after_store = [], kind != "load" and not touches_lds(text)
+    return found.union(waiting)
 
 
 def _flags_from_the_host(listing: Listing) -> list[int]:
