@@ -49,6 +49,9 @@ def _lost(
     """Empty unless the most guarded access has fewer checks than before, or the least guarded one has."""
     if not old or (ignores_lanes and old[0].is_lds):
         return frozenset()
+    if old[0].what == "division":  # they belong to no tensor, so one that keeps its clamp says nothing of another
+        was, now = (frozenset(guard for it in side for guard in _distinct(it, is_clamp)) for side in (old, new))
+        return was - now if len(now) < len(was) else frozenset()
     # A new access of one element, which needs no mask, takes nothing from the others.
     for choose in (max, min) if old[0].differs_by_lane else (max,):
         was, now = (choose([_distinct(it, is_clamp) for it in side], key=len) for side in (old, new))
