@@ -53,9 +53,7 @@ def risks_between(old, new):
         ((") acquire", ") monotonic"), "fence", "from acquire to monotonic"),
         (("  call void @llvm.amdgcn.s.waitcnt(i32 0)\n", ""), "wait", "a wait is gone"),
         (("waitcnt(i32 0)", "waitcnt(i32 4)"), "wait", "another count"),
-        (("icmp slt i32 %id, 100", "or i1 true, true"), "bounds check", "is gone"),
         (("icmp slt", "icmp sle"), "bounds check", "from slt to sle"),
-        (("call i32 @llvm.smin.i32(i32 %id, i32 99)", "add i32 %id, 0"), "clamp", "is gone"),
         (("fadd contract", "fadd ninf contract"), "fast-math", "ninf; an infinity would be undefined"),
         (("%address, align 4", "%address, align 16"), "alignment", "a global load now claims 16-byte alignment, not 4"),
     ],
@@ -82,6 +80,18 @@ def test_moving_adding_or_strengthening_is_no_risk(edits):
     assert risks_of(*edits) == ()
 
 
+@pytest.mark.parametrize(
+    ("edit", "kind"),
+    [
+        (("icmp slt i32 %id, 100", "or i1 true, true"), "bounds check"),
+        (("call i32 @llvm.smin.i32(i32 %id, i32 99)", "add i32 %id, 0"), "clamp"),
+    ],
+)
+def test_a_lost_guard_is_named_once_at_the_store_that_it_guarded(edit, kind):
+    (risk,) = risks_of(edit)
+    assert (risk.kind, risk.words, risk.source.line) == (kind, f"a {kind} is gone from this store", 13)
+
+
 def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
     masked = """\
   %id = call i32 @llvm.amdgcn.workitem.id.x()
@@ -93,8 +103,61 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
   %to = select i1 %both, i32 %id, i32 -2147483648
   call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float %value, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
     bare = masked.replace("  %both = and i1 %is_first, %inside\n", "").replace("%both", "%is_first")
-    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [("mask", SourceLine("k.py", 6))]
+    assert [(risk.kind, risk.source) for risk in risks_between(masked, bare)] == [
+        ("bounds check", SourceLine("k.py", 7))
+    ]
     assert risks_between(bare, masked) == ()
+
+
+def test_a_flag_whose_value_now_comes_from_the_host():
+    body = "  %token = sext i32 {} to i64\n  store atomic i64 %token, ptr %0 monotonic, align 8"
+    old, new = ([program(kernel(body.format(value), "ptr %0, i32 %1"))] for value in ("1", "%1"))
+    assert [risk.kind for risk in Change(old, new).risks(lambda program, function: ())] == ["flag"]
+    assert Change(new, old).risks(lambda program, function: ()) == ()
+
+
+@pytest.mark.parametrize(
+    ("edit", "kinds"),
+    [
+        (("br i1 %both, label %body, label %end", "br label %body"), ["bounds check"]),
+        (("  store i32 %quotient, ptr %to\n", "  store i32 %quotient, ptr %to\n" * 2), []),
+        (("icmp ult i32 %lane, 16", "or i1 true, true"), []),
+        (("icmp slt i32 %group, %last", "or i1 true, true"), []),
+        (("udiv i32 %sum, %divisor", "udiv i32 %sum, %1"), ["clamp"]),
+    ],
+)
+def test_only_a_check_that_guards_an_access_or_a_division_counts(edit, kinds):
+    old = """\
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %inside = icmp slt i32 %lane, %1
+  %low = icmp ult i32 %lane, 16
+  %sum = select i1 %low, i32 %lane, i32 0
+  %divisor = call i32 @llvm.umax.i32(i32 %1, i32 1)
+  %quotient = udiv i32 %sum, %divisor
+  %group = call i32 @llvm.amdgcn.workgroup.id.x()
+  %last = add i32 %group, %1
+  %has_work = icmp slt i32 %group, %last
+  %both = and i1 %inside, %has_work
+  br i1 %both, label %body, label %end
+body:
+  %to = getelementptr i32, ptr %0, i32 %lane
+  store i32 %quotient, ptr %to
+  br label %end
+end:"""
+    sides = ([program(kernel(body, "ptr %0, i32 %1"))] for body in (old, old.replace(*edit)))
+    assert [risk.kind for risk in Change(*sides).risks(lambda program, function: ())] == kinds
+
+
+def test_two_loads_that_now_share_one_bound_have_lost_no_check():
+    body = "  %lane = call i32 @llvm.amdgcn.workitem.id.x()"
+    for name, bound in (("a", "%1"), ("b", "%2")):
+        body += f"""
+  %in.{name} = icmp slt i32 %lane, {bound}
+  %index.{name} = select i1 %in.{name}, i32 %lane, i32 0
+  %at.{name} = getelementptr i32, ptr %0, i32 %index.{name}
+  %{name} = load i32, ptr %at.{name}"""
+    sides = ([program(kernel(it, "ptr %0, i32 %1, i32 %2"))] for it in (body, body.replace("%2", "%1")))
+    assert Change(*sides).risks(lambda program, function: ()) == ()
 
 
 def test_a_parameter_that_claims_more_alignment():
@@ -111,13 +174,13 @@ def test_options_and_launches():
     assert risk.words.endswith("fast, unsafe_math") and not list(risks.in_options(plain, plain))
     old = LaunchSize("k", (8, 1, 1), (64, 1, 1), None, 0)
     new = old._replace(grid=(2, 1, 1), cluster=(2, 1, 1), dynamic_lds=16)
-    assert [str(risk) for risk in risks.in_launches([old], [new], ())] == [
+    assert [str(risk) for risk in risks.in_launches([old], [new])] == [
         "a launch has another grid ((8, 1, 1) to (2, 1, 1))",
         "a launch has another cluster (none to (2, 1, 1))",
         "a launch has another dynamic LDS size (0 to 16)",
     ]
-    assert [risk.detail for risk in risks.in_launches([old], [old, old], ())] == ["1 before, 2 now"]
-    assert not list(risks.in_launches([], [new], ()))
+    assert [risk.detail for risk in risks.in_launches([old], [old, old])] == ["1 before, 2 now"]
+    assert not list(risks.in_launches([], [new]))
     assert (risks.threads_ratio([old], [new]), risks.threads_ratio([], [new])) == (0.25, 1.0)
 
 
@@ -170,6 +233,8 @@ def seen(key="a", inputs="same", findings=()):
         (seen(), seen(None, findings=(FAULT,)), "not compared", "did not finish", (FAULT,)),
         (seen(None), seen(None), "not compared", "only sampled", ()),
         ({}, seen(), "not compared", "case c is new", ()),
+        (seen(), seen() | {"d": seen()["c"]}, "bit-identical where compared", "case d is new", ()),
+        (seen(), seen() | {"d": seen(None, findings=(FAULT,))["c"]}, "not compared", "case d is new", (FAULT,)),
     ],
 )
 def test_results_are_identical_only_if_something_was_compared(old, new, sameness, detail, findings):

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import torch
 
@@ -14,24 +15,25 @@ from irguard.cases.run import CaseRun, steps
 from irguard.devices.emulator import Emulator
 from irguard.devices.options import DeviceOptions
 from irguard.frontends.session import current
-from irguard.model import Finding, target_for
+from irguard.model import Finding, Kind, target_for
 from irguard.model.seen import CaseSeen, Contents, Seen
 from irguard.settings.waivers import Waiver
 from irguard.subjects.contents import bytes_of, stored
 from irguard.subjects.suites.cases import begin, cases_of
 
 
-def observe(suite: str, config: str, waivers: tuple[Waiver, ...]) -> Seen:
+def observe(suite: str, config: str, waivers: tuple[Waiver, ...], as_if_large: bool) -> Seen:
+    options = DeviceOptions(waivers, as_if_large=as_if_large)
     return {
-        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, waivers)
+        f"{case.name} (autotune config {number + 1})" if number else case.name: _observe(case, options)
         for case in cases_of(suite, config)
         for number, _ in enumerate(current().tuning.rounds())
     }
 
 
-def _observe(case: Case, waivers: tuple[Waiver, ...]) -> CaseSeen:
+def _observe(case: Case, options: DeviceOptions) -> CaseSeen:
     begin(case)
-    run = CaseRun(case, Emulator(target_for(current().arch), DeviceOptions(waivers, sampled=case.sampled)))
+    run = CaseRun(case, Emulator(target_for(current().arch), replace(options, sampled=case.sampled)))
     loaded, inputs, results = run.loaded, hashlib.sha256(), dict[str, Contents]()
 
     @contextlib.contextmanager
@@ -55,7 +57,9 @@ def _observe(case: Case, waivers: tuple[Waiver, ...]) -> CaseSeen:
 
     run.run(steps(case), keep_results, hashing_inputs, stops_at_finding=False)
     first_at_line = {(finding.kind, finding.file, finding.line): finding for finding in reversed(run.findings)}
-    return CaseSeen(inputs.hexdigest(), results, tuple(reversed(first_at_line.values())))
+    waived = {(waiver.kind, waiver.at) for waiver in run.device.log.waived}
+    waived |= {(Kind(key.split()[0]), f"case {case.name}") for key in run.waived_kinds}
+    return CaseSeen(inputs.hexdigest(), results, tuple(reversed(first_at_line.values())), frozenset(waived))
 
 
 def _strays(buffer: Buffer, before: torch.Tensor) -> list[Finding]:
