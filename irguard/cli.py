@@ -90,7 +90,7 @@ def _execute(args: argparse.Namespace, shown: Progress) -> int:
 
         # Bars need Rich, which may be the very thing that is missing.
         return doctor.main(args.project, args.flavor, progress.Lines(), as_json=args.json)
-    ReportFiles.asked_by(args, Path()).require_writable(args.shard_file, *getattr(args, "files", ()))
+    ReportFiles.asked_by(args, Path()).prepare(args.shard_file, *getattr(args, "files", ()))
     if args.command == "merge":
         return _merge(args, shown)
     resolved = settings.load(args.project)

@@ -26,5 +26,5 @@ def main(args: argparse.Namespace) -> int:
 
     project = settings.load_or_default(Path()).overridden(budget=args.budget, autotune=args.autotune, setup=args.setup)
     files = ReportFiles.asked_by(args, Path.cwd())
-    files.require_writable(Path(args.program[0]))
+    files.prepare(Path(args.program[0]))
     return run_script(args.program, args.is_module, args.arch, project, args.waive, files)

@@ -1,10 +1,12 @@
 """Pairs the wrapper calls of an old test with those of a new one that have the same inputs."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from irguard.model.seen import CallInputs
 
 Calls = Sequence[CallInputs | None]
+_ITEMS = re.compile(r"\[\d+\]")
 
 
 def matched(old: Calls, new: Calls) -> dict[int, int]:
@@ -31,6 +33,10 @@ def other_input(old: CallInputs, new: CallInputs) -> str:
     for name in {**new.tensors, **old.tensors}:
         if old.tensors.get(name) != new.tensors.get(name):
             return f"{name} differs"
+    sequences = {_ITEMS.sub("", name) for name in old.scalars} & {_ITEMS.sub("", name) for name in new.scalars}
+    for name in sorted(old.scalars.keys() ^ new.scalars.keys()):
+        if (sequence := _ITEMS.sub("", name)) in sequences:
+            return f"{sequence} has another length"
     renamed = zip(_only_in(old.scalars, new.scalars), _only_in(new.scalars, old.scalars), strict=False)
     for was, now in [*((name, name) for name in new.scalars if name in old.scalars), *renamed]:
         if old.scalars[was] != new.scalars[now]:

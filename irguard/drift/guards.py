@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from irguard.drift.listing import VALUE, Listing
+from irguard.model.grouping import group_by_key
 
 T = TypeVar("T")
 ORDER_COMPARISON = re.compile(r"= icmp (?:samesign )?([su][lg][te]) ")
@@ -27,7 +28,12 @@ class Guard(NamedTuple):
 
     is_clamp: bool
     inputs: frozenset[int | str]
-    """The lines of the parameters, and the workgroup ids, that it is computed from. Thread ids are left out."""
+    """The lines of the parameters, and the workgroup ids, that it is computed from. Thread ids are left out.
+
+    With none of those it has `constant`, unless it may only pick the threads that have work, as a compiler's does.
+    """
+    number: int = 0
+    """Among the checks of one access's lanes that are otherwise equal, such as those of a row and of a column."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +70,16 @@ def accesses(listing: Listing) -> list[GuardedAccess]:
     for line, kind in enumerate(kinds):
         if kind and "addrspace(5)" not in listing.lines[line]:
             address = list(_address_of(listing, line))
-            checks = branches[line].union(*(flow.bounds[it] | flow.conditions[it] for it in address))
+            own = frozenset[int]().union(*(flow.bounds[it] | flow.conditions[it] for it in address))
             pointers = frozenset[int]().union(*(flow.pointers[it] for it in address))
             varying = {each for it in address for each in flow.inputs[it] if isinstance(each, str)}
             # A branch may lie round an access without bounding it, and LLVM may move the access out of that.
-            related = (check for check in checks if flow.inputs[check] & varying)
+            related = (check for check in own | branches[line] if flow.inputs[check] & varying)
             guards = {check: guard for check in related if (guard := flow.guard(check))}
+            of_lanes = ((it, check) for check, it in guards.items() if check in own and "thread" in flow.inputs[check])
+            for guard, equal in group_by_key(of_lanes).items():
+                if not guard.is_clamp:
+                    guards |= {check: guard._replace(number=number) for number, check in enumerate(equal)}
             by_lane = "thread" in varying
             found.append(
                 GuardedAccess(line, kind, touches_lds(listing.lines[line]) and not pointers, pointers, by_lane, guards)
@@ -91,6 +101,12 @@ def _address_of(listing: Listing, line: int) -> Iterator[int]:
         is_after_pointer |= re.search(r"[ (]ptr ", before) is not None
         if operand != line and (is_pointer or re.search(r"\bi1\b", type) or (is_buffer and is_after_pointer)):
             yield operand
+
+
+def _picks_threads(comparison: str) -> bool:
+    """Whether it parts them at a power of two."""
+    found = re.search(r" [su]([lg]t) .*, (\d+)\b", comparison)
+    return found is not None and (int(found[2]) + (found[1] == "gt")).bit_count() == 1
 
 
 class _Flow:
@@ -116,6 +132,8 @@ class _Flow:
         is_range = len(sides) == 2 and any(isinstance(each, str) for each in sides[0] & sides[1])
         if is_range and not is_clamp and inputs.isdisjoint(("thread", "memory")):
             return None
+        if inputs == {"thread"} and not is_clamp and not _picks_threads(self._listing.lines[line]):
+            return Guard(is_clamp, frozenset(["constant"]))
         return Guard(is_clamp, inputs - {"thread"})
 
     def branch_conditions(self) -> list[frozenset[int]]:

@@ -40,6 +40,7 @@ def compare(old: Seen, new: Seen, load: Load) -> Results:
         compared += any(pair.new for pair in pairs)
         if text := next((text for pair in pairs for text in _differences(pair, load)), None):
             differences.append(f"case {name}, {text}" if name else text)
+    not_compared += [(name, "is gone") for name in old if name not in new]
     results = Results(Sameness.IDENTICAL, findings=tuple(findings), findings_gone=tuple(sorted(gone)))
     if differences:
         more = f" (and in {len(differences) - 1} more case{'s' * (len(differences) > 2)})" if differences[1:] else ""
@@ -54,7 +55,9 @@ def compare(old: Seen, new: Seen, load: Load) -> Results:
 
 def _with_same_inputs(old: CaseSeen, new: CaseSeen) -> tuple[list[_Comparable], str, bool]:
     """The results that can be compared, why others cannot, and whether the new case does all that the old one did."""
-    if old.inputs == new.inputs:
+    if not old.inputs or not new.inputs:
+        return [], "was skipped, or too large", False
+    if old.inputs == new.inputs and all(map(_has_same_tensors, old.calls, new.calls)):
         return [_Comparable(_all_results(old), _all_results(new))], "", True
     if not old.calls or not new.calls:
         return [], "has other inputs than it had", False
@@ -67,6 +70,16 @@ def _with_same_inputs(old: CaseSeen, new: CaseSeen) -> tuple[list[_Comparable], 
         remark = added and f"; only the new call has {added}"
         pairs.append(_Comparable(_of_call(was, index), _of_call(now, index), remark))
     return pairs, calls.why_unmatched(before, after, found), len(found) == len(before)
+
+
+def _has_same_tensors(old: CallSeen, new: CallSeen) -> bool:
+    """An unchanged test may read another file. The wrapper's parameters may have other names, or defaults."""
+    if old.inputs is None or new.inputs is None or old.inputs.names != new.inputs.names:
+        return True
+    was, now = (
+        {it for name, it in each.tensors.items() if name.startswith("argument")} for each in (old.inputs, new.inputs)
+    )
+    return was <= now or now <= was
 
 
 def _all_results(case: CaseSeen) -> dict[str, Contents]:

@@ -38,7 +38,7 @@ class CallSeen:
 @dataclass(frozen=True)
 class CaseSeen:
     inputs: str
-    """A digest of all that the case started from. A test is seeded, so for a test that is its code."""
+    """A digest of all that the case started from. A test is seeded, so for a test that is its code, if it ran."""
     results: Mapping[str, Contents]
     """Empty if it was sampled, or did not finish. A test has `calls` instead."""
     findings: tuple[Finding, ...]

@@ -1,7 +1,6 @@
 """Lowers conversions to and from floats of 8 bits and fewer."""
 
 from itertools import chain
-from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -13,8 +12,8 @@ from irguard.native.assembler import Assembler, Bytes, Lacking, Plane, bytes_of
 from irguard.native.floats import as_f32, rounded
 
 
-def looked_up(a: Assembler, format: Any, octets: Bytes) -> list[Plane]:
-    """An f32 for each code."""
+def looked_up(a: Assembler, format: Minifloat, octets: Bytes) -> list[Plane]:
+    """An f32 for each code. The format may also be one of small integers, which has the same fields."""
     if format.bits not in (4, 8):
         raise Lacking(f"numbers of {format.bits} bits")
     values, codes = format.values.view(np.int32), np.arange(256)

@@ -28,7 +28,7 @@ class Files:
         if hasattr(config, "workerinput"):
             return  # the controller writes them, and a worker's folder may be a copy with no git
         try:
-            self.reports.require_writable(self._shard_path)
+            self.reports.prepare(self._shard_path)
             for name, path in self.reports.paths.items():
                 _require_own_settings(_PREFIX + name, path, config)
             if self._shard_path:

@@ -21,6 +21,12 @@ def require_writable(path: Path | None, option: str) -> None:
         raise CannotStart(f"{option} {path} would write over Python source; name a file for it to write")
 
 
+def empty_earlier(path: Path | None, option: str) -> None:
+    """A run that does not finish must not leave an earlier run's results."""
+    if path and path.is_file():
+        write_output(path, option, "")
+
+
 def write_output(path: Path, option: str, text: str) -> None:
     try:
         path.write_text(text, encoding="utf-8", errors="backslashreplace")

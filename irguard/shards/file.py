@@ -10,7 +10,7 @@ from irguard.project.matrix import Matrix
 from irguard.project.parts import RunPart
 from irguard.project.selection import Selection
 from irguard.pytest_runs.record import PytestRun
-from irguard.render.output import require_writable, write_output
+from irguard.render.output import empty_earlier, require_writable, write_output
 from irguard.shards.checkout import Checkout
 from irguard.shards.plain import Places, from_plain, to_plain
 
@@ -54,8 +54,7 @@ class ShardFile:
         self._path, self._option, self._numbers, self._root = path, option, shard or (1, 1), root
         require_writable(path, option)
         self._checkout = Checkout.at(root)
-        if path.is_file():  # a shard that does not finish must not leave an earlier run's results
-            write_output(path, option, "")
+        empty_earlier(path, option)
 
     def write_entries(self, selection: Selection, matrix: Matrix, part: RunPart) -> None:
         compilers = {flavor: str(toolchain) for flavor, toolchain in matrix.toolchains.items()}

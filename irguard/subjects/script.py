@@ -24,6 +24,7 @@ from irguard.render.run.files import ReportFiles
 from irguard.render.run.of_script import report_of
 from irguard.render.text import printable
 from irguard.settings import Settings
+from irguard.settings.sites import site_of
 from irguard.subjects.children import parent as children
 from irguard.subjects.in_process import complete_log, emulated_card, options_for
 
@@ -173,9 +174,13 @@ class _FindingLines:
         self._shown: set[object] = set()
 
     def __call__(self, findings: Sequence[Finding]) -> None:
-        if new := [finding for finding in findings if causes.cause_of(finding) not in self._shown]:
-            self._shown.update(map(causes.cause_of, new))
+        if new := [finding for finding in findings if self._key(finding) not in self._shown]:
+            self._shown.update(map(self._key, new))
             _say(emulated_runs.describe(new, self._root))
+
+    def _key(self, finding: Finding) -> object:
+        """Two kernels that meet it in one helper each need a waiver."""
+        return causes.cause_of(finding), site_of(finding, self._root)
 
 
 class _ProgressLines:

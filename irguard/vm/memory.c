@@ -22,6 +22,7 @@ static const uint8_t ZEROS[4 * MOST_WORDS];
       return function(__VA_ARGS__, NUMBER(SIZE)); \
   }
 
+/* Waves, and so runs of cells, come in multiples of 32. `& ~31` tells the compiler so. */
 #define EACH_LANE_OF(i, wave) \
   for (int lanes_ = w->launch->wave_size & ~31, i = (wave) * lanes_, end_ = i + lanes_; i < end_; i++)
 

@@ -105,7 +105,7 @@ import torch
 from irguard.emulator import progress
 from gpu_ops import add_one_by_one
 
-progress.SECONDS_BETWEEN_LINES = 0.02
+progress.SECONDS_BETWEEN_LINES = 0
 
 def test_long():
     x = torch.zeros(64, device="cuda")

@@ -90,5 +90,5 @@ def test_the_short_cuts_give_the_same_bits_places_costs_and_waits(monkeypatch):
     quick = all_that_can_be_seen(seed=0)
     monkeypatch.setattr(virtual, "_SAME_ANYWHERE", ())
     monkeypatch.setattr(virtual, "_is_ordinary", lambda func, args: False)
-    monkeypatch.setattr(recorder.ExtendedRecorder, "_routinely", lambda *args: None)
+    monkeypatch.setattr(recorder.ExtendedRecorder, "routinely", lambda *args: None)
     assert quick == all_that_can_be_seen(seed=0)

@@ -1,5 +1,7 @@
 """The rules that name a risk, float constants in decimal, and the comparison of results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,24 @@ def test_moving_adding_or_strengthening_is_no_risk(edits):
 def test_a_lost_guard_is_named_once_at_the_store_that_it_guarded(edit, kind):
     (risk,) = risks_of(edit)
     assert (risk.kind, risk.words, risk.source.line) == (kind, f"a {kind} is gone from this store", 13)
+
+
+TILE = """\
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %row = lshr i32 %id, 4
+  %column = and i32 %id, 15
+  %has_row = icmp ult i32 %row, {rows}
+  %has_column = icmp ult i32 %column, {columns}
+  %inside = and i1 %has_row, {other}
+  %to = select i1 %inside, i32 %id, i32 -2147483648
+  call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float 1.0, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
+
+
+@pytest.mark.parametrize(("rows", "columns", "kinds"), [(12, 12, ["bounds check"]), (12, 8, [])])
+def test_half_of_a_triton_mask_is_missed_unless_it_may_only_pick_threads(rows, columns, kinds):
+    old, new = (TILE.format(rows=rows, columns=columns, other=other) for other in ("%has_column", "true"))
+    sides = ([replace(program(kernel(body)), frontend="triton")] for body in (old, new))
+    assert [risk.kind for risk in Change(*sides).risks(lambda program, function: [])] == kinds
 
 
 def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
@@ -232,6 +252,7 @@ def seen(key="a", inputs="same", findings=()):
         (seen(), seen(inputs="other"), "not compared", "other inputs", ()),
         (seen(), seen(None, findings=(FAULT,)), "not compared", "did not finish", (FAULT,)),
         (seen(None), seen(None), "not compared", "only sampled", ()),
+        (seen() | {"d": seen()["c"]}, seen(), "bit-identical where compared", "case d is gone", ()),
         ({}, seen(), "not compared", "case c is new", ()),
         (seen(), seen() | {"d": seen()["c"]}, "bit-identical where compared", "case d is new", ()),
         (seen(), seen() | {"d": seen(None, findings=(FAULT,))["c"]}, "not compared", "case d is new", (FAULT,)),

@@ -139,6 +139,12 @@ def test_a_file_that_must_not_be_written_is_refused_before_the_run(repository, o
     assert report.code > 1 and words in report.err and (repository.root / "test_ops.py").read_text() == before
 
 
+def test_a_run_that_cannot_start_leaves_no_earlier_report(repository):
+    earlier = repository.write("run.html", "Passed")
+    repository.write("pyproject.toml", '[tool.irguard]\nsuites = ["absent"]')
+    assert repository.irguard("run", "--html", "run.html").code == 2 and earlier.read_text() == ""
+
+
 @pytest.mark.parametrize(
     ("code", "status", "kinds"),
     [

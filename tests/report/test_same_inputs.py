@@ -30,6 +30,8 @@ def call(names="f k", x="x", follows=(), **scalars):
         ([call(), call("back", follows=[0])], [call(x="y"), call("back", follows=[0])], {}),
         ([call(), call("back", follows=[0])], [call(x="y"), call(), call("back", follows=[1])], {1: 0, 2: 1}),
         ([None], [None], {}),
+        ([call(**{"sizes[0]": "1", "sizes[1]": "2"})], [call(**{"sizes[0]": "1"})], {}),
+        ([call(window="64")], [call(**{"window[0]": "64", "window[1]": "0"})], {}),
     ],
 )
 def test_calls_are_matched_by_their_inputs(old, new, found):
@@ -45,6 +47,12 @@ def test_what_the_same_test_code_passes_differently_is_the_projects_doing():
     old, new = seen("test", call(eps="1")), seen("test", call(eps="2"), key="b")
     assert compare(old, new, {}.get).differ
     assert not compare(old, seen("edited", call(eps="2"), key="b"), {}.get).differ
+
+
+@pytest.mark.parametrize("new", [seen("test", call(x="from another file")), seen("")], ids=["other data", "skipped"])
+def test_an_unchanged_test_that_did_something_else_proves_nothing(new):
+    results = compare(seen("test", findings=(Finding(Kind.RACE, "store"),)), new, {}.get)
+    assert (results.sameness.value, results.findings_gone) == ("results not compared", ())
 
 
 def test_a_difference_names_a_new_argument():

@@ -124,8 +124,8 @@ SCRIPT, BLESS = Path(sys.executable).with_name("irguard"), REPOSITORY / "tools/b
         ("irguard.model", "in a finalizer", SCRIPT, "check"),
         ("irguard.model", "converted", BLESS),
         ("torch", "aborting", "-m", "emulate", "--arch", "gfx950", "script.py"),
-        ("concurrent.futures", "converted", "-m", "check"),
-        ("concurrent.futures", "in a finalizer", "-m", "check"),
+        ("concurrent.futures", "converted", "-m", "check", "--no-cache"),
+        ("concurrent.futures", "in a finalizer", "-m", "check", "--no-cache"),
         ("", "at exit", "-m", "--version"),
     ],
 )

@@ -55,8 +55,8 @@ class ExtendedRecorder(Recorder):
         stream = virtual_cuda.current_stream().cuda_stream
         if activity is not None:
             activity.before(op, args, kwargs)
-        device.flush(stream)
         device.charge(title, *routine.charge_of(op, kind, args, operands))
+        device.flush(stream)
         compute, races = arithmetic.compute if kind.differs else arithmetic.as_on_the_cpu, device.streams
         if not kind.traits.written:
             placement.place(result := compute(op, args, kwargs))

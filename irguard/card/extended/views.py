@@ -37,8 +37,9 @@ def make(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def make_of_plain(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any], storage: torch.UntypedStorage) -> Any:
     """`storage` is that of its first argument."""
-    source, is_complete = args[0], placement.has_host_tensors()  # a block meets views that were made before it
-    if is_complete and not vars(storage).setdefault(_REMOVED, {}) and op is not _SELECT and op is not _UNBIND:
+    source, noted = args[0], vars(storage)
+    has_seen_all = placement.has_host_tensors() and (_REMOVED in noted or source._base is None)
+    if has_seen_all and not noted.setdefault(_REMOVED, {}) and op is not _SELECT and op is not _UNBIND:
         return op(*args, **kwargs)
     inherited = _removed_from(source)  # first, as the operator may work in place
     result = op(*args, **kwargs)

@@ -20,7 +20,7 @@ from irguard.project.selection import Selection
 from irguard.render import sarif
 from irguard.render.drift import document, markdown, terminal
 from irguard.render.drift.limits import UNLIMITED
-from irguard.render.output import require_writable, write_output
+from irguard.render.output import empty_earlier, require_writable, write_output
 from irguard.render.text import printable
 
 _EXPECTATIONS: dict[str, tuple[str, Callable[[EntryDrift], bool]]] = {
@@ -52,13 +52,16 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     require_writable(args.output, "--output")
     if args.no_run and args.expect == "same-results":
         raise CannotStart("--expect same-results has to run the code; leave out --no-run")
+    empty_earlier(args.output, "--output")
     report = _report(project, selection, args)
     if args.sarif:
         write_output(args.sarif, "--sarif", sarif.of_drift(report, project.settings.root))
     _publish(report, args)
     for note in project.notes:
         print(f"irguard: {note}", file=sys.stderr)
-    failure, holds = _EXPECTATIONS.get(args.expect, ("", bool))
+    if args.expect is None:
+        return 0
+    failure, holds = _EXPECTATIONS[args.expect]
     if unproven := [entry.id for entry in report.entries if not holds(entry)]:
         others = f" and {count(len(unproven) - 1, 'other', 'others')}" if unproven[1:] else ""
         print(f"irguard: {failure} for {printable(str(unproven[0]))}{others}", file=sys.stderr)

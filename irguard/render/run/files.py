@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irguard.model import CannotStart
-from irguard.render.output import FORMATS, require_writable, write_output
+from irguard.render.output import FORMATS, empty_earlier, require_writable, write_output
 from irguard.render.run.report import RunReport
 
 
@@ -27,8 +27,8 @@ class ReportFiles:
     def need_coverage(self) -> bool:
         return bool(self.paths.keys() - {"sarif"})
 
-    def require_writable(self, *others: Path | None) -> None:
-        """`others` are the files that the run reads or writes beside these."""
+    def prepare(self, *others: Path | None) -> None:
+        """Call it before the work. `others` are the files that the run reads or writes beside these."""
         taken = {path.resolve() for path in others if path}
         for name, path in self.paths.items():
             if name != "coverage" or path.parent.is_dir():  # LCOV's folder is made
@@ -36,6 +36,8 @@ class ReportFiles:
             if path.resolve() in taken and not path.is_char_device():
                 raise CannotStart(f"{self.prefix}{name} {path} would overwrite another file of this run")
             taken.add(path.resolve())
+        for name, path in self.paths.items():
+            empty_earlier(path, self.prefix + name)
 
     def write(self, report: RunReport) -> None:
         if errors := [str(error) for error in self.try_to_write(report)]:
