@@ -35,7 +35,8 @@ def other_input(old: CallInputs, new: CallInputs) -> str:
             return f"{name} differs"
     sequences = {_ITEMS.sub("", name) for name in old.scalars} & {_ITEMS.sub("", name) for name in new.scalars}
     for name in sorted(old.scalars.keys() ^ new.scalars.keys()):
-        if (sequence := _ITEMS.sub("", name)) in sequences:
+        # An object's fields, such as autograd's `ctx`, may gain an item with a new parameter.
+        if (sequence := _ITEMS.sub("", name)) in sequences and "." not in sequence:
             return f"{sequence} has another length"
     renamed = zip(_only_in(old.scalars, new.scalars), _only_in(new.scalars, old.scalars), strict=False)
     for was, now in [*((name, name) for name in new.scalars if name in old.scalars), *renamed]:
