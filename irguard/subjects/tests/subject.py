@@ -101,6 +101,9 @@ class PinnedTests(Subject):
         self._file = self._tracer.test_file = file
         early_imports.refuse_if_it_differs(self._root / file)
         self._pytest([file], "--collect-only", plugin=self._imported)
+        if any("torch.testing" in line for line in linecache.getlines(str(self._root / file))):
+            # Or each entry's first `assert_close` would take a second to import it, with SymPy.
+            importlib.import_module("torch.fx.experimental.symbolic_shapes")
         self._module_tensors.find_new()
         self._module_tensors.save()
 
