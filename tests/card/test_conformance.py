@@ -8,6 +8,8 @@ import pytest
 from tests.support import REPOSITORY, Project
 from tests.triton_gate.support import as_if_installed
 
+pytestmark = pytest.mark.slow
+
 FOLDER = REPOSITORY / "tests" / "conformance"
 FILES = sorted(str(path.relative_to(FOLDER)) for path in FOLDER.rglob("test_*.py"))
 REPORTER = """
@@ -31,9 +33,7 @@ def is_as_expected(outcome, kinds, properties, text):
     return (outcome, kinds) == (("failed", [properties["bug"]]) if "bug" in properties else ("passed", []))
 
 
-@pytest.mark.parametrize(
-    ("arch", "flavor"), [("gfx950", "triton39"), pytest.param("gfx942", "triton36", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("arch", "flavor"), [("gfx950", "triton39"), ("gfx942", "triton36")])
 @pytest.mark.parametrize("file", FILES)
 def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavor):
     project = Project(tmp_path)
@@ -48,13 +48,11 @@ def test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, arch, flavo
     assert not surprises, "\n\n".join(surprises)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("file", ["test_tensor_copies.py", "test_instructions.py"])
 def test_gfx1250(tmp_path, file):
     test_the_emulated_card_does_what_a_real_one_does(tmp_path, file, "gfx1250", "triton39")
 
 
-@pytest.mark.slow
 def test_sm_90(tmp_path):
     """All in one process, as the folder has run on an H200."""
     test_the_emulated_card_does_what_a_real_one_does(tmp_path, ".", "sm_90", "triton36")

@@ -16,6 +16,8 @@ from tests.existing.cards import eager_card
 from tests.existing.conftest import GPU_OPS
 from tests.existing.gpu_ops import axpy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def card():
@@ -198,7 +200,6 @@ SUITES = """
 """
 
 
-@pytest.mark.slow
 def test_suites_have_the_same_streams_and_autograd(project):
     for name, text in {"gpu_ops.py": GPU_OPS, "wrappers.py": WRAPPERS, "suites.py": SUITES}.items():
         project.write(name, text)

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 KERNELS = (Path(__file__).parent / "kernels.txt").read_text()
 
 
@@ -77,7 +79,6 @@ def test_a_pool_beyond_reach_fails_whatever_its_indices(ran):
     assert "index of 2,048 or more" in ran.messages("cached_pages/bad")
 
 
-@pytest.mark.slow
 def test_goldens_record_the_reach_of_the_code_that_large_tensors_get(tmp_path):
     project = Project(tmp_path, flavors={"only": "triton==3.9.0"})
     project.write(
@@ -110,7 +111,6 @@ def test_coverage_names_what_no_lane_reached(ran, project):
     assert {f"BRDA:{branch},0,0,0", f"BRDA:{branch},0,1,1"} <= {*lcov}
 
 
-@pytest.mark.slow
 def test_a_search_writes_a_page_with_its_coverage(project):
     entry = ("--suite", "add", "--config", "good", "--seconds", "1")
     report = json.loads(project.irguard("explore", *entry, "--json", "--html", "search.html").out)
@@ -119,7 +119,6 @@ def test_a_search_writes_a_page_with_its_coverage(project):
     assert "tried:" in page and page.count(">not reached<") == 1
 
 
-@pytest.mark.slow
 def test_existing_tests_report_coverage_and_reach(project):
     project.write(
         "test_add.py",
@@ -140,7 +139,6 @@ def test_existing_tests_report_coverage_and_reach(project):
     assert f"DA:{line},0" in (project.root / "tests.lcov").read_text()
 
 
-@pytest.mark.slow
 def test_a_suite_gets_other_layouts_and_gradients_too(tmp_path):
     project = Project(tmp_path, flavors={"only": "triton==3.9.0"})
     project.write("ops.py", (Path(__file__).parents[1] / "search" / "ops.txt").read_text())

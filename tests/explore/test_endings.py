@@ -6,6 +6,8 @@ import torch
 from irguard.explore.refusals import is_refusal
 from tests.triton_gate.support import project_with_suites
 
+pytestmark = pytest.mark.slow
+
 SUITES = """
 import irguard, torch, triton, triton.language as tl
 from irguard import Case, Input, Size

@@ -5,6 +5,8 @@ import pytest
 from tests.gate.sources import CALL, CONFIGS, add_module, add_scale, before_call
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 WRAPPER = """
 import probing_package
 from suites.scale import build

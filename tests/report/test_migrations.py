@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import FLAVORS, REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 SUITE, FILE = "irguard_suites/example.py", "goldens/saxpy/llvm24.yaml"
 FORBIDDING = """
 import sys

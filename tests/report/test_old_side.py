@@ -7,6 +7,8 @@ import pytest
 from tests.report import drifting
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 SUITES = """
     import irguard
     from helpers import case, scaled

@@ -7,6 +7,8 @@ import pytest
 from tests.existing.conftest import repository_in
 from tests.report.readers import seen_in_a_browser, valid_sarif
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</script><img src=x>"
 TESTS = f"""
     import irguard, pytest, torch
@@ -93,7 +95,6 @@ document.title = JSON.stringify(seen);
 </script>"""
 
 
-@pytest.mark.slow
 def test_the_page_in_a_browser(ran, tmp_path):
     seen = seen_in_a_browser(written(ran)[0] + PROBE, tmp_path)
     assert (seen["closed"], seen["kind"], seen["search"], len(seen["all"])) == ([], ["race"], ["error"], 6)
@@ -103,7 +104,6 @@ def test_the_page_in_a_browser(ran, tmp_path):
     assert (seen["foreign"], seen["overflows"]) == (0, False)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "module", "cause", "category"),
     [

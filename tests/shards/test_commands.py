@@ -8,6 +8,8 @@ from tests.gate.kit import write_suites
 from tests.shards.checkouts import checked_out, committed
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 # Sorted, the two entries of each suite fall into different shards.
 SUITES = """
 BUILT = {}

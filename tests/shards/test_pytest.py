@@ -14,6 +14,8 @@ from tests.gate.sources import STORE, add_scale
 from tests.shards.checkouts import checked_out, committed
 from tests.workers.test_interruption import wait_until
 
+pytestmark = pytest.mark.slow
+
 TESTS = """
     import irguard, pytest, torch
     from gpu_ops import add_one_by_one, axpy, racy_fill

@@ -8,6 +8,8 @@ import pytest
 from tests.gate.sources import CONFIGS, TWO_CONFIGS, add_scale
 from tests.support import Project
 
+pytestmark = pytest.mark.slow
+
 
 def gain_from(expression, imports=""):
     return [
@@ -121,7 +123,6 @@ def stored(project):
     return [path for path in (project.cache / "store").rglob("*") if path.is_file()]
 
 
-@pytest.mark.slow
 def test_what_is_lowered_again_and_when(cached):
     assert lowered(cached.irguard("check")) == 2
     assert "to do" not in cached.irguard("check").err
@@ -138,7 +139,6 @@ def test_what_is_lowered_again_and_when(cached):
     assert lowered(cached.irguard("check")) == 0
 
 
-@pytest.mark.slow
 def test_a_change_to_irguard_or_to_the_toolchain_invalidates(cached):
     import flydsl
 

@@ -14,6 +14,8 @@ from irguard import files
 from tests.gate.sources import add_scale, before_call
 from tests.support import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 def wait_until(condition):
     deadline = time.monotonic() + 120
