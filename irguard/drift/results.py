@@ -55,7 +55,7 @@ def compare(old: Seen, new: Seen, load: Load) -> Results:
 
 def _with_same_inputs(old: CaseSeen, new: CaseSeen) -> tuple[list[_Comparable], str, bool]:
     """The results that can be compared, why others cannot, and whether the new case does all that the old one did."""
-    if not old.inputs or not new.inputs:
+    if old.inputs is None or new.inputs is None:
         return [], "was skipped, or too large", False
     if old.inputs == new.inputs and all(map(_has_same_tensors, old.calls, new.calls)):
         return [_Comparable(_all_results(old), _all_results(new))], "", True

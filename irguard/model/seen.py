@@ -37,8 +37,8 @@ class CallSeen:
 
 @dataclass(frozen=True)
 class CaseSeen:
-    inputs: str
-    """A digest of all that the case started from. A test is seeded, so for a test that is its code, if it ran."""
+    inputs: str | None
+    """A digest of all that the case started from. A test is seeded, so that is its code, or None if skipped."""
     results: Mapping[str, Contents]
     """Empty if it was sampled, or did not finish. A test has `calls` instead."""
     findings: tuple[Finding, ...]

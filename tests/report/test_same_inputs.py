@@ -49,7 +49,7 @@ def test_what_the_same_test_code_passes_differently_is_the_projects_doing():
     assert not compare(old, seen("edited", call(eps="2"), key="b"), {}.get).differ
 
 
-@pytest.mark.parametrize("new", [seen("test", call(x="from another file")), seen("")], ids=["other data", "skipped"])
+@pytest.mark.parametrize("new", [seen("test", call(x="from another file")), seen(None)], ids=["other data", "skipped"])
 def test_an_unchanged_test_that_did_something_else_proves_nothing(new):
     results = compare(seen("test", findings=(Finding(Kind.RACE, "store"),)), new, {}.get)
     assert (results.sameness.value, results.findings_gone) == ("results not compared", ())

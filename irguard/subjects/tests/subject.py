@@ -173,7 +173,7 @@ class PinnedTests(Subject):
             calls = tuple(map(CallSeen, inputs.of(wrappers), map(writes.results_of, wrappers)))
             findings = tuple(test.log.findings if test.skip else _findings_of(test))
             texts = {"".join(linecache.getlines(file)) for file in (self._file, *test.trace.test_files)}
-            code = "" if test.skip else sha256(repr((config, sorted(texts))))
+            code = None if test.skip else sha256(repr((config, sorted(texts))))
             waived = frozenset((waiver.kind, waiver.at) for waiver in test.log.waived)
             seen[name] = CaseSeen(code, {}, findings, waived, calls)
         return seen
