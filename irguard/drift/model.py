@@ -244,6 +244,8 @@ class EntryDrift:
 
     @property
     def same_results(self) -> bool:
+        if any(risk.kind == "reach" for risk in self.risks):  # tensors larger than the cases' now get other results
+            return False
         if self.results is None:
             return self.same_code
         return self.results.sameness is Sameness.IDENTICAL and not self.new_findings

@@ -59,13 +59,14 @@ def of_run(report: RunReport) -> str:
     return _document(_of_causes(report.causes, report.root), report.root, report.category)
 
 
-def of_drift(report: DriftReport, root: Path) -> str:
+def of_drift(report: DriftReport, root: Path, flags: str) -> str:
+    """`flags` are those that select the entries."""
     found = ((it, str(entry.id)) for entry in report.entries for it in (*entry.findings, *entry.new_findings))
     grouped: dict[object, tuple[_Alert, list[str]]] = {}
     for alert, entry in _drift_alerts(report):
         subject = "" if alert.rule == "results-differ" else alert.text.partition("\n")[0]
         grouped.setdefault((alert.rule, alert.place, subject), (alert, []))[1].append(entry)
-    return _document([*_of_causes(by_cause(found), root), *grouped.values()], root, "diff")
+    return _document([*_of_causes(by_cause(found), root), *grouped.values()], root, f"diff {flags}".strip())
 
 
 def _drift_alerts(report: DriftReport) -> Iterator[tuple[_Alert, str]]:

@@ -56,10 +56,20 @@ OPS = """
         out, last = torch.empty_like(x), torch.zeros(2, dtype=torch.int32, device=x.device)
         copy_kernel[(2,)](x, out, last, len(x), 256)
         return out
+
+    @triton.jit
+    def negate_kernel(x, out, n, BLOCK: tl.constexpr):
+        at = tl.program_id(0).to(tl.int64) * n + tl.arange(0, BLOCK)
+        tl.store(out + at, -tl.load(x + at))
+
+    def negate(x):
+        out = torch.empty_like(x)
+        negate_kernel[(len(x),)](x, out, x.shape[1], x.shape[1], num_warps=4)
+        return out
 """
 TESTS = """
     import pytest, torch
-    from ops import Scale, copy, scale, scan
+    from ops import Scale, copy, negate, scale, scan
 
     def inputs():
         return torch.randn(3, 50, device="cuda"), torch.randn(50, device="cuda")
@@ -88,6 +98,9 @@ TESTS = """
 
     def test_copy():
         assert copy(torch.ones(512, device="cuda")).sum() == 512
+
+    def test_negate():
+        assert negate(torch.ones(2, 256, device="cuda")).sum() == -512
 """
 WAIVER = '[[tool.irguard.waivers]]\nkind = "race"\nat = "ops.py::copy_kernel"\nreason = "known"\n'
 EDITS = [
@@ -96,6 +109,8 @@ EDITS = [
     ("ops.py", " + tl.cumsum(values * 0, 0)", ""),
     ("ops.py", "mask=at < n), mask=at < n)\n    tl.debug_barrier()", "mask=at < n))"),
     ("ops.py", "tl.store(last, ", "tl.store(last + tl.program_id(0), "),
+    ("ops.py", "at = tl.program_id(0).to(tl.int64) * n", "at = tl.program_id(0) * n"),
+    ("ops.py", "num_warps=4", "num_warps=1"),
     ("pyproject.toml", WAIVER, ""),
     ("tests/test_ops.py", "[0.1]", "[0.01]"),
     ("tests/test_ops.py", "[0.5]", "[16.0, 0.5]"),
@@ -132,6 +147,11 @@ def test_code_that_only_large_tensors_get_is_run_on_the_small_ones_which_is_no_p
     assert not entries["test_same"]["same_results"]
 
 
+def test_the_same_bits_from_small_tensors_are_no_proof_if_large_ones_now_wrap(entries):
+    entry = entries["test_negate"]
+    assert entry["results"]["sameness"] == "results bit-identical" and not entry["same_results"]
+
+
 def test_a_test_with_another_tolerance_in_its_id_is_compared_with_its_old_self(entries):
     entry = entries["test_renamed[0.01]"]
     assert entry["results"] == entries["test_same"]["results"] and "its name was test_renamed[0.1]" in entry["notes"][0]
@@ -158,9 +178,9 @@ def test_a_wider_reach_and_a_finding_that_is_gone_are_named(project, entries):
     assert wider["words"] in project.irguard("diff", "--no-run", "--format", "markdown", "--config", "test_same").out
 
 
-def test_the_only_risks_are_the_mask_and_the_barrier_that_were_removed(project, entries):
+def test_the_only_risks_are_the_mask_the_barrier_and_the_wide_offset_that_were_removed(project, entries):
     risks = {(name, risk["kind"]): risk["source"] for name, entry in entries.items() for risk in entry["risks"]}
-    assert risks.keys() == {("test_copy", "barrier"), ("test_copy", "bounds check")}
+    assert risks.keys() == {("test_copy", "barrier"), ("test_copy", "bounds check"), ("test_negate", "reach")}
     assert risks["test_copy", "bounds check"] == f"ops.py:{project.line_of('ops.py', 'tl.store(out + at, tl.load')}"
 
 

@@ -117,6 +117,12 @@ def test_the_gate_passes_a_change_that_keeps_every_bit(edited, report):
     assert edited.irguard("diff", "--expect", "same-results", "--suite", "two_*", "--suite", "refactored").code == 0
 
 
+def test_the_sarif_of_a_selection_does_not_replace_that_of_another(edited, report):
+    edited.irguard("diff", "--no-run", "--suite", "refactored", "--sarif", "part.sarif")
+    runs = [valid_sarif((edited.root / name).read_text()) for name in ("drift.sarif", "part.sarif")]
+    assert [run["automationDetails"]["id"] for run in runs] == ["irguard/diff/", "irguard/diff --suite refactored/"]
+
+
 def test_a_refactor_has_neither_a_risk_nor_a_changed_result(report):
     assert (report.entry("refactored")["risks"], report.entry("refactored")["results"]) == ([], None)
 

@@ -55,7 +55,7 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
     empty_earlier(args.output, "--output")
     report = _report(project, selection, args)
     if args.sarif:
-        write_output(args.sarif, "--sarif", sarif.of_drift(report, project.settings.root))
+        write_output(args.sarif, "--sarif", sarif.of_drift(report, project.settings.root, selection.flags))
     _publish(report, args)
     for note in project.notes:
         print(f"irguard: {note}", file=sys.stderr)
