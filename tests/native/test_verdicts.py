@@ -115,6 +115,47 @@ def test_a_store_must_stay_in_its_view(strides, expected):
     assert (bool(reason), found) == (bool(expected), expected)
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("into", ["%out", "%x"])
+def test_a_read_of_never_written_memory_is_seen_in_each_way_to_load(stride, into):
+    """Lanes that lie side by side are copied at once, and only the reads of a tensor that is written are stamped."""
+    bench, x, out = Bench(), np.zeros(128, np.uint32), np.zeros(128, np.uint32)
+    bench.buffer(x, initialized=False)
+    body = f"""%index = mul i32 %tid, {stride}
+        %from = at i32 %x, %index
+        %word = load i32, gptr %from
+        %to = at i32 {into}, %index
+        %more = add i32 %word, 1
+        store i32 %more, gptr %to"""
+    launch = bench.launch(kernel("gptr %x, gptr %out", body), x, out)
+    assert verdicts(bench, launch) == ("a read of never-written memory", ["uninitialized"])
+
+
+def test_lanes_are_not_taken_to_be_in_order_because_the_first_and_last_are():
+    bench, x, out = Bench(), np.arange(64, dtype=np.uint32), np.zeros(64, np.uint32)
+    body = """%is_odd_one = icmp eq i32 %tid, 9
+        %index = select i1 %is_odd_one, i32 3, i32 %tid
+        %from = at i32 %x, %index
+        %word = load i32, gptr %from
+        %to = at i32 %out, %tid
+        store i32 %word, gptr %to"""
+    assert verdicts(bench, bench.launch(kernel("gptr %x, gptr %out", body), x, out)) == ("", [])
+    assert bench.buffer(out)[9] == 3
+
+
+def test_a_copy_may_not_overwrite_what_another_wave_has_just_stored():
+    stores = "%n = xor i32 %tid, 64\n%p = at i32 @lds, %n\nstore i32 7, lptr %p\nlgkmcnt 0\n%d = descriptor"
+    reason, found = verdicts(bench := Bench(), launch_of(RIGHT.replace("%d = descriptor", stores), bench))
+    assert (reason, found) == ("writes to LDS may race", ["race"])
+
+
+def test_a_barrier_that_some_lanes_miss_is_seen_where_nothing_else_goes_wrong():
+    body = "%low = icmp ult i32 %tid, 9\nbr i1 %low, label %wait, label %end\nwait:\nbarrier\nbr label %end\nend:"
+    bench = Bench()
+    launch = bench.launch(kernel("gptr %out", body), np.zeros(1, np.uint32), block=128)
+    assert verdicts(bench, launch) == ("some lanes miss a barrier", ["barrier-divergence"])
+
+
 def test_random_kernels_with_hazards():
     seen = Counter()
     for seed in range(120):
