@@ -124,8 +124,13 @@ def _imported_nowhere(views: Mapping[str, FlavorView], flavors: Collection[str])
 
 def _refuse_a_broken_project(settings: Settings, views: Mapping[str, FlavorView]) -> None:
     root, nowhere = settings.root, _imported_nowhere(views, settings.flavors)
-    causes = [f"{module} imports on no flavor\n  {_where(root, cause)}" for module, cause in nowhere.items()]
-    if causes or all(view.unavailable for view in views.values()):
+    of_flavors = [view.unavailable for view in views.values()]
+    causes = [
+        f"{module} imports on no flavor\n  {_where(root, cause)}"
+        for module, cause in nowhere.items()
+        if cause not in of_flavors
+    ]
+    if nowhere or all(view.unavailable for view in views.values()):
         causes += [
             f"flavor {name} cannot be used\n  {_where(root, v.unavailable)}"
             for name, v in views.items()

@@ -103,6 +103,20 @@ def test_a_pinned_test_that_fails_or_skips_fails_the_check(project):
 
 
 @pytest.mark.slow
+def test_a_path_that_names_a_test_which_is_gone_is_blamed_once(project):
+    project.edit("pyproject.toml", 'paths = ["tests"]', 'paths = ["tests/test_ops.py::test_axpy[32]"]')
+    report = project.irguard("diff")
+    assert (report.code, report.err.count("not found"), "imports on" in report.err) == (2, 1, False), report
+    assert "`paths`" in report.err and "parameters" in report.err
+
+
+@pytest.mark.slow
+def test_no_expectation_is_met_by_comparing_nothing(project):
+    report = project.irguard("diff", "--expect", "identical", "--config", "test_no_kernel")
+    assert report.code == 2 and "nothing was compared" in report.err, report
+
+
+@pytest.mark.slow
 def test_run_has_the_sanitizers(project):
     project.edit("tests/test_ops.py", "    pass", "    __import__('gpu_ops').racy_fill(torch.ones(1).cuda())")
     report = project.irguard("run", "--json", "--device", "emulator", "--config", "test_no_kernel")

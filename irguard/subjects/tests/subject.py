@@ -261,8 +261,18 @@ class PinnedTests(Subject):
             ours.append("-n0")
         plugins = [plugin, Outcomes(self._device, self._root), sessions.PassingOverOthers()]
         pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=plugins)
+        if isinstance(plugin.error, pytest.UsageError) and not plugin.has_collected:
+            raise LaunchError(_refused(plugin.error))
         if not plugin.has_collected:
             raise plugin.error or RuntimeError("pytest ended before it collected any test")
+
+
+def _refused(error: pytest.UsageError) -> Finding:
+    lines = ["pytest refuses the `paths` or `pytest-args` of [tool.irguard.tests], or its own settings"]
+    lines += "\n".join(map(str, error.args)).splitlines()
+    if "not found: " in str(error):
+        lines.append("a test's id holds its parameters, and changes with them")
+    return Finding(Kind.ERROR, "\n  ".join(lines))
 
 
 def _findings_of(test: sessions.Running) -> list[Finding]:
