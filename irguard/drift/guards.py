@@ -35,6 +35,10 @@ class Guard(NamedTuple):
     number: int = 0
     """Among the checks of one access's lanes that are otherwise equal, such as those of a row and of a column."""
 
+    @property
+    def is_against_a_constant(self) -> bool:
+        return not self.is_clamp and all(isinstance(each, str) and each != "memory" for each in self.inputs)
+
 
 @dataclass(frozen=True)
 class GuardedAccess:

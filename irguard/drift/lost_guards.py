@@ -27,7 +27,8 @@ def in_guards(difference: Difference, sources: Sequence[SourceLine | None], igno
                 reported.add(lost)
                 least = min(now, key=lambda it: len(_distinct(it, is_clamp)))
                 source = sources[least.line] if sources else None
-                yield Risk(kind, f"a {kind} is gone from this {least.what}", source)
+                is_fixed = ignores_lanes and least.differs_by_lane and all(it.is_against_a_constant for it in lost)
+                yield Risk(kind, f"a {kind} is gone from this {least.what}", source, would_show_in_a_run=is_fixed)
     yield from _other_relations(difference, sources, old, new)
 
 

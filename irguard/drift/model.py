@@ -126,6 +126,8 @@ class Risk:
     """Of the edit, in the new code."""
     detail: str = field(default="", compare=False)
     """Figures, which may differ between the entries that have this risk."""
+    would_show_in_a_run: bool = field(default=False, compare=False)
+    """As for a mask against a constant: no size bears on it, and the compiler drops it once it is always true."""
 
     @property
     def code(self) -> str:
@@ -174,10 +176,12 @@ class Results:
     def differ(self) -> bool:
         return self.sameness is Sameness.DIFFERENT
 
-    @property
-    def leaves_launches_in_doubt(self) -> bool:
-        """Not if those very launches have run and changed nothing, nor if it is the cases that have changed."""
-        return self.differ or bool(self.findings) or (self.sameness is Sameness.UNKNOWN and self.case is None)
+    def settles(self, risk: Risk) -> bool:
+        if self.differ or self.findings:
+            return False
+        has_run = self.sameness is not Sameness.UNKNOWN
+        # Other cases are meant to have other launches.
+        return (has_run or self.case is not None) if risk.kind == "launch" else (has_run and risk.would_show_in_a_run)
 
 
 @dataclass(frozen=True)

@@ -66,10 +66,22 @@ OPS = """
         out = torch.empty_like(x)
         negate_kernel[(len(x),)](x, out, x.shape[1], x.shape[1], num_warps=4)
         return out
+
+    @triton.jit
+    def rows_kernel(x, out, WIDTH: tl.constexpr):
+        part, line = tl.program_id(0), tl.program_id(1)
+        columns = part * 64 + tl.arange(0, 64)
+        inside = columns < WIDTH
+        tl.store(out + line * WIDTH + columns, tl.load(x + line * WIDTH + columns, mask=inside), mask=inside)
+
+    def rows(x):
+        out = torch.empty_like(x)
+        rows_kernel[(triton.cdiv(x.shape[1], 64), len(x))](x, out, x.shape[1])
+        return out
 """
 TESTS = """
     import pytest, torch
-    from ops import Scale, copy, negate, scale, scan
+    from ops import Scale, copy, negate, rows, scale, scan
 
     def inputs():
         return torch.randn(3, 50, device="cuda"), torch.randn(50, device="cuda")
@@ -101,6 +113,10 @@ TESTS = """
 
     def test_negate():
         assert negate(torch.ones(2, 256, device="cuda")).sum() == -512
+
+    @pytest.mark.parametrize("width", [128, 100])
+    def test_rows(width):
+        assert rows(torch.ones(2, width, device="cuda")).sum() == 2 * width
 """
 WAIVER = '[[tool.irguard.waivers]]\nkind = "race"\nat = "ops.py::copy_kernel"\nreason = "known"\n'
 EDITS = [
@@ -111,6 +127,10 @@ EDITS = [
     ("ops.py", "tl.store(last, ", "tl.store(last + tl.program_id(0), "),
     ("ops.py", "at = tl.program_id(0).to(tl.int64) * n", "at = tl.program_id(0) * n"),
     ("ops.py", "num_warps=4", "num_warps=1"),
+    # With a flat grid, the compiler can tell that a width of 128 needs no mask. That of 100 has lost its own.
+    ("ops.py", "tl.program_id(0), tl.program_id(1)", "tl.program_id(0) % 2, tl.program_id(0) // 2"),
+    ("ops.py", "64), len(x))]", "64) * len(x),)]"),
+    ("ops.py", "columns < WIDTH", "columns < 128"),
     ("pyproject.toml", WAIVER, ""),
     ("tests/test_ops.py", "[0.1]", "[0.01]"),
     ("tests/test_ops.py", "[0.5]", "[16.0, 0.5]"),
@@ -178,10 +198,20 @@ def test_a_wider_reach_and_a_finding_that_is_gone_are_named(project, entries):
     assert wider["words"] in project.irguard("diff", "--no-run", "--format", "markdown", "--config", "test_same").out
 
 
-def test_the_only_risks_are_the_mask_the_barrier_and_the_wide_offset_that_were_removed(project, entries):
+def test_the_only_risks_are_what_was_really_removed(project, entries):
     risks = {(name, risk["kind"]): risk["source"] for name, entry in entries.items() for risk in entry["risks"]}
-    assert risks.keys() == {("test_copy", "barrier"), ("test_copy", "bounds check"), ("test_negate", "reach")}
+    assert risks.keys() == {
+        ("test_copy", "barrier"),
+        ("test_copy", "bounds check"),
+        ("test_negate", "reach"),
+        ("test_rows[100]", "bounds check"),
+    }
     assert risks["test_copy", "bounds check"] == f"ops.py:{project.line_of('ops.py', 'tl.store(out + at, tl.load')}"
+
+
+def test_check_runs_nothing_and_so_names_no_risk_that_only_a_run_can_settle(project):
+    assert "risk:" not in project.irguard("check", "--config", "test_rows[128]").out
+    assert "risk:" in project.irguard("check", "--config", "test_copy").out
 
 
 def test_show_leaves_the_bias_out_of_the_reach(project):

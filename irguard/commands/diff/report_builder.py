@@ -60,10 +60,10 @@ class ReportBuilder:
             findings = tuple(self._from_root(self.entries[entry].placed(finding)) for finding in results.findings)
             gone = (relative(text, self.project.settings.root) for text in results.findings_gone)
             fixed = tuple(Improvement("finding", f"a finding is gone: {text}") for text in gone)
-            entries[entry] = replace(entries[entry], results=replace(results, findings=findings), improvements=fixed)
-            if not results.leaves_launches_in_doubt:
-                left = tuple(risk for risk in entries[entry].risks if risk.kind != "launch")
-                entries[entry] = replace(entries[entry], risks=left)
+            left = tuple(risk for risk in entries[entry].risks if not results.settles(risk))
+            entries[entry] = replace(
+                entries[entry], results=replace(results, findings=findings), improvements=fixed, risks=left
+            )
         # An older golden may record no reach, but by now the old side has been lowered again to run it.
         narrowed, widened = reach_changes(self.project, self.entries, to_run)
         for entry, found in narrowed.items():

@@ -50,7 +50,7 @@ def explain(project: Project, matrix: Matrix, drifted: Mapping[EntryId, Lowered]
 def _texts(group: Group) -> Iterator[tuple[EntryId, str]]:
     if group.sections:
         lines = [line.plain for section in group.sections for line in terminal.section_lines(section, _LIMITS)]
-        risks = [f"risk: {risk}" for risk in group.risks[: _LIMITS.items]]
+        risks = [f"risk: {risk}" for risk in group.risks if not risk.would_show_in_a_run][: _LIMITS.items]
         yield group.example, "\n".join([*risks, *group.specializations[: _LIMITS.items], *lines])
         yield from ((entry, f"the same change as in {group.example}") for entry in group.entries[1:])
 

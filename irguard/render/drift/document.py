@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from irguard.drift.model import DriftReport, EntryDrift, Group, Hunk, Results, Verdict
+from irguard.drift.model import DriftReport, EntryDrift, Group, Hunk, Results, Risk, Verdict
 from irguard.model import EntryId, Status
 from irguard.render import timings
 
@@ -30,7 +30,7 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "verdict": entry.verdict,
         "same_code": entry.same_code,
         "notes": [entry.note] if entry.note else [],
-        "risks": [asdict(it) | {"source": it.source and str(it.source), "code": it.code} for it in entry.risks],
+        "risks": [_risk(it) for it in entry.risks],
         "improvements": list(map(asdict, entry.improvements)),
         "results": entry.results and _results(entry.results),
         "same_results": entry.same_results,
@@ -38,6 +38,11 @@ def _entry(entry: EntryDrift) -> dict[str, Any]:
         "hurt": [asdict(shift) for shift in entry.shifts if shift.hurt],
         "helped": [asdict(shift) for shift in entry.shifts if not shift.hurt],
     }
+
+
+def _risk(risk: Risk) -> dict[str, Any]:
+    source = risk.source and str(risk.source)
+    return {"kind": risk.kind, "words": risk.words, "source": source, "detail": risk.detail, "code": risk.code}
 
 
 def _results(results: Results) -> dict[str, Any]:
