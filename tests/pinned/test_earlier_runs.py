@@ -105,6 +105,17 @@ def test_nothing_is_done_twice_and_no_change_is_missed(library, own_cache):
 
 
 @pytest.mark.slow
+def test_a_compile_that_is_reused_after_a_comment_gives_the_report_no_old_line(library, own_cache):
+    (library.root / "tests/in_64/test_64.py").unlink()
+    assert library.irguard("bless", "--write").code == 0
+    library.edit("library/__init__.py", "* gain)", "* gain + (tl.load(x + n) == 0.123))")
+    assert library.irguard("check").code == 1
+    library.edit("library/__init__.py", "import os\n", "import os\n# a comment\n")
+    line = library.line_of("library/__init__.py", "tl.store(")
+    assert f"@@ library/__init__.py:{line} " in library.irguard("diff").out
+
+
+@pytest.mark.slow
 def test_each_file_gets_the_library_that_it_would_import_alone(library):
     library.write("tests/test_set.py", TEST.format(before="import os; os.environ['GAIN'] = '3'", size=32, gain=3))
     library.write("tests/local/test_local.py", TEST.format(before="", size=32, gain=4))

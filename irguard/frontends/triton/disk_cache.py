@@ -43,6 +43,9 @@ def _key(session: Session, original: Any, /, source: Any, backend: Any, options:
     key = str(original(source, backend, options, **more))
     if is_customised(backend, options):
         return f"{key} {os.urandom(16).hex()}"
+    # A compile that was found by its content alone has another source's line tables, and Triton will file it here.
+    if not session.lines and (store := session.by_content()) and not store.is_write_only:
+        key += " with any line tables"
     # Or a moved kernel would get line tables of the old place.
     return f"{key} {sorted(getattr(getattr(source, 'fn', None), 'irguard_files', ()))}"
 

@@ -44,32 +44,32 @@ def add_stages(session: Session, original: Any, /, backend: Any, stages: Any, op
 class _Compile:
     def __init__(self, session: Session, store: DiskStore, backend: Any, names: list[str]) -> None:
         self._session, self._store, self._backend, self._names = session, store, backend, names
-        self._key: str | None = None
-        """There is none if the first stage is skipped."""
+        self._keys: list[str] = []
+        """Without and with source locations. There are none if the first stage is skipped."""
         self._outputs: dict[str, str | bytes] = {}
 
     def run(self, name: str, stage: Callable[..., Any], module: Any, metadata: dict[str, Any]) -> Any:
         with self._session.unwatched():
             if name == self._names[0]:
-                self._key = self._key_of(module, metadata)
-                self._outputs, left = self._store.get(self._key) or ({}, {})
+                self._keys = [self._key_of(text, metadata) for text in (module.str_nodebug(), str(module))]
+                self._outputs, left = self._store.get(self._keys[self._session.lines]) or ({}, {})
                 metadata.update(left)
         if name in self._outputs:
             return self._outputs[name]
         output = stage(module, metadata)
-        if self._key is not None:
+        if self._keys:
             self._outputs[name] = output if isinstance(output, bytes) else str(output)
             if name == self._names[-1]:
                 left = {key: it for key, it in metadata.items() if key not in ("hash", "target", "extern_libs")}
                 with self._session.unwatched():
-                    self._store.put(self._key, (self._outputs, left))
+                    for key in self._keys:
+                        self._store.put(key, (self._outputs, left))
         return output
 
-    def _key_of(self, module: Any, metadata: dict[str, Any]) -> str:
+    def _key_of(self, text: str, metadata: dict[str, Any]) -> str:
         libraries = [(name, _digest(path)) for name, path in metadata.get("extern_libs") or ()]
         options = metadata | {"hash": None, "extern_libs": libraries}
         knobs = [vars(internal("knobs", group)) for group in _KNOBS]
-        text = str(module) if self._session.lines else module.str_nodebug()
         toolchain = internal("runtime.cache", "triton_key")(), self._backend.hash()
         variables = [each for each in sessions.variables_of("triton") if each[0] != "TRITON_CACHE_DIR"]
         return sha256(repr((toolchain, self._names, options, knobs, variables, text)))
