@@ -67,6 +67,12 @@ class Taint(Sanitizer, Tracker, Generic[Cause]):
         """The taint of the bytes that a read of global memory gets."""
         return None
 
+    def was_all_stored(self, access: Access, lanes: Array) -> bool:
+        """Whether these lanes read LDS whose taint known stores have put there."""
+        if not isinstance(access.storage, Lds) or self.lds is None or self._writers is None:
+            return False
+        return not (lanes & (access.gather(self.lds) != 0) & (access.gather(self._writers) == 0)).any()
+
     def origins_in_memory(self, access: Access, lanes: Array) -> list[Cause]:
         """Why these lanes read taint. By default, because it was stored to LDS."""
         assert self.lds is not None and self._writers is not None

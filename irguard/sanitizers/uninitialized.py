@@ -36,6 +36,8 @@ class Uninitialized(Taint[Origin]):
     def origins_in_memory(self, access: Access, lanes: Array) -> list[Origin]:
         if access.operation in self.origins:
             return []
+        if self.was_all_stored(access, lanes):
+            return super().origins_in_memory(access, lanes)
         offset = int(at(access.offset, self.context.first(lanes)))
         subject, byte = names.locate(self.batch, access, offset)
         return [Origin(access.operation, subject, f"byte {byte}")]

@@ -94,3 +94,20 @@ def test_an_atomic_on_never_written_output(operation, expected):
     bench.buffer(out, initialized=False)
     text = kernel("gptr %out", f"%old = atomicrmw {operation} gptr %out, i32 1 monotonic")
     assert kinds(bench.run(bench.launch(text, out))) == expected
+
+
+@pytest.mark.parametrize(("stored", "origin"), [("%own", "load from `arg0`"), ("%far", "load from LDS")])
+def test_a_value_that_passes_through_lds_is_blamed_on_the_load_that_first_got_it(stored, origin):
+    bench, x, out = Bench(), np.zeros(64, np.int32), np.zeros(64, np.int32)
+    bench.buffer(x, initialized=False)
+    body = f"""%from = at i32 %x, %tid
+        %v = load i32, gptr %from
+        %upper = add i32 %tid, 64
+        %own = at i32 @lds, %tid
+        %far = at i32 @lds, %upper
+        store i32 %v, lptr {stored}
+        %back = load i32, lptr %own
+        %to = at i32 %out, %tid
+        store i32 %back, gptr %to"""
+    (finding,) = bench.run(bench.launch(kernel("gptr %x, gptr %out", body), x, out))
+    assert f"it came from the {origin}" in finding.message
