@@ -50,6 +50,27 @@ def floats(dtype):
 
 
 @triton.jit
+def _of_nans(a, out, sums, N: tl.constexpr):
+    at = tl.arange(0, N)
+    x, y = tl.load(a + at), tl.load(a + N - 1 - at)
+    extremes = (tl.minimum(x, y), tl.maximum(x, y))
+    keeping = (tl.minimum(x, y, tl.PropagateNan.ALL), tl.maximum(x, y, tl.PropagateNan.ALL))
+    _store_rows(out, (x + y, x - y, x * y, tl.fma(x, y, y)) + extremes + keeping, N)
+    # Several lanes hold each sum, in another order of its terms, and they all store it.
+    tl.store(sums + tl.arange(0, 16), tl.sum(x.reshape(16, N // 16), 1))
+
+
+def of_nans(dtype):
+    words = {2: torch.int16, 4: torch.int32}[dtype.itemsize]
+    infinity = torch.tensor(torch.inf, dtype=dtype).view(words)
+    x = (((torch.arange(N) * 2654435761).to(words)) | infinity | 1).view(dtype).cuda()
+    out, sums = zeros(dtype, 8, N), zeros(dtype, 16)
+    _of_nans[(1,)](x, out, sums, N)
+    yield "each", out, BITS
+    yield "sums", sums, BITS
+
+
+@triton.jit
 def _convert(a, outs, N: tl.constexpr, ROUNDING: tl.constexpr, LOW: tl.constexpr, HIGH: tl.constexpr):
     x = tl.load(a + tl.arange(0, N))
     if HIGH:
@@ -70,6 +91,8 @@ def convert(source, targets, rounding=None, limits=(0, 0)):
 for each in INTEGERS:
     add(f"integers_{name_of(each)}", integers, each)
     add(f"convert_{name_of(each)}", convert, each, (*FLOATS, torch.int8, torch.int32, torch.int64))
+for each in FLOATS[:3]:
+    add(f"nans_{name_of(each)}", of_nans, each)
 for each in FLOATS:
     add(f"floats_{name_of(each)}", floats, each)
     add(f"convert_{name_of(each)}", convert, each, [other for other in FLOATS if other != each])

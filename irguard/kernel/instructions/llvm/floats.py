@@ -80,11 +80,14 @@ _OPERATORS: dict[str, Function] = {
 }
 
 
+def operator_of(b: Builder) -> Named:
+    function = _OPERATORS[b.stem]
+    return Named("float", _in_single(function, dtype_of(b.type)), (b.stem.removeprefix("llvm."), function))
+
+
 @instruction(*_OPERATORS)
 def arithmetic(b: Builder) -> Value:
-    function = _OPERATORS[b.stem]
-    named = Named("float", _in_single(function, dtype_of(b.type)), (b.stem.removeprefix("llvm."), function))
-    return b.arithmetic(named, *b.args)
+    return b.arithmetic(operator_of(b), *b.args)
 
 
 _SIGNS: dict[str, Function] = {"fneg": np.negative, "llvm.fabs": np.abs, "llvm.copysign": np.copysign}

@@ -12,7 +12,7 @@ from irguard.kernel.denormals import flushed
 from irguard.kernel.instructions.llvm.conversions import to_integer, to_nearest
 from irguard.kernel.instructions.nvvm import rounding
 from irguard.kernel.instructions.nvvm.block import FLOATS, INTEGERS, TYPES, Ptx, statement
-from irguard.kernel.instructions.nvvm.floats import limited
+from irguard.kernel.instructions.nvvm.floats import limited, with_one_nan
 from irguard.kernel.minifloats import Minifloat
 from irguard.kernel.operations import Value
 from irguard.kernel.vendors.nvidia import NVIDIA
@@ -23,12 +23,9 @@ _NAMES = (*TYPES, "tf32", *(f"{name}x2" for name in FP8))
 
 
 def _with_own_nan(result: Array, source: Array) -> Array:
-    """A NaN has every bit set but the sign. It keeps its bits to and from f64, and from bf16 to f32."""
+    """A NaN keeps its bits to and from f64, and from bf16 to f32."""
     keeps_bits = 8 in (result.itemsize, source.itemsize) or (source.dtype.kind == "V" and result.itemsize == 4)
-    if keeps_bits or not (is_nan := result != result).any():
-        return result
-    bits = unsigned(result)
-    return np.where(is_nan, ~bits.dtype.type(0) >> 1, bits).view(result.dtype)
+    return result if keeps_bits else with_one_nan(result)
 
 
 def _to_float(x: Array, dtype: np.dtype, mode: str = "rn") -> Array:

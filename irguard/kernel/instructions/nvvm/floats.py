@@ -9,7 +9,7 @@ from irguard.ir import types
 from irguard.kernel.arrays import Array, dtype_of, unsigned
 from irguard.kernel.builder import Builder
 from irguard.kernel.denormals import flushed
-from irguard.kernel.instructions.llvm.floats import EXTREMES
+from irguard.kernel.instructions.llvm.floats import EXTREMES, operator_of
 from irguard.kernel.instructions.llvm.fused import fused
 from irguard.kernel.instructions.nvvm import rounding
 from irguard.kernel.instructions.nvvm.block import FLOATS, Ptx, statement
@@ -53,8 +53,17 @@ def limited(p: Ptx, function: Function, type: types.Type) -> Function:
     return run
 
 
-def _apply(p: Ptx, type: types.Type, count: int, function: Function) -> None:
-    p.apply(limited(p, function, type), type, *[type] * count)
+def with_one_nan(result: Array) -> Array:
+    """Below f64, a NaN has every bit set but the sign. So lanes that add up NaNs in another order still agree."""
+    if result.itemsize == 8 or not (is_nan := result != result).any():
+        return result
+    bits = unsigned(result)
+    return np.where(is_nan, ~bits.dtype.type(0) >> 1, bits).view(result.dtype)
+
+
+def _apply(p: Ptx, type: types.Type, count: int, function: Function, *, keeps_nans: bool = False) -> None:
+    run = limited(p, function, type)
+    p.apply(run if keeps_nans else lambda *args: with_one_nan(run(*args)), type, *[type] * count)
 
 
 @statement("fma", "rcp", "sqrt")
@@ -109,17 +118,23 @@ def extreme(p: Ptx, type: types.Type) -> None:
 
 
 def sign(p: Ptx, type: types.Type) -> None:
-    _apply(p, type, 1, np.negative if p.name == "neg" else np.abs)
+    _apply(p, type, 1, np.negative if p.name == "neg" else np.abs, keeps_nans=True)
 
 
 @statement("copysign")
 def copy_sign(p: Ptx) -> None:
-    _apply(p, FLOATS[p.need("f32", "f64")], 2, lambda sign, magnitude: np.copysign(magnitude, sign))
+    _apply(p, FLOATS[p.need("f32", "f64")], 2, lambda sign, magnitude: np.copysign(magnitude, sign), keeps_nans=True)
+
+
+@NVIDIA.instruction("fadd", "fsub", "fmul", "llvm.minnum", "llvm.maxnum", "llvm.minimum", "llvm.maximum")
+def llvm_arithmetic(b: Builder) -> Value:
+    function = operator_of(b)
+    return b.arithmetic(lambda x, y: with_one_nan(function(x, y)), *b.args)
 
 
 @NVIDIA.instruction("llvm.fma")
 def llvm_multiply_add(b: Builder) -> Value:
-    return b.compute(partial(rounding.multiply_add, "rn"), *b.args)
+    return b.compute(lambda *args: with_one_nan(rounding.multiply_add("rn", *args)), *b.args)
 
 
 @NVIDIA.instruction("frem")
