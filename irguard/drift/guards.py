@@ -14,7 +14,7 @@ _CLAMP = re.compile(r"@llvm\.[su](?:min|max)\.")
 _THREAD_ID = re.compile(r"workitem\.id|mbcnt|sreg\.(?:tid|laneid)")
 _WORKGROUP_ID = re.compile(r"(?:workgroup\.id|ctaid)\.[xyz]")
 _ACCESS = re.compile(
-    r"^(?:(load|store|atomic)|cmpxchg|@llvm\.(?:masked|amdgcn)\.\S*?\b(load|store|atomic|read))"
+    r"^(?:(load|store|atomic)|cmpxchg|@llvm\.(?:masked|amdgcn)\.\S*?\b(load|store|atomic|read\b))"
     r"|\b(ld|st|atom|red|cp\.async|ldmatrix|stmatrix)\."
 )
 _DIVISIONS = ("sdiv", "udiv", "srem", "urem")

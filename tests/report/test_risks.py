@@ -129,6 +129,20 @@ def test_a_mask_is_missed_although_its_comparison_still_guards_another_access():
     assert risks_between(bare, masked) == ()
 
 
+@pytest.mark.parametrize(("bound", "would_show"), [("100", True), ("%1", False)])
+def test_only_a_lost_mask_against_a_constant_is_left_to_a_run(bound, would_show):
+    masked = f"""\
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %id)
+  %index = add i32 %first, %id
+  %inside = icmp slt i32 %index, {bound}
+  %to = select i1 %inside, i32 %index, i32 -2147483648
+  call void @llvm.amdgcn.raw.ptr.buffer.store.f32(float 0.0, ptr addrspace(8) null, i32 %to, i32 0, i32 0)"""
+    bodies = (masked, masked.replace("i32 %to", "i32 %index"))
+    sides = ([replace(program(kernel(body, "ptr %0, i32 %1")), frontend="triton")] for body in bodies)
+    assert [risk.would_show_in_a_run for risk in Change(*sides).risks(lambda program, function: [])] == [would_show]
+
+
 def test_a_flag_whose_value_now_comes_from_the_host():
     body = "  %token = sext i32 {} to i64\n  store atomic i64 %token, ptr %0 monotonic, align 8"
     old, new = ([program(kernel(body.format(value), "ptr %0, i32 %1"))] for value in ("1", "%1"))
