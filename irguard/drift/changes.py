@@ -86,7 +86,8 @@ class Change:
         for was, now in self._pairs:
             if was and now:
                 found += risks.in_options(was.options, now.options)
-        return tuple(dict.fromkeys(found))
+        # Of two at one line, the one to keep is that which no run can settle.
+        return tuple(dict.fromkeys(sorted(found, key=lambda risk: risk.would_show_in_a_run)))
 
     def add_isa(self, old: Mapping[Program, MachineCode], new: Mapping[Program, MachineCode]) -> None:
         if not old or not new or Part.ISA in self._units:
