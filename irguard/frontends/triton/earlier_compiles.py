@@ -51,7 +51,7 @@ class _Compile:
     def run(self, name: str, stage: Callable[..., Any], module: Any, metadata: dict[str, Any]) -> Any:
         with self._session.unwatched():
             if name == self._names[0]:
-                self._keys = [self._key_of(text, metadata) for text in (module.str_nodebug(), str(module))]
+                self._keys = self._keys_of(module, metadata)
                 self._outputs, left = self._store.get(self._keys[self._session.lines]) or ({}, {})
                 metadata.update(left)
         if name in self._outputs:
@@ -66,13 +66,14 @@ class _Compile:
                         self._store.put(key, (self._outputs, left))
         return output
 
-    def _key_of(self, text: str, metadata: dict[str, Any]) -> str:
+    def _keys_of(self, module: Any, metadata: dict[str, Any]) -> list[str]:
         libraries = [(name, _digest(path)) for name, path in metadata.get("extern_libs") or ()]
         options = metadata | {"hash": None, "extern_libs": libraries}
         knobs = [vars(internal("knobs", group)) for group in _KNOBS]
         toolchain = internal("runtime.cache", "triton_key")(), self._backend.hash()
         variables = [each for each in sessions.variables_of("triton") if each[0] != "TRITON_CACHE_DIR"]
-        return sha256(repr((toolchain, self._names, options, knobs, variables, text)))
+        texts = module.str_nodebug(), str(module)
+        return [sha256(repr((toolchain, self._names, options, knobs, variables, text))) for text in texts]
 
 
 def _digest(path: str) -> str:

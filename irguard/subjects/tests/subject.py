@@ -261,9 +261,9 @@ class PinnedTests(Subject):
             ours.append("-n0")
         plugins = [plugin, Outcomes(self._device, self._root), sessions.PassingOverOthers()]
         pytest.main([*self._tests.pytest_args, *ours, *args, *paths], plugins=plugins)
-        if isinstance(plugin.error, pytest.UsageError) and not plugin.has_collected:
-            raise LaunchError(_refused(plugin.error))
         if not plugin.has_collected:
+            if isinstance(plugin.error, pytest.UsageError):
+                raise LaunchError(_refused(plugin.error))
             raise plugin.error or RuntimeError("pytest ended before it collected any test")
 
 

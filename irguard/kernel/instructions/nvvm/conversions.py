@@ -77,7 +77,7 @@ def _convert_fp8(p: Ptx, target: str, source: str) -> None:
     p.need("rn")
     if target == "f16x2":
         halves = FP8[source[:4]].values.astype(np.float16)
-        halves = _with_own_nan(halves, halves)
+        halves = with_one_nan(halves)
         p.apply(halves.take, FLOATS[target], types.Vector(types.I8, 2))
     elif target[:4] in FP8 and source in ("f32", "f16x2") and p.need("satfinite"):
         given, format = [FLOATS[source]] * (2 if source == "f32" else 1), FP8[target[:4]]
