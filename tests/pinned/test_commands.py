@@ -111,8 +111,9 @@ def test_a_path_that_names_a_test_which_is_gone_is_blamed_once(project):
 
 
 @pytest.mark.slow
-def test_no_expectation_is_met_by_comparing_nothing(project):
-    report = project.irguard("diff", "--expect", "identical", "--config", "test_no_kernel")
+@pytest.mark.parametrize("shard", [(), ("--shard", "1/1")])
+def test_no_expectation_is_met_by_comparing_nothing(project, shard):
+    report = project.irguard("diff", "--expect", "identical", "--config", "test_no_kernel", *shard)
     assert report.code == 2 and "nothing was compared" in report.err, report
 
 

@@ -61,7 +61,7 @@ def main(project: Project, selection: Selection, args: argparse.Namespace) -> in
         print(f"irguard: {note}", file=sys.stderr)
     if args.expect is None:
         return 0
-    if not (report.entries or report.unchanged or selection.shard):
+    if not (report.entries or report.unchanged):
         raise CannotStart("nothing was compared: no selected entry has a golden or launches a kernel")
     failure, holds = _EXPECTATIONS[args.expect]
     if unproven := [entry.id for entry in report.entries if not holds(entry)]:
